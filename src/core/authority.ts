@@ -1,0 +1,47 @@
+/** From narrowest to widest. */
+export const PERMISSION_MODES = ["read-only", "ask", "workspace", "full"] as const;
+export type PermissionMode = (typeof PERMISSION_MODES)[number];
+
+export function narrower(a: PermissionMode, b: PermissionMode = a): PermissionMode {
+  return PERMISSION_MODES.indexOf(a) <= PERMISSION_MODES.indexOf(b) ? a : b;
+}
+
+/** Where an agent works. All paths are absolute and free of symlinks. */
+export interface Workspace {
+  root: string;
+  /** Further folders that file tools may read: saved outputs, skills. */
+  readable: string[];
+  /** Further paths that shell commands may write: what git needs to commit in a worktree. */
+  writable: string[];
+}
+
+/** What a tool call is about to do. */
+export type Access =
+  | { kind: "read" | "write"; path: string }
+  | { kind: "shell"; command: string; escalate?: string }
+  | { kind: "network"; domain: string }
+  /** A tool of the host or of an MCP server. `ask` is the reason why it wants a decision. */
+  | { kind: "call"; mutates: boolean; ask?: string };
+
+export type Ruling =
+  | { verdict: "allow" }
+  | { verdict: "deny"; reason: string }
+  | {
+      verdict: "ask";
+      reason: string;
+      /** The allow rules that a yes for the whole session adds, such as `bash(npm test)`. */
+      rules: string[];
+      /** The flags that would allow it, for when nobody can be asked. */
+      flag: string;
+    };
+
+export interface Scope {
+  mode: PermissionMode;
+  workspace: Workspace;
+  /** Allow rules that the user granted during the session. */
+  granted: readonly string[];
+}
+
+export interface Policy {
+  rule(tool: string, access: Access, scope: Scope): Ruling | Promise<Ruling>;
+}

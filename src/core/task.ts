@@ -1,0 +1,22 @@
+export interface TaskKind {
+  /** Such as `local_shell`. */
+  name: string;
+  /** The first letter of its ids. */
+  letter: string;
+}
+
+export interface JobOutcome {
+  /** Short enough for a model: the tool's result in the foreground, the notification in the background. */
+  text: string;
+  failed?: boolean;
+}
+
+/** Work that can move to the background, where it is a task. */
+export interface Job {
+  kind: TaskKind;
+  description: string;
+  /** Its owner's result doesn't wait for it, and ends it. */
+  service?: boolean;
+  /** Writes its output to `file`, whose folder exists, and settles soon after `signal` aborts. */
+  run(task: { id: string; file: string; signal: AbortSignal }): Promise<JobOutcome>;
+}

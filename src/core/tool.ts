@@ -1,0 +1,63 @@
+import type { Access, PermissionMode, Workspace } from "./authority.ts";
+import type { ToolSchema } from "./model.ts";
+import type { Job } from "./task.ts";
+
+/**
+ * Decides when a call runs within its step, and what becomes of it after a crash.
+ * - `read` works beside other reads, and runs again.
+ * - `write` works alone, in call order, and never runs again.
+ * - `journal` only appends events, which commit together with its result.
+ * - `wait` starts after the `journal` calls before it, and runs again.
+ *
+ * Only `read` and `write` hold a slot and have a time limit.
+ */
+export type Effect = "read" | "write" | "journal" | "wait";
+
+export interface Image {
+  mediaType: string;
+  /** Base64. */
+  data: string;
+}
+
+export interface ToolOutput {
+  text: string;
+  images?: Image[];
+  failed?: boolean;
+}
+
+/** A file as an agent last saw it. */
+export interface FileView {
+  /** Relative to the workspace, if inside it. */
+  path: string;
+  /** Differs whenever the content does. */
+  version: string;
+  changed?: boolean;
+}
+
+export interface ToolContext {
+  /** The calling agent's path. */
+  agent: string;
+  call: string;
+  signal: AbortSignal;
+  workspace: Workspace;
+  mode: PermissionMode;
+  /** The version of a file that this agent last saw, also in an earlier process. */
+  seen(path: string): string | undefined;
+  saw(view: FileView): void;
+  /** For what only shows while the tool runs, such as a redirect. Throws a `Refusal` on a no. */
+  authorize(access: Access, signal?: AbortSignal): Promise<void>;
+  /** Returns the job's output or, once it is in the background, its task id and output file. */
+  runJob(job: Job, options?: { background?: boolean }): Promise<ToolOutput>;
+}
+
+export interface Tool<Input = unknown> extends ToolSchema {
+  effect: Effect;
+  /** Replaces the session's limit for one call. */
+  timeoutMs?: number;
+  /** Throws a `Refusal` that tells the model what to send instead. */
+  parse(input: unknown): Input | Promise<Input>;
+  /** Checked against the session's permissions before `run`. */
+  access?(input: Input, context: ToolContext): Access | Promise<Access>;
+  /** Whatever it throws becomes a tool error. */
+  run(input: Input, context: ToolContext): string | ToolOutput | Promise<string | ToolOutput>;
+}
