@@ -1,0 +1,106 @@
+import type { Usage } from "../core/usage.ts";
+import { type Conversation, type Turn, textOf } from "./conversation.ts";
+import type { ScriptMessage, ScriptRequest } from "./script.ts";
+
+const TASK = /^<task agent="([^"]*)"[^>]*>\n(.*?)\n<\/task>/gms;
+const RUNTIME_MESSAGE = /^<(message|task-notification|notice)[ >].*?<\/\1>/gms;
+const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"', "&apos;": "'" };
+
+export interface RecordedRequest extends ScriptRequest {
+  /** What it was billed, once it is answered. */
+  usage?: Usage;
+}
+
+/** Works out each field when it is read, since most scripts read few. */
+export class RequestView implements RecordedRequest {
+  readonly model;
+  readonly reasoning;
+  readonly maxOutputTokens;
+  readonly cacheKey;
+  readonly signal;
+  usage?: Usage;
+  readonly #conversation;
+  #messages?: ScriptMessage[];
+  #job?: { agent: string; task: string };
+
+  constructor(conversation: Conversation, signal: AbortSignal) {
+    this.model = conversation.model;
+    this.reasoning = conversation.reasoning;
+    this.maxOutputTokens = conversation.maxOutputTokens;
+    this.cacheKey = conversation.cacheKey;
+    this.signal = signal;
+    this.#conversation = conversation;
+  }
+
+  get system(): string {
+    return textOf(this.#conversation.system);
+  }
+
+  get tools(): string[] {
+    return this.#conversation.tools.map(({ name = "" }) => name);
+  }
+
+  get messages(): ScriptMessage[] {
+    this.#messages ??= toMessages(this.#conversation.turns);
+    return this.#messages;
+  }
+
+  get agent(): string {
+    this.#job ??= findJob(this.#conversation.turns);
+    return this.#job.agent;
+  }
+
+  get task(): string {
+    this.#job ??= findJob(this.#conversation.turns);
+    return this.#job.task;
+  }
+
+  get step(): number {
+    return this.#conversation.turns.filter(isAssistant).length;
+  }
+
+  get last(): string {
+    const { turns } = this.#conversation;
+    return textOf(turns.slice(turns.findLastIndex(isAssistant) + 1).flatMap(({ blocks }) => blocks));
+  }
+
+  get text(): string {
+    return this.#conversation.turns
+      .flatMap(({ blocks }) => blocks)
+      .filter(({ kind }) => kind !== "reasoning")
+      .map(({ kind, name, text }) => (kind === "call" ? `${name}(${text})` : text))
+      .join("\n");
+  }
+}
+
+function isAssistant({ role }: Turn): boolean {
+  return role === "assistant";
+}
+
+function toMessages(turns: Turn[]): ScriptMessage[] {
+  const names = new Map<string, string>();
+  return turns.map(({ role, blocks }) => {
+    const message: ScriptMessage = { role, text: textOf(blocks), calls: [], results: [], images: 0 };
+    for (const { kind, id = "", name = "", text, failed = false, images = [] } of blocks) {
+      message.images += images.length;
+      if (kind === "result") message.results.push({ id, name: names.get(id) ?? "", text, failed });
+      if (kind !== "call") continue;
+      names.set(id, name);
+      message.calls.push({ id, name, input: JSON.parse(text) });
+    }
+    return message;
+  });
+}
+
+function findJob(turns: Turn[]): { agent: string; task: string } {
+  let prompt = "";
+  for (const { role, blocks } of turns.toReversed()) {
+    if (role !== "user") continue;
+    for (const { text } of blocks.toReversed()) {
+      const [, agent, task = ""] = [...text.matchAll(TASK)].at(-1) ?? [];
+      if (agent) return { agent, task: task.replace(/&\w+;/g, (entity) => ENTITIES[entity] ?? entity) };
+      prompt ||= text.replace(RUNTIME_MESSAGE, "").trim();
+    }
+  }
+  return { agent: "/root", task: prompt };
+}

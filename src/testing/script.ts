@@ -1,0 +1,106 @@
+import type { Usage } from "../core/usage.ts";
+
+export interface ScriptMessage {
+  role: "user" | "assistant" | "tool";
+  /** In a `tool` message, the text of all its results. */
+  text: string;
+  calls: { id: string; name: string; input: unknown }[];
+  /** `failed` is known only where the wire format has a flag for it. */
+  results: { id: string; name: string; text: string; failed: boolean }[];
+  images: number;
+}
+
+/** A request as a script sees it, whatever its wire format. */
+export interface ScriptRequest {
+  readonly model: string;
+  readonly system: string;
+  readonly tools: string[];
+  readonly messages: ScriptMessage[];
+  /** The path of the agent that asks. */
+  readonly agent: string;
+  /** The agent's latest job, or the root's latest prompt. */
+  readonly task: string;
+  /** The number of assistant messages so far. */
+  readonly step: number;
+  /** The text of everything after the last assistant message. */
+  readonly last: string;
+  /** The whole history as text. */
+  readonly text: string;
+  /** The reasoning effort. */
+  readonly reasoning: string | undefined;
+  readonly maxOutputTokens: number | undefined;
+  readonly cacheKey: string | undefined;
+  /** Aborts when the caller hangs up. */
+  readonly signal: AbortSignal;
+}
+
+export interface Call {
+  name: string;
+  /** A string is sent as it is, so it can be malformed. */
+  input: object | string;
+  id?: string;
+}
+
+export interface Failure {
+  status: number;
+  message?: string;
+  code?: string;
+  /** Seconds. */
+  retryAfter?: number;
+}
+
+export interface FullMove {
+  text?: string;
+  reasoning?: string;
+  calls?: Call[];
+  /** The number of deltas for the text, the reasoning and each call's arguments. */
+  chunks?: number;
+  /** The time until the response begins. */
+  delayMs?: number;
+  /** `none` ends the stream without a finish reason. */
+  finish?: "length" | "none";
+  /** Replaces the counted tokens. */
+  usage?: Partial<Pick<Usage, "input_tokens" | "cached_input_tokens" | "cache_write_tokens" | "output_tokens">>;
+  /** Answers with an HTTP error. */
+  error?: Failure;
+  /** Ends the stream with an error, after its content. */
+  streamError?: string;
+  /** Stays silent after its content, until the caller hangs up. */
+  hang?: true;
+}
+
+/** A string is a final answer. */
+export type Move = string | Call[] | FullMove;
+
+export type Script = (request: ScriptRequest) => Move | Promise<Move>;
+
+export function call(name: string, input: Call["input"] = {}): Call {
+  return { name, input };
+}
+
+export function spellOut(move: Move): FullMove {
+  if (typeof move === "string") return { text: move };
+  return Array.isArray(move) ? { calls: move } : move;
+}
+
+function isFinal(move: Move): boolean {
+  const { calls, error, streamError, hang, finish } = spellOut(move);
+  return !(calls?.length || error || streamError || hang || finish);
+}
+
+/**
+ * Builds a script from one list of moves for each agent path, with `*` for all others.
+ * The request's `step` picks the move, so the script has no state and survives a restart.
+ */
+export function byAgent(agents: Record<string, Script | (Move | Script)[]>): Script {
+  return async (request) => {
+    const { agent, step } = request;
+    const moves = agents[agent] ?? agents["*"];
+    if (!moves) throw new Error(`No moves for ${agent}. There are moves for: ${Object.keys(agents).join(", ")}.`);
+    if (typeof moves === "function") return moves(request);
+    const entry = moves[step] ?? moves.at(-1);
+    const move = typeof entry === "function" ? await entry(request) : entry;
+    if (move !== undefined && (step < moves.length || isFinal(move))) return move;
+    throw new Error(`${agent} is at step ${step}, past the end of its list, whose last move is not a final answer.`);
+  };
+}
