@@ -1,0 +1,40 @@
+import type { Access, PermissionMode, Workspace } from "./authority.ts";
+
+export type Environment = Record<string, string | undefined>;
+
+export interface CommandOptions {
+  workspace: Workspace;
+  mode: PermissionMode;
+  /** The reason for running outside the sandbox. The caller has had it approved. */
+  escalate?: string;
+  /** Added to the shell's environment. */
+  env?: Environment;
+  /** Absent: no limit. */
+  timeoutMs?: number;
+  signal: AbortSignal;
+  /** Gets the output. Its folder exists. */
+  file: string;
+  /** Asked once for each domain that a sandboxed command connects to. Throws on a no. */
+  authorize(access: Access, signal: AbortSignal): Promise<void>;
+}
+
+export interface CommandResult {
+  /** 128 plus the signal's number, if a signal ended it. */
+  exitCode: number;
+  /** The output, or its beginning and end around a pointer to the file. */
+  excerpt: string;
+  /** The excerpt leaves nothing out. */
+  whole: boolean;
+  timedOut: boolean;
+  /** What the sandbox refused, in sentences for a model. */
+  blocked: string[];
+}
+
+/** Runs a session's commands. Disposing it ends them all. */
+export interface Shell extends AsyncDisposable {
+  sandboxed(): Promise<boolean>;
+  /** Why there is no sandbox, and what to install. */
+  sandboxProblem(): Promise<string | undefined>;
+  /** On abort, resolves with the output so far. Throws a `Refusal` if the command can't start. */
+  run(command: string, options: CommandOptions): Promise<CommandResult>;
+}

@@ -1,0 +1,81 @@
+import { type ChildProcess, type IOType, spawn } from "node:child_process";
+import { accessSync, constants } from "node:fs";
+import { constants as os } from "node:os";
+import { delimiter, isAbsolute, join } from "node:path";
+import type { Environment } from "../../core/shell.ts";
+
+/**
+ * Leaves a watchdog in the process group and becomes the program. The watchdog reads a pipe whose other end only
+ * Covey holds, so it wakes however Covey ends. It is forked twice, so that the program has no child it didn't start.
+ */
+const WATCHDOG = `(trap '' HUP INT TERM; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 &); exec "$@" 3<&-`;
+
+/** Disposing it kills the whole group, and waits until the program's streams have closed. */
+export interface ProcessGroup extends AsyncDisposable {
+  child: ChildProcess;
+  /** The program's exit code, or 128 plus its signal's number. Others in the group may still run. */
+  exited: Promise<number>;
+  kill(signal: NodeJS.Signals): void;
+}
+
+export interface GroupOptions {
+  cwd?: string;
+  env: Environment;
+  stdio: [IOType, IOType, IOType];
+}
+
+/** Starts a program, with no terminal, in a process group that can't outlive this process. */
+export function spawnGroup(program: string, args: string[], { cwd, env, stdio }: GroupOptions): ProcessGroup {
+  const child = spawn("/bin/sh", ["-c", WATCHDOG, "covey", program, ...args], {
+    cwd,
+    env,
+    detached: true,
+    stdio: [...stdio, "pipe"],
+  });
+  const exited = new Promise<number>((resolve, reject) => {
+    child.on("error", reject);
+    child.on("exit", (code, signal) => resolve(signal ? 128 + os.signals[signal] : (code ?? 1)));
+  });
+  const closed = new Promise((resolve) => child.on("close", resolve));
+  // While the watchdog lives, the group's id can't pass to a stranger.
+  let watched = true;
+  child.stdio[3]?.on("close", () => {
+    watched = false;
+  });
+
+  function kill(signal: NodeJS.Signals): void {
+    try {
+      if (watched && child.pid) process.kill(-child.pid, signal);
+    } catch {
+      // The group has just ended.
+    }
+  }
+
+  return {
+    child,
+    exited,
+    kill,
+    async [Symbol.asyncDispose]() {
+      kill("SIGKILL");
+      await Promise.allSettled([exited, closed]);
+    },
+  };
+}
+
+/** Looks on the PATH, but not in a project's own folders, where a sandboxed command could plant a program. */
+export function findProgram(name: string, env: Environment): string | undefined {
+  return (env.PATH ?? "")
+    .split(delimiter)
+    .filter((folder) => isAbsolute(folder) && !folder.includes("node_modules"))
+    .map((folder) => join(folder, name))
+    .find(isExecutable);
+}
+
+function isExecutable(file: string): boolean {
+  try {
+    accessSync(file, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,87 @@
+import { existsSync } from "node:fs";
+import { abortable } from "../../core/abort.ts";
+import type { Clock } from "../../core/clock.ts";
+import { messageOf, Refusal } from "../../core/errors.ts";
+import type { CommandOptions, CommandResult, Environment, Shell } from "../../core/shell.ts";
+import { createExecutor, type Executor } from "./execute.ts";
+import type { Sandbox } from "./sandbox/sandbox.ts";
+
+/** Linux takes 128 KiB in one argument. */
+const LONGEST_COMMAND = 120_000;
+
+/** Nobody is there to page, edit or type a password. */
+const UNATTENDED = {
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  GIT_EDITOR: "true",
+  GIT_TERMINAL_PROMPT: "0",
+  DEBIAN_FRONTEND: "noninteractive",
+  TERM: "dumb",
+  NO_COLOR: "1",
+};
+
+export interface ShellOptions {
+  env: Environment;
+  /** Paths that a sandboxed command can't read, apart from its own workspace's paths inside them. */
+  hidden: string[];
+  clock: Clock;
+}
+
+export function createShell({ env, hidden, clock }: ShellOptions): Shell {
+  const closing = new AbortController();
+  const running = new Set<Promise<unknown>>();
+  let executor: Executor | undefined;
+  let probe: Promise<{ sandbox?: Sandbox; problem?: string }> | undefined;
+
+  function getExecutor(): Executor {
+    executor ??= createExecutor(env, clock);
+    return executor;
+  }
+
+  async function probeOnce() {
+    if (!probe) closing.signal.throwIfAborted();
+    probe ??= import("./sandbox/sandbox.ts")
+      .then(async ({ openSandbox }) => ({ sandbox: await openSandbox({ env, hidden, executor: getExecutor() }) }))
+      .catch((error) => ({ problem: messageOf(error) }));
+    return await probe;
+  }
+
+  async function run(command: string, options: CommandOptions): Promise<CommandResult> {
+    const { workspace, mode, escalate, file, timeoutMs } = options;
+    checkCommand(command, options);
+    const signal = AbortSignal.any([options.signal, closing.signal]);
+    const outside = mode === "full" || escalate;
+    const { sandbox, problem } = outside ? {} : await abortable(probeOnce(), signal);
+    signal.throwIfAborted();
+
+    const execution = { cwd: workspace.root, env: { ...env, ...UNATTENDED, ...options.env }, file, timeoutMs, signal };
+    if (sandbox) return await sandbox.run(command, execution, options);
+    if (mode === "read-only") throw new Refusal(`In read-only mode a command needs the sandbox. ${problem}`);
+    const { bash, execute } = getExecutor();
+    return { ...(await execute([bash, "-c", command], execution)), blocked: [] };
+  }
+
+  return {
+    sandboxed: async () => (await probeOnce()).sandbox !== undefined,
+    sandboxProblem: async () => (await probeOnce()).problem,
+    run(command, options) {
+      const result = run(command, options);
+      running.add(result);
+      return result.finally(() => running.delete(result));
+    },
+    async [Symbol.asyncDispose]() {
+      closing.abort(new Refusal("The session's shell is closed."));
+      await Promise.allSettled(running);
+      await (await probe)?.sandbox?.[Symbol.asyncDispose]();
+    },
+  };
+}
+
+function checkCommand(command: string, { workspace, mode, escalate }: CommandOptions): void {
+  if (command.includes("\0")) throw new Refusal("A command can't contain a NUL character.");
+  if (Buffer.byteLength(command) > LONGEST_COMMAND) {
+    throw new Refusal(`A command can have ${LONGEST_COMMAND} bytes at most. Write it to a file and run that.`);
+  }
+  if (mode === "read-only" && escalate) throw new Refusal("In read-only mode no command runs outside the sandbox.");
+  if (!existsSync(workspace.root)) throw new Refusal(`The workspace ${workspace.root} no longer exists.`);
+}
