@@ -1,0 +1,17 @@
+import * as z from "zod";
+import { writeFile } from "../../workspace/files/change.ts";
+import { locate } from "../../workspace/files/paths.ts";
+import { tool } from "../tool.ts";
+
+export const write = tool({
+  name: "write",
+  description: "Create a file with its folders, or replace one that you have read.",
+  effect: "write",
+  input: z.object({ path: z.string().refine((path) => !path.endsWith("/"), "must name a file"), content: z.string() }),
+  access: ({ path }) => ({ kind: "write", path }),
+  run({ path, content }, context) {
+    const location = locate(context.workspace.root, path);
+    const verb = writeFile(location, content, context) === "created" ? "Created" : "Replaced";
+    return `${verb} ${location.shown} (${Buffer.byteLength(content)} bytes).`;
+  },
+});

@@ -1,0 +1,60 @@
+import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { Refusal } from "../../core/errors.ts";
+
+/** The place that a path leads to. */
+export interface Location {
+  /** Absolute and free of symlinks. */
+  real: string;
+  /** Relative to the workspace, if inside it. */
+  shown: string;
+}
+
+const MAX_LINKS = 40;
+
+export function locate(root: string, path: string): Location {
+  const real = realPath(absolute(root, path));
+  return { real, shown: below(root, real) ?? real };
+}
+
+/** Folds `..` and expands `~`, without looking at the disk. */
+export function absolute(root: string, path: string): string {
+  if (path.includes("\0")) throw new Refusal("A path can't contain a NUL character.");
+  return path === "~" || path.startsWith("~/") ? resolve(homedir(), `.${path.slice(1)}`) : resolve(root, path);
+}
+
+/** The way from `folder` down to `path`, if there is one. Both are absolute and normalised. */
+export function below(folder: string, path: string): string | undefined {
+  if (path === folder) return ".";
+  const prefix = folder.endsWith(sep) ? folder : folder + sep;
+  return path.startsWith(prefix) ? path.slice(prefix.length) : undefined;
+}
+
+/** Also follows a dangling link, since a write through it would create its target. */
+export function realPath(path: string): string {
+  let links = 0;
+  const follow = (path: string): string => {
+    try {
+      return realpathSync.native(path);
+    } catch (error) {
+      if (dirname(path) === path) throw error;
+    }
+    const folder = follow(dirname(path));
+    const entry = join(folder, basename(path));
+    if (!isLink(entry)) return entry;
+    if (++links > MAX_LINKS) throw new Refusal(`${entry} is a loop of symlinks.`);
+    const target = readlinkSync(entry);
+    // Not `resolve`: a `..` in the target applies after the links before it.
+    return follow(isAbsolute(target) ? target : folder + sep + target);
+  };
+  return follow(path);
+}
+
+function isLink(path: string): boolean {
+  try {
+    return lstatSync(path).isSymbolicLink();
+  } catch {
+    return false;
+  }
+}

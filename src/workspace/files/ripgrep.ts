@@ -1,0 +1,51 @@
+import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { Refusal } from "../../core/errors.ts";
+
+const COMMON_FLAGS = [
+  "--no-config",
+  "--no-messages",
+  "--hidden",
+  "--null",
+  "--sort=path",
+  "--glob=!.git",
+  // A line break in a name would forge a record.
+  "--glob=!*\n*",
+];
+
+/** Streams ripgrep's output, split at `separator`. Leaving the loop ends the process. */
+export async function* ripgrep(
+  args: string[],
+  { cwd, separator, signal }: { cwd: string; separator: string; signal: AbortSignal },
+): AsyncGenerator<string> {
+  const { rgPath } = await import("@vscode/ripgrep");
+  // Within a repository, this flag would also apply the .gitignore files above its root.
+  const ignoreFlags = inRepository(cwd) ? [] : ["--no-require-git"];
+  const child = spawn(rgPath, [...COMMON_FLAGS, ...ignoreFlags, ...args], {
+    cwd,
+    signal,
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  using _process = { [Symbol.dispose]: () => child.kill() };
+  let complaint = "";
+  child.on("error", (error) => (complaint += error.message));
+  child.stderr.setEncoding("utf8").on("data", (text) => (complaint += text));
+  const closed = new Promise<number | null>((resolve) => child.on("close", resolve));
+
+  let rest = "";
+  for await (const chunk of child.stdout.setEncoding("utf8")) {
+    const records = `${rest}${chunk}`.split(separator);
+    rest = records.pop() ?? "";
+    yield* records;
+  }
+  const code = await closed;
+  signal.throwIfAborted();
+  // 1 is "no match", and a silent 2 is an unreadable file.
+  if (code === 0 || code === 1 || (code === 2 && !complaint)) return;
+  throw new Refusal(`The search failed: ${complaint.replace(/^rg: /, "").trim().slice(0, 1000) || "it was killed"}`);
+}
+
+function inRepository(folder: string): boolean {
+  return existsSync(join(folder, ".git")) || (dirname(folder) !== folder && inRepository(dirname(folder)));
+}

@@ -1,0 +1,55 @@
+import { isAbsolute } from "node:path";
+import type { Access, Ruling, Scope } from "../../core/authority.ts";
+import { absolute, below, locate } from "../files/paths.ts";
+import { isProtected } from "./protected.ts";
+import type { Rule } from "./rules.ts";
+import { ALLOW, ask, deniedBy, deniedReadOnly, type Rules } from "./ruling.ts";
+
+type FileAccess = Extract<Access, { path: string }>;
+
+export function ruleOnFile(tool: string, access: FileAccess, scope: Scope, rules: Rules): Ruling {
+  const { mode, workspace } = scope;
+  const { root } = workspace;
+  const unrestricted = mode === "full" || "found" in access;
+  if (unrestricted && rules.deny.length === 0) return ALLOW;
+
+  const { real, shown } = locate(root, access.path);
+  const reads = access.kind === "read";
+  const what = `${reads ? "reading" : "writing"} ${shown}`;
+  const names = reads ? ["read", tool] : ["edit"];
+  // A failed edit quotes the file, so what can't be read can't be edited.
+  const denial = findDenial(rules.deny, [...names, "read"], root, access.path, real);
+  if (denial) return deniedBy(denial, what);
+  if (unrestricted) return ALLOW;
+
+  const inside = !isAbsolute(shown);
+  if (reads && (inside || workspace.readable.some((folder) => below(folder, real)))) return ALLOW;
+  if (mode === "read-only") return deniedReadOnly(reads ? `${what}, which is outside the workspace` : what);
+  const guarded = !reads && (isProtected(root, real) || isProtected(root, absolute(root, access.path)));
+  if (inside && !guarded && mode === "workspace") return ALLOW;
+
+  // Only a rule that spells out a protected path opens it.
+  const specific = ({ pattern }: Rule) =>
+    !guarded || (pattern && isProtected(root, absolute(root, unescaped(pattern))));
+  if (rules.allow.some((rule) => names.some(rule.names) && rule.matches(real, root) && specific(rule))) return ALLOW;
+
+  const cause = guarded ? ", which can run commands or widen permissions" : inside ? "" : ", outside the workspace";
+  const name = reads ? "read" : "edit";
+  const path = inside ? `./${shown}` : shown;
+  return ask(scope, `${reads ? "Reads" : "Writes"} ${shown}${cause}.`, `${name}(${path})`, `${name}(${escaped(path)})`);
+}
+
+/** A deny rule covers a path both as it is written and where it leads. */
+export function findDenial(deny: Rule[], tools: string[], root: string, path: string, real: string): Rule | undefined {
+  return deny.find(
+    (rule) => tools.some(rule.names) && (rule.matches(real, root) || rule.matches(absolute(root, path), root)),
+  );
+}
+
+function escaped(path: string): string {
+  return path.replace(/[\\*?[\]{}()!]/g, "\\$&");
+}
+
+function unescaped(pattern: string): string {
+  return pattern.replace(/\\(.)/g, "$1");
+}

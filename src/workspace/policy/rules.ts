@@ -1,0 +1,101 @@
+import { isAbsolute } from "node:path";
+import { domainToASCII } from "node:url";
+import picomatch from "picomatch";
+import { Refusal } from "../../core/errors.ts";
+import { globMatcher } from "../files/glob.ts";
+import { absolute, below, realPath } from "../files/paths.ts";
+import { wildcard } from "./wildcard.ts";
+
+export type Side = "allow" | "deny";
+
+/** `tool` or `tool(pattern)`. */
+export interface Rule {
+  text: string;
+  /** In lower case. */
+  tool: string;
+  names(tool: string): boolean;
+  pattern?: string;
+  /** The subject is an absolute path, a command or a domain. A rule without a pattern matches any. */
+  matches(subject: string, root: string): boolean;
+}
+
+type Compile = (pattern: string, side: Side) => Rule["matches"];
+
+const SYNONYMS = new Map([
+  ["write", "edit"],
+  ["webfetch", "web_fetch"],
+]);
+
+const PATTERNS = new Map<string, Compile>([
+  ["read", pathPattern],
+  ["grep", pathPattern],
+  ["find", pathPattern],
+  ["edit", pathPattern],
+  ["bash", commandPattern],
+  ["escalate", commandPattern],
+  ["web_fetch", domainPattern],
+]);
+
+export function parseRule(source: string, side: Side): Rule {
+  const text = source.trim();
+  const malformed = (cause: string) => new Refusal(`The ${side} rule "${text}" is malformed: ${cause}.`);
+  const [, name, inner] = /^([\w*.-]+)\s*(?:\((.*)\))?$/s.exec(text) ?? [];
+  if (!name) throw malformed("write one tool or tool(pattern) a rule, such as bash(npm test*)");
+  const tool = SYNONYMS.get(name.toLowerCase()) ?? name.toLowerCase();
+  const rule = { text, tool, names: wildcard(tool) };
+  const pattern = inner?.trim();
+  if (pattern === undefined) return { ...rule, matches: () => true };
+
+  const compile = PATTERNS.get(tool);
+  if (!compile) throw malformed(`only write, ${[...PATTERNS.keys()].join(", ")} take a pattern`);
+  if (pattern === "") throw malformed(`its pattern is empty. To cover every call, write ${name}`);
+  if (/^[^(]*\)[\s,]*[\w*]+\(/.test(pattern)) throw malformed("give each rule by itself");
+  if (compile === pathPattern && pattern.startsWith("!")) throw malformed("a path can't be negated");
+  if (compile === domainPattern && !/^([\p{L}\p{N}_*.-]+|\[[\da-f:]+\])$/iu.test(pattern)) {
+    throw malformed("give a domain without scheme, port or path, such as web_fetch(*.example.com)");
+  }
+  if (pattern === "*" && compile !== pathPattern) return { ...rule, matches: () => true };
+  return { ...rule, pattern, matches: compile(pattern, side) };
+}
+
+export function normalDomain(domain: string): string {
+  return (domainToASCII(domain) || domain.toLowerCase()).replace(/\.$/, "");
+}
+
+function domainPattern(pattern: string): Rule["matches"] {
+  return wildcard(normalDomain(pattern));
+}
+
+function commandPattern(pattern: string, side: Side): Rule["matches"] {
+  const fold = (text: string) => (side === "deny" ? text.toLowerCase() : text);
+  const spaced = fold(pattern).replace(/[ \t]+/g, " ");
+  // `git *` covers a bare `git`, and a denied command stays denied with more arguments.
+  const forms = [spaced, spaced.replace(/ \*$/, ""), ...(side === "deny" ? [`${spaced} *`] : [])].map(wildcard);
+  return (command) => forms.some((matches) => matches(fold(command)));
+}
+
+/** A pattern that matches a folder covers everything in it. */
+function pathPattern(pattern: string, side: Side): Rule["matches"] {
+  const deny = side === "deny";
+  const fold = (path: string) => (deny ? path.toLowerCase() : path);
+  const trimmed = pattern.replace(/(?<=.)\/+$/, "");
+  const anywhere = !trimmed.includes("/") && !["~", ".", ".."].includes(trimmed);
+  const scanned = anywhere ? { base: ".", glob: `**/${trimmed}` } : picomatch.scan(trimmed);
+  const base = scanned.base.replace(/\\(.)/g, "$1");
+  const glob = scanned.glob || "**";
+  const globs = [`./${glob}`, `./${glob}/**`].map((form) => globMatcher(form, { ignoreCase: deny }));
+  const under = (folder: string, path: string) => {
+    const rest = below(fold(folder), fold(path));
+    return rest !== undefined && (glob === "**" || globs.some((matches) => matches(rest)));
+  };
+  // An allow rule follows links only now: later, an agent could point one elsewhere.
+  const fixed = isAbsolute(base) || base.startsWith("~/") ? realPath(absolute("/", base)) : undefined;
+  if (!deny) return (path, root) => under(fixed ?? absolute(root, base), path);
+
+  const unanchored = glob.startsWith("**/") && (base === "." || base === "");
+  return (path, root) => {
+    if (unanchored && below(root, path) === undefined) return under("/", path);
+    const folder = absolute(root, base);
+    return under(folder, path) || (folder !== root && under(realPath(folder), path));
+  };
+}
