@@ -1,0 +1,98 @@
+import { onAbort } from "../core/abort.ts";
+import type { Clock } from "../core/clock.ts";
+import { type Model, ModelError, type ModelRequest, type Reply, type ReplyOptions } from "../core/model.ts";
+import { diagnose, type Origin, RateLimit } from "./faults.ts";
+import type { Gate } from "./gate.ts";
+import type { Limits } from "./limits.ts";
+import type { Pricer } from "./price.ts";
+import type { Wire } from "./wire.ts";
+
+const RATE_LIMIT_MINUTES = 10;
+/** Keeps a `retry-after` of zero from becoming a busy loop. */
+const SHORTEST_PAUSE_MS = 20;
+
+interface Parts {
+  origin: Origin;
+  limits: Limits;
+  connect(): Promise<Wire>;
+  gate: Gate;
+  price: Pricer | undefined;
+  clock: Clock;
+  streamTimeoutMs: number;
+}
+
+/** Puts the gate, the time limit, clear errors and a price around a wire. */
+export function createModel({ origin, limits, connect, gate, price, clock, streamTimeoutMs }: Parts): Model {
+  let wire: Promise<Wire> | undefined;
+
+  /** Settles on abort or silence, even if the wire ignores its signal. */
+  async function attempt(request: ModelRequest, { signal, onBegin, onDelta }: ReplyOptions): Promise<Reply> {
+    const { promise, resolve, reject } = Promise.withResolvers<Reply>();
+    const controller = new AbortController();
+    const fail = (reason: unknown) => {
+      reject(reason);
+      controller.abort(reason);
+    };
+    using _listener = onAbort(signal, () => fail(signal.reason));
+    using silence = watchSilence(clock, streamTimeoutMs, () =>
+      fail(new ModelError("transient", `${origin.id} sent nothing for ${streamTimeoutMs / 1000} s.`)),
+    );
+    const call = { signal: controller.signal, onBegin, onDelta, onActivity: silence.reset };
+    wire ??= connect();
+    wire.then((send) => send(request, call)).then(resolve, fail);
+    return await promise;
+  }
+
+  async function reply(request: ModelRequest, { signal, onBegin, onDelta }: ReplyOptions): Promise<Reply> {
+    let deadline: number | undefined;
+    let begun = false;
+    const begin = () => {
+      begun = true;
+      onBegin();
+    };
+    for (;;) {
+      await gate.enter(signal, deadline !== undefined);
+      try {
+        const answer = await attempt(request, { signal, onBegin: begin, onDelta });
+        gate.answered();
+        // A reply that has been paid for outweighs its price.
+        const usd = price && answer.usage && (answer.usage.usd ?? (await price(answer.usage).catch(() => undefined)));
+        if (answer.usage && usd !== undefined) answer.usage.usd = usd;
+        return answer;
+      } catch (cause) {
+        signal.throwIfAborted();
+        const error = diagnose(cause, origin, clock.now());
+        if (!(error instanceof RateLimit)) throw error;
+        deadline ??= clock.now() + RATE_LIMIT_MINUTES * 60_000;
+        if (clock.now() + (error.retryAfterMs ?? 0) > deadline) {
+          const reason = new ModelError("account", `Limited for over ${RATE_LIMIT_MINUTES} minutes. ${error.message}`);
+          gate.giveUp(reason);
+          throw reason;
+        }
+        gate.refused(error.retryAfterMs === undefined ? undefined : Math.max(error.retryAfterMs, SHORTEST_PAUSE_MS));
+        // The caller has seen part of this attempt, and has to account for it.
+        if (begun) throw error;
+      } finally {
+        gate.leave();
+      }
+    }
+  }
+
+  return { id: origin.id, ...limits, reply, ...(price && { price }) };
+}
+
+/** One timer a request: activity only notes the time, and the timer sleeps again for what is left. */
+function watchSilence(clock: Clock, ms: number, action: () => void): Disposable & { reset(): void } {
+  let last = clock.now();
+  let timer = clock.after(ms, function check() {
+    const left = last + ms - clock.now();
+    if (left > 0) timer = clock.after(left, check);
+    else action();
+  });
+  return {
+    reset() {
+      last = clock.now();
+    },
+    [Symbol.dispose]: () => timer[Symbol.dispose](),
+  };
+}

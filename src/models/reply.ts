@@ -1,0 +1,74 @@
+import type {
+  LanguageModelV4FinishReason,
+  LanguageModelV4Reasoning,
+  LanguageModelV4Text,
+  LanguageModelV4ToolCall,
+  LanguageModelV4Usage,
+} from "@ai-sdk/provider";
+import { messageOf } from "../core/errors.ts";
+import type { Reply } from "../core/model.ts";
+import type { Usage } from "../core/usage.ts";
+
+export type Output = LanguageModelV4Text | LanguageModelV4Reasoning | LanguageModelV4ToolCall;
+
+export interface Ending {
+  finishReason: LanguageModelV4FinishReason;
+  usage: LanguageModelV4Usage;
+}
+
+/** Turns what a provider sent into parts that can be stored and sent back. Throws if the stream didn't end properly. */
+export function toReply(outputs: Output[], ending: Ending | undefined): Reply {
+  const reply: Reply = { content: [], finish: finishOf(ending?.finishReason) };
+  for (const output of outputs) {
+    const metadata = output.providerMetadata && { providerOptions: output.providerMetadata };
+    if (output.type !== "tool-call") {
+      // Anthropic rejects a text block of white space, and wants even an empty thinking block back.
+      if (output.type === "text" ? output.text.trim() : output.text || metadata) {
+        reply.content.push({ type: output.type, text: output.text, ...metadata });
+      }
+      continue;
+    }
+    const { input, problem } = readArguments(output.input);
+    // A cut can fall before the first argument, where the call would look whole.
+    const cutOff = problem || (output === outputs.at(-1) && Object.keys(input).length === 0);
+    if (reply.finish !== "stop" && cutOff) continue;
+    if (problem) reply.malformed = { ...reply.malformed, [reply.content.length]: problem };
+    const { toolCallId = "", toolName } = output;
+    reply.content.push({ type: "tool-call", toolCallId, toolName, input, ...metadata });
+  }
+  const usage = ending && usageOf(ending.usage);
+  if (usage) reply.usage = usage;
+  return reply;
+}
+
+function finishOf(reason: LanguageModelV4FinishReason | undefined): Reply["finish"] {
+  if (reason?.unified === "length") return "length";
+  if (reason?.unified === "content-filter") return "filtered";
+  if (reason?.unified === "stop" || reason?.unified === "tool-calls") return "stop";
+  if (!reason?.raw) throw new Error("the stream ended without a finish reason");
+  // Local servers have words of their own for a normal end, such as `eos`.
+  if (reason.unified === "other" && !/error|abort|cancel/i.test(reason.raw)) return "stop";
+  throw new Error(`the stream ended with ${reason.raw}`);
+}
+
+function readArguments(text: string): { input: object; problem?: string } {
+  try {
+    const input: unknown = JSON.parse(text.trim() || "{}");
+    if (typeof input === "object" && input !== null && !Array.isArray(input)) return { input };
+    return { input: {}, problem: "The arguments must be a JSON object." };
+  } catch (error) {
+    return { input: {}, problem: `The arguments are not valid JSON: ${messageOf(error)}` };
+  }
+}
+
+function usageOf({ inputTokens, outputTokens }: LanguageModelV4Usage): Usage | undefined {
+  // No request is free of input, so a zero is a server that doesn't count.
+  if (!inputTokens.total) return undefined;
+  return {
+    requests: 1,
+    input_tokens: inputTokens.total,
+    cached_input_tokens: inputTokens.cacheRead ?? 0,
+    cache_write_tokens: inputTokens.cacheWrite ?? 0,
+    output_tokens: outputTokens.total ?? 0,
+  };
+}
