@@ -1,9 +1,14 @@
 import type { PermissionMode } from "./authority.ts";
 import type { ReasoningEffort } from "./model.ts";
 
-export type McpServer =
+export type McpServer = (
   | { command: string; args?: string[]; env?: Record<string, string>; cwd?: string }
-  | { url: string; headers?: Record<string, string> };
+  | { url: string; headers?: Record<string, string> }
+) & {
+  /** The server's own names of the tools to offer. Absent: all. */
+  tools?: string[];
+  withoutTools?: string[];
+};
 
 /** A named agent definition. */
 export interface Role {

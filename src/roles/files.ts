@@ -1,0 +1,82 @@
+// Synchronous throughout: at start-up, a few dozen small calls cost less than their trips through the thread pool.
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, relative, resolve, sep } from "node:path";
+import { type Diagnostic, messageOf, Refusal } from "../core/errors.ts";
+
+const MAX_FILE_BYTES = 1024 * 1024;
+const MAX_DEPTH = 8;
+const MAX_ENTRIES = 20_000;
+
+export interface Places {
+  cwd: string;
+  home: string;
+}
+
+/** From `cwd` up to the git root. Outside a repository, `cwd` alone. */
+export function projectFolders(cwd: string): string[] {
+  const folders: string[] = [];
+  for (let folder = resolve(cwd); folder !== folders.at(-1); folder = dirname(folder)) {
+    folders.push(folder);
+    if (existsSync(join(folder, ".git"))) return folders;
+  }
+  return folders.slice(0, 1);
+}
+
+/** Whether a path, with its symlinks followed, is among the project's own files. */
+export function staysInside(root: string, path: string): boolean {
+  const [first] = relative(realpathSync.native(root), realpathSync.native(path)).split(sep);
+  return first !== ".." && first !== ".git";
+}
+
+export function readText(file: string): string {
+  const stats = statSync(file);
+  if (!stats.isFile()) throw new Refusal("It is not a regular file.");
+  if (stats.size > MAX_FILE_BYTES) throw new Refusal("It is larger than 1 MiB.");
+  const text = new TextDecoder().decode(readFileSync(file));
+  if (text.includes("\0")) throw new Refusal("It is not UTF-8 text. Save it as UTF-8.");
+  return text.replace(/\r\n?/g, "\n");
+}
+
+export interface Search {
+  /** Looked for in each project folder and then in the home folder, in order of precedence. */
+  folders: string[];
+  /** Looked for in the home folder alone, last. */
+  homeFolders: string[];
+  /** Picks from a folder's entries the files to load, and says whether its subfolders may hold more. */
+  pick(names: string[]): { files: string[]; descend: boolean };
+}
+
+/** Files in order of precedence, each once however many links lead to it. */
+export function findFiles({ cwd, home }: Places, search: Search, diagnostics: Diagnostic[]): string[] {
+  const found: string[] = [];
+  const seen = new Set<string>();
+
+  function visit(path: string, root: string | undefined, depth: number, picked: boolean): void {
+    try {
+      if (!picked && !statSync(path).isDirectory()) return;
+      const real = realpathSync.native(path);
+      if (seen.has(real)) return;
+      if (root && !staysInside(root, real)) throw new Refusal("It is a link that leads out of the project.");
+      seen.add(real);
+      if (picked) return void found.push(path);
+      if (depth > MAX_DEPTH) throw new Refusal(`It is more than ${MAX_DEPTH} folders deep.`);
+      const names = readdirSync(path).filter((name) => !name.startsWith(".") && name !== "node_modules");
+      if (seen.size + names.length > MAX_ENTRIES) throw new Refusal(`There are more than ${MAX_ENTRIES} files.`);
+      const { files, descend } = search.pick(names.sort());
+      for (const name of files) visit(join(path, name), root, depth, true);
+      if (!descend) return;
+      for (const name of new Set(names).difference(new Set(files))) visit(join(path, name), root, depth + 1, false);
+    } catch (error) {
+      diagnostics.push({ file: path, line: 1, message: `Skipped. ${messageOf(error)}` });
+    }
+  }
+
+  function visitAll(base: string, folders: string[], root?: string): void {
+    for (const folder of folders) if (existsSync(join(base, folder))) visit(join(base, folder), root, 0, false);
+  }
+
+  const project = projectFolders(cwd);
+  for (const base of project) if (base !== resolve(home)) visitAll(base, search.folders, project.at(-1));
+  visitAll(home, [...search.folders, ...search.homeFolders]);
+  return found;
+}

@@ -1,0 +1,119 @@
+import { basename, dirname, relative } from "node:path";
+import { Refusal } from "../core/errors.ts";
+import { nearest } from "../core/nearest.ts";
+import type { Role } from "../core/role.ts";
+import type { Skill } from "./skills.ts";
+
+const LISTING_BYTES = 1200;
+const SUGGESTIONS = 8;
+
+interface Item {
+  label: string;
+  description: string;
+}
+
+/** For a system prompt, within `cap` bytes. */
+export function listRoles(roles: readonly Role[], cap = LISTING_BYTES): string {
+  const items = roles.map(({ name, description }) => ({ label: name, description }));
+  return fit("Roles (agent_type):", items, cap, (count) => `${count} more: give a keyword as agent_type to search.`);
+}
+
+/** For a system prompt, within `cap` bytes. Paths inside `cwd` are shown relative to it. Empty without skills. */
+export function listSkills(
+  skills: readonly Skill[],
+  { cwd, cap = LISTING_BYTES }: { cwd?: string; cap?: number } = {},
+): string {
+  if (skills.length === 0) return "";
+  const shown = (path: string) => (cwd && !relative(cwd, path).startsWith("..") ? relative(cwd, path) : path);
+  const folders = [...Map.groupBy(skills, ({ file }) => dirname(dirname(file)))];
+  // Each folder is named once. Its heading and its count are the least that lets a model find the rest.
+  const listed = folders.slice(0, Math.max(1, Math.floor(cap / 200)));
+  let text = "Skills. When one fits the job, read its SKILL.md first.";
+  const unlisted = skills.length - listed.flatMap(([, group]) => group).length;
+  const end = unlisted > 0 ? `\n${unlisted} more in other folders.` : "";
+  for (const [index, [folder, group]] of listed.entries()) {
+    const items = group.map(({ file, description }) => ({ label: basename(dirname(file)), description }));
+    const share = Math.floor((cap - Buffer.byteLength(text + end)) / (listed.length - index)) - 1;
+    text += `\n${fit(`In ${shown(folder)}/NAME/SKILL.md:`, items, share, (count) => `${count} more in that folder.`)}`;
+  }
+  return text + end;
+}
+
+/** Throws a `Refusal` that describes the closest roles, by name and by keyword: it is how a model searches them. */
+export function findRole(roles: readonly Role[], name: string): Role {
+  const wanted = name.trim().toLowerCase();
+  const found = roles.find((role) => role.name === name) ?? roles.find((role) => role.name.toLowerCase() === wanted);
+  if (found) return found;
+
+  const byName = nearest(
+    wanted,
+    roles.map((role) => role.name),
+  );
+  const words = wanted.slice(0, 200).match(/[\p{L}\p{N}+#]{2,}/gu) ?? [];
+  const hits = (text: string) => words.filter((word) => text.toLowerCase().includes(word)).length;
+  const matches = roles
+    .map((role) => ({
+      role,
+      score: (byName.includes(role.name) ? 4 : 0) + 3 * hits(role.name) + hits(role.description),
+    }))
+    .filter(({ score }) => score > 0)
+    .sort((a, b) => b.score - a.score)
+    .map(({ role }) => ({ label: role.name, description: role.description }));
+  const problem = `There is no role "${shorten(name, 100)}".`;
+  if (matches.length === 0) throw new Refusal(`${problem} ${listRoles(roles)}`);
+  const rest = matches.slice(SUGGESTIONS).map(({ label }) => ({ label, description: "" }));
+  const lines = [`${problem} The closest:`, ...matches.slice(0, SUGGESTIONS).map((item) => describe(item, 200))];
+  if (rest.length > 0) lines.push(names(rest, LISTING_BYTES, (count) => `${count} more: try a narrower keyword.`));
+  throw new Refusal(lines.join("\n"));
+}
+
+/** Descriptions get shorter, then give way to names from the end of the list, and names to a count. */
+function fit(heading: string, items: Item[], cap: number, more: (count: number) => string): string {
+  const fits = (text: string) => Buffer.byteLength(text) <= cap;
+  if (items.length < cap / 4) {
+    for (const length of [240, 120]) {
+      const text = [heading, ...items.map((item) => describe(item, length))].join("\n");
+      if (fits(text)) return text;
+    }
+  }
+  let text = heading;
+  let described = 0;
+  // The first few keep their descriptions in any case, within a quarter of the room.
+  for (const item of items) {
+    const longer = `${text}\n${describe(item, 80)}`;
+    const rest = items.slice(described + 1, described + 1 + cap).map(({ label }) => `${shorten(label, 100)}, `);
+    if (Buffer.byteLength(longer) > cap / 4 && !fits(`${longer}\nAlso: ${rest.join("")}`)) break;
+    text = longer;
+    described++;
+  }
+  if (described === items.length) return text;
+  return `${text}\n${names(items.slice(described), cap - Buffer.byteLength(text) - 1, more, described ? "Also: " : "")}`;
+}
+
+function names(items: Item[], cap: number, more: (count: number) => string, start = "Also: "): string {
+  const labels = items.map(({ label }) => shorten(label, 100));
+  const all = start + labels.join(", ");
+  if (Buffer.byteLength(all) <= cap) return all;
+  let text = start;
+  for (const [index, label] of labels.entries()) {
+    if (Buffer.byteLength(`${text}${label}, ${more(items.length)}`) > cap) return text + more(items.length - index);
+    text += `${label}, `;
+  }
+  return text;
+}
+
+function describe({ label, description }: Item, length: number): string {
+  const [summary = ""] = description.split(/(?:Examples?:\s*)?(?:\\n)*<example>/, 1);
+  return `- ${[shorten(label, 100), shorten(summary.replaceAll("\\n", " "), length)].filter(Boolean).join(": ")}`;
+}
+
+/** One line, so that no description can pose as another entry. */
+function shorten(text: string, length: number): string {
+  const line = text.replace(/[\s\p{Cc}]+/gu, " ").trim();
+  return line.length <= length
+    ? line
+    : `${line
+        .slice(0, length - 1)
+        .replace(/ \S{0,20}$/, "")
+        .toWellFormed()}…`;
+}

@@ -1,0 +1,139 @@
+// Covey allows or denies a whole tool. Where a file asks for part of one, the role gets none of it.
+import type { PermissionMode } from "../core/authority.ts";
+import type { Draft } from "./draft.ts";
+import { isMap, plain, yesOrNo } from "./keys.ts";
+import { toolsNamed } from "./tool-names.ts";
+
+const MODES = new Map<string, PermissionMode>([
+  ...["readonly", "plan"].map((word) => [word, "read-only"] as const),
+  ...["ask", "manual"].map((word) => [word, "ask"] as const),
+  ...["workspace", "workspacewrite", "acceptedits", "auto", "dontask"].map((word) => [word, "workspace"] as const),
+  ...["full", "dangerfullaccess", "bypasspermissions", "default", "inherit", "allow"].map((w) => [w, "full"] as const),
+]);
+
+/** The mode `ask` lets these through without a question. */
+const NEVER_ASKED = ["read", "grep", "find", "spawn_agent"];
+
+interface Rule {
+  action: unknown;
+  resource?: unknown;
+  effect: unknown;
+}
+
+export function readTools(value: unknown, draft: Draft): void {
+  if (isMap(value)) return readToolMap(value, draft);
+  const allowed = listed(value, draft).flatMap(({ written, name, partial }) => {
+    const tools = toolsNamed(name, draft.options.hostTools);
+    if (!tools?.length) draft.note(`Covey has no tool like "${written}", so it is left out.`);
+    else if (partial) draft.note(`"${written}" is left out: a role can't be given part of a tool.`);
+    return partial ? [] : (tools ?? []);
+  });
+  draft.allowOnly(allowed);
+}
+
+export function readWithoutTools(value: unknown, draft: Draft): void {
+  for (const { written, name, partial } of listed(value, draft)) {
+    const tools = toolsNamed(name, draft.options.hostTools);
+    if (!tools) draft.close(`"${written}" can't be denied, because it names no known tool.`);
+    else if (partial) draft.note(`"${written}" takes away the whole tool: a role can't be denied part of one.`);
+    draft.deny(tools ?? []);
+  }
+}
+
+export function readPermissions(value: unknown, draft: Draft): void {
+  if (isMap(value)) {
+    const rules = Object.entries(value).flatMap(([action, effects]) =>
+      Object.entries(isMap(effects) ? effects : { "*": effects }).map(([resource, effect]) => ({
+        action,
+        resource,
+        effect,
+      })),
+    );
+    applyRules(rules, draft);
+  } else if (Array.isArray(value)) {
+    applyRules(value.map(Object), draft);
+  } else {
+    const mode = MODES.get(plain(String(value)));
+    if (mode) draft.narrow(mode);
+    else draft.close(`"${value}" is not a permission mode. Use read-only, ask, workspace or full.`);
+  }
+}
+
+function listed(value: unknown, draft: Draft): { written: string; name: string; partial: boolean }[] {
+  const items: unknown[] = [value].flat();
+  if (items.some((item) => typeof item !== "string")) {
+    draft.close("Tools must be a list of names.");
+    return [];
+  }
+  // Tools are parted by commas or spaces, except within brackets. A bracket that never closes takes all the rest.
+  return [...items.join(",").matchAll(/([^\s,;(]+)(?:\s?\(((?:[^()]|\([^()]*\))*)(?:\)|[\s\S]*))?/g)].map(
+    ([written, name = "", scope]) => ({ written, name, partial: scope !== undefined && scope !== "*" }),
+  );
+}
+
+function readToolMap(map: Record<string, unknown>, draft: Draft): void {
+  const rules = Object.entries(map).map(([action, value]) => {
+    const on = yesOrNo(value);
+    return { action, effect: on === undefined ? value : on ? "allow" : "deny" };
+  });
+  // opencode and Codex leave on what the map doesn't name. Elsewhere, naming some tools means only those.
+  const onlyThese = !/[\\/]\.?(opencode|codex)[\\/]agents?[\\/]/.test(draft.file) && !rules.some(isDenial);
+  applyRules(onlyThese ? [{ action: "*", effect: "deny" }, ...rules] : rules, draft);
+  if (yesOrNo(map.write) === false) draft.deny(["write"]);
+}
+
+function isDenial({ effect }: Rule): boolean {
+  return effect === "deny";
+}
+
+/** opencode's rules, of which the last that matches wins. */
+function applyRules(rules: Rule[], draft: Draft): void {
+  let allowed: Set<string> | undefined;
+  const denied = new Set<string>();
+  for (const rule of rules) {
+    const { action, resource = "*" } = rule;
+    const effect = String(rule.effect).toLowerCase();
+    if (typeof action !== "string" || !["allow", "ask", "deny"].includes(effect)) {
+      draft.close("Each permission needs a tool and one of allow, ask or deny.");
+      continue;
+    }
+    const tools = toolsOfAction(action, effect, draft);
+    const cannotAsk = effect === "ask" && tools.some((tool) => NEVER_ASKED.includes(tool));
+    if (effect === "ask" && tools.length > 0 && !cannotAsk) draft.narrow("ask");
+    if (effect === "deny" || cannotAsk) {
+      if (cannotAsk) draft.note(`"${action}" is taken away, because Covey can't ask before it.`);
+      else if (resource !== "*") draft.note(`Denying "${resource}" takes away all of "${action}".`);
+      if (action === "*") allowed = new Set();
+      else for (const tool of tools) denied.add(tool);
+    } else if (resource !== "*") {
+      if (effect === "allow") draft.note(`The exception for "${resource}" in "${action}" is left out.`);
+    } else if (action === "*") {
+      allowed = undefined;
+      denied.clear();
+    } else {
+      for (const tool of tools) {
+        denied.delete(tool);
+        allowed?.add(tool);
+      }
+    }
+  }
+  if (allowed) draft.allowOnly([...allowed]);
+  draft.deny([...denied]);
+}
+
+function toolsOfAction(action: string, effect: string, draft: Draft): string[] {
+  if (plain(action) === "edit") return ["edit", "write"];
+  if (plain(action) === "externaldirectory" && effect !== "allow") draft.narrow("workspace");
+  const tools = toolsNamed(action, draft.options.hostTools);
+  if (tools?.length) return tools;
+  if (tools || effect === "allow") {
+    draft.note(`Covey has no tool like "${action}", so its rule is left out.`);
+  } else if (/[_*]/.test(action)) {
+    // opencode writes `server_tool`, which doesn't show where the server's name ends.
+    draft.note(`"${action}" is taken for an MCP tool, and its rule holds for all MCP tools.`);
+    return ["mcp__*"];
+  } else {
+    draft.close(`"${action}" can't be restricted, because it names no known tool.`);
+  }
+  return [];
+}
