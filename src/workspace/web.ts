@@ -1,3 +1,5 @@
+import { runInNewContext } from "node:vm";
+import type { HtmlToTextOptions } from "html-to-text";
 import { messageOf, Refusal } from "../core/errors.ts";
 import type { ToolContext } from "../core/tool.ts";
 
@@ -13,6 +15,7 @@ export interface Page {
 const MAX_BYTES = 5_000_000;
 const MAX_REDIRECTS = 10;
 const REQUEST_MS = 30_000;
+const CONVERSION_MS = 5000;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const TEXT_TYPES = /^$|^text\/|[/+](json|ndjson|xml|javascript|yaml|toml)\b|\/x-(sh|yaml|ndjson)\b/;
 
@@ -82,7 +85,7 @@ async function download(body: Response["body"]): Promise<{ bytes: Buffer; cut: b
 async function textOfHtml(html: string, url: URL): Promise<string> {
   const { convert } = await import("html-to-text");
   const pathRewrite = (href: string) => URL.parse(href, url.href)?.href ?? href;
-  return convert(html, {
+  const options: HtmlToTextOptions = {
     wordwrap: false,
     limits: { maxDepth: 200 },
     selectors: [
@@ -93,5 +96,7 @@ async function textOfHtml(html: string, url: URL): Promise<string> {
       // Capitals would change the names in an API's headings.
       ...[1, 2, 3, 4, 5, 6].map((level) => ({ selector: `h${level}`, options: { uppercase: false } })),
     ],
-  });
+  };
+  // Parsing is quadratic in the depth of nesting, and only `vm` can put a time limit on synchronous work.
+  return runInNewContext("convert(html, options)", { convert, html, options }, { timeout: CONVERSION_MS });
 }

@@ -12,6 +12,11 @@ export interface Location {
 }
 
 const MAX_LINKS = 40;
+const MAX_LENGTH = 4096;
+
+export function isPath(text: string): boolean {
+  return text.length <= MAX_LENGTH && !text.includes("\0");
+}
 
 export function locate(root: string, path: string): Location {
   const real = realPath(absolute(root, path));
@@ -20,7 +25,7 @@ export function locate(root: string, path: string): Location {
 
 /** Folds `..` and expands `~`, without looking at the disk. */
 export function absolute(root: string, path: string): string {
-  if (path.includes("\0")) throw new Refusal("A path can't contain a NUL character.");
+  if (!isPath(path)) throw new Refusal(`A path has at most ${MAX_LENGTH} characters, and no NUL.`);
   return path === "~" || path.startsWith("~/") ? resolve(homedir(), `.${path.slice(1)}`) : resolve(root, path);
 }
 

@@ -28,13 +28,14 @@ export function replace(content: Buffer, { oldText, newText, all }: Replacement)
   const inRaw = rawOffsets(raw);
   let result = "";
   let copied = 0;
+  const lastNewline = raw.lastIndexOf("\n");
   let newline = raw.indexOf("\n");
   for (const start of starts) {
     const begin = inRaw(start + prefix);
     const end = inRaw(start + from.length - suffix);
     while (newline >= 0 && newline < begin) newline = raw.indexOf("\n", newline + 1);
     const ends = raw.slice(begin, end).match(/\r?\n/g) ?? [];
-    const usual = raw[(newline >= 0 ? newline : raw.lastIndexOf("\n")) - 1] === "\r" ? "\r\n" : "\n";
+    const usual = raw[(newline >= 0 ? newline : lastNewline) - 1] === "\r" ? "\r\n" : "\n";
     let count = 0;
     result += raw.slice(copied, begin) + inserted.replaceAll("\n", () => ends[count++] ?? usual);
     copied = end;

@@ -71,6 +71,10 @@ export function readShellLine(source: string): ShellLine {
     const values = words.map((word) => (word.type === "Word" ? word.value : word.text));
     for (const value of values.slice(1)) line.words.push(value);
     const wraps = WRAPPERS.test(basename(command.name.value));
+    if (wraps && values.length > MAX_WRAPPER_WORDS ** 2) {
+      line.obscure = true;
+      return;
+    }
     for (const [start, path] of values.slice(0, wraps ? MAX_WRAPPER_WORDS : 1).entries()) {
       const name = basename(path);
       const args = values.slice(start + 1);

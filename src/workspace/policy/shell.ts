@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Access, Ruling, Scope } from "../../core/authority.ts";
-import { absolute, locate } from "../files/paths.ts";
+import { absolute, isPath, locate } from "../files/paths.ts";
 import { findDenial } from "./files.ts";
 import type { Rule } from "./rules.ts";
 import { ALLOW, ask, deniedBy, deniedReadOnly, type Rules } from "./ruling.ts";
@@ -61,7 +61,7 @@ function covers(allow: Rule[], { commands, plain, obscure }: ShellLine, root: st
 function deniedFile({ words, outputs }: ShellLine, deny: Rule[], root: string): Ruling | undefined {
   for (const word of new Set(words)) {
     const written = outputs.includes(word);
-    if (!written && (word.includes("\0") || !existsSync(absolute(root, word)))) continue;
+    if (!isPath(word) || !(written || existsSync(absolute(root, word)))) continue;
     const denial = findDenial(deny, written ? ["read", "edit"] : ["read"], root, word, locate(root, word).real);
     if (denial) return deniedBy(denial, `a command that names ${word}`);
   }
