@@ -22,12 +22,12 @@ export interface Lookup {
 export class PromptCache {
   readonly #scopes = new Map<string, Set<string>>();
 
-  lookUp({ model, cacheKey = "" }: Conversation, prefixes: Prefix[], caching: Caching): Lookup {
-    const scope = `${caching}\n${model}\n${cacheKey}`;
+  lookUp({ model, reasoning = "", cacheKey = "" }: Conversation, prefixes: Prefix[], caching: Caching): Lookup {
+    const automatic = caching === "automatic";
+    const scope = [caching, model, automatic ? cacheKey : reasoning].join("\n");
     const entries = this.#scopes.get(scope) ?? new Set();
     this.#scopes.set(scope, entries);
 
-    const automatic = caching === "automatic";
     const long = prefixes.filter(({ tokens }) => tokens >= MIN_TOKENS);
     const stored = automatic ? long : long.filter(({ block }) => block?.breakpoint);
     const searched = automatic

@@ -49,3 +49,14 @@ export function resultBlock(id: string, parts: Block[], failed?: boolean): Block
 export function imageBlock(source: unknown): Block {
   return { kind: "text", text: "", images: [JSON.stringify(source)] };
 }
+
+export function definitionBlock(name: string, definition: object): Block {
+  return { kind: "definition", name, text: JSON.stringify(definition) };
+}
+
+/** Adds to the last turn if it has this role, and starts a turn otherwise. */
+export function extendTurn({ turns }: Conversation, role: Turn["role"], ...blocks: Block[]): void {
+  const last = turns.at(-1);
+  if (last?.role === role) last.blocks.push(...blocks);
+  else turns.push({ role, blocks });
+}

@@ -1,7 +1,7 @@
 import { APICallError, type LanguageModelV4, type LanguageModelV4CallOptions } from "@ai-sdk/provider";
 import { abortable, onAbort } from "../core/abort.ts";
 import type { Answer } from "./answer.ts";
-import { openaiError, openaiManners } from "./dialects/openai.ts";
+import { openai } from "./dialects/openai.ts";
 import { decodeCall, encodeResult, encodeStream } from "./dialects/sdk.ts";
 import { Declined, type Ledger, Provider, type ProviderOptions } from "./provider.ts";
 import { type RecordedRequest, RequestView } from "./request.ts";
@@ -23,7 +23,7 @@ export function scriptedModel(script: Script, options: ScriptedModelOptions = {}
     const signal = call.abortSignal ?? new AbortController().signal;
     try {
       return {
-        answer: await provider.answer(conversation, new RequestView(conversation, signal), openaiManners),
+        answer: await provider.answer(conversation, new RequestView(conversation, signal), openai),
         signal,
       };
     } catch (error) {
@@ -68,7 +68,7 @@ export function scriptedModel(script: Script, options: ScriptedModelOptions = {}
 }
 
 function toApiError({ failure, message, headers }: Declined): APICallError {
-  const data = openaiError(failure);
+  const data = openai.error(failure);
   return new APICallError({
     message,
     url: "scripted:",

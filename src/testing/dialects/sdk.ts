@@ -7,7 +7,7 @@ import type {
   LanguageModelV4ToolResultOutput,
 } from "@ai-sdk/provider";
 import type { Answer, AnswerPart } from "../answer.ts";
-import { addSystem, type Block, type Conversation, imageBlock, resultBlock } from "../conversation.ts";
+import { addSystem, type Block, type Conversation, definitionBlock, imageBlock, resultBlock } from "../conversation.ts";
 
 type Part = Exclude<LanguageModelV4Message["content"], string>[number];
 
@@ -20,7 +20,7 @@ export function decodeCall(model: string, options: LanguageModelV4CallOptions): 
     cacheKey: Object.values(providerOptions)
       .map(({ promptCacheKey }) => promptCacheKey)
       .find((key) => typeof key === "string"),
-    tools: tools.map((tool) => ({ kind: "definition", name: tool.name, text: JSON.stringify(tool) })),
+    tools: tools.map((tool) => definitionBlock(tool.name, tool)),
     system: [],
     turns: [],
   };
