@@ -1,0 +1,81 @@
+import { join } from "node:path";
+import type { MergeResult } from "../../core/worktree.ts";
+import { readable } from "./git.ts";
+import { entryIn, erase, onDisk, scratch } from "./paths.ts";
+import type { Site } from "./site.ts";
+import { type Combined, commit } from "./trees.ts";
+
+/** A conflict that can't have markers gets them in a note beside the file, so it too lasts until someone acts. */
+const NOTE = ".covey-conflict";
+
+export function labels(site: Site): [string, string] {
+  const label = (side: string) => site.ref(side).slice("refs/".length);
+  return [label("child"), label("parent")];
+}
+
+/** How many lines match, in each file that has any. */
+async function count(site: Site, tree: string, pattern: string): Promise<Map<string, number>> {
+  const options = ["--no-color", "--full-name", "-a", "-c", "-z", "-E", "-e", pattern];
+  const output = await site.git.run(["grep", ...options, tree, "--"], { lenient: true });
+  return new Map([...output.matchAll(/\w+:([^\0]+)\0(\d+)/g)].map(([, path = "", lines]) => [path, Number(lines)]));
+}
+
+function labelled(site: Site, tree: string): Promise<Map<string, number>> {
+  return count(site, tree, `(<<<|>>>) (${labels(site).join("|")})`);
+}
+
+/** Adds the notes to a merge, and makes the commit that remembers its conflicts. */
+export async function record(site: Site, { tree, conflicts }: Combined): Promise<{ tree: string; conflict: string }> {
+  using temporary = scratch();
+  const git = site.git.withIndex(join(temporary.folder, "index"));
+  const [child, parent] = labels(site);
+  const marked = await labelled(site, tree);
+  let input = "";
+  for (const [path, message] of conflicts) {
+    if (marked.has(path)) continue;
+    const note = `<<<<<<< ${child}\n${message}The parent's files are in the commit ${parent}.
+Leave ${path} as it should be, then delete this note or make it empty.\n`;
+    input += `100644 ${await git.run(["hash-object", "-w", "--stdin"], { input: note })}\t${path}${NOTE}\0`;
+  }
+  await git.run(["read-tree", tree]);
+  await git.run(["update-index", "-z", "--index-info"], { input });
+  const noted = await git.run(["write-tree"]);
+  const files = Buffer.from([...conflicts.keys()].join("\0"), "latin1").toString("base64");
+  return { tree: noted, conflict: await commit(git, noted, [child, parent], files) };
+}
+
+async function filesOf(site: Site, conflict: string): Promise<string[]> {
+  const [, message = ""] = (await site.git.run(["cat-file", "commit", conflict])).split("\n\n");
+  return Buffer.from(message, "base64").toString("latin1").split("\0");
+}
+
+/** A child without a shell can't delete, so it empties a note, or a file that git moved aside. */
+export async function removeEmptied(site: Site, conflict: string): Promise<void> {
+  const { folder } = site.worktree;
+  for (const path of await filesOf(site, conflict)) {
+    for (const extra of path.includes("~covey_") ? [path + NOTE, path] : [path + NOTE]) {
+      const entry = entryIn(folder, extra);
+      if (entry?.isFile() && entry.size <= "\r\n".length) erase(onDisk(folder, extra));
+    }
+  }
+}
+
+/** What is left of a conflict in the child's commit. Lines that only look like markers, and were there before, pass. */
+export async function unresolved(site: Site, conflict: string, saved: string): Promise<MergeResult | undefined> {
+  const markers = (tree: string) => count(site, tree, "^(<{7}|={7}|>{7})([[:space:]]|$)");
+  const sides = (await site.git.run(["rev-parse", `${conflict}^@`])).split("\n");
+  const [now, ...before] = await Promise.all([markers(saved), ...sides.map(markers)]);
+  const stray = (await filesOf(site, conflict)).filter(
+    (path) => (now.get(path) ?? 0) > before.reduce((sum, side) => sum + (side.get(path) ?? 0), 0),
+  );
+  const paths = [...new Set([...(await labelled(site, saved)).keys(), ...stray])].sort().map(readable);
+  if (paths.length === 0) return undefined;
+  const notes = paths.filter((path) => path.endsWith(NOTE));
+  const marked = paths.filter((path) => !path.endsWith(NOTE));
+  const advice = [
+    marked.length > 0 && `Edit ${marked.join(", ")} to keep what both sides meant, and remove every conflict marker.`,
+    notes.length > 0 && `Read ${notes.join(", ")}, settle what each note describes, then delete it or make it empty.`,
+  ];
+  const files = [...new Set([...marked, ...notes.map((note) => note.slice(0, -NOTE.length))])];
+  return { outcome: "conflict", files, advice: advice.filter(Boolean).join(" ") };
+}

@@ -1,0 +1,184 @@
+import * as fs from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { GitWorktree } from "../../core/worktree.ts";
+import type { Git } from "./git.ts";
+import { entryAt, erase, scratch } from "./paths.ts";
+import { type Checkout, copyIndex } from "./snapshot.ts";
+
+/** All that is known of a worktree's work and merges. They change together, in one transaction. */
+export interface Refs {
+  /** The last state that child and parent had in common. */
+  base: string;
+  /** The child's files when they were last committed. */
+  saved: string;
+  /** Follows `saved` while there is unmerged work. */
+  branch?: string;
+  /** The child's files are on their way from this commit to `saved`. */
+  syncing?: string;
+  /** The parent's files are on their way to this commit from its first parent. */
+  applying?: string;
+  /** The last `applying` that was finished. */
+  merged?: string;
+  /** The sides of the last three-way merge. Their names label the conflict markers. */
+  child?: string;
+  parent?: string;
+  /** Its message lists the files of a conflict that may be unresolved, and its parents are the two sides. */
+  conflict?: string;
+  /** The child's files as the last check left them. */
+  checked?: string;
+}
+
+/** Lies beside a folder, out of the child's reach, for as long as the folder is complete. */
+export interface Manifest {
+  worktree: GitWorktree;
+  carried: string[];
+  /** Of its files outside git when it was made. */
+  fingerprint: string;
+}
+
+export function readManifest(folder: string): Manifest | undefined {
+  const file = `${folder}.json`;
+  return fs.existsSync(file) && fs.existsSync(folder) ? JSON.parse(fs.readFileSync(file, "utf8")) : undefined;
+}
+
+/** Where git keeps a worktree's HEAD and index. */
+export function adminFolder({ repository, id }: Pick<GitWorktree, "repository" | "id">): string {
+  return join(repository, "worktrees", id);
+}
+
+/**
+ * A worktree on disk and in its repository. The child can write its `.git` file and its admin folder, which
+ * could point git at other settings, so git always runs on the shared repository, with the folder named outright.
+ */
+export class Site {
+  readonly worktree: GitWorktree;
+  readonly admin: string;
+  /** For objects and refs. It works without the folder. */
+  readonly git: Git;
+
+  constructor(git: Git, worktree: GitWorktree) {
+    this.worktree = worktree;
+    this.admin = adminFolder(worktree);
+    this.git = git.at(worktree.repository, { GIT_DIR: worktree.repository });
+  }
+
+  get manifest(): Manifest | undefined {
+    return readManifest(this.worktree.folder);
+  }
+
+  get checkout(): Checkout {
+    const { folder } = this.worktree;
+    return {
+      git: this.git.at(folder, { GIT_WORK_TREE: folder }),
+      index: join(this.admin, "index"),
+      head: this.ref("saved"),
+      carried: new Set(this.manifest?.carried),
+    };
+  }
+
+  ref(name: string): string {
+    return name === "branch" ? `refs/heads/${this.worktree.branch}` : `refs/covey/${this.worktree.id}/${name}`;
+  }
+
+  /** Undefined once it is discarded. */
+  async refs(): Promise<Refs | undefined> {
+    const lines = await this.git.run([
+      "for-each-ref",
+      "--format=%(refname) %(objectname)",
+      this.ref(""),
+      this.ref("branch"),
+    ]);
+    const found: Partial<Refs> = {};
+    for (const [, ref = "", value] of lines.matchAll(/(\S+) (\S+)/g)) {
+      if (ref === this.ref("branch")) found.branch = value;
+      else if (ref.startsWith(this.ref(""))) found[ref.slice(this.ref("").length) as keyof Refs] = value;
+    }
+    const { base, saved } = found;
+    return base && saved ? { ...found, base, saved } : undefined;
+  }
+
+  /** Undefined deletes a ref. */
+  async update(changes: { [Name in keyof Refs]?: string | undefined }): Promise<void> {
+    const entries = Object.entries(changes).map(([name, value]) => [this.ref(name), value] as const);
+    // Only the holder of this worktree's turn writes these refs, so a lock on one is left from a crash.
+    for (const [ref] of entries) if (entryAt(this.#lockOf(ref))) erase(this.#lockOf(ref));
+    const input = entries.map(([ref, value]) => (value ? `update ${ref} ${value}\n` : `delete ${ref}\n`)).join("");
+    await this.git.run(["-c", "core.packedRefsTimeout=10000", "update-ref", "--no-deref", "--stdin"], { input });
+  }
+
+  #lockOf(ref: string): string {
+    return join(this.worktree.repository, `${ref}.lock`);
+  }
+
+  /** The commit that the child has checked out, if it is still a valid one. */
+  async head(): Promise<string> {
+    const name = `worktrees/${this.worktree.id}/HEAD^{commit}`;
+    return await this.git.run(["rev-parse", "--quiet", "--verify", name], { lenient: true });
+  }
+
+  /**
+   * Writes the files that make the folder a worktree, detached at `commit`. `git worktree add` would write the
+   * same, but fails when another one is half done, and can't repair what a child changed.
+   */
+  async register(commit: string): Promise<void> {
+    const { folder, repository, id } = this.worktree;
+    fs.mkdirSync(this.admin, { recursive: true });
+    for (const name of ["logs", "config.worktree", "reftable"]) erase(join(this.admin, name));
+    replace(join(this.admin, "HEAD"), commit);
+    replace(join(this.admin, "commondir"), "../..");
+    replace(join(this.admin, "gitdir"), join(folder, ".git"));
+    replace(join(folder, ".git"), `gitdir: ${this.admin}`);
+    if (fs.existsSync(join(repository, "reftable"))) {
+      fs.mkdirSync(join(this.admin, "reftable"));
+      await this.git.run(["update-ref", "--no-deref", `worktrees/${id}/HEAD`, commit]);
+    }
+  }
+
+  /** Moves the child's HEAD and index to a commit that already has its files. */
+  async adopt(commit: string): Promise<void> {
+    using temporary = scratch();
+    const copy = join(temporary.folder, "index");
+    const { git, index } = this.checkout;
+    try {
+      // Starting from the old index spares git from reading every file again.
+      copyIndex(index, copy);
+      await git.withIndex(copy).run(["read-tree", "--reset", commit]);
+    } catch {
+      erase(copy);
+      await git.withIndex(copy).run(["read-tree", commit]);
+    }
+    await this.register(commit);
+    copyIndex(copy, index);
+  }
+
+  async build(commit: string): Promise<void> {
+    await this.remove();
+    fs.mkdirSync(this.worktree.folder, { recursive: true });
+    await this.register(commit);
+    const { git, index } = this.checkout;
+    await git.withIndex(index).run(["read-tree", "--reset", "-u", commit]);
+    fs.mkdirSync(this.worktree.workspace.root, { recursive: true });
+  }
+
+  complete(manifest: Omit<Manifest, "worktree">): void {
+    replace(`${this.worktree.folder}.json`, JSON.stringify({ worktree: this.worktree, ...manifest }));
+  }
+
+  /** The manifest goes first, so that a half-removed folder is never taken for the child's deletions. */
+  async remove(): Promise<void> {
+    erase(`${this.worktree.folder}.json`);
+    erase(this.admin);
+    await rm(this.worktree.folder, { recursive: true, force: true });
+  }
+}
+
+/** In one step, and never through a symlink. */
+function replace(file: string, line: string): void {
+  const entry = entryAt(file);
+  if (entry?.isFile() && fs.readFileSync(file, "utf8") === `${line}\n`) return;
+  if (entry?.isDirectory()) erase(file);
+  erase(`${file}.lock`);
+  fs.writeFileSync(`${file}.lock`, `${line}\n`, { flag: "wx" });
+  fs.renameSync(`${file}.lock`, file);
+}

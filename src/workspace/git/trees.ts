@@ -1,0 +1,72 @@
+import type { Changes } from "../../core/worktree.ts";
+import { type Git, readable } from "./git.ts";
+
+export const SUBMODULE = "160000";
+
+export interface Change {
+  path: string;
+  /** `A`, `D`, `M`, or `T` for another type of file. */
+  status: string;
+  /** The new mode, or the last one of a deleted file. */
+  mode: string;
+}
+
+export async function diff(git: Git, from: string, to: string): Promise<Change[]> {
+  const output = await git.run(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to]);
+  return [...output.matchAll(/:(\d+) (\d+) \w+ \w+ (\w)\0([^\0]+)\0/g)].map(
+    ([, before = "", after = "", status = "", path = ""]) => ({ path, status, mode: status === "D" ? before : after }),
+  );
+}
+
+export async function summarize(git: Git, from: string, to: string): Promise<Changes> {
+  const [changes, stat] = await Promise.all([
+    diff(git, from, to),
+    git.run(["diff-tree", "-r", "-M", "--shortstat", from, to]),
+  ]);
+  return { files: changes.map(({ path }) => readable(path)), diffstat: stat.trim() };
+}
+
+export function treeOf(git: Git, commit: string): Promise<string> {
+  return git.run(["rev-parse", `${commit}^{tree}`]);
+}
+
+/** `content` is a tree, or a commit whose tree to take. */
+export function commit(git: Git, content: string, parents: string[], message: string): Promise<string> {
+  const flags = [...new Set(parents)].flatMap((parent) => ["-p", parent]);
+  return git.run(["commit-tree", "--no-gpg-sign", ...flags, `${content}^{tree}`], { input: `${message}\n` });
+}
+
+/** Makes no commit where the only parent already has that tree. */
+export async function commitIfChanged(git: Git, tree: string, parents: string[], message: string): Promise<string> {
+  const [first, second] = parents;
+  return first && !second && (await treeOf(git, first)) === tree ? first : commit(git, tree, parents, message);
+}
+
+/** Two commits whose only common ancestor is `base`: `merge-tree` takes no base before git 2.40. */
+export function sides(git: Git, base: string, ours: string, theirs: string): Promise<[string, string]> {
+  return Promise.all([commit(git, ours, [base], "Ours"), commit(git, theirs, [base], "Theirs")]);
+}
+
+export interface Combined {
+  tree: string;
+  /** What git says about each path that is in conflict. */
+  conflicts: Map<string, string>;
+}
+
+/** A merge that touches no file. Conflict markers are labelled with the two names. */
+export async function combine(git: Git, [ours, theirs]: [string, string]): Promise<Combined> {
+  const fields = await git.list(["merge-tree", "--write-tree", "-z", "--name-only", ours, theirs], { lenient: true });
+  const [tree] = fields;
+  if (!tree) throw new Error(`git could not merge ${ours} and ${theirs}`);
+  const end = fields.indexOf("");
+  const conflicts = new Map(fields.slice(1, Math.max(end, 1)).map((path) => [path, ""]));
+  // Each message is a count, that many paths, a type and a text.
+  for (let at = end + 1; end > 0 && at < fields.length; at += Number(fields[at]) + 3) {
+    const last = at + Number(fields[at]);
+    if (!fields[last + 1]?.startsWith("CONFLICT")) continue;
+    for (const path of fields.slice(at + 1, last + 1)) {
+      if (conflicts.has(path)) conflicts.set(path, `${conflicts.get(path)}${fields[last + 2]}`);
+    }
+  }
+  return { tree, conflicts };
+}
