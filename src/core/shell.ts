@@ -37,4 +37,6 @@ export interface Shell extends AsyncDisposable {
   sandboxProblem(): Promise<string | undefined>;
   /** On abort, resolves with the output so far. Throws a `Refusal` if the command can't start. */
   run(command: string, options: CommandOptions): Promise<CommandResult>;
+  /** Call it for each approved write, so that a running command isn't blamed for a protected path that appears. */
+  permit(path: string): void;
 }

@@ -4,6 +4,7 @@ import type { Clock } from "../../core/clock.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { CommandOptions, CommandResult, Environment, Shell } from "../../core/shell.ts";
 import { createExecutor, type Executor } from "./execute.ts";
+import { protectedPathsOf, watchPaths } from "./sandbox/protection.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
 
 /** Linux takes 128 KiB in one argument. */
@@ -31,6 +32,7 @@ export function createShell({ env, hidden, clock }: ShellOptions): Shell {
   const closing = new AbortController();
   const running = new Set<Promise<unknown>>();
   let executor: Executor | undefined;
+  let closed: Promise<void> | undefined;
   let probe: Promise<{ sandbox?: Sandbox; problem?: string }> | undefined;
 
   function getExecutor(): Executor {
@@ -58,21 +60,34 @@ export function createShell({ env, hidden, clock }: ShellOptions): Shell {
     if (sandbox) return await sandbox.run(command, execution, options);
     if (mode === "read-only") throw new Refusal(`In read-only mode a command needs the sandbox. ${problem}`);
     const { bash, execute } = getExecutor();
-    return { ...(await execute([bash, "-c", command], execution)), blocked: [] };
+    const watch = watchPaths(protectedPathsOf(workspace));
+    const result = await execute([bash, "-c", command], execution);
+    watch.changed().forEach(permit);
+    return { ...result, blocked: [] };
+  }
+
+  function permit(path: string): void {
+    void probe?.then(({ sandbox }) => sandbox?.permit(path));
+  }
+
+  async function close(): Promise<void> {
+    closing.abort(new Refusal("The session's shell is closed."));
+    await Promise.allSettled(running);
+    await (await probe)?.sandbox?.[Symbol.asyncDispose]();
   }
 
   return {
     sandboxed: async () => (await probeOnce()).sandbox !== undefined,
     sandboxProblem: async () => (await probeOnce()).problem,
+    permit,
     run(command, options) {
       const result = run(command, options);
       running.add(result);
       return result.finally(() => running.delete(result));
     },
-    async [Symbol.asyncDispose]() {
-      closing.abort(new Refusal("The session's shell is closed."));
-      await Promise.allSettled(running);
-      await (await probe)?.sandbox?.[Symbol.asyncDispose]();
+    [Symbol.asyncDispose]() {
+      closed ??= close();
+      return closed;
     },
   };
 }

@@ -1,11 +1,100 @@
+import { mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Workspace } from "../../../core/authority.ts";
 import { Refusal } from "../../../core/errors.ts";
-import type { CommandOptions, CommandResult } from "../../../core/shell.ts";
-import type { Execution } from "../execute.ts";
+import type { CommandOptions, CommandResult, Environment } from "../../../core/shell.ts";
+import type { Execution, Executor } from "../execute.ts";
+import { explainBlocks } from "./blocked.ts";
+import type { Jail, JailOptions } from "./jail.ts";
+import { protectedPathsOf, setAside, type Watch, watchPaths } from "./protection.ts";
+import { createProxy, proxyEnvironment } from "./proxy.ts";
 
+const PROBE_TIMEOUT_MS = 30_000;
+
+/** These tools fail if they can't write their cache. The user's own stays read-only, so that it can't be poisoned. */
+const CACHES = ["npm_config_cache", "YARN_CACHE_FOLDER", "PIP_CACHE_DIR", "UV_CACHE_DIR", "GOCACHE"];
+
+/** A session's sandbox. Its commands share a temp folder and a network, and each has its own workspace. */
 export interface Sandbox extends AsyncDisposable {
-  run(command: string, execution: Execution, options: CommandOptions): Promise<CommandResult>;
+  run(
+    command: string,
+    execution: Execution,
+    scope: Pick<CommandOptions, "workspace" | "mode" | "authorize">,
+  ): Promise<CommandResult>;
+  permit(path: string): void;
 }
 
-export async function openSandbox(_options: object): Promise<Sandbox> {
-  throw new Refusal("This build has no sandbox.");
+export interface SandboxOptions {
+  env: Environment;
+  hidden: string[];
+  executor: Executor;
+}
+
+/** Proves itself on a real command. Throws a `Refusal` that says what is missing. */
+export async function openSandbox({ env, hidden, executor }: SandboxOptions): Promise<Sandbox> {
+  const folder = await realpath(await mkdtemp(join(env.TMPDIR || tmpdir(), "covey-")));
+  const temp = join(folder, "tmp");
+  const tempEnv = { TMPDIR: temp, ...Object.fromEntries(CACHES.map((name) => [name, join(temp, ".cache", name)])) };
+  const proxy = createProxy(env);
+  const watches = new Set<Watch>();
+  let jail: Jail;
+
+  async function close(): Promise<void> {
+    proxy[Symbol.dispose]();
+    await jail?.[Symbol.asyncDispose]();
+    // A command may have left a folder that can't be emptied, which is no reason to fail a session.
+    await rm(folder, { recursive: true, force: true }).catch(() => {});
+  }
+
+  const run: Sandbox["run"] = async (command, execution, { workspace, mode, authorize }) => {
+    const own = [workspace.root, ...workspace.writable];
+    const readOnly = mode === "read-only";
+    const rules = {
+      writable: readOnly ? [temp] : [temp, ...own],
+      protected: readOnly ? [] : protectedPathsOf(workspace),
+      readable: [...own, ...workspace.readable],
+      hidden,
+    };
+    const watch = watchPaths(jail.guardsMissingPaths ? [] : rules.protected);
+    watches.add(watch);
+    using _watching = { [Symbol.dispose]: () => watches.delete(watch) };
+    using pass = proxy.issuePass(authorize);
+    const result = await executor.execute(jail.wrap(command, rules), {
+      ...execution,
+      env: { ...execution.env, ...tempEnv, ...proxyEnvironment(pass, jail.proxyPort) },
+    });
+    const evidence = { ...result, refused: pass.refused, setAside: watch.changed().map(setAside) };
+    return { ...result, blocked: explainBlocks(evidence, mode) };
+  };
+
+  try {
+    await mkdir(temp);
+    jail = await openJail({ env, bash: executor.bash, proxy: proxy.server, folder });
+    const workspace: Workspace = { root: temp, readable: [], writable: [] };
+    const { signal } = new AbortController();
+    const { exitCode, excerpt } = await run(
+      "true",
+      { cwd: temp, env, file: join(folder, "probe.log"), timeoutMs: PROBE_TIMEOUT_MS, signal },
+      { workspace, mode: "read-only", authorize: () => Promise.reject() },
+    );
+    if (exitCode !== 0) throw new Refusal(`The sandbox can't run a command here. ${excerpt.trim()}`);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+
+  return {
+    run,
+    permit(path) {
+      for (const watch of watches) watch.permit(path);
+    },
+    [Symbol.asyncDispose]: close,
+  };
+}
+
+async function openJail(options: JailOptions): Promise<Jail> {
+  if (process.platform === "linux") return (await import("./linux.ts")).openJail(options);
+  if (process.platform === "darwin") return (await import("./macos.ts")).openJail(options);
+  throw new Refusal(`There is no sandbox for ${process.platform}. Use Linux, WSL 2 or macOS.`);
 }

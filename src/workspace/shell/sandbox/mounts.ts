@@ -1,0 +1,48 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import type { FileRules } from "./jail.ts";
+
+type Kind = "hidden" | "read" | "write";
+
+/** Bubblewrap's arguments for the rules. Only what exists is mounted on, so nothing appears in a workspace. */
+export function mountArguments(rules: FileRules): string[] {
+  const mounts = new Map<string, Kind>();
+  const kindAt = (path: string): Kind => mounts.get(path) ?? (path === "/" ? "read" : kindAt(dirname(path)));
+
+  for (const path of existing(rules.hidden)) mounts.set(path, "hidden");
+  for (const path of existing(rules.writable)) mounts.set(path, "write");
+  for (const path of existing(rules.readable)) if (kindAt(path) === "hidden") mounts.set(path, "read");
+  for (const parent of existing(rules.protected.map((path) => dirname(path)))) {
+    // A mount can't be moved aside with the protected paths in it. In a worktree, `.git` is a file that points to them.
+    if (kindAt(parent) === "write") mounts.set(parent, isFolder(parent) ? "write" : "read");
+  }
+  for (const path of existing(rules.protected)) if (kindAt(path) === "write") mounts.set(path, "read");
+
+  const outerFirst = [...mounts].sort(([a], [b]) => a.length - b.length);
+  const emptied = outerFirst.filter(([path, kind]) => kind === "hidden" && isFolder(path));
+  return [
+    ...["--ro-bind", "/", "/", "--dev", "/dev"],
+    ...outerFirst.flatMap(([path, kind]) => mount(path, kind)),
+    ...emptied.flatMap(([path]) => ["--remount-ro", path]),
+    ...["--proc", "/proc"],
+  ];
+}
+
+function mount(path: string, kind: Kind): string[] {
+  switch (kind) {
+    case "write":
+      return ["--bind", path, path];
+    case "read":
+      return ["--ro-bind", path, path];
+    case "hidden":
+      return isFolder(path) ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
+  }
+}
+
+function existing(paths: string[]): string[] {
+  return [...new Set(paths)].filter((path) => existsSync(path)).map((path) => realpathSync.native(path));
+}
+
+function isFolder(path: string): boolean {
+  return statSync(path).isDirectory();
+}

@@ -1,0 +1,186 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { Refusal } from "../../src/core/errors.ts";
+import { findProgram } from "../../src/workspace/shell/process.ts";
+import { eventually, serve, setUp } from "./shell-fixture.ts";
+
+const WAIT = "echo ready; sleep 600";
+
+/** Prints a page, fetched through the proxy even on loopback. */
+const fetchThroughProxy = (url) => `curl -sSf --noproxy '' ${url}`;
+
+describe("files", () => {
+  test("only the workspace, its writable paths and the temp folder can be written", async () => {
+    const { run, shell, workspace, folder, base } = setUp();
+    expect(await shell.sandboxProblem()).toBeUndefined();
+    const extra = folder("extra");
+    const options = { workspace: { ...workspace, writable: [extra], readable: [folder("my project/skills")] } };
+    expect(await run(`touch a skills/a ${extra}/a $TMPDIR/a`, options)).toMatchObject({ exitCode: 0, blocked: [] });
+
+    const { blocked } = await run(`touch ${extra}/b; touch ../b; true`);
+    expect(blocked.join(" ")).toMatch(/blocked a write.*`escalate`/);
+    expect([existsSync(join(extra, "b")), existsSync(join(base, "b"))]).toEqual([false, false]);
+    expect(await run("touch ../b", { escalate: "needed" })).toMatchObject({ exitCode: 0 });
+  });
+
+  test("read-only mode writes only to the temp folder, and can't escalate", async () => {
+    const { run, root } = setUp();
+    const { excerpt, blocked } = await run("touch $TMPDIR/a && echo temp; touch a", { mode: "read-only" });
+    expect(excerpt).toMatch(/^temp\n/);
+    expect(blocked[0]).toMatch("only $TMPDIR");
+    await expect(run("touch a", { mode: "read-only", escalate: "needed" })).rejects.toThrow(Refusal);
+    expect(readdirSync(root)).toEqual([]);
+  });
+
+  test("the data folder is hidden, apart from the workspace's own paths in it", async () => {
+    const { run, folder, data } = setUp();
+    const workspace = { root: folder("data/trees/one"), readable: [folder("data/out")], writable: [] };
+    writeFileSync(join(data, "journal"), "private\n");
+    writeFileSync(join(data, "out/a"), "shown\n");
+    const command = `touch mine; cat ${data}/journal ${data}/out/a; touch ${data}/new ${data}/out/new`;
+    const { excerpt } = await run(command, { workspace });
+    expect(excerpt).toMatch(/No such file.*\nshown\n.*Read-only.*\n.*Read-only/);
+    expect(readdirSync(workspace.root)).toEqual(["mine"]);
+    expect((await run("ls; ls mine", { workspace, mode: "read-only" })).excerpt).toBe("mine\nmine\n");
+  });
+
+  test("protected paths can't be changed, moved or created", async () => {
+    const { run, git, root, folder } = setUp();
+    git("init");
+    folder("my project/.covey");
+    const config = readFileSync(join(root, ".git/config"), "utf8");
+    const commands = ["touch .git/hooks/pre-commit", "git config a.b c", "mv .git old", "touch .covey/a"];
+    for (const command of [...commands, "echo {} > .mcp.json"]) {
+      expect((await run(command)).blocked.join(" "), command).toMatch("`escalate`");
+    }
+    expect(readFileSync(join(root, ".git/config"), "utf8")).toBe(config);
+    for (const path of [".git/hooks/pre-commit", "old", ".covey/a", ".mcp.json"]) {
+      expect(existsSync(join(root, path)), path).toBe(false);
+    }
+  });
+
+  test("a protected path that the user approved while a service ran stays", async () => {
+    const { run, start, shell, root } = setUp();
+    const service = await start(WAIT);
+    await run("echo {} > .mcp.json", { escalate: "needed" });
+    shell.permit(join(root, ".covey/config.toml"));
+    mkdirSync(join(root, ".covey"));
+    expect((await service.stop()).blocked).toEqual([]);
+    expect(readdirSync(root).sort()).toEqual([".covey", ".mcp.json"]);
+  });
+
+  test("git and npm test work beside another command, and nothing else appears", async () => {
+    const { run, start, git, root } = setUp();
+    writeFileSync(join(root, "package.json"), JSON.stringify({ scripts: { test: "node -p 6*7" } }));
+    expect(await run("git init -q")).toMatchObject({ exitCode: 0, blocked: [] });
+    await start(WAIT);
+    const result = await run("git add -A && git commit -qm first && npm test");
+    expect(result).toMatchObject({ exitCode: 0, blocked: [], excerpt: expect.stringContaining("42") });
+    expect(git("ls-tree", "--name-only", "HEAD")).toBe("package.json\n");
+    expect(readdirSync(root).sort()).toEqual([".git", "package.json"]);
+  });
+
+  test("a worktree can commit, and can't touch its parent's files or hooks", async () => {
+    const { run, git, root, data } = setUp();
+    git("init");
+    git("commit", "--allow-empty", "-m", "first");
+    git("worktree", "add", join(data, "child"));
+    const workspace = { root: join(data, "child"), readable: [], writable: [join(root, ".git")] };
+    expect(await run("touch a && git add -A && git commit -m second", { workspace })).toMatchObject({ exitCode: 0 });
+    const { excerpt } = await run(`touch .git '${root}/a' '${root}/.git/hooks/a'`, { workspace });
+    expect(excerpt.match(/Read-only/g)).toHaveLength(3);
+  });
+});
+
+describe("network", () => {
+  test("each connection is asked about by the command that made it, in any session", async () => {
+    const port = await serve((_, response) => response.end("page"));
+    const [one, two] = [setUp(), setUp()];
+    const asked = [];
+    const attempt = ({ run }, who, allowed) =>
+      run(`${fetchThroughProxy(`http://127.0.0.1:${port}`)} && ${fetchThroughProxy(`-p http://127.0.0.1:${port}`)}`, {
+        async authorize({ kind, domain }) {
+          asked.push(`${who} ${kind} ${domain}`);
+          await eventually(() => asked.length >= 3);
+          if (!allowed) throw new Refusal(`Not for ${who}.`);
+        },
+      });
+    const [a, b, c] = await Promise.all([attempt(one, "a", true), attempt(one, "b", false), attempt(two, "c", false)]);
+    expect(asked.sort()).toEqual(["a network 127.0.0.1", "b network 127.0.0.1", "c network 127.0.0.1"]);
+    expect(a).toMatchObject({ excerpt: "pagepage", blocked: [] });
+    expect(b.blocked.join(" ")).toMatch(/connection to 127.0.0.1. Not for b.*`escalate`/);
+    expect(c.blocked.join(" ")).toMatch("Not for c.");
+  });
+
+  test("a question is withdrawn when its command ends", async () => {
+    const { start } = setUp();
+    const port = await serve((_, response) => response.end());
+    const question = Promise.withResolvers();
+    const authorize = (_, signal) => new Promise(() => question.resolve(signal));
+    const { stop } = await start(`echo ready; ${fetchThroughProxy(`http://127.0.0.1:${port}`)}`, { authorize });
+    const signal = await question.promise;
+    expect((await stop()).blocked[0]).toMatch("before anyone answered");
+    expect(signal.aborted).toBe(true);
+  });
+
+  test("npm install works after one question", async () => {
+    const { run, root, folder, base } = setUp();
+    const manifest = { name: "tiny", version: "1.0.0" };
+    writeFileSync(join(folder("package"), "package.json"), JSON.stringify(manifest));
+    const tarball = execFileSync("tar", ["cz", "package"], { cwd: base });
+    // Unlike 127.0.0.1, this address is reached through the proxy, as a real registry is.
+    const port = await serve((request, response) => {
+      const dist = { tarball: `http://127.0.0.2:${port}/tiny.tgz` };
+      const packument = { name: "tiny", versions: { "1.0.0": { ...manifest, dist } } };
+      response.end({ "/tiny.tgz": tarball, "/tiny": JSON.stringify(packument) }[request.url] ?? "{}");
+    }, "127.0.0.2");
+    writeFileSync(join(root, "package.json"), JSON.stringify({ dependencies: { tiny: "1.0.0" } }));
+    const asked = [];
+    const result = await run("npm install", {
+      env: { npm_config_registry: `http://127.0.0.2:${port}` },
+      authorize: async ({ domain }) => void asked.push(domain),
+    });
+    expect(result).toMatchObject({ exitCode: 0, blocked: [] });
+    expect(asked).toEqual(["127.0.0.2"]);
+    expect(existsSync(join(root, "node_modules/tiny/package.json"))).toBe(true);
+  });
+
+  test("localhost has the session's own servers, and neither the host's nor another session's", async () => {
+    const { run, start } = setUp();
+    const port = await serve((_, response) => response.end("host"));
+    const get = `curl -sS http://localhost:${port}`;
+    expect((await run(get)).blocked.join(" ")).toMatch(/localhost has only.*`escalate`/);
+    await start(`node -e 'http.createServer((_, r) => r.end("service")).listen(${port}, () => console.log("ready"))'`);
+    expect((await run(get)).excerpt).toBe("service");
+    expect((await setUp().run(get)).exitCode).not.toBe(0);
+  });
+
+  test("a Unix socket can't be opened", async () => {
+    const { run } = setUp();
+    const { blocked } = await run(`node -e 'net.createServer().listen("own.sock").unref()'`);
+    expect(blocked.join(" ")).toMatch("Unix sockets");
+  });
+});
+
+describe("without a sandbox", () => {
+  test("it says what to install, and only read-only mode refuses to run", async () => {
+    const bin = setUp().folder("bin");
+    const { run, shell, env } = setUp({ env: { PATH: bin } });
+    for (const name of ["socat", "nsenter"]) symlinkSync(findProgram(name, process.env), join(bin, name));
+    expect(await shell.sandboxed()).toBe(false);
+    expect(await shell.sandboxProblem()).toMatch(/apt-get install bubblewrap$/);
+    expect(await run("echo fine")).toMatchObject({ exitCode: 0, excerpt: "fine\n" });
+    await expect(run("echo fine", { mode: "read-only" })).rejects.toThrow("bubblewrap");
+    expect(readdirSync(env.TMPDIR)).toEqual([]);
+  });
+
+  test("a bubblewrap that can't start doesn't count", async () => {
+    const bin = setUp().folder("bin");
+    writeFileSync(join(bin, "bwrap"), "#!/bin/sh\necho 'bwrap: no namespaces' >&2; exit 1", { mode: 0o755 });
+    const { shell, processes } = setUp({ env: { PATH: `${bin}:${process.env.PATH}` } });
+    expect(await shell.sandboxProblem()).toMatch("bwrap: no namespaces");
+    await eventually(() => processes().length === 0);
+  });
+});
