@@ -68,6 +68,10 @@ function readStream(response: IncomingMessage, call: Call): Promise<Completion> 
       }
     };
     response.setEncoding("utf8").on("error", reject).on("data", feed);
-    response.on("end", () => resolve(completion));
+    response.on("end", () => {
+      // A last event may lack its blank line.
+      feed("\n\n");
+      resolve(completion);
+    });
   });
 }

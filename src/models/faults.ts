@@ -57,7 +57,7 @@ export function diagnose(cause: unknown, origin: Origin, now: number): ModelErro
   if (UNREACHABLE.test(code)) {
     return new ModelError(
       "transient",
-      `Can't reach ${url} (${code}). Start the server, or check --base-url and the network.`,
+      `Can't reach ${url} (${code}). Start the server, or check --base-url and any proxy.`,
     );
   }
   if (BAD_TLS.test(code))

@@ -19,7 +19,7 @@ const THINKING_SHARE = { minimal: 0, low: 0.1, medium: 0.3, high: 0.5, xhigh: 0.
 /** A request as the AI SDK takes it, with what this provider needs. The caller's messages are never changed. */
 export function callOptions(
   request: ModelRequest,
-  { provider, modelId }: { provider: string; modelId: string },
+  { provider, modelId, specificationVersion }: { provider: string; modelId: string; specificationVersion: string },
 ): LanguageModelV4CallOptions {
   const { system, tools, maxOutputTokens, reasoning, cacheKey } = request;
   const anthropic = provider.startsWith("anthropic");
@@ -27,8 +27,10 @@ export function callOptions(
   let prompt: LanguageModelV4Message[] = cached ? withBreakpoints(request) : [...request.messages];
   if (system)
     prompt.unshift({ role: "system", content: system, ...(cached && { providerOptions: { anthropic: BREAKPOINT } }) });
-  if (!TAKES_IMAGES_IN_RESULTS.test(provider) && prompt.some(hasRichResult)) {
-    prompt = prompt.flatMap((message) => withPlainResults(message, SEES_IMAGES.test(modelId)));
+  // Specification v3 has another shape for files.
+  const takesFiles = specificationVersion === "v4";
+  if (!(takesFiles && TAKES_IMAGES_IN_RESULTS.test(provider)) && prompt.some(hasRichResult)) {
+    prompt = prompt.flatMap((message) => withPlainResults(message, takesFiles && SEES_IMAGES.test(modelId)));
   }
   const options: LanguageModelV4CallOptions = { prompt, maxOutputTokens, reasoning };
   if (tools.length > 0) {

@@ -33,7 +33,8 @@ export function toReply(outputs: Output[], ending: Ending | undefined): Reply {
     const cutOff = problem || (output === outputs.at(-1) && Object.keys(input).length === 0);
     if (reply.finish !== "stop" && cutOff) continue;
     if (problem) reply.malformed = { ...reply.malformed, [reply.content.length]: problem };
-    const { toolCallId = "", toolName } = output;
+    // A call without a name could never be sent back.
+    const [toolCallId, toolName] = [output.toolCallId ?? "", output.toolName || "unnamed"];
     reply.content.push({ type: "tool-call", toolCallId, toolName, input, ...metadata });
   }
   const usage = ending && usageOf(ending.usage);

@@ -3,7 +3,7 @@ import { callOptions } from "./prompt.ts";
 import { type Ending, type Output, toReply } from "./reply.ts";
 import type { Wire } from "./wire.ts";
 
-type Block = Extract<Output, { text: string }>;
+type Block = { type: "text" | "reasoning"; text: string; providerMetadata?: SharedV4ProviderMetadata };
 
 /** The wire of any AI SDK language model. */
 export function streamWire(sdkModel: LanguageModelV4 | LanguageModelV3): Wire {
