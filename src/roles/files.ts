@@ -24,7 +24,11 @@ export function projectFolders(cwd: string): string[] {
 
 /** Whether a path, with its symlinks followed, is among the project's own files. */
 export function staysInside(root: string, path: string): boolean {
-  const [first] = relative(realpathSync.native(root), realpathSync.native(path)).split(sep);
+  return isWithin(realpathSync.native(root), realpathSync.native(path));
+}
+
+function isWithin(root: string, path: string): boolean {
+  const [first] = relative(root, path).split(sep);
   return first !== ".." && first !== ".git";
 }
 
@@ -56,7 +60,7 @@ export function findFiles({ cwd, home }: Places, search: Search, diagnostics: Di
       if (!picked && !statSync(path).isDirectory()) return;
       const real = realpathSync.native(path);
       if (seen.has(real)) return;
-      if (root && !staysInside(root, real)) throw new Refusal("It is a link that leads out of the project.");
+      if (root && !isWithin(root, real)) throw new Refusal("It is a link that leads out of the project.");
       seen.add(real);
       if (picked) return void found.push(path);
       if (depth > MAX_DEPTH) throw new Refusal(`It is more than ${MAX_DEPTH} folders deep.`);
@@ -72,7 +76,9 @@ export function findFiles({ cwd, home }: Places, search: Search, diagnostics: Di
   }
 
   function visitAll(base: string, folders: string[], root?: string): void {
-    for (const folder of folders) if (existsSync(join(base, folder))) visit(join(base, folder), root, 0, false);
+    for (const path of folders.map((folder) => join(base, folder))) {
+      if (existsSync(path)) visit(path, root && realpathSync.native(root), 0, false);
+    }
   }
 
   const project = projectFolders(cwd);

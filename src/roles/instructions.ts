@@ -1,5 +1,5 @@
-import { closeSync, openSync, readSync, statSync } from "node:fs";
-import { join, relative } from "node:path";
+import { closeSync, openSync, readSync, realpathSync, statSync } from "node:fs";
+import { basename, join, relative } from "node:path";
 import { projectFolders, staysInside } from "./files.ts";
 
 export const MAX_INSTRUCTION_BYTES = 32 * 1024;
@@ -9,7 +9,7 @@ export function loadInstructions(cwd: string): string {
   const folders = projectFolders(cwd).reverse();
   const [root = cwd] = folders;
   const files = folders.flatMap(
-    (folder) => sizeOf(root, folder, "AGENTS.md") ?? sizeOf(root, folder, "CLAUDE.md") ?? [],
+    (folder) => candidate(root, folder, "AGENTS.md") ?? candidate(root, folder, "CLAUDE.md") ?? [],
   );
 
   // The smallest take their share first, so that one long file can't crowd out the others.
@@ -26,11 +26,13 @@ export function loadInstructions(cwd: string): string {
     .join("\n\n");
 }
 
-function sizeOf(root: string, folder: string, name: string) {
+function candidate(root: string, folder: string, name: string) {
   const path = join(folder, name);
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats?.isFile() || stats.size === 0 || !staysInside(root, path)) return undefined;
+    // A link to `.env` stays inside too.
+    if (basename(realpathSync.native(path)).startsWith(".env")) return undefined;
     return { path, size: stats.size, share: 0 };
   } catch {
     return undefined; // A loop of links.

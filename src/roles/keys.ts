@@ -50,14 +50,19 @@ const SETTINGS = {
 
 export type Setting = keyof typeof SETTINGS;
 
+const BY_SPELLING = new Map<string, Setting>(
+  Object.entries(SETTINGS).flatMap(([setting, spellings]) =>
+    spellings.map((word) => [word, setting as Setting] as const),
+  ),
+);
+
 /** `maxTurns`, `max_turns` and `Max-Turns` are one word. */
 export function plain(word: string): string {
   return word.toLowerCase().replace(/[\s_-]/g, "");
 }
 
 export function settingOf(key: string): Setting | undefined {
-  const word = plain(key);
-  return (Object.keys(SETTINGS) as Setting[]).find((setting) => SETTINGS[setting].some((known) => known === word));
+  return BY_SPELLING.get(plain(key));
 }
 
 export function isRestriction(key: string): boolean {

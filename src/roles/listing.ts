@@ -15,7 +15,12 @@ interface Item {
 /** For a system prompt, within `cap` bytes. */
 export function listRoles(roles: readonly Role[], cap = LISTING_BYTES): string {
   const items = roles.map(({ name, description }) => ({ label: name, description }));
-  return fit("Roles (agent_type):", items, cap, (count) => `${count} more: give a keyword as agent_type to search.`);
+  return condense(
+    "Roles (agent_type):",
+    items,
+    cap,
+    (count) => `${count} more: give a keyword as agent_type to search.`,
+  );
 }
 
 /** For a system prompt, within `cap` bytes. Paths inside `cwd` are shown relative to it. Empty without skills. */
@@ -34,7 +39,7 @@ export function listSkills(
   for (const [index, [folder, group]] of listed.entries()) {
     const items = group.map(({ file, description }) => ({ label: basename(dirname(file)), description }));
     const share = Math.floor((cap - Buffer.byteLength(text + end)) / (listed.length - index)) - 1;
-    text += `\n${fit(`In ${shown(folder)}/NAME/SKILL.md:`, items, share, (count) => `${count} more in that folder.`)}`;
+    text += `\n${condense(`In ${shown(folder)}/NAME/SKILL.md:`, items, share, (count) => `${count} more in that folder.`)}`;
   }
   return text + end;
 }
@@ -68,7 +73,7 @@ export function findRole(roles: readonly Role[], name: string): Role {
 }
 
 /** Descriptions get shorter, then give way to names from the end of the list, and names to a count. */
-function fit(heading: string, items: Item[], cap: number, more: (count: number) => string): string {
+function condense(heading: string, items: Item[], cap: number, more: (count: number) => string): string {
   const fits = (text: string) => Buffer.byteLength(text) <= cap;
   if (items.length < cap / 4) {
     for (const length of [240, 120]) {

@@ -27,7 +27,7 @@ export async function loadRoles(options: Places & RoleOptions): Promise<{ roles:
   }
   for (const draft of drafts) {
     checkReviewer(draft, roles);
-    diagnostics.push(...draft.diagnostics.sort((a, b) => a.line - b.line));
+    for (const diagnostic of draft.diagnostics.sort((a, b) => a.line - b.line)) diagnostics.push(diagnostic);
   }
   return { roles: [...roles.values()], diagnostics };
 }

@@ -1,5 +1,6 @@
 // A header is cut into its keys first, and each value is read alone. So a description that isn't valid YAML can
 // neither spoil the other keys nor swallow them, and plain headers need no YAML parser.
+import { stripVTControlCharacters } from "node:util";
 import { Refusal } from "../core/errors.ts";
 import { type Definition, isRestriction, type Problem, resemblesRestriction, settingOf } from "./keys.ts";
 
@@ -25,13 +26,21 @@ export async function parseMarkdown(text: string): Promise<Definition> {
 
   const doubts: Problem[] = [];
   const fields = [];
-  for (const entry of cut(lines.slice(open + 1, close), open + 2, doubts)) {
+  for (const entry of cut(lines.slice(open + 1, close).map(asSeen), open + 2, doubts)) {
     fields.push({ key: entry.key, line: entry.line, value: await readValue(entry, doubts) });
   }
   const body = lines.slice(close + 1);
   const stray = strayRestriction(body);
   if (stray >= 0) doubts.push({ line: close + 2 + stray, message: `The header already ended on line ${close + 1}.` });
   return { fields, body: body.join("\n").trim(), doubts };
+}
+
+/** Pasted text carries characters that don't show, and that would hide a key. */
+function asSeen(line: string): string {
+  return stripVTControlCharacters(line)
+    .replace(/[\u200B\u2060\uFEFF]/g, "")
+    .replace(/\u00A0/g, " ")
+    .replace(/^\t+/, (tabs) => "  ".repeat(tabs.length));
 }
 
 function cut(header: string[], firstLine: number, doubts: Problem[]): Entry[] {
@@ -81,7 +90,7 @@ async function readValue({ key, line, lines }: Entry, doubts: Problem[]): Promis
     }
   }
   for (const [offset, text] of lines.entries()) {
-    const [, word = "", separator] = /^[\s-]*([\w-]+)\s*([:=：])?/.exec(text) ?? [];
+    const [, word = "", separator] = /^\W*([\w-]+)[\s"'*`]*([:=：])?/.exec(text) ?? [];
     const suspect = separator ? resemblesRestriction(word) : isRestriction(word) && !/^\s/.test(text);
     if (offset > 0 && suspect)
       doubts.push({ line: line + offset, message: `"${word}" is inside the value of "${key}".` });

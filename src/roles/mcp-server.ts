@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import * as z from "zod";
 import type { McpServer } from "../core/role.ts";
 
@@ -57,17 +56,4 @@ export function readMcpServer(name: string, written: unknown): McpServer | strin
 export function isSwitchedOff(written: unknown): boolean {
   const { enabled, disabled } = Object(written);
   return String(enabled) === "false" || String(disabled) === "true";
-}
-
-const LONGEST_TOOL_NAME = 64;
-
-/** A tool name that every provider accepts. A `salt` tells apart two that would come out the same. */
-export function safeToolName(name: string, salt = ""): string {
-  const safe = name.replace(/[^\w-]/g, "_");
-  if (safe.length <= LONGEST_TOOL_NAME && !salt) return safe;
-  const hash = createHash("sha256")
-    .update(safe + salt)
-    .digest("hex")
-    .slice(0, 8);
-  return `${safe.slice(0, LONGEST_TOOL_NAME - hash.length - 1)}_${hash}`;
 }

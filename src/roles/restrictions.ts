@@ -14,6 +14,13 @@ const MODES = new Map<string, PermissionMode>([
 /** The mode `ask` lets these through without a question. */
 const NEVER_ASKED = ["read", "grep", "find", "spawn_agent"];
 
+/** A tool in a list, such as `Read`, or `Bash(git:*)` for a part of one. */
+interface Mention {
+  written: string;
+  name: string;
+  partial: boolean;
+}
+
 interface Rule {
   action: unknown;
   resource?: unknown;
@@ -21,14 +28,17 @@ interface Rule {
 }
 
 export function readTools(value: unknown, draft: Draft): void {
-  if (isMap(value)) return readToolMap(value, draft);
-  const allowed = listed(value, draft).flatMap(({ written, name, partial }) => {
+  if (isMap(value)) readToolMap(value, draft);
+  else draft.allowOnly(allowedBy(value, draft));
+}
+
+function allowedBy(list: unknown, draft: Draft): string[] {
+  return listed(list, draft).flatMap(({ written, name, partial }) => {
     const tools = toolsNamed(name, draft.options.hostTools);
     if (!tools?.length) draft.note(`Covey has no tool like "${written}", so it is left out.`);
     else if (partial) draft.note(`"${written}" is left out: a role can't be given part of a tool.`);
     return partial ? [] : (tools ?? []);
   });
-  draft.allowOnly(allowed);
 }
 
 export function readWithoutTools(value: unknown, draft: Draft): void {
@@ -59,16 +69,28 @@ export function readPermissions(value: unknown, draft: Draft): void {
   }
 }
 
-function listed(value: unknown, draft: Draft): { written: string; name: string; partial: boolean }[] {
+function listed(value: unknown, draft: Draft): Mention[] {
   const items: unknown[] = [value].flat();
   if (items.some((item) => typeof item !== "string")) {
     draft.close("Tools must be a list of names.");
     return [];
   }
-  // Tools are parted by commas or spaces, except within brackets. A bracket that never closes takes all the rest.
-  return [...items.join(",").matchAll(/([^\s,;(]+)(?:\s?\(((?:[^()]|\([^()]*\))*)(?:\)|[\s\S]*))?/g)].map(
-    ([written, name = "", scope]) => ({ written, name, partial: scope !== undefined && scope !== "*" }),
-  );
+  return split(items.join(","), ",\\n").flatMap((item) => {
+    // Spaces part tools too, but not in "all except Bash".
+    const words = split(item, "\\s").map(mention);
+    return words.every(({ name }) => toolsNamed(name, draft.options.hostTools)) ? words : [mention(item)];
+  });
+}
+
+/** Never within brackets, and a bracket that doesn't close takes all the rest. */
+function split(text: string, separators: string): string[] {
+  const parts = text.match(new RegExp(`(?:[^(${separators}]|\\((?:[^()]|\\([^()]*\\))*(?:\\)|[^]*))+`, "g")) ?? [];
+  return parts.map((part) => part.trim()).filter(Boolean);
+}
+
+function mention(written: string): Mention {
+  const [name = ""] = written.split("(", 1);
+  return { written, name: name.trim(), partial: !["", "(*)"].includes(written.slice(name.length)) };
 }
 
 function readToolMap(map: Record<string, unknown>, draft: Draft): void {

@@ -14,7 +14,6 @@ import {
   yesOrNo,
 } from "./keys.ts";
 import { parseMarkdown } from "./markdown.ts";
-import { isSwitchedOff, readMcpServer } from "./mcp-server.ts";
 import { readPermissions, readTools, readWithoutTools } from "./restrictions.ts";
 import { mcpPattern } from "./tool-names.ts";
 
@@ -145,7 +144,8 @@ function readEffort(value: unknown, { role }: Draft): void {
 }
 
 /** A map of servers, or a list of such maps and of the names of the session's servers. */
-function readServers(value: unknown, draft: Draft): void {
+async function readServers(value: unknown, draft: Draft): Promise<void> {
+  const { isSwitchedOff, readMcpServer } = await import("./mcp-server.ts");
   for (const item of [value].flat()) {
     if (!isMap(item)) {
       if (item) draft.note(`The MCP server "${item}" isn't defined here, so the role has it only if the session does.`);

@@ -1,5 +1,5 @@
+import { createHash } from "node:crypto";
 import { plain } from "./keys.ts";
-import { safeToolName } from "./mcp-server.ts";
 
 const DELEGATING = [
   "spawn_agent",
@@ -35,6 +35,8 @@ const FOREIGN: Record<string, string[]> = {
   subagent: DELEGATING,
 };
 
+const KNOWN = new Map([...OWN.map((tool): [string, string[]] => [plain(tool), [tool]]), ...Object.entries(FOREIGN)]);
+
 /** Other products' tools with nothing like them here, so that there is nothing to deny. */
 const ABSENT =
   /^(websearch|codesearch|todo(read|write)|notebook(read|edit)|skill|slashcommand|lsp|(askuser)?question|(enter|exit)planmode|taskget|toolsearch|powershell|viewimage|doomloop|externaldirectory)$/;
@@ -49,14 +51,24 @@ export function toolsNamed(name: string, hostTools: readonly string[] = []): str
     return matches.length > 0 ? matches : undefined;
   }
   const word = plain(name);
-  const own = OWN.find((tool) => plain(tool) === word);
-  if (own) return [own];
-  if (Object.hasOwn(FOREIGN, word)) return FOREIGN[word];
-  return ABSENT.test(word) ? [] : undefined;
+  return KNOWN.get(word) ?? (ABSENT.test(word) ? [] : undefined);
 }
 
 /** `server` alone stands for all its tools. */
 export function mcpPattern(name: string): string {
   if (name.endsWith("*")) return `${safeToolName(`mcp__${name.slice(0, -1)}`)}*`;
   return name.includes("__") ? safeToolName(`mcp__${name}`) : mcpPattern(`${name}__*`);
+}
+
+const LONGEST_TOOL_NAME = 64;
+
+/** A tool name that every provider accepts. A `salt` tells apart two that would come out the same. */
+export function safeToolName(name: string, salt = ""): string {
+  const safe = name.replace(/[^\w-]/g, "_");
+  if (safe.length <= LONGEST_TOOL_NAME && !salt) return safe;
+  const hash = createHash("sha256")
+    .update(safe + salt)
+    .digest("hex")
+    .slice(0, 8);
+  return `${safe.slice(0, LONGEST_TOOL_NAME - hash.length - 1)}_${hash}`;
 }

@@ -34,6 +34,7 @@ export class ServerProcess implements Transport {
   }
 
   async start(): Promise<void> {
+    if (this.#closing) throw new Error("It was closed before it started.");
     const { command, args, ...options } = this.#launch;
     const child = spawn(command, args, { ...options, detached: true });
     const buffer = new ReadBuffer();

@@ -2,7 +2,7 @@ import type { JSONSchema7 } from "@ai-sdk/provider";
 import type { ContentBlock, Tool as Offer } from "@modelcontextprotocol/client";
 import { Refusal } from "../../core/errors.ts";
 import type { Image, Tool, ToolOutput } from "../../core/tool.ts";
-import { safeToolName } from "../../roles/mcp-server.ts";
+import { safeToolName } from "../../roles/tool-names.ts";
 import type { Link } from "./link.ts";
 
 const LONGEST_DESCRIPTION = 2048;
@@ -45,7 +45,7 @@ function toolOf(name: string, server: string, link: Link, offer: Offer): Tool<Re
     access: () => ({
       kind: "call",
       mutates,
-      ask: `it calls the MCP server "${server}", which runs outside the sandbox`,
+      ask: `Calls ${offer.name} on the MCP server "${server}", which runs outside the sandbox.`,
     }),
     async run(input, { signal }) {
       const { content, structuredContent, isError } = await link
