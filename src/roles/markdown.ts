@@ -71,6 +71,7 @@ function isProse(key: string): boolean {
 
 async function readValue({ key, line, lines }: Entry, doubts: Problem[]): Promise<unknown> {
   const written = lines.join("\n").trim();
+  if (/^"[^"\\\n]*"$/.test(written)) return written.slice(1, -1);
   const setting = settingOf(key);
   const isText = setting === "description" || setting === "prompt";
   // In a sentence, ": " and " #" are meant as text.

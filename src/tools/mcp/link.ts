@@ -102,8 +102,10 @@ function transportOf(server: McpServer, { cwd, env }: McpOptions): ServerProcess
 }
 
 function causeOf(error: unknown): string {
-  const { code, path, cause } = Object(error);
+  const { code, path, cause, data } = Object(error);
   if (code === "ENOENT") return `The command "${path}" was not found.`;
   // All that `fetch` says of a refused connection or an unknown host is "fetch failed".
-  return cause instanceof Error ? `${messageOf(error)} (${causeOf(cause)})` : messageOf(error);
+  if (cause instanceof Error) return causeOf(cause);
+  // The message may hold a whole error page.
+  return data?.status ? `HTTP ${data.status}. ${messageOf(error).slice(0, 300)}` : messageOf(error);
 }
