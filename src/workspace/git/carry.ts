@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { copyFile, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { copyFile, cp, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import { readable } from "./git.ts";
 import { inventory } from "./ignored.ts";
@@ -7,6 +7,7 @@ import { blockerOf, digest, entryAt, erase, onDisk } from "./paths.ts";
 
 /** Up to here, a plain copy for each worktree is cheap. */
 const SMALL = { files: 1000, bytes: 50 * 2 ** 20 };
+const VOLATILE = /^(\.cache|\.vite.*|__pycache__)$/;
 /** An installed package. What lies beside one, such as `.bin` and `.cache`, is written to in normal use. */
 const PACKAGE = /(^|\/)(node_modules\/([^.@/][^/]*|@[^/]+\/[^/]+|\.pnpm\/[^/]+@[^/]+)|site-packages\/[^./_][^./]*)$/;
 /** Launchers and editable installs, which name their checkout by its absolute path. */
@@ -28,19 +29,22 @@ export interface Cargo {
  */
 export async function pack(top: string, paths: string[], shelf: string): Promise<Cargo> {
   const cargo = { top, paths, shelf };
-  const { files, bytes, fingerprint, sample } = inventory(top, paths, /^(\.cache|\.vite.*|__pycache__)$/);
+  const packages = paths.filter((path) => /(^|\/)(node_modules|\.?venv)(\/|$)/.test(path));
+  const { files, bytes, fingerprint, sample } = await inventory(top, packages, VOLATILE);
   if (!sample || (files <= SMALL.files && bytes <= SMALL.bytes)) return cargo;
-  const shared = join(shelf, fingerprint);
-  if (fs.existsSync(shared)) return { ...cargo, shared };
   await mkdir(shelf, { recursive: true });
+  // A copy's name ends in its own fingerprint, so one that an agent without a sandbox has changed is passed over.
+  const nameOf = async (copy: string) => `${fingerprint}-${(await inventory(copy, packages, VOLATILE)).fingerprint}`;
+  for (const name of fs.readdirSync(shelf).filter((name) => name.startsWith(fingerprint))) {
+    if (name === (await nameOf(join(shelf, name)))) return { ...cargo, shared: join(shelf, name) };
+  }
   const draft = fs.mkdtempSync(join(shelf, "draft-"));
   try {
     if (canClone(sample, join(draft, "probe"))) return cargo;
     await sweep(shelf);
-    const packages = paths.filter((path) => /(^|\/)(node_modules|\.?venv)(\/|$)/.test(path));
-    await unpack({ ...cargo, paths: packages }, draft, shared);
-    // Another process may have been first.
-    if (!fs.existsSync(shared)) fs.renameSync(draft, shared);
+    await unpack({ ...cargo, paths: packages }, draft, true);
+    const shared = join(shelf, await nameOf(draft));
+    fs.renameSync(draft, shared);
     return { ...cargo, shared };
   } finally {
     await rm(draft, { recursive: true, force: true });
@@ -58,18 +62,27 @@ function canClone(file: Buffer, to: string): boolean {
   }
 }
 
-/** Copies the cargo into `folder`, which will be at `home`, leaving alone what is already there. */
-export async function unpack({ top, paths, shelf, shared }: Cargo, folder: string, home = folder): Promise<void> {
+/** Copies the cargo into `folder`, leaving alone what is already there. */
+export async function unpack({ top, paths, shelf, shared }: Cargo, folder: string, standalone = false): Promise<void> {
   const used = new Set<string>();
   const link = (target: string, path: string) => {
-    if (target.startsWith(`${shelf}/`)) used.add(relative(shelf, target).replace(/\/.*/s, ""));
     fs.symlinkSync(target, join(folder, path));
+    if (!target.startsWith(`${shelf}/`)) return;
+    const users = join(shelf, relative(shelf, target).replace(/\/.*/s, ""), ".users");
+    if (used.has(users)) return;
+    used.add(users);
+    fs.mkdirSync(users, { recursive: true });
+    erase(join(users, digest(folder)));
+    fs.symlinkSync(folder, join(users, digest(folder)));
   };
   const copy = async (path: string, entry: fs.Dirent | fs.Stats): Promise<void> => {
     const [from, to] = [join(top, path), join(folder, path)];
     if (entry.isSymbolicLink()) {
-      // A link into the repository, as to a workspace package, must lead to the worktree's own files.
       const target = resolve(dirname(from), fs.readlinkSync(from));
+      // One shared copy never leans on another, which may be swept.
+      if (standalone && target.startsWith(`${shelf}/`))
+        return await cp(target, to, { recursive: true, verbatimSymlinks: true });
+      // A link into the repository, as to a workspace package, must lead to the worktree's own files.
       link(`${target}/`.startsWith(`${top}/`) ? relative(dirname(from), target) || "." : target, path);
     } else if (entry.isDirectory()) {
       if (shared && PACKAGE.test(path) && fs.existsSync(join(shared, path))) return link(join(shared, path), path);
@@ -78,7 +91,7 @@ export async function unpack({ top, paths, shelf, shared }: Cargo, folder: strin
       await all(entries.map((inner) => copy(`${path}/${inner.name}`, inner)));
     } else if (entry.isFile()) {
       await copyFile(from, to, fs.constants.COPYFILE_FICLONE | fs.constants.COPYFILE_EXCL);
-      if (LOCATED.test(path)) await relocate(to, top, home);
+      if (LOCATED.test(path)) await relocate(to, top, folder);
     }
   };
   await all(
@@ -90,11 +103,6 @@ export async function unpack({ top, paths, shelf, shared }: Cargo, folder: strin
       await copy(path, entry);
     }),
   );
-  for (const name of used) {
-    await mkdir(join(shelf, name, ".users"), { recursive: true });
-    fs.rmSync(join(shelf, name, ".users", digest(home)), { force: true });
-    fs.symlinkSync(home, join(shelf, name, ".users", digest(home)));
-  }
 }
 
 /** Waits for every copy even when one fails, so that clean-up finds nothing still writing. */
@@ -112,8 +120,13 @@ async function relocate(file: string, top: string, home: string): Promise<void> 
 
 /** Deletes the shared copies that were linked to, but only by worktrees that are gone. */
 export async function sweep(shelf: string): Promise<void> {
-  for (const users of fs.globSync("*/.users", { cwd: shelf }).map((path) => join(shelf, path))) {
-    if (fs.readdirSync(users).some((user) => fs.existsSync(join(users, user)))) continue;
-    await rm(dirname(users), { recursive: true, force: true });
+  for (const name of fs.existsSync(shelf) ? fs.readdirSync(shelf) : []) {
+    const users = join(shelf, name, ".users");
+    if (!fs.existsSync(users) || fs.readdirSync(users).some((user) => fs.existsSync(join(users, user)))) continue;
+    // Renamed first, so that no new worktree links to it while it goes.
+    const doomed = join(shelf, `gone-${digest(name)}`);
+    fs.renameSync(join(shelf, name), doomed);
+    erase(join(doomed, ".users"));
+    await rm(doomed, { recursive: true, force: true });
   }
 }

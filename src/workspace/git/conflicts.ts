@@ -63,11 +63,14 @@ export async function removeEmptied(site: Site, conflict: string): Promise<void>
 /** What is left of a conflict in the child's commit. Lines that only look like markers, and were there before, pass. */
 export async function unresolved(site: Site, conflict: string, saved: string): Promise<MergeResult | undefined> {
   const markers = (tree: string) => count(site, tree, "^(<{7}|={7}|>{7})([[:space:]]|$)");
-  const sides = (await site.git.run(["rev-parse", `${conflict}^@`])).split("\n");
-  const [now, ...before] = await Promise.all([markers(saved), ...sides.map(markers)]);
-  const stray = (await filesOf(site, conflict)).filter(
-    (path) => (now.get(path) ?? 0) > before.reduce((sum, side) => sum + (side.get(path) ?? 0), 0),
-  );
+  const [now, before, labelledBefore] = await Promise.all([
+    markers(saved),
+    markers(conflict),
+    labelled(site, conflict),
+  ]);
+  // Git wrote three markers for every two that have a label.
+  const lookalikes = (path: string) => Math.max(0, (before.get(path) ?? 0) - 1.5 * (labelledBefore.get(path) ?? 0));
+  const stray = (await filesOf(site, conflict)).filter((path) => (now.get(path) ?? 0) > lookalikes(path));
   const paths = [...new Set([...(await labelled(site, saved)).keys(), ...stray])].sort().map(readable);
   if (paths.length === 0) return undefined;
   const notes = paths.filter((path) => path.endsWith(NOTE));

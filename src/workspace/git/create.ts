@@ -68,7 +68,7 @@ export class Builder {
       folder,
       workspace: {
         root: join(folder, relative(parent.git.cwd, workspace.root)),
-        readable: [...new Set([...workspace.readable, folder, cargo.shelf])],
+        readable: [...new Set([...workspace.readable, cargo.shelf])],
         writable: [join(repository, "objects"), adminFolder({ repository, id })],
       },
       branch: freeBranch(name, taken),
@@ -120,7 +120,7 @@ export class Builder {
       ];
       submodules = state.submodules;
     }
-    site.complete({ carried, fingerprint: irreplaceable(folder, [...carried, ...submodules]) });
+    site.complete({ carried, fingerprint: await irreplaceable(folder, [...carried, ...submodules]) });
   }
 
   /** Spawns share a snapshot only if it begins after they were asked for, so none misses an edit. */

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { digest, entryAt, onDisk, within } from "./paths.ts";
 import type { Checkout } from "./snapshot.ts";
 
@@ -26,27 +27,28 @@ export interface Inventory {
   sample?: Buffer;
 }
 
-export function inventory(top: string, paths: string[], skip = CACHES): Inventory {
+export async function inventory(top: string, paths: string[], skip = CACHES): Promise<Inventory> {
   const found: Inventory = { files: 0, bytes: 0, fingerprint: "" };
   const lines: string[] = [];
-  const visit = (path: string) => {
+  const queue = new Set(paths);
+  for (const path of queue) {
     const file = onDisk(top, path);
     const entry = entryAt(file);
     if (entry?.isDirectory()) {
-      for (const name of readdirSync(file, "latin1")) if (!skip.test(name)) visit(`${path}/${name}`);
+      for (const name of readdirSync(file, "latin1")) if (!skip.test(name)) queue.add(`${path}/${name}`);
     } else if (entry) {
-      lines.push(`${path} ${entry.size} ${entry.mtimeMs}`);
       found.bytes += entry.size;
       if (entry.isFile()) found.files++;
       if (entry.isFile() && entry.size > 0) found.sample ??= file;
+      // Synchronous calls are the cheapest, but other agents must get a turn.
+      if (lines.push(`${path} ${entry.size} ${entry.mtimeMs}`) % 500 === 0) await setImmediate();
     }
-  };
-  for (const path of new Set(paths)) visit(path);
+  }
   return { ...found, fingerprint: digest(lines.sort().join("\n")) };
 }
 
 /** A fingerprint of the files that no commit holds and no tool would make again. */
-export function irreplaceable(top: string, paths: string[]): string {
+export async function irreplaceable(top: string, paths: string[]): Promise<string> {
   const precious = paths.filter((path) => !DEPENDENCIES.test(path) && !CACHES.test(path));
-  return inventory(top, precious).fingerprint;
+  return (await inventory(top, precious)).fingerprint;
 }

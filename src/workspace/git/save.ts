@@ -54,7 +54,7 @@ export async function save(site: Site): Promise<Saved> {
   const outside = [...state.ignored, ...state.submodules, ...manifest.carried];
   if (state.damaged || !head) doubt ??= "git can't read its index or HEAD";
   else if (saved === refs.base && hasCommitted(site)) doubt ??= "it made commits that only its reflog names";
-  else if (irreplaceable(worktree.folder, outside) !== manifest.fingerprint) {
+  else if ((await irreplaceable(worktree.folder, outside)) !== manifest.fingerprint) {
     doubt ??= "files that git ignores, or files in a submodule, have changed";
   }
 
@@ -65,7 +65,7 @@ export async function save(site: Site): Promise<Saved> {
       throw new Refusal(`${worktree.branch} and its folder disagree on ${named([...conflicts.keys()])}.`);
     const own = saved;
     saved = await commit(git, tree, [own, refs.branch], `Merge ${worktree.branch}`);
-    await sync(site, own, saved);
+    await sync(site, own, saved, { conflict: refs.conflict });
   } else if (saved !== refs.saved) {
     await site.update({ saved, branch: saved });
     if (!operation) await site.adopt(saved);
@@ -79,14 +79,14 @@ function hasCommitted({ admin }: Site): boolean {
 }
 
 /** Takes the child's files from one commit to another. The refs go first, so that `save` can finish after a crash. */
-export async function sync(site: Site, from: string, to: string, refs: Partial<Refs> = {}): Promise<void> {
+export async function sync(site: Site, from: string, to: string, { conflict, base }: Partial<Refs>): Promise<void> {
   using transfer = await prepare(site.checkout, from, to);
   if (transfer.clashes.length > 0) {
     throw new Refusal(
       `The merge would overwrite ${named(transfer.clashes)} in ${site.worktree.folder}. Move it away first.`,
     );
   }
-  await site.update({ syncing: from, ...refs, saved: to, branch: to });
+  await site.update({ syncing: from, conflict, saved: to, branch: to, ...(base && { base }) });
   transfer.apply();
   await site.adopt(to);
   await site.update({ syncing: undefined });

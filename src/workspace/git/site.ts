@@ -6,7 +6,7 @@ import type { Git } from "./git.ts";
 import { entryAt, erase, scratch } from "./paths.ts";
 import { type Checkout, copyIndex } from "./snapshot.ts";
 
-/** All that is known of a worktree's work and merges. They change together, in one transaction. */
+/** All that is known of a worktree's work and merges. */
 export interface Refs {
   /** The last state that child and parent had in common. */
   base: string;
@@ -23,7 +23,7 @@ export interface Refs {
   /** The sides of the last three-way merge. Their names label the conflict markers. */
   child?: string;
   parent?: string;
-  /** Its message lists the files of a conflict that may be unresolved, and its parents are the two sides. */
+  /** A conflict that may be unresolved, as the child got it. Its message lists the files. */
   conflict?: string;
   /** The child's files as the last check left them. */
   checked?: string;
@@ -94,11 +94,15 @@ export class Site {
       if (ref === this.ref("branch")) found.branch = value;
       else if (ref.startsWith(this.ref(""))) found[ref.slice(this.ref("").length) as keyof Refs] = value;
     }
-    const { base, saved } = found;
+    const { base, saved, branch } = found;
+    // A branch that only lags is left from a crash between the two updates.
+    if (saved && branch && branch !== saved && !(await this.git.run(["rev-list", "-1", branch, `^${saved}`]))) {
+      found.branch = saved;
+    }
     return base && saved ? { ...found, base, saved } : undefined;
   }
 
-  /** Undefined deletes a ref. */
+  /** Undefined deletes a ref. Git writes them in the given order, and a crash can fall between any two. */
   async update(changes: { [Name in keyof Refs]?: string | undefined }): Promise<void> {
     const entries = Object.entries(changes).map(([name, value]) => [this.ref(name), value] as const);
     // Only the holder of this worktree's turn writes these refs, so a lock on one is left from a crash.
@@ -150,6 +154,8 @@ export class Site {
     }
     await this.register(commit);
     copyIndex(copy, index);
+    // Deleting a file deletes the folders that it leaves empty.
+    fs.mkdirSync(this.worktree.workspace.root, { recursive: true });
   }
 
   async build(commit: string): Promise<void> {

@@ -60,7 +60,9 @@ async function render(checkout: Git, to: string, writes: Change[], folder: strin
     const file = status === "M" && entryIn(git.cwd, path)?.isFile() ? fs.readFileSync(onDisk(git.cwd, path)) : "";
     return file.includes("\r\n") ? "crlf" : file.includes("\n") ? "lf" : "new";
   });
-  const converts = !/^(|false)$/.test(await git.run(["config", "--get", "core.autocrlf"], { lenient: true }));
+  const converts = !/^(|false)$/.test(
+    await git.run(["config", "--type=bool-or-str", "core.autocrlf"], { lenient: true }),
+  );
   for (const [ending, group] of groups) {
     const settings = ending === "new" ? [] : ["-c", `core.eol=${ending}`];
     if (converts && ending !== "new") settings.push("-c", `core.autocrlf=${ending === "crlf" ? "true" : "input"}`);

@@ -96,7 +96,7 @@ export function createWorktrees({ folder, env, createCommand, setup }: WorktreeO
     const work =
       tip === refs.base ? undefined : { branch: worktree.branch, ...(await summarize(site.git, refs.base, tip)) };
     if (discarding ? obstacle : work || doubt) {
-      if (work && !refs.branch) await site.update({ branch: tip });
+      if (work) await site.update({ branch: tip });
       return { files: [], ...work, kept: site.manifest !== undefined, ...(doubt && { doubt }) };
     }
     await site.remove();

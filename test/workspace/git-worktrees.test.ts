@@ -1,0 +1,227 @@
+import { execFileSync } from "node:child_process";
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { LINES, project, read, signal, workspace, write } from "./git-fixture.ts";
+
+describe("a new worktree", () => {
+  test("has the parent's present files, and leaves its HEAD and index alone", async () => {
+    const { root, git, create } = project({ gone: "x", hidden: "old", "sub/b": "b" });
+    git(root, "switch", "-c", "topic");
+    git(root, "update-index", "--assume-unchanged", "hidden");
+    write(root, { staged: "s" });
+    git(root, "add", "staged");
+    write(root, { "a.txt": "dirty", untracked: "u", gone: null, hidden: "new", ".env": "secret" });
+    const state = () => [readFileSync(join(root, ".git/index")), read(root, ".git/HEAD"), git(root, "rev-parse", "@")];
+    const before = state();
+    const child = await create(join(root, "sub"));
+    expect(child.workspace.root).toBe(join(child.folder, "sub"));
+    expect(["a.txt", "staged", "untracked", "hidden"].map((f) => read(child.folder, f))).toEqual([
+      "dirty",
+      "s",
+      "u",
+      "new",
+    ]);
+    expect(["gone", ".env"].some((file) => existsSync(join(child.folder, file)))).toBe(false);
+    expect(git(child.folder, "status", "--porcelain")).toBe("");
+    expect(git(root, "worktree", "list")).toContain(child.folder);
+    expect(state()).toEqual(before);
+  });
+
+  test("lets a sandbox commit with nothing else writable", async () => {
+    const { root, env, create, worktrees } = project();
+    const child = await create();
+    const binds = [child.folder, ...child.workspace.writable].flatMap((path) => ["--bind", path, path]);
+    const script =
+      "echo 1 >b && git add b && git -c user.name=T -c user.email=t@localhost commit -m b && ! git branch x";
+    const sandbox =
+      process.platform === "linux" ? ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", ...binds] : ["env"];
+    execFileSync(sandbox[0], [...sandbox.slice(1), "sh", "-c", sandbox[1] ? script : script.split(" && !")[0]], {
+      cwd: child.folder,
+      env,
+      stdio: "pipe",
+    });
+    expect(child.workspace.writable).not.toContain(join(root, ".git"));
+    expect(await worktrees.settle(child)).toMatchObject({ files: ["b"] });
+  });
+
+  test("is refused with the reason, and leaves nothing", async () => {
+    const { home, root, data, git, create, refs } = project({}, { setup: () => Promise.reject(new Error("no luck")) });
+    write(home, { "plain/a": "" });
+    await expect(create(join(home, "plain"))).rejects.toThrow("isn't in a git repository");
+    git(join(home, "plain"), "init");
+    await expect(create(join(home, "plain"))).rejects.toThrow("has no commit");
+    write(root, { "x.log/a": "" });
+    await expect(create(join(root, "x.log"))).rejects.toThrow("ignores");
+    await expect(create()).rejects.toThrow("no luck");
+    expect([refs(), readdirSync(data), readdirSync(join(root, ".git/worktrees"))]).toEqual([
+      ["refs/heads/main"],
+      [],
+      [],
+    ]);
+  });
+
+  test("comes sixteen at once, and goes without a trace", async () => {
+    const { root, git, create, worktrees, refs } = project();
+    const children = await Promise.all(Array.from({ length: 16 }, () => create()));
+    expect(children.map((child) => read(child.folder, "a.txt"))).toEqual(Array(16).fill(LINES));
+    expect(await Promise.all(children.map(worktrees.settle))).toEqual(Array(16).fill({ files: [], kept: false }));
+    expect(git(root, "branch")).toBe("* main");
+    await Promise.all(children.map(worktrees.discard));
+    expect([refs(), git(root, "worktree", "list").split("\n").length]).toEqual([["refs/heads/main"], 1]);
+  });
+
+  test("takes any name, once, even beside a branch named covey", async () => {
+    const { root, git, worktrees } = project();
+    git(root, "branch", "covey");
+    const create = () => worktrees.create(workspace(root), "../-é $(x).lock", signal);
+    const child = await create();
+    write(child.folder, { b: "b" });
+    await expect(create()).rejects.toThrow("already");
+    expect(git(root, "show", `${(await worktrees.settle(child)).branch}:b`)).toBe("b");
+  });
+
+  test.each([3, 1100])("runs with %i dependency files that are its own, and never merged", async (size) => {
+    const { root, data, create, merge, worktrees } = project({
+      "lib/index.js": "module.exports = 'parent'",
+      "main.js": "console.log(require('dep'), require('@me/lib'))",
+      ".worktreeinclude": "\uFEFF.env\r\n",
+    });
+    write(root, Object.fromEntries(Array.from({ length: size }, (_, n) => [`node_modules/dep/${n}`, "x"])));
+    write(root, { "node_modules/dep/index.js": "module.exports = 'dep'", "lib/node_modules/x/y": "y", ".env": "e" });
+    write(root, { ".venv/bin/tool": `#!${root}/.venv/bin/python`, "other.log": "" });
+    mkdirSync(join(root, "node_modules/@me"));
+    symlinkSync(join(root, "lib"), join(root, "node_modules/@me/lib"));
+    const run = ({ folder }) => execFileSync(process.execPath, ["main.js"], { cwd: folder, env: {} }).toString();
+    const child = await create();
+    write(child.folder, { "lib/index.js": "module.exports = 'child'", "node_modules/.cache/c": "", ".gitignore": "" });
+    expect(run(child)).toBe("dep child\n");
+    expect([".env", "lib/node_modules/x/y", ".venv/bin/tool"].map((file) => read(child.folder, file))).toEqual([
+      "e",
+      "y",
+      `#!${child.folder}/.venv/bin/python`,
+    ]);
+    expect(existsSync(join(child.folder, "other.log"))).toBe(false);
+
+    write(child.folder, { "node_modules/dep/index.js": "broken(" });
+    const later = await create();
+    expect([run({ folder: root }), run(later)]).toEqual(["dep parent\n", "dep parent\n"]);
+    const grandchild = await create(later.folder);
+    await worktrees.discard(later);
+    expect(run(grandchild)).toBe("dep parent\n");
+    expect(await merge(child)).toMatchObject({ files: [".gitignore", "lib/index.js"] });
+    for (const worktree of [child, grandchild]) await worktrees.discard(worktree);
+    expect(readdirSync(data, { recursive: true }).filter((path) => path.includes("node_modules"))).toEqual([]);
+  });
+
+  test("doesn't count what set-up wrote as work", async () => {
+    const { create, worktrees } = project({}, { setup: async ({ root }) => write(root, { made: "", "b.log": "" }) });
+    expect(await worktrees.settle(await create())).toEqual({ files: [], kept: false });
+  });
+
+  test("can come from a command, and then stays", async () => {
+    const { root, worktrees, merge } = project(
+      {},
+      { createCommand: 'mkdir "$COVEY_WORKTREE"; printf %s "$COVEY_NAME" >"$COVEY_WORKTREE/n"' },
+    );
+    const child = await worktrees.create(workspace(root), "$(false)", signal);
+    await expect(merge(child)).rejects.toThrow("can't merge");
+    expect(await worktrees.discard(child)).toEqual({ files: [], kept: true });
+    expect(read(child.folder, "n")).toBe("$(false)");
+  });
+});
+
+describe("when a child ends", () => {
+  test.each([
+    ["untracked", []],
+    [
+      "committed",
+      [
+        ["add", "b"],
+        ["commit", "-m", "Mine"],
+      ],
+    ],
+    [
+      "on its own branch",
+      [
+        ["switch", "-c", "other"],
+        ["add", "b"],
+        ["commit", "-m", "Mine"],
+      ],
+    ],
+  ])("work that is %s reaches its branch, and a follow-up", async (_, commands) => {
+    const { root, git, create, worktrees } = project();
+    const child = await create();
+    write(child.folder, { b: "b\n" });
+    for (const command of commands) git(child.folder, ...command);
+    const settled = await worktrees.settle(child);
+    expect(settled).toEqual({
+      branch: "covey/s/agent-1",
+      diffstat: "1 file changed, 1 insertion(+)",
+      files: ["b"],
+      kept: true,
+    });
+    expect(await worktrees.settle(child)).toEqual(settled);
+    expect(git(root, "log", "--format=%s", child.branch).split("\n")).toHaveLength(2);
+    rmSync(child.folder, { recursive: true });
+    expect(await worktrees.settle(child)).toEqual({ ...settled, kept: false });
+    await worktrees.reopen(child);
+    expect(read(child.folder, "b")).toBe("b\n");
+  });
+
+  test("a removed worktree reopens as it was", async () => {
+    const { root, create, worktrees } = project();
+    const child = await create();
+    await worktrees.settle(child);
+    expect(existsSync(child.folder)).toBe(false);
+    write(root, { "a.txt": "later" });
+    await worktrees.reopen(child);
+    expect(read(child.folder, "a.txt")).toBe(LINES);
+  });
+
+  test.each([
+    ["can't read", ({ workspace }) => write(workspace.writable[1], { index: "junk" })],
+    ["rebase", ({ workspace }) => write(workspace.writable[1], { "rebase-merge/x": "" })],
+    ["another git repository", ({ folder }, git) => git(folder, "init", "inner")],
+    ["ignores", ({ folder }) => write(folder, { "report.log": "result" })],
+    ["reflog", ({ folder }, git) => [git(folder, "commit", "--allow-empty", "-m", "x"), git(folder, "checkout", "@^")]],
+  ])("doubt keeps the folder: %s", async (reason, act) => {
+    const { git, create, worktrees } = project();
+    const child = await create();
+    act(child, git);
+    expect(await worktrees.settle(child)).toMatchObject({ kept: true, doubt: expect.stringContaining(reason) });
+    expect(existsSync(child.folder)).toBe(true);
+  });
+
+  test("neither the user's hooks and signing nor the child's settings run", async () => {
+    const { home, root, git, create, merge } = project();
+    const program = join(home, "program");
+    write(home, { program: `#!/bin/sh\ntouch '${home}/ran'; exit 1` });
+    chmodSync(program, 0o755);
+    git(home, "init", "own");
+    git(join(home, "own"), "config", "filter.own.clean", program);
+    for (const hook of ["pre-commit", "post-checkout", "reference-transaction", "post-index-change"]) {
+      symlinkSync(program, join(root, ".git/hooks", hook));
+    }
+    write(home, {
+      ".gitconfig": `[commit]\ngpgSign\n[gpg]\nprogram=${program}\n[core]\nfsmonitor=${program}\n[color]\nui=always`,
+    });
+    const child = await create();
+    write(child.folder, { ".git": `gitdir: ${home}/own/.git`, ".gitattributes": "* filter=own", b: "b" });
+    write(child.workspace.writable[1], { commondir: `${home}/own/.git` });
+    await create(child.folder);
+    expect(await merge(child)).toMatchObject({ outcome: "merged", files: [".gitattributes", "b"] });
+    expect(existsSync(join(home, "ran"))).toBe(false);
+  });
+
+  test("discarding keeps only a branch with unmerged work", async () => {
+    const { create, merge, worktrees, refs } = project();
+    const [merged, unmerged] = [await create(), await create()];
+    for (const { folder } of [merged, unmerged]) write(folder, { b: "b" });
+    await merge(merged);
+    expect(await worktrees.discard(merged)).toEqual({ files: [], kept: false });
+    expect(await worktrees.discard(unmerged)).toMatchObject({ branch: unmerged.branch, kept: false });
+    expect(refs()).toEqual([`refs/heads/${unmerged.branch}`, "refs/heads/main"]);
+    await expect(merge(unmerged)).rejects.toThrow("discarded");
+  });
+});
