@@ -35,7 +35,7 @@ export interface Shell extends AsyncDisposable {
   sandboxed(): Promise<boolean>;
   /** Why there is no sandbox, and what to install. */
   sandboxProblem(): Promise<string | undefined>;
-  /** On abort, resolves with the output so far. Throws a `Refusal` if the command can't start. */
+  /** On abort it resolves with the output so far, or rejects if nothing had started. Bad input is a `Refusal`. */
   run(command: string, options: CommandOptions): Promise<CommandResult>;
   /** Call it for each approved write, so that a running command isn't blamed for a protected path that appears. */
   permit(path: string): void;

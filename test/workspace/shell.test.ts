@@ -33,7 +33,7 @@ describe.each(["full", "workspace"])("in %s mode", (mode) => {
   });
 
   test("what a command leaves running is ended, even if it ignores SIGTERM", async () => {
-    const { run, shell, processes } = setUp({ clock: hurried });
+    const { run, shell, processes } = setUp();
     await shell.sandboxed();
     const before = processes();
     expect(await run("sleep 600 & trap '' TERM; sleep 600 &", { mode })).toMatchObject({ exitCode: 0 });
@@ -45,10 +45,20 @@ describe.each(["full", "workspace"])("in %s mode", (mode) => {
     expect(await run("sleep 600", { mode, timeoutMs: 100 })).toMatchObject({ timedOut: true });
   });
 
+  test("a command that ignores SIGTERM is killed", async () => {
+    const { start } = setUp({ clock: hurried });
+    const { stop } = await start("trap '' TERM; echo ready; sleep 600", { mode });
+    expect((await stop()).exitCode).toBe(143);
+  });
+
   test("an aborted command can clean up, and keeps its output", async () => {
     const { start } = setUp();
     const { stop } = await start("trap 'echo bye; exit' TERM; echo ready; sleep 600 & wait", { mode });
-    expect(await stop()).toMatchObject({ excerpt: "ready\nbye\n", timedOut: false });
+    expect(await stop()).toMatchObject({
+      excerpt: expect.stringMatching(/^ready\nbye\n/),
+      exitCode: 143,
+      timedOut: false,
+    });
   });
 
   test("disposing the shell leaves no process or temp folder", async () => {

@@ -2,16 +2,14 @@ import { onAbort } from "../../core/abort.ts";
 import type { Clock } from "../../core/clock.ts";
 import type { CommandResult, Environment } from "../../core/shell.ts";
 import { createOutput } from "../output.ts";
-import { findProgram, spawnGroup } from "./process.ts";
+import { openPipe } from "./pipe.ts";
+import { type Argv, findProgram, spawnGroup } from "./process.ts";
 
 /** Between SIGTERM and SIGKILL: time for git to remove its lock. */
 const GRACE_MS = 2_000;
 
-/**
- * Joins stdout and stderr in one real pipe: Node's own are sockets, on which `> /dev/stderr` fails.
- * `cat` outlasts SIGTERM to pass on the last words.
- */
-const JOIN_OUTPUT = `trap '' TERM; exec > >(exec "$0") 2>/dev/null; trap - TERM; "$@" 2>&1; exit`;
+/** What a shell reports for SIGTERM. A command that was cut off never looks like a success. */
+const TERMINATED = 143;
 
 export interface Execution {
   cwd: string;
@@ -24,34 +22,33 @@ export interface Execution {
 export interface Executor {
   bash: string;
   /** Runs a program to its end, and then ends whatever it left running. */
-  execute(argv: string[], execution: Execution): Promise<Omit<CommandResult, "blocked">>;
+  execute(argv: Argv, execution: Execution): Promise<Omit<CommandResult, "blocked">>;
 }
 
 export function createExecutor(hostEnv: Environment, clock: Clock): Executor {
-  const bash = findProgram("bash", hostEnv) ?? "/bin/bash";
-  const cat = findProgram("cat", hostEnv) ?? "/bin/cat";
+  const mkfifo = findProgram("mkfifo", hostEnv) ?? "/usr/bin/mkfifo";
   return {
-    bash,
-    async execute(argv, { cwd, env, file, timeoutMs, signal }) {
+    bash: findProgram("bash", hostEnv) ?? "/bin/bash",
+    async execute([program, ...args], { cwd, env, file, timeoutMs, signal }) {
       using output = createOutput(file);
-      // With -p this shell, which is outside the sandbox, reads no start-up file.
-      await using group = spawnGroup(bash, ["-pc", JOIN_OUTPUT, cat, ...argv], {
-        cwd,
-        env,
-        stdio: ["ignore", "pipe", "ignore"],
-      });
-      const drained = (async () => {
-        for await (const chunk of group.child.stdout ?? []) output.write(chunk);
-      })();
+      using pipe = await openPipe(mkfifo, output.write);
+      await using group = pipe.connect((fd) => spawnGroup(program, args, { cwd, env, stdio: ["ignore", fd, fd] }));
 
       const cutOff = Promise.withResolvers<"timeout" | "abort">();
       using _limit = timeoutMs === undefined ? undefined : clock.after(timeoutMs, () => cutOff.resolve("timeout"));
       using _listener = onAbort(signal, () => cutOff.resolve("abort"));
-      const ending = await Promise.race([group.exited, cutOff.promise, drained.then(() => group.exited)]);
+      const allDone = pipe.ended.then(() => group.exited);
+      const ending = await Promise.race([group.exited, allDone, cutOff.promise]);
 
-      group.kill("SIGTERM");
-      using _grace = clock.after(GRACE_MS, () => group.kill("SIGKILL"));
-      const [exitCode] = await Promise.all([group.exited, drained]);
+      if (typeof ending === "string") {
+        group.kill("SIGTERM");
+        const graceOver = Promise.withResolvers<void>();
+        using _grace = clock.after(GRACE_MS, graceOver.resolve);
+        await Promise.race([allDone, graceOver.promise]);
+      }
+      group.kill("SIGKILL");
+      pipe.flush();
+      const exitCode = typeof ending === "number" ? ending : TERMINATED;
       return { exitCode, timedOut: ending === "timeout", ...output.excerpt() };
     },
   };

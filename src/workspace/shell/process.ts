@@ -10,7 +10,7 @@ import type { Environment } from "../../core/shell.ts";
  */
 const WATCHDOG = `(trap '' HUP INT TERM; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 &); exec "$@" 3<&-`;
 
-/** Disposing it kills the whole group, and waits until the program's streams have closed. */
+/** Disposing it kills the whole group, waits for the program's end and closes its streams. */
 export interface ProcessGroup extends AsyncDisposable {
   child: ChildProcess;
   /** The program's exit code, or 128 plus its signal's number. Others in the group may still run. */
@@ -18,10 +18,14 @@ export interface ProcessGroup extends AsyncDisposable {
   kill(signal: NodeJS.Signals): void;
 }
 
+export type Argv = [program: string, ...args: string[]];
+
+type Stream = IOType | number;
+
 export interface GroupOptions {
   cwd?: string;
   env: Environment;
-  stdio: [IOType, IOType, IOType];
+  stdio: [Stream, Stream, Stream];
 }
 
 /** Starts a program, with no terminal, in a process group that can't outlive this process. */
@@ -36,16 +40,15 @@ export function spawnGroup(program: string, args: string[], { cwd, env, stdio }:
     child.on("error", reject);
     child.on("exit", (code, signal) => resolve(signal ? 128 + os.signals[signal] : (code ?? 1)));
   });
-  const closed = new Promise((resolve) => child.on("close", resolve));
-  // While the watchdog lives, the group's id can't pass to a stranger.
-  let watched = true;
-  child.stdio[3]?.on("close", () => {
-    watched = false;
+  // Until then the watchdog's pipe is open, so the group's id can't have passed to a stranger.
+  let closed = false;
+  child.on("close", () => {
+    closed = true;
   });
 
   function kill(signal: NodeJS.Signals): void {
     try {
-      if (watched && child.pid) process.kill(-child.pid, signal);
+      if (!closed && child.pid) process.kill(-child.pid, signal);
     } catch {
       // The group has just ended.
     }
@@ -57,7 +60,8 @@ export function spawnGroup(program: string, args: string[], { cwd, env, stdio }:
     kill,
     async [Symbol.asyncDispose]() {
       kill("SIGKILL");
-      await Promise.allSettled([exited, closed]);
+      await Promise.allSettled([exited]);
+      for (const stream of child.stdio) stream?.destroy();
     },
   };
 }

@@ -1,5 +1,6 @@
 import type { Server } from "node:http";
 import type { Environment } from "../../../core/shell.ts";
+import type { Argv } from "../process.ts";
 
 /** Whatever isn't named here can be read and not written. Of two nested paths, the inner one decides. */
 export interface FileRules {
@@ -18,7 +19,7 @@ export interface Jail extends AsyncDisposable {
   /** False where a protected path that doesn't exist yet can still be created. */
   guardsMissingPaths: boolean;
   /** The program and arguments that run a command line under the rules. */
-  wrap(command: string, rules: FileRules): string[];
+  wrap(command: string, rules: FileRules): Argv;
 }
 
 export interface JailOptions {

@@ -44,7 +44,8 @@ export async function openJail({ env, bash, proxy, folder }: JailOptions): Promi
     proxyPort: PROXY_PORT,
     guardsMissingPaths: false,
     wrap: (command, rules) => [
-      ...[nsenter, `--user=${held}/${user}`, `--net=${held}/${net}`, "--preserve-credentials"],
+      nsenter,
+      ...[`--user=${held}/${user}`, `--net=${held}/${net}`, "--preserve-credentials"],
       ...[bwrap, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"],
       // Root needs this to enter the filter's own user namespace.
       ...(process.geteuid?.() === 0 ? ["--cap-add", "CAP_SETFCAP"] : []),
