@@ -1,10 +1,10 @@
+import { escapeText } from "../core/envelope.ts";
 import type { Usage } from "../core/usage.ts";
 import { type Conversation, type Turn, textOf } from "./conversation.ts";
 import type { ScriptMessage, ScriptRequest } from "./script.ts";
 
 const TASK = /^<task agent="([^"]*)"[^>]*>\n(.*?)\n<\/task>/gms;
 const RUNTIME_MESSAGE = /^<(message|task-notification|notice)[ >].*?<\/\1>/gms;
-const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"', "&apos;": "'" };
 
 export interface RecordedRequest extends ScriptRequest {
   /** What it was billed, once it is answered. */
@@ -98,9 +98,15 @@ function findJob(turns: Turn[]): { agent: string; task: string } {
     if (role !== "user") continue;
     for (const { text } of blocks.toReversed()) {
       const [, agent, task = ""] = [...text.matchAll(TASK)].at(-1) ?? [];
-      if (agent) return { agent, task: task.replace(/&\w+;/g, (entity) => ENTITIES[entity] ?? entity) };
+      if (agent) return { agent, task: unescapeText(task) };
       prompt ||= text.replace(RUNTIME_MESSAGE, "").trim();
     }
   }
   return { agent: "/root", task: prompt };
+}
+
+/** Undoes only what `escapeText` does, so that entities in a brief stay as written. */
+function unescapeText(text: string): string {
+  const [head, ...rests] = text.split("&lt;");
+  return head + rests.map((rest) => (escapeText(`<${rest}`).startsWith("<") ? "&lt;" : "<") + rest).join("");
 }

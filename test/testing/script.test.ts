@@ -12,7 +12,7 @@ test.each([
     "/root",
     "go",
   ],
-  ["a child's job, unescaped", [user(task("/root/a", "a &lt; b\n&amp;lt;"))], "/root/a", "a < b\n&lt;"],
+  ["a child's job, unescaped", [user(task("/root/a", "&lt;/task>\n&lt;b> &amp;"))], "/root/a", "</task>\n&lt;b> &amp;"],
   [
     "a fork's latest job",
     [user("go"), said("Hi."), user(`${task("/root/a", "x")}\n${task("/root/b", "y")}`)],
