@@ -210,3 +210,29 @@ test.each(["child", "parent"])("a process killed while it writes the %s's files 
   await undo(child);
   expect(git(root, "status", "--porcelain")).toBe("?? p1\n?? p2\n?? p3");
 });
+
+test.each([
+  ["sparse", ["sparse-checkout", "set", "--sparse-index", "in"]],
+  ["split", ["config", "core.splitIndex", "true"]],
+])("a %s checkout loses no file", async (_, command) => {
+  const { root, git, create, merge } = project({ "in/a": "a", "out/b": "b", "out/c": "c" });
+  git(root, ...command);
+  write(root, { "in/a": "parent" });
+  git(root, "add", "in");
+  const child = await create();
+  expect([read(child.folder, "in/a"), read(child.folder, "out/b")]).toEqual(["parent", "b"]);
+  write(child.folder, { "out/b": "child" });
+  git(child.folder, "commit", "-am", "Mine");
+  expect(await merge(child)).toMatchObject({ files: ["out/b"] });
+  expect(git(root, "status", "--porcelain")).toBe("M  in/a\n M out/b");
+});
+
+test("a submodule is left alone", async () => {
+  const { root, git, create, merge, worktrees } = project();
+  git(root, "-c", "protocol.file.allow=always", "submodule", "add", project().root, "module");
+  const child = await create();
+  write(child.folder, { b: "b" });
+  expect(await merge(child)).toMatchObject({ files: ["b"] });
+  write(child.folder, { "module/new": "work" });
+  expect(await worktrees.settle(child)).toMatchObject({ kept: true, doubt: expect.stringContaining("submodule") });
+});

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { abortable } from "../../core/abort.ts";
 import type { Workspace } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { GitWorktree } from "../../core/worktree.ts";
@@ -55,8 +56,7 @@ export class Builder {
   }
 
   async create(workspace: Workspace, name: string, signal: AbortSignal): Promise<GitWorktree> {
-    const { parent, commit, cargo, taken } = await this.#start(workspace.root);
-    signal.throwIfAborted();
+    const { parent, commit, cargo, taken } = await abortable(this.#start(workspace.root), signal);
     const { repository, sources } = parent;
     const id = idOf(name);
     const folder = join(this.#folder, id);
@@ -136,7 +136,8 @@ export class Builder {
     this.#waiting.delete(root);
     const parent = await locate(this.#git, this.#folder, root);
     const { git, head, repository } = parent;
-    if (`${this.#folder}/`.startsWith(`${git.cwd}/`)) parent.carried = new Set([raw(relative(git.cwd, this.#folder))]);
+    // Where the repository holds Covey's data folder, as a home folder may, other worktrees aren't the parent's files.
+    const data = new Set([raw(relative(git.cwd, this.#folder))]);
     using _files = await this.files.take(git.cwd);
     const [state, refs] = await Promise.all([
       snapshot(parent),
@@ -147,7 +148,10 @@ export class Builder {
     }
     const [commit, cargo] = await Promise.all([
       commitIfChanged(git, state.tree, [head], "Record the parent's uncommitted files"),
-      selectCarried(parent, state.ignored).then((paths) => pack(git.cwd, paths, this.shelf(repository))),
+      selectCarried(
+        parent,
+        state.ignored.filter((path) => !within(path, data)),
+      ).then((paths) => pack(git.cwd, paths, this.shelf(repository))),
     ]);
     return { parent, commit, cargo, taken: refs.split("\n") };
   }

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { messageOf, Refusal } from "../../core/errors.ts";
-import { type Git, readable } from "./git.ts";
+import { type Git, raw, readable } from "./git.ts";
 import { readManifest, Site } from "./site.ts";
 import type { Checkout } from "./snapshot.ts";
 
@@ -49,7 +49,7 @@ export async function locate(git: Git, worktrees: string, root: string): Promise
     git: git.at(top, { GIT_DIR: own, GIT_WORK_TREE: top }),
     index: join(own, "index"),
     head,
-    carried: new Set(),
+    carried: new Set(worktrees.startsWith(`${top}/`) ? [raw(relative(top, worktrees))] : []),
     repository,
     sources: [top],
   };

@@ -1,8 +1,8 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import { irreplaceable } from "./ignored.ts";
-import { entryAt, named } from "./paths.ts";
+import { named } from "./paths.ts";
 import type { Refs, Site } from "./site.ts";
 import { snapshot } from "./snapshot.ts";
 import { prepare } from "./transfer.ts";
@@ -53,7 +53,7 @@ export async function save(site: Site): Promise<Saved> {
   let doubt = obstacle;
   const outside = [...state.ignored, ...state.submodules, ...manifest.carried];
   if (state.damaged || !head) doubt ??= "git can't read its index or HEAD";
-  else if (saved === refs.base && hasCommitted(site)) doubt ??= "it made commits that only its reflog names";
+  else if (saved === refs.base && (await hasCommitted(site))) doubt ??= "it made commits that only its reflog names";
   else if ((await irreplaceable(worktree.folder, outside)) !== manifest.fingerprint) {
     doubt ??= "files that git ignores, or files in a submodule, have changed";
   }
@@ -73,9 +73,10 @@ export async function save(site: Site): Promise<Saved> {
   return { refs: { ...refs, saved, branch: saved === refs.saved ? refs.branch : saved }, obstacle, doubt };
 }
 
-function hasCommitted({ admin }: Site): boolean {
-  const log = join(admin, "logs", "HEAD");
-  return entryAt(log)?.isFile() === true && readFileSync(log, "latin1").includes("\tcommit");
+async function hasCommitted({ git, worktree }: Site): Promise<boolean> {
+  return (
+    (await git.run(["rev-list", "-g", "-1", "--grep-reflog=^commit", `worktrees/${worktree.id}/HEAD`, "--"])) !== ""
+  );
 }
 
 /** Takes the child's files from one commit to another. The refs go first, so that `save` can finish after a crash. */

@@ -126,7 +126,7 @@ export class Site {
    * same, but fails when another one is half done, and can't repair what a child changed.
    */
   async register(commit: string): Promise<void> {
-    const { folder, repository, id } = this.worktree;
+    const { folder, repository } = this.worktree;
     fs.mkdirSync(this.admin, { recursive: true });
     for (const name of ["logs", "config.worktree", "reftable"]) erase(join(this.admin, name));
     replace(join(this.admin, "HEAD"), commit);
@@ -135,7 +135,8 @@ export class Site {
     replace(join(folder, ".git"), `gitdir: ${this.admin}`);
     if (fs.existsSync(join(repository, "reftable"))) {
       fs.mkdirSync(join(this.admin, "reftable"));
-      await this.git.run(["update-ref", "--no-deref", `worktrees/${id}/HEAD`, commit]);
+      replace(join(this.admin, "HEAD"), "ref: refs/heads/.invalid");
+      await this.git.at(this.admin, { GIT_DIR: this.admin }).run(["update-ref", "--no-deref", "HEAD", commit]);
     }
   }
 
