@@ -17,7 +17,8 @@ export interface Workspace {
 
 /** What a tool call is about to do. */
 export type Access =
-  | { kind: "read" | "write"; path: string }
+  /** `found` marks a hit of a search that was allowed, so that only deny rules apply to it. */
+  | { kind: "read" | "write"; path: string; found?: true }
   | { kind: "shell"; command: string; escalate?: string }
   | { kind: "network"; domain: string }
   /** A tool of the host or of an MCP server. `ask` is the reason why it wants a decision. */

@@ -3,6 +3,8 @@ export interface TaskKind {
   name: string;
   /** The first letter of its ids. */
   letter: string;
+  /** Goes on with a task that a suspension or a crash cut off. Without it, such a task ends as killed. */
+  resume?: Job["run"];
 }
 
 export interface JobOutcome {
@@ -17,6 +19,10 @@ export interface Job {
   description: string;
   /** Its owner's result doesn't wait for it, and ends it. */
   service?: boolean;
+  /** Its owner is not notified, because the host waits for it. */
+  silent?: boolean;
+  /** A ceiling in tokens for all the agents that it owns. */
+  budget?: number;
   /** Writes its output to `file`, whose folder exists, and settles soon after `signal` aborts. */
   run(task: { id: string; file: string; signal: AbortSignal }): Promise<JobOutcome>;
 }

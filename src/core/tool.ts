@@ -1,5 +1,7 @@
 import type { Access, PermissionMode, Workspace } from "./authority.ts";
 import type { ToolSchema } from "./model.ts";
+import type { Status } from "./result.ts";
+import type { Shell } from "./shell.ts";
 import type { Job } from "./task.ts";
 
 /**
@@ -23,6 +25,8 @@ export interface ToolOutput {
   text: string;
   images?: Image[];
   failed?: boolean;
+  /** For a collaboration call: how it left the agents that it concerns. */
+  statuses?: Record<string, Status>;
 }
 
 /** A file as an agent last saw it. */
@@ -41,6 +45,7 @@ export interface ToolContext {
   signal: AbortSignal;
   workspace: Workspace;
   mode: PermissionMode;
+  shell: Shell;
   /** The version of a file that this agent last saw, also in an earlier process. */
   seen(path: string): string | undefined;
   saw(view: FileView): void;

@@ -45,6 +45,7 @@ export function callOptions(
     // OpenAI takes a key of 64 characters at most.
     options.providerOptions = { openai: { store: false, promptCacheKey: cacheKey.slice(-64) } };
   }
+  if (provider === "scripted") options.providerOptions = { scripted: { promptCacheKey: cacheKey } };
   if (anthropic && reasoning && reasoning !== "none" && THINKS_BY_BUDGET.test(modelId)) {
     // The provider package would add the thinking on top of the cap, past what the budget has reserved.
     const budgetTokens = Math.max(LEAST_THINKING, Math.floor(maxOutputTokens * THINKING_SHARE[reasoning]));

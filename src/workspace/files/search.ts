@@ -10,9 +10,6 @@ import { ripgrep } from "./ripgrep.ts";
 
 type Searcher = Pick<ToolContext, "workspace" | "signal" | "authorize">;
 
-/** A file within a search that is already allowed. Only a deny rule stops it, so nobody is asked twice. */
-export type Hit = Access & { kind: "read"; found: true };
-
 export interface Results {
   lines: string[];
   /** There were more than fit. */
@@ -89,7 +86,7 @@ function scopeOf(path: string | undefined, glob: string | undefined, searcher: S
     // Models write globs relative to the searched folder, and relative to the workspace.
     const names = [file.slice("./".length), shown];
     if (!(negated ? names.every(matches) : names.some(matches))) return undefined;
-    const hit: Hit = { kind: "read", path: isFolder ? join(given, file) : given, found: true };
+    const hit: Access = { kind: "read", path: isFolder ? join(given, file) : given, found: true };
     try {
       await searcher.authorize(hit);
       return shown;

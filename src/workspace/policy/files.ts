@@ -10,7 +10,7 @@ type FileAccess = Extract<Access, { path: string }>;
 export function ruleOnFile(tool: string, access: FileAccess, scope: Scope, rules: Rules): Ruling {
   const { mode, workspace } = scope;
   const { root } = workspace;
-  const unrestricted = mode === "full" || "found" in access;
+  const unrestricted = mode === "full" || access.found;
   if (unrestricted && rules.deny.length === 0) return ALLOW;
 
   const { real, shown } = locate(root, access.path);

@@ -1,0 +1,104 @@
+/** The second half of a step: run the reply's calls. This is where every limit on an agent's authority holds. */
+import { resolve } from "node:path";
+import { abortable, onAbort } from "../core/abort.ts";
+import { messageOf, Refusal } from "../core/errors.ts";
+import { abridge, brief, someOf } from "../core/text.ts";
+import type { FileView, Tool, ToolContext, ToolOutput } from "../core/tool.ts";
+import type { Call } from "./history.ts";
+import type { Step } from "./step.ts";
+
+const LONGEST_RESULT = 64_000;
+
+/** The parameters that best say what a call is about, for lists and status lines. */
+const SUBJECTS = ["command", "pattern", "path", "url", "task_name", "target", "targets", "task_id", "title"];
+
+/** Runs those that have no result yet. A call's failure is its result; only the end of the turn rejects. */
+export async function runCalls(step: Step): Promise<void> {
+  const started: Record<Tool["effect"], Promise<void>[]> = { read: [], write: [], journal: [], wait: [] };
+  for (const call of step.history.calls) {
+    if (call.output) continue;
+    const effect = step.findTool(call.tool)?.effect ?? "journal";
+    const before = started.write.slice(-1);
+    if (effect === "write") before.push(...started.read);
+    if (effect === "wait") before.push(...started.journal);
+    started[effect].push(before.length > 0 ? Promise.all(before).then(() => runCall(step, call)) : runCall(step, call));
+  }
+  await Promise.all(Object.values(started).flat());
+}
+
+async function runCall(step: Step, call: Call): Promise<void> {
+  const { turn } = step;
+  const files: FileView[] = [];
+  const output = await dispatch(step, call, files).catch(
+    (error): ToolOutput => ({ text: messageOf(error), failed: true }),
+  );
+  turn.signal.throwIfAborted();
+  if (output.text.length > LONGEST_RESULT) {
+    const file = turn.spill(`call-${turn.agent.lastReply}-${step.history.calls.indexOf(call)}`, output.text);
+    output.text = `${abridge(output.text, LONGEST_RESULT / 2)}\n[Read the whole in ${file}]`;
+  }
+  turn.finishCall(call.id, output, files.length > 0 ? files : undefined);
+}
+
+async function dispatch(step: Step, call: Call, files: FileView[]): Promise<ToolOutput> {
+  const { turn, history, clock } = step;
+  const isRepeat = turn.debt.calls.get(call.id)?.subject !== undefined;
+  if (isRepeat && (step.findTool(call.tool)?.effect ?? "write") === "write") {
+    throw new Refusal("Outcome unknown: the process ended while this call ran. Check its effect before you repeat it.");
+  }
+  const tool = toolFor(step, call);
+  const input = await tool.parse(call.input);
+
+  let timer: Disposable | undefined;
+  const controller = new AbortController();
+  using _cancel = onAbort(turn.signal, () => controller.abort(turn.signal.reason));
+  const { signal } = controller;
+  const context: ToolContext = {
+    agent: turn.agent.path,
+    call: call.id,
+    signal,
+    workspace: turn.workspace,
+    mode: turn.mode,
+    shell: step.shell,
+    seen: (path) => history.files.get(path),
+    saw: (view) => void files.push(view),
+    authorize: (access, asking = signal) => turn.authorize(call, access, asking),
+    runJob(job, options) {
+      // A job has a time limit of its own, and leaves the foreground in time.
+      timer?.[Symbol.dispose]();
+      return turn.runJob(call.id, job, { ...options, signal });
+    },
+  };
+  const access = tool.access ? await tool.access(input, context) : ({ kind: "call", mutates: false } as const);
+  await context.authorize(access);
+  if (access.kind === "write") step.shell.permit(resolve(turn.workspace.root, access.path));
+
+  const isWork = tool.effect === "read" || tool.effect === "write";
+  using _slot = isWork ? await turn.slot() : undefined;
+  if (!isRepeat) turn.record({ type: "tool_started", call: call.id, tool: call.tool, subject: subjectOf(call) });
+  if (tool.effect === "write") await turn.committed();
+  signal.throwIfAborted();
+  const limit = tool.timeoutMs ?? step.limits.toolTimeout * 1000;
+  const giveUp = () => controller.abort(new Refusal(`Timed out after ${limit} ms. It may have partly run.`));
+  timer = isWork ? clock.after(limit, giveUp) : undefined;
+  using _timer = timer;
+  const output = await abortable(Promise.resolve(tool.run(input, context)), signal);
+  return typeof output === "string" ? { text: output } : { ...output };
+}
+
+function toolFor({ turn, prompt, findTool }: Step, call: Call): Tool {
+  const allowed = turn.agent.spec.tools ?? prompt.tools.map(({ name }) => name);
+  const tool = allowed.includes(call.tool) ? findTool(call.tool) : undefined;
+  if (!tool) {
+    const usable = someOf(allowed.filter(findTool), 40);
+    const advice = usable ? `Your tools are: ${usable}.` : "You have no tools, so answer in plain text.";
+    throw new Refusal(`You have no tool ${JSON.stringify(brief(call.tool))}. ${advice}`);
+  }
+  if (call.malformed) throw new Refusal(`${call.malformed} Call it again with one JSON object as its arguments.`);
+  return tool;
+}
+
+function subjectOf({ input }: Call): string {
+  const values = SUBJECTS.flatMap((key) => (input as Record<string, unknown>)[key]);
+  return brief(String(values.find((value) => typeof value === "string") ?? ""));
+}

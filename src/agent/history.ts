@@ -1,0 +1,164 @@
+/** An agent's messages, as a fold over its events. The same events always give the same messages. */
+import { type MailEvent, renderMail, type Spill } from "../core/envelope.ts";
+import type { Event, EventSource } from "../core/events.ts";
+import type { Message, ReplyPart } from "../core/model.ts";
+import { parentOf } from "../core/paths.ts";
+import type { ToolOutput } from "../core/tool.ts";
+import { estimateTokens } from "../core/usage.ts";
+import { digestOf, FORK_PLACEHOLDER } from "./fork.ts";
+import { toolResult, userMessage } from "./messages.ts";
+
+const TOKENS_AN_IMAGE = 1600;
+/** What a provider's framing adds to a message or a result. */
+const FRAMING_TOKENS = 12;
+
+export interface Call {
+  id: string;
+  tool: string;
+  input: unknown;
+  /** Why its arguments could not be read. */
+  malformed?: string;
+  /** Results that it collected from the mailbox. */
+  mail: string[];
+  output?: ToolOutput;
+}
+
+export class History {
+  messages: Message[] = [];
+  /** The calls of the last reply, until all have a result. */
+  calls: Call[] = [];
+  readonly callIds = new Set<string>();
+  /** The version in which it last saw each file, most recent last. */
+  readonly files = new Map<string, string>();
+  /** The latest mail that gave it a job. */
+  task = "";
+  /** The first message is a summary. */
+  summarised = false;
+  /** It has replied since it began or was summarised, so that a summary could make it shorter. */
+  reducible = false;
+  /** For a fork, the messages of its parent's last request. */
+  shared?: number;
+  /** The provider's count for the last request and reply, and an estimate of all that came after. */
+  #counted?: number;
+  #estimated = 0;
+  readonly #journal: EventSource;
+  readonly #spill: Spill;
+
+  constructor(journal: EventSource, spill: Spill, agent: string, until?: number) {
+    this.#journal = journal;
+    this.#spill = spill;
+    for (const event of journal.eventsOf(agent, { until })) this.apply(event);
+  }
+
+  /** The size of the next request. */
+  tokens(promptTokens: number): number {
+    return (this.#counted ?? promptTokens) + this.#estimated;
+  }
+
+  apply(event: Event): void {
+    switch (event.type) {
+      case "spawned":
+        if (event.spec.fork) this.#inherit(parentOf(event.agent) ?? "", event.spec.fork);
+        break;
+      case "epoch":
+        if (event.body === undefined) this.#dropReasoning();
+        else this.#restart(event.body);
+        this.shared = undefined;
+        break;
+      case "delivered":
+        this.#receive(event);
+        break;
+      case "replied":
+        this.#addReply(event);
+        break;
+      case "tool_finished":
+        for (const { path, version } of event.files ?? []) {
+          this.files.delete(path);
+          this.files.set(path, version);
+        }
+        this.#addResult(event.call, { ...event.body, failed: event.failed });
+        break;
+    }
+  }
+
+  #receive({ mail, call }: Event<"delivered">): void {
+    const letters = mail.map((seq): MailEvent => this.#journal.event<MailEvent["type"]>(seq));
+    const text = renderMail(letters, this.#spill);
+    const task = letters.findLast((letter) => letter.type === "mail" && letter.kind === "task");
+    if (task) this.task = letters.length === 1 ? text : renderMail([task], this.#spill);
+    if (call === undefined) this.#addText(text);
+    else this.calls.find(({ id }) => id === call)?.mail.push(text);
+  }
+
+  #addText(text: string): void {
+    this.messages.push(userMessage(text));
+    this.#estimated += estimateTokens(text) + FRAMING_TOKENS;
+  }
+
+  #addReply({ body: { content, malformed }, usage }: Event<"replied">): void {
+    // Providers reject an assistant message that says nothing.
+    if (content.some(isSaid)) this.messages.push({ role: "assistant", content });
+    this.calls = content.flatMap((part, index) =>
+      part.type === "tool-call"
+        ? [{ id: part.toolCallId, tool: part.toolName, input: part.input, malformed: malformed?.[index], mail: [] }]
+        : [],
+    );
+    for (const { id } of this.calls) this.callIds.add(id);
+    this.reducible = true;
+    this.#counted = usage.input_tokens + usage.output_tokens;
+    this.#estimated = 0;
+  }
+
+  /** Results enter together and in call order, whichever finished first. */
+  #addResult(id: string, output: ToolOutput): void {
+    const call = this.calls.find((each) => each.id === id);
+    if (call) call.output = output;
+    if (!call || this.calls.some((each) => !each.output)) return;
+    const content = this.calls.map(({ id, tool, mail, output }) => {
+      const text = [output?.text, ...mail].filter(Boolean).join("\n\n") || "(no output)";
+      this.#estimated += estimateTokens(text) + FRAMING_TOKENS + (output?.images?.length ?? 0) * TOKENS_AN_IMAGE;
+      return toolResult(id, tool, { ...output, text });
+    });
+    this.messages.push({ role: "tool", content });
+    this.calls = [];
+  }
+
+  #inherit(parentPath: string, { until, turns }: { until: number; turns: "all" | number }): void {
+    const parent = new History(this.#journal, this.#spill, parentPath, until);
+    if (turns !== "all") {
+      this.#addText(digestOf(parent.messages, turns, parent.summarised));
+      return;
+    }
+    this.shared = parent.messages.length - (parent.calls.length > 0 ? 1 : 0);
+    for (const { id } of parent.calls) parent.#addResult(id, { text: FORK_PLACEHOLDER });
+    for (const id of parent.callIds) this.callIds.add(id);
+    for (const [path, version] of parent.files) this.files.set(path, version);
+    this.messages = parent.messages;
+    this.summarised = parent.summarised;
+    this.reducible = parent.reducible;
+    this.#counted = parent.#counted;
+    this.#estimated = parent.#estimated;
+  }
+
+  /** Reasoning and signatures are bound to the model and prompt that made them. */
+  #dropReasoning(): void {
+    this.messages = this.messages.map((message) => {
+      if (message.role !== "assistant") return message;
+      const content = message.content.filter(isSaid).map(({ providerOptions: _, ...part }) => part as ReplyPart);
+      return { role: "assistant", content };
+    });
+  }
+
+  #restart(summary: string): void {
+    this.messages = [];
+    this.summarised = true;
+    this.reducible = false;
+    this.#counted = undefined;
+    this.#estimated = 0;
+    this.#addText(summary);
+  }
+}
+
+function isSaid(part: ReplyPart): boolean {
+  return part.type === "tool-call" || (part.type === "text" && part.text.trim() !== "");
+}

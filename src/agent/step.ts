@@ -1,0 +1,26 @@
+import type { Clock } from "../core/clock.ts";
+import type { Model, Prompt } from "../core/model.ts";
+import type { Turn } from "../core/runner.ts";
+import type { Shell } from "../core/shell.ts";
+import type { Tool } from "../core/tool.ts";
+import type { History } from "./history.ts";
+
+export interface StepLimits {
+  maxSteps: number;
+  retries: number;
+  /** Seconds. */
+  toolTimeout: number;
+}
+
+/** All that one step of an agent needs. */
+export interface Step {
+  turn: Turn;
+  history: History;
+  model: Model;
+  prompt: Prompt;
+  promptTokens: number;
+  findTool(name: string): Tool | undefined;
+  shell: Shell;
+  clock: Clock;
+  limits: StepLimits;
+}

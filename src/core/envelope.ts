@@ -1,0 +1,84 @@
+/**
+ * How mail reads in a history. Mail is stored once and wrapped on every load, so these shapes are part of the
+ * journal's format: changing them would change the past requests of stored sessions.
+ */
+import type { Event } from "./events.ts";
+import { HOST, ROOT } from "./paths.ts";
+import { beginning, someOf } from "./text.ts";
+
+export type MailEvent = Event<"mail" | "agent_result" | "task_ended">;
+
+/** Saves a whole text under a name, and returns the file. */
+export type Spill = (name: string, text: string) => string;
+
+export const RESULT_CAP = 16_000;
+const BATCH_CAP = 64_000;
+/** Room for a status line and a pointer. A text shorter than this is never worth cutting. */
+const OVERHEAD = 400;
+
+export function renderMail(mail: MailEvent[], spill: Spill): string {
+  const texts = mail.map((each) => escapeText(textOf(each)));
+  const share = fairShare(texts.filter((_, index) => isOutcome(mail[index])).map((text) => text.length));
+  const rendered = mail.map((each, index) => {
+    const text = texts[index] ?? "";
+    if (each.type === "mail" && !isOutcome(each)) return envelopeOf(each, text);
+    if (text.length <= Math.max(share, OVERHEAD)) return notificationOf(each, text);
+    const file = spill(`result-${each.seq}`, textOf(each));
+    return notificationOf(each, `${beginning(text, share)}\n[Cut. Read the whole in ${file}]`);
+  });
+  return rendered.join("\n\n");
+}
+
+/** The longest that any one result may be, so that short ones stay whole and the batch fits. */
+function fairShare(lengths: number[]): number {
+  const capped = lengths.map((length) => Math.min(length, RESULT_CAP)).sort((a, b) => a - b);
+  if (capped.reduce((sum, length) => sum + length, 0) <= BATCH_CAP) return RESULT_CAP;
+  let room = Math.max(0, BATCH_CAP - OVERHEAD * capped.length);
+  for (const [index, length] of capped.entries()) {
+    const share = Math.floor(room / (capped.length - index));
+    if (length > share) return share;
+    room -= length;
+  }
+  return RESULT_CAP;
+}
+
+function isOutcome(mail?: MailEvent): boolean {
+  return mail?.type !== "mail" || mail.kind === "report";
+}
+
+function textOf(mail: MailEvent): string {
+  if (mail.type !== "agent_result") return mail.body;
+  return [mail.error && `Error: ${mail.error}`, mail.body.text].filter(Boolean).join("\n\n");
+}
+
+function envelopeOf({ kind, agent, from, body }: Event<"mail">, text: string): string {
+  if (from === HOST && agent === ROOT) return body;
+  if (kind === "notice") return tag(kind, {}, text);
+  return tag(kind, kind === "task" ? { agent, from } : { from }, text);
+}
+
+function notificationOf(mail: MailEvent, text: string): string {
+  if (mail.type === "mail") return tag("task-notification", { from: mail.from, status: mail.status }, text);
+  if (mail.type === "task_ended") return tag("task-notification", { task: mail.id, status: mail.status }, text);
+  const { agent, status, stop_reason, tool_calls, tokens, budget, duration_ms, branch, diffstat, merged } = mail;
+  const partial = mail.partial || undefined;
+  const files = someOf(mail.body.files, 10) || undefined;
+  const facts = { agent, status, stop_reason, partial, tool_calls, tokens, budget, duration_ms };
+  return tag(
+    "task-notification",
+    { ...facts, files, branch, diffstat, merged, worktree: branch ? undefined : mail.worktree },
+    text,
+  );
+}
+
+function tag(name: string, attributes: Record<string, string | number | boolean | undefined>, text: string): string {
+  const pairs = Object.entries(attributes)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => ` ${key}="${String(value).replace(/["<>\n]/g, (found) => `&#${found.charCodeAt(0)};`)}"`);
+  return `<${name}${pairs.join("")}>\n${text}\n</${name}>`;
+}
+
+/** Disarms only the tags that mean something to the reader, so that code and markup in a brief stay as written. */
+export function escapeText(text: string): string {
+  return text.replace(/<(?=[\s/]{0,8}(?:task|message|notice|system|approval))/gi, "&lt;");
+}

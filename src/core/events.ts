@@ -1,0 +1,180 @@
+/**
+ * Everything that happens is one of these events. They are the journal's format: adding a type or an optional field
+ * is free, and any other change needs a new format version.
+ *
+ * Bulky content goes in `body`, which the tree's fold never reads. That is what lets a long session open quickly.
+ */
+import type { JSONSchema7 } from "@ai-sdk/provider";
+import type { PermissionMode } from "./authority.ts";
+import type { Prompt, ReasoningEffort, Reply } from "./model.ts";
+import type { Address } from "./paths.ts";
+import type { Ending, ResultContent, ResultFacts, Status } from "./result.ts";
+import type { Job } from "./task.ts";
+import type { FileView, ToolOutput } from "./tool.ts";
+import type { Usage } from "./usage.ts";
+import type { WorkflowPayloads } from "./workflow.ts";
+import type { Worktree } from "./worktree.ts";
+
+/** What an agent's requests are made of. It changes only with a new epoch. */
+export interface Persona {
+  role: string;
+  model: string;
+  reasoning?: ReasoningEffort;
+  /** The `prompt_stored` event that has its system prompt and tools. */
+  prompt: number;
+}
+
+export interface AgentSpec extends Persona {
+  id: string;
+  /** Gets all its results and waits for them: its parent, unless the host or a task started it. */
+  owner: Address;
+  /** The parent's call that spawned it, which makes a repeat after a crash find it again. */
+  call?: string;
+  permissions?: PermissionMode;
+  budget?: number;
+  max_steps?: number;
+  /** Its history starts with its parent's, up to event `until`: whole, or as a digest of the last turns. */
+  fork?: { until: number; turns: "all" | number };
+  /** The tools that it may call, where its prompt lists more. */
+  tools?: string[];
+  /** Which tools of its role's own MCP servers it gets, as patterns. */
+  server_tools?: string[];
+  output_schema?: JSONSchema7;
+  check?: string;
+  merge?: boolean;
+  worktree?: Worktree;
+}
+
+/** A `task` makes its recipient owe a result. A `notice` is from the runtime. A `report` passes on the outcome of other work. */
+export type MailKind = "task" | "message" | "notice" | "report";
+
+export interface MailTerms {
+  /** A new ceiling for the recipient. */
+  budget?: number;
+  /** It sends the recipient's answer back for more work. */
+  rejects?: boolean;
+  /** The work that it asks for is merged when it is done. */
+  merge?: boolean;
+}
+
+export interface Endpoint {
+  baseUrl?: string;
+  contextWindow?: number;
+}
+
+export interface Suspension {
+  reason: "crash" | "signal" | "budget" | "account";
+  message: string;
+}
+
+export interface Charge {
+  usage: Usage;
+  /** What budgets count of it. */
+  tokens: number;
+}
+
+export interface ApprovalRequest {
+  id: string;
+  call: string;
+  tool: string;
+  /** The command, path or domain at stake. */
+  subject: string;
+  reason: string;
+  /** What a yes for the session allows from then on. */
+  rules: string[];
+}
+
+export interface Decision {
+  verdict: "once" | "session" | "deny";
+  /** Shown to the agent with a no. */
+  reason?: string;
+}
+
+export type TaskEnd = "completed" | "failed" | "killed";
+
+interface Payloads extends WorkflowPayloads {
+  /** A process became the session's writer. The next one starts from these settings, and endpoints by provider. */
+  opened: { cwd: string; settings: Record<string, unknown>; endpoints: Record<string, Endpoint> };
+  suspended: Suspension;
+  resumed: unknown;
+  prompt_stored: { hash: string; body: Prompt };
+
+  spawned: { spec: AgentSpec };
+  /** The history goes on without its reasoning, or starts again from the summary in `body`. */
+  epoch: { persona?: Persona; body?: string };
+
+  mail: MailTerms & { from: Address; kind: MailKind; status?: string; body: string };
+  /** Takes mail out of a mailbox and into the history: as a user message, or as part of a call's result. */
+  delivered: { mail: number[]; call?: string };
+  /** Mail set an agent to work again after it had answered. */
+  woken: unknown;
+
+  requested: { estimate: number };
+  replied: Charge & { calls: { id: string; tool: string }[]; body: Pick<Reply, "content" | "malformed"> };
+  /** A request added nothing to the history: it failed, was cut off, or wrote a summary. */
+  request_ended: Partial<Charge> & { error?: string };
+
+  tool_started: { call: string; tool: string; subject: string };
+  tool_finished: {
+    call: string;
+    tool: string;
+    failed?: boolean;
+    files?: FileView[];
+    /** For a collaboration call: how it left the agents that it concerns. */
+    statuses?: Record<string, Status>;
+    body: Pick<ToolOutput, "text" | "images">;
+  };
+
+  turn_ended: Ending;
+  /** This is mail too, for everyone in `to`. */
+  agent_result: ResultFacts & { to: Address[]; body: ResultContent };
+  /** An agent was stopped while it owed nothing. */
+  stopped: unknown;
+  /** Work from the worktree of `child` entered this agent's workspace, or left it again. */
+  merged: { child: string; files: string[]; undone?: boolean };
+
+  approval_requested: ApprovalRequest & { body: { input: unknown } };
+  approval_decided: Decision & { id: string };
+
+  task_started: Pick<Job, "description" | "service" | "silent" | "budget"> & {
+    id: string;
+    kind: string;
+    call?: string;
+  };
+  /** This is mail too, for the owner, unless it is `silent`. */
+  task_ended: { id: string; status: TaskEnd; silent?: boolean; body: string };
+}
+
+export type EventType = keyof Payloads;
+
+/** An event before it has an agent, a number and a time. */
+export type Draft<Type extends EventType = EventType> = { [T in Type]: { type: T } & Payloads[T] }[Type];
+
+export interface Stamp {
+  seq: number;
+  time: number;
+  /** Whose event it is; for mail, the recipient. Events of the whole session carry the root's path. */
+  agent: Address;
+}
+
+export type Event<Type extends EventType = EventType> = Draft<Type> & Stamp;
+
+/** An event without its body. */
+export type Head<Type extends EventType = EventType> = {
+  [T in Type]: { type: T } & Omit<Payloads[T], "body"> & Stamp;
+}[Type];
+
+/** Streamed text. It is shown and never stored. */
+export interface Delta {
+  type: "delta";
+  agent: string;
+  kind: "text" | "reasoning";
+  text: string;
+}
+
+/** Read access to a journal. */
+export interface EventSource {
+  event<Type extends EventType>(seq: number): Event<Type>;
+  /** One agent's events in order, after `from` and up to `until`. */
+  eventsOf(agent: string, range?: { from?: number; until?: number }): Iterable<Event>;
+}

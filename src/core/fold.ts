@@ -1,0 +1,220 @@
+/** The one function that turns events into state, for the runtime, recovery and every UI alike. */
+import type { Charge, Head } from "./events.ts";
+import { type Address, HOST, parentOf } from "./paths.ts";
+import {
+  type Agent,
+  callKey,
+  type Debt,
+  isQuiet,
+  type Letter,
+  lineOf,
+  newRun,
+  noSpend,
+  type State,
+  type Task,
+} from "./state.ts";
+import { addUsage } from "./usage.ts";
+import { foldWorkflow } from "./workflow.ts";
+
+export function fold(state: State, event: Head): void {
+  state.seq = event.seq;
+  foldWorkflow(state, event);
+  switch (event.type) {
+    case "opened":
+      state.opened = event;
+      return;
+    case "suspended":
+      state.suspended = { reason: event.reason, message: event.message };
+      return;
+    case "resumed":
+      state.suspended = undefined;
+      return;
+    case "prompt_stored":
+      state.prompts.set(event.hash, event.seq);
+      return;
+    case "spawned":
+      addAgent(state, event);
+      return;
+    case "delivered":
+      for (const seq of event.mail) remove(state.mailboxes, event.agent, seq);
+      return;
+    case "approval_requested": {
+      const { id, call, tool, subject, reason, rules, agent, seq } = event;
+      state.approvals.set(id, { id, call, tool, subject, reason, rules, agent, seq });
+      return;
+    }
+    case "approval_decided": {
+      const approval = state.approvals.get(event.id);
+      if (approval) approval.decision = { verdict: event.verdict, reason: event.reason };
+      if (approval && event.verdict === "session") state.granted.push(...approval.rules);
+      return;
+    }
+  }
+  const agent = state.agents.get(event.agent);
+  if (!agent) return;
+  foldLife(state, agent, event);
+  if (agent.debt) foldWork(state, agent, agent.debt, event);
+}
+
+/** What can happen to an agent whether or not it is at work. */
+function foldLife(state: State, agent: Agent, event: Head): void {
+  switch (event.type) {
+    case "epoch":
+      if (event.persona) agent.spec = { ...agent.spec, reasoning: undefined, ...event.persona };
+      break;
+    case "mail":
+      agent.lastMail = event.seq;
+      post(state, agent.path, { seq: event.seq, kind: event.kind, from: event.from });
+      if (event.budget !== undefined) agent.spec = { ...agent.spec, budget: event.budget };
+      if (event.kind === "task") setToWork(state, agent, event, event.from);
+      break;
+    case "woken":
+      setToWork(state, agent, event, agent.spec.owner);
+      break;
+    case "stopped":
+      agent.lastStop = "stopped";
+      break;
+    case "task_started": {
+      const { id, kind, description, call, service, silent, budget, time } = event;
+      const facts = { id, kind, description, call, service, silent, budget };
+      const task: Task = { ...facts, owner: agent.path, started: time, status: "running", spend: noSpend() };
+      beginRun(state);
+      state.tasks.set(id, task);
+      state.runningTasks.add(task);
+      if (!service) agent.dependants++;
+      break;
+    }
+    case "task_ended": {
+      const task = state.tasks.get(event.id);
+      if (!task) break;
+      task.status = event.status;
+      task.ended = event.time;
+      state.runningTasks.delete(task);
+      if (!task.service) agent.dependants--;
+      if (!event.silent) post(state, agent.path, { seq: event.seq, kind: "result", from: task.id });
+      break;
+    }
+  }
+}
+
+/** What happens only while an agent owes a result. */
+function foldWork(state: State, agent: Agent, debt: Debt, event: Head): void {
+  if (event.type !== "mail") agent.lastActive = event.time;
+  switch (event.type) {
+    case "mail":
+      if (event.rejects) debt.rejections++;
+      if (event.merge) debt.merge = true;
+      break;
+    case "requested":
+      agent.begun = true;
+      debt.request = event.estimate;
+      break;
+    case "request_ended":
+      debt.request = undefined;
+      charge(state, agent, event);
+      break;
+    case "replied":
+      debt.request = undefined;
+      charge(state, agent, event);
+      agent.lastReply = event.seq;
+      debt.steps++;
+      debt.toolCalls += event.calls.length;
+      for (const { id, tool } of event.calls) debt.calls.set(id, { tool });
+      if (event.calls.length === 0) debt.answers.push(event.seq);
+      break;
+    case "tool_started":
+      debt.calls.set(event.call, { tool: event.tool, subject: event.subject });
+      break;
+    case "tool_finished":
+      debt.calls.delete(event.call);
+      for (const file of event.files ?? []) if (file.changed) debt.files.add(file.path);
+      dropApprovals(state, agent, event.call);
+      break;
+    case "merged":
+      for (const file of event.files) debt.files.add(file);
+      break;
+    case "turn_ended":
+      debt.ending = { stop_reason: event.stop_reason, error: event.error };
+      break;
+    case "agent_result":
+      agent.debt = undefined;
+      agent.lastResult = event.seq;
+      agent.lastStop = event.stop_reason;
+      if (!agent.parent) state.run.results.push(event.seq);
+      state.busy.delete(agent);
+      countForOwner(state, agent, -1);
+      for (const creditor of debt.creditors) remove(state.debtors, creditor, agent);
+      for (const to of event.to) post(state, to, { seq: event.seq, kind: "result", from: agent.path });
+      dropApprovals(state, agent);
+      break;
+  }
+}
+
+function addAgent(state: State, { agent: path, spec, time }: Head<"spawned">): void {
+  const parent = state.agents.get(parentOf(path) ?? "");
+  const agent: Agent = {
+    ...{ path, parent, spec, children: [], dependants: 0, begun: false, lastActive: time },
+    ...{ own: noSpend(), subtree: noSpend() },
+  };
+  state.agents.set(path, agent);
+  state.agentsById.set(spec.id, agent);
+  if (!parent) return;
+  parent.children.push(agent);
+  if (spec.call) state.agentsByCall.set(callKey(parent.path, spec.call), agent);
+  if (spec.owner === parent.path) state.run.agents++;
+}
+
+function setToWork(state: State, agent: Agent, { type, seq, time }: Head, asker: Address): void {
+  if (!agent.debt) {
+    if (type === "mail" && asker === HOST) beginRun(state);
+    agent.debt = {
+      ...{ seq, time, creditors: new Set(), answers: [], files: new Set(), calls: new Map() },
+      ...{ steps: 0, toolCalls: 0, rejections: 0 },
+    };
+    state.busy.add(agent);
+    countForOwner(state, agent, 1);
+  }
+  const { debt } = agent;
+  if (debt.ending) debt.steps = 0;
+  debt.ending = undefined;
+  for (const creditor of [agent.spec.owner, asker]) {
+    debt.creditors.add(creditor);
+    state.debtors.set(creditor, (state.debtors.get(creditor) ?? new Set()).add(agent));
+  }
+}
+
+/** Work that the host starts in a quiet tree begins a run; otherwise it joins one. */
+function beginRun(state: State): void {
+  if (isQuiet(state)) state.run = newRun();
+}
+
+function countForOwner(state: State, agent: Agent, change: number): void {
+  const owner = state.agents.get(agent.spec.owner);
+  if (owner) owner.dependants += change;
+}
+
+function charge(state: State, agent: Agent, { usage, tokens = 0 }: Partial<Charge>): void {
+  if (!usage) return;
+  const above = lineOf(agent).flatMap(({ subtree, spec }) =>
+    [subtree, state.tasks.get(spec.owner)?.spend ?? []].flat(),
+  );
+  for (const spend of [state.run, agent.own, ...above]) {
+    addUsage(spend.usage, usage);
+    spend.tokens += tokens;
+  }
+}
+
+function post(state: State, to: Address, letter: Letter): void {
+  state.mailboxes.set(to, (state.mailboxes.get(to) ?? new Map()).set(letter.seq, letter));
+}
+
+function dropApprovals(state: State, agent: Agent, call?: string): void {
+  for (const approval of state.approvals.values()) {
+    if (approval.agent === agent.path && approval.call === (call ?? approval.call)) state.approvals.delete(approval.id);
+  }
+}
+
+function remove<Item>(groups: Map<Address, { delete(item: Item): boolean; size: number }>, key: Address, item: Item) {
+  const group = groups.get(key);
+  if (group?.delete(item) && group.size === 0) groups.delete(key);
+}

@@ -1,0 +1,33 @@
+import { posix } from "node:path";
+
+export const ROOT = "/root";
+
+/** The program or person outside the tree. It sends mail and gets results like an agent. */
+export const HOST = "user";
+
+/** Who can send mail or be owed a result: an agent's path, `HOST`, or the id of a task that runs agents. */
+export type Address = string;
+
+const LONGEST_NAME = 48;
+
+export function parentOf(path: string): string | undefined {
+  return path === ROOT ? undefined : posix.dirname(path);
+}
+
+export function depthOf(path: string): number {
+  return path.split("/").length - 2;
+}
+
+export function isWithin(path: string, ancestor: string): boolean {
+  return path === ancestor || path.startsWith(`${ancestor}/`);
+}
+
+/** What is left of a wished-for name once it is safe in a path, a branch and a terminal. May be empty. */
+export function cleanName(name: string): string {
+  const last = name.replace(/^\/root\/(.*\/)?/, "");
+  return last
+    .replace(/[^\p{L}\p{N}_-]+/gu, "_")
+    .replace(/^[_-]+|_+$/g, "")
+    .slice(0, LONGEST_NAME)
+    .toWellFormed();
+}

@@ -1,0 +1,55 @@
+export type Status = "pending_init" | "running" | "completed" | "interrupted" | "errored" | "shutdown";
+
+export const OUTCOMES = {
+  done: { status: "completed", partial: false },
+  budget_exceeded: { status: "completed", partial: true },
+  max_steps: { status: "completed", partial: true },
+  truncated: { status: "completed", partial: true },
+  error: { status: "errored", partial: false },
+  empty: { status: "errored", partial: false },
+  invalid_output: { status: "errored", partial: false },
+  check_failed: { status: "errored", partial: false },
+  merge_conflict: { status: "errored", partial: false },
+  interrupted: { status: "interrupted", partial: true },
+  stopped: { status: "shutdown", partial: true },
+} as const satisfies Record<string, { status: Status; partial: boolean }>;
+
+export type StopReason = keyof typeof OUTCOMES;
+
+/** How a turn ended. */
+export interface Ending {
+  stop_reason: StopReason;
+  error?: string;
+}
+
+/** Where an isolated agent's work is. */
+export interface Changes {
+  branch?: string;
+  diffstat?: string;
+  /** Its folder, while that is kept. */
+  worktree?: string;
+  merged?: boolean;
+}
+
+export interface ResultFacts extends Ending, Changes {
+  status: Status;
+  partial: boolean;
+  tool_calls: number;
+  /** What the agent and its subtree have counted against its budget. */
+  tokens: number;
+  budget?: number;
+  duration_ms: number;
+}
+
+export interface ResultContent {
+  /** All its final answers since it was asked; after a failure or a limit, its work so far too. */
+  text: string;
+  /** The validated answer, where it had an output schema. */
+  output?: unknown;
+  files: string[];
+}
+
+/** What every accepted spawn or follow-up owes, exactly once. */
+export interface Result extends ResultFacts, ResultContent {
+  path: string;
+}

@@ -1,0 +1,67 @@
+import type { Access, PermissionMode, Workspace } from "./authority.ts";
+import type { Spill } from "./envelope.ts";
+import type { Charge, Delta, Draft, Event, EventSource, Suspension } from "./events.ts";
+import type { Model } from "./model.ts";
+import type { Ending } from "./result.ts";
+import type { Agent, Debt, State } from "./state.ts";
+import type { Job } from "./task.ts";
+import type { FileView, ToolOutput } from "./tool.ts";
+import type { Usage } from "./usage.ts";
+
+/** What executes an agent's turns. */
+export interface Runner {
+  /** Works from wherever the journal left off until a final answer or a limit. What it throws ends the turn as an error. */
+  run(turn: Turn): Promise<Ending>;
+}
+
+export type BudgetLevel = "agent" | "run";
+
+export interface Reservation extends Disposable {
+  maxOutputTokens: number;
+  /** The budget that made the output cap smaller than asked for. */
+  limitedBy?: BudgetLevel;
+}
+
+export interface CallRef {
+  id: string;
+  tool: string;
+  input: unknown;
+}
+
+/**
+ * All that a runner can do in the tree, on behalf of one agent. Once `signal` aborts, the tree has closed the
+ * turn's open request and calls, and whatever would change anything throws.
+ */
+export interface Turn {
+  readonly agent: Agent;
+  readonly debt: Debt;
+  readonly state: State;
+  readonly signal: AbortSignal;
+  readonly journal: EventSource;
+  readonly workspace: Workspace;
+  readonly mode: PermissionMode;
+  readonly spill: Spill;
+
+  record(draft: Draft): void;
+  /** Await this before any effect that depends on what was recorded. */
+  committed(): Promise<void>;
+  /** Hears the agent's events from now on, whoever records them. */
+  follow(listener: (event: Event) => void): void;
+  stream(kind: Delta["kind"] | "tool", text: string): void;
+
+  hasMail(): boolean;
+  /** Moves waiting mail into the history. Call it only between steps. */
+  deliver(): void;
+
+  slot(): Promise<Disposable>;
+  /** Waits for requests in flight to make room, or names the budget that has none left. */
+  reserve(model: Model, inputTokens: number, outputTokens: number): Promise<Reservation | BudgetLevel>;
+  /** What to charge for the request in flight: the provider's figures, or else an estimate. */
+  charge(usage?: Usage): Charge;
+  /** Throws a `Refusal` on a no. */
+  authorize(call: CallRef, access: Access, signal?: AbortSignal): Promise<void>;
+  runJob(call: string, job: Job, options: { background?: boolean; signal: AbortSignal }): Promise<ToolOutput>;
+  finishCall(call: string, output: ToolOutput, files?: FileView[]): void;
+  /** Suspends the session once the requests and tools at work have ended. No more slots are given out. */
+  pause(suspension: Suspension): void;
+}

@@ -1,0 +1,57 @@
+import type { JSONSchema7 } from "@ai-sdk/provider";
+import type { PermissionMode } from "./authority.ts";
+import type { ReasoningEffort } from "./model.ts";
+import type { Address } from "./paths.ts";
+import type { Agent } from "./state.ts";
+
+export interface SpawnOptions {
+  message: string;
+  /** The last part of its path. A missing one is made up, and one in use gets a suffix. */
+  name?: string;
+  role?: string;
+  model?: string;
+  reasoningEffort?: ReasoningEffort;
+  /** Replaces the role's list. */
+  tools?: string[];
+  /** Can only narrow the parent's mode. */
+  permissions?: PermissionMode;
+  /** Start from the parent's history: all of it exactly, or a digest of that many last turns. */
+  forkTurns?: "all" | number;
+  tokenBudget?: number;
+  isolation?: "worktree";
+  /** Bring its worktree into the parent's workspace when it is done. */
+  merge?: boolean;
+  /** A shell command that its work must pass. */
+  check?: string;
+  outputSchema?: JSONSchema7;
+}
+
+/** The outcome of other work, which reads like a result. */
+export interface Report {
+  from: string;
+  status: string;
+  text: string;
+}
+
+/** On whose behalf a child is started. */
+export interface Origin {
+  parent: Agent;
+  owner: Address;
+  /** A repeat with the same parent and call finds the same child. */
+  call?: string;
+  /** The runtime's own checks need room at any depth. */
+  unlimited?: boolean;
+  /** Delivered ahead of its job. */
+  reports?: Report[];
+  signal: AbortSignal;
+}
+
+export interface Spawned {
+  path: string;
+  id: string;
+  /** Rejects, with nothing left behind, if its workspace can't be made. */
+  accepted: Promise<Agent>;
+}
+
+/** The one way in which agents come to be. Throws a `Refusal` for whatever can be known at once. */
+export type Spawn = (origin: Origin, options: SpawnOptions) => Spawned;

@@ -1,0 +1,169 @@
+/** What the journal says about a session right now. Only `fold.ts` changes it. */
+import type { AgentSpec, ApprovalRequest, Decision, Head, MailKind, Suspension, TaskEnd } from "./events.ts";
+import type { Address } from "./paths.ts";
+import { type Ending, OUTCOMES, type Status, type StopReason } from "./result.ts";
+import { noUsage, type Usage } from "./usage.ts";
+import type { WorkflowState } from "./workflow.ts";
+
+export interface Spend {
+  usage: Usage;
+  /** What budgets count of it. */
+  tokens: number;
+}
+
+export interface OpenCall {
+  tool: string;
+  /** Present once it has started. */
+  subject?: string;
+}
+
+/** The one result that an agent owes, and the work towards it. */
+export interface Debt {
+  /** The event that began it, and its time. */
+  seq: number;
+  time: number;
+  creditors: Set<Address>;
+  /** The `replied` events that were final answers. */
+  answers: number[];
+  /** Replies in the present turn. */
+  steps: number;
+  toolCalls: number;
+  /** How often its work was sent back. */
+  rejections: number;
+  /** A merge was asked for after it was spawned. */
+  merge?: boolean;
+  files: Set<string>;
+  /** The estimated input of the request in flight. */
+  request?: number;
+  /** The calls of its last reply that have no result yet. */
+  calls: Map<string, OpenCall>;
+  /** Present between the end of its turn and its result. */
+  ending?: Ending;
+}
+
+export interface Agent {
+  path: string;
+  parent?: Agent;
+  children: Agent[];
+  spec: AgentSpec;
+  debt?: Debt;
+  /** How many of its own children and tasks must end before its result is due. */
+  dependants: number;
+  /** It has made a request. */
+  begun: boolean;
+  /** Event numbers. */
+  lastMail?: number;
+  lastReply?: number;
+  lastResult?: number;
+  lastStop?: StopReason;
+  lastActive: number;
+  own: Spend;
+  subtree: Spend;
+}
+
+/** Mail that is not yet in its recipient's history. */
+export interface Letter {
+  seq: number;
+  kind: MailKind | "result";
+  from: Address;
+}
+
+export interface Task extends Omit<Head<"task_started">, "type" | "seq" | "time" | "agent"> {
+  owner: string;
+  started: number;
+  ended?: number;
+  status: "running" | TaskEnd;
+  /** Of the agents that it owns. */
+  spend: Spend;
+}
+
+export interface Approval extends ApprovalRequest {
+  agent: string;
+  seq: number;
+  decision?: Decision;
+}
+
+export class State {
+  seq = 0;
+  opened?: Head<"opened">;
+  suspended?: Suspension;
+  readonly agents = new Map<string, Agent>();
+  readonly agentsById = new Map<string, Agent>();
+  /** By parent and call; see `callKey`. */
+  readonly agentsByCall = new Map<string, Agent>();
+  /** The agents that owe a result. */
+  readonly busy = new Set<Agent>();
+  /** For each address, the agents that owe it a result. Empty sets are dropped. */
+  readonly debtors = new Map<Address, Set<Agent>>();
+  /** Oldest first, by event number. Empty mailboxes are dropped. */
+  readonly mailboxes = new Map<Address, Map<number, Letter>>();
+  readonly tasks = new Map<string, Task>();
+  readonly runningTasks = new Set<Task>();
+  /** Those of calls that are still open. */
+  readonly approvals = new Map<string, Approval>();
+  /** The allow rules that approvals for the session added. */
+  readonly granted: string[] = [];
+  /** By task id. */
+  readonly workflows = new Map<string, WorkflowState>();
+  readonly prompts = new Map<string, number>();
+  /** Since the tree was last quiet. */
+  run = newRun();
+}
+
+export interface Run extends Spend {
+  /** How many agents models have started. */
+  agents: number;
+  /** The root's `agent_result` events. */
+  results: number[];
+}
+
+export function newRun(): Run {
+  return { ...noSpend(), agents: 0, results: [] };
+}
+
+export function noSpend(): Spend {
+  return { usage: noUsage(), tokens: 0 };
+}
+
+export function callKey(agent: string, call: string): string {
+  return `${agent} ${call}`;
+}
+
+export function statusOf(agent: Agent, state: State): Status {
+  if (!agent.debt) return agent.lastStop ? OUTCOMES[agent.lastStop].status : "pending_init";
+  if (state.suspended) return "interrupted";
+  return agent.begun ? "running" : "pending_init";
+}
+
+/** Nothing is owed, and no task but a service runs. */
+export function isQuiet(state: State): boolean {
+  return state.busy.size === 0 && state.runningTasks.values().every((task) => task.service);
+}
+
+export function lettersOf(state: State, address: Address): Letter[] {
+  return [...(state.mailboxes.get(address)?.values() ?? [])];
+}
+
+/** The agent and all below it, parents first. */
+export function* subtreeOf(agent: Agent): Generator<Agent> {
+  yield agent;
+  for (const child of agent.children) yield* subtreeOf(child);
+}
+
+/** The agent and all above it, up to the root. */
+export function lineOf(agent: Agent): Agent[] {
+  return agent.parent ? [agent, ...lineOf(agent.parent)] : [agent];
+}
+
+/** What an agent is doing, in a few words. */
+export function activityOf(agent: Agent, state: State): string {
+  const { debt } = agent;
+  if (!debt) return agent.lastStop ?? "idle";
+  if (state.suspended) return "suspended";
+  if (debt.ending) return agent.dependants ? `waiting for ${agent.dependants} to finish` : "being checked";
+  if (debt.request !== undefined) return "thinking";
+  const approval = state.approvals.values().find((each) => each.agent === agent.path && !each.decision);
+  if (approval) return `waiting for approval: ${approval.tool} ${approval.subject}`;
+  const call = debt.calls.values().find(({ subject }) => subject !== undefined);
+  return call ? `${call.tool} ${call.subject}`.trimEnd() : "queued";
+}

@@ -1,0 +1,77 @@
+/** A session on disk: its journal, its lock and its saved outputs, private to the user. */
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Clock, systemClock } from "../core/clock.ts";
+import type { Spill } from "../core/envelope.ts";
+import { Refusal } from "../core/errors.ts";
+import { createDatabase, openForReading, openForWriting } from "./format.ts";
+import { Journal } from "./journal.ts";
+import { isLocked, takeLock } from "./lock.ts";
+import { JournalReader } from "./reader.ts";
+
+export function sessionsFolder(home: string): string {
+  return join(home, "sessions");
+}
+
+export class SessionFolder {
+  readonly id: string;
+  readonly path: string;
+  readonly journalFile: string;
+  readonly outputs: string;
+  readonly #lockFile: string;
+
+  constructor(home: string, id: string) {
+    if (!/^\w[\w-]{0,99}$/.test(id)) throw new Refusal(`${JSON.stringify(id)} is not a session id.`);
+    this.id = id;
+    this.path = join(sessionsFolder(home), id);
+    this.journalFile = join(this.path, "journal.db");
+    this.outputs = join(this.path, "outputs");
+    this.#lockFile = join(this.path, "lock");
+  }
+
+  exists(): boolean {
+    return existsSync(this.journalFile);
+  }
+
+  /** A process is writing it now. */
+  isLive(): boolean {
+    return isLocked(this.#lockFile);
+  }
+
+  read(): JournalReader {
+    return new JournalReader(openForReading(this.journalFile), this.journalFile);
+  }
+
+  lock(): Disposable {
+    const lock = takeLock(this.#lockFile);
+    if (!lock) throw new Refusal(`Session ${this.id} is open in another process, which is its only writer.`);
+    return lock;
+  }
+
+  /** Creates the session if it is new. */
+  write(clock: Clock = systemClock): Journal {
+    mkdirSync(this.outputs, { recursive: true, mode: 0o700 });
+    const lock = this.lock();
+    try {
+      const db = this.exists() ? openForWriting(this.journalFile) : createDatabase(this.journalFile);
+      return new Journal(db, this.journalFile, lock, clock);
+    } catch (error) {
+      lock[Symbol.dispose]();
+      throw error;
+    }
+  }
+
+  outputFile(name: string): string {
+    return join(this.outputs, `${name}.txt`);
+  }
+
+  /** A name always stands for the same text, so it is written once. */
+  readonly spill: Spill = (name, text) => {
+    const file = this.outputFile(name);
+    if (!existsSync(file)) {
+      writeFileSync(`${file}.part`, text, { mode: 0o600 });
+      renameSync(`${file}.part`, file);
+    }
+    return file;
+  };
+}

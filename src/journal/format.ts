@@ -1,0 +1,80 @@
+/** The journal on disk: one table of events, and the checks that a file must pass before it is touched. */
+import { closeSync, openSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
+import { JournalError, messageOf } from "../core/errors.ts";
+
+export const FORMAT_VERSION = 1;
+
+/** "Covy" */
+const APPLICATION_ID = 0x436f7679;
+
+export function createDatabase(file: string): DatabaseSync {
+  // SQLite gives its side files the mode of this one.
+  closeSync(openSync(file, "wx", 0o600));
+  const db = new DatabaseSync(file);
+  // Pages several times the size of a usual row keep the unused room in them small.
+  db.exec(`
+    PRAGMA page_size = 16384;
+    PRAGMA synchronous = OFF;
+    PRAGMA journal_mode = WAL;
+    BEGIN;
+    PRAGMA application_id = ${APPLICATION_ID};
+    PRAGMA user_version = ${FORMAT_VERSION};
+    CREATE TABLE events (seq INTEGER PRIMARY KEY, agent TEXT NOT NULL, head TEXT NOT NULL, body TEXT) STRICT;
+    CREATE INDEX events_by_agent ON events (agent);
+    COMMIT;
+  `);
+  return db;
+}
+
+export function openForReading(file: string): DatabaseSync {
+  return inspecting(file, () => {
+    const db = new DatabaseSync(file, { readOnly: true, timeout: 2000 });
+    try {
+      checkFormat(db, file);
+      return db;
+    } catch (error) {
+      db.close();
+      throw error;
+    }
+  });
+}
+
+/** Reads every page first, through a connection that can't change the file. */
+export function openForWriting(file: string): DatabaseSync {
+  using probe = openForReading(file);
+  inspecting(file, () => {
+    const { verdict, unreadable, missing } = {
+      ...probe.prepare("SELECT quick_check AS verdict FROM pragma_quick_check(1)").get(),
+      ...probe
+        .prepare(
+          `SELECT total(NOT json_valid(head) OR NOT json_valid(coalesce(body, '0'))) AS unreadable,
+             coalesce(max(seq), 0) - count(*) AS missing FROM events`,
+        )
+        .get(),
+    };
+    if (verdict !== "ok") throw new Error(String(verdict).split("\n").at(-1));
+    if (unreadable || missing) throw new Error(`${unreadable} events are unreadable and ${missing} are missing`);
+  });
+  return new DatabaseSync(file, { timeout: 2000 });
+}
+
+function checkFormat(db: DatabaseSync, file: string): void {
+  const header = db.prepare("SELECT * FROM pragma_application_id, pragma_user_version").get();
+  if (header?.application_id !== APPLICATION_ID) throw new Error("it is not a Covey journal");
+  if (Number(header.user_version) > FORMAT_VERSION) {
+    throw new JournalError(
+      `${file} has format ${header.user_version}, and this Covey reads up to ${FORMAT_VERSION}. Upgrade Covey to open it.`,
+    );
+  }
+}
+
+/** Any failure to make sense of a journal is reported as damage. */
+export function inspecting<T>(file: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof JournalError) throw error;
+    throw new JournalError(`${file} is damaged, and was left as it is: ${messageOf(error)}`, { cause: error });
+  }
+}

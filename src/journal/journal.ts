@@ -1,0 +1,96 @@
+/**
+ * The writer. Everything appended in one tick, promise callbacks included, commits together or not at all, so a
+ * change that takes several events needs no transaction of its own.
+ */
+import type { DatabaseSync } from "node:sqlite";
+import type { Clock } from "../core/clock.ts";
+import { JournalError, messageOf } from "../core/errors.ts";
+import type { Draft, Event } from "../core/events.ts";
+import { JournalReader } from "./reader.ts";
+
+interface Batch extends PromiseWithResolvers<void> {
+  events: Event[];
+}
+
+export class Journal extends JournalReader {
+  /** Hears of events once they are committed. */
+  onCommit: (events: Event[]) => void = () => {};
+  /** After a failure nothing more is written, so the file ends at its last commit. */
+  onFailure: (error: JournalError) => void = () => {};
+  /** Values that must never be stored, such as provider keys. */
+  secrets: string[] = [];
+  readonly #clock: Clock;
+  readonly #lock: Disposable;
+  #batch?: Batch;
+  #failure?: JournalError;
+
+  constructor(db: DatabaseSync, file: string, lock: Disposable, clock: Clock) {
+    super(db, file);
+    this.#lock = lock;
+    this.#clock = clock;
+    // Commits survive the process at once, and a power cut from the next checkpoint.
+    db.exec("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 0");
+  }
+
+  append(agent: string, draft: Draft): Event {
+    if (this.#failure) throw this.#failure;
+    const { body, ...head } = { time: this.#clock.now(), body: undefined, ...draft };
+    const row = [JSON.stringify(head), body === undefined ? null : JSON.stringify(body)];
+    const secret = this.secrets.find((each) => row.some((column) => column?.includes(each)));
+    if (secret) return this.append(agent, JSON.parse(JSON.stringify(draft).replaceAll(secret, "[redacted]")));
+    try {
+      this.#batch ??= this.#begin();
+      const insert = this.statement("INSERT INTO events (agent, head, body) VALUES (?, ?, ?)");
+      const event = { seq: Number(insert.run(agent, ...row).lastInsertRowid), time: head.time, agent, ...draft };
+      this.#batch.events.push(event);
+      return event;
+    } catch (error) {
+      throw this.#fail(error);
+    }
+  }
+
+  /** Resolves once all that was appended so far is on disk. */
+  committed(): Promise<void> {
+    return this.#failure ? Promise.reject(this.#failure) : (this.#batch?.promise ?? Promise.resolve());
+  }
+
+  override [Symbol.dispose](): void {
+    this.#commit();
+    this.#failure ??= new JournalError("The session is closed.");
+    super[Symbol.dispose]();
+    this.#lock[Symbol.dispose]();
+  }
+
+  #begin(): Batch {
+    this.statement("BEGIN").run();
+    this.#clock.soon(() => this.#commit());
+    const batch = { ...Promise.withResolvers<void>(), events: [] };
+    // Nobody may be waiting; `onFailure` reports it.
+    batch.promise.catch(() => {});
+    return batch;
+  }
+
+  #commit(): void {
+    const batch = this.#batch;
+    if (!batch) return;
+    try {
+      this.statement("COMMIT").run();
+    } catch (error) {
+      this.#fail(error);
+      return;
+    }
+    this.#batch = undefined;
+    batch.resolve();
+    this.onCommit(batch.events);
+  }
+
+  #fail(cause: unknown): JournalError {
+    const message = `Can't write to ${this.file}: ${messageOf(cause)}. The session is whole up to its last step.`;
+    this.#failure = new JournalError(message, { cause });
+    if (this.db.isTransaction) this.db.exec("ROLLBACK");
+    this.#batch?.reject(this.#failure);
+    this.#batch = undefined;
+    this.onFailure(this.#failure);
+    return this.#failure;
+  }
+}

@@ -1,0 +1,30 @@
+/** One writer a session. The lock is the operating system's, taken through SQLite, so it ends with its process. */
+import { closeSync, existsSync, openSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
+
+const SQLITE_BUSY = 5;
+
+/** Absent if another writer has it. */
+export function takeLock(file: string): Disposable | undefined {
+  // Closing any descriptor of a file drops this process's locks on it, so an existing one is left alone.
+  if (!existsSync(file)) closeSync(openSync(file, "a", 0o600));
+  // The wait outlasts a reader's probe.
+  return holding(new DatabaseSync(file, { timeout: 100 }), "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+}
+
+export function isLocked(file: string): boolean {
+  if (!existsSync(file)) return false;
+  using probe = holding(new DatabaseSync(file, { readOnly: true }), "SELECT 1 FROM sqlite_schema");
+  return !probe;
+}
+
+function holding(db: DatabaseSync, sql: string): Disposable | undefined {
+  try {
+    db.exec(sql);
+    return db;
+  } catch (error) {
+    db.close();
+    if ((error as { errcode?: number }).errcode === SQLITE_BUSY) return undefined;
+    throw error;
+  }
+}

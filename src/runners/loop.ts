@@ -1,0 +1,70 @@
+/** Covey's own runner: the one loop of the root and of every child. */
+import { ask } from "../agent/ask.ts";
+import { runCalls } from "../agent/calls.ts";
+import { HeadStarts } from "../agent/fork.ts";
+import { History } from "../agent/history.ts";
+import { OutOfBudget } from "../agent/request.ts";
+import type { Step } from "../agent/step.ts";
+import type { Model, Prompt } from "../core/model.ts";
+import type { Ending } from "../core/result.ts";
+import type { Runner, Turn } from "../core/runner.ts";
+import type { Agent } from "../core/state.ts";
+import type { Tool } from "../core/tool.ts";
+import { estimateTokens } from "../core/usage.ts";
+
+export interface LoopParts extends Pick<Step, "shell" | "clock" | "limits"> {
+  modelOf(id: string): Model;
+  toolOf(agent: Agent, name: string): Tool | undefined;
+}
+
+export class Loop implements Runner {
+  readonly #parts: LoopParts;
+  readonly #headStarts: HeadStarts;
+  /** Agents of one role share one prompt object, which lets a provider convert its tools once. */
+  readonly #prompts = new Map<number, Pick<Step, "prompt" | "promptTokens">>();
+
+  constructor(parts: LoopParts) {
+    this.#parts = parts;
+    this.#headStarts = new HeadStarts(parts.clock);
+  }
+
+  async run(turn: Turn): Promise<Ending> {
+    const { agent, debt } = turn;
+    const { fork, max_steps = Number.POSITIVE_INFINITY } = agent.spec;
+    const isNewFork = fork?.turns === "all" && !agent.begun;
+    using headStart = isNewFork ? await this.#headStarts.take(fork.until, turn.signal) : undefined;
+    const history = new History(turn.journal, turn.spill, agent.path);
+    turn.follow((event) => history.apply(event));
+    try {
+      for (;;) {
+        if (history.calls.length > 0) await runCalls(this.#stepOf(turn, history));
+        if (history.messages.at(-1)?.role === "assistant" && !turn.hasMail()) return { stop_reason: "done" };
+        if (debt.steps >= Math.min(max_steps, this.#parts.limits.maxSteps)) return { stop_reason: "max_steps" };
+        const ending = await ask(this.#stepOf(turn, history), () => headStart?.[Symbol.dispose]());
+        // After an answer, the check above lets mail that came meanwhile extend the turn.
+        if (ending && ending.stop_reason !== "done") return ending;
+      }
+    } catch (error) {
+      if (error instanceof OutOfBudget) return { stop_reason: "budget_exceeded" };
+      throw error;
+    }
+  }
+
+  /** Made for each step, since a new epoch may change the model and the prompt. */
+  #stepOf(turn: Turn, history: History): Step {
+    const { shell, clock, limits, modelOf, toolOf } = this.#parts;
+    const { agent } = turn;
+    const findTool = (name: string) => toolOf(agent, name);
+    return { turn, history, shell, clock, limits, findTool, model: modelOf(agent.spec.model), ...this.#promptOf(turn) };
+  }
+
+  #promptOf({ agent: { spec }, journal }: Turn): Pick<Step, "prompt" | "promptTokens"> {
+    let known = this.#prompts.get(spec.prompt);
+    if (!known) {
+      const prompt: Prompt = journal.event<"prompt_stored">(spec.prompt).body;
+      known = { prompt, promptTokens: estimateTokens(JSON.stringify(prompt)) };
+      this.#prompts.set(spec.prompt, known);
+    }
+    return known;
+  }
+}

@@ -1,0 +1,53 @@
+/** Shell commands that the runtime runs for an agent, such as a `check`, under that agent's permissions. */
+import type { Workspace } from "../core/authority.ts";
+import { newId } from "../core/ids.ts";
+import type { Environment } from "../core/shell.ts";
+import type { Agent } from "../core/state.ts";
+import type { JobOutcome } from "../core/task.ts";
+import { describeCommand } from "../tools/coding/bash.ts";
+import { authorize } from "../tree/approvals.ts";
+import type { Runtime } from "./runtime.ts";
+
+export interface Command {
+  command: string;
+  /** Names it in an approval request. A yes holds for repeats under that name until the agent's result. */
+  purpose: string;
+  signal: AbortSignal;
+  workspace?: Workspace;
+  env?: Environment;
+  timeoutMs?: number;
+  /** The user's own config gave it, so it needs no approval. It is still sandboxed. */
+  configured?: boolean;
+}
+
+export async function runCommand({ tree, shell, setup }: Runtime, agent: Agent, spec: Command): Promise<JobOutcome> {
+  const {
+    command,
+    signal,
+    env,
+    workspace = tree.workspaceOf(agent),
+    timeoutMs = setup.settings.toolTimeout * 1000,
+  } = spec;
+  const call = { id: spec.purpose, tool: "bash", input: { command } };
+  if (!spec.configured) await authorize(tree, agent, call, { kind: "shell", command }, signal);
+  const result = await shell.run(command, {
+    ...{ workspace, env, timeoutMs, signal },
+    mode: tree.modeOf(agent),
+    file: tree.tasks.fileOf(newId("c", setup.random)),
+    authorize: (access, asking) => authorize(tree, agent, call, access, asking),
+  });
+  signal.throwIfAborted();
+  return describeCommand(result, timeoutMs);
+}
+
+/** What the agent's `check` printed, if it fails. */
+export async function runCheck(runtime: Runtime, agent: Agent, signal: AbortSignal): Promise<string | undefined> {
+  const { check } = agent.spec;
+  const outcome = check ? await runCommand(runtime, agent, { command: check, purpose: "check", signal }) : undefined;
+  return outcome?.failed ? outcome.text : undefined;
+}
+
+export function checkFailure({ spec }: Agent, output: string) {
+  const problem = `The check \`${spec.check}\` failed:\n${output}`;
+  return { outcome: "check_failed", problem, feedback: `${problem}\nFix the cause, then answer again.` } as const;
+}

@@ -1,0 +1,66 @@
+/** The models of one session, by the names that its agents are journaled with. */
+import type { Clock } from "../core/clock.ts";
+import type { Endpoint } from "../core/events.ts";
+import type { Model } from "../core/model.ts";
+import type { Environment } from "../core/shell.ts";
+import { defaultModel, openModel, qualifyModel, type SdkModel } from "../models/catalog.ts";
+import type { Settings } from "./settings.ts";
+
+interface Sources {
+  settings: Settings;
+  env: Environment;
+  clock: Clock;
+  /** The main model, where the host gave an object. */
+  object?: SdkModel;
+  named?: Record<string, SdkModel>;
+  /** From the session's last process. */
+  endpoints?: Record<string, Endpoint>;
+}
+
+export class Models {
+  readonly #sources: Sources;
+  readonly #open = new Map<string, Model>();
+  readonly #object?: Model;
+
+  constructor(sources: Sources) {
+    this.#sources = sources;
+    this.#object = sources.object && this.#connect(sources.object, sources.settings);
+    if (this.#object) this.#open.set(this.#object.id, this.#object);
+    for (const [id, model] of Object.entries(sources.named ?? {}))
+      this.#open.set(id, { ...this.#connect(model, {}), id });
+  }
+
+  /** The root's. Throws where no model is named and no key is set. */
+  get mainId(): string {
+    const { settings, env } = this.#sources;
+    return this.#object?.id ?? qualifyModel(settings.model ?? defaultModel(env));
+  }
+
+  /** A base URL serves only the main model's provider, so that no other provider's key is sent to it. */
+  get endpoints(): Record<string, Endpoint> {
+    const { settings, endpoints = {} } = this.#sources;
+    const provider = providerOf(this.mainId);
+    const { baseUrl = endpoints[provider]?.baseUrl, contextWindow = endpoints[provider]?.contextWindow } = settings;
+    return { ...endpoints, [provider]: { baseUrl, contextWindow } };
+  }
+
+  /** Throws a `Refusal` if it can't be used. */
+  get(name: string): Model {
+    let model = this.#open.get(name);
+    if (!model) {
+      model = this.#connect(name, this.endpoints[providerOf(qualifyModel(name))] ?? {});
+      model = this.#open.get(model.id) ?? model;
+      this.#open.set(name, model).set(model.id, model);
+    }
+    return model;
+  }
+
+  #connect(spec: string | SdkModel, { baseUrl, contextWindow }: Endpoint): Model {
+    const { env, clock, settings } = this.#sources;
+    return openModel(spec, { baseUrl, contextWindow, env, clock, streamTimeoutMs: settings.streamTimeout * 1000 });
+  }
+}
+
+function providerOf(id: string): string {
+  return id.split("/", 1).join().toLowerCase();
+}

@@ -1,0 +1,66 @@
+import { rmSync } from "node:fs";
+import { newId } from "../core/ids.ts";
+import { ROOT } from "../core/paths.ts";
+import { State } from "../core/state.ts";
+import { SessionFolder } from "../journal/folder.ts";
+import { connectMcp } from "../tools/mcp/connect.ts";
+import { suspend } from "../tree/cancel.ts";
+import { createPolicy } from "../workspace/policy/policy.ts";
+import { createShell } from "../workspace/shell/shell.ts";
+import type { SessionOptions } from "./options.ts";
+import { addRoot, checkRoot } from "./root.ts";
+import { Runtime } from "./runtime.ts";
+import { Session } from "./session.ts";
+import { gather } from "./setup.ts";
+import { CRASH, findSession, replay } from "./stored.ts";
+
+/** Opens a new session, or with `resume` a stored one. Nothing runs until it is asked to. */
+export async function openSession(options: SessionOptions = {}): Promise<Session> {
+  const held: (Disposable | AsyncDisposable)[] = [];
+  const hold = <Resource extends (typeof held)[number]>(resource: Resource) => {
+    held.unshift(resource);
+    return resource;
+  };
+  const release = async () => {
+    for (const resource of held) {
+      await using _released = resource;
+    }
+  };
+  let created: SessionFolder | undefined;
+  try {
+    const stored = options.resume === undefined ? undefined : findSession(options.resume, options);
+    const storedJournal = stored && hold(stored.write(options.clock));
+    const state = storedJournal ? replay(storedJournal) : new State();
+    const setup = await gather(options, state.opened);
+    const { home, cwd, env, clock, settings, models } = setup;
+    if (!stored) await checkRoot(setup);
+
+    const shell = hold(createShell({ env, hidden: [home], clock }));
+    const policy = createPolicy({ ...settings, sandboxed: () => shell.sandboxed() });
+    const mcp = hold(await connectMcp(setup.servers, { cwd, env }));
+    setup.warnings.push(...mcp.problems);
+
+    const folder = stored ?? new SessionFolder(home, newId("s", Math.random));
+    created = stored ? undefined : folder;
+    const journal = storedJournal ?? hold(folder.write(clock));
+    journal.secrets = setup.secrets;
+    const runtime = new Runtime(setup, { folder, journal, state, shell, policy, mcp });
+
+    // If the last process left anything running, it died.
+    suspend(runtime.tree, CRASH);
+    const { baseUrl: _baseUrl, contextWindow: _contextWindow, ...chosen } = setup.chosen;
+    runtime.tree.record(ROOT, {
+      type: "opened",
+      cwd,
+      settings: { ...chosen, model: models.mainId },
+      endpoints: models.endpoints,
+    });
+    if (!state.agents.has(ROOT)) addRoot(runtime);
+    await journal.committed();
+    return new Session(runtime, release);
+  } catch (error) {
+    await release();
+    if (created) rmSync(created.path, { recursive: true, force: true });
+    throw error;
+  }
+}

@@ -1,0 +1,40 @@
+import type { Clock } from "../core/clock.ts";
+import type { McpServer, Role } from "../core/role.ts";
+import type { Environment } from "../core/shell.ts";
+import type { SdkModel } from "../models/catalog.ts";
+import type { ToolSet } from "../tools/define.ts";
+import type { Approver } from "../tree/approvals.ts";
+import type { Settings } from "./settings.ts";
+
+export interface Places {
+  /** The data folder. By default `COVEY_HOME`, or else the platform's. */
+  home?: string;
+  /** The workspace. By default the current folder, or that of the session that is reopened. */
+  cwd?: string;
+  /** The source of keys and `COVEY_*` settings, and the environment of commands. By default the process's. */
+  env?: Environment;
+}
+
+export interface SessionOptions extends Places, Partial<Omit<Settings, "model">> {
+  /** `provider/id`, or any AI SDK language model. */
+  model?: string | SdkModel;
+  /** More AI SDK models, under the names by which spawns and roles may ask for them. */
+  models?: Record<string, SdkModel>;
+  /** The id of a session to reopen, or `last`. */
+  resume?: string;
+  /** Beside the collaboration tools. Pass `codingTools()` for files and a shell. */
+  tools?: ToolSet;
+  roles?: Role[];
+  mcpServers?: Record<string, McpServer>;
+  /** Added to every agent's system prompt. */
+  instructions?: string;
+  /** Without it, whatever needs approval is denied at once. */
+  approve?: Approver;
+  /** `false`: read no config, role, skill, `AGENTS.md` or `.mcp.json` file. */
+  discover?: boolean;
+  /** Trust the repository's config as it is now, in later sessions too. */
+  trust?: boolean;
+  /** For tests: the source of time, and of the randomness in ids. */
+  clock?: Clock;
+  random?: () => number;
+}

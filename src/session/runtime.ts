@@ -1,0 +1,120 @@
+/** The one place where the parts are wired together. */
+import { dirname } from "node:path";
+import { sleep } from "../core/abort.ts";
+import type { Policy, Workspace } from "../core/authority.ts";
+import { systemClock } from "../core/clock.ts";
+import { Refusal } from "../core/errors.ts";
+import type { Ending } from "../core/result.ts";
+import type { Turn } from "../core/runner.ts";
+import type { Shell } from "../core/shell.ts";
+import type { Spawn } from "../core/spawn.ts";
+import type { State } from "../core/state.ts";
+import type { Tool } from "../core/tool.ts";
+import type { SessionFolder } from "../journal/folder.ts";
+import type { Journal } from "../journal/journal.ts";
+import { Loop } from "../runners/loop.ts";
+import { followupTask } from "../tools/collaboration/followup-task.ts";
+import { interruptAgent } from "../tools/collaboration/interrupt-agent.ts";
+import { listAgents } from "../tools/collaboration/list-agents.ts";
+import { mergeAgent } from "../tools/collaboration/merge-agent.ts";
+import { sendMessage } from "../tools/collaboration/send-message.ts";
+import { spawnAgent } from "../tools/collaboration/spawn-agent.ts";
+import { waitAgent } from "../tools/collaboration/wait-agent.ts";
+import type { McpConnection } from "../tools/mcp/connect.ts";
+import { taskList } from "../tools/tasks/task-list.ts";
+import { taskOutput } from "../tools/tasks/task-output.ts";
+import { taskStop } from "../tools/tasks/task-stop.ts";
+import { Tree } from "../tree/tree.ts";
+import { conclude } from "./conclude.ts";
+import { Isolation } from "./isolation.ts";
+import { Prompts } from "./prompts.ts";
+import { RoleServers } from "./servers.ts";
+import type { Setup } from "./setup.ts";
+import { spawn } from "./spawn.ts";
+import { Toolbox } from "./toolbox.ts";
+import { Workflows } from "./workflows.ts";
+
+/** How long closing waits for work that ignores its cancellation. */
+const CLOSING_PATIENCE_MS = 30_000;
+
+export interface Resources {
+  folder: SessionFolder;
+  journal: Journal;
+  state: State;
+  shell: Shell;
+  policy: Policy;
+  mcp: McpConnection;
+}
+
+export class Runtime {
+  readonly setup: Setup;
+  readonly shell: Shell;
+  readonly mcp: McpConnection;
+  readonly tree: Tree;
+  readonly toolbox = new Toolbox();
+  readonly prompts: Prompts;
+  readonly isolation: Isolation;
+  readonly workflows: Workflows;
+  readonly spawn: Spawn = (origin, options) => spawn(this, origin, options);
+  readonly #servers: RoleServers;
+  readonly #loop: Loop;
+
+  constructor(setup: Setup, { shell, mcp, ...resources }: Resources) {
+    const { settings, clock, random, approve } = setup;
+    this.setup = setup;
+    this.shell = shell;
+    this.mcp = mcp;
+    this.tree = new Tree({
+      ...{ ...resources, clock, random, approve, limits: settings },
+      workspace: workspaceOf(setup, resources.folder),
+      runner: { run: (turn) => this.#run(turn) },
+      conclude: (turn, ending) => conclude(this, turn, ending),
+    });
+    this.prompts = new Prompts(this.tree, setup);
+    this.isolation = new Isolation(this);
+    this.workflows = new Workflows(this);
+    this.#servers = new RoleServers(this);
+    this.#loop = new Loop({
+      ...{ shell, clock, limits: settings },
+      modelOf: (id) => setup.models.get(id),
+      toolOf: (agent, name) => this.#servers.toolOf(agent, name) ?? this.toolbox.get(name),
+    });
+    this.toolbox.add([...setup.tools, ...this.#builtInTools(), ...mcp.tools]);
+  }
+
+  /** Cancels all that is left, and waits until it has let go of its processes and files. */
+  async end(): Promise<void> {
+    this.tree.end(new Refusal("The session is closed."));
+    this.#servers.endAll();
+    const patience = new AbortController();
+    await Promise.race([this.tree.choresDone(), sleep(CLOSING_PATIENCE_MS, systemClock, patience.signal)]);
+    patience.abort();
+  }
+
+  async #run(turn: Turn): Promise<Ending> {
+    await this.isolation.reopen(turn.agent, turn.signal);
+    await this.#servers.start(turn);
+    return await this.#loop.run(turn);
+  }
+
+  #builtInTools(): Tool[] {
+    const { tree, setup, isolation } = this;
+    const tasks = [taskList(tree), taskOutput(tree), taskStop(tree)];
+    if (setup.settings.maxDepth === 0) return setup.tools.some(({ name }) => name === "bash") ? tasks : [];
+    return [
+      spawnAgent(tree, this.spawn, this.workflows.spawnExtensions()),
+      sendMessage(tree),
+      followupTask(tree),
+      waitAgent(tree),
+      interruptAgent(tree),
+      listAgents(tree),
+      mergeAgent(tree, (child, into, signal) => isolation.mergeFinished(child, into, signal)),
+      ...tasks,
+      ...this.workflows.tools(),
+    ];
+  }
+}
+
+function workspaceOf({ cwd, skills }: Setup, folder: SessionFolder): Workspace {
+  return { root: cwd, readable: [folder.outputs, ...skills.map(({ file }) => dirname(file))], writable: [] };
+}

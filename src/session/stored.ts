@@ -1,0 +1,123 @@
+/** Sessions on disk, read without becoming their writer. */
+import { existsSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import envPaths from "env-paths";
+import { JournalError, Refusal } from "../core/errors.ts";
+import type { Suspension } from "../core/events.ts";
+import { fold } from "../core/fold.ts";
+import { ROOT } from "../core/paths.ts";
+import { isQuiet, State } from "../core/state.ts";
+import type { Settlement } from "../core/worktree.ts";
+import { SessionFolder, sessionsFolder } from "../journal/folder.ts";
+import type { JournalReader } from "../journal/reader.ts";
+import { openWorktrees } from "./isolation.ts";
+import type { Places } from "./options.ts";
+
+export const CRASH: Suspension = { reason: "crash", message: "Its process ended before the run did." };
+
+/** A session as it stood when it was read. */
+export interface StoredSession extends Disposable {
+  id: string;
+  /** A process has it open. */
+  live: boolean;
+  state: State;
+  journal: JournalReader;
+  folder: SessionFolder;
+}
+
+export function homeOf({ home, env = process.env }: Places): string {
+  return realPathOf(resolve(home ?? (env.COVEY_HOME || envPaths("covey", { suffix: "" }).data)));
+}
+
+/** The most recently active first. */
+export function sessionFolders(places: Places = {}): SessionFolder[] {
+  const home = homeOf(places);
+  const ids = existsSync(sessionsFolder(home))
+    ? readdirSync(sessionsFolder(home)).filter((name) => /^\w+$/.test(name))
+    : [];
+  const changed = (file: string) => {
+    const stats = statSync(file, { throwIfNoEntry: false });
+    // A reader leaves an empty log behind, which is no activity.
+    return stats?.size ? stats.mtimeMs : 0;
+  };
+  return ids
+    .map((id) => new SessionFolder(home, id))
+    .filter((folder) => folder.exists())
+    .map((folder) => ({ folder, time: Math.max(changed(folder.journalFile), changed(`${folder.journalFile}-wal`)) }))
+    .sort((a, b) => b.time - a.time)
+    .map(({ folder }) => folder);
+}
+
+/** By its id or the start of it. `last` is the latest in this workspace, or else anywhere. */
+export function findSession(name: string, places: Places = {}): SessionFolder {
+  const exact = new SessionFolder(homeOf(places), name);
+  if (exact.exists()) return exact;
+  const all = sessionFolders(places);
+  const cwd = realPathOf(resolve(places.cwd ?? "."));
+  const found =
+    name === "last"
+      ? [all.find((folder) => cwdOf(folder) === cwd) ?? all[0]]
+      : all.filter(({ id }) => id.startsWith(name));
+  if (found.length > 1) throw new Refusal(`${found.length} sessions begin with "${name}". Give more of the id.`);
+  if (found[0]) return found[0];
+  throw new Refusal(
+    all.length > 0 ? `There is no session "${name}". \`covey ls\` lists them.` : "There are no sessions yet.",
+  );
+}
+
+export function readSession(session: string | SessionFolder, places?: Places): StoredSession {
+  const folder = typeof session === "string" ? findSession(session, places) : session;
+  const live = folder.isLive();
+  const journal = folder.read();
+  try {
+    const state = replay(journal);
+    // The next writer will record just this.
+    if (!live && !isQuiet(state) && !state.suspended)
+      fold(state, { type: "suspended", ...CRASH, seq: state.seq, time: 0, agent: ROOT });
+    return { id: folder.id, live, state, journal, folder, [Symbol.dispose]: () => journal[Symbol.dispose]() };
+  } catch (error) {
+    journal[Symbol.dispose]();
+    throw error;
+  }
+}
+
+/** Removes a session and its worktrees. Returns the unmerged work that it kept, by agent. */
+export async function removeSession(name: string, places: Places = {}): Promise<Map<string, Settlement>> {
+  const folder = findSession(name, places);
+  using _lock = folder.lock();
+  const kept = new Map<string, Settlement>();
+  const agents = unlessDamaged(folder, (journal) => [...replay(journal).agents.values()]) ?? [];
+  for (const { path, spec } of agents.reverse()) {
+    if (!spec.worktree) continue;
+    const worktrees = await openWorktrees(homeOf(places), places.env ?? process.env);
+    const settlement = await worktrees.discard(spec.worktree);
+    if (settlement.branch || settlement.kept) kept.set(path, settlement);
+  }
+  rmSync(folder.path, { recursive: true });
+  return kept;
+}
+
+export function replay(journal: JournalReader): State {
+  const state = new State();
+  for (const head of journal.heads()) fold(state, head);
+  return state;
+}
+
+function cwdOf(folder: SessionFolder): string | undefined {
+  return unlessDamaged(folder, (journal) => journal.heads().find((head) => head.type === "opened")?.cwd);
+}
+
+function unlessDamaged<T>(folder: SessionFolder, read: (journal: JournalReader) => T): T | undefined {
+  try {
+    using journal = folder.read();
+    return read(journal);
+  } catch (error) {
+    if (error instanceof JournalError) return undefined;
+    throw error;
+  }
+}
+
+/** Also for a path that isn't there yet. */
+function realPathOf(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(realPathOf(dirname(path)), basename(path));
+}

@@ -1,0 +1,24 @@
+import * as z from "zod";
+import { followUp } from "../../tree/mail.ts";
+import type { Tree } from "../../tree/tree.ts";
+import { tool } from "../tool.ts";
+import { statusesOf } from "./report.ts";
+import { findBelow } from "./targets.ts";
+
+export const followupTask = (tree: Tree) =>
+  tool({
+    name: "followup_task",
+    description: "Give an agent more work, whatever its status. It keeps its history, and you get its result.",
+    effect: "journal",
+    input: z.object({
+      target: z.string(),
+      message: z.string(),
+      token_budget: z.int().positive().optional().describe("Its new total"),
+    }),
+    run({ target, message, token_budget }, { agent }) {
+      // Otherwise a child could have its own ceiling lifted by a sibling, or lift its parent's.
+      const recipient = token_budget ? findBelow(tree, target, agent) : tree.registry.find(target, agent);
+      followUp(tree, agent, recipient, message, { budget: token_budget });
+      return { text: `Sent to ${recipient.path}. You will get its result.`, statuses: statusesOf(tree, [recipient]) };
+    },
+  });

@@ -1,0 +1,18 @@
+import { posix } from "node:path";
+import * as z from "zod";
+import type { Tree } from "../../tree/tree.ts";
+import { tool } from "../tool.ts";
+import { progressOf } from "./report.ts";
+
+export const listAgents = (tree: Tree) =>
+  tool({
+    name: "list_agents",
+    description: "List agents with status, activity and spend.",
+    effect: "journal",
+    input: z.object({ path_prefix: z.string().optional() }),
+    run({ path_prefix }, { agent }) {
+      const prefix = posix.resolve(agent, path_prefix || "/");
+      const agents = tree.state.agents.values().filter(({ path }) => path.startsWith(prefix));
+      return progressOf(tree, agents.toArray()) || `No agent's path begins with ${prefix}.`;
+    },
+  });

@@ -1,0 +1,107 @@
+/** The host's own tools, written for Covey or for the AI SDK. */
+import type { JSONSchema7 } from "@ai-sdk/provider";
+import type * as z from "zod";
+import { Refusal } from "../core/errors.ts";
+import type { Tool, ToolContext } from "../core/tool.ts";
+import { tool } from "./tool.ts";
+
+/** What a host's tool knows of its call. */
+export type CallContext = Pick<ToolContext, "agent" | "call" | "signal" | "workspace" | "runJob">;
+
+export interface ToolOptions<Schema extends z.ZodType> {
+  name: string;
+  description: string;
+  input: Schema;
+  /** It changes nothing, so it may run beside other calls, in read-only mode, and again after a crash. */
+  readOnly?: boolean;
+  /** Whether a call needs approval. A string is the reason, shown to the approver. */
+  needsApproval?:
+    | boolean
+    | ((input: z.output<Schema>, context: CallContext) => boolean | string | Promise<boolean | string>);
+  /** Replaces the session's `toolTimeout`. */
+  timeoutMs?: number;
+  /** A string reaches the model as it is, any other value as JSON, and an exception as a tool error. */
+  run(input: z.output<Schema>, context: CallContext): unknown;
+}
+
+/** What `tool()` of the `ai` package returns, as far as Covey uses it. */
+export interface SdkTool {
+  /** Needed when the tool is given in a list rather than under a key. */
+  name?: string;
+  description?: unknown;
+  inputSchema: unknown;
+  needsApproval?: unknown;
+  execute?(input: never, options: never): unknown;
+}
+
+/** A list, or an object by name as the AI SDK has it. Such an object may also stand in the list. */
+export type ToolSet = (Tool | SdkTool | Record<string, Tool | SdkTool>)[] | Record<string, Tool | SdkTool>;
+
+export function defineTool<Schema extends z.ZodType>(options: ToolOptions<Schema>): Tool<z.output<Schema>> {
+  const { name, description, input, timeoutMs } = options;
+  return tool({ name, description, input, timeoutMs, ...behaviourOf(options) });
+}
+
+export async function adoptTools(set: ToolSet): Promise<Tool[]> {
+  const named = [set].flat().flatMap((each) => (isTool(each) ? [[each.name, each] as const] : Object.entries(each)));
+  return await Promise.all(
+    named.map(async ([name, each]) => {
+      if (!name) throw new Refusal("An AI SDK tool has no name of its own. Pass it under one: tools: [{ weather }].");
+      if (!/^[A-Za-z_][\w-]{0,63}$/.test(name)) {
+        throw new Refusal(`Providers refuse the tool name "${name}". Use up to 64 letters, digits, _ and -.`);
+      }
+      return "effect" in each ? { ...each, name } : await fromSdk(name, each);
+    }),
+  );
+}
+
+function isTool(value: object): value is Tool | SdkTool {
+  return "inputSchema" in value;
+}
+
+async function fromSdk(name: string, { description, inputSchema, needsApproval, execute }: SdkTool): Promise<Tool> {
+  if (!execute) throw new Refusal(`The tool ${name} has no execute function.`);
+  const { asSchema, executeTool } = await import("@ai-sdk/provider-utils");
+  const schema = asSchema(inputSchema as Parameters<typeof asSchema>[0]);
+  const optionsOf = ({ call, signal }: CallContext) => ({ toolCallId: call, abortSignal: signal, messages: [] });
+  return {
+    name,
+    description: typeof description === "string" ? description : "",
+    inputSchema: (await schema.jsonSchema) as JSONSchema7,
+    async parse(input) {
+      const checked = (await schema.validate?.(input)) ?? { success: true, value: input };
+      if (checked.success) return checked.value;
+      throw new Refusal(`The arguments don't fit the tool's schema: ${checked.error.message}`);
+    },
+    ...behaviourOf({
+      needsApproval: (input, context) =>
+        typeof needsApproval === "function" ? needsApproval(input, optionsOf(context)) : needsApproval === true,
+      async run(input, context) {
+        const outputs = executeTool({ tool: { execute }, input, options: optionsOf(context) } as never);
+        return (await Array.fromAsync(outputs)).at(-1)?.output;
+      },
+    }),
+  };
+}
+
+function behaviourOf<Schema extends z.ZodType>({
+  readOnly,
+  needsApproval,
+  run,
+}: Pick<ToolOptions<Schema>, "readOnly" | "needsApproval" | "run">): Pick<
+  Tool<z.output<Schema>>,
+  "effect" | "access" | "run"
+> {
+  return {
+    effect: readOnly ? "read" : "write",
+    async access(input, context) {
+      const need = typeof needsApproval === "function" ? await needsApproval(input, context) : needsApproval;
+      const ask = need === true ? "The tool needs approval." : need || undefined;
+      return { kind: "call", mutates: !readOnly, ask };
+    },
+    async run(input, context) {
+      const value = await run(input, context);
+      return typeof value === "string" ? value : (JSON.stringify(value) ?? "Done.");
+    },
+  };
+}

@@ -1,0 +1,22 @@
+import * as z from "zod";
+import { isWithin } from "../../core/paths.ts";
+import { subtreeOf } from "../../core/state.ts";
+import type { Tree } from "../../tree/tree.ts";
+import { owes } from "../../tree/wait.ts";
+import { progressOf } from "../collaboration/report.ts";
+import { tool } from "../tool.ts";
+
+export const taskList = (tree: Tree) =>
+  tool({
+    name: "task_list",
+    description: "List your background tasks and agents.",
+    effect: "journal",
+    input: z.object({}),
+    run(_input, { agent }) {
+      const tasks = tree.state.tasks.values().filter(({ owner }) => isWithin(owner, agent));
+      const all = [...tasks, ...subtreeOf(tree.registry.find(agent)).drop(1)];
+      return (
+        progressOf(tree, [...all.filter(owes), ...all.filter((each) => !owes(each)).reverse()]) || "You have no tasks."
+      );
+    },
+  });

@@ -1,0 +1,29 @@
+import * as z from "zod";
+import { Refusal } from "../../core/errors.ts";
+import { isWithin } from "../../core/paths.ts";
+import { stop } from "../../tree/cancel.ts";
+import type { Tree } from "../../tree/tree.ts";
+import { progressOf, statusesOf } from "../collaboration/report.ts";
+import { collect, findBelow, findTarget } from "../collaboration/targets.ts";
+import { tool } from "../tool.ts";
+
+export const taskStop = (tree: Tree) =>
+  tool({
+    name: "task_stop",
+    description: "Stop a task, or an agent with all below it.",
+    effect: "journal",
+    input: z.object({ task_id: z.string() }),
+    async run({ task_id }, context) {
+      const { agent } = context;
+      const target = findTarget(tree, task_id, agent);
+      if ("path" in target) stop(tree, findBelow(tree, task_id, agent));
+      else if (isWithin(target.owner, agent)) tree.tasks.stop(target, { silent: target.owner === agent });
+      else
+        throw new Refusal(
+          `${target.id} belongs to ${target.owner}, which is not below you. Send it a message instead.`,
+        );
+      const output = { text: progressOf(tree, [target]), statuses: statusesOf(tree, [target]) };
+      await collect(tree, target, context);
+      return output;
+    },
+  });

@@ -1,0 +1,65 @@
+/** What an agent does next follows from state alone, so recovery after a crash is no different from any other moment. */
+import { messageOf } from "../core/errors.ts";
+import type { Ending } from "../core/result.ts";
+import type { Turn } from "../core/runner.ts";
+import type { Agent, Debt } from "../core/state.ts";
+import { closeOpenWork } from "./cancel.ts";
+import { deliverable, notice } from "./mail.ts";
+import { type Findings, settle } from "./settle.ts";
+import type { Tree } from "./tree.ts";
+import { ActiveTurn } from "./turn.ts";
+
+const MOST_REJECTIONS = 2;
+
+export interface Verdict extends Findings {
+  /** Sends the answer back with `feedback`; once too often, this is how the agent ends. */
+  rejection?: Ending & { feedback: string };
+}
+
+/** Judges and files an agent's work once its turn, children and tasks have ended. May run again after a crash. */
+export type Conclude = (turn: Turn, ending: Ending) => Promise<Verdict>;
+
+export function advance(tree: Tree, agent: Agent): void {
+  const { debt } = agent;
+  if (!debt || tree.state.suspended || tree.turns.has(agent)) return;
+  if (hasMoreToRead(tree, agent, debt)) tree.record(agent.path, { type: "woken" });
+  if (debt.ending && agent.dependants > 0) return;
+  const turn = new ActiveTurn(tree, agent, debt);
+  tree.turns.set(agent, turn);
+  (debt.ending ? conclude(tree, turn, debt.ending) : work(tree, turn)).catch((error) => {
+    if (!turn.signal.aborted) tree.end(error);
+  });
+}
+
+async function work(tree: Tree, turn: ActiveTurn): Promise<void> {
+  const ending = await tree.parts.runner.run(turn).catch(failure);
+  turn.signal.throwIfAborted();
+  closeOpenWork(tree, turn.agent);
+  tree.record(turn.agent.path, { type: "turn_ended", ...ending });
+  tree.touch(turn.agent.path);
+}
+
+async function conclude(tree: Tree, turn: ActiveTurn, ending: Ending): Promise<void> {
+  const { agent, debt } = turn;
+  const verdict = await tree.parts.conclude(turn, ending).catch(failure);
+  turn.signal.throwIfAborted();
+  turn.abort();
+  tree.touch(agent.path);
+  // A follow-up or a child's result that came meanwhile joins this result.
+  if (!debt.ending || agent.dependants > 0 || hasMoreToRead(tree, agent, debt)) return;
+  if ("stop_reason" in verdict) return settle(tree, agent, verdict);
+  const { rejection, ...findings } = verdict;
+  if (!rejection) return settle(tree, agent, ending, findings);
+  const { feedback, ...rejected } = rejection;
+  if (debt.rejections < MOST_REJECTIONS) notice(tree, agent, feedback, { rejects: true });
+  else settle(tree, agent, rejected, findings);
+}
+
+/** Only an agent that answered goes on by itself. After a failure or a limit, its mail waits for a follow-up. */
+function hasMoreToRead(tree: Tree, agent: Agent, debt: Debt): boolean {
+  return debt.ending?.stop_reason === "done" && deliverable(tree, agent).length > 0;
+}
+
+function failure(error: unknown): Ending {
+  return { stop_reason: "error", error: messageOf(error) };
+}

@@ -1,0 +1,101 @@
+/** One queue for the whole tree. It is in the journal, so a question and its answer outlive the process. */
+import type { Access } from "../core/authority.ts";
+import { messageOf, Refusal } from "../core/errors.ts";
+import type { ApprovalRequest, Decision } from "../core/events.ts";
+import { newId } from "../core/ids.ts";
+import type { CallRef } from "../core/runner.ts";
+import type { Agent, Approval } from "../core/state.ts";
+import type { Tree } from "./tree.ts";
+import { until } from "./until.ts";
+
+export interface Question extends ApprovalRequest {
+  /** The asking agent's path. */
+  agent: string;
+  /** The call's arguments. */
+  input: unknown;
+  /** Aborts once the answer is no longer needed. */
+  signal: AbortSignal;
+}
+
+/** Called for each question as it comes up. With nothing returned, the question stays open for `session.decide`. */
+export type Approver = (question: Question) => Decision | undefined | Promise<Decision | undefined>;
+
+const VERDICTS: unknown[] = ["once", "session", "deny"] satisfies Decision["verdict"][];
+
+export async function authorize(tree: Tree, agent: Agent, call: CallRef, access: Access, signal: AbortSignal) {
+  const { state, parts } = tree;
+  const scope = { mode: tree.modeOf(agent), workspace: tree.workspaceOf(agent), granted: state.granted };
+  const ruling = await parts.policy.rule(call.tool, access, scope);
+  if (ruling.verdict === "allow") return;
+  if (ruling.verdict === "deny") throw new Refusal(ruling.reason);
+  signal.throwIfAborted();
+
+  const subject = subjectOf(access, call);
+  const find = () =>
+    state.approvals
+      .values()
+      .find((each) => each.agent === agent.path && each.call === call.id && each.subject === subject);
+  if (!find()?.decision && !parts.approve) {
+    throw new Refusal(`${ruling.reason} There is nobody to ask. The user can allow it with ${ruling.flag}.`);
+  }
+  if (!find()) {
+    const { reason, rules } = ruling;
+    const request = { id: newId("q", parts.random), call: call.id, tool: call.tool, subject, reason, rules };
+    tree.record(agent.path, { type: "approval_requested", ...request, body: { input: call.input } });
+  }
+  const approval = find();
+  const decision = approval && (approval.decision ?? (await ask(tree, approval, call.input, signal)));
+  if (decision?.verdict === "once" || decision?.verdict === "session") return;
+  throw new Refusal(`The request was denied${decision?.reason ? `: ${decision.reason}` : "."}`);
+}
+
+/** The only way to settle a request. A yes for the session also settles the others that it covers. */
+export function decide(tree: Tree, id: string, decision: Decision): void {
+  const { approvals, granted } = tree.state;
+  const approval = approvals.get(id);
+  if (!approval || approval.decision) throw new Refusal(`There is no open approval request ${id}.`);
+  if (!VERDICTS.includes(decision?.verdict))
+    throw new Refusal('A decision needs a verdict: "once", "session" or "deny".');
+  tree.record(approval.agent, { type: "approval_decided", id, verdict: decision.verdict, reason: decision.reason });
+  if (decision.verdict !== "session") return;
+  for (const other of approvals.values()) {
+    const isCovered = other.rules.length > 0 && other.rules.every((rule) => granted.includes(rule));
+    if (isCovered && !other.decision) decide(tree, other.id, { verdict: "once" });
+  }
+}
+
+async function ask(tree: Tree, approval: Approval, input: unknown, signal: AbortSignal): Promise<Decision | undefined> {
+  const { seq: _seq, decision: _decision, ...request } = approval;
+  const asking = new AbortController();
+  const answer = (decision?: Decision) => {
+    if (decision !== undefined && !asking.signal.aborted && !approval.decision) decide(tree, approval.id, decision);
+  };
+  const consult = async () => {
+    await tree.journal.committed();
+    if (!asking.signal.aborted) answer(await tree.parts.approve?.({ ...request, input, signal: asking.signal }));
+  };
+  consult()
+    .catch((error) => answer({ verdict: "deny", reason: `the approver failed: ${messageOf(error)}` }))
+    .catch((error) => tree.end(error));
+  try {
+    return await until(tree, [approval.id], () => approval.decision, { signal });
+  } finally {
+    const isWithdrawn = tree.state.approvals.has(approval.id) && !tree.state.suspended && !tree.signal.aborted;
+    if (isWithdrawn) answer({ verdict: "deny", reason: "it was no longer needed" });
+    asking.abort();
+  }
+}
+
+function subjectOf(access: Access, call: CallRef): string {
+  switch (access.kind) {
+    case "read":
+    case "write":
+      return access.path;
+    case "shell":
+      return access.command;
+    case "network":
+      return access.domain;
+    case "call":
+      return JSON.stringify(call.input);
+  }
+}

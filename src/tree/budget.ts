@@ -1,0 +1,136 @@
+/** Spend is in the journal. This holds only what requests in flight might still add to it. */
+import { onAbort } from "../core/abort.ts";
+import { Refusal } from "../core/errors.ts";
+import type { Model } from "../core/model.ts";
+import type { BudgetLevel, Reservation } from "../core/runner.ts";
+import { type Agent, lineOf, type State } from "../core/state.ts";
+import { noUsage } from "../core/usage.ts";
+import type { Limits } from "./limits.ts";
+
+/** A smaller cap buys a reply too short to be of use. */
+const LEAST_OUTPUT = 256;
+
+/** The cost of one token. */
+export interface Rates {
+  input: number;
+  output: number;
+}
+
+interface Request {
+  agent: Agent;
+  inputTokens: number;
+  outputTokens: number;
+  /** In dollars, where the run is capped by price. */
+  rates?: Rates;
+}
+
+/** One ceiling that a request counts against, in that ceiling's unit. */
+interface Account {
+  key: string;
+  level: BudgetLevel;
+  left: number;
+  rates: Rates;
+}
+
+const BY_TOKEN: Rates = { input: 1, output: 1 };
+
+function ceiling(key: string, left: number): Account {
+  return { key, level: "agent", left, rates: BY_TOKEN };
+}
+
+export class Budget {
+  readonly #state: State;
+  readonly #limits: Limits;
+  readonly #held = new Map<string, { amount: number; requests: number }>();
+  /** Each tries again, and says whether it is through. */
+  readonly #waiting = new Set<() => boolean>();
+
+  constructor(state: State, limits: Limits) {
+    this.#state = state;
+    this.#limits = limits;
+  }
+
+  get left(): number {
+    return Math.max(0, this.#limits.budget - this.#state.run.tokens);
+  }
+
+  async reserve(request: Request, signal: AbortSignal): Promise<Reservation | BudgetLevel> {
+    signal.throwIfAborted();
+    const first = this.#attempt(request);
+    if (first) return first;
+    const { promise, resolve, reject } = Promise.withResolvers<Reservation | BudgetLevel>();
+    const retry = () => {
+      const answer = this.#attempt(request);
+      if (answer) resolve(answer);
+      return answer !== undefined;
+    };
+    this.#waiting.add(retry);
+    using _abort = onAbort(signal, () => {
+      if (this.#waiting.delete(retry)) reject(signal.reason);
+      this.#serve();
+    });
+    return await promise;
+  }
+
+  /** Nothing, if only other requests in flight are in the way. */
+  #attempt(request: Request): Reservation | BudgetLevel | undefined {
+    const { inputTokens, outputTokens } = request;
+    const accounts = this.#accountsOf(request);
+    let maxOutputTokens = outputTokens;
+    let limitedBy: BudgetLevel | undefined;
+    for (const { level, left, rates } of accounts) {
+      const affordable = Math.floor((left - inputTokens * rates.input) / rates.output);
+      if (affordable < Math.min(LEAST_OUTPUT, outputTokens)) return level;
+      if (affordable < maxOutputTokens) [maxOutputTokens, limitedBy] = [affordable, level];
+    }
+    const costOf = ({ rates }: Account) => inputTokens * rates.input + maxOutputTokens * rates.output;
+    const isCrowded = (account: Account) => {
+      const held = this.#held.get(account.key);
+      return held && held.amount + costOf(account) > account.left;
+    };
+    if (accounts.some(isCrowded)) return undefined;
+    for (const account of accounts) this.#hold(account.key, costOf(account), 1);
+    const release = () => {
+      for (const account of accounts) this.#hold(account.key, -costOf(account), -1);
+      this.#serve();
+    };
+    return { maxOutputTokens, limitedBy, [Symbol.dispose]: release };
+  }
+
+  /** The run comes first: when it is spent, a child is suspended with it rather than ended. */
+  #accountsOf({ agent, rates }: Request): Account[] {
+    const accounts: Account[] = [{ key: "tokens", level: "run", left: this.left, rates: BY_TOKEN }];
+    const usdLeft = (this.#limits.budgetUsd ?? 0) - (this.#state.run.usage.usd ?? 0);
+    if (rates) accounts.push({ key: "usd", level: "run", left: usdLeft, rates });
+    for (const { path, spec, subtree } of lineOf(agent)) {
+      const task = this.#state.tasks.get(spec.owner);
+      if (spec.budget !== undefined) accounts.push(ceiling(path, spec.budget - subtree.tokens));
+      if (task?.budget !== undefined) accounts.push(ceiling(task.id, task.budget - task.spend.tokens));
+    }
+    return accounts;
+  }
+
+  #hold(key: string, amount: number, requests: number): void {
+    const held = this.#held.get(key) ?? { amount: 0, requests: 0 };
+    if (held.requests + requests === 0) this.#held.delete(key);
+    else this.#held.set(key, { amount: held.amount + amount, requests: held.requests + requests });
+  }
+
+  #serve(): void {
+    for (const retry of this.#waiting) {
+      if (!retry()) return;
+      this.#waiting.delete(retry);
+    }
+  }
+}
+
+/** Prices input as a cache write, its dearest form. */
+export async function ratesOf(model: Model, inputTokens: number, outputTokens: number): Promise<Rates> {
+  const input = { ...noUsage(), input_tokens: inputTokens, cache_write_tokens: inputTokens };
+  const inputUsd = await model.price?.(input);
+  const totalUsd = await model.price?.({ ...input, output_tokens: outputTokens });
+  if (inputUsd === undefined || totalUsd === undefined) {
+    throw new Refusal(`The price of ${model.id} is unknown, so --budget-usd can't bound it. Use --budget instead.`);
+  }
+  return { input: inputUsd / inputTokens, output: (totalUsd - inputUsd) / outputTokens };
+}

@@ -1,0 +1,64 @@
+/** The ways in which work ends early: an interrupt, a stop, and the suspension of the whole session. */
+import type { Suspension } from "../core/events.ts";
+import { ROOT } from "../core/paths.ts";
+import { type Agent, callKey, isQuiet, subtreeOf } from "../core/state.ts";
+import { settle } from "./settle.ts";
+import type { Tree } from "./tree.ts";
+import { chargeFor, finishCall } from "./turn.ts";
+
+/** Cancels the agent's turn and the children that it waits for in the foreground. Does nothing to an idle agent. */
+export function interrupt(tree: Tree, agent: Agent): void {
+  const calls = [...(agent.debt?.calls.keys() ?? [])];
+  cut(tree, agent, "interrupted");
+  for (const call of calls) {
+    const child = tree.state.agentsByCall.get(callKey(agent.path, call));
+    if (child) interrupt(tree, child);
+  }
+}
+
+/** Ends all work in a subtree. Agents that had finished keep their status. */
+export function stop(tree: Tree, top: Agent): void {
+  for (const agent of [...subtreeOf(top)].reverse()) {
+    tree.tasks.stopAllOf(agent);
+    if (agent.debt) cut(tree, agent, "stopped", top.path);
+    else if (agent.lastStop === "interrupted") tree.record(agent.path, { type: "stopped" });
+  }
+}
+
+/** Leaves everything as a crash would, for `resume` to go on from. */
+export function suspend(tree: Tree, suspension: Suspension): void {
+  const { state } = tree;
+  if (!isQuiet(state) && !state.suspended) tree.record(ROOT, { type: "suspended", ...suspension });
+  for (const agent of state.busy) {
+    closeRequest(tree, agent);
+    tree.turns.get(agent)?.abort();
+  }
+  tree.tasks.suspend();
+  tree.slots.reopen();
+}
+
+export function resume(tree: Tree): void {
+  if (!tree.state.suspended) return;
+  tree.record(ROOT, { type: "resumed" });
+  tree.tasks.resume();
+}
+
+/** Unloads the agent, and leaves its history valid and its spend complete. */
+export function closeOpenWork(tree: Tree, agent: Agent): void {
+  closeRequest(tree, agent);
+  for (const [call, { subject }] of agent.debt?.calls ?? []) {
+    const text = subject === undefined ? "Interrupted before it ran." : "Interrupted. It may have partly run.";
+    finishCall(tree, agent, call, { text, failed: true });
+  }
+  tree.turns.get(agent)?.abort();
+}
+
+function cut(tree: Tree, agent: Agent, stop_reason: "interrupted" | "stopped", stopping?: string): void {
+  const unfinished = tree.turns.get(agent)?.unfinished;
+  closeOpenWork(tree, agent);
+  settle(tree, agent, { stop_reason }, { unfinished, stopping });
+}
+
+function closeRequest(tree: Tree, agent: Agent): void {
+  if (agent.debt?.request !== undefined) tree.record(agent.path, { type: "request_ended", ...chargeFor(tree, agent) });
+}

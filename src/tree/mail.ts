@@ -1,0 +1,63 @@
+import { Refusal } from "../core/errors.ts";
+import type { MailTerms } from "../core/events.ts";
+import type { Address } from "../core/paths.ts";
+import type { Report } from "../core/spawn.ts";
+import { type Agent, type Letter, lettersOf } from "../core/state.ts";
+import type { Tree } from "./tree.ts";
+
+/** Queues mail. It waits for the recipient's next step, and starts none. */
+export function send(tree: Tree, from: Address, to: Agent, text: string): void {
+  checkMail(from, to, text);
+  tree.record(to.path, { type: "mail", from, kind: "message", body: text });
+}
+
+/** Mail that makes the recipient owe `from` a result. */
+export function followUp(tree: Tree, from: Address, to: Agent, text: string, terms: MailTerms = {}): void {
+  const { budget } = terms;
+  checkMail(from, to, text);
+  if (budget !== undefined && (!to.parent || !(budget > to.subtree.tokens))) {
+    throw new Refusal(
+      to.parent
+        ? `${to.path} has used ${to.subtree.tokens} tokens. Its budget is a total, so give more than that.`
+        : "The root has no budget of its own. The run's is set with --budget.",
+    );
+  }
+  tree.record(to.path, { type: "mail", from, kind: "task", ...terms, body: text });
+}
+
+/** Mail from the runtime. */
+export function notice(tree: Tree, to: Agent, text: string, terms?: MailTerms): void {
+  tree.record(to.path, { type: "mail", from: to.path, kind: "notice", ...terms, body: text });
+}
+
+export function report(tree: Tree, to: Agent, { from, status, text }: Report): void {
+  tree.record(to.path, { type: "mail", from, kind: "report", status, body: text });
+  wake(tree, to.path);
+}
+
+/** The mail that enters the agent's history at its next step. */
+export function deliverable(tree: Tree, agent: Agent): Letter[] {
+  const letters = lettersOf(tree.state, agent.path);
+  return tree.limits.delivery === "push" ? letters : letters.filter(({ kind }) => kind !== "result");
+}
+
+/** The only way out of a mailbox. One event does both, so mail is never in neither place or in both. */
+export function deliver(tree: Tree, to: Address, letters: Letter[], call?: string): void {
+  if (letters.length > 0) tree.record(to, { type: "delivered", mail: letters.map(({ seq }) => seq), call });
+}
+
+/** A result sets its recipient to work again, if that had answered in full. */
+export function wake(tree: Tree, address: Address): void {
+  const agent = tree.state.agents.get(address);
+  const hadAnswered = agent && !agent.debt && agent.lastStop === "done";
+  if (hadAnswered && tree.limits.delivery === "push") tree.record(address, { type: "woken" });
+}
+
+export function checkText(text: string): void {
+  if (typeof text !== "string" || text.trim() === "") throw new Refusal("The message is empty. Say what is wanted.");
+}
+
+function checkMail(from: Address, to: Agent, text: string): void {
+  checkText(text);
+  if (from === to.path) throw new Refusal(`You are ${from}. Name another agent.`);
+}

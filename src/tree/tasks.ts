@@ -1,0 +1,132 @@
+/** Background work other than agents. A task ends by one event, whichever of its stop and its completion comes first. */
+import { onAbort } from "../core/abort.ts";
+import { messageOf } from "../core/errors.ts";
+import type { TaskEnd } from "../core/events.ts";
+import { newId } from "../core/ids.ts";
+import type { Agent, Task } from "../core/state.ts";
+import type { Job, JobOutcome, TaskKind } from "../core/task.ts";
+import type { ToolOutput } from "../core/tool.ts";
+import { wake } from "./mail.ts";
+import type { Tree } from "./tree.ts";
+import { until } from "./until.ts";
+
+interface Running {
+  controller: AbortController;
+  outcome?: JobOutcome;
+}
+
+export class Tasks {
+  readonly #tree: Tree;
+  readonly #kinds = new Map<string, TaskKind>();
+  readonly #running = new Map<string, Running>();
+
+  constructor(tree: Tree) {
+    this.#tree = tree;
+  }
+
+  /** Needed only for a kind that can resume. */
+  register(kind: TaskKind): void {
+    this.#kinds.set(kind.name, kind);
+  }
+
+  fileOf(id: string): string {
+    return this.#tree.parts.folder.outputFile(id);
+  }
+
+  /** Starts a job in the background. */
+  launch(owner: Agent, job: Job, call?: string): string {
+    const id = newId(job.kind.letter, this.#tree.parts.random);
+    this.#announce(id, owner, job, call);
+    this.#start(id, job.run);
+    return id;
+  }
+
+  /** A job in the foreground is no task yet. It becomes one, without restarting, if it outlasts the caller's patience. */
+  async run(
+    owner: Agent,
+    job: Job,
+    options: { call: string; background?: boolean; signal: AbortSignal },
+  ): Promise<ToolOutput> {
+    const { call, background, signal } = options;
+    if (background || job.service) return this.#handOver("Started", this.launch(owner, job, call), job);
+    const id = newId(job.kind.letter, this.#tree.parts.random);
+    const running = this.#start(id, job.run);
+    using _cancel = onAbort(signal, () => running.controller.abort());
+    await until(this.#tree, [id], () => running.outcome, { signal, foreground: true });
+    signal.throwIfAborted();
+    if (running.outcome) return running.outcome;
+    this.#announce(id, owner, job, call);
+    return this.#handOver("Still running, so it went on", id, job);
+  }
+
+  /** A `silent` stop sends the owner no notification. */
+  stop(task: Task, { silent }: { silent: boolean }): void {
+    this.#end(task, "killed", "It was stopped.", silent || task.silent);
+    this.#running.get(task.id)?.controller.abort();
+  }
+
+  stopAllOf(owner: Agent): void {
+    for (const task of this.#tree.state.runningTasks) if (task.owner === owner.path) this.stop(task, { silent: true });
+  }
+
+  abortAll(): void {
+    for (const { controller } of this.#running.values()) controller.abort();
+  }
+
+  /** Tasks that can't go on in another process end here, and their owners will be told. */
+  suspend(): void {
+    for (const task of this.#tree.state.runningTasks) {
+      if (this.#kinds.get(task.kind)?.resume) continue;
+      this.#end(task, "killed", "It was cut off when Covey's process ended. Its outcome is unknown.");
+    }
+    this.abortAll();
+  }
+
+  resume(): void {
+    for (const task of this.#tree.state.runningTasks) {
+      const run = this.#kinds.get(task.kind)?.resume;
+      if (run) this.#start(task.id, run);
+    }
+  }
+
+  #announce(id: string, owner: Agent, { kind, description, service, silent, budget }: Job, call?: string): void {
+    this.#tree.record(owner.path, {
+      type: "task_started",
+      id,
+      kind: kind.name,
+      description,
+      call,
+      service,
+      silent,
+      budget,
+    });
+  }
+
+  #start(id: string, run: Job["run"]): Running {
+    const tree = this.#tree;
+    const running: Running = { controller: new AbortController() };
+    const { signal } = running.controller;
+    const work = async () => await run({ id, file: this.fileOf(id), signal });
+    const finish = (outcome: JobOutcome) => {
+      running.outcome = outcome;
+      if (this.#running.get(id) === running) this.#running.delete(id);
+      const task = tree.state.tasks.get(id);
+      if (task && !signal.aborted) this.#end(task, outcome.failed ? "failed" : "completed", outcome.text);
+      tree.touch(id);
+    };
+    this.#running.set(id, running);
+    tree.chore(work().then(finish, (error) => finish({ text: messageOf(error), failed: true })));
+    return running;
+  }
+
+  #end(task: Task, status: TaskEnd, text: string, silent = task.silent): void {
+    if (task.status !== "running") return;
+    this.#tree.record(task.owner, { type: "task_ended", id: task.id, status, silent, body: text });
+    if (!silent && !task.service) wake(this.#tree, task.owner);
+  }
+
+  #handOver(how: string, id: string, { service }: Job): ToolOutput {
+    const next = service ? "" : " You will be notified when it ends.";
+    return { text: `${how} in the background as task ${id}. Its output goes to ${this.fileOf(id)}.${next}` };
+  }
+}

@@ -1,0 +1,154 @@
+/**
+ * A session's agents at work. Every change goes through `record`; the functions in this folder decide what to
+ * record, and `advance` starts whatever the new state calls for.
+ */
+import { EventEmitter } from "node:events";
+import { narrower, type PermissionMode, type Policy, type Workspace } from "../core/authority.ts";
+import type { Clock } from "../core/clock.ts";
+import type { Delta, Draft, Event } from "../core/events.ts";
+import { fold } from "../core/fold.ts";
+import type { Address } from "../core/paths.ts";
+import type { Runner } from "../core/runner.ts";
+import { type Agent, isQuiet, lineOf, type State } from "../core/state.ts";
+import type { SessionFolder } from "../journal/folder.ts";
+import type { Journal } from "../journal/journal.ts";
+import { advance, type Conclude } from "./advance.ts";
+import type { Approver } from "./approvals.ts";
+import { Budget } from "./budget.ts";
+import type { Limits } from "./limits.ts";
+import { Registry } from "./registry.ts";
+import { Slots } from "./slots.ts";
+import { Tasks } from "./tasks.ts";
+import type { ActiveTurn } from "./turn.ts";
+import { TREE } from "./until.ts";
+import type { Wait } from "./wait.ts";
+
+export interface TreeParts {
+  folder: SessionFolder;
+  journal: Journal;
+  state: State;
+  limits: Limits;
+  workspace: Workspace;
+  clock: Clock;
+  random: () => number;
+  policy: Policy;
+  approve?: Approver;
+  runner: Runner;
+  conclude: Conclude;
+}
+
+export class Tree {
+  readonly parts: TreeParts;
+  readonly state: State;
+  readonly journal: Journal;
+  readonly limits: Limits;
+  readonly registry: Registry;
+  readonly slots: Slots;
+  readonly budget: Budget;
+  readonly tasks: Tasks;
+  /** The agents that are loaded and at work. All others exist only as state. */
+  readonly turns = new Map<Agent, ActiveTurn>();
+  readonly waits = new Set<Wait>();
+  /** Emits an address when something concerns it, for `until`. */
+  readonly changes = new EventEmitter().setMaxListeners(0);
+  /** For everyone outside the tree: events once they are committed, and streamed text. */
+  readonly feed = new EventEmitter<{ event: [Event]; delta: [Delta] }>().setMaxListeners(0);
+  readonly #life = new AbortController();
+  readonly #touched = new Set<Agent>();
+  readonly #chores = new Set<Promise<unknown>>();
+
+  constructor(parts: TreeParts) {
+    this.parts = parts;
+    this.state = parts.state;
+    this.journal = parts.journal;
+    this.limits = parts.limits;
+    this.registry = new Registry(parts);
+    this.slots = new Slots(parts.limits.maxRunning);
+    this.budget = new Budget(parts.state, parts.limits);
+    this.tasks = new Tasks(this);
+    this.journal.onFailure = (error) => this.end(error);
+    this.journal.onCommit = (events) => {
+      for (const event of events) this.feed.emit("event", event);
+    };
+  }
+
+  /** Aborts when the session closes or its journal fails. */
+  get signal(): AbortSignal {
+    return this.#life.signal;
+  }
+
+  record(address: Address, draft: Draft): Event {
+    const event = this.journal.append(address, draft);
+    fold(this.state, event);
+    const agent = this.state.agents.get(address);
+    if (agent) this.turns.get(agent)?.hear(event);
+    for (const concerned of this.#concerned(event)) this.touch(concerned);
+    return event;
+  }
+
+  /** Has waiters and the agent look again, after the present change is whole and still within its commit. */
+  touch(address: Address): void {
+    this.changes.emit(address);
+    const agent = this.state.agents.get(address);
+    if (!agent) return;
+    if (this.#touched.size === 0) queueMicrotask(() => this.#advanceTouched());
+    this.#touched.add(agent);
+  }
+
+  /** Work in the background that must be over before the session is closed. */
+  chore(work: Promise<unknown>): void {
+    const tracked: Promise<unknown> = work.catch(() => {}).then(() => this.#chores.delete(tracked));
+    this.#chores.add(tracked);
+  }
+
+  async choresDone(): Promise<void> {
+    while (this.#chores.size > 0) await Promise.all(this.#chores);
+  }
+
+  /** Cancels all work without recording anything. */
+  end(reason: Error): void {
+    this.#life.abort(reason);
+    for (const turn of this.turns.values()) turn.abort();
+    this.tasks.abortAll();
+  }
+
+  modeOf(agent: Agent): PermissionMode {
+    return lineOf(agent).reduce((mode, { spec }) => narrower(mode, spec.permissions), this.limits.permissions);
+  }
+
+  workspaceOf(agent: Agent): Workspace {
+    const shared = this.parts.workspace;
+    const own = lineOf(agent).find(({ spec }) => spec.worktree)?.spec.worktree?.workspace;
+    return own ? { ...own, readable: shared.readable } : shared;
+  }
+
+  #concerned(event: Event): Address[] {
+    switch (event.type) {
+      case "mail":
+      case "woken":
+        return [event.agent];
+      case "agent_result":
+        return [event.agent, ...event.to];
+      case "task_ended":
+        return [event.agent, event.id];
+      case "approval_decided":
+        return [event.id];
+      case "suspended":
+        return [TREE];
+      case "resumed":
+        return [event.agent, ...this.state.busy.values().map(({ path }) => path)];
+      default:
+        return [];
+    }
+  }
+
+  #advanceTouched(): void {
+    try {
+      for (const agent of this.#touched) if (!this.signal.aborted) advance(this, agent);
+    } catch (error) {
+      this.end(error as Error);
+    }
+    this.#touched.clear();
+    if (isQuiet(this.state)) this.changes.emit(TREE);
+  }
+}

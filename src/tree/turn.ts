@@ -1,0 +1,157 @@
+import type { Access } from "../core/authority.ts";
+import type { Charge, Delta, Draft, Event, Suspension } from "../core/events.ts";
+import type { Model } from "../core/model.ts";
+import type { CallRef, Turn } from "../core/runner.ts";
+import type { Agent, Debt } from "../core/state.ts";
+import type { Job } from "../core/task.ts";
+import type { FileView, ToolOutput } from "../core/tool.ts";
+import { estimateTokens, noUsage, type Usage, weigh } from "../core/usage.ts";
+import { authorize } from "./approvals.ts";
+import { type Rates, ratesOf } from "./budget.ts";
+import { suspend } from "./cancel.ts";
+import { deliver, deliverable } from "./mail.ts";
+import type { Tree } from "./tree.ts";
+
+/** Shared, since a stack trace for every turn would cost more than the turn's bookkeeping. */
+const OVER = new DOMException("The turn is over.", "AbortError");
+
+/** A runner's handle on the tree. Aborting it fences the runner off: it can record nothing more. */
+export class ActiveTurn implements Turn {
+  readonly agent: Agent;
+  readonly debt: Debt;
+  /** Of the request in flight: the answer so far, all output so far, and its price. */
+  unfinished = "";
+  streamed = "";
+  rates?: Rates;
+  readonly #tree: Tree;
+  readonly #controller = new AbortController();
+  #listener?: (event: Event) => void;
+
+  constructor(tree: Tree, agent: Agent, debt: Debt) {
+    this.#tree = tree;
+    this.agent = agent;
+    this.debt = debt;
+  }
+
+  get signal() {
+    return this.#controller.signal;
+  }
+
+  get state() {
+    return this.#tree.state;
+  }
+
+  get journal() {
+    return this.#tree.journal;
+  }
+
+  get workspace() {
+    return this.#tree.workspaceOf(this.agent);
+  }
+
+  get mode() {
+    return this.#tree.modeOf(this.agent);
+  }
+
+  get spill() {
+    return this.#tree.parts.folder.spill;
+  }
+
+  /** The tree, for as long as this turn may act on it. */
+  get #live(): Tree {
+    this.signal.throwIfAborted();
+    return this.#tree;
+  }
+
+  abort(): void {
+    this.#tree.turns.delete(this.agent);
+    this.#controller.abort(OVER);
+  }
+
+  hear(event: Event): void {
+    if (event.type === "replied" || event.type === "request_ended") this.unfinished = this.streamed = "";
+    this.#listener?.(event);
+  }
+
+  follow(listener: (event: Event) => void): void {
+    this.#listener = listener;
+  }
+
+  record(draft: Draft): void {
+    this.#live.record(this.agent.path, draft);
+  }
+
+  async committed(): Promise<void> {
+    await this.journal.committed();
+    this.signal.throwIfAborted();
+  }
+
+  stream(kind: Delta["kind"] | "tool", text: string): void {
+    if (this.signal.aborted) return;
+    this.streamed += text;
+    if (kind === "text") this.unfinished += text;
+    if (kind !== "tool") this.#tree.feed.emit("delta", { type: "delta", agent: this.agent.path, kind, text });
+  }
+
+  hasMail(): boolean {
+    return deliverable(this.#tree, this.agent).length > 0;
+  }
+
+  deliver(): void {
+    deliver(this.#live, this.agent.path, deliverable(this.#tree, this.agent));
+  }
+
+  slot(): Promise<Disposable> {
+    return this.#live.slots.acquire(this.agent, this.signal);
+  }
+
+  async reserve(model: Model, inputTokens: number, outputTokens: number) {
+    const { budget, limits } = this.#live;
+    if (limits.budgetUsd !== undefined) this.rates = await ratesOf(model, inputTokens, outputTokens);
+    return await budget.reserve({ agent: this.agent, inputTokens, outputTokens, rates: this.rates }, this.signal);
+  }
+
+  charge(usage?: Usage): Charge {
+    return chargeFor(this.#tree, this.agent, usage);
+  }
+
+  /** A background job outlives the turn, and asks with a signal of its own. */
+  authorize(call: CallRef, access: Access, signal = this.signal): Promise<void> {
+    return authorize(this.#tree, this.agent, call, access, signal);
+  }
+
+  runJob(call: string, job: Job, options: { background?: boolean; signal: AbortSignal }): Promise<ToolOutput> {
+    return this.#live.tasks.run(this.agent, job, { call, ...options });
+  }
+
+  finishCall(call: string, output: ToolOutput, files?: FileView[]): void {
+    finishCall(this.#live, this.agent, call, output, files);
+  }
+
+  pause(suspension: Suspension): void {
+    const tree = this.#live;
+    tree.slots.drain(() => tree.signal.aborted || suspend(tree, suspension));
+  }
+}
+
+/** A request that was cut off reports no usage, but is billed all the same. */
+export function chargeFor(tree: Tree, agent: Agent, usage = estimateUsage(agent, tree.turns.get(agent))): Charge {
+  return { usage, tokens: weigh(usage, tree.limits.cachedWeight) };
+}
+
+function estimateUsage({ debt }: Agent, turn?: ActiveTurn): Usage {
+  const input_tokens = debt?.request ?? 0;
+  const output_tokens = estimateTokens(turn?.streamed ?? "");
+  const usd = turn?.rates && turn.rates.input * input_tokens + turn.rates.output * output_tokens;
+  return { ...noUsage(), requests: 1, input_tokens, output_tokens, usd, estimated: true };
+}
+
+/** A call that never started gets its start too, so that a UI always sees a pair. */
+export function finishCall(tree: Tree, agent: Agent, call: string, output: ToolOutput, files?: FileView[]): void {
+  const open = agent.debt?.calls.get(call);
+  if (!open) return;
+  const { tool, subject } = open;
+  const { text, images, failed, statuses } = output;
+  if (subject === undefined) tree.record(agent.path, { type: "tool_started", call, tool, subject: "" });
+  tree.record(agent.path, { type: "tool_finished", call, tool, failed, files, statuses, body: { text, images } });
+}

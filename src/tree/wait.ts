@@ -1,0 +1,111 @@
+/** Waiting for results. A wait takes them from the mailbox, so they arrive here or as a notification and never both. */
+import { Refusal } from "../core/errors.ts";
+import type { Address } from "../core/paths.ts";
+import type { Agent, Letter, Task } from "../core/state.ts";
+import { deliver } from "./mail.ts";
+import type { Tree } from "./tree.ts";
+import { type Patience, TREE, until } from "./until.ts";
+
+export type Target = Agent | Task;
+
+export interface Wait {
+  waiter: Address;
+  /** Absent: whatever comes first. */
+  targets?: Target[];
+}
+
+export interface WaitOutcome {
+  /** `steered`: a message came. `idle`: nothing is owed. */
+  reason: "done" | "steered" | "timeout" | "idle" | "suspended";
+  collected: Letter[];
+}
+
+export async function wait(tree: Tree, request: Wait & Patience & { call?: string }): Promise<WaitOutcome> {
+  const { waiter, targets, call, foreground } = request;
+  const senders = new Set(targets?.map(addressOf));
+  const unfinished = [...(targets ?? [])];
+  const letters = () => (tree.state.mailboxes.get(waiter) ?? new Map<number, Letter>()).values();
+  const finish = (reason: WaitOutcome["reason"]): WaitOutcome => {
+    const results = letters().filter(({ kind }) => kind === "result");
+    const collected = (targets ? results.filter(({ from }) => senders.has(from)) : results.take(1)).toArray();
+    deliver(tree, waiter, collected, call);
+    return { reason, collected };
+  };
+
+  let checked = 0;
+
+  const attempt = () => {
+    // Looking only at the last unfinished target keeps a wait for thousands linear.
+    while (unfinished.length > 0 && !owes(unfinished.at(-1))) unfinished.pop();
+    if (targets && unfinished.length === 0) unfinished.push(...targets.filter(owes));
+    if (targets ? unfinished.length === 0 : letters().some(({ kind }) => kind === "result")) return finish("done");
+    if (tree.state.suspended && (targets || expects(tree, waiter))) return finish("suspended");
+    const isSteered = !foreground && (tree.state.agents.get(waiter)?.lastMail ?? 0) > checked;
+    checked = tree.state.seq;
+    if (isSteered && letters().some(({ kind }) => kind !== "result")) return finish("steered");
+    return targets || expects(tree, waiter) ? undefined : finish("idle");
+  };
+
+  const immediate = attempt();
+  if (immediate) return immediate;
+  refuseDeadlock(tree, request);
+  tree.waits.add(request);
+  try {
+    // Only an agent's wait ends on mail, and that of a foreground spawn doesn't.
+    const hearsMail = !targets || (!foreground && tree.state.agents.has(waiter));
+    const outcome = await until(tree, [TREE, ...senders, ...(hearsMail ? [waiter] : [])], attempt, request);
+    request.signal.throwIfAborted();
+    return outcome ?? finish("timeout");
+  } finally {
+    tree.waits.delete(request);
+  }
+}
+
+export function addressOf(target: Target): Address {
+  return "path" in target ? target.path : target.id;
+}
+
+export function owes(target?: Target): boolean {
+  return target !== undefined && ("path" in target ? target.debt !== undefined : target.status === "running");
+}
+
+/** All that will send this address a result. */
+export function expectedBy(tree: Tree, address: Address): Target[] {
+  const tasks = tree.state.runningTasks.values().filter((task) => task.owner === address && !task.service);
+  return [...(tree.state.debtors.get(address) ?? []), ...tasks];
+}
+
+function expects(tree: Tree, address: Address): boolean {
+  return tree.state.debtors.has(address) || Boolean(tree.state.agents.get(address)?.dependants);
+}
+
+/** An agent's result waits for its children and for whatever it waits for itself. */
+function refuseDeadlock(tree: Tree, request: Wait): void {
+  const known = new Map<Address, boolean>([[request.waiter, true]]);
+  let waits: Map<Address, Wait[]> | undefined;
+
+  const needsWaiter = (target: Target): boolean => {
+    const address = addressOf(target);
+    if (!owes(target)) return false;
+    if (known.has(address)) return known.get(address) === true;
+    known.set(address, false);
+    const children = "path" in target ? target.children : [];
+    // Only an agent with an open call can be in a wait.
+    const mayWait = "path" in target && target.debt?.calls.size;
+    if (mayWait) waits ??= Map.groupBy(tree.waits, ({ waiter }) => waiter);
+    const blocked = children.some(needsWaiter) || Boolean(waits?.get(address)?.some(isBlocked));
+    known.set(address, blocked);
+    return blocked;
+  };
+  const isBlocked = ({ waiter, targets }: Wait): boolean => {
+    if (targets) return targets.some(needsWaiter);
+    const expected = expectedBy(tree, waiter);
+    return expected.length > 0 && expected.every(needsWaiter);
+  };
+
+  if (!isBlocked(request)) return;
+  const culprit = (request.targets ?? expectedBy(tree, request.waiter)).find(needsWaiter);
+  throw new Refusal(
+    `Deadlock: you and ${culprit && addressOf(culprit)} would wait for each other, since it can't finish before you do. Go on without it, or give your final answer.`,
+  );
+}
