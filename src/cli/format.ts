@@ -1,0 +1,64 @@
+/** Numbers, statuses and tables as people read them. */
+import type { Status } from "../core/result.ts";
+import { type Agent, activityOf, type State, statusOf } from "../core/state.ts";
+import type { Usage } from "../core/usage.ts";
+import type { Style } from "./output.ts";
+
+export const STATUS_STYLES: Record<Status, Style> = {
+  pending_init: "dim",
+  running: "cyan",
+  completed: "green",
+  interrupted: "yellow",
+  errored: "red",
+  shutdown: "dim",
+};
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Not `Intl`, whose first use takes longer than a whole redraw. */
+export function compact(count: number): string {
+  if (count < 1000) return String(count);
+  return count < 999_950 ? `${(count / 1e3).toFixed(1)}k` : `${(count / 1e6).toFixed(1)}M`;
+}
+
+/** All tokens in and out, and the price where it is known. */
+export function spendOf({ input_tokens, output_tokens, usd, estimated }: Usage): string {
+  const price = usd === undefined ? "" : `, $${usd.toFixed(usd < 0.1 ? 4 : 2)}`;
+  return `${estimated ? "~" : ""}${compact(input_tokens + output_tokens)} tokens${price}`;
+}
+
+export function usageOf(usage: Usage): string {
+  const cached = usage.cached_input_tokens ? ` (${compact(usage.cached_input_tokens)} cached)` : "";
+  return `${counted(usage.requests, "request")}, ${spendOf(usage).replace("tokens", `tokens${cached}`)}`;
+}
+
+export function durationOf(ms: number): string {
+  const seconds = Math.max(0, ms) / 1000;
+  if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)}s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)}m`;
+  return seconds < 86_400 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
+}
+
+/** Its status, and what it does or why it ended where that says more. */
+export function conditionOf(agent: Agent, state: State): string {
+  const activity = activityOf(agent, state);
+  const isImplied = ["done", "idle", "error", "interrupted", "stopped"].includes(activity);
+  return isImplied ? statusOf(agent, state) : `${statusOf(agent, state)} (${activity})`;
+}
+
+export function table(rows: string[][]): string[] {
+  const widths: number[] = [];
+  for (const row of rows) for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, cell.length);
+  return rows.map((row) =>
+    row
+      .map((cell, at) => cell.padEnd(widths[at] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}
+
+export function indent(text: string, prefix = "  "): string {
+  return prefix + text.trimEnd().replaceAll("\n", `\n${prefix}`);
+}

@@ -1,0 +1,84 @@
+/** A run with no UI: progress on stderr, and on stdout the answer or the events. */
+import { messageOf } from "../core/errors.ts";
+import type { RunResult } from "../session/host.ts";
+import type { Session } from "../session/session.ts";
+import { EXIT, exitCodeOf, tellError } from "./exit.ts";
+import type { RunFlags } from "./flags.ts";
+import { counted, durationOf, usageOf } from "./format.ts";
+import { type Outcome, outcomeOf } from "./outcome.ts";
+import { print, printJsonLines, tell } from "./output.ts";
+import { showProgress } from "./progress/progress.ts";
+
+export { addRunFlags, type RunFlags, sessionOptions } from "./flags.ts";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/** Runs `start`, reports on it and closes the session. Sets the process's exit code, and returns it. */
+export async function headless(
+  session: Session,
+  start: () => Promise<RunResult>,
+  { json, quiet }: Pick<RunFlags, "json" | "quiet"> = {},
+): Promise<number> {
+  using signals = suspendOnSignal(session);
+  const began = performance.now();
+  tellWarnings(session);
+  const from = (session.state.opened?.seq ?? 1) - 1;
+  const events = json ? printJsonLines(session.events({ from, follow: true })) : undefined;
+  // A failure to read them is reported below, once the run is over.
+  events?.catch(() => {});
+
+  let result: RunResult | undefined;
+  let outcome: Outcome;
+  try {
+    {
+      using _progress = quiet ? undefined : showProgress(session);
+      result = await start();
+    }
+    outcome = outcomeOf(result, session.settings);
+  } catch (error) {
+    outcome = { code: signals.hasCome ? EXIT.interrupted : exitCodeOf(error), problem: messageOf(error) };
+  }
+  const { usage } = result ?? session.state.run;
+  try {
+    await session.close({ suspend: true });
+    await events;
+  } catch (error) {
+    if (result) outcome = { code: EXIT.failed, problem: messageOf(error) };
+  }
+
+  const { status = "errored", stop_reason = "error", partial = false, text = "" } = result ?? {};
+  const { code, problem: error, next } = outcome;
+  if (json)
+    print(JSON.stringify({ type: "result", session: session.id, status, text, usage, stop_reason, partial, error }));
+  else if (text) print(text.replace(/\n$/, ""));
+  const total = `${counted(session.state.agents.size, "agent")}, ${usageOf(usage)}`;
+  if (!quiet) tell(`Session ${session.id}: ${total}, ${durationOf(performance.now() - began)}`, "dim");
+  if (error) tellError(error);
+  if (next) tell(`To go on: ${next}`, "bold");
+  process.exitCode = code;
+  return code;
+}
+
+export function tellWarnings({ warnings, diagnostics }: Session): void {
+  for (const warning of warnings) tell(`warning: ${warning}`, "yellow");
+  if (diagnostics.length === 0) return;
+  tell(`warning: ${counted(diagnostics.length, "note")} on role and skill files. See \`covey roles\`.`, "yellow");
+}
+
+function suspendOnSignal(session: Session) {
+  const listener = (signal: NodeJS.Signals) => {
+    // A closing terminal can send its signal twice, which is not a user's impatience.
+    if (watch.hasCome && signal !== "SIGHUP") process.exit(EXIT.interrupted);
+    watch.hasCome = true;
+    // The same promise is awaited later, with its error.
+    session.close({ suspend: true }).catch(() => {});
+  };
+  const watch = {
+    hasCome: false,
+    [Symbol.dispose]() {
+      for (const signal of SIGNALS) process.off(signal, listener);
+    },
+  };
+  for (const signal of SIGNALS) process.on(signal, listener);
+  return watch;
+}

@@ -1,0 +1,43 @@
+import { CommanderError } from "commander";
+import { EXIT, exitCodeOf, tellError } from "./exit.ts";
+import { flush } from "./output.ts";
+import { createProgram } from "./program.ts";
+
+// Node 22 calls its SQLite experimental, which users can do nothing about.
+const [printWarning] = process.listeners("warning");
+process.removeAllListeners("warning").on("warning", (warning) => {
+  if (warning.name !== "ExperimentalWarning") printWarning?.(warning);
+});
+
+// A reader that has gone is no fault, but output that is lost to a full disk is.
+let lostOutput: Error | undefined;
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE" && !process.stdout.isTTY) lostOutput = error;
+});
+process.stderr.on("error", () => {});
+
+process.on("uncaughtException", (error) => {
+  tellError(error);
+  process.exit(EXIT.failed);
+});
+
+try {
+  const args = process.argv.slice(2);
+  const program = await createProgram(args);
+  await program.parseAsync(args.length > 0 ? args : ["--help"], { from: "user" });
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode && EXIT.usage;
+  else {
+    tellError(error);
+    process.exitCode = exitCodeOf(error);
+  }
+}
+
+await flush(process.stdout);
+await new Promise(setImmediate);
+if (lostOutput) {
+  tellError(`Can't write the output: ${lostOutput.message}`);
+  process.exitCode = EXIT.failed;
+}
+await flush(process.stderr);
+process.exit();

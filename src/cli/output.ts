@@ -1,0 +1,45 @@
+/** All that the command prints goes through here, so that no text from an agent or a file can drive a terminal. */
+import { styleText } from "node:util";
+
+export type Style = Parameters<typeof styleText>[0];
+
+/** Control characters but tabs and line ends, and the marks that reorder text. */
+const ACTIVE = /[^\P{Cc}\t\r\n]|\r(?!\n)|[\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Spells such characters as JSON does, so JSON keeps its meaning. */
+export function inert(text: string): string {
+  return text.replace(ACTIVE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+export function oneLine(text: string): string {
+  return text.trim().replace(/\s+/g, (space) => (space.includes("\n") ? " " : space));
+}
+
+/** Safe text, in colour where the stream has it. */
+export function paint(text: string, style?: Style, stream: NodeJS.WriteStream = process.stderr): string {
+  return style ? styleText(style, inert(text), { stream }) : inert(text);
+}
+
+/** To stdout. A file or a pipe gets the text exactly. */
+export function print(text: string, style?: Style): void {
+  process.stdout.write(`${process.stdout.isTTY ? paint(text, style, process.stdout) : text}\n`);
+}
+
+/** To stderr. */
+export function tell(text: string, style?: Style): void {
+  process.stderr.write(`${paint(text, style)}\n`);
+}
+
+/** One value a line, no faster than they are read. It stops when the reader has gone. */
+export async function printJsonLines(values: Iterable<unknown> | AsyncIterable<unknown>): Promise<void> {
+  for await (const value of values) {
+    print(JSON.stringify(value));
+    const isBehind = process.stdout.writableNeedDrain || !process.stdout.writable;
+    if (isBehind && (await flush(process.stdout))) return;
+  }
+}
+
+/** Resolves when all earlier writes are out, with the error if they failed. */
+export function flush(stream: NodeJS.WriteStream): Promise<Error | null | undefined> {
+  return new Promise((resolve) => stream.write("", resolve));
+}

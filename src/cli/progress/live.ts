@@ -1,0 +1,73 @@
+/** The agents at work, redrawn in place. It stays away while a question waits for its answer. */
+import { activityOf } from "../../core/state.ts";
+import { brief } from "../../core/text.ts";
+import type { Session } from "../../session/session.ts";
+import { durationOf, spendOf, table } from "../format.ts";
+import { paint } from "../output.ts";
+
+const REDRAW_MS = 125;
+const MOST_AGENTS = 10;
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+
+/** With wrapping off, each line takes one row however wide its characters are. */
+const [NO_WRAP, WRAP] = ["\x1b[?7l", "\x1b[?7h"];
+
+export class LiveView implements Disposable {
+  readonly #session: Session;
+  readonly #began = performance.now();
+  readonly #timer = setInterval(() => this.#redraw(), REDRAW_MS).unref();
+  #log = "";
+  #height = 0;
+  #isAway = false;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** A line that stays, above the view. */
+  log(line: string): void {
+    this.#log += `${line}\n`;
+  }
+
+  makeWay(): void {
+    if (!this.#isAway) this.#draw([]);
+    this.#isAway = true;
+  }
+
+  [Symbol.dispose](): void {
+    clearInterval(this.#timer);
+    this.#draw([]);
+  }
+
+  #redraw(): void {
+    if (this.#session.approvals().length > 0) return this.makeWay();
+    this.#isAway = false;
+    this.#draw(this.#lines());
+  }
+
+  #draw(lines: string[]): void {
+    const erase = this.#height > 0 ? `\r\x1b[${this.#height}A\x1b[J` : "";
+    const view = lines.length > 0 ? `${NO_WRAP}${lines.join("\n")}${WRAP}\n` : "";
+    process.stderr.write(erase + this.#log + view);
+    this.#log = "";
+    this.#height = lines.length;
+  }
+
+  #lines(): string[] {
+    const { state, id } = this.#session;
+    const [height, width] = [process.stderr.rows || 24, process.stderr.columns || 80];
+    const room = Math.max(0, Math.min(MOST_AGENTS, height - 3));
+    // The oldest first: they are the ones that have a slot.
+    const shown = [...state.busy.values().take(room)];
+    const rows = shown.map((agent) => [agent.path, spendOf(agent.own.usage), brief(activityOf(agent, state), width)]);
+    const more = state.busy.size - shown.length;
+    const elapsed = performance.now() - this.#began;
+    const spinner = SPINNER[Math.floor(elapsed / REDRAW_MS) % SPINNER.length];
+    const agents = `${state.busy.size} of ${state.agents.size} at work`;
+    return [
+      paint(`${spinner} ${agents}, ${spendOf(state.run.usage)}, ${durationOf(elapsed)}, session ${id}`, "cyan"),
+      ...table(rows).map((row) => paint(`  ${row}`)),
+      ...(more > 0 ? [paint(`  and ${more} more`, "dim")] : []),
+    ];
+  }
+}
