@@ -1,0 +1,19 @@
+import * as z from "zod";
+import { defineTool, openSession } from "../../dist/lib/index.js";
+import { contentsOf } from "./contents.js";
+
+const [baseUrl, resultBytes] = process.argv.slice(2);
+
+const read = defineTool({
+  name: "read",
+  description: "Read a file.",
+  input: z.object({ path: z.string() }),
+  readOnly: true,
+  run: ({ path }) => contentsOf(path, Number(resultBytes)),
+});
+
+/** The journal is on, and only limits differ from the defaults. */
+export function open(options) {
+  const limits = { maxAgents: 100_000, maxSteps: 1000, budget: 1e12, contextWindow: 10_000_000 };
+  return openSession({ model: "compatible/model", baseUrl, tools: [read], ...limits, ...options });
+}
