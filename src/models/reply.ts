@@ -54,7 +54,9 @@ function finishOf(reason: LanguageModelV4FinishReason | undefined): Reply["finis
 
 function readArguments(text: string): { input: object; problem?: string } {
   try {
-    const input: unknown = JSON.parse(text.trim() || "{}");
+    let input: unknown = JSON.parse(text.trim() || "{}");
+    // Some models encode their arguments twice.
+    if (typeof input === "string" && input.trimStart().startsWith("{")) input = JSON.parse(input);
     if (typeof input === "object" && input !== null && !Array.isArray(input)) return { input };
     return { input: {}, problem: "The arguments must be a JSON object." };
   } catch (error) {

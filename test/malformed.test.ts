@@ -1,0 +1,89 @@
+/** What models get wrong in their calls, played by a scripted model through a real session. */
+import { describe, expect, it } from "vitest";
+import * as z from "zod";
+import { codingTools, defineTool } from "../src/index.ts";
+import { call } from "../src/testing/index.ts";
+import { scratch, spawn, start } from "./kit.ts";
+
+const FILES = { "apples.txt": "one\ntwo\nthree\n", "notes/pears.txt": "The barn holds 7 pears.\n" };
+
+const plan = defineTool({
+  name: "plan",
+  description: "Echoes a plan.",
+  input: z.object({
+    steps: z.array(z.object({ size: z.number(), depends_on: z.array(z.int()).optional() })),
+    owner: z.string().nullable().optional(),
+    labels: z.looseObject({}).optional(),
+  }),
+  run: (input) => input,
+});
+
+/** What the model reads after one call. */
+async function tryCall(name, input) {
+  const { session, lastOf } = await start(
+    { "/root": [[call(name, input)], "Done."], "*": () => "Child's answer." },
+    { places: scratch(FILES), tools: [...codingTools(), plan] },
+  );
+  await session.run("Go.");
+  const { last, messages } = lastOf("/root");
+  return { last, messages, session };
+}
+
+describe("a call whose meaning is plain runs", () => {
+  it.each([
+    ["numbers as strings", "read", { path: "apples.txt", offset: "2", limit: " 1" }, /^two\n/],
+    ["a boolean as a string", "grep", { pattern: "BARN", ignore_case: "True" }, /7 pears/],
+    ["false as a string", "grep", { pattern: "BARN", ignore_case: "false" }, /No matches/],
+    ["null for what it leaves out", "read", { path: "apples.txt", limit: null, lines: null }, /three/],
+    ["arguments encoded twice", "read", JSON.stringify('{"path":"apples.txt"}'), /three/],
+  ])("with %s", async (_, name, input, expected) => {
+    expect((await tryCall(name, input)).last).toMatch(expected);
+  });
+
+  it("with lists and objects as strings, at any depth, and the history keeps what was sent", async () => {
+    const input = { steps: '[{"size": "1.5", "depends_on": null}]', owner: null, labels: '{"a": "1"}' };
+    const { last, messages } = await tryCall("plan", input);
+    expect(JSON.parse(last)).toEqual({ steps: [{ size: 1.5 }], owner: null, labels: { a: "1" } });
+    expect(messages[1].calls[0].input).toEqual(input);
+  });
+
+  it("with one string for a list", async () => {
+    const { session, lastOf } = await start({
+      "/root": [[spawn("a"), call("wait_agent", { targets: "a" })], "Done."],
+      "*": () => "Child's answer.",
+    });
+    await session.run("Go.");
+    expect(lastOf("/root").messages[2].results[1].text).toContain("Child's answer.");
+  });
+});
+
+describe("a call whose meaning is in doubt is refused", () => {
+  it.each([
+    ["a number with a unit", "bash", { command: "true", timeout_ms: "5s" }, /timeout_ms: .*expected number/],
+    ["an empty string for a number", "read", { path: "apples.txt", offset: "" }, /offset: .*expected number/],
+    ["a broken list", "wait_agent", { targets: '["a", ' }, /targets: .*expected array/],
+    ["null for what it needs", "read", { path: null }, /^path is missing\. Call it as read\(path, offset\?/],
+    ["another tool's parameter", "read", { file_path: "apples.txt" }, /no parameter "file_path": use path\./],
+    ["a parameter in another unit", "bash", { command: "true", timeout: 5 }, /"timeout": use timeout_ms\./],
+    ["a parameter with no match", "bash", { command: "ls", cwd: "notes" }, /no parameter "cwd"\. Call it as bash\(/],
+    [
+      "an unknown nested parameter",
+      "plan",
+      { steps: [{ size: 1, depends: [0] }] },
+      /"steps.0.depends": use depends_on/,
+    ],
+  ])("with %s", async (_, name, input, expected) => {
+    expect((await tryCall(name, input)).last).toMatch(expected);
+  });
+
+  it("before it starts a child with more authority than was meant", async () => {
+    const { last, session } = await tryCall("spawn_agent", { message: "Look.", subagent_type: "explorer" });
+    expect(last).toContain('There is no parameter "subagent_type": use agent_type.');
+    expect(session.agents()).toHaveLength(1);
+  });
+
+  it("in a few lines, however many faults it has", async () => {
+    const input = Object.fromEntries(Array.from({ length: 5000 }, (_, index) => [`extra${index}`, 1]));
+    expect((await tryCall("read", input)).last.length).toBeLessThan(500);
+  });
+});
