@@ -1,6 +1,8 @@
 /** Numbers, statuses and tables as people read them. */
+import { ROOT } from "../core/paths.ts";
 import type { Status } from "../core/result.ts";
-import { type Agent, activityOf, type State, statusOf } from "../core/state.ts";
+import { type Agent, activityOf, isQuiet, type State, statusOf } from "../core/state.ts";
+import { brief } from "../core/text.ts";
 import type { Usage } from "../core/usage.ts";
 import type { Style } from "./output.ts";
 
@@ -12,6 +14,8 @@ export const STATUS_STYLES: Record<Status, Style> = {
   errored: "red",
   shutdown: "dim",
 };
+
+const TASK_STATUSES = { running: "running", completed: "completed", failed: "errored", killed: "shutdown" } as const;
 
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -45,7 +49,17 @@ export function durationOf(ms: number): string {
 export function conditionOf(agent: Agent, state: State): string {
   const activity = activityOf(agent, state);
   const isImplied = ["done", "idle", "error", "interrupted", "stopped"].includes(activity);
-  return isImplied ? statusOf(agent, state) : `${statusOf(agent, state)} (${activity})`;
+  return isImplied ? statusOf(agent, state) : `${statusOf(agent, state)} (${brief(activity)})`;
+}
+
+/** How the whole session stands. */
+export function sessionStatusOf(state: State): Status {
+  if (!isQuiet(state)) return state.suspended ? "interrupted" : "running";
+  const root = state.agents.get(ROOT);
+  if (root?.lastStop) return statusOf(root, state);
+  // A workflow's run never wakes the root.
+  const task = [...state.tasks.values()].at(-1);
+  return task ? TASK_STATUSES[task.status] : "pending_init";
 }
 
 export function table(rows: string[][]): string[] {

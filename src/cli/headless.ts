@@ -6,7 +6,7 @@ import { EXIT, exitCodeOf, tellError } from "./exit.ts";
 import type { RunFlags } from "./flags.ts";
 import { counted, durationOf, usageOf } from "./format.ts";
 import { type Outcome, outcomeOf } from "./outcome.ts";
-import { print, printJsonLines, tell } from "./output.ts";
+import { print, printEach, tell, tellWarning } from "./output.ts";
 import { showProgress } from "./progress/progress.ts";
 
 export { addRunFlags, type RunFlags, sessionOptions } from "./flags.ts";
@@ -23,7 +23,7 @@ export async function headless(
   const began = performance.now();
   tellWarnings(session);
   const from = (session.state.opened?.seq ?? 1) - 1;
-  const events = json ? printJsonLines(session.events({ from, follow: true })) : undefined;
+  const events = json ? printEach(session.events({ from, follow: true }), JSON.stringify) : undefined;
   // A failure to read them is reported below, once the run is over.
   events?.catch(() => {});
 
@@ -52,17 +52,17 @@ export async function headless(
     print(JSON.stringify({ type: "result", session: session.id, status, text, usage, stop_reason, partial, error }));
   else if (text) print(text.replace(/\n$/, ""));
   const total = `${counted(session.state.agents.size, "agent")}, ${usageOf(usage)}`;
-  if (!quiet) tell(`Session ${session.id}: ${total}, ${durationOf(performance.now() - began)}`, "dim");
+  if (result && !quiet) tell(`Session ${session.id}: ${total}, ${durationOf(performance.now() - began)}`, "dim");
   if (error) tellError(error);
   if (next) tell(`To go on: ${next}`, "bold");
   process.exitCode = code;
   return code;
 }
 
-export function tellWarnings({ warnings, diagnostics }: Session): void {
-  for (const warning of warnings) tell(`warning: ${warning}`, "yellow");
+function tellWarnings({ warnings, diagnostics }: Session): void {
+  warnings.forEach(tellWarning);
   if (diagnostics.length === 0) return;
-  tell(`warning: ${counted(diagnostics.length, "note")} on role and skill files. See \`covey roles\`.`, "yellow");
+  tellWarning(`${counted(diagnostics.length, "problem")} in role or skill files. See \`covey roles\`.`);
 }
 
 function suspendOnSignal(session: Session) {

@@ -30,10 +30,10 @@ export function tell(text: string, style?: Style): void {
   process.stderr.write(`${paint(text, style)}\n`);
 }
 
-/** One value a line, no faster than they are read. It stops when the reader has gone. */
-export async function printJsonLines(values: Iterable<unknown> | AsyncIterable<unknown>): Promise<void> {
+/** No faster than they are read, and only until the reader has gone. */
+export async function printEach<T>(values: Iterable<T> | AsyncIterable<T>, format: (value: T) => string = String) {
   for await (const value of values) {
-    print(JSON.stringify(value));
+    print(format(value));
     const isBehind = process.stdout.writableNeedDrain || !process.stdout.writable;
     if (isBehind && (await flush(process.stdout))) return;
   }
@@ -42,4 +42,8 @@ export async function printJsonLines(values: Iterable<unknown> | AsyncIterable<u
 /** Resolves when all earlier writes are out, with the error if they failed. */
 export function flush(stream: NodeJS.WriteStream): Promise<Error | null | undefined> {
   return new Promise((resolve) => stream.write("", resolve));
+}
+
+export function tellWarning(warning: string): void {
+  tell(`warning: ${warning}`, "yellow");
 }

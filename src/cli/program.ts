@@ -1,14 +1,18 @@
 /** The commands and their arguments. Each one's code is loaded when it is called. */
 import { Command } from "commander";
 import { tellError } from "./exit.ts";
-import { addRunFlags } from "./flags.ts";
+import { addRunFlags, addSetupFlags } from "./flags.ts";
+
+const SESSION = 'its id, the start of that, or "last"';
 
 export async function createProgram(args: string[]): Promise<Command> {
   const program = new Command("covey")
     .description("Runs a tree of agents that loses nothing and never runs away.")
+    .addHelpText("after", '\nStart with `covey demo`, which needs no key, or `covey run "Fix the failing test"`.')
     .helpOption("-h, --help", "show help")
     .helpCommand("help [command]", "show a command's help")
     .exitOverride()
+    .configureHelp({ subcommandTerm: (command) => `${command.name()} ${command.usage().replace(/\[options\] ?/, "")}` })
     .configureOutput({ outputError: (text) => tellError(text.replace(/^error: /, "")) });
 
   addRunFlags(program.command("run"))
@@ -31,10 +35,52 @@ export async function createProgram(args: string[]): Promise<Command> {
       if (typeof code === "number") process.exitCode = code;
     });
 
-  const flow = program.command("flow").description("run, check or draw a workflow file");
+  const flow = program
+    .command("flow")
+    .description("run, check or draw a workflow file")
+    .usage("run|check|graph <file>");
   if ((args[0] === "help" ? args[1] : args[0]) === "flow") (await import("./flow.ts")).addFlow(flow);
+
+  program
+    .command("ls")
+    .description("list the sessions, latest first")
+    .option("--json", "print them as one JSON array")
+    .action(async (flags) => (await import("./commands/ls.ts")).ls(flags));
+
+  program
+    .command("show")
+    .description("show a session's tree, or one agent's transcript")
+    .argument("<session>", SESSION)
+    .argument("[path]", "an agent, such as /root/audit")
+    .action(async (session, path) => (await import("./commands/show.ts")).show(session, path));
+
+  program
+    .command("export")
+    .description("print a session's journal, one JSON event a line")
+    .argument("<session>", SESSION)
+    .action(async (session) => (await import("./commands/export.ts")).exportSession(session));
+
+  program
+    .command("rm")
+    .description("remove sessions, and keep their unmerged branches")
+    .argument("<sessions...>", `for each, ${SESSION}`)
+    .action(async (sessions) => (await import("./commands/rm.ts")).rm(sessions));
+
+  addSetupFlags(program.command("merge"), ["permissions", "allow"])
+    .description("bring an agent's worktree into the workspace")
+    .argument("<session>", SESSION)
+    .argument("<path>", "the agent, such as /root/port")
+    .option("--undo", "take its last merge out again")
+    .action(async (session, path, flags) => (await import("./commands/merge.ts")).merge(session, path, flags));
+
+  addSetupFlags(program.command("roles"), ["model", "baseUrl"])
+    .description("list the roles found, and the faults in their files")
+    .option("--json", "print one JSON object")
+    .action(async (flags) => (await import("./commands/roles.ts")).roles(flags));
+
+  addSetupFlags(program.command("doctor"), ["model", "baseUrl"])
+    .description("check the set-up, and say what to install")
+    .action(async (flags) => (await import("./commands/doctor.ts")).doctor(flags));
 
   return program;
 }
-
-const SESSION = 'its id, the start of that, or "last"';

@@ -40,9 +40,11 @@ export class LiveView implements Disposable {
   }
 
   #redraw(): void {
-    if (this.#session.approvals().length > 0) return this.makeWay();
-    this.#isAway = false;
-    this.#draw(this.#lines());
+    if (this.#session.approvals().length > 0) this.makeWay();
+    else {
+      this.#isAway = false;
+      this.#draw(this.#lines());
+    }
   }
 
   #draw(lines: string[]): void {

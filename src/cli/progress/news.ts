@@ -14,7 +14,22 @@ export interface News {
 /** Long enough for a refusal to name the flag that would allow it. */
 const LONGEST_REASON = 400;
 
-export function newsOf(event: Event, state: State): News | undefined {
+export function followNews(state: State): (event: Event) => News | undefined {
+  // By agent. A fault is news once it is retried, since otherwise a result reports it; and only the first time.
+  const faults = new Map<string, { error: string; isTold?: boolean }>();
+  return (event) => {
+    const { type, agent } = event;
+    const fault = faults.get(agent);
+    if (type === "replied" || type === "agent_result") faults.delete(agent);
+    if (type === "request_ended" && event.error && event.error !== fault?.error)
+      faults.set(agent, { error: event.error });
+    if (type !== "requested" || !fault || fault.isTold) return newsOf(event, state);
+    fault.isTold = true;
+    return { text: `${agent} is retrying: ${brief(fault.error, LONGEST_REASON)}`, style: "yellow" };
+  };
+}
+
+function newsOf(event: Event, state: State): News | undefined {
   const line = (text: string, style?: Style) => ({ text: `${event.agent} ${text}`, style });
   switch (event.type) {
     case "spawned": {
@@ -32,8 +47,6 @@ export function newsOf(event: Event, state: State): News | undefined {
       const style = event.partial ? "yellow" : STATUS_STYLES[status];
       return line(`${how} in ${durationOf(duration_ms)}, ${spendOf(agent.subtree.usage)}${kept}${why}`, style);
     }
-    case "request_ended":
-      return event.error ? line(`request failed: ${brief(event.error, LONGEST_REASON)}`, "yellow") : undefined;
     case "tool_finished":
       return event.failed
         ? line(`${event.tool} failed: ${brief(event.body.text, LONGEST_REASON)}`, "yellow")

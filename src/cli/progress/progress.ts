@@ -1,16 +1,19 @@
 import type { Session } from "../../session/session.ts";
 import { paint, tell } from "../output.ts";
 import { LiveView } from "./live.ts";
-import { newsOf } from "./news.ts";
+import { followNews } from "./news.ts";
 
 /** A line for each piece of news and, on a terminal, a live view below them. */
 export function showProgress(session: Session): Disposable {
   const view = process.stderr.isTTY && process.env.TERM !== "dumb" ? new LiveView(session) : undefined;
-  if (!view) tell(`Session ${session.id} on ${session.state.opened?.settings.model}`);
+  const newsOf = followNews(session.state);
+  let isIntroduced = view !== undefined;
   const subscription = session.subscribe((event) => {
     if (event.type === "delta") return;
     if (event.type === "approval_requested") view?.makeWay();
-    const news = newsOf(event, session.state);
+    if (!isIntroduced) tell(`Running session ${session.id} on ${session.state.opened?.settings.model}`);
+    isIntroduced = true;
+    const news = newsOf(event);
     if (news && !view) tell(news.text, news.style);
     // The view shows a new agent by itself.
     else if (news && event.type !== "spawned") view?.log(paint(news.text, news.style));

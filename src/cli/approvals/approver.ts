@@ -1,0 +1,12 @@
+import type { Approver } from "../../tree/approvals.ts";
+
+/** Asks at the terminal, one question at a time. */
+export function terminalApprover(): Approver {
+  let previous: Promise<unknown> = Promise.resolve();
+  return (question) => {
+    const answer = previous.then(async () => (await import("./ask.ts")).ask(question));
+    // The answer may settle other questions too, which takes until the next turn of the loop.
+    previous = answer.catch(() => {}).then(() => new Promise(setImmediate));
+    return answer;
+  };
+}

@@ -1,0 +1,29 @@
+import { brief } from "../../core/text.ts";
+import { gather } from "../../session/setup.ts";
+import { codingTools } from "../../tools/coding/index.ts";
+import { type RunFlags, sessionOptions } from "../flags.ts";
+import { indent } from "../format.ts";
+import { print, tellWarning } from "../output.ts";
+
+export async function roles(flags: RunFlags): Promise<void> {
+  const { roles, diagnostics, warnings } = await gather({ ...sessionOptions(flags), tools: codingTools() });
+  warnings.forEach(tellWarning);
+  if (flags.json) {
+    const found = roles.map(({ name, file = null, description, tools = null }) => ({ name, file, description, tools }));
+    print(JSON.stringify({ roles: found, diagnostics }));
+    return;
+  }
+  for (const { name, file = "built in", description, model, permissions, tools, withoutTools } of roles) {
+    print(`${name} (${file})`, "bold");
+    const facts = {
+      model,
+      permissions,
+      tools: tools && (tools.join(", ").replace(/^\*$/, "all") || "none"),
+      without: withoutTools?.join(", "),
+    };
+    const lines = Object.entries(facts).flatMap(([label, fact]) => (fact ? [`${label}: ${fact}`] : []));
+    print(indent([brief(description, 160), ...lines].join("\n")));
+  }
+  if (diagnostics.length > 0) print("");
+  for (const { file, line, message } of diagnostics) print(`${file}:${line}: ${message}`, "yellow");
+}

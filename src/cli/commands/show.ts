@@ -1,0 +1,66 @@
+import { posix } from "node:path";
+import { ROOT } from "../../core/paths.ts";
+import type { Agent } from "../../core/state.ts";
+import { brief } from "../../core/text.ts";
+import { readSession, type StoredSession } from "../../session/stored.ts";
+import { findAgent } from "../../tree/registry.ts";
+import { conditionOf, sessionStatusOf, spendOf, table, usageOf } from "../format.ts";
+import { printEach } from "../output.ts";
+import { transcriptOf } from "../transcript.ts";
+
+export async function show(name: string, path?: string): Promise<void> {
+  using session = readSession(name);
+  await printEach(path === undefined ? treeOf(session) : portraitOf(session, findAgent(session.state, path)));
+}
+
+function* treeOf(session: StoredSession): Generator<string> {
+  const { id, state, live } = session;
+  const root = findAgent(state, ROOT);
+  yield* table([
+    ["Session", id],
+    ["Status", sessionStatusOf(state) + (live ? ", open in another process" : "")],
+    ...(state.suspended ? [["", `${state.suspended.message} \`covey resume ${id}\` goes on.`]] : []),
+    ["Workspace", state.opened?.cwd ?? ""],
+    ["Model", root.spec.model],
+    ["Spend", usageOf(root.subtree.usage)],
+  ]);
+  yield "";
+  yield* table([["AGENT", "ROLE", "STATUS", "OWN SPEND"], ...rowsOf(session, root, "/", "")]);
+  for (const task of state.runningTasks) yield `Task ${task.id} of ${task.owner}: ${brief(task.description)}`;
+  yield `\n\`covey show ${id} PATH\` prints an agent's transcript.`;
+}
+
+function* rowsOf(session: StoredSession, agent: Agent, twig: string, trunk: string): Generator<string[]> {
+  const { path, spec, own, children } = agent;
+  const condition = conditionOf(agent, session.state);
+  yield [twig + posix.basename(path), spec.role, condition, spendOf(own.usage), remarkOn(session, agent)];
+  for (const child of children) {
+    const [fork, below] = child === children.at(-1) ? ["└─ ", "   "] : ["├─ ", "│  "];
+    yield* rowsOf(session, child, trunk + fork, trunk + below);
+  }
+}
+
+/** What its last result leaves for the user to see to. */
+function remarkOn({ journal }: StoredSession, { lastResult, debt }: Agent): string {
+  if (lastResult === undefined || debt) return "";
+  const { error, branch, merged } = journal.event<"agent_result">(lastResult);
+  return [branch && !merged && `left its work on ${branch}`, error && brief(error)].filter(Boolean).join("; ");
+}
+
+function* portraitOf(session: StoredSession, agent: Agent): Generator<string> {
+  const { path, spec, own, subtree, children } = agent;
+  const { system, tools } = session.journal.event<"prompt_stored">(spec.prompt).body;
+  const facts = {
+    Agent: `${path} (${spec.id})`,
+    Status: conditionOf(agent, session.state),
+    Role: spec.role,
+    Model: spec.reasoning ? `${spec.model}, ${spec.reasoning} effort` : spec.model,
+    Tools: (spec.tools ?? tools.map(({ name }) => name)).join(", ") || "none",
+    Worktree: spec.worktree?.folder,
+    Spend: usageOf(own.usage),
+    Subtree: children.length > 0 && usageOf(subtree.usage),
+    Budget: spec.budget !== undefined && `${subtree.tokens} of ${spec.budget} tokens used`,
+  };
+  yield* table(Object.entries(facts).flatMap(([name, fact]) => (fact ? [[name, fact]] : [])));
+  yield* transcriptOf(session, agent, system);
+}
