@@ -1,6 +1,32 @@
-import { defineConfig } from "tsdown";
+import { defineConfig, type Rolldown, type UserConfig } from "tsdown";
 
-const shared = { platform: "node", target: "node22.19", fixedExtension: false } as const;
+/** These two find their binaries relative to their own files. */
+const EXTERNAL = /^(@anthropic-ai\/sandbox-runtime|@vscode\/ripgrep)/;
+
+/** An `import` of a built-in module evaluates all its lazy exports: `node:http` alone then loads undici and HTTP/2. */
+const lazyBuiltins: Rolldown.Plugin = {
+  name: "lazy-builtins",
+  renderChunk(code, { fileName }) {
+    if (!fileName.endsWith(".js")) return null;
+    // Only a chunk's opening lines are sure to be imports, and not text in a string.
+    return code.replace(/^(import .*\n)+/, (imports) => imports.replace(BUILTIN_IMPORT, declaration));
+  },
+};
+
+const BUILTIN_IMPORT = /^import (?:(?:\* as )?([\w$]+)(?:, )?)?(\{.+\})? from ("node:[\w/]+");$/gm;
+
+function declaration(_line: string, whole: string | undefined, parts: string | undefined, id: string): string {
+  const patterns = [whole, parts?.replaceAll(" as ", ": ")].filter(Boolean);
+  return patterns.map((pattern) => `const ${pattern} = globalThis.process.getBuiltinModule(${id});`).join("\n");
+}
+
+const shared: UserConfig = {
+  platform: "node",
+  target: "node22.19",
+  fixedExtension: false,
+  plugins: [lazyBuiltins],
+  checks: { pluginTimings: false },
+};
 
 export default defineConfig([
   // The library leaves its dependencies outside, to share zod and the AI SDK with its host.
@@ -11,11 +37,9 @@ export default defineConfig([
     entry: "src/cli/main.ts",
     outDir: "dist/cli",
     dts: false,
-    deps: {
-      // These two find their binaries relative to their own files.
-      neverBundle: [/^@anthropic-ai\/sandbox-runtime/, "@vscode/ripgrep"],
-      alwaysBundle: (id) => !/^(node:|@anthropic-ai\/sandbox-runtime|@vscode\/ripgrep)/.test(id),
-      onlyBundle: false,
-    },
+    nodeProtocol: true,
+    deps: { neverBundle: [EXTERNAL], alwaysBundle: (id) => !EXTERNAL.test(id), onlyBundle: false },
+    // All that a run needs at once is one file. What the source imports lazily stays apart.
+    outputOptions: { codeSplitting: { groups: [{ name: "start", test: /src.cli.(program|commands.run)\.ts$/ }] } },
   },
 ]);
