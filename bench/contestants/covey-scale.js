@@ -16,24 +16,24 @@ function cpuMs() {
   return (user + system) / 1000;
 }
 
-/** Returns the CPU time so far at each result. */
 async function work(agents) {
   for (let n = 0; n < agents; n++) session.spawn({ message: `job ${n}` });
-  const times = [];
-  while (times.length < agents) {
+  for (let n = 0; n < agents; n++) {
     const { stop_reason, error } = await session.waitAny();
     if (stop_reason !== "done") throw new Error(error ?? stop_reason);
-    times.push(cpuMs());
   }
-  return times;
 }
 
 await using session = await open();
 await work(warmUp);
 const before = liveBytes();
-const times = await work(count);
-const idleBytes = (liveBytes() - before) / count;
 
-const fifth = Math.floor(count / 5);
-const msAnAgent = (part) => (times[part * fifth - 1] - times[(part - 1) * fifth]) / (fifth - 1);
-console.log(JSON.stringify({ idleBytes, earlyMs: msAnAgent(2), lateMs: msAnAgent(5), events: session.state.seq }));
+const fifth = count / 5;
+const marks = [];
+let finished = 0;
+session.subscribe(({ type }) => type === "agent_result" && ++finished % fifth === 0 && marks.push(cpuMs()));
+await work(count);
+
+const idleBytes = (liveBytes() - before) / count;
+const [earlyMs, lateMs] = [(marks[1] - marks[0]) / fifth, (marks[4] - marks[3]) / fifth];
+console.log(JSON.stringify({ idleBytes, earlyMs, lateMs, events: session.state.seq }));

@@ -1,5 +1,6 @@
-import * as z from "zod";
 import { defineTool, openSession } from "../../dist/lib/index.js";
+// The copy that Covey loads, as in a host's own project. A peer has another in bench/node_modules.
+import * as z from "../../node_modules/zod/index.js";
 import { contentsOf } from "./contents.js";
 
 const [baseUrl, resultBytes] = process.argv.slice(2);
