@@ -1,0 +1,112 @@
+/** The scripted model's moves. Each table row is `[weight, move]`; a new tool needs only a new row. */
+import { sleep } from "../../src/core/abort.ts";
+import { call } from "../../src/testing/index.ts";
+
+export const SCHEMA = { type: "object", required: ["answer"], properties: { answer: { type: "string" } } };
+
+const CALLS = {
+  spawn: [
+    8,
+    (world) => {
+      const { dice } = world;
+      const options = {
+        task_name: dice.pick(["a", "b", "c"]),
+        run_in_background: dice.maybe(0.25, false),
+        fork_turns: dice.maybe(0.25, "all", "all", "2"),
+        agent_type: dice.maybe(0.15, "looker", "careful"),
+        tools: dice.maybe(0.1, ["look", "spawn_agent", "wait_agent"]),
+        token_budget: dice.maybe(0.3, 500, 3000, 6000, 20_000),
+        output_schema: dice.maybe(0.15, SCHEMA),
+      };
+      return call("spawn_agent", { message: world.mark({ tools: options.tools }), ...options });
+    },
+  ],
+  send: [3, (world) => call("send_message", { target: world.anyone(), message: world.mark() })],
+  followUp: [
+    3,
+    (world) => {
+      const token_budget = world.dice.maybe(0.2, 4000, 30_000);
+      return call("followup_task", { target: world.anyone(), message: world.mark(), token_budget });
+    },
+  ],
+  waitAny: [3, ({ dice }) => call("wait_agent", { timeout_ms: dice.maybe(0.3, 0, 10, 1000) })],
+  waitFor: [
+    3,
+    (world, agent) => {
+      const targets = [world.anyone(agent), world.dice.maybe(0.4, world.anyone(), world.anyTask())].filter(Boolean);
+      return call("wait_agent", { targets, timeout_ms: world.dice.maybe(0.3, 0, 10, 1000) });
+    },
+  ],
+  interrupt: [1, (world, agent) => call("interrupt_agent", { target: world.anyone(agent) })],
+  stop: [1, (world, agent) => call("task_stop", { task_id: world.dice.pick([world.anyTask(), world.anyone(agent)]) })],
+  look: [2, (world) => call("look", { mark: world.mark(), size: world.dice.pick([10, 10, 4000]) })],
+  change: [3, (world) => call("change", { mark: world.mark(), risky: world.dice.chance(0.4) })],
+  job: [2, (world) => call("job", { mark: world.mark(), background: world.dice.chance(0.6) })],
+  list: [1, ({ dice }) => call(dice.pick(["list_agents", "task_list"]))],
+  nonsense: [1, ({ dice }) => dice.pick([call("no_such_tool"), call("change", "{oops"), call("wait_agent", "[]")])],
+};
+
+const FAULTS = {
+  serverError: [3, () => ({ error: { status: 500 } })],
+  rateLimit: [2, ({ dice }) => ({ error: { status: 429, retryAfter: dice.maybe(0.5, 0, 1) } })],
+  quota: [1, () => ({ error: { status: 402 } })],
+  badRequest: [1, () => ({ error: { status: 400 } })],
+  overflow: [2, () => ({ error: { status: 413 } })],
+  brokenStream: [1, (world) => ({ text: world.mark(), streamError: "The stream broke." })],
+  silence: [1, (world) => ({ text: world.mark(), hang: true })],
+  unfinished: [1, (world) => ({ text: world.mark(), finish: "none" })],
+  cutOff: [1, (world) => ({ text: world.mark(), calls: [call("change", { mark: world.mark() })], finish: "length" })],
+  empty: [1, () => ({ text: "" })],
+};
+
+export function scriptOf(world) {
+  let moves = world.plan.moves;
+  const players = { call: playerOf(world, "call", CALLS), fault: playerOf(world, "fault", FAULTS) };
+  return async (request) => {
+    const isSummary = request.tools.length === 0;
+    const agent = isSummary ? world.ledger.pathOf(request.cacheKey) : askerOf(request);
+    const exchange = { agent, request, isSummary };
+    world.tell("request", exchange);
+    using _work = world.work(agent, request.signal);
+    await sleep(world.delay(), world.clock, request.signal);
+    return choose(world, exchange, moves-- > 0 && players);
+  };
+}
+
+function playerOf(world, kind, table) {
+  const bag = world.dice.bagOf(table);
+  return (agent) => {
+    const name = world.dice.pick(bag);
+    world.count(`${kind} ${name}`);
+    return table[name][1](world, agent);
+  };
+}
+
+/** With no `play`, it only answers. */
+function choose(world, { agent, isSummary }, play) {
+  const { dice, plan, ledger } = world;
+  if (play && dice.chance(plan.faultRate)) return play.fault(agent);
+  if (isSummary) return "A summary that keeps nothing.";
+  const reasoning = dice.maybe(0.3, "Thinking.");
+  if (play && dice.chance(ledger.agents.size === 1 ? 0.95 : 0.7)) {
+    // Some servers number the calls of each reply from zero.
+    const idOf = dice.chance(0.1) ? (index) => `call_${index}` : () => undefined;
+    const calls = Array.from({ length: 1 + dice.below(3) }, (_, index) => ({ ...play.call(agent), id: idOf(index) }));
+    return { reasoning, calls };
+  }
+  const answer = world.mark({ isAnswer: true });
+  if (ledger.agents.get(agent).spec.output_schema && dice.chance(0.6)) return JSON.stringify({ answer });
+  // A long answer is cut by a small output cap, or else saved to a file.
+  const padding = dice.maybe(0.04, "字".repeat(600), "x".repeat(17_000)) ?? "";
+  return { reasoning, text: `${answer}${padding}${END}` };
+}
+
+/** Ends each plain answer, so that one that was cut short can be told from a whole one. */
+export const END = " That is all.";
+
+/** Forks share a cache key, so the asker is read from the text: its latest task, or else its summary. */
+function askerOf({ messages: [first, ...rest] }) {
+  const taskIn = ({ role, text }) => role === "user" && [...text.matchAll(/^<task agent="(.*?)"/gm)].at(-1)?.[1];
+  const summarised = first.text.startsWith("# ") && /^You are (\/\S+)\.$/m.exec(first.text)?.[1];
+  return rest.map(taskIn).findLast(Boolean) || summarised || taskIn(first) || "/root";
+}
