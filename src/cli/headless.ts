@@ -12,6 +12,7 @@ import { showProgress } from "./progress/progress.ts";
 export { addRunFlags, type RunFlags, sessionOptions } from "./flags.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+const SLOW_STOP_MS = 500;
 
 /** Runs `start`, reports on it and closes the session. Sets the process's exit code, and returns it. */
 export async function headless(
@@ -66,16 +67,19 @@ function tellWarnings({ warnings, diagnostics }: Session): void {
 }
 
 function suspendOnSignal(session: Session) {
+  let notice: NodeJS.Timeout | undefined;
   const listener = (signal: NodeJS.Signals) => {
     // A closing terminal can send its signal twice, which is not a user's impatience.
     if (watch.hasCome && signal !== "SIGHUP") process.exit(EXIT.interrupted);
     watch.hasCome = true;
+    notice ??= setTimeout(() => tell("Waiting for commands to end. Ctrl-C again exits at once.", "dim"), SLOW_STOP_MS);
     // The same promise is awaited later, with its error.
     session.close({ suspend: true }).catch(() => {});
   };
   const watch = {
     hasCome: false,
     [Symbol.dispose]() {
+      clearTimeout(notice);
       for (const signal of SIGNALS) process.off(signal, listener);
     },
   };

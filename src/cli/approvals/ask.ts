@@ -12,7 +12,7 @@ const DEAF_MS = 250;
 export async function ask(question: Question): Promise<Decision | undefined> {
   const { signal, rules } = question;
   if (signal.aborted) return undefined;
-  await dropTypeAhead(() => describe(question));
+  await dropTypeAhead(signal, () => describe(question));
 
   const closed = new AbortController();
   const terminal = createInterface({ input: process.stdin, output: process.stderr, historySize: 0 });
@@ -57,12 +57,12 @@ function describe({ agent, tool, subject, reason, rules, input }: Question): voi
   if (rules.length > 0) tell(`A yes for the session allows: ${rules.join(", ")}`, "dim");
 }
 
-async function dropTypeAhead(meanwhile: () => void): Promise<void> {
+async function dropTypeAhead(signal: AbortSignal, meanwhile: () => void): Promise<void> {
   const drop = (keys: Buffer) => keys.includes("\x03") && interrupt();
   // Raw mode also hands over a line that was begun and not ended.
   process.stdin.setRawMode(true).on("data", drop).resume();
   meanwhile();
-  await sleep(DEAF_MS);
+  await sleep(DEAF_MS, undefined, { signal }).catch(() => {});
   // A stalled process runs its timers before it reads what has come.
   await new Promise(setImmediate);
   process.stdin.off("data", drop);

@@ -1,9 +1,11 @@
 /** `covey run` and `covey resume`, which differ only in where the session comes from. */
-import { text } from "node:stream/consumers";
 import { Refusal } from "../../core/errors.ts";
 import { openSession } from "../../session/open.ts";
 import { codingTools } from "../../tools/coding/index.ts";
 import { headless, type RunFlags, sessionOptions } from "../headless.ts";
+
+/** Several times what the largest context window holds. */
+const LONGEST_PROMPT = 20_000_000;
 
 export async function run(words: string[], flags: RunFlags, resume?: string): Promise<void> {
   const options = sessionOptions(flags);
@@ -15,7 +17,18 @@ export async function run(words: string[], flags: RunFlags, resume?: string): Pr
 async function promptOf(words: string[]): Promise<string> {
   const typed = words.join(" ");
   const isPiped = typed === "-" || (words.length === 0 && !process.stdin.isTTY);
-  const prompt = (isPiped ? await text(process.stdin) : typed).trim();
+  const prompt = (isPiped ? await readStdin() : typed).trim();
   if (prompt) return prompt;
   throw new Refusal('There is no prompt. Give one, as in `covey run "Fix the failing test"`, or pipe it in.');
+}
+
+async function readStdin(): Promise<string> {
+  let text = "";
+  for await (const chunk of process.stdin.setEncoding("utf8")) {
+    text += chunk;
+    if (text.length > LONGEST_PROMPT) {
+      throw new Refusal(`The prompt has over ${LONGEST_PROMPT} characters. Save it as a file, and name that instead.`);
+    }
+  }
+  return text;
 }

@@ -11,6 +11,7 @@ const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 
 /** With wrapping off, each line takes one row however wide its characters are. */
 const [NO_WRAP, WRAP] = ["\x1b[?7l", "\x1b[?7h"];
+const [UP, ERASE_ROW] = ["\x1b[A", "\x1b[2K"];
 
 export class LiveView implements Disposable {
   readonly #session: Session;
@@ -48,7 +49,8 @@ export class LiveView implements Disposable {
   }
 
   #draw(lines: string[]): void {
-    const erase = this.#height > 0 ? `\r\x1b[${this.#height}A\x1b[J` : "";
+    // Row by row, since some terminals copy a screen that is cleared at once to their history.
+    const erase = this.#height > 0 ? `\r${ERASE_ROW}${(UP + ERASE_ROW).repeat(this.#height)}` : "";
     const view = lines.length > 0 ? `${NO_WRAP}${lines.join("\n")}${WRAP}\n` : "";
     process.stderr.write(erase + this.#log + view);
     this.#log = "";
