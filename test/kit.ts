@@ -1,6 +1,6 @@
 /** What the tests of whole sessions share: real folders and journals, and a scripted model. */
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
@@ -84,3 +84,11 @@ export function latch() {
 
 export const simpleTool = (name, run, more = {}) =>
   defineTool({ name, description: name, input: z.looseObject({}), run, ...more });
+
+export function isAlive(pid) {
+  try {
+    return !readFileSync(`/proc/${pid}/stat`, "utf8").includes(") Z ");
+  } catch {
+    return false;
+  }
+}

@@ -41,6 +41,7 @@ export interface AgentSpec extends Persona {
   server_tools?: string[];
   output_schema?: JSONSchema7;
   check?: string;
+  check_env?: Record<string, string>;
   merge?: boolean;
   worktree?: Worktree;
 }

@@ -23,6 +23,8 @@ export interface SpawnOptions {
   merge?: boolean;
   /** A shell command that its work must pass. */
   check?: string;
+  /** Added to the environment of `check`. */
+  checkEnv?: Record<string, string>;
   outputSchema?: JSONSchema7;
 }
 

@@ -45,7 +45,7 @@ export function openForWriting(file: string): DatabaseSync {
   using probe = openForReading(file);
   inspecting(file, () => {
     const { verdict, unreadable, missing } = {
-      ...probe.prepare("SELECT quick_check AS verdict FROM pragma_quick_check(1)").get(),
+      ...probe.prepare("SELECT quick_check AS verdict FROM pragma_quick_check").get(),
       ...probe
         .prepare(
           `SELECT total(NOT json_valid(head) OR NOT json_valid(coalesce(body, '0'))) AS unreadable,

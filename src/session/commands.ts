@@ -16,6 +16,8 @@ export interface Command {
   workspace?: Workspace;
   env?: Environment;
   timeoutMs?: number;
+  /** Gets the whole output. */
+  file?: string;
   /** The user's own config gave it, so it needs no approval. It is still sandboxed. */
   configured?: boolean;
 }
@@ -33,7 +35,7 @@ export async function runCommand({ tree, shell, setup }: Runtime, agent: Agent, 
   const result = await shell.run(command, {
     ...{ workspace, env, timeoutMs, signal },
     mode: tree.modeOf(agent),
-    file: tree.tasks.fileOf(newId("c", setup.random)),
+    file: spec.file ?? tree.tasks.fileOf(newId("c", setup.random)),
     authorize: (access, asking) => authorize(tree, agent, call, access, asking),
   });
   signal.throwIfAborted();
@@ -42,8 +44,10 @@ export async function runCommand({ tree, shell, setup }: Runtime, agent: Agent, 
 
 /** What the agent's `check` printed, if it fails. */
 export async function runCheck(runtime: Runtime, agent: Agent, signal: AbortSignal): Promise<string | undefined> {
-  const { check } = agent.spec;
-  const outcome = check ? await runCommand(runtime, agent, { command: check, purpose: "check", signal }) : undefined;
+  const { check, check_env: env } = agent.spec;
+  const outcome = check
+    ? await runCommand(runtime, agent, { command: check, purpose: "check", env, signal })
+    : undefined;
   return outcome?.failed ? outcome.text : undefined;
 }
 

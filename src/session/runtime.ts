@@ -25,6 +25,7 @@ import { taskList } from "../tools/tasks/task-list.ts";
 import { taskOutput } from "../tools/tasks/task-output.ts";
 import { taskStop } from "../tools/tasks/task-stop.ts";
 import { Tree } from "../tree/tree.ts";
+import { gitFoldersOf } from "../workspace/git/folders.ts";
 import { conclude } from "./conclude.ts";
 import { Isolation } from "./isolation.ts";
 import { Prompts } from "./prompts.ts";
@@ -116,5 +117,9 @@ export class Runtime {
 }
 
 function workspaceOf({ cwd, skills }: Setup, folder: SessionFolder): Workspace {
-  return { root: cwd, readable: [folder.outputs, ...skills.map(({ file }) => dirname(file))], writable: [] };
+  return {
+    root: cwd,
+    readable: [folder.outputs, ...skills.map(({ file }) => dirname(file))],
+    writable: gitFoldersOf(cwd),
+  };
 }

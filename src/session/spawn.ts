@@ -48,6 +48,7 @@ export function spawn(runtime: Runtime, origin: Origin, options: SpawnOptions): 
       fork: options.forkTurns ? { until, turns: options.forkTurns } : undefined,
       output_schema: options.outputSchema,
       check: options.check || undefined,
+      check_env: options.checkEnv,
       merge: options.merge || undefined,
     };
     tree.record(path, { type: "spawned", spec });

@@ -63,7 +63,7 @@ export class Tree {
     this.journal = parts.journal;
     this.limits = parts.limits;
     this.registry = new Registry(parts);
-    this.slots = new Slots(parts.limits.maxRunning);
+    this.slots = new Slots(parts.limits.maxRunning, parts.clock);
     this.budget = new Budget(parts.state, parts.limits);
     this.tasks = new Tasks(this);
     this.journal.onFailure = (error) => this.end(error);

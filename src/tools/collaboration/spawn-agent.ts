@@ -1,7 +1,7 @@
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import * as z from "zod";
 import { REASONING_EFFORTS } from "../../core/model.ts";
-import type { Spawn, SpawnOptions } from "../../core/spawn.ts";
+import type { Spawn, Spawned, SpawnOptions } from "../../core/spawn.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { wait } from "../../tree/wait.ts";
 import { tool } from "../tool.ts";
@@ -40,10 +40,12 @@ export function spawnOptionsOf(input: z.output<typeof spawnParameters>): SpawnOp
   };
 }
 
+export type Start = (...args: Parameters<Spawn>) => Pick<Spawned, "accepted">;
+
 /** Parameters that a feature adds while it is on. */
 export interface SpawnExtension<Shape extends z.ZodRawShape = z.ZodRawShape> {
   parameters: Shape;
-  wrap(spawn: Spawn, input: z.output<z.ZodObject<Shape>>): Spawn;
+  wrap(spawn: Start, input: z.output<z.ZodObject<Shape>>): Start;
 }
 
 export const spawnAgent = (tree: Tree, plainSpawn: Spawn, extensions: SpawnExtension[]) =>
@@ -54,7 +56,7 @@ export const spawnAgent = (tree: Tree, plainSpawn: Spawn, extensions: SpawnExten
     input: spawnParameters.extend(Object.assign({}, ...extensions.map(({ parameters }) => parameters)) as object),
     async run(input, { agent, call, signal }) {
       const parent = tree.registry.find(agent);
-      const spawn = extensions.reduce((inner, extension) => extension.wrap(inner, input), plainSpawn);
+      const spawn = extensions.reduce<Start>((inner, extension) => extension.wrap(inner, input), plainSpawn);
       const child = await spawn({ parent, owner: agent, call, signal }, spawnOptionsOf(input)).accepted;
       let text = `Started ${child.path} (id ${child.spec.id}).`;
       if (input.run_in_background === false) {

@@ -14,6 +14,8 @@ export const PROTECTED_PATHS: readonly string[] = [
   ".opencode",
   ".git/hooks",
   ".git/config",
+  ".git/config.worktree",
+  ".git/commondir",
   ".husky",
   ".githooks",
 ];
