@@ -1,5 +1,5 @@
 /** What models get wrong in their calls, played by a scripted model through a real session. */
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import * as z from "zod";
 import { codingTools, defineTool } from "../src/index.ts";
 import { call } from "../src/testing/index.ts";
@@ -79,6 +79,31 @@ describe("a call whose meaning is in doubt is refused", () => {
   it("before it starts a child with more authority than was meant", async () => {
     const { last, session } = await tryCall("spawn_agent", { message: "Look.", subagent_type: "explorer" });
     expect(last).toContain('There is no parameter "subagent_type": use agent_type.');
+    expect(session.agents()).toHaveLength(1);
+  });
+
+  it.each([
+    ["read", { path: "/root/apples", offset: 1, limit: 1, column: 0 }],
+    ["grep", { pattern: "two", path: "/root/apples/apples.txt" }],
+    ["find", { pattern: "*", path: "/root/apples/" }],
+  ])("without a question to the user, when %s takes the agent's path for a file's", async (name, input) => {
+    const approve = vi.fn();
+    const { session, lastOf } = await start(
+      { "/root/apples": [[call(name, input)], "Done."] },
+      { places: scratch(FILES), tools: codingTools(), approve },
+    );
+    await session.spawn({ name: "apples", message: "Read apples.txt." }).wait();
+    expect(lastOf("/root/apples").last).toContain("/root/apples is your name as an agent, not a file.");
+    expect(approve).not.toHaveBeenCalled();
+  });
+
+  it("with the roles to choose from, when it makes one up", async () => {
+    const { last, session } = await tryCall("spawn_agent", {
+      message: "Look.",
+      agent_type: "agent",
+      fork_turns: "all",
+    });
+    expect(last).toMatch(/no role "agent".*default.*explorer/s);
     expect(session.agents()).toHaveLength(1);
   });
 

@@ -64,7 +64,7 @@ function fork(): Job {
   return {
     files,
     async run(session, events) {
-      await session.run(`The barn holds ${apples} apples. Remember that, and reply with just OK.`);
+      await session.run(question("apples"));
       const result = await session
         .spawn({ name: "fork", forkTurns: "all", message: "How many apples does the barn hold?" })
         .wait();

@@ -1,13 +1,14 @@
 import * as z from "zod";
 import { findFiles } from "../../workspace/files/search.ts";
 import { tool } from "../tool.ts";
+import { readAccess } from "./read-access.ts";
 
 export const find = tool({
   name: "find",
   description: "List files by glob, such as *.ts (at any depth) or src/**. Skips git-ignored files.",
   effect: "read",
   input: z.object({ pattern: z.string(), path: z.string().optional() }),
-  access: ({ path = "." }) => ({ kind: "read", path }),
+  access: readAccess,
   async run({ pattern, path }, context) {
     const { lines, cut } = await findFiles(pattern, path, context);
     if (cut) lines.push("[There are more files. Narrow the pattern or path.]");

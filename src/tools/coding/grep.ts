@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { grepFiles } from "../../workspace/files/search.ts";
 import { tool } from "../tool.ts";
+import { readAccess } from "./read-access.ts";
 
 export const grep = tool({
   name: "grep",
@@ -13,7 +14,7 @@ export const grep = tool({
     ignore_case: z.boolean().optional(),
     context: z.int().min(0).optional().describe("Lines around a match"),
   }),
-  access: ({ path = "." }) => ({ kind: "read", path }),
+  access: readAccess,
   async run({ ignore_case, ...query }, context) {
     const { lines, cut } = await grepFiles({ ...query, ignoreCase: ignore_case }, context);
     if (cut) lines.push("[There are more matches. Narrow the pattern, path or glob.]");

@@ -2,18 +2,20 @@ import * as z from "zod";
 import { locate } from "../../workspace/files/paths.ts";
 import { type Range, readFile } from "../../workspace/files/read.ts";
 import { tool } from "../tool.ts";
+import { readAccess } from "./read-access.ts";
 
 export const read = tool({
   name: "read",
-  description: "Read a text file or an image. offset is the first line, from 1; limit counts lines.",
+  description:
+    "Read a text file or an image. For part of a long file, add offset (first line, from 1) and limit (lines).",
   effect: "read",
   input: z.object({
-    path: z.string(),
+    path: z.string().describe("Relative, with its extension"),
     offset: z.int().min(0).optional(),
     limit: z.int().min(1).optional(),
     column: z.int().min(0).optional().describe("To read on in a long line"),
   }),
-  access: ({ path }) => ({ kind: "read", path }),
+  access: readAccess,
   async run({ path, offset, limit, column }, context) {
     const location = locate(context.workspace.root, path);
     const file = await readFile(location, { offset: offset || 1, limit, column }, context.signal);
