@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Decision } from "../../core/events.ts";
+import { brief } from "../../core/text.ts";
 import type { Question } from "../../tree/approvals.ts";
 import { indent } from "../format.ts";
 import { tell } from "../output.ts";
@@ -54,7 +55,8 @@ function describe({ agent, tool, subject, reason, rules, input }: Question): voi
     if (Object(input).replace_all) tell("  (in every place)");
   }
   tell(reason);
-  if (rules.length > 0) tell(`A yes for the session allows: ${rules.join(", ")}`, "dim");
+  if (rules.length > 0)
+    tell(`A yes for the session allows: ${rules.map((rule) => brief(rule, 160)).join(", ")}`, "dim");
 }
 
 async function dropTypeAhead(signal: AbortSignal, meanwhile: () => void): Promise<void> {

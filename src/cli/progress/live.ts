@@ -16,7 +16,7 @@ const [UP, ERASE_ROW] = ["\x1b[A", "\x1b[2K"];
 export class LiveView implements Disposable {
   readonly #session: Session;
   readonly #began = performance.now();
-  readonly #timer = setInterval(() => this.#redraw(), REDRAW_MS).unref();
+  readonly #timer = setInterval(() => this.redraw(), REDRAW_MS).unref();
   #log = "";
   #height = 0;
   #isAway = false;
@@ -40,7 +40,7 @@ export class LiveView implements Disposable {
     this.#draw([]);
   }
 
-  #redraw(): void {
+  redraw(): void {
     if (this.#session.approvals().length > 0) this.makeWay();
     else {
       this.#isAway = false;

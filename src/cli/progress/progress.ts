@@ -11,6 +11,7 @@ export function showProgress(session: Session): Disposable {
   const subscription = session.subscribe((event) => {
     if (event.type === "delta") return;
     if (event.type === "approval_requested") view?.makeWay();
+    if (event.type === "approval_decided") view?.redraw();
     if (!isIntroduced) tell(`Running session ${session.id} on ${session.state.opened?.settings.model}`);
     isIntroduced = true;
     const news = newsOf(event);
