@@ -48,7 +48,7 @@ export function durationOf(ms: number): string {
 /** Its status, and what it does or why it ended where that says more. */
 export function conditionOf(agent: Agent, state: State): string {
   const activity = activityOf(agent, state);
-  const isImplied = ["done", "idle", "error", "interrupted", "stopped"].includes(activity);
+  const isImplied = ["suspended", "done", "idle", "error", "interrupted", "stopped"].includes(activity);
   return isImplied ? statusOf(agent, state) : `${statusOf(agent, state)} (${brief(activity)})`;
 }
 
