@@ -1,8 +1,105 @@
+/** What the journal says about workflows. Their events belong to the agent that owns the task. */
 import type { Head } from "./events.ts";
-import type { State } from "./state.ts";
+import type { SpawnOptions } from "./spawn.ts";
+import type { Run, State } from "./state.ts";
 
-export type WorkflowPayloads = Record<never, never>;
+/** `unknown`: the end of the process cut it off, and it may have had its effect. */
+export const NODE_STATUSES = ["completed", "failed", "partial", "unknown", "stopped", "skipped"] as const;
+export type NodeStatus = (typeof NODE_STATUSES)[number];
 
-export type WorkflowState = Record<never, never>;
+interface NodeRef {
+  /** The workflow's task. */
+  workflow: string;
+  /** An element of a `for_each` is named like `port[3]`. */
+  node: string;
+}
 
-export function foldWorkflow(_state: State, _event: Head): void {}
+export interface Attempt {
+  /** From 0. */
+  attempt: number;
+  /** Finds its agent again after a crash. */
+  call?: string;
+  /** Tokens that earlier attempts used. */
+  spent?: number;
+}
+
+export interface WorkflowPayloads {
+  /** Comes again, with the same id, when a suspended workflow goes on from a file that was read anew. */
+  workflow_started: {
+    id: string;
+    name: string;
+    file?: string;
+    guided?: boolean;
+    budget?: number;
+    /** The earlier task whose finished nodes it keeps. */
+    continues?: string;
+    /** Absent for a workflow with functions, which only its program can supply. */
+    body?: { definition: unknown; inputs: Record<string, unknown> };
+  };
+  /** A `key` is a digest of all that a node's result depends on. */
+  node_started: NodeRef & Attempt & { key: string };
+  node_ended: NodeRef & {
+    key: string;
+    status: NodeStatus;
+    /** The `agent_result` event that has its text and output. */
+    result?: number;
+    /** How many nodes have ended, and how many there are as far as is known. */
+    progress?: [ended: number, total: number];
+    body: { text?: string; output?: unknown };
+  };
+  /** A coordinator started a node. With `needs`, it added it. */
+  node_chosen: NodeRef & { needs?: string[]; body: SpawnOptions };
+}
+
+export interface WorkflowState {
+  id: string;
+  name: string;
+  file?: string;
+  guided?: boolean;
+  run: Run;
+  /** Its `workflow_started` and `task_ended` events. */
+  started: number;
+  ended?: number;
+  /** The user had a word on a node after it ended. */
+  reopened?: boolean;
+  /** The latest event of each node. */
+  nodes: Map<string, Head<"node_started" | "node_ended">>;
+  chosen: Map<string, Head<"node_chosen">>;
+}
+
+export function foldWorkflow(state: State, event: Head): void {
+  switch (event.type) {
+    case "workflow_started": {
+      const { id, name, file, guided, continues = id } = event;
+      const nodes = state.workflows.get(continues)?.nodes ?? new Map();
+      const chosen = state.workflows.get(id)?.chosen ?? new Map();
+      state.workflows.set(id, { id, name, file, guided, nodes, chosen, run: state.run, started: event.seq });
+      const task = state.tasks.get(id);
+      if (task) task.budget = event.budget;
+      break;
+    }
+    case "node_started":
+    case "node_ended": {
+      const workflow = state.workflows.get(event.workflow);
+      workflow?.nodes.set(event.node, event);
+      if (workflow?.ended) workflow.reopened = true;
+      break;
+    }
+    case "node_chosen":
+      state.workflows.get(event.workflow)?.chosen.set(event.node, event);
+      break;
+    case "task_ended": {
+      const workflow = state.workflows.get(event.id);
+      if (workflow) workflow.ended = event.seq;
+      break;
+    }
+    case "spawned":
+      if (state.workflows.has(event.spec.owner) && isModels(state, event.spec.owner)) state.run.agents++;
+      break;
+  }
+}
+
+/** A model started the workflow, so its agents count against `--max-agents`. */
+export function isModels(state: State, workflow: string): boolean {
+  return !state.tasks.get(workflow)?.silent;
+}

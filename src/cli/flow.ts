@@ -1,0 +1,74 @@
+/** `covey flow`: run, check or draw a workflow file. */
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { Refusal } from "../core/errors.ts";
+import { findRole } from "../roles/listing.ts";
+import { openSession } from "../session/open.ts";
+import { gather } from "../session/setup.ts";
+import { codingTools } from "../tools/coding/index.ts";
+import { readPlan } from "../workflow/file.ts";
+import { mermaidOf } from "../workflow/mermaid.ts";
+import type { Plan } from "../workflow/plan.ts";
+import { EXIT } from "./exit.ts";
+import { addRunFlags, addSetupFlags, type RunFlags, sessionOptions } from "./flags.ts";
+import { counted } from "./format.ts";
+import { headless } from "./headless.ts";
+import { print, tell } from "./output.ts";
+
+interface FlowFlags extends RunFlags {
+  input?: string[];
+}
+
+export function addFlow(flow: Command): void {
+  const command = (name: string, description: string) =>
+    flow
+      .command(name)
+      .description(description)
+      .argument("<file>", "a workflow in YAML or JSON")
+      .option("--input <name=value>", "set an input; can repeat", (pair, all: string[] = []) => [...all, pair]);
+
+  addRunFlags(command("run", "run a workflow")).action(async (file: string, flags: FlowFlags) => {
+    const inputs = inputsOf(flags) ?? {};
+    const plan = await checked(file, flags, inputs);
+    if (!plan) return;
+    const guided = plan.mode === "guided" && { coordinator: true };
+    const session = await openSession({ ...sessionOptions(flags), ...guided, tools: codingTools() });
+    await headless(session, () => session.runWorkflow(resolve(file), { inputs }), flags);
+  });
+
+  const views = {
+    check: [
+      "report every fault in a workflow",
+      (plan: Plan) => `${plan.name}: ${counted(plan.nodes.size, "node")}, no faults.`,
+    ],
+    graph: ["print a workflow as a Mermaid chart", mermaidOf],
+  } as const;
+  for (const [name, [description, show]] of Object.entries(views)) {
+    addSetupFlags(command(name, description), []).action(async (file: string, flags: FlowFlags) => {
+      const plan = await checked(file, flags, inputsOf(flags));
+      if (plan) print(show(plan));
+    });
+  }
+}
+
+/** Needs no key and opens no session. Faults are printed one a line, as editors read them. */
+async function checked(file: string, flags: FlowFlags, inputs?: Plan["inputs"]): Promise<Plan | undefined> {
+  const { roles } = await gather({ ...sessionOptions(flags), tools: codingTools() });
+  try {
+    return readPlan(resolve(file), { inputs, catalog: { role: (name) => findRole(roles, name) } }, file);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    tell(error.message, "red");
+    process.exitCode = EXIT.usage;
+    return undefined;
+  }
+}
+
+function inputsOf({ input }: FlowFlags): Plan["inputs"] | undefined {
+  const entries = input?.map((pair) => {
+    const [, name, value] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
+    if (name === undefined) throw new Refusal(`--input takes name=value, and got ${JSON.stringify(pair)}.`);
+    return [name.trim(), value];
+  });
+  return entries && Object.fromEntries(entries);
+}

@@ -1,0 +1,33 @@
+import * as z from "zod";
+import type { ToolContext } from "../../core/tool.ts";
+import { locate } from "../../workspace/files/paths.ts";
+import { tool } from "../tool.ts";
+
+export type Source = ({ text: string } | { file: string; shown?: string }) & { inputs?: Record<string, unknown> };
+
+const DESCRIPTION = `Run a graph of agents as a background task: each node starts once its needs end, and gets their results. Like:
+nodes:
+  scan: {prompt: "…", output_schema: {type: object, required: [files]}}
+  fix: {needs: [scan], for_each: scan.files, prompt: "Fix {{item}}", retries: 1}
+  test: {needs: [fix], run: "npm test"}
+A node also takes when, timeout and spawn_agent's parameters.`;
+
+/** No workflow can be written without a colon and a brace or a line break. */
+const isText = (workflow: string) => /:/.test(workflow) && /[{\n]/.test(workflow);
+
+export const runWorkflow = (launch: (source: Source, agent: string, context: ToolContext) => Promise<string>) =>
+  tool({
+    name: "run_workflow",
+    description: DESCRIPTION,
+    effect: "journal",
+    input: z.object({
+      workflow: z.string().describe("YAML or JSON, or a file's path"),
+      inputs: z.looseObject({}).optional(),
+    }),
+    access: ({ workflow }) => (isText(workflow) ? { kind: "call", mutates: false } : { kind: "read", path: workflow }),
+    run({ workflow, inputs }, context) {
+      if (isText(workflow)) return launch({ text: workflow, inputs }, context.agent, context);
+      const { real, shown } = locate(context.workspace.root, workflow);
+      return launch({ file: real, shown, inputs }, context.agent, context);
+    },
+  });

@@ -1,0 +1,162 @@
+/** Workflows in TypeScript. The keys are those of a file; the compiler checks names and outputs. */
+import * as z from "zod";
+import { Refusal } from "../core/errors.ts";
+import type { AgentParameters, Settings } from "./definition.ts";
+
+type None = Record<never, never>;
+
+export interface WorkflowSettings<Inputs>
+  extends Pick<Settings, "description" | "mode" | "fail_fast" | "token_budget"> {
+  /** Defaults. */
+  inputs?: Inputs;
+}
+
+/** What a node's functions get. */
+export interface Context<Inputs, Needs, Item = undefined> {
+  inputs: Inputs;
+  needs: Needs;
+  item: Item;
+}
+
+interface Common<Inputs, Outputs, Need extends keyof Outputs, Item, Shards, When> {
+  needs?: readonly Need[];
+  for_each?: readonly Item[] | ((context: Context<Inputs, Pick<Outputs, NoInfer<Need>>>) => readonly Item[]);
+  shards?: Shards;
+  when?(context: Context<Inputs, Pick<Outputs, NoInfer<Need>>>): When;
+  retries?: number;
+  /** Seconds, or like `90s`, `5m` or `2h`. */
+  timeout?: number | `${number}${"ms" | "s" | "m" | "h"}`;
+}
+
+type ItemOf<Item, Shards> = [Item] extends [never] ? undefined : [Shards] extends [never] ? Item : Item[];
+
+/** The outputs with one more node. A `for_each` gives a list, and a node with a `when` may give nothing. */
+type With<Outputs, Name extends string, Output, Item, When> = Outputs & {
+  [Key in Name]: ([Item] extends [never] ? Output : Output[]) | ([When] extends [never] ? never : undefined);
+};
+
+type Fresh<Name, Outputs> = Name extends keyof Outputs ? (string extends keyof Outputs ? Name : never) : Name;
+
+/** Each method adds a node and returns the same workflow, under a type that knows of it. */
+export class Workflow<Outputs = Record<string, unknown>, Inputs = unknown> {
+  readonly definition: Settings & { nodes: Record<string, object> };
+
+  constructor(name: string, settings: Omit<Settings, "name" | "nodes">) {
+    this.definition = { name, ...settings, nodes: Object.create(null) };
+  }
+
+  agent<
+    Name extends string,
+    Need extends keyof Outputs = never,
+    Output = string,
+    Item = never,
+    Shards extends number = never,
+    When extends boolean = never,
+  >(
+    name: Fresh<Name, Outputs>,
+    node: Common<Inputs, Outputs, Need, Item, Shards, When> &
+      AgentParameters & {
+        prompt: string | ((context: Context<Inputs, Pick<Outputs, NoInfer<Need>>, ItemOf<Item, Shards>>) => string);
+        output_schema?: z.ZodType<Output>;
+      },
+  ): Workflow<With<Outputs, Name, Output, Item, When>, Inputs> {
+    return this.#add(name, node);
+  }
+
+  /** Values reach the command through references, such as `{{item}}`, which become environment variables. */
+  shell<
+    Name extends string,
+    Need extends keyof Outputs = never,
+    Output = string,
+    Item = never,
+    Shards extends number = never,
+    When extends boolean = never,
+  >(
+    name: Fresh<Name, Outputs>,
+    node: Common<Inputs, Outputs, Need, Item, Shards, When> & {
+      run: string;
+      output_schema?: z.ZodType<Output>;
+      idempotent?: boolean;
+    },
+  ): Workflow<With<Outputs, Name, Output, Item, When>, Inputs> {
+    return this.#add(name, node);
+  }
+
+  /** A plain function, which returns JSON data or nothing. */
+  call<
+    Name extends string,
+    Output,
+    Need extends keyof Outputs = never,
+    Item = never,
+    Shards extends number = never,
+    When extends boolean = never,
+  >(
+    name: Fresh<Name, Outputs>,
+    node: Common<Inputs, Outputs, Need, Item, Shards, When> & {
+      run(
+        context: Context<Inputs, Pick<Outputs, NoInfer<Need>>, ItemOf<Item, Shards>> & { signal: AbortSignal },
+      ): Output;
+      idempotent?: boolean;
+    },
+  ): Workflow<With<Outputs, Name, Awaited<Output>, Item, When>, Inputs> {
+    return this.#add(name, node);
+  }
+
+  #add(name: string, node: object & { output_schema?: z.ZodType }): never {
+    const { nodes } = this.definition;
+    if (name in nodes) throw new Refusal(`The workflow already has a node named ${name}.`);
+    nodes[name] = node.output_schema ? { ...node, output_schema: jsonSchemaOf(node.output_schema) } : node;
+    return this as never;
+  }
+}
+
+export function workflow<Inputs extends Record<string, unknown> = None>(
+  name: string,
+  settings: WorkflowSettings<Inputs> = {},
+): Workflow<None, Inputs> {
+  return new Workflow(name, settings);
+}
+
+/** An agent node, or just its prompt. */
+export type Stage = string | (AgentParameters & { prompt: string; retries?: number; timeout?: number });
+
+type Texts<Stages> = Workflow<{ [Name in keyof Stages]: string }>;
+
+/** All `branches` run side by side, and the node `combine` gets their results. */
+export function fanOutFanIn<Branches extends Record<string, Stage> & { combine?: never }>(
+  branches: Branches,
+  combine: Stage,
+): Texts<Branches & { combine: Stage }> {
+  return patterned("fan_out_fan_in", { ...branches, combine }) as never;
+}
+
+/** Each stage gets the result of the one before. */
+export function pipeline<Stages extends Record<string, Stage>>(stages: Stages): Texts<Stages> {
+  return patterned("pipeline", stages) as never;
+}
+
+/** Cuts `items` into shards, runs `scatter` on each as `{{item}}`, and gives `gather` all their results. */
+export function scatterGather(options: {
+  items: readonly unknown[];
+  shards?: number;
+  scatter: Stage;
+  gather: Stage;
+}): Workflow<{ scatter: string[]; gather: string }> {
+  const { items, shards, scatter, gather } = options;
+  return patterned("scatter_gather", { scatter: { ...nodeOf(scatter), for_each: items, shards }, gather }) as never;
+}
+
+function patterned(pattern: NonNullable<Settings["pattern"]>, stages: Record<string, string | object>): Workflow {
+  const built = new Workflow(pattern, { pattern });
+  for (const [name, stage] of Object.entries(stages)) built.definition.nodes[name] = nodeOf(stage);
+  return built;
+}
+
+function nodeOf(stage: string | object): object {
+  return typeof stage === "string" ? { prompt: stage } : stage;
+}
+
+function jsonSchemaOf(schema: z.ZodType): object {
+  const { $schema: _, ...rest } = z.toJSONSchema(schema);
+  return rest;
+}

@@ -1,0 +1,116 @@
+/** Turns a definition into a graph that can run, or refuses it with every fault. */
+import { findCycle, sorted } from "../core/graph.ts";
+import { someOf } from "../core/text.ts";
+import { type Catalog, checkNode, checkReferences } from "./check.ts";
+import { MOST_NODES, type NodeSpec, type Settings, WORKFLOW_KEYS } from "./definition.ts";
+import { Faults, isMap } from "./faults.ts";
+
+const USUAL_SHARDS = 4;
+
+const SHAPE =
+  'A workflow needs nodes by name, as in {"nodes": {"a": {"prompt": "…"}, "b": {"needs": ["a"], "run": "…"}}}.';
+
+export interface Node {
+  name: string;
+  spec: NodeSpec;
+  /** Those whose results an agent receives. */
+  needs: string[];
+  /** Its needs, and all other nodes that it refers to. */
+  after: string[];
+  /** The length of the longest path from it to the end. */
+  rank: number;
+}
+
+export interface Plan extends Pick<Settings, "mode" | "fail_fast" | "token_budget"> {
+  name: string;
+  inputs: Record<string, unknown>;
+  nodes: Map<string, Node>;
+  file?: string;
+  /** What makes the same plan again, unless it has functions. */
+  source?: { definition: unknown; inputs: Record<string, unknown> };
+}
+
+export interface PlanOptions {
+  catalog: Catalog;
+  /** Absent: the plan is only looked at, so no input is missed. */
+  inputs?: Record<string, unknown>;
+  /** For a definition with none. */
+  name?: string;
+}
+
+export function planOf(definition: unknown, options: PlanOptions, faults = new Faults("workflow")): Plan {
+  const settings: Settings = faults.parse([], isMap(definition) ? definition : {}, WORKFLOW_KEYS);
+  const { name = options.name ?? "workflow", mode, fail_fast, token_budget, pattern } = settings;
+  const entries = Object.entries(settings.nodes ?? {});
+  if (entries.length === 0) faults.add(["nodes"], SHAPE);
+  if (entries.length > MOST_NODES) faults.add(["nodes"], `A workflow can have ${MOST_NODES} nodes at most.`);
+  if (entries.length > MOST_NODES) faults.throwIfAny();
+
+  const inputs = inputsOf(settings.inputs ?? {}, options.inputs, faults);
+  const nodes = new Map<string, Node>();
+  for (const [name, given] of entries) {
+    const spec = checkNode(name, given, options.catalog, faults);
+    nodes.set(name, { name, spec, needs: [...new Set(spec.needs)], after: [], rank: 1 });
+  }
+  if (pattern) applyPattern(pattern, [...nodes.values()], faults);
+  for (const node of nodes.values()) node.after = checkReferences(node, nodes, inputs, faults);
+  checkCycles(nodes, faults);
+  faults.throwIfAny();
+
+  for (const name of sorted(nodes.keys(), (each) => nodes.get(each)?.after ?? []).reverse()) {
+    const { after = [], rank = 0 } = nodes.get(name) ?? {};
+    for (const earlier of after.map((each) => nodes.get(each)))
+      if (earlier) earlier.rank = Math.max(earlier.rank, rank + 1);
+  }
+  const hasCode = nodes.values().some(({ spec }) => Object.values(spec).some((value) => typeof value === "function"));
+  const source = hasCode ? undefined : { definition, inputs: options.inputs ?? {} };
+  return { name, mode, fail_fast, token_budget, inputs, nodes, source };
+}
+
+function inputsOf(defaults: Plan["inputs"], given: Plan["inputs"] | undefined, faults: Faults): Plan["inputs"] {
+  const inputs = { ...defaults };
+  for (const [name, value] of Object.entries(given ?? {})) {
+    if (!Object.hasOwn(defaults, name)) faults.unknown(["inputs"], "input", name, Object.keys(defaults));
+    else faults.attempt(["inputs", name], () => (inputs[name] = like(defaults[name], name, value)));
+  }
+  for (const [name, value] of Object.entries(inputs)) {
+    if (given && value === null) faults.add(["inputs", name], `The input ${name} has no default, so give it a value.`);
+  }
+  return inputs;
+}
+
+/** Text from a command line takes the type of the default. */
+function like(usual: unknown, name: string, value: unknown): unknown {
+  if (typeof value !== "string" || typeof usual === "string" || usual === null) return value ?? usual;
+  const isList = Array.isArray(usual);
+  if (isList && !value.trim().startsWith("[")) return value.split(",").flatMap((each) => each.trim() || []);
+  try {
+    const parsed = JSON.parse(value);
+    if (typeof parsed === typeof usual) return parsed;
+  } catch {}
+  throw new Error(`The input ${name} must be like its default, ${JSON.stringify(usual)}.`);
+}
+
+function applyPattern(pattern: NonNullable<Settings["pattern"]>, nodes: Node[], faults: Faults): void {
+  for (const [index, node] of nodes.entries()) {
+    const isLast = index === nodes.length - 1;
+    const first = pattern === "fan_out_fan_in" ? (isLast ? 0 : index) : Math.max(0, index - 1);
+    node.needs = [...new Set([...node.needs, ...nodes.slice(first, index).map(({ name }) => name)])];
+  }
+  if (pattern !== "scatter_gather") return;
+  const scatter = nodes.at(-2)?.spec;
+  if (scatter?.for_each) scatter.shards ??= USUAL_SHARDS;
+  else faults.add(["pattern"], "scatter_gather needs a node with for_each, and after it a last one that combines.");
+}
+
+function checkCycles(nodes: Map<string, Node>, faults: Faults): void {
+  // A cycle's first node is left out of the search for the next.
+  const reported = new Set<string>();
+  const edgesOf = (name: string) => (reported.has(name) ? [] : (nodes.get(name)?.after ?? []));
+  for (let cycle = findCycle(nodes.keys(), edgesOf); cycle; cycle = findCycle(nodes.keys(), edgesOf)) {
+    const [first = ""] = cycle;
+    reported.add(first);
+    const path = cycle.length > 100 ? someOf(cycle, 100) : cycle.join(" -> ");
+    faults.add(["nodes", first, "needs"], `These nodes need each other in a cycle: ${path}.`);
+  }
+}

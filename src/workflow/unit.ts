@@ -1,0 +1,117 @@
+/** A unit is what runs: a node, or one element of its `for_each`, with every value filled in. */
+import { hash } from "node:crypto";
+import { Refusal } from "../core/errors.ts";
+import type { Report } from "../core/spawn.ts";
+import { brief } from "../core/text.ts";
+import type { NodeStatus } from "../core/workflow.ts";
+import type { Scope } from "./definition.ts";
+import type { Node } from "./plan.ts";
+import { bare, fillCommand, fillText, parseCondition, referencesIn, textOf, valueAt } from "./references.ts";
+
+/** A longer list is not repeated to each agent that works on one of its elements. */
+const LONGEST_SHARED_LIST = 2000;
+
+export interface Ending {
+  status: NodeStatus;
+  /** What people and agents read. */
+  text: string;
+  /** What references and functions get. */
+  output?: unknown;
+  /** The `agent_result` event that has both. */
+  result?: number;
+}
+
+export interface Outcome extends Ending {
+  name: string;
+  /** Its `node_ended` event, which changes whenever it runs again. */
+  seq: number;
+  /** Its dependants can't run. A node that a `when` skipped holds up nothing. */
+  blocks: boolean;
+  elements?: Outcome[];
+}
+
+export type Work =
+  | { kind: "agent"; message: string; check?: Command; reports: Report[] }
+  | ({ kind: "shell" } & Command)
+  | { kind: "function"; run(scope: Scope & { signal: AbortSignal }): unknown; scope: Scope };
+
+type Command = ReturnType<typeof fillCommand>;
+
+export interface Unit {
+  name: string;
+  node: Node;
+  work: Work;
+  /** A digest of all that its result depends on. A finished unit with the same key is never run again. */
+  key: string;
+}
+
+/** Nothing if its `when` doesn't hold. Throws if a value is missing. */
+export function unitsOf(node: Node, inputs: Scope["inputs"], before: Outcome[]): Unit[] | undefined {
+  const { for_each, when, needs, description, retries, timeout, token_budget, idempotent, ...essence } = node.spec;
+  const scope: Scope = { inputs, needs: Object.fromEntries(before.map(({ name, output }) => [name, output])) };
+  if (when && !holds(when, scope)) return undefined;
+
+  const reports = node.spec.prompt ? reportsFor(node, before) : [];
+  const code = typeof essence.run === "function" ? [String(essence.run), inputs] : undefined;
+  const shared = keyOf([essence, code, before.map(({ seq }) => seq)]);
+  const unit = (name: string, item?: unknown): Unit => {
+    const work = workOf(node, { ...scope, item }, reports);
+    const values = work.kind === "agent" ? [work.message, work.check] : work.kind === "shell" ? work.env : item;
+    return { name, node, work, key: values === undefined ? shared : keyOf([shared, values]) };
+  };
+  return for_each ? itemsOf(node, scope).map((item, index) => unit(`${node.name}[${index}]`, item)) : [unit(node.name)];
+}
+
+export function keyOf(parts: unknown[]): string {
+  return hash("sha256", JSON.stringify(parts), "base64url").slice(0, 16);
+}
+
+export function reportOf({ name, status, text }: Outcome): Report {
+  return { from: name, status, text };
+}
+
+function holds(when: NonNullable<Node["spec"]["when"]>, scope: Scope): boolean {
+  if (typeof when === "function") return Boolean(when(scope));
+  const condition = parseCondition(when);
+  return Boolean(condition?.holds(valueAt(condition.reference, scope)));
+}
+
+function itemsOf({ spec: { for_each, shards } }: Node, scope: Scope): unknown[] {
+  const isNamed = typeof for_each === "string";
+  const value = isNamed ? valueAt(bare(for_each), scope) : typeof for_each === "function" ? for_each(scope) : for_each;
+  const items =
+    typeof value === "string" ? value.split(/\r?\n/).filter((line) => line.trim()) : value === null ? [] : value;
+  if (!Array.isArray(items)) throw new Refusal(`for_each needs a list, and got ${brief(textOf(value)) || "nothing"}.`);
+  if (!shards) return items;
+  const count = Math.min(shards, items.length);
+  const edge = (index: number) => Math.ceil((index * items.length) / count);
+  return Array.from({ length: count }, (_, index) => items.slice(edge(index), edge(index + 1)));
+}
+
+function reportsFor({ needs, spec: { for_each } }: Node, before: Outcome[]): Report[] {
+  const wanted = new Set(needs);
+  const source = typeof for_each === "string" ? bare(for_each).split(".")[0] : undefined;
+  return before.flatMap((outcome) => {
+    const reports = wanted.has(outcome.name) ? (outcome.elements ?? [outcome]).map(reportOf) : [];
+    const mayBeList = outcome.name === source || typeof for_each === "function";
+    if (!mayBeList || JSON.stringify(reports).length <= LONGEST_SHARED_LIST) return reports;
+    return [{ ...reportOf(outcome), text: "Its output is long. Your part of it is in your task." }];
+  });
+}
+
+function workOf({ spec: { prompt = "", run, check } }: Node, scope: Scope, reports: Report[]): Work {
+  if (typeof run === "function") return { kind: "function", run, scope };
+  if (run) return { kind: "shell", ...fillCommand(run, scope) };
+  const checking = check === undefined ? undefined : fillCommand(check, scope);
+  const isItemUnsaid =
+    scope.item !== undefined &&
+    typeof prompt === "string" &&
+    !referencesIn(prompt).some((each) => /^item(\.|$)/.test(each));
+  const variables = Object.entries(checking?.env ?? {}).filter(([name]) => checking?.command.includes(name));
+  const parts = [
+    typeof prompt === "function" ? prompt(scope) : fillText(prompt, scope),
+    isItemUnsaid && `Your item: ${textOf(scope.item)}`,
+    ...variables.map(([name, value]) => `In the check, ${name} is ${JSON.stringify(value)}.`),
+  ];
+  return { kind: "agent", message: parts.filter(Boolean).join("\n\n"), check: checking, reports };
+}
