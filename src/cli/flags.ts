@@ -28,10 +28,15 @@ export function addSetupFlags(command: Command, names: SettingName[]): Command {
     const usual = schema.parse(undefined);
     const note = Array.isArray(usual) ? "; can repeat" : value && usual !== undefined ? ` (default: ${usual})` : "";
     const option = new Option(value ? `${flagOf(name)} <${value}>` : flagOf(name), help + note);
-    if (Array.isArray(usual)) option.argParser((rule, earlier: string[] = []) => [...earlier, rule]);
+    if (Array.isArray(usual)) option.argParser(repeated);
     command.addOption(option.helpGroup("Settings:"));
   }
   return command;
+}
+
+/** Collects the values of a flag that can repeat. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 /** On a terminal they include an approver. Tools are the caller's to add. */

@@ -1,7 +1,7 @@
 /** The commands and their arguments. Each one's code is loaded when it is called. */
 import { Command } from "commander";
 import { tellError } from "./exit.ts";
-import { addRunFlags, addSetupFlags } from "./flags.ts";
+import { addRunFlags, addSetupFlags, repeated } from "./flags.ts";
 
 const SESSION = 'its id, the start of that, or "last"';
 
@@ -24,6 +24,8 @@ export async function createProgram(args: string[]): Promise<Command> {
     .description("go on after a stop or a crash, or with a new prompt")
     .argument("<session>", SESSION)
     .argument("[prompt...]", "more work; with - it is read from stdin")
+    .option("--rerun <node>", "run a workflow's node again; can repeat", repeated)
+    .option("--done <node>", "take a node whose outcome is unknown as done; can repeat", repeated)
     .action(async (session, words, flags) => (await import("./commands/run.ts")).run(words, flags, session));
 
   program

@@ -140,3 +140,14 @@ test("a project's config needs trust to widen permissions, and rules add up", as
   expect((await cli("run", "Go", "--trust")).stderr).not.toContain("--trust");
   expect(written()).toEqual(["a", "b"]);
 });
+
+test("resume runs a workflow's node again when asked to", async () => {
+  const { cli, server } = await serve(
+    () => "Fine.",
+    scratch({ "flow.yaml": "name: t\nnodes:\n  a: { prompt: Go }\n" }),
+  );
+  expect((await cli("flow", "run", "flow.yaml")).code).toBe(0);
+  const { code, stderr } = await cli("resume", "last", "--rerun", "a");
+  expect([code, server.requests.length]).toEqual([0, 2]);
+  expect(stderr).toContain("1/1 a completed");
+});

@@ -4,14 +4,20 @@ import { openSession } from "../../session/open.ts";
 import { codingTools } from "../../tools/coding/index.ts";
 import { headless, type RunFlags, sessionOptions } from "../headless.ts";
 
+type Flags = RunFlags & { rerun?: string[]; done?: string[] };
+
 /** Several times what the largest context window holds. */
 const LONGEST_PROMPT = 20_000_000;
 
-export async function run(words: string[], flags: RunFlags, resume?: string): Promise<void> {
+export async function run(words: string[], flags: Flags, resume?: string): Promise<void> {
   const options = sessionOptions(flags);
   const prompt = resume !== undefined && words.length === 0 ? undefined : await promptOf(words);
   const session = await openSession({ ...options, resume, tools: codingTools() });
-  await headless(session, () => session.run(prompt), flags);
+  const start = () => {
+    for (const word of ["rerun", "done"] as const) for (const node of flags[word] ?? []) session.markNode(node, word);
+    return session.run(prompt);
+  };
+  await headless(session, start, flags);
 }
 
 async function promptOf(words: string[]): Promise<string> {

@@ -3,6 +3,7 @@ import type { Event } from "../../core/events.ts";
 import { ROOT } from "../../core/paths.ts";
 import type { State } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
+import { flowProgress } from "../flow-progress.ts";
 import { counted, durationOf, STATUS_STYLES, spendOf } from "../format.ts";
 import type { Style } from "../output.ts";
 
@@ -57,7 +58,9 @@ function newsOf(event: Event, state: State): News | undefined {
       return line(`merged ${event.child}: ${counted(event.files.length, "file")}`);
     case "epoch":
       return event.body ? line("compacted its history", "dim") : undefined;
-    default:
-      return undefined;
+    default: {
+      const text = flowProgress(event);
+      return text ? { text } : undefined;
+    }
   }
 }
