@@ -1,7 +1,7 @@
 /** What a workload is, and how its figures are printed. */
 
 export interface Options {
-  /** Fewer rounds, and smaller sizes where a row's name gives the size. */
+  /** Smaller sizes where a row's name gives the size. */
   quick: boolean;
   rounds: number;
 }
