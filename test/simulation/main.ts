@@ -2,7 +2,7 @@ import { parseArgs } from "node:util";
 import { planOf, shrink, simulate } from "./simulate.ts";
 
 const USAGE = `Usage: npm run simulate -- OPTIONS
-  --seeds N [--from S]   simulate N seeds, and count what they exercised
+  --seeds N [--from S]   simulate N seeds, and count what they exercised; --bail stops at a failure
   --replay S [--shrink]  print the events of one seed, or of the smallest plan that fails like it
   --kills N [--from S]   kill real processes N times
   --plant                plant bugs in a copy of the source, and expect each to be caught`;

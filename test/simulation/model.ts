@@ -1,4 +1,5 @@
 /** The scripted model's moves. Each table row is `[weight, move]`; a new tool needs only a new row. */
+import { dirname } from "node:path/posix";
 import { sleep } from "../../src/core/abort.ts";
 import { call } from "../../src/testing/index.ts";
 
@@ -18,7 +19,10 @@ const CALLS = {
         token_budget: dice.maybe(0.3, 500, 3000, 6000, 20_000),
         output_schema: dice.maybe(0.15, SCHEMA),
       };
-      return call("spawn_agent", { message: world.mark({ tools: options.tools }), ...options });
+      return call("spawn_agent", {
+        message: world.mark({ tools: options.tools, budget: options.token_budget }),
+        ...options,
+      });
     },
   ],
   send: [3, (world) => call("send_message", { target: world.anyone(), message: world.mark() })],
@@ -29,6 +33,15 @@ const CALLS = {
       return call("followup_task", { target: world.anyone(), message: world.mark(), token_budget });
     },
   ],
+  // These two tie cycles of waits that close only later, which single calls seldom do.
+  askUp: [
+    1,
+    (world, agent) => [
+      ...[dirname(agent), world.anyone()].map((target) => call("followup_task", { target, message: world.mark() })),
+      ...[call("wait_agent"), call("wait_agent")],
+    ],
+  ],
+  waitUp: [1, (world, agent) => call("wait_agent", { targets: [dirname(agent), world.anyone()] })],
   waitAny: [3, ({ dice }) => call("wait_agent", { timeout_ms: dice.maybe(0.3, 0, 10, 1000) })],
   waitFor: [
     3,
@@ -49,13 +62,13 @@ const CALLS = {
 const FAULTS = {
   serverError: [3, () => ({ error: { status: 500 } })],
   rateLimit: [2, ({ dice }) => ({ error: { status: 429, retryAfter: dice.maybe(0.5, 0, 1) } })],
-  quota: [1, () => ({ error: { status: 402 } })],
+  quota: [2, () => ({ error: { status: 402 } })],
   badRequest: [1, () => ({ error: { status: 400 } })],
   overflow: [2, () => ({ error: { status: 413 } })],
   brokenStream: [1, (world) => ({ text: world.mark(), streamError: "The stream broke." })],
   silence: [1, (world) => ({ text: world.mark(), hang: true })],
   unfinished: [1, (world) => ({ text: world.mark(), finish: "none" })],
-  cutOff: [1, (world) => ({ text: world.mark(), calls: [call("change", { mark: world.mark() })], finish: "length" })],
+  cutOff: [2, (world) => ({ text: world.mark(), calls: [call("change", { mark: world.mark() })], finish: "length" })],
   empty: [1, () => ({ text: "" })],
 };
 
@@ -85,14 +98,14 @@ function playerOf(world, kind, table) {
 /** With no `play`, it only answers. */
 function choose(world, { agent, isSummary }, play) {
   const { dice, plan, ledger } = world;
-  if (play && dice.chance(plan.faultRate)) return play.fault(agent);
+  if (play && dice.chance(ledger.agents.size === 1 ? plan.faultRate / 4 : plan.faultRate)) return play.fault(agent);
   if (isSummary) return "A summary that keeps nothing.";
   const reasoning = dice.maybe(0.3, "Thinking.");
   if (play && dice.chance(ledger.agents.size === 1 ? 0.95 : 0.7)) {
     // Some servers number the calls of each reply from zero.
-    const idOf = dice.chance(0.1) ? (index) => `call_${index}` : () => undefined;
-    const calls = Array.from({ length: 1 + dice.below(3) }, (_, index) => ({ ...play.call(agent), id: idOf(index) }));
-    return { reasoning, calls };
+    const isNumbered = dice.chance(0.1);
+    const calls = Array.from({ length: 1 + dice.below(3) }, () => play.call(agent)).flat();
+    return { reasoning, calls: isNumbered ? calls.map((each, index) => ({ ...each, id: `call_${index}` })) : calls };
   }
   const answer = world.mark({ isAnswer: true });
   if (ledger.agents.get(agent).spec.output_schema && dice.chance(0.6)) return JSON.stringify({ answer });

@@ -14,7 +14,7 @@ export const plans = fc.noBias(
     dice: fc.noShrink(fc.nat()),
     /** After this many requests the model only gives final answers. */
     moves: fc.integer({ min: 1, max: 24 }),
-    faultRate: fc.constantFrom(0, 0.05, 0.25),
+    faultRate: fc.constantFrom(0, 0.05, 0.15, 0.4),
     hasApprover: fc.constantFrom(true, true, true, false),
     actions: fc.array(action, { maxLength: 8, size: "max" }),
     settings: fc.record({

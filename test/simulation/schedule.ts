@@ -21,8 +21,7 @@ export class Schedule {
 
   /** Lets one thing happen, if anything can. As in Node, what is due about now may get in before a commit. */
   tick(dice) {
-    let next;
-    for (const timer of this.#timers) if (!next || timer.due < next.due) next = timer;
+    const next = this.#timers.values().reduce((first, timer) => (first?.due <= timer.due ? first : timer), undefined);
     const cutsIn = next && next.due <= this.#now + 3 && dice.chance(0.5);
     if (this.hasCommit && !cutsIn) this.#commits.shift()();
     else if (next) {

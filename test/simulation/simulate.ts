@@ -13,8 +13,14 @@ export async function planOf(seed) {
 
 /** The smallest plan that fast-check finds to fail too. */
 export async function shrink(seed) {
-  const holds = fc.property(plans, async (plan) => !(await simulate(plan)).failure);
-  return (await fc.check(holds, { seed, numRuns: 1 })).counterexample?.[0];
+  let smallest: unknown;
+  const holds = fc.property(plans, async (plan) => {
+    const { failure } = await simulate(plan);
+    if (failure) smallest = plan;
+    return !failure;
+  });
+  await fc.assert(holds, { seed, numRuns: 1 }).catch(() => {});
+  return smallest;
 }
 
 /** Plays a plan to its end, or to the first broken promise. */

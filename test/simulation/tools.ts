@@ -28,7 +28,9 @@ export function toolsOf(world) {
         const { agent, call, signal } = context;
         world.tell("tool", { ...args, name, agent, call, mutates: !options.readOnly });
         using _work = world.work(agent, signal);
-        return await run(args, context);
+        const output = await run(args, context);
+        world.tell("returned", args.mark);
+        return output;
       },
     });
   return [

@@ -120,6 +120,7 @@ export class World {
     const { session, clock } = this;
     const journal = join(this.#home, "sessions", this.#id, "journal.db");
     const files = [journal, `${journal}-wal`].map((file) => [file, readFileSync(file)]);
+    this.tell("crash");
     if (clock.hasCommit) this.count("crash that lost a commit");
     this.#subscription[Symbol.dispose]();
     this.session = undefined;

@@ -4,6 +4,8 @@ import assert from "node:assert/strict";
 export function effects() {
   const taken = new Set();
   const finished = new Set();
+  /** The tools that came to their end since the last crash. */
+  const returned = new Set();
   /** The marks of committed calls, by agent and call id. */
   const calls = new Map();
 
@@ -27,6 +29,7 @@ export function effects() {
       assert(event.failed || taken.has(mark), `The call with ${mark} succeeded without any effect.`);
       const deniesIt = /^Interrupted before|^The request was denied/.test(body.text);
       assert(!deniesIt || !taken.has(mark), `The call with ${mark} took effect, and its result says it did not.`);
+      assert(!returned.has(mark) || !body.text.startsWith("Outcome unknown"), `The result of ${mark} was dropped.`);
       finished.add(mark);
     },
 
@@ -36,6 +39,9 @@ export function effects() {
       assert.equal(calls.get(`${agent} ${call}`), mark, `${mark} changed things before the journal had its call.`);
       take(mark);
     },
+
+    crash: () => returned.clear(),
+    returned: (mark) => returned.add(mark),
 
     accepted: (mark) => assert(taken.has(mark), `The host's mail ${mark} was accepted, and is not in the journal.`),
   };

@@ -3,9 +3,10 @@
  *
  * - `event`: an event was committed.
  * - `request`: the model received a request.
- * - `tool`: a tool of the host really ran.
+ * - `tool`, `returned`: a tool of the host really ran, and came to its end.
  * - `work`: a request or a tool began.
  * - `accepted`, `approved`, `collected`, `ran`: the host's mail was taken, it said yes, or it got a result.
+ * - `crash`: the process is about to die.
  * - `rest`: nothing is left to schedule.
  * - `end`: the plan is over.
  */

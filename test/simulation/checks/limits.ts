@@ -2,10 +2,18 @@
 import assert from "node:assert/strict";
 import { HOST, ROOT } from "../ledger.ts";
 
-export function limits({ ledger, plan: { settings }, working }) {
+export function limits({ ledger, marks, plan: { settings }, working }) {
   /** By agent. */
   const flights = new Map();
   const steps = new Map();
+
+  /** A child gets the budget that was asked for, or else a quarter of what the run has left. */
+  function allot({ agent, from, body }) {
+    const spent = from === HOST && ledger.isQuiet ? 0 : ledger.run.tokens;
+    const due = marks.get(body).budget ?? Math.floor((ledger.budget - spent) / 4);
+    const { budget } = ledger.agents.get(agent);
+    assert.equal(budget, due, `${agent} has a budget of ${budget}, not ${due}.`);
+  }
 
   function reserve({ agent, estimate }) {
     assert(!flights.has(agent), `${agent} has two requests open.`);
@@ -32,6 +40,7 @@ export function limits({ ledger, plan: { settings }, working }) {
   return {
     event(event) {
       const { type, agent } = event;
+      if (type === "mail" && event.kind === "task" && agent !== ROOT && !ledger.agents.get(agent).job) allot(event);
       if (type === "requested") reserve(event);
       if (type === "request_ended" && flights.get(agent).request?.usage) {
         assert(event.tokens > 0, `A request of ${agent} was billed, and not charged.`);
