@@ -26,8 +26,13 @@ export function addSetupFlags(command: Command, names: SettingName[]): Command {
     const { schema, value, help }: Setting = SETTINGS[name];
     // Commander isn't given the default, since that would then win over variables and config.
     const usual = schema.parse(undefined);
-    const note = Array.isArray(usual) ? "; can repeat" : value && usual !== undefined ? ` (default: ${usual})` : "";
-    const option = new Option(value ? `${flagOf(name)} <${value}>` : flagOf(name), help + note);
+    const note = Array.isArray(usual)
+      ? "; can repeat"
+      : usual !== undefined && usual !== false
+        ? ` (default: ${usual})`
+        : "";
+    const takes = value && (value.startsWith("[") ? ` ${value}` : ` <${value}>`);
+    const option = new Option(flagOf(name) + (takes ?? ""), help + note);
     if (Array.isArray(usual)) option.argParser(repeated);
     command.addOption(option.helpGroup("Settings:"));
   }

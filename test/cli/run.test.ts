@@ -151,3 +151,15 @@ test("resume runs a workflow's node again when asked to", async () => {
   expect([code, server.requests.length]).toEqual([0, 2]);
   expect(stderr).toContain("1/1 a completed");
 });
+
+test("--team takes a name or none, and never a quoted prompt", async () => {
+  const { cli } = await serve(({ task }) => task);
+  const lines = [
+    ["Do it", "--team"],
+    ["--team", "Do it"],
+    ["--team", "docs", "Do it"],
+  ];
+  const runs = await Promise.all(lines.map((args) => cli("run", "--json", ...args)));
+  const seen = runs.map(({ stdout }) => jsonLines(stdout)).map((all) => [all[0].settings.team, all.at(-1).text]);
+  expect(seen).toEqual([true, true, "docs"].map((team) => [team, "Do it"]));
+});

@@ -10,6 +10,10 @@ type Flags = RunFlags & { rerun?: string[]; done?: string[] };
 const LONGEST_PROMPT = 20_000_000;
 
 export async function run(words: string[], flags: Flags, resume?: string): Promise<void> {
+  // In `--team "Fix the tests"`, the flag has taken the prompt for its optional name.
+  if (typeof flags.team === "string" && /\s/.test(flags.team)) {
+    return await run([flags.team, ...words], { ...flags, team: true }, resume);
+  }
   const options = sessionOptions(flags);
   const prompt = resume !== undefined && words.length === 0 ? undefined : await promptOf(words);
   const session = await openSession({ ...options, resume, tools: codingTools() });
