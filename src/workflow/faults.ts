@@ -36,7 +36,7 @@ export class Faults {
     try {
       check();
     } catch (error) {
-      this.add(place, messageOf(error));
+      this.add(place, messageOf(error).replace(/\n(- )?/g, " "));
     }
   }
 

@@ -25,6 +25,9 @@ export function bare(expression: string): string {
 
 export function valueAt(reference: string, { inputs, needs, item }: Scope): unknown {
   const [head = "", ...fields] = reference.split(".");
+  if (head !== "inputs" && head !== "item" && !Object.hasOwn(needs, head)) {
+    throw new Refusal(`${head} has no output: it gave none, printed over 4 MiB, or was taken as done.`);
+  }
   let value = head === "inputs" ? inputs : head === "item" ? item : needs[head];
   // A node that its `when` skipped has no output, and reads as empty.
   if (value === undefined) return null;

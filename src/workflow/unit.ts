@@ -48,12 +48,13 @@ export interface Unit {
 /** Nothing if its `when` doesn't hold. Throws if a value is missing. */
 export function unitsOf(node: Node, inputs: Scope["inputs"], before: Outcome[]): Unit[] | undefined {
   const { for_each, when, needs, description, retries, timeout, token_budget, idempotent, ...essence } = node.spec;
-  const scope: Scope = { inputs, needs: Object.fromEntries(before.map(({ name, output }) => [name, output])) };
+  const known = before.filter(({ status, output }) => output !== undefined || status === "skipped");
+  const scope: Scope = { inputs, needs: Object.fromEntries(known.map(({ name, output }) => [name, output])) };
   if (when && !holds(when, scope)) return undefined;
 
   const reports = node.spec.prompt ? reportsFor(node, before) : [];
   const code = typeof essence.run === "function" ? [String(essence.run), inputs] : undefined;
-  const shared = keyOf([essence, code, before.map(({ seq }) => seq)]);
+  const shared = keyOf([Object.entries(essence).sort(([a], [b]) => (a < b ? -1 : 1)), code, before.map(({ seq }) => seq)]);
   const unit = (name: string, item?: unknown): Unit => {
     const work = workOf(node, { ...scope, item }, reports);
     const values = work.kind === "agent" ? [work.message, work.check] : work.kind === "shell" ? work.env : item;
