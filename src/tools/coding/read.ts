@@ -10,7 +10,7 @@ export const read = tool({
     "Read a text file or an image. For part of a long file, add offset (first line, from 1) and limit (lines).",
   effect: "read",
   input: z.object({
-    path: z.string().describe("Relative, with its extension"),
+    path: z.string(),
     offset: z.int().min(0).optional(),
     limit: z.int().min(1).optional(),
     column: z.int().min(0).optional().describe("To read on in a long line"),
