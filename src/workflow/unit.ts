@@ -54,7 +54,11 @@ export function unitsOf(node: Node, inputs: Scope["inputs"], before: Outcome[]):
 
   const reports = node.spec.prompt ? reportsFor(node, before) : [];
   const code = typeof essence.run === "function" ? [String(essence.run), inputs] : undefined;
-  const shared = keyOf([Object.entries(essence).sort(([a], [b]) => (a < b ? -1 : 1)), code, before.map(({ seq }) => seq)]);
+  const shared = keyOf([
+    Object.entries(essence).sort(([a], [b]) => (a < b ? -1 : 1)),
+    code,
+    before.map(({ seq }) => seq),
+  ]);
   const unit = (name: string, item?: unknown): Unit => {
     const work = workOf(node, { ...scope, item }, reports);
     const values = work.kind === "agent" ? [work.message, work.check] : work.kind === "shell" ? work.env : item;
