@@ -55,6 +55,7 @@ async function dispatch(step: Step, call: Call, files: FileView[]): Promise<Tool
   const { signal } = controller;
   const context: ToolContext = {
     agent: turn.agent.path,
+    role: turn.agent.spec.role,
     call: call.id,
     signal,
     workspace: turn.workspace,
@@ -62,7 +63,8 @@ async function dispatch(step: Step, call: Call, files: FileView[]): Promise<Tool
     shell: step.shell,
     seen: (path) => history.files.get(path),
     saw: (view) => void files.push(view),
-    authorize: (access, asking = signal) => turn.authorize(call, access, asking),
+    authorize: async (access, asking = signal) => void (await turn.authorize(call, access, asking)),
+    handOff: step.handOff,
     runJob(job, options) {
       // A job has a time limit of its own, and leaves the foreground in time.
       timer?.[Symbol.dispose]();
@@ -70,7 +72,7 @@ async function dispatch(step: Step, call: Call, files: FileView[]): Promise<Tool
     },
   };
   const access = tool.access ? await tool.access(input, context) : ({ kind: "call", mutates: false } as const);
-  await context.authorize(access);
+  const feedback = await turn.authorize(call, access, signal);
   if (access.kind === "write") step.shell.permit(resolve(turn.workspace.root, access.path));
 
   const isWork = tool.effect === "read" || tool.effect === "write";
@@ -83,7 +85,8 @@ async function dispatch(step: Step, call: Call, files: FileView[]): Promise<Tool
   timer = isWork ? clock.after(limit, giveUp) : undefined;
   using _timer = timer;
   const output = await abortable(Promise.resolve(tool.run(input, context)), signal);
-  return typeof output === "string" ? { text: output } : { ...output };
+  const { text, ...rest } = typeof output === "string" ? { text: output } : output;
+  return { ...rest, text: feedback ? `${text}\n[Approved: ${feedback}]` : text };
 }
 
 function toolFor({ turn, prompt, findTool }: Step, call: Call): Tool {

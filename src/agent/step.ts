@@ -20,6 +20,7 @@ export interface Step {
   prompt: Prompt;
   promptTokens: number;
   findTool(name: string): Tool | undefined;
+  handOff(role: string): void;
   shell: Shell;
   clock: Clock;
   limits: StepLimits;

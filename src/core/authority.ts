@@ -15,6 +15,14 @@ export interface Workspace {
   writable: string[];
 }
 
+/** What a tool adds to its request for approval. */
+export interface Escalation {
+  recommendation?: string;
+  evidence?: string[];
+  /** With no decision by then, it is denied. Replaces the session's `approvalTimeout`. */
+  timeoutMs?: number;
+}
+
 /** What a tool call is about to do. */
 export type Access =
   /** `found` marks a hit of a search that was allowed, so that only deny rules apply to it. */
@@ -22,7 +30,7 @@ export type Access =
   | { kind: "shell"; command: string; escalate?: string }
   | { kind: "network"; domain: string }
   /** A tool of the host or of an MCP server. `ask` is the reason why it wants a decision. */
-  | { kind: "call"; mutates: boolean; ask?: string };
+  | { kind: "call"; mutates: boolean; ask?: string; escalation?: Escalation };
 
 export type Ruling =
   | { verdict: "allow" }

@@ -51,10 +51,10 @@ function textOf(mail: MailEvent): string {
   return [mail.error && `Error: ${mail.error}`, mail.body.text].filter(Boolean).join("\n\n");
 }
 
-function envelopeOf({ kind, agent, from, body }: Event<"mail">, text: string): string {
+function envelopeOf({ kind, agent, from, labels, body }: Event<"mail">, text: string): string {
   if (from === HOST && agent === ROOT) return body;
   if (kind === "notice") return tag(kind, {}, text);
-  return tag(kind, kind === "task" ? { agent, from } : { from }, text);
+  return tag(kind, { agent: kind === "task" ? agent : undefined, from, ...labels }, text);
 }
 
 function notificationOf(mail: MailEvent, text: string): string {

@@ -5,11 +5,12 @@
  * Bulky content goes in `body`, which the tree's fold never reads. That is what lets a long session open quickly.
  */
 import type { JSONSchema7 } from "@ai-sdk/provider";
-import type { PermissionMode } from "./authority.ts";
+import type { Escalation, PermissionMode } from "./authority.ts";
 import type { Prompt, ReasoningEffort, Reply } from "./model.ts";
 import type { Address } from "./paths.ts";
 import type { Ending, ResultContent, ResultFacts, Status } from "./result.ts";
 import type { Job } from "./task.ts";
+import type { TeamPayloads } from "./team.ts";
 import type { FileView, ToolOutput } from "./tool.ts";
 import type { Usage } from "./usage.ts";
 import type { WorkflowPayloads } from "./workflow.ts";
@@ -22,6 +23,9 @@ export interface Persona {
   reasoning?: ReasoningEffort;
   /** The `prompt_stored` event that has its system prompt and tools. */
   prompt: number;
+  /** Can only narrow the mode that it inherits. */
+  permissions?: PermissionMode;
+  max_steps?: number;
 }
 
 export interface AgentSpec extends Persona {
@@ -30,9 +34,7 @@ export interface AgentSpec extends Persona {
   owner: Address;
   /** The parent's call that spawned it, which makes a repeat after a crash find it again. */
   call?: string;
-  permissions?: PermissionMode;
   budget?: number;
-  max_steps?: number;
   /** Its history starts with its parent's, up to event `until`: whole, or as a digest of the last turns. */
   fork?: { until: number; turns: "all" | number };
   /** The tools that it may call, where its prompt lists more. */
@@ -44,6 +46,7 @@ export interface AgentSpec extends Persona {
   check_env?: Record<string, string>;
   merge?: boolean;
   worktree?: Worktree;
+  teammate?: { colour: string; plan_required?: boolean };
 }
 
 /** A `task` makes its recipient owe a result. A `notice` is from the runtime. A `report` passes on the outcome of other work. */
@@ -54,6 +57,8 @@ export interface MailTerms {
   budget?: number;
   /** It sends the recipient's answer back for more work. */
   rejects?: boolean;
+  /** Shown on its envelope. */
+  labels?: Record<string, string | boolean | undefined>;
   /** The work that it asks for is merged when it is done. */
   merge?: boolean;
 }
@@ -74,7 +79,7 @@ export interface Charge {
   tokens: number;
 }
 
-export interface ApprovalRequest {
+export interface ApprovalRequest extends Escalation {
   id: string;
   call: string;
   tool: string;
@@ -87,13 +92,13 @@ export interface ApprovalRequest {
 
 export interface Decision {
   verdict: "once" | "session" | "deny";
-  /** Shown to the agent with a no. */
+  /** Feedback, which the agent reads with a no and with a yes. */
   reason?: string;
 }
 
 export type TaskEnd = "completed" | "failed" | "killed";
 
-interface Payloads extends WorkflowPayloads {
+interface Payloads extends TeamPayloads, WorkflowPayloads {
   /** A process became the session's writer. The next one starts from these settings, and endpoints by provider. */
   opened: { cwd: string; settings: Record<string, unknown>; endpoints: Record<string, Endpoint> };
   suspended: Suspension;
@@ -102,7 +107,7 @@ interface Payloads extends WorkflowPayloads {
 
   spawned: { spec: AgentSpec };
   /** The history goes on without its reasoning, or starts again from the summary in `body`. */
-  epoch: { persona?: Persona; body?: string };
+  epoch: { persona?: Persona; handoff?: boolean; body?: string };
 
   mail: MailTerms & { from: Address; kind: MailKind; status?: string; body: string };
   /** Takes mail out of a mailbox and into the history: as a user message, or as part of a call's result. */

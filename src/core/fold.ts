@@ -4,6 +4,7 @@ import { type Address, HOST, parentOf } from "./paths.ts";
 import {
   type Agent,
   callKey,
+  chatterOf,
   type Debt,
   isQuiet,
   type Letter,
@@ -13,12 +14,21 @@ import {
   type State,
   type Task,
 } from "./state.ts";
+import { foldTeam } from "./team.ts";
 import { addUsage } from "./usage.ts";
 import { foldWorkflow } from "./workflow.ts";
 
+const TALK = ["send_message", "followup_task", "wait_agent", "list_agents"];
+
 export function fold(state: State, event: Head): void {
   state.seq = event.seq;
+  foldTree(state, event);
+  foldTeam(state, event);
   foldWorkflow(state, event);
+  if (!state.suspended) state.activeUntil = event.time;
+}
+
+function foldTree(state: State, event: Head): void {
   switch (event.type) {
     case "opened":
       state.opened = event;
@@ -27,7 +37,9 @@ export function fold(state: State, event: Head): void {
       state.suspended = { reason: event.reason, message: event.message };
       return;
     case "resumed":
+      for (const each of [...state.busy, ...state.runningTasks]) each.pausedMs += event.time - state.activeUntil;
       state.suspended = undefined;
+      state.resumedAt = event.time;
       return;
     case "prompt_stored":
       state.prompts.set(event.hash, event.seq);
@@ -39,14 +51,19 @@ export function fold(state: State, event: Head): void {
       for (const seq of event.mail) remove(state.mailboxes, event.agent, seq);
       return;
     case "approval_requested": {
-      const { id, call, tool, subject, reason, rules, agent, seq } = event;
-      state.approvals.set(id, { id, call, tool, subject, reason, rules, agent, seq });
+      const { type: _type, body: _body, ...approval } = { body: undefined, ...event };
+      state.approvals.set(event.id, approval);
       return;
     }
     case "approval_decided": {
       const approval = state.approvals.get(event.id);
-      if (approval) approval.decision = { verdict: event.verdict, reason: event.reason };
-      if (approval && event.verdict === "session") state.granted.push(...approval.rules);
+      const asker = state.agents.get(event.agent);
+      if (!approval || !asker) return;
+      approval.decision = { verdict: event.verdict, reason: event.reason };
+      if (event.verdict === "session") state.granted.push(...approval.rules);
+      // An agent's last activity is its last step or its last decision, so no wait counts twice.
+      if (!state.suspended) asker.pausedMs += event.time - Math.max(approval.time, asker.lastActive, state.resumedAt);
+      asker.lastActive = event.time;
       return;
     }
   }
@@ -60,13 +77,16 @@ export function fold(state: State, event: Head): void {
 function foldLife(state: State, agent: Agent, event: Head): void {
   switch (event.type) {
     case "epoch":
-      if (event.persona) agent.spec = { ...agent.spec, reasoning: undefined, ...event.persona };
+      if (event.persona) agent.spec = { ...agent.spec, reasoning: undefined, max_steps: undefined, ...event.persona };
+      if (event.handoff) agent.handedOff = true;
       break;
     case "mail":
       agent.lastMail = event.seq;
       post(state, agent.path, { seq: event.seq, kind: event.kind, from: event.from });
       if (event.budget !== undefined) agent.spec = { ...agent.spec, budget: event.budget };
-      if (event.kind === "task") setToWork(state, agent, event, event.from);
+      if (event.kind !== "task") break;
+      noteAsker(state, agent, event);
+      setToWork(state, agent, event, event.from);
       break;
     case "woken":
       setToWork(state, agent, event, agent.spec.owner);
@@ -77,7 +97,14 @@ function foldLife(state: State, agent: Agent, event: Head): void {
     case "task_started": {
       const { id, kind, description, call, service, silent, budget, time } = event;
       const facts = { id, kind, description, call, service, silent, budget };
-      const task: Task = { ...facts, owner: agent.path, started: time, status: "running", spend: noSpend() };
+      const task: Task = {
+        ...facts,
+        owner: agent.path,
+        started: time,
+        status: "running",
+        pausedMs: 0,
+        spend: noSpend(),
+      };
       beginRun(state);
       state.tasks.set(id, task);
       state.runningTasks.add(task);
@@ -118,11 +145,13 @@ function foldWork(state: State, agent: Agent, debt: Debt, event: Head): void {
       charge(state, agent, event);
       agent.lastReply = event.seq;
       debt.steps++;
+      agent.toolCalls += event.calls.length;
       debt.toolCalls += event.calls.length;
       for (const { id, tool } of event.calls) debt.calls.set(id, { tool });
       if (event.calls.length === 0) debt.answers.push(event.seq);
       break;
     case "tool_started":
+      if (!TALK.includes(event.tool)) agent.lastWork = event.seq;
       debt.calls.set(event.call, { tool: event.tool, subject: event.subject });
       break;
     case "tool_finished":
@@ -154,7 +183,7 @@ function addAgent(state: State, { agent: path, spec, time }: Head<"spawned">): v
   const parent = state.agents.get(parentOf(path) ?? "");
   const agent: Agent = {
     ...{ path, parent, spec, children: [], dependants: 0, begun: false, lastActive: time },
-    ...{ own: noSpend(), subtree: noSpend() },
+    ...{ started: time, pausedMs: 0, toolCalls: 0, own: noSpend(), subtree: noSpend() },
   };
   state.agents.set(path, agent);
   state.agentsById.set(spec.id, agent);
@@ -162,6 +191,15 @@ function addAgent(state: State, { agent: path, spec, time }: Head<"spawned">): v
   parent.children.push(agent);
   if (spec.call) state.agentsByCall.set(callKey(parent.path, spec.call), agent);
   if (spec.owner === parent.path) state.run.agents++;
+}
+
+function noteAsker(state: State, agent: Agent, { from, seq }: Head<"mail">): void {
+  if (from === HOST) agent.lastWork = seq;
+  const hasRepliedSince = (agent.lastReply ?? 0) > (agent.chatter?.get(from)?.seq ?? 0);
+  if (hasRepliedSince && state.agents.has(from)) {
+    agent.chatter = (agent.chatter ?? new Map()).set(from, { count: chatterOf(state, from, agent) + 1, seq });
+  }
+  agent.lastTask = seq;
 }
 
 function setToWork(state: State, agent: Agent, { type, seq, time }: Head, asker: Address): void {

@@ -58,8 +58,8 @@ export interface Turn {
   reserve(model: Model, inputTokens: number, outputTokens: number): Promise<Reservation | BudgetLevel>;
   /** What to charge for the request in flight: the provider's figures, or else an estimate. */
   charge(usage?: Usage): Charge;
-  /** Throws a `Refusal` on a no. */
-  authorize(call: CallRef, access: Access, signal?: AbortSignal): Promise<void>;
+  /** Throws a `Refusal` on a no, and resolves with any feedback on a yes. */
+  authorize(call: CallRef, access: Access, signal?: AbortSignal): Promise<string | undefined>;
   runJob(call: string, job: Job, options: { background?: boolean; signal: AbortSignal }): Promise<ToolOutput>;
   finishCall(call: string, output: ToolOutput, files?: FileView[]): void;
   /** Suspends the session once the requests and tools at work have ended. No more slots are given out. */

@@ -26,6 +26,10 @@ export interface SpawnOptions {
   /** Added to the environment of `check`. */
   checkEnv?: Record<string, string>;
   outputSchema?: JSONSchema7;
+  /** It joins the team. */
+  teammate?: boolean;
+  /** A teammate that is read-only until its plan is approved. */
+  planRequired?: boolean;
 }
 
 /** The outcome of other work, which reads like a result. */

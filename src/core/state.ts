@@ -2,6 +2,7 @@
 import type { AgentSpec, ApprovalRequest, Decision, Head, MailKind, Suspension, TaskEnd } from "./events.ts";
 import type { Address } from "./paths.ts";
 import { type Ending, OUTCOMES, type Status, type StopReason } from "./result.ts";
+import { TeamState } from "./team.ts";
 import { noUsage, type Usage } from "./usage.ts";
 import type { WorkflowState } from "./workflow.ts";
 
@@ -51,12 +52,22 @@ export interface Agent {
   dependants: number;
   /** It has made a request. */
   begun: boolean;
+  /** It has its role by a handoff. */
+  handedOff?: boolean;
   /** Event numbers. */
   lastMail?: number;
+  lastTask?: number;
+  /** Its last call of a tool that does more than talk, or the last word from the host. */
+  lastWork?: number;
   lastReply?: number;
   lastResult?: number;
   lastStop?: StopReason;
+  /** By sender, the follow-ups that it has had in a row with no work by either. */
+  chatter?: Map<Address, { count: number; seq: number }>;
+  started: number;
   lastActive: number;
+  pausedMs: number;
+  toolCalls: number;
   own: Spend;
   subtree: Spend;
 }
@@ -72,6 +83,7 @@ export interface Task extends Omit<Head<"task_started">, "type" | "seq" | "time"
   owner: string;
   started: number;
   ended?: number;
+  pausedMs: number;
   status: "running" | TaskEnd;
   /** Of the agents that it owns. */
   spend: Spend;
@@ -80,11 +92,15 @@ export interface Task extends Omit<Head<"task_started">, "type" | "seq" | "time"
 export interface Approval extends ApprovalRequest {
   agent: string;
   seq: number;
+  time: number;
   decision?: Decision;
 }
 
 export class State {
   seq = 0;
+  /** The time of the last event before a suspension, or else of the last of all. */
+  activeUntil = 0;
+  resumedAt = 0;
   opened?: Head<"opened">;
   suspended?: Suspension;
   readonly agents = new Map<string, Agent>();
@@ -105,6 +121,7 @@ export class State {
   readonly granted: string[] = [];
   /** By task id. */
   readonly workflows = new Map<string, WorkflowState>();
+  readonly team = new TeamState();
   readonly prompts = new Map<string, number>();
   /** Since the tree was last quiet. */
   run = newRun();
@@ -142,6 +159,12 @@ export function isQuiet(state: State): boolean {
 
 export function lettersOf(state: State, address: Address): Letter[] {
   return [...(state.mailboxes.get(address)?.values() ?? [])];
+}
+
+/** How many follow-ups in a row `from` has sent the agent, with no work by either in between. */
+export function chatterOf(state: State, from: Address, agent: Agent): number {
+  const { count = 0, seq = 0 } = agent.chatter?.get(from) ?? {};
+  return seq > Math.max(agent.lastWork ?? 0, state.agents.get(from)?.lastWork ?? 0) ? count : 0;
 }
 
 /** The agent and all below it, parents first. */

@@ -41,6 +41,7 @@ export interface FileView {
 export interface ToolContext {
   /** The calling agent's path. */
   agent: string;
+  role: string;
   call: string;
   signal: AbortSignal;
   workspace: Workspace;
@@ -51,6 +52,8 @@ export interface ToolContext {
   saw(view: FileView): void;
   /** For what only shows while the tool runs, such as a redirect. Throws a `Refusal` on a no. */
   authorize(access: Access, signal?: AbortSignal): Promise<void>;
+  /** From its next request on, the agent has this role's prompt, model and tools. */
+  handOff(role: string): void;
   /** Returns the job's output or, once it is in the background, its task id and output file. */
   runJob(job: Job, options?: { background?: boolean }): Promise<ToolOutput>;
 }

@@ -1,4 +1,5 @@
 /** A session on disk: its journal, its lock and its saved outputs, private to the user. */
+import { hash } from "node:crypto";
 import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Clock, systemClock } from "../core/clock.ts";
@@ -65,9 +66,9 @@ export class SessionFolder {
     return join(this.outputs, `${name}.txt`);
   }
 
-  /** A name always stands for the same text, so it is written once. */
+  /** The text is part of the name, since a crash can give an event's number to another. */
   readonly spill: Spill = (name, text) => {
-    const file = this.outputFile(name);
+    const file = this.outputFile(`${name}-${hash("sha1", text).slice(0, 8)}`);
     if (!existsSync(file)) {
       writeFileSync(`${file}.part`, text, { mode: 0o600 });
       renameSync(`${file}.part`, file);

@@ -1,5 +1,5 @@
 /** The journal on disk: one table of events, and the checks that a file must pass before it is touched. */
-import { closeSync, openSync } from "node:fs";
+import { closeSync, openSync, renameSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import { JournalError, messageOf } from "../core/errors.ts";
 
@@ -8,23 +8,27 @@ export const FORMAT_VERSION = 1;
 /** "Covy" */
 const APPLICATION_ID = 0x436f7679;
 
+/** The file gets its name only once it is whole. */
 export function createDatabase(file: string): DatabaseSync {
   // SQLite gives its side files the mode of this one.
-  closeSync(openSync(file, "wx", 0o600));
-  const db = new DatabaseSync(file);
+  closeSync(openSync(`${file}.part`, "w", 0o600));
+  const db = new DatabaseSync(`${file}.part`);
   // Pages several times the size of a usual row keep the unused room in them small.
   db.exec(`
     PRAGMA page_size = 16384;
     PRAGMA synchronous = OFF;
-    PRAGMA journal_mode = WAL;
+    PRAGMA journal_mode = OFF;
     BEGIN;
     PRAGMA application_id = ${APPLICATION_ID};
     PRAGMA user_version = ${FORMAT_VERSION};
     CREATE TABLE events (seq INTEGER PRIMARY KEY, agent TEXT NOT NULL, head TEXT NOT NULL, body TEXT) STRICT;
     CREATE INDEX events_by_agent ON events (agent);
     COMMIT;
+    PRAGMA journal_mode = WAL;
   `);
-  return db;
+  db.close();
+  renameSync(`${file}.part`, file);
+  return new DatabaseSync(file, { timeout: 2000 });
 }
 
 export function openForReading(file: string): DatabaseSync {

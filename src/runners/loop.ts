@@ -5,6 +5,7 @@ import { HeadStarts } from "../agent/fork.ts";
 import { History } from "../agent/history.ts";
 import { OutOfBudget } from "../agent/request.ts";
 import type { Step } from "../agent/step.ts";
+import type { Persona } from "../core/events.ts";
 import type { Model, Prompt } from "../core/model.ts";
 import type { Ending } from "../core/result.ts";
 import type { Runner, Turn } from "../core/runner.ts";
@@ -15,6 +16,7 @@ import { estimateTokens } from "../core/usage.ts";
 export interface LoopParts extends Pick<Step, "shell" | "clock" | "limits"> {
   modelOf(id: string): Model;
   toolOf(agent: Agent, name: string): Tool | undefined;
+  personaFor(agent: Agent, role: string): Persona;
 }
 
 export class Loop implements Runner {
@@ -30,7 +32,8 @@ export class Loop implements Runner {
 
   async run(turn: Turn): Promise<Ending> {
     const { agent, debt } = turn;
-    const { fork, max_steps = Number.POSITIVE_INFINITY } = agent.spec;
+    const { fork } = agent.spec;
+    const { maxSteps } = this.#parts.limits;
     const isNewFork = fork?.turns === "all" && !agent.begun;
     using headStart = isNewFork ? await this.#headStarts.take(fork.until, turn.signal) : undefined;
     const history = new History(turn.journal, turn.spill, agent.path);
@@ -39,7 +42,7 @@ export class Loop implements Runner {
       for (;;) {
         if (history.calls.length > 0) await runCalls(this.#stepOf(turn, history));
         if (history.messages.at(-1)?.role === "assistant" && !turn.hasMail()) return { stop_reason: "done" };
-        if (debt.steps >= Math.min(max_steps, this.#parts.limits.maxSteps)) return { stop_reason: "max_steps" };
+        if (debt.steps >= Math.min(agent.spec.max_steps ?? maxSteps, maxSteps)) return { stop_reason: "max_steps" };
         const ending = await ask(this.#stepOf(turn, history), () => headStart?.[Symbol.dispose]());
         // After an answer, the check above lets mail that came meanwhile extend the turn.
         if (ending && ending.stop_reason !== "done") return ending;
@@ -52,10 +55,12 @@ export class Loop implements Runner {
 
   /** Made for each step, since a new epoch may change the model and the prompt. */
   #stepOf(turn: Turn, history: History): Step {
-    const { shell, clock, limits, modelOf, toolOf } = this.#parts;
+    const { shell, clock, limits, modelOf, toolOf, personaFor } = this.#parts;
     const { agent } = turn;
     const findTool = (name: string) => toolOf(agent, name);
-    return { turn, history, shell, clock, limits, findTool, model: modelOf(agent.spec.model), ...this.#promptOf(turn) };
+    const handOff = (role: string) => turn.record({ type: "epoch", handoff: true, persona: personaFor(agent, role) });
+    const model = modelOf(agent.spec.model);
+    return { turn, history, shell, clock, limits, findTool, handOff, model, ...this.#promptOf(turn) };
   }
 
   #promptOf({ agent: { spec }, journal }: Turn): Pick<Step, "prompt" | "promptTokens"> {

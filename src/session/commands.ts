@@ -36,7 +36,7 @@ export async function runCommand({ tree, shell, setup }: Runtime, agent: Agent, 
     ...{ workspace, env, timeoutMs, signal },
     mode: tree.modeOf(agent),
     file: spec.file ?? tree.tasks.fileOf(newId("c", setup.random)),
-    authorize: (access, asking) => authorize(tree, agent, call, access, asking),
+    authorize: async (access, asking) => void (await authorize(tree, agent, call, access, asking)),
   });
   signal.throwIfAborted();
   return describeCommand(result, timeoutMs);

@@ -5,13 +5,12 @@ import type { Suspension } from "../core/events.ts";
 import { HOST, ROOT } from "../core/paths.ts";
 import { OUTCOMES, type Result } from "../core/result.ts";
 import type { Spawned, SpawnOptions } from "../core/spawn.ts";
-import { type Agent, isQuiet } from "../core/state.ts";
 import type { Usage } from "../core/usage.ts";
 import { resume } from "../tree/cancel.ts";
 import { resultAt, workSoFar } from "../tree/settle.ts";
 import type { Tree } from "../tree/tree.ts";
 import { TREE, until } from "../tree/until.ts";
-import { type WaitOutcome, wait } from "../tree/wait.ts";
+import { type Target, type WaitOutcome, wait } from "../tree/wait.ts";
 import { refreshRoot } from "./root.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -69,7 +68,7 @@ export class Host {
   }
 
   /** Throws if the session is suspended meanwhile, since no result can come then. */
-  async wait(targets: Agent[] | undefined, { timeoutMs, signal: given }: WaitOptions): Promise<WaitOutcome> {
+  async wait(targets: Target[] | undefined, { timeoutMs, signal: given }: WaitOptions): Promise<WaitOutcome> {
     const { tree } = this;
     const signal = given ? AbortSignal.any([given, tree.signal]) : tree.signal;
     if (!targets && this.#arriving.size > 0) await abortable(Promise.all(this.#arriving), signal);
@@ -89,7 +88,8 @@ export class Host {
   async finish(): Promise<RunResult> {
     const { tree } = this;
     if (this.#arriving.size > 0) await Promise.all(this.#arriving);
-    const attempt = () => (isQuiet(tree.state) || tree.state.suspended ? this.#runResult() : undefined);
+    const attempt = () =>
+      tree.isQuiet || tree.state.suspended ? this.#runtime.workflows.amend(this.#runResult()) : undefined;
     const result = await until(tree, [TREE], attempt, { signal: tree.signal });
     await tree.journal.committed();
     return result as RunResult;

@@ -1,6 +1,7 @@
 import type { Clock } from "../core/clock.ts";
 import type { McpServer, Role } from "../core/role.ts";
 import type { Environment } from "../core/shell.ts";
+import type { TaskKind } from "../core/task.ts";
 import type { SdkModel } from "../models/catalog.ts";
 import type { ToolSet } from "../tools/define.ts";
 import type { Approver } from "../tree/approvals.ts";
@@ -26,6 +27,8 @@ export interface SessionOptions extends Places, Partial<Omit<Settings, "model">>
   tools?: ToolSet;
   roles?: Role[];
   mcpServers?: Record<string, McpServer>;
+  /** Your own kinds of task that can `resume`. */
+  taskKinds?: TaskKind[];
   /** Added to every agent's system prompt. */
   instructions?: string;
   /** Without it, whatever needs approval is denied at once. */

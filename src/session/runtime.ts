@@ -13,6 +13,7 @@ import type { Tool } from "../core/tool.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Journal } from "../journal/journal.ts";
 import { Loop } from "../runners/loop.ts";
+import { dispatch } from "../team/dispatch.ts";
 import { followupTask } from "../tools/collaboration/followup-task.ts";
 import { interruptAgent } from "../tools/collaboration/interrupt-agent.ts";
 import { listAgents } from "../tools/collaboration/list-agents.ts";
@@ -21,13 +22,17 @@ import { sendMessage } from "../tools/collaboration/send-message.ts";
 import { spawnAgent } from "../tools/collaboration/spawn-agent.ts";
 import { waitAgent } from "../tools/collaboration/wait-agent.ts";
 import type { McpConnection } from "../tools/mcp/connect.ts";
+import { monitorMcp } from "../tools/tasks/monitor-mcp.ts";
 import { taskList } from "../tools/tasks/task-list.ts";
 import { taskOutput } from "../tools/tasks/task-output.ts";
 import { taskStop } from "../tools/tasks/task-stop.ts";
+import { boardTools, spawnTeammates } from "../tools/team/index.ts";
+import { teamSendMessage } from "../tools/team/send-message.ts";
 import { Tree } from "../tree/tree.ts";
 import { gitFoldersOf } from "../workspace/git/folders.ts";
 import { conclude } from "./conclude.ts";
 import { Isolation } from "./isolation.ts";
+import { handedOver } from "./persona.ts";
 import { Prompts } from "./prompts.ts";
 import { RoleServers } from "./servers.ts";
 import type { Setup } from "./setup.ts";
@@ -69,8 +74,10 @@ export class Runtime {
       ...{ ...resources, clock, random, approve, limits: settings },
       workspace: workspaceOf(setup, resources.folder),
       runner: { run: (turn) => this.#run(turn) },
+      dispatch: () => dispatch(this.tree),
       conclude: (turn, ending) => conclude(this, turn, ending),
     });
+    for (const kind of setup.taskKinds) this.tree.tasks.register(kind);
     this.prompts = new Prompts(this.tree, setup);
     this.isolation = new Isolation(this);
     this.workflows = new Workflows(this);
@@ -78,6 +85,7 @@ export class Runtime {
     this.#loop = new Loop({
       ...{ shell, clock, limits: settings },
       modelOf: (id) => setup.models.get(id),
+      personaFor: (agent, role) => handedOver(this, agent, role),
       toolOf: (agent, name) => this.#servers.toolOf(agent, name) ?? this.toolbox.get(name),
     });
     this.toolbox.add([...setup.tools, ...this.#builtInTools(), ...mcp.tools]);
@@ -100,17 +108,20 @@ export class Runtime {
 
   #builtInTools(): Tool[] {
     const { tree, setup, isolation } = this;
-    const tasks = [taskList(tree), taskOutput(tree), taskStop(tree)];
+    const tasks: Tool[] = [taskList(tree), taskOutput(tree), taskStop(tree)];
+    if (Object.keys(setup.servers).length > 0) tasks.push(monitorMcp(tree, this.mcp));
+    const { team } = setup.settings;
     if (setup.settings.maxDepth === 0) return setup.tools.some(({ name }) => name === "bash") ? tasks : [];
     return [
-      spawnAgent(tree, this.spawn, this.workflows.spawnExtensions()),
-      sendMessage(tree),
+      spawnAgent(tree, this.spawn, [...(team ? [spawnTeammates] : []), ...this.workflows.spawnExtensions()]),
+      team ? teamSendMessage(tree) : sendMessage(tree),
       followupTask(tree),
       waitAgent(tree),
       interruptAgent(tree),
       listAgents(tree),
       mergeAgent(tree, (child, into, signal) => isolation.mergeFinished(child, into, signal)),
       ...tasks,
+      ...(team ? boardTools(tree) : []),
       ...this.workflows.tools(),
     ];
   }

@@ -3,6 +3,7 @@ import type { Turn } from "../core/runner.ts";
 import type { Agent } from "../core/state.ts";
 import type { Tool } from "../core/tool.ts";
 import { connectMcp, type McpConnection } from "../tools/mcp/connect.ts";
+import { personaIn } from "./persona.ts";
 import type { Runtime } from "./runtime.ts";
 import { matches } from "./toolbox.ts";
 
@@ -44,7 +45,7 @@ export class RoleServers {
     const { system, tools } = prompts.at(spec.prompt);
     const others = tools.filter(({ name }) => !own.some((tool) => tool.name === name));
     const prompt = prompts.store({ system, tools: [...others, ...own] });
-    turn.record({ type: "epoch", persona: { role: spec.role, model: spec.model, reasoning: spec.reasoning, prompt } });
+    turn.record({ type: "epoch", persona: { ...personaIn(spec), prompt } });
   }
 
   endAll(): void {

@@ -7,15 +7,21 @@ import type { SpawnOptions } from "../core/spawn.ts";
 import { type Approval, isQuiet, type State } from "../core/state.ts";
 import type { Usage } from "../core/usage.ts";
 import type { MergeOutcome } from "../tools/collaboration/merge-agent.ts";
-import { decide } from "../tree/approvals.ts";
+import { decide, type Question } from "../tree/approvals.ts";
 import { stop, suspend } from "../tree/cancel.ts";
 import { followUp } from "../tree/mail.ts";
 import type { Tree } from "../tree/tree.ts";
 import { BACKGROUND } from "../tree/until.ts";
+import type { Workflow } from "../workflow/builder.ts";
+import { askSupervisor } from "./consult.ts";
 import { AgentHandle } from "./handle.ts";
 import { Host, type RunResult, type WaitOptions } from "./host.ts";
+import { parallel, type Query, type Shared } from "./parallel.ts";
 import type { Runtime } from "./runtime.ts";
 import type { Settings } from "./settings.ts";
+import { HostTasks } from "./tasks.ts";
+import { HostTeam } from "./team.ts";
+import type { WorkflowOptions, WorkflowResult } from "./workflows.ts";
 
 /** One tree of agents with one journal. */
 export class Session implements AsyncDisposable {
@@ -25,6 +31,8 @@ export class Session implements AsyncDisposable {
   readonly warnings: readonly string[];
   /** Faults in role and skill files. */
   readonly diagnostics: readonly Diagnostic[];
+  readonly tasks: HostTasks;
+  readonly team: HostTeam;
   readonly #runtime: Runtime;
   readonly #tree: Tree;
   readonly #host: Host;
@@ -39,6 +47,8 @@ export class Session implements AsyncDisposable {
     this.#runtime = runtime;
     this.#tree = runtime.tree;
     this.#host = new Host(runtime);
+    this.tasks = new HostTasks(this.#host);
+    this.team = new HostTeam(this.#host, this.settings);
     this.#release = release;
   }
 
@@ -58,14 +68,33 @@ export class Session implements AsyncDisposable {
    * prompt or model, or a journal that can't be written.
    */
   async run(prompt?: string): Promise<RunResult> {
-    const tree = this.#tree;
+    const { tree, workflows } = this.#runtime;
+    if (prompt === undefined && workflows.isUnfinished) return await workflows.resume(this.#host);
     this.#host.start(() => prompt === undefined || followUp(tree, HOST, tree.registry.root, prompt));
     return await this.#host.finish();
+  }
+
+  /** Runs a workflow, or the file at a path, and resolves when the whole tree is quiet. It rejects only for a faulty workflow. */
+  runWorkflow<Outputs = Record<string, unknown>>(
+    workflow: Workflow<Outputs> | string,
+    options?: WorkflowOptions,
+  ): Promise<WorkflowResult<Outputs>> {
+    return this.#runtime.workflows.run(this.#host, workflow, options);
+  }
+
+  /** Your word on a node of the last workflow, for when it is resumed: run it again, or take it as done. */
+  markNode(node: string, word: "rerun" | "done"): void {
+    this.#runtime.workflows.mark(node, word);
   }
 
   /** Starts a child of the root, and returns at once. Its result comes to you, not to the root. */
   spawn(options: SpawnOptions): AgentHandle {
     return new AgentHandle(this.#host, this.#host.spawn(options));
+  }
+
+  /** Asks several children at once, and gives every outcome in order. It never rejects for one that failed. */
+  parallel(queries: Query[], shared?: Shared): Promise<Result[]> {
+    return parallel((options) => this.spawn(options), queries, shared);
   }
 
   /** By path or id. */
@@ -129,6 +158,11 @@ export class Session implements AsyncDisposable {
 
   decide(id: string, decision: Decision): void {
     decide(this.#tree, id, decision);
+  }
+
+  /** Has a new agent of a role decide a request. Call it from `approve`, for the requests that are that role's. */
+  askSupervisor(role: string, question: Question): Promise<Decision> {
+    return askSupervisor(this.#runtime, role, question);
   }
 
   /** Moves all foreground commands and children to the background, without restarting them. */

@@ -8,7 +8,7 @@ import type { Environment } from "../core/shell.ts";
 
 export interface Setting<Schema extends z.ZodType = z.ZodType> {
   schema: Schema;
-  /** What the flag takes, for its help. Absent for a switch. */
+  /** What the flag takes, for its help, in brackets if it may be left out. Absent for a switch. */
   value?: string;
   help: string;
   /** Whether a repository's config needs the user's trust to set this in place of `otherwise`. */
@@ -52,6 +52,7 @@ export const SETTINGS = {
   },
   role: { schema: text.default("default"), value: "name", help: "the root agent's role" },
   coordinator: { schema: onOff.default(false), help: "give the root only the tools to delegate" },
+  team: { schema: z.union([onOff, text]).default(false), value: "[name]", help: "add teammates and a shared board" },
   permissions: {
     schema: choice(PERMISSION_MODES).default("workspace"),
     value: "mode",
@@ -81,6 +82,11 @@ export const SETTINGS = {
   },
   maxDepth: { schema: count(0).default(3), value: "n", help: "levels below the root; 0 for no delegation" },
   maxAgents: { schema: count(0).default(200), value: "n", help: "agents that models may start in a run" },
+  maxChatter: {
+    schema: count(1).default(12),
+    value: "n",
+    help: "follow-ups in a row between two agents that do no work",
+  },
   maxSteps: { schema: count(1).default(200), value: "n", help: "model requests in a turn" },
   delivery: {
     schema: choice(["push", "on-wait"]).default("push"),
@@ -92,6 +98,7 @@ export const SETTINGS = {
     value: "seconds",
     help: "when foreground work moves to the background",
   },
+  approvalTimeout: { schema: amount.optional(), value: "seconds", help: "when a request with no decision is denied" },
   toolTimeout: { schema: amount.default(600), value: "seconds", help: "for a tool with no limit of its own" },
   streamTimeout: { schema: amount.default(300), value: "seconds", help: "how long a model may stay silent" },
   retries: { schema: count(0).default(5), value: "n", help: "further attempts after a passing fault of a provider" },

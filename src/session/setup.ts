@@ -6,6 +6,7 @@ import { type Diagnostic, Refusal } from "../core/errors.ts";
 import type { Head } from "../core/events.ts";
 import type { McpServer, Role } from "../core/role.ts";
 import type { Environment } from "../core/shell.ts";
+import type { TaskKind } from "../core/task.ts";
 import type { Tool } from "../core/tool.ts";
 import { KEY_VARIABLES } from "../models/catalog.ts";
 import { BUILTIN_ROLES } from "../roles/builtin.ts";
@@ -36,6 +37,7 @@ export interface Setup {
   tools: Tool[];
   roles: Role[];
   skills: Skill[];
+  taskKinds: TaskKind[];
   servers: Record<string, McpServer>;
   /** The host's, and the project's `AGENTS.md`. */
   instructions: { host?: string; project?: string };
@@ -60,7 +62,7 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
     ...rest
   } = options;
   const { home: _home, cwd: _cwd, resume: _resume, models: named, tools: toolSet = [], ...more } = rest;
-  const { roles: ownRoles = [], mcpServers, instructions, trust, ...values } = more;
+  const { roles: ownRoles = [], mcpServers, instructions, trust, taskKinds = [], ...values } = more;
   const home = homeOf(options);
   const cwd = folderAt(options.cwd ?? before?.cwd ?? ".");
   const warnings: string[] = [];
@@ -109,7 +111,7 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
 
   const { skills, diagnostics } = discover ? await loadSkills(places) : { skills: [], diagnostics: [] };
   return {
-    ...{ home, cwd, clock, random, settings, chosen, models, tools, skills, approve, warnings },
+    ...{ home, cwd, clock, random, settings, chosen, models, tools, skills, taskKinds, approve, warnings },
     env: Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name))),
     secrets: KEY_VARIABLES.map((name) => env[name]?.trim() ?? "").filter((key) => key.length >= SHORTEST_SECRET),
     roles: [...new Map([...found.roles, ...ownRoles].map((role) => [role.name, role])).values()],

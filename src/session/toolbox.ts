@@ -22,10 +22,10 @@ export class Toolbox {
   }
 
   /** A role's tools, or those of a list that replaces the role's. */
-  select(role: Role, replacement?: string[]): Tool[] {
+  select(role: Role, replacement?: string[], extra: string[] = []): Tool[] {
     const names = [...this.#tools.keys()];
     if (replacement && !role.mcpServers) checkKnown(replacement, names);
-    const wanted = replacement ?? role.tools ?? names.filter((name) => !DELEGATING.includes(name));
+    const wanted = [...(replacement ?? role.tools ?? names.filter((name) => !DELEGATING.includes(name))), ...extra];
     return [...this.#tools.values()].filter(({ name }) => matches(wanted, name) && !matches(role.withoutTools, name));
   }
 }

@@ -1,12 +1,20 @@
 /** The host's own tools, written for Covey or for the AI SDK. */
+import { writeFile } from "node:fs/promises";
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import type * as z from "zod";
+import { abortable } from "../core/abort.ts";
+import type { Escalation } from "../core/authority.ts";
 import { Refusal } from "../core/errors.ts";
+import type { Job } from "../core/task.ts";
 import type { Tool, ToolContext } from "../core/tool.ts";
 import { tool } from "./tool.ts";
 
 /** What a host's tool knows of its call. */
-export type CallContext = Pick<ToolContext, "agent" | "call" | "signal" | "workspace" | "runJob">;
+export type CallContext = Pick<ToolContext, "agent" | "role" | "call" | "signal" | "workspace" | "runJob">;
+
+const BACKGROUND_LIMIT_MS = 600_000;
+
+type Need = boolean | string | (Escalation & { reason: string });
 
 export interface ToolOptions<Schema extends z.ZodType> {
   name: string;
@@ -15,9 +23,9 @@ export interface ToolOptions<Schema extends z.ZodType> {
   /** It changes nothing, so it may run beside other calls, in read-only mode, and again after a crash. */
   readOnly?: boolean;
   /** Whether a call needs approval. A string is the reason, shown to the approver. */
-  needsApproval?:
-    | boolean
-    | ((input: z.output<Schema>, context: CallContext) => boolean | string | Promise<boolean | string>);
+  needsApproval?: Need | ((input: z.output<Schema>, context: CallContext) => Need | Promise<Need>);
+  /** The call returns at once with a task id, and its outcome arrives as a notification. */
+  background?: boolean | ((input: z.output<Schema>) => boolean);
   /** Replaces the session's `toolTimeout`. */
   timeoutMs?: number;
   /** A string reaches the model as it is, any other value as JSON, and an exception as a tool error. */
@@ -74,6 +82,7 @@ async function fromSdk(name: string, { description, inputSchema, needsApproval, 
       throw new Refusal(`The arguments don't fit the tool's schema: ${checked.error.message}`);
     },
     ...behaviourOf({
+      name,
       needsApproval: (input, context) =>
         typeof needsApproval === "function" ? needsApproval(input, optionsOf(context)) : needsApproval === true,
       async run(input, context) {
@@ -84,24 +93,34 @@ async function fromSdk(name: string, { description, inputSchema, needsApproval, 
   };
 }
 
-function behaviourOf<Schema extends z.ZodType>({
-  readOnly,
-  needsApproval,
-  run,
-}: Pick<ToolOptions<Schema>, "readOnly" | "needsApproval" | "run">): Pick<
-  Tool<z.output<Schema>>,
-  "effect" | "access" | "run"
-> {
+function behaviourOf<Schema extends z.ZodType>(
+  options: Omit<ToolOptions<Schema>, "description" | "input">,
+): Pick<Tool<z.output<Schema>>, "effect" | "access" | "run"> {
+  const { name, readOnly, needsApproval, background, timeoutMs = BACKGROUND_LIMIT_MS } = options;
+  async function textOf(input: z.output<Schema>, context: CallContext): Promise<string> {
+    const value = await options.run(input, context);
+    return typeof value === "string" ? value : (JSON.stringify(value) ?? "Done.");
+  }
   return {
     effect: readOnly ? "read" : "write",
     async access(input, context) {
       const need = typeof needsApproval === "function" ? await needsApproval(input, context) : needsApproval;
-      const ask = need === true ? "The tool needs approval." : need || undefined;
-      return { kind: "call", mutates: !readOnly, ask };
+      const { reason, ...escalation } = typeof need === "object" ? need : { reason: need };
+      const ask = need ? (typeof reason === "string" && reason) || "The tool needs approval." : undefined;
+      return { kind: "call", mutates: !readOnly, ask, escalation };
     },
-    async run(input, context) {
-      const value = await run(input, context);
-      return typeof value === "string" ? value : (JSON.stringify(value) ?? "Done.");
+    run(input, context) {
+      if (!(typeof background === "function" ? background(input) : background)) return textOf(input, context);
+      const run: Job["run"] = async (task) => {
+        const signal = AbortSignal.any([task.signal, AbortSignal.timeout(timeoutMs)]);
+        const text = await abortable(textOf(input, { ...context, signal }), signal);
+        await writeFile(task.file, text, { mode: 0o600 });
+        return { text };
+      };
+      return context.runJob(
+        { kind: { name: "local_tool", letter: "l" }, description: name, run },
+        { background: true },
+      );
     },
   };
 }

@@ -22,11 +22,18 @@ export type Approver = (question: Question) => Decision | undefined | Promise<De
 
 const VERDICTS: unknown[] = ["once", "session", "deny"] satisfies Decision["verdict"][];
 
-export async function authorize(tree: Tree, agent: Agent, call: CallRef, access: Access, signal: AbortSignal) {
+/** Resolves with the approver's feedback, if there was any. */
+export async function authorize(
+  tree: Tree,
+  agent: Agent,
+  call: CallRef,
+  access: Access,
+  signal: AbortSignal,
+): Promise<string | undefined> {
   const { state, parts } = tree;
   const scope = { mode: tree.modeOf(agent), workspace: tree.workspaceOf(agent), granted: state.granted };
   const ruling = await parts.policy.rule(call.tool, access, scope);
-  if (ruling.verdict === "allow") return;
+  if (ruling.verdict === "allow") return undefined;
   if (ruling.verdict === "deny") throw new Refusal(ruling.reason);
   signal.throwIfAborted();
 
@@ -41,11 +48,16 @@ export async function authorize(tree: Tree, agent: Agent, call: CallRef, access:
   if (!find()) {
     const { reason, rules } = ruling;
     const request = { id: newId("q", parts.random), call: call.id, tool: call.tool, subject, reason, rules };
-    tree.record(agent.path, { type: "approval_requested", ...request, body: { input: call.input } });
+    tree.record(agent.path, {
+      type: "approval_requested",
+      ...request,
+      ...(access.kind === "call" && access.escalation),
+      body: { input: call.input },
+    });
   }
   const approval = find();
   const decision = approval && (approval.decision ?? (await ask(tree, approval, call.input, signal)));
-  if (decision?.verdict === "once" || decision?.verdict === "session") return;
+  if (decision?.verdict === "once" || decision?.verdict === "session") return decision.reason;
   throw new Refusal(`The request was denied${decision?.reason ? `: ${decision.reason}` : "."}`);
 }
 
@@ -65,7 +77,7 @@ export function decide(tree: Tree, id: string, decision: Decision): void {
 }
 
 async function ask(tree: Tree, approval: Approval, input: unknown, signal: AbortSignal): Promise<Decision | undefined> {
-  const { seq: _seq, decision: _decision, ...request } = approval;
+  const { seq: _seq, decision: _decision, time, ...request } = approval;
   const asking = new AbortController();
   const answer = (decision?: Decision) => {
     if (decision !== undefined && !asking.signal.aborted && !approval.decision) decide(tree, approval.id, decision);
@@ -77,8 +89,12 @@ async function ask(tree: Tree, approval: Approval, input: unknown, signal: Abort
   consult()
     .catch((error) => answer({ verdict: "deny", reason: `the approver failed: ${messageOf(error)}` }))
     .catch((error) => tree.end(error));
+  const limit = approval.timeoutMs ?? (tree.limits.approvalTimeout && tree.limits.approvalTimeout * 1000);
+  const timeoutMs = limit && Math.max(0, time + limit - tree.parts.clock.now());
   try {
-    return await until(tree, [approval.id], () => approval.decision, { signal });
+    await until(tree, [approval.id], () => approval.decision, { signal, timeoutMs });
+    answer({ verdict: "deny", reason: "nobody decided in time" });
+    return approval.decision;
   } finally {
     const isWithdrawn = tree.state.approvals.has(approval.id) && !tree.state.suspended && !tree.signal.aborted;
     if (isWithdrawn) answer({ verdict: "deny", reason: "it was no longer needed" });

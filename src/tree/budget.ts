@@ -3,7 +3,7 @@ import { onAbort } from "../core/abort.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Model } from "../core/model.ts";
 import type { BudgetLevel, Reservation } from "../core/runner.ts";
-import { type Agent, lineOf, type State } from "../core/state.ts";
+import { type Agent, isQuiet, lineOf, type State } from "../core/state.ts";
 import { noUsage } from "../core/usage.ts";
 import type { Limits } from "./limits.ts";
 
@@ -50,8 +50,9 @@ export class Budget {
     this.#limits = limits;
   }
 
+  /** In a quiet tree, the next work begins a new run. */
   get left(): number {
-    return Math.max(0, this.#limits.budget - this.#state.run.tokens);
+    return Math.max(0, this.#limits.budget - (isQuiet(this.#state) ? 0 : this.#state.run.tokens));
   }
 
   async reserve(request: Request, signal: AbortSignal): Promise<Reservation | BudgetLevel> {

@@ -21,7 +21,7 @@ export function stop(tree: Tree, top: Agent): void {
   for (const agent of [...subtreeOf(top)].reverse()) {
     tree.tasks.stopAllOf(agent);
     if (agent.debt) cut(tree, agent, "stopped", top.path);
-    else if (agent.lastStop === "interrupted") tree.record(agent.path, { type: "stopped" });
+    else if (isOnCall(agent)) tree.record(agent.path, { type: "stopped" });
   }
 }
 
@@ -51,6 +51,11 @@ export function closeOpenWork(tree: Tree, agent: Agent): void {
     finishCall(tree, agent, call, { text, failed: true });
   }
   tree.turns.get(agent)?.abort();
+}
+
+/** Idle, but meant to go on. */
+function isOnCall({ spec, lastStop }: Agent): boolean {
+  return lastStop === "interrupted" || (spec.teammate !== undefined && lastStop === "done");
 }
 
 function cut(tree: Tree, agent: Agent, stop_reason: "interrupted" | "stopped", stopping?: string): void {

@@ -6,8 +6,10 @@ export interface Limits {
   whenFull: "queue" | "reject";
   maxDepth: number;
   maxAgents: number;
+  maxChatter: number;
   /** Seconds. */
   backgroundAfter: number;
+  approvalTimeout?: number;
   budget: number;
   budgetUsd?: number;
   cachedWeight: number;

@@ -2,19 +2,20 @@ import { Refusal } from "../core/errors.ts";
 import type { MailTerms } from "../core/events.ts";
 import type { Address } from "../core/paths.ts";
 import type { Report } from "../core/spawn.ts";
-import { type Agent, type Letter, lettersOf } from "../core/state.ts";
+import { type Agent, chatterOf, type Letter, lettersOf } from "../core/state.ts";
 import type { Tree } from "./tree.ts";
 
 /** Queues mail. It waits for the recipient's next step, and starts none. */
-export function send(tree: Tree, from: Address, to: Agent, text: string): void {
+export function send(tree: Tree, from: Address, to: Agent, text: string, terms?: MailTerms): void {
   checkMail(from, to, text);
-  tree.record(to.path, { type: "mail", from, kind: "message", body: text });
+  tree.record(to.path, { type: "mail", from, kind: "message", ...terms, body: text });
 }
 
 /** Mail that makes the recipient owe `from` a result. */
 export function followUp(tree: Tree, from: Address, to: Agent, text: string, terms: MailTerms = {}): void {
   const { budget } = terms;
   checkMail(from, to, text);
+  checkChatter(tree, from, to);
   if (budget !== undefined && (!to.parent || !(budget > to.subtree.tokens))) {
     throw new Refusal(
       to.parent
@@ -51,6 +52,14 @@ export function wake(tree: Tree, address: Address): void {
   const agent = tree.state.agents.get(address);
   const hadAnswered = agent && !agent.debt && agent.lastStop === "done";
   if (hadAnswered && tree.limits.delivery === "push") tree.record(address, { type: "woken" });
+}
+
+/** Two agents that only acknowledge each other would otherwise go on until the budget is spent. */
+export function checkChatter({ state, limits }: Tree, from: Address, to: Agent): void {
+  if (chatterOf(state, from, to) < limits.maxChatter) return;
+  throw new Refusal(
+    `You have woken ${to.path} ${limits.maxChatter} times in a row with no work done by either of you (--max-chatter). Send nothing more, and give your final answer.`,
+  );
 }
 
 export function checkText(text: string): void {

@@ -56,11 +56,11 @@ export class Registry {
     );
   }
 
-  hold(origin: Origin, wish: string): Place {
+  hold(origin: Origin, wish: string, letter: string): Place {
     if (!origin.unlimited) this.#checkLimits(origin);
     const path = this.#freePath(`${origin.parent.path}/${cleanName(wish) || "agent"}`);
     this.#held.add(path);
-    return { path, id: newId("a", this.#random), [Symbol.dispose]: () => this.#held.delete(path) };
+    return { path, id: newId(letter, this.#random), [Symbol.dispose]: () => this.#held.delete(path) };
   }
 
   #checkLimits({ parent, owner }: Origin): void {

@@ -35,6 +35,8 @@ export interface TreeParts {
   approve?: Approver;
   runner: Runner;
   conclude: Conclude;
+  /** Finds work for idle agents, before the tree is taken to be quiet. */
+  dispatch(): void;
 }
 
 export class Tree {
@@ -53,8 +55,10 @@ export class Tree {
   readonly changes = new EventEmitter().setMaxListeners(0);
   /** For everyone outside the tree: events once they are committed, and streamed text. */
   readonly feed = new EventEmitter<{ event: [Event]; delta: [Delta] }>().setMaxListeners(0);
+  /** How often an agent went back to work above busy children, which can close a cycle of waits. */
+  revivals = 0;
   readonly #life = new AbortController();
-  readonly #touched = new Set<Agent>();
+  readonly #touched = new Set<Address>();
   readonly #chores = new Set<Promise<unknown>>();
 
   constructor(parts: TreeParts) {
@@ -77,10 +81,20 @@ export class Tree {
     return this.#life.signal;
   }
 
+  /** Nothing is owed, and nothing is about to be. */
+  get isQuiet(): boolean {
+    return this.#touched.size === 0 && isQuiet(this.state);
+  }
+
   record(address: Address, draft: Draft): Event {
     const event = this.journal.append(address, draft);
-    fold(this.state, event);
     const agent = this.state.agents.get(address);
+    const wasIdle = !agent?.debt;
+    fold(this.state, event);
+    if (wasIdle && agent?.debt && agent.dependants > 0) {
+      this.revivals++;
+      this.changes.emit(TREE);
+    }
     if (agent) this.turns.get(agent)?.hear(event);
     for (const concerned of this.#concerned(event)) this.touch(concerned);
     return event;
@@ -89,10 +103,8 @@ export class Tree {
   /** Has waiters and the agent look again, after the present change is whole and still within its commit. */
   touch(address: Address): void {
     this.changes.emit(address);
-    const agent = this.state.agents.get(address);
-    if (!agent) return;
     if (this.#touched.size === 0) queueMicrotask(() => this.#advanceTouched());
-    this.#touched.add(agent);
+    this.#touched.add(address);
   }
 
   /** Work in the background that must be over before the session is closed. */
@@ -113,7 +125,8 @@ export class Tree {
   }
 
   modeOf(agent: Agent): PermissionMode {
-    return lineOf(agent).reduce((mode, { spec }) => narrower(mode, spec.permissions), this.limits.permissions);
+    const own = ({ path, spec }: Agent) => (this.state.team.planning.has(path) ? "read-only" : spec.permissions);
+    return lineOf(agent).reduce((mode, each) => narrower(mode, own(each)), this.limits.permissions);
   }
 
   workspaceOf(agent: Agent): Workspace {
@@ -126,6 +139,7 @@ export class Tree {
     switch (event.type) {
       case "mail":
       case "woken":
+      case "stopped":
         return [event.agent];
       case "agent_result":
         return [event.agent, ...event.to];
@@ -144,11 +158,16 @@ export class Tree {
 
   #advanceTouched(): void {
     try {
-      for (const agent of this.#touched) if (!this.signal.aborted) advance(this, agent);
+      this.signal.throwIfAborted();
+      this.parts.dispatch();
+      for (const address of this.#touched) {
+        const agent = this.state.agents.get(address);
+        if (agent) advance(this, agent);
+      }
     } catch (error) {
       this.end(error as Error);
     }
     this.#touched.clear();
-    if (isQuiet(this.state)) this.changes.emit(TREE);
+    if (this.isQuiet) this.changes.emit(TREE);
   }
 }

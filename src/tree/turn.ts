@@ -116,7 +116,7 @@ export class ActiveTurn implements Turn {
   }
 
   /** A background job outlives the turn, and asks with a signal of its own. */
-  authorize(call: CallRef, access: Access, signal = this.signal): Promise<void> {
+  authorize(call: CallRef, access: Access, signal = this.signal): Promise<string | undefined> {
     return authorize(this.#tree, this.agent, call, access, signal);
   }
 

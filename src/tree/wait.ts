@@ -50,10 +50,18 @@ export async function wait(tree: Tree, request: Wait & Patience & { call?: strin
   if (immediate) return immediate;
   refuseDeadlock(tree, request);
   tree.waits.add(request);
+  let { revivals } = tree;
+  // A cycle can also close later: by a revival, or when another wait takes the only result that could come.
+  const attemptAgain = () => {
+    const outcome = attempt();
+    if (!outcome && !foreground && (!targets || revivals < tree.revivals)) refuseDeadlock(tree, request);
+    revivals = tree.revivals;
+    return outcome;
+  };
   try {
     // Only an agent's wait ends on mail, and that of a foreground spawn doesn't.
     const hearsMail = !targets || (!foreground && tree.state.agents.has(waiter));
-    const outcome = await until(tree, [TREE, ...senders, ...(hearsMail ? [waiter] : [])], attempt, request);
+    const outcome = await until(tree, [TREE, ...senders, ...(hearsMail ? [waiter] : [])], attemptAgain, request);
     request.signal.throwIfAborted();
     return outcome ?? finish("timeout");
   } finally {

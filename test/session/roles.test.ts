@@ -101,3 +101,23 @@ test("a session's MCP server is shared, and a role's is each agent's own and end
   await session.close();
   expect([again > 0, isAlive(a), isAlive(again)]).toEqual([true, false, false]);
 });
+
+test("a monitor mails its owner when an MCP resource changes, once for a burst", async () => {
+  const bump = call("mcp__s__bump", {});
+  const { session, lastOf } = await start(
+    {
+      "*": ({ step, text }) => {
+        if (step === 0) return [call("monitor_mcp", { server: "s", uri: "test://count" })];
+        if (step === 1) return Array(20).fill(bump);
+        return text.includes('"changed">\n20')
+          ? "seen"
+          : [call("wait_agent", { targets: [/task (m\w{8})/.exec(text)[1]] })];
+      },
+    },
+    { mcpServers: { s: SERVER }, permissions: "full" },
+  );
+  const child = session.spawn({ message: "watch" });
+  expect((await child.wait()).text).toBe("seen");
+  expect(lastOf(child.path).text.split('status="changed"').length - 1).toBeLessThan(10);
+  expect(session.tasks.list()).toContainEqual(expect.objectContaining({ kind: "monitor_mcp", status: "killed" }));
+});

@@ -1,0 +1,141 @@
+/** A team's events, and what they add up to: the board, and the requests that await an answer. */
+import type { Head } from "./events.ts";
+import type { Address } from "./paths.ts";
+import type { Agent, State } from "./state.ts";
+
+export const ITEM_STATUSES = ["pending", "in_progress", "completed"] as const;
+export type ItemStatus = (typeof ITEM_STATUSES)[number];
+
+export type RequestKind = "shutdown" | "plan";
+
+export interface TeamPayloads {
+  item_created: { id: number; title: string; body: string };
+  /** A change of an item's status and owner. No owner means none. */
+  item_updated: { id: number; status: ItemStatus; owner?: string };
+  item_blocked: { id: number; by: number };
+  /** An idle teammate was woken to look at the board. */
+  board_offered: unknown;
+  team_request: { id: string; kind: RequestKind; to: Address; body: string };
+  team_response: { id: string; approve: boolean };
+}
+
+export interface Item {
+  id: number;
+  /** The event that has its description. */
+  seq: number;
+  title: string;
+  status: ItemStatus;
+  owner?: string;
+  blocks: Set<Item>;
+  blockedBy: Set<Item>;
+  /** How many of `blockedBy` are not completed. */
+  obstacles: number;
+}
+
+export interface TeamRequest {
+  id: string;
+  /** The event that has its text. */
+  seq: number;
+  kind: RequestKind;
+  from: Address;
+  to: Address;
+}
+
+export class TeamState {
+  readonly members: Agent[] = [];
+  readonly items = new Map<number, Item>();
+  /** Pending, with no owner and no obstacle, oldest first. */
+  readonly ready = new Set<Item>();
+  /** The event at which an item last became ready. */
+  lastReady = 0;
+  /** Unfinished items by owner. */
+  readonly held = new Map<string, Set<Item>>();
+  /** For each teammate that has claimed nothing since, the event of its last offer. */
+  readonly offers = new Map<string, number>();
+  readonly requests = new Map<string, TeamRequest>();
+  /** Teammates that are read-only until their plan is approved. */
+  readonly planning = new Set<string>();
+}
+
+export function foldTeam({ team, agents }: State, event: Head): void {
+  switch (event.type) {
+    case "spawned": {
+      const agent = agents.get(event.agent);
+      if (agent && event.spec.teammate) team.members.push(agent);
+      if (event.spec.teammate?.plan_required) team.planning.add(event.agent);
+      break;
+    }
+    case "item_created": {
+      const { id, seq, title } = event;
+      const item: Item = { id, seq, title, status: "pending", blocks: new Set(), blockedBy: new Set(), obstacles: 0 };
+      team.items.set(id, item);
+      reconsider(team, item, seq);
+      break;
+    }
+    case "item_blocked": {
+      const [item, blocker] = [team.items.get(event.id), team.items.get(event.by)];
+      if (!item || !blocker || item.blockedBy.has(blocker)) break;
+      item.blockedBy.add(blocker);
+      blocker.blocks.add(item);
+      if (blocker.status !== "completed") item.obstacles++;
+      reconsider(team, item, event.seq);
+      break;
+    }
+    case "item_updated": {
+      const item = team.items.get(event.id);
+      if (item) update(team, item, event, event.seq);
+      if (event.owner === event.agent) team.offers.delete(event.agent);
+      const debt = agents.get(event.agent)?.debt;
+      // Each item is a job of its own, so the step limit starts again.
+      if (debt && event.status === "completed") debt.steps = 0;
+      break;
+    }
+    case "board_offered":
+      team.offers.set(event.agent, event.seq);
+      break;
+    case "team_request": {
+      const { id, seq, kind, agent: from, to } = event;
+      team.requests.set(id, { id, seq, kind, from, to });
+      break;
+    }
+    case "team_response": {
+      const request = team.requests.get(event.id);
+      team.requests.delete(event.id);
+      if (request?.kind === "plan" && event.approve) team.planning.delete(request.from);
+      break;
+    }
+    case "agent_result":
+      // An interrupted agent is only paused.
+      if (!["done", "interrupted"].includes(event.stop_reason)) release(team, event);
+      break;
+    case "stopped":
+      release(team, event);
+      break;
+  }
+}
+
+function release(team: TeamState, { agent, seq }: Head): void {
+  for (const item of team.held.get(agent) ?? []) update(team, item, { status: "pending" }, seq);
+}
+
+function update(team: TeamState, item: Item, { status, owner }: Pick<Item, "status" | "owner">, seq: number): void {
+  const change = Number(item.status === "completed") - Number(status === "completed");
+  if (item.owner) team.held.get(item.owner)?.delete(item);
+  item.status = status;
+  item.owner = owner;
+  if (owner && status !== "completed") team.held.set(owner, (team.held.get(owner) ?? new Set()).add(item));
+  reconsider(team, item, seq);
+  if (change === 0) return;
+  for (const blocked of item.blocks) {
+    blocked.obstacles += change;
+    reconsider(team, blocked, seq);
+  }
+}
+
+function reconsider(team: TeamState, item: Item, seq: number): void {
+  if (item.status !== "pending" || item.owner || item.obstacles > 0) team.ready.delete(item);
+  else if (!team.ready.has(item)) {
+    team.ready.add(item);
+    team.lastReady = seq;
+  }
+}

@@ -1,0 +1,119 @@
+/** The rules of the board. A change is checked whole before its first event, and nothing awaits in between. */
+import { Refusal } from "../core/errors.ts";
+import { findCycle } from "../core/graph.ts";
+import { type Address, HOST, isWithin } from "../core/paths.ts";
+import type { Item, ItemStatus } from "../core/team.ts";
+import { brief, someOf } from "../core/text.ts";
+import { followUp, send } from "../tree/mail.ts";
+import type { Tree } from "../tree/tree.ts";
+
+export const BOARD = "board";
+
+export interface NewItem {
+  title: string;
+  description?: string;
+  owner?: string;
+  blockedBy?: number[];
+}
+
+export interface ItemChange {
+  status?: ItemStatus;
+  /** An empty string gives it up. */
+  owner?: string;
+  addBlocks?: number[];
+  addBlockedBy?: number[];
+}
+
+export function createItem(tree: Tree, by: Address, { title, description = "", owner, blockedBy = [] }: NewItem): Item {
+  if (!title?.trim()) throw new Refusal("An item needs a title.");
+  for (const blocker of blockedBy) findItem(tree, blocker);
+  if (owner) ownerNamed(tree, owner, by);
+  const id = tree.state.team.items.size + 1;
+  tree.record(by, { type: "item_created", id, title: brief(title, 200), body: description });
+  return updateItem(tree, by, id, { owner, addBlockedBy: blockedBy });
+}
+
+export function updateItem(tree: Tree, by: Address, id: number, change: ItemChange): Item {
+  const item = findItem(tree, id);
+  const blocks = (change.addBlocks ?? []).map((each) => findItem(tree, each));
+  const blockedBy = (change.addBlockedBy ?? []).map((each) => findItem(tree, each));
+  refuseCycle(tree, item, blocks, blockedBy);
+  const status = change.status ?? item.status;
+  const isTaking = change.status !== undefined && status !== "pending";
+  const named = change.owner === undefined ? item.owner : change.owner && ownerNamed(tree, change.owner, by);
+  const owner = named || (isTaking && by !== HOST ? by : undefined);
+  if (change.status || change.owner !== undefined) checkRight(by, item);
+  if (isTaking) checkTakeable(item, blockedBy);
+  if (status === "in_progress" && !owner)
+    throw new Refusal(`#${id} can't be in progress with no owner. Set it to pending.`);
+
+  for (const blocker of blockedBy) tree.record(by, { type: "item_blocked", id, by: blocker.id });
+  for (const blocked of blocks) tree.record(by, { type: "item_blocked", id: blocked.id, by: id });
+  const before = { ...item };
+  if (status !== before.status || owner !== before.owner) tree.record(by, { type: "item_updated", id, status, owner });
+
+  if (owner !== before.owner && status !== "completed") tellOwner(tree, by, item);
+  if (status === "completed" && before.status !== "completed") {
+    for (const next of item.blocks) if (next.obstacles === 0 && next.status === "pending") tellOwner(tree, by, next);
+  }
+  tree.touch(BOARD);
+  return item;
+}
+
+export function describeItem({ id, title, status, owner, blockedBy }: Item): string {
+  const obstacles = [...blockedBy].filter((each) => each.status !== "completed").map((each) => `#${each.id}`);
+  const notes = [status, owner && `owner ${owner}`, obstacles.length > 0 && `blocked by ${someOf(obstacles)}`];
+  return `#${id} ${title} (${notes.filter(Boolean).join(", ")})`;
+}
+
+export function detailsOf({ journal }: Tree, item: Item): string {
+  return `${describeItem(item)}\n${journal.event<"item_created">(item.seq).body}`.trimEnd();
+}
+
+function findItem({ state: { team } }: Tree, id: number): Item {
+  const item = team.items.get(id);
+  if (item) return item;
+  throw new Refusal(
+    `There is no item #${id}. ${team.items.size ? `They run from #1 to #${team.items.size}.` : "The board is empty."}`,
+  );
+}
+
+function ownerNamed(tree: Tree, name: string, by: Address): string {
+  return tree.registry.find(name, by === HOST ? undefined : by).path;
+}
+
+/** An item that has an owner is that agent's to change, and its leads'. */
+function checkRight(by: Address, { id, owner, status }: Item): void {
+  if (!owner || by === HOST || isWithin(owner, by)) return;
+  throw new Refusal(`#${id} is ${status} and belongs to ${owner}. Pick another item.`);
+}
+
+function checkTakeable(item: Item, newBlockers: Item[]): void {
+  if (item.status === "completed") throw new Refusal(`#${item.id} is already completed. Pick another item.`);
+  if (item.obstacles === 0 && newBlockers.every(({ status }) => status === "completed")) return;
+  const blocked = { ...item, blockedBy: new Set([...item.blockedBy, ...newBlockers]) };
+  throw new Refusal(`${describeItem(blocked)} can't be taken until what blocks it is completed.`);
+}
+
+/** Every new edge touches `item`, so any new cycle passes through it. */
+function refuseCycle(tree: Tree, item: Item, blocks: Item[], blockedBy: Item[]): void {
+  if (blocks.length + blockedBy.length === 0) return;
+  const blockers = new Set(blockedBy);
+  const cycle = findCycle([`#${item.id}`], (name) => {
+    const from = findItem(tree, Number(name.slice(1)));
+    const next = [...from.blocks, ...(from === item ? blocks : []), ...(blockers.has(from) ? [item] : [])];
+    return next.map(({ id }) => `#${id}`);
+  });
+  if (cycle) throw new Refusal(`That would make a cycle, in which nothing could start: ${cycle.join(" blocks ")}.`);
+}
+
+/** Only an item that can start is worth waking its owner for. */
+function tellOwner(tree: Tree, by: Address, item: Item): void {
+  if (!item.owner || item.owner === by) return;
+  const owner = tree.registry.find(item.owner);
+  const details = detailsOf(tree, item);
+  if (item.obstacles > 0)
+    send(tree, BOARD, owner, `This item is yours. You will be told when it can start.\n${details}`);
+  else
+    followUp(tree, BOARD, owner, `This item is yours, and can start. Mark it completed when it is done.\n${details}`);
+}

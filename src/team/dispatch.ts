@@ -1,0 +1,23 @@
+import { followUp } from "../tree/mail.ts";
+import type { Tree } from "../tree/tree.ts";
+import { BOARD, detailsOf } from "./board.ts";
+
+/**
+ * Wakes one idle teammate for each ready item that nobody is already looking at. A teammate that was woken and took
+ * nothing is left alone until another item becomes ready, so a board that nobody wants costs one turn each.
+ */
+export function dispatch(tree: Tree): void {
+  const { team, suspended } = tree.state;
+  if (team.ready.size === 0 || suspended) return;
+  const offeredAt = (path: string) => team.offers.get(path) ?? 0;
+  const looking = team.members.filter(({ path, debt }) => debt && offeredAt(path) > debt.seq);
+  const unseen = team.ready.values().drop(looking.length);
+  for (const member of team.members) {
+    const { path, debt, lastStop } = member;
+    if (debt || lastStop !== "done" || team.planning.has(path) || offeredAt(path) > team.lastReady) continue;
+    const item = unseen.next().value;
+    if (!item) return;
+    followUp(tree, BOARD, member, `An item is ready. If it suits you, claim it and do it.\n${detailsOf(tree, item)}`);
+    tree.record(path, { type: "board_offered" });
+  }
+}
