@@ -28,7 +28,7 @@ for (const name of jobs) {
   const outcomes: Record<string, boolean>[] = [];
   for (let run = 1; run <= runs; run++) {
     console.log(`${name}, run ${run}`);
-    const checks = await attempt(JOBS[name]());
+    const checks = await attempt(JOBS[name]()).catch((error) => command.error(messageOf(error)));
     const missed = Object.keys(checks).filter((check) => !checks[check]);
     console.log(missed.length > 0 ? `  Not finished. Missing: ${missed.join(", ")}.` : "  Finished.");
     outcomes.push(checks);
@@ -81,6 +81,7 @@ function describe(event: Event): string | undefined {
   if (event.type === "turn_ended" && event.stop_reason !== "done") {
     return `ended with ${event.stop_reason}${event.error ? `: ${event.error}` : ""}`;
   }
+  if (event.type === "suspended") return `paused: ${event.message}`;
   if (!verbose) return undefined;
   if (event.type === "tool_finished") return `got ${JSON.stringify(event.body.text)}`;
   if (event.type !== "replied") return undefined;
