@@ -35,7 +35,7 @@ export async function compact(step: Step): Promise<void> {
     "Your history was replaced by this summary": shrink(summary, room * 0.2),
     "Your job": shrink([briefingOf(turn.agent.spec, turn.workspace.root), history.task].join("\n").trim(), room * 0.1),
     "State of the session": factsOf(step).join("\n"),
-    "The latest messages, which you have yet to act on":
+    "The latest messages":
       fitted === latest ? latest : `${fitted}\n[Read the whole in ${turn.spill(`latest-${turn.state.seq}`, latest)}]`,
   };
   const filled = Object.entries(sections).filter(([, text]) => text);

@@ -36,6 +36,7 @@ export class History {
   summarised = false;
   /** It has replied since it began or was summarised, so that a summary could make it shorter. */
   reducible = false;
+  compactionAsked?: { idle: boolean };
   /** For a fork, the messages of its parent's last request. */
   shared?: number;
   /** The provider's count for the last request and reply, and an estimate of all that came after. */
@@ -64,6 +65,13 @@ export class History {
         if (event.body === undefined) this.#dropReasoning();
         else this.#restart(event.body);
         this.shared = undefined;
+        break;
+      case "compaction_asked":
+        this.compactionAsked = event;
+        break;
+      case "turn_ended":
+      case "agent_result":
+        if (this.compactionAsked?.idle) this.compactionAsked = undefined;
         break;
       case "delivered":
         this.#receive(event);
@@ -152,6 +160,7 @@ export class History {
   #restart(summary: string): void {
     this.messages = [];
     this.summarised = true;
+    this.compactionAsked = undefined;
     this.reducible = false;
     this.#counted = undefined;
     this.#estimated = 0;

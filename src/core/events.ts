@@ -99,7 +99,7 @@ export interface Decision {
 export type TaskEnd = "completed" | "failed" | "killed";
 
 interface Payloads extends TeamPayloads, WorkflowPayloads {
-  /** A process became the session's writer. The next one starts from these settings, and endpoints by provider. */
+  /** A process became the session's writer, or changed a setting. The next starts from these, with endpoints by provider. */
   opened: { cwd: string; settings: Record<string, unknown>; endpoints: Record<string, Endpoint> };
   suspended: Suspension;
   resumed: unknown;
@@ -108,6 +108,8 @@ interface Payloads extends TeamPayloads, WorkflowPayloads {
   spawned: { spec: AgentSpec };
   /** The history goes on without its reasoning, or starts again from the summary in `body`. */
   epoch: { persona?: Persona; handoff?: boolean; body?: string };
+  /** With `idle`, the turn that follows is for nothing else. */
+  compaction_asked: { idle: boolean };
 
   mail: MailTerms & { from: Address; kind: MailKind; status?: string; body: string };
   /** Takes mail out of a mailbox and into the history: as a user message, or as part of a call's result. */

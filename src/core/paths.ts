@@ -1,5 +1,3 @@
-import { posix } from "node:path";
-
 export const ROOT = "/root";
 
 /** The program or person outside the tree. It sends mail and gets results like an agent. */
@@ -11,7 +9,7 @@ export type Address = string;
 const LONGEST_NAME = 48;
 
 export function parentOf(path: string): string | undefined {
-  return path === ROOT ? undefined : posix.dirname(path);
+  return path === ROOT ? undefined : path.slice(0, path.lastIndexOf("/"));
 }
 
 export function depthOf(path: string): number {

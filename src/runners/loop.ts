@@ -1,6 +1,7 @@
 /** Covey's own runner: the one loop of the root and of every child. */
 import { ask } from "../agent/ask.ts";
 import { runCalls } from "../agent/calls.ts";
+import { compact } from "../agent/compact.ts";
 import { HeadStarts } from "../agent/fork.ts";
 import { History } from "../agent/history.ts";
 import { OutOfBudget } from "../agent/request.ts";
@@ -41,6 +42,10 @@ export class Loop implements Runner {
     try {
       for (;;) {
         if (history.calls.length > 0) await runCalls(this.#stepOf(turn, history));
+        const asked = history.compactionAsked;
+        if (asked && history.reducible) await compact(this.#stepOf(turn, history));
+        history.compactionAsked = undefined;
+        if (asked?.idle && !turn.hasMail()) return { stop_reason: "done" };
         if (history.messages.at(-1)?.role === "assistant" && !turn.hasMail()) return { stop_reason: "done" };
         if (debt.steps >= Math.min(agent.spec.max_steps ?? maxSteps, maxSteps)) return { stop_reason: "max_steps" };
         const ending = await ask(this.#stepOf(turn, history), () => headStart?.[Symbol.dispose]());

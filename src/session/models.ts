@@ -21,6 +21,7 @@ export class Models {
   readonly #sources: Sources;
   readonly #open = new Map<string, Model>();
   readonly #object?: Model;
+  #switched?: { id: string; endpoints: Record<string, Endpoint> };
 
   constructor(sources: Sources) {
     this.#sources = sources;
@@ -33,15 +34,20 @@ export class Models {
   /** The root's. Throws where no model is named and no key is set. */
   get mainId(): string {
     const { settings, env } = this.#sources;
-    return this.#object?.id ?? qualifyModel(settings.model ?? defaultModel(env));
+    return this.#switched?.id ?? this.#object?.id ?? qualifyModel(settings.model ?? defaultModel(env));
   }
 
   /** A base URL serves only the main model's provider, so that no other provider's key is sent to it. */
   get endpoints(): Record<string, Endpoint> {
+    if (this.#switched) return this.#switched.endpoints;
     const { settings, endpoints = {} } = this.#sources;
     const provider = providerOf(this.mainId);
     const { baseUrl = endpoints[provider]?.baseUrl, contextWindow = endpoints[provider]?.contextWindow } = settings;
     return { ...endpoints, [provider]: { baseUrl, contextWindow } };
+  }
+
+  switchTo(name: string): void {
+    this.#switched = { id: this.get(name).id, endpoints: this.endpoints };
   }
 
   /** Throws a `Refusal` if it can't be used. */

@@ -7,6 +7,7 @@ import { connectMcp } from "../tools/mcp/connect.ts";
 import { suspend } from "../tree/cancel.ts";
 import { createPolicy } from "../workspace/policy/policy.ts";
 import { createShell } from "../workspace/shell/shell.ts";
+import { recordSettings } from "./adjust.ts";
 import type { SessionOptions } from "./options.ts";
 import { addRoot, checkRoot } from "./root.ts";
 import { Runtime } from "./runtime.ts";
@@ -32,7 +33,7 @@ export async function openSession(options: SessionOptions = {}): Promise<Session
     const storedJournal = stored && hold(stored.write(options.clock));
     const state = storedJournal ? replay(storedJournal) : new State();
     const setup = await gather(options, state.opened);
-    const { home, cwd, env, clock, settings, models } = setup;
+    const { home, cwd, env, clock, settings } = setup;
     if (!stored) await checkRoot(setup);
 
     const shell = hold(createShell({ env, hidden: [home], clock }));
@@ -48,13 +49,7 @@ export async function openSession(options: SessionOptions = {}): Promise<Session
 
     // If the last process left anything running, it died.
     suspend(runtime.tree, CRASH);
-    const { baseUrl: _baseUrl, contextWindow: _contextWindow, ...chosen } = setup.chosen;
-    runtime.tree.record(ROOT, {
-      type: "opened",
-      cwd,
-      settings: { ...chosen, model: models.mainId },
-      endpoints: models.endpoints,
-    });
+    recordSettings(runtime);
     if (!state.agents.has(ROOT)) addRoot(runtime);
     await journal.committed();
     return new Session(runtime, release);

@@ -13,6 +13,7 @@ import { followUp } from "../tree/mail.ts";
 import type { Tree } from "../tree/tree.ts";
 import { BACKGROUND } from "../tree/until.ts";
 import type { Workflow } from "../workflow/builder.ts";
+import { type Budgets, setBudget, setModel } from "./adjust.ts";
 import { askSupervisor } from "./consult.ts";
 import { AgentHandle } from "./handle.ts";
 import { Host, type RunResult, type WaitOptions } from "./host.ts";
@@ -163,6 +164,27 @@ export class Session implements AsyncDisposable {
   /** Has a new agent of a role decide a request. Call it from `approve`, for the requests that are that role's. */
   askSupervisor(role: string, question: Question): Promise<Decision> {
     return askSupervisor(this.#runtime, role, question);
+  }
+
+  /** Gives the root another model from its next turn on. Children keep theirs. */
+  setModel(name: string): void {
+    setModel(this.#runtime, name);
+  }
+
+  /** After a run was suspended at its budget, `run()` goes on under the new one. */
+  setBudget(budgets: Budgets): void {
+    setBudget(this.#runtime, budgets);
+  }
+
+  /** Replaces the root's history by a summary: now, or before its next request if it is at work. */
+  async compact(): Promise<RunResult> {
+    const tree = this.#tree;
+    const idle = !tree.registry.root.debt;
+    this.#host.start(() => {
+      tree.record(ROOT, { type: "compaction_asked", idle });
+      if (idle) tree.record(ROOT, { type: "woken" });
+    });
+    return await this.#host.finish();
   }
 
   /** Moves all foreground commands and children to the background, without restarting them. */

@@ -89,20 +89,22 @@ function expects(tree: Tree, address: Address): boolean {
 
 /** An agent's result waits for its children and for whatever it waits for itself. */
 function refuseDeadlock(tree: Tree, request: Wait): void {
-  const known = new Map<Address, boolean>([[request.waiter, true]]);
+  // An agent counts as stuck while it is being looked at, so only `free` is certain until a pass adds nothing to it.
+  const free = new Set<Address>();
+  let seen = new Set<Address>();
   let waits: Map<Address, Wait[]> | undefined;
 
   const needsWaiter = (target: Target): boolean => {
     const address = addressOf(target);
-    if (!owes(target)) return false;
-    if (known.has(address)) return known.get(address) === true;
-    known.set(address, false);
+    if (!owes(target) || free.has(address)) return false;
+    if (seen.has(address)) return true;
+    seen.add(address);
     const children = "path" in target ? target.children : [];
     // Only an agent with an open call can be in a wait.
     const mayWait = "path" in target && target.debt?.calls.size;
     if (mayWait) waits ??= Map.groupBy(tree.waits, ({ waiter }) => waiter);
     const blocked = children.some(needsWaiter) || Boolean(waits?.get(address)?.some(isBlocked));
-    known.set(address, blocked);
+    if (!blocked) free.add(address);
     return blocked;
   };
   const isBlocked = ({ waiter, targets }: Wait): boolean => {
@@ -111,7 +113,11 @@ function refuseDeadlock(tree: Tree, request: Wait): void {
     return expected.length > 0 && expected.every(needsWaiter);
   };
 
-  if (!isBlocked(request)) return;
+  for (let before = -1; before < free.size; ) {
+    before = free.size;
+    seen = new Set([request.waiter]);
+    if (!isBlocked(request)) return;
+  }
   const culprit = (request.targets ?? expectedBy(tree, request.waiter)).find(needsWaiter);
   throw new Refusal(
     `Deadlock: you and ${culprit && addressOf(culprit)} would wait for each other, since it can't finish before you do. Go on without it, or give your final answer.`,

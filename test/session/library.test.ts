@@ -1,7 +1,7 @@
 import { jsonSchema, tool } from "ai";
 import { expect, test } from "vitest";
 import * as z from "zod";
-import { call } from "../../src/testing/index.ts";
+import { call, scriptedModel } from "../../src/testing/index.ts";
 import { latch, start } from "../kit.ts";
 
 const echo = ({ last }) => last;
@@ -51,4 +51,26 @@ test("subscribers see streamed text, which the journal doesn't store", async () 
   await session.run("go");
   expect(deltas).toEqual(["ab", "cd", "ef"]);
   expect((await Array.fromAsync(session.events())).map(({ type }) => type)).not.toContain("delta");
+});
+
+test("the root's history can be compacted on request, with no other request", async () => {
+  const { session, model } = await start(({ system, text }) =>
+    system.includes("summarise") ? "THE SUMMARY" : `${text.includes("THE SUMMARY")}`,
+  );
+  await session.run("first");
+  await session.compact();
+  await session.compact();
+  expect(model.requests).toHaveLength(2);
+  expect((await session.run("second")).text).toBe("true");
+  expect(model.requests).toHaveLength(3);
+});
+
+test("the model can change between turns, and the budget after a suspension", async () => {
+  const other = scriptedModel(() => "other");
+  const { session } = await start(() => ({ reasoning: "hm", text: "main" }), { models: { other }, budget: 100 });
+  expect((await session.run("go")).suspended.reason).toBe("budget");
+  session.setBudget({ budget: 100_000 });
+  expect((await session.run()).text).toBe("main");
+  session.setModel("other");
+  expect([(await session.run("again")).text, other.rejected]).toEqual(["other", []]);
 });

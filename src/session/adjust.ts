@@ -1,0 +1,30 @@
+/** Settings that change while a session is open. Like those it was opened with, they hold for a later process too. */
+import { Refusal } from "../core/errors.ts";
+import { ROOT } from "../core/paths.ts";
+import { refreshRoot } from "./root.ts";
+import type { Runtime } from "./runtime.ts";
+import { parseSettings, type Settings } from "./settings.ts";
+
+export type Budgets = Partial<Pick<Settings, "budget" | "budgetUsd">>;
+
+export function recordSettings({ tree, setup: { cwd, chosen, models } }: Runtime): void {
+  const { baseUrl: _baseUrl, contextWindow: _contextWindow, ...settings } = { ...chosen, model: models.mainId };
+  tree.record(ROOT, { type: "opened", cwd, settings, endpoints: models.endpoints });
+}
+
+export function setBudget(runtime: Runtime, { budget, budgetUsd }: Budgets): void {
+  const values = parseSettings({ budget, budgetUsd }, (key) => key);
+  Object.assign(runtime.setup.settings, values);
+  Object.assign(runtime.setup.chosen, values);
+  recordSettings(runtime);
+}
+
+export function setModel(runtime: Runtime, name: string): void {
+  const { tree, setup } = runtime;
+  // A reply on its way would bring the old model's reasoning into the new epoch.
+  if (tree.turns.has(tree.registry.root))
+    throw new Refusal("The model can change only between turns. Interrupt first.");
+  setup.models.switchTo(name);
+  recordSettings(runtime);
+  refreshRoot(runtime);
+}
