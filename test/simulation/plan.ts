@@ -29,6 +29,8 @@ export const plans = fc.noBias(
       maxSteps: fc.constantFrom(200, 200, 3),
       retries: fc.constantFrom(5, 1, 0),
       backgroundAfter: fc.constantFrom(120, 0.02),
+      approvalTimeout: fc.constantFrom(undefined, undefined, 0.02),
+      maxChatter: fc.constantFrom(12, 12, 2),
       toolTimeout: fc.constantFrom(600, 0.03),
     }),
   }),

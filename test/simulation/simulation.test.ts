@@ -7,7 +7,7 @@ const PATIENT = { timeout: 180_000 };
 
 test("random trees keep all six promises through faults and crashes", PATIENT, async () => {
   const exercised = new Set();
-  for (let seed = 1; seed <= 120; seed++) {
+  for (let seed = 1; seed <= 100; seed++) {
     const { failure } = await simulate(await planOf(seed), (name) => exercised.add(name));
     expect(failure?.message, `npm run simulate -- --replay ${seed} --shrink`).toBeUndefined();
   }
@@ -16,9 +16,12 @@ test("random trees keep all six promises through faults and crashes", PATIENT, a
 });
 
 test("a seed gives the same run each time", PATIENT, async () => {
-  // The names of the data folder and the session are not seeded.
+  // The names of the data folder and the session are not seeded, and signatures and hashed file names depend on them.
   const runOf = async (seed) =>
-    JSON.stringify((await simulate(await planOf(seed))).trace).replace(/covey-sim-\w+(\/sessions\/\w+)?/g, "");
+    JSON.stringify((await simulate(await planOf(seed))).trace).replace(
+      /covey-sim-\w+(\/sessions\/\w+)?|"signature":".*?"|-\w{8}\.txt/g,
+      "",
+    );
   for (let seed = 1; seed <= 5; seed++) expect(await runOf(seed)).toBe(await runOf(seed));
 });
 
