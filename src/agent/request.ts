@@ -50,7 +50,7 @@ async function attempt<T>({ turn, model }: Step, exchange: Exchange<T>): Promise
   if (answer === "agent") throw new OutOfBudget();
   if (answer === "run") return pauseForBudget(turn);
   using reservation = answer;
-  turn.record({ type: "requested", estimate: tokens });
+  turn.record({ type: "requested", estimate: tokens, window: model.contextWindow });
   await turn.committed();
 
   let isBilled = false;

@@ -18,7 +18,7 @@ const SLOW_STOP_MS = 500;
 export async function headless(
   session: Session,
   start: () => Promise<RunResult>,
-  { json, quiet }: Pick<RunFlags, "json" | "quiet"> = {},
+  { json, quiet, resumable = true }: Pick<RunFlags, "json" | "quiet"> & { resumable?: boolean } = {},
 ): Promise<number> {
   using signals = suspendOnSignal(session);
   const began = performance.now();
@@ -55,7 +55,7 @@ export async function headless(
   const total = `${counted(session.state.agents.size, "agent")}, ${usageOf(usage)}`;
   if (result && !quiet) tell(`Session ${session.id}: ${total}, ${durationOf(performance.now() - began)}`, "dim");
   if (error) tellError(error);
-  if (next) tell(`To go on: ${next}`, "bold");
+  if (next && resumable) tell(`To go on: ${next}`, "bold");
   process.exitCode = code;
   return code;
 }

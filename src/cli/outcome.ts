@@ -37,7 +37,11 @@ export function outcomeOf(result: RunResult, settings: Settings): Outcome {
     case "budget_exceeded":
       return limit(error ?? "A token budget ran out, so the answer is partial.");
     default:
-      return { code: EXIT.failed, problem: error ?? `The run ended with ${stop_reason}.` };
+      return {
+        code: EXIT.failed,
+        problem: error ?? `The run ended with ${stop_reason}.`,
+        next: "counts" in result ? resume : undefined,
+      };
   }
 }
 

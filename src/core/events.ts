@@ -117,7 +117,8 @@ interface Payloads extends TeamPayloads, WorkflowPayloads {
   /** Mail set an agent to work again after it had answered. */
   woken: unknown;
 
-  requested: { estimate: number };
+  /** Its estimated input, and the model's context window. */
+  requested: { estimate: number; window?: number };
   replied: Charge & { calls: { id: string; tool: string }[]; body: Pick<Reply, "content" | "malformed"> };
   /** A request added nothing to the history: it failed, was cut off, or wrote a summary. */
   request_ended: Partial<Charge> & { error?: string };

@@ -233,10 +233,13 @@ function countForOwner(state: State, agent: Agent, change: number): void {
 
 function charge(state: State, agent: Agent, { usage, tokens = 0 }: Partial<Charge>): void {
   if (!usage) return;
-  const above = lineOf(agent).flatMap(({ subtree, spec }) =>
-    [subtree, state.tasks.get(spec.owner)?.spend ?? []].flat(),
-  );
-  for (const spend of [state.run, agent.own, ...above]) {
+  const spends = [state.run, agent.own];
+  for (const { subtree, spec } of lineOf(agent)) {
+    const task = state.tasks.get(spec.owner);
+    spends.push(subtree);
+    if (task) spends.push(task.spend);
+  }
+  for (const spend of spends) {
     addUsage(spend.usage, usage);
     spend.tokens += tokens;
   }

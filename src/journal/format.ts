@@ -13,9 +13,9 @@ export function createDatabase(file: string): DatabaseSync {
   // SQLite gives its side files the mode of this one.
   closeSync(openSync(`${file}.part`, "w", 0o600));
   const db = new DatabaseSync(`${file}.part`);
-  // Pages several times the size of a usual row keep the unused room in them small.
+  // A row that doesn't fit leaves the rest of a page unused, so small pages bound the waste for results of any size.
   db.exec(`
-    PRAGMA page_size = 16384;
+    PRAGMA page_size = 1024;
     PRAGMA synchronous = OFF;
     PRAGMA journal_mode = OFF;
     BEGIN;

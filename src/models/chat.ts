@@ -5,6 +5,7 @@
 import type { IncomingMessage } from "node:http";
 import { OpenAICompatibleChatLanguageModel } from "@ai-sdk/openai-compatible";
 import { createParser } from "eventsource-parser";
+import type { ModelRequest } from "../core/model.ts";
 import { Completion } from "./completion.ts";
 import { assertOk, bodyOf, connect } from "./http.ts";
 import { forOpenRouter, withOpenRouterDetails } from "./openrouter.ts";
@@ -12,6 +13,7 @@ import { callOptions } from "./prompt.ts";
 import { type Output, toReply } from "./reply.ts";
 import type { Call, Endpoint, Wire } from "./wire.ts";
 
+const STREAMING = { stream: true, stream_options: { include_usage: true } };
 const LONGEST_EVENT = 64 * 1024 * 1024;
 
 export function chatWire({ name, modelId, url, key, env }: Endpoint): Wire {
@@ -25,11 +27,24 @@ export function chatWire({ name, modelId, url, key, env }: Endpoint): Wire {
   };
   const openRouter = name === "openrouter";
 
+  /** Agents of a role share one list of tools, which is most of a short request. */
+  const endings = new WeakMap<ModelRequest["tools"], Buffer>();
+
+  async function post(request: ModelRequest, signal: AbortSignal): Promise<IncomingMessage> {
+    let ending = endings.get(request.tools);
+    const options = callOptions(ending ? { ...request, tools: [] } : request, model);
+    const prepared = await model.prepareRequest(openRouter ? forOpenRouter(options) : options);
+    const { tools, messages, ...settings } = prepared.body as { tools?: unknown; messages: unknown[] };
+    ending ??= Buffer.from(`],${JSON.stringify({ tools, ...STREAMING }).slice(1)}`);
+    endings.set(request.tools, ending);
+    // A message at a time: one character past Latin-1 doubles the size and the cost of the string that holds it.
+    const texts = messages.map((message, index) => (index > 0 ? "," : "") + JSON.stringify(message));
+    const parts = [`${JSON.stringify(settings).slice(0, -1)},"messages":[`, ...texts].map((text) => Buffer.from(text));
+    return send(path, { headers, body: Buffer.concat([...parts, ending]), signal });
+  }
+
   return async (request, call) => {
-    const options = callOptions(request, model);
-    const { body } = await model.prepareRequest(openRouter ? forOpenRouter(options) : options);
-    const json = JSON.stringify({ ...body, stream: true, stream_options: { include_usage: true } });
-    const response = await send(path, { headers, body: json, signal: call.signal });
+    const response = await post(request, call.signal);
     await assertOk(response);
     if (/json|html/.test(response.headers["content-type"] ?? "")) {
       throw new Error(`${url} sent no stream: ${await bodyOf(response)}`);

@@ -37,6 +37,7 @@ export class Completion {
   usage: JSONObject | undefined;
   readonly #onDelta: ReplyOptions["onDelta"];
   readonly #calls: ToolCall[] = [];
+  readonly #callsByIndex = new Map<number, ToolCall[]>();
   readonly #written = { text: "", reasoning: "" };
   #refusal = "";
   #finish: string | undefined;
@@ -75,11 +76,12 @@ export class Completion {
   #addCall({ index, id, function: given, extra_content }: CallDelta): void {
     const raw = given?.arguments ?? "";
     const text = typeof raw === "string" ? raw : JSON.stringify(raw);
-    const atIndex = this.#calls.filter((call) => index == null || call.index === index);
+    const atIndex = index == null ? this.#calls : (this.#callsByIndex.get(index) ?? []);
     let call = (id && atIndex.findLast((other) => other.id === id)) || atIndex.at(-1);
     if (!call || (given?.name && startsAnother(call, { index, id }, given.name, text))) {
       call = { index, function: { name: "", arguments: "" } };
       this.#calls.push(call);
+      if (index != null) this.#callsByIndex.set(index, [...atIndex, call]);
     }
     call.id ||= id;
     call.extra_content ??= extra_content;

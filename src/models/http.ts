@@ -1,4 +1,4 @@
-import http, { type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
+import type { Agent, IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { urlToHttpOptions } from "node:url";
 import type { Endpoint } from "./wire.ts";
 
@@ -7,18 +7,19 @@ const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 const LONGEST_BODY = 1_000_000;
 
 /** Connections are shared by all sessions. Node doesn't let an idle one keep the process alive. */
-const agents = new Map<string, http.Agent>();
+const agents = new Map<string, Agent>();
 
 /** A POST, or a GET where there is no body. It resolves on the response's headers. */
 export type Send = (
   path: string,
-  init: { headers: OutgoingHttpHeaders; body?: string; signal?: AbortSignal | null },
+  init: { headers: OutgoingHttpHeaders; body?: string | Buffer; signal?: AbortSignal | null },
 ) => Promise<IncomingMessage>;
 
 /** Redirects aren't followed, so a key goes to this server alone. */
 export function connect(baseUrl: string, env: Endpoint["env"]): Send {
   const url = new URL(baseUrl);
-  const client = url.protocol === "https:" ? process.getBuiltinModule("node:https") : http;
+  // An import would read every export of the module, and with that load undici.
+  const client = process.getBuiltinModule(url.protocol === "https:" ? "node:https" : "node:http");
   const proxies = PROXY_VARIABLES.filter((name) => env[name] && !LOOPBACK.test(url.hostname));
   const proxyEnv = proxies.length > 0 ? Object.fromEntries(proxies.map((name) => [name, env[name]])) : undefined;
   const settings = { keepAlive: true, maxFreeSockets: Number.POSITIVE_INFINITY, proxyEnv };
@@ -27,15 +28,17 @@ export function connect(baseUrl: string, env: Endpoint["env"]): Send {
   agents.set(pool, agent);
   const { hostname, port } = urlToHttpOptions(url);
 
-  return (path, { headers, body, signal }) =>
-    new Promise((resolve, reject) => {
-      signal?.throwIfAborted();
-      const method = body === undefined ? "GET" : "POST";
-      const request = client.request({ agent, hostname, port, path, method, headers }, resolve);
-      // Cheaper than the `signal` option. The signal lives no longer than one attempt.
-      signal?.addEventListener("abort", () => request.destroy());
-      request.on("error", reject).end(body);
-    });
+  // No closure in here may mention `body`, or it stays in memory until the answer ends.
+  return async (path, { headers, body, signal }) => {
+    signal?.throwIfAborted();
+    const { promise, resolve, reject } = Promise.withResolvers<IncomingMessage>();
+    const method = body === undefined ? "GET" : "POST";
+    const request = client.request({ agent, hostname, port, path, method, headers }, resolve);
+    // Cheaper than the `signal` option. The signal lives no longer than one attempt.
+    signal?.addEventListener("abort", () => request.destroy());
+    request.on("error", reject).end(body);
+    return promise;
+  };
 }
 
 /** For short bodies, such as errors. The rest of a long one is dropped. */

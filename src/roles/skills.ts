@@ -1,6 +1,7 @@
 import { basename, dirname } from "node:path";
 import { type Diagnostic, messageOf, Refusal } from "../core/errors.ts";
 import { findFiles, type Places, readText, type Search } from "./files.ts";
+import { plain, yesOrNo } from "./keys.ts";
 
 export interface Skill {
   name: string;
@@ -36,7 +37,7 @@ export async function loadSkills(places: Places): Promise<{ skills: Skill[]; dia
 }
 
 async function readSkill(file: string): Promise<Skill> {
-  const [{ parseMarkdown }, { plain, yesOrNo }] = await Promise.all([import("./markdown.ts"), import("./keys.ts")]);
+  const { parseMarkdown } = await import("./markdown.ts");
   const { fields } = await parseMarkdown(readText(file));
   const text = (key: string) => {
     const value = fields.find((field) => plain(field.key) === key)?.value;

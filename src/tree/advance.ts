@@ -24,6 +24,7 @@ export function advance(tree: Tree, agent: Agent): void {
   if (!debt || tree.state.suspended || tree.turns.has(agent)) return;
   if (hasMoreToRead(tree, agent, debt)) tree.record(agent.path, { type: "woken" });
   if (debt.ending && agent.dependants > 0) return;
+  if (!tree.intake.admits(agent)) return;
   const turn = new ActiveTurn(tree, agent, debt);
   tree.turns.set(agent, turn);
   (debt.ending ? conclude(tree, turn, debt.ending) : work(tree, turn)).catch((error) => {

@@ -15,6 +15,7 @@ import type { Journal } from "../journal/journal.ts";
 import { advance, type Conclude } from "./advance.ts";
 import type { Approver } from "./approvals.ts";
 import { Budget } from "./budget.ts";
+import { Intake } from "./intake.ts";
 import type { Limits } from "./limits.ts";
 import { Registry } from "./registry.ts";
 import { Slots } from "./slots.ts";
@@ -46,6 +47,7 @@ export class Tree {
   readonly limits: Limits;
   readonly registry: Registry;
   readonly slots: Slots;
+  readonly intake: Intake;
   readonly budget: Budget;
   readonly tasks: Tasks;
   /** The agents that are loaded and at work. All others exist only as state. */
@@ -68,6 +70,7 @@ export class Tree {
     this.limits = parts.limits;
     this.registry = new Registry(parts);
     this.slots = new Slots(parts.limits.maxRunning, parts.clock);
+    this.intake = new Intake(parts.limits.maxRunning);
     this.budget = new Budget(parts.state, parts.limits);
     this.tasks = new Tasks(this);
     this.journal.onFailure = (error) => this.end(error);
@@ -96,6 +99,8 @@ export class Tree {
       this.changes.emit(TREE);
     }
     if (agent) this.turns.get(agent)?.hear(event);
+    const next = agent && (event.type === "requested" || event.type === "agent_result") && this.intake.leave(agent);
+    if (next) this.touch(next.path);
     for (const concerned of this.#concerned(event)) this.touch(concerned);
     return event;
   }

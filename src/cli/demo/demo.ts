@@ -35,7 +35,7 @@ export async function demo(flags: Pick<RunFlags, "json">): Promise<void> {
 
   tell("The model in this demo is scripted. The agents, tools, worktrees, merges and tests are real.", "bold");
   tell(`Task: ${TASK}\n`);
-  if ((await headless(session, () => session.run(TASK), flags)) !== EXIT.done) return;
+  if ((await headless(session, () => session.run(TASK), { ...flags, resumable: false })) !== EXIT.done) return;
   tell(`\nThe port is in ${cwd}, as uncommitted changes.`);
   tell(`See the tree:     ${command()} show ${session.id}`);
   tell(`See the conflict: ${command()} show ${session.id} /root/tax`);

@@ -1,5 +1,6 @@
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import * as z from "zod";
+import { messageOf, Refusal } from "../../core/errors.ts";
 import { REASONING_EFFORTS } from "../../core/model.ts";
 import type { Spawn, Spawned, SpawnOptions } from "../../core/spawn.ts";
 import type { Tree } from "../../tree/tree.ts";
@@ -10,7 +11,7 @@ import { statusesOf } from "./report.ts";
 export const spawnParameters = z.object({
   message: z.string().describe("The whole brief"),
   task_name: z.string().optional(),
-  agent_type: z.string().optional().describe("A role"),
+  agent_type: z.string().optional().describe('"default" or a listed role'),
   fork_turns: z.coerce
     .string()
     .refine((turns) => /^(none|all|\d+)$/.test(turns), 'must be "none", "all" or a number of turns')
@@ -57,7 +58,11 @@ export const spawnAgent = (tree: Tree, plainSpawn: Spawn, extensions: SpawnExten
     async run(input, { agent, call, signal }) {
       const parent = tree.registry.find(agent);
       const spawn = extensions.reduce<Start>((inner, extension) => extension.wrap(inner, input), plainSpawn);
-      const child = await spawn({ parent, owner: agent, call, signal }, spawnOptionsOf(input)).accepted;
+      const start = async () => await spawn({ parent, owner: agent, call, signal }, spawnOptionsOf(input)).accepted;
+      const child = await start().catch((error) => {
+        // Small models take any answer to this call for a started child.
+        throw new Refusal(`No child was started. ${messageOf(error)}`);
+      });
       let text = `Started ${child.path} (id ${child.spec.id}).`;
       if (input.run_in_background === false) {
         const { reason } = await wait(tree, { waiter: agent, targets: [child], call, signal, foreground: true });
