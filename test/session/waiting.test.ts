@@ -93,6 +93,32 @@ test("two agents that wait for each other are told so, as is one that waits for 
   expect(texts.map((text) => text.startsWith("Deadlock"))).toEqual([false, true, true]);
 });
 
+test("a wait is refused when a cycle closes after it began", async () => {
+  const slow = latch();
+  const { session } = await start({
+    "/root/p": [[spawn("a")], { hang: true }, "answered"],
+    "/root/p/a": [() => slow.reached.then(() => wait({ targets: ["/root/p", "/root/slow"] })), ({ last }) => last],
+    "/root/slow": [() => slow.pass("done")],
+  });
+  const parent = session.spawn({ name: "p", message: "go" });
+  await expect.poll(() => parent.usage.requests === 1 && parent.activity).toBe("thinking");
+  await parent.interrupt();
+  session.spawn({ name: "slow", message: "go" });
+  await next(session, started("wait_agent"));
+  parent.followUp("again");
+  expect((await session.agent("/root/p/a").wait()).text).toMatch(/^Deadlock/);
+});
+
+test("a second wait that is left with only an ancestor is refused", async () => {
+  const { session, lastOf } = await start({
+    "/root": [[spawn("a")], "end"],
+    "/root/a": [[spawn("c"), call("followup_task", { target: "/root", message: "hi" }), ...wait(), ...wait()], "done"],
+    "*": ["done"],
+  });
+  await session.run("go");
+  expect(lastOf("/root/a").last).toMatch(/<task-notification[\s\S]*Deadlock/);
+});
+
 test("with four slots, 1,000 spawns in a row succeed", async () => {
   const { session } = await start(() => "done", { maxRunning: 4, whenFull: "reject", modelOptions: { record: false } });
   for (let index = 0; index < 1000; index++) await session.spawn({ message: "go" }).wait();
