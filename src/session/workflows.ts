@@ -4,7 +4,6 @@ import { resolve } from "node:path";
 import { onAbort } from "../core/abort.ts";
 import { Refusal } from "../core/errors.ts";
 import { HOST } from "../core/paths.ts";
-import { OUTCOMES } from "../core/result.ts";
 import type { Origin } from "../core/spawn.ts";
 import { type Agent, callKey } from "../core/state.ts";
 import type { Job, TaskKind } from "../core/task.ts";
@@ -16,12 +15,13 @@ import { guidedSpawn } from "../tools/workflow/guided-spawn.ts";
 import { runWorkflow, type Source } from "../tools/workflow/run-workflow.ts";
 import { stop } from "../tree/cancel.ts";
 import { followUp } from "../tree/mail.ts";
+import type { Tree } from "../tree/tree.ts";
 import type { Workflow } from "../workflow/builder.ts";
 import type { Catalog } from "../workflow/check.ts";
 import type { Choice } from "../workflow/guide.ts";
-import { markNode } from "../workflow/mark.ts";
 import type { Plan } from "../workflow/plan.ts";
 import type { Standing, WorkflowRun } from "../workflow/run.ts";
+import { isLive, lastWorkflow, markNode, sourceOf, withSummaries } from "../workflow/stored.ts";
 import { runCommand } from "./commands.ts";
 import type { Host, RunResult } from "./host.ts";
 import type { Runtime } from "./runtime.ts";
@@ -46,6 +46,7 @@ interface Launch {
 
 export class Workflows {
   readonly #runtime: Runtime;
+  readonly #tree: Tree;
   readonly #kind: TaskKind = { name: "local_workflow", letter: "w", resume: (task) => this.#work(task) };
   /** By task, until it ends. A workflow with functions can go on from nothing else. */
   readonly #launches = new Map<string, Launch>();
@@ -54,6 +55,7 @@ export class Workflows {
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
+    this.#tree = runtime.tree;
     runtime.tree.tasks.register(this.#kind);
   }
 
@@ -67,9 +69,9 @@ export class Workflows {
 
   /** The latest run was the host's workflow, and `resume` has something to do. */
   get isUnfinished(): boolean {
-    const { state } = this.#runtime.tree;
-    const last = this.#last();
-    if (last?.run !== state.run || this.#isLive(last)) return false;
+    const { state } = this.#tree;
+    const last = lastWorkflow(this.#tree);
+    if (last?.run !== state.run || isLive(this.#tree, last)) return false;
     return state.tasks.get(last.id)?.status !== "completed" || Boolean(last.reopened);
   }
 
@@ -79,8 +81,8 @@ export class Workflows {
     options: WorkflowOptions = {},
   ): Promise<WorkflowResult<Outputs>> {
     const { tree } = this.#runtime;
-    const earlier = options.resume ? this.#last() : undefined;
-    const inputs = options.inputs ?? (earlier && this.#sourceOf(earlier)?.inputs);
+    const earlier = options.resume ? lastWorkflow(this.#tree) : undefined;
+    const inputs = options.inputs ?? (earlier && sourceOf(this.#tree, earlier)?.inputs);
     const source =
       typeof workflow === "string" ? { file: resolve(tree.parts.workspace.root, workflow), shown: workflow } : workflow;
     return (await this.#runForHost(host, await this.#planOf(source, inputs), earlier)) as WorkflowResult<Outputs>;
@@ -88,37 +90,28 @@ export class Workflows {
 
   /** A file is read again, so that edits count. */
   async resume(host: Host): Promise<RunResult> {
-    const last = this.#last() as WorkflowState;
+    const last = lastWorkflow(this.#tree) as WorkflowState;
     const { file } = last;
     const plan =
-      file && existsSync(file) ? this.#planOf({ file }, this.#sourceOf(last)?.inputs) : this.#storedPlan(last);
+      file && existsSync(file) ? this.#planOf({ file }, sourceOf(this.#tree, last)?.inputs) : this.#storedPlan(last);
     return await this.#runForHost(host, await plan, last);
   }
 
   mark(node: string, word: "rerun" | "done"): void {
-    const last = this.#last();
-    if (!last || this.#isLive(last))
+    const last = lastWorkflow(this.#tree);
+    if (!last || isLive(this.#tree, last))
       throw new Refusal(last ? "The workflow is still running." : "This session has run no workflow.");
-    markNode(this.#runtime.tree, last, node, word);
+    markNode(this.#tree, last, node, word);
   }
 
-  /** Adds the summaries of the workflows that the host ran in this run. */
   amend(result: RunResult): RunResult {
-    const { state, journal } = this.#runtime.tree;
-    const own = state.workflows.values().filter(({ id, run }) => run === state.run && !isModels(state, id));
-    const ends = own.flatMap(({ ended }) => (ended ? [journal.event<"task_ended">(ended)] : [])).toArray();
-    if (ends.length === 0) return result;
-    const text = [...ends.map(({ body }) => body), result.text].filter(Boolean).join("\n\n");
-    const failure = result.stop_reason === "done" && ends.find(({ status }) => status !== "completed");
-    if (!failure) return { ...result, text };
-    const stop_reason = failure.status === "killed" ? "stopped" : "error";
-    return { ...result, text, stop_reason, ...OUTCOMES[stop_reason], error: failure.body.split("\n", 1)[0] };
+    return withSummaries(this.#tree, result);
   }
 
   async #runForHost(host: Host, plan: Plan, earlier?: WorkflowState): Promise<WorkflowResult> {
     const { tree } = this.#runtime;
     const { root } = tree.registry;
-    if (earlier && this.#isLive(earlier)) throw new Refusal("The workflow is still running.");
+    if (earlier && isLive(this.#tree, earlier)) throw new Refusal("The workflow is still running.");
     const launch: Launch = { plan, continues: earlier?.id };
     host.start(() => {
       if (earlier && !earlier.ended) return this.#announce(earlier.id, root, launch);
@@ -159,14 +152,14 @@ export class Workflows {
       return this.#work(task);
     };
     const job = { kind: this.#kind, description: launch.plan.name, silent: call === undefined || undefined, run };
-    return this.#runtime.tree.tasks.launch(owner, job, call);
+    return this.#tree.tasks.launch(owner, job, call);
   }
 
   #announce(id: string, owner: Agent, launch: Launch): void {
     const { name, file, mode, token_budget: budget, source: body } = launch.plan;
     const { continues } = launch;
     const guided = mode === "guided" || undefined;
-    this.#runtime.tree.record(owner.path, {
+    this.#tree.record(owner.path, {
       type: "workflow_started",
       id,
       name,
@@ -216,7 +209,7 @@ export class Workflows {
   }
 
   async #choose(id: string, { parent, call, signal }: Origin, choice: Omit<Choice, "call" | "signal">): Promise<Agent> {
-    const { state } = this.#runtime.tree;
+    const { state } = this.#tree;
     const earlier = state.agentsByCall.get(callKey(parent.path, call ?? ""));
     if (earlier) return earlier;
     const run = state.tasks.get(id)?.owner === parent.path && (await this.#runs.get(id));
@@ -251,25 +244,12 @@ export class Workflows {
   }
 
   async #storedPlan(workflow: WorkflowState): Promise<Plan> {
-    const source = this.#sourceOf(workflow);
+    const source = sourceOf(this.#tree, workflow);
     const plan = this.#launches.get(workflow.id)?.plan ?? (source && (await this.#planOf(source, source.inputs)));
     if (plan) return { ...plan, name: workflow.name, file: workflow.file };
     throw new Refusal(
       `The workflow ${workflow.name} has functions, so only its program can go on with it: session.runWorkflow(workflow, { resume: true }).`,
     );
-  }
-
-  #sourceOf({ started }: WorkflowState): Plan["source"] {
-    return this.#runtime.tree.journal.event<"workflow_started">(started).body;
-  }
-
-  #last(): WorkflowState | undefined {
-    const { state } = this.#runtime.tree;
-    return [...state.workflows.values()].findLast(({ id }) => !isModels(state, id));
-  }
-
-  #isLive({ ended }: WorkflowState): boolean {
-    return !ended && !this.#runtime.tree.state.suspended;
   }
 
   #load(): Promise<Engine> {

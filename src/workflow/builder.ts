@@ -96,6 +96,7 @@ export class Workflow<Outputs = Record<string, unknown>, Inputs = unknown> {
       run(
         context: Context<Inputs, Pick<Outputs, NoInfer<Need>>, ItemOf<Item, Shards>> & { signal: AbortSignal },
       ): Output;
+      /** `false`: after a crash cut it off, it waits for your word instead of running again. */
       idempotent?: boolean;
     },
   ): Workflow<With<Outputs, Name, Awaited<Output>, Item, When>, Inputs> {

@@ -7,9 +7,10 @@ import { stop } from "../tree/cancel.ts";
 import { notice, report } from "../tree/mail.ts";
 import { addressOf, expectedBy } from "../tree/wait.ts";
 import { NAME } from "./definition.ts";
+import { spawnFor } from "./nodes/agent.ts";
+import { type Parts, recordStart } from "./nodes/attempt.ts";
 import type { Scheduler } from "./scheduler.ts";
 import { type Outcome, reportOf, type Unit } from "./unit.ts";
-import type { Parts } from "./worker.ts";
 
 export interface Choice {
   node: string;
@@ -65,9 +66,9 @@ export class Guide implements Disposable {
     const attempt = { attempt: 0, call };
     this.#starting.add(node);
     const either = AbortSignal.any([signal, this.#parts.signal]);
-    const agent = await scheduler.worker
-      .spawn(unit, attempt, either, options)
-      .finally(() => this.#starting.delete(node));
+    const agent = await spawnFor(this.#parts, { unit, attempt }, either, options).finally(() =>
+      this.#starting.delete(node),
+    );
     if (!scheduler.offered.has(node)) {
       stop(tree, agent);
       throw this.#refusalOf(node);
@@ -79,7 +80,7 @@ export class Guide implements Disposable {
       needs: this.#added.get(node),
       body: options,
     });
-    scheduler.worker.begin(unit, attempt);
+    recordStart(this.#parts, unit, attempt);
     scheduler.start(unit, attempt);
     this.#wasReminded = false;
     return agent;

@@ -8,7 +8,7 @@ import { Faults, isMap } from "./faults.ts";
 const USUAL_SHARDS = 4;
 
 const SHAPE =
-  'A workflow needs nodes by name, as in {"nodes": {"a": {"prompt": "…"}, "b": {"needs": ["a"], "run": "…"}}}.';
+  'A workflow needs nodes by name, as in {"nodes": {"a": {"prompt": "..."}, "b": {"needs": ["a"], "run": "..."}}}.';
 
 export interface Node {
   name: string;

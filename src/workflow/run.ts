@@ -6,10 +6,10 @@ import { brief } from "../core/text.ts";
 import type { NodeStatus } from "../core/workflow.ts";
 import { createOutput } from "../workspace/output.ts";
 import { type Choice, Guide } from "./guide.ts";
+import type { Parts } from "./nodes/attempt.ts";
 import type { Plan } from "./plan.ts";
 import { Scheduler } from "./scheduler.ts";
 import { countsOf, summaryOf, unitsIn } from "./summary.ts";
-import type { Parts } from "./worker.ts";
 
 export { planOf } from "./plan.ts";
 
@@ -39,9 +39,12 @@ export class WorkflowRun {
     using log = createOutput(file);
     using guide = this.#plan.mode === "guided" ? new Guide(scheduler, this.#parts) : undefined;
     this.#guide = guide;
+    const lines: string[] = [];
+    const flush = () => lines.length > 0 && log.write(lines.splice(0).join(""));
+    using _flush = { [Symbol.dispose]: flush };
     scheduler.onChange = (ended) => {
-      if (ended.length > 0)
-        log.write(ended.map(({ name, status, text }) => `${name}: ${status}. ${brief(text, 200)}\n`).join(""));
+      if (ended.length > 0 && lines.length === 0) this.#parts.tree.parts.clock.soon(flush);
+      for (const { name, status, text } of ended) lines.push(`${name}: ${status}. ${brief(text, 200)}\n`);
       guide?.tell(ended);
     };
     await scheduler.run();

@@ -8,9 +8,11 @@ import { messageOf, Refusal } from "../core/errors.ts";
 import { type Attempt, isModels } from "../core/workflow.ts";
 import { stop } from "../tree/cancel.ts";
 import { MOST_NODES } from "./definition.ts";
+import { agentOf } from "./nodes/agent.ts";
+import type { Parts } from "./nodes/attempt.ts";
 import type { Node, Plan } from "./plan.ts";
 import { type Ending, keyOf, type Outcome, type Unit, unitsOf } from "./unit.ts";
-import { type Parts, Worker } from "./worker.ts";
+import { Worker } from "./worker.ts";
 
 export interface Step {
   node: Node;
@@ -28,10 +30,10 @@ export class Scheduler {
   readonly steps = new Map<string, Step>();
   /** In guided mode, the agents that may start once the coordinator says so. */
   readonly offered = new Map<string, Unit>();
-  readonly worker: Worker;
   /** Hears of the units that ended since it last heard, and is called whenever more may be on offer. */
   onChange: (ended: Outcome[]) => void = () => {};
   readonly #plan: Plan;
+  readonly #worker: Worker;
   readonly #parts: Parts;
   readonly #unblocked: Step[] = [];
   readonly #queue = new TinyQueue<{ unit: Unit; order: number }>(
@@ -50,7 +52,7 @@ export class Scheduler {
   constructor(plan: Plan, parts: Parts) {
     this.#plan = plan;
     this.#parts = parts;
-    this.worker = new Worker(parts);
+    this.#worker = new Worker(parts);
     this.add([...plan.nodes.values()]);
   }
 
@@ -62,7 +64,7 @@ export class Scheduler {
   async run(): Promise<void> {
     const { tree, workflow, signal } = this.#parts;
     using _abort = onAbort(signal, () => {
-      this.worker.cancelAll("The workflow was stopped.");
+      this.#worker.cancelAll("The workflow was stopped.");
       this.#done.reject(signal.reason);
     });
     const earlier = [...(tree.state.debtors.get(workflow.id) ?? [])];
@@ -100,7 +102,7 @@ export class Scheduler {
       this.offered.clear();
       for (let next = this.#queue.pop(); next; next = this.#queue.pop())
         this.#end(next.unit, { status: "skipped", text });
-      this.worker.cancelAll(text);
+      this.#worker.cancelAll(text);
     } while (this.#unblocked.length > 0);
 
     while (this.#running < tree.limits.maxRunning) {
@@ -117,7 +119,7 @@ export class Scheduler {
   start(unit: Unit, attempt?: Attempt): void {
     this.offered.delete(unit.name);
     this.#running++;
-    this.worker
+    this.#worker
       .run(unit, attempt)
       .then((ending) => {
         if (this.#parts.signal.aborted) return;
@@ -176,21 +178,21 @@ export class Scheduler {
     const latest = this.#parts.workflow.nodes.get(unit.name);
     const last = latest?.key === unit.key ? latest : undefined;
     const isAgent = unit.work.kind === "agent";
+    const mayRepeat = isAgent || (unit.node.spec.idempotent ?? unit.work.kind === "function");
     const wasCutOff = last?.type === "node_started" || last?.status === "unknown";
-    if (last?.type === "node_ended" && last.status === "completed") this.#end(unit, this.worker.recall(last));
+    if (last?.type === "node_ended" && last.status === "completed") this.#end(unit, this.#worker.recall(last));
     else if (last?.type === "node_started" && last.call && this.#canGoOn(last.call)) {
       const { attempt, call, spent } = last;
       this.#adopted.add(call);
       this.start(unit, { attempt, call, spent });
-    } else if (wasCutOff && !isAgent && !unit.node.spec.idempotent)
-      this.#end(unit, { status: "unknown", text: CUT_OFF });
+    } else if (wasCutOff && !mayRepeat) this.#end(unit, { status: "unknown", text: CUT_OFF });
     else if (isAgent && this.#plan.mode === "guided") this.offered.set(unit.name, unit);
     else this.#enqueue(unit);
   }
 
   /** An agent that was stopped with its workflow is replaced. */
   #canGoOn(call: string): boolean {
-    const agent = this.worker.agentOf(call);
+    const agent = agentOf(this.#parts, call);
     return agent?.debt !== undefined || agent?.lastStop !== "stopped";
   }
 
@@ -235,7 +237,12 @@ export class Scheduler {
     const { seq } = isKnown
       ? last
       : tree.record(owner.path, {
-          ...{ type: "node_ended", workflow: workflow.id, node: name, key, status, result },
+          type: "node_ended",
+          workflow: workflow.id,
+          node: name,
+          key,
+          status,
+          result,
           progress: [this.#ended, this.#total],
           body: result ? {} : { text: text === output ? undefined : text, output },
         });

@@ -32,6 +32,7 @@ export function summaryOf(name: string, steps: Step[], { withResults }: { withRe
       .map(({ name, status, text }) => `## ${name} (${status})\n${abridge(text, LONGEST_FAILURE)}`),
     failures.length > MOST_FAILURES && `Not completed either: ${namesOf(failures.slice(MOST_FAILURES))}.`,
     skipped.length > 0 && `Skipped: ${namesOf(skipped)}.${failures.length === 0 ? ` ${skipped[0]?.text}` : ""}`,
+    failures.some(({ status }) => status === "unknown") && "Look at what each unknown node did before it runs again.",
     ...(withResults ? lastResults(steps) : []).map(({ name, text }) => `## ${name}\n${text}`),
   ];
   return { text: sections.filter(Boolean).join("\n\n"), failed: outcomes.some(({ blocks }) => blocks) };

@@ -11,6 +11,19 @@ import { bare, fillCommand, fillText, parseCondition, referencesIn, textOf, valu
 /** A longer list is not repeated to each agent that works on one of its elements. */
 const LONGEST_SHARED_LIST = 2000;
 
+/** An edit to one of these calls for a new result. Limits such as `retries` don't, and a prompt counts as filled in. */
+const ESSENCE = [
+  "run",
+  "agent_type",
+  "fork_turns",
+  "model",
+  "reasoning_effort",
+  "tools",
+  "isolation",
+  "merge",
+  "output_schema",
+] as const;
+
 export interface Ending {
   status: NodeStatus;
   /** What people and agents read. */
@@ -35,7 +48,7 @@ export type Work =
   | ({ kind: "shell" } & Command)
   | { kind: "function"; run(scope: Scope & { signal: AbortSignal }): unknown; scope: Scope };
 
-type Command = ReturnType<typeof fillCommand>;
+export type Command = ReturnType<typeof fillCommand>;
 
 export interface Unit {
   name: string;
@@ -47,20 +60,18 @@ export interface Unit {
 
 /** Nothing if its `when` doesn't hold. Throws if a value is missing. */
 export function unitsOf(node: Node, inputs: Scope["inputs"], before: Outcome[]): Unit[] | undefined {
-  const { for_each, when, needs, description, retries, timeout, token_budget, idempotent, ...essence } = node.spec;
-  const known = before.filter(({ status, output }) => output !== undefined || status === "skipped");
-  const scope: Scope = { inputs, needs: Object.fromEntries(known.map(({ name, output }) => [name, output])) };
+  const { for_each, when, run } = node.spec;
+  const scope: Scope = { inputs, needs: {} };
+  for (const { name, status, output } of before)
+    if (output !== undefined || status === "skipped") scope.needs[name] = output;
   if (when && !holds(when, scope)) return undefined;
 
   const reports = node.spec.prompt ? reportsFor(node, before) : [];
-  const code = typeof essence.run === "function" ? [String(essence.run), inputs] : undefined;
-  const shared = keyOf([
-    Object.entries(essence).sort(([a], [b]) => (a < b ? -1 : 1)),
-    code,
-    before.map(({ seq }) => seq),
-  ]);
+  const essence = ESSENCE.filter((key) => key in node.spec).map((key) => [key, node.spec[key]]);
+  const code = typeof run === "function" && [String(run), inputs];
+  const shared = keyOf([essence, code, before.map(({ seq }) => seq)]);
   const unit = (name: string, item?: unknown): Unit => {
-    const work = workOf(node, { ...scope, item }, reports);
+    const work = workOf(node, { inputs, needs: scope.needs, item }, reports);
     const values = work.kind === "agent" ? [work.message, work.check] : work.kind === "shell" ? work.env : item;
     return { name, node, work, key: values === undefined ? shared : keyOf([shared, values]) };
   };

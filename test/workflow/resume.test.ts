@@ -96,10 +96,11 @@ test("the run's budget suspends a workflow, and its agents go on under a higher 
 
 test("a workflow with functions goes on only from its program", async () => {
   const held = latch();
-  const build = (run) => workflow("code").call("a", { idempotent: true, run });
+  const build = (run) => workflow("code").call("a", { run });
   const first = await start(echo);
   first.session.runWorkflow(build(held.pass)).catch(() => {});
   await held.reached;
+  await new Promise(setImmediate);
   const { session } = await reopen(crashed(first.places));
   await expect(session.run()).rejects.toThrow("only its program");
   expect(
@@ -142,7 +143,7 @@ test("on random graphs with failures and a crash, no node starts early or runs t
           const run = () => (act(index) ? index : Promise.reject(new Error("failed")));
           built = isAgent
             ? built.agent(`n${index}`, { needs, prompt: `${index}` })
-            : built.call(`n${index}`, { needs, run });
+            : built.call(`n${index}`, { needs, run, idempotent: false });
         }
         const { session } = await start(({ task }) => (act(Number(task)) ? "ok" : BROKEN), {
           maxRunning,

@@ -7,7 +7,7 @@ export type Source = ({ text: string } | { file: string; shown?: string }) & { i
 
 const DESCRIPTION = `Run a graph of agents as a background task: each node starts once its needs end, and gets their results. Like:
 nodes:
-  scan: {prompt: "…", output_schema: {type: object, required: [files]}}
+  scan: {prompt: "...", output_schema: {type: object, required: [files]}}
   fix: {needs: [scan], for_each: scan.files, prompt: "Fix {{item}}", retries: 1}
   test: {needs: [fix], run: "npm test"}
 A node also takes when, timeout and spawn_agent's parameters.`;

@@ -1,0 +1,66 @@
+/** What the three kinds of node have in common. */
+import { findOutput } from "../../agent/output.ts";
+import { Refusal } from "../../core/errors.ts";
+import type { Report, Spawn, SpawnOptions } from "../../core/spawn.ts";
+import type { Agent } from "../../core/state.ts";
+import type { JobOutcome } from "../../core/task.ts";
+import type { Attempt, WorkflowState } from "../../core/workflow.ts";
+import type { Tree } from "../../tree/tree.ts";
+import type { AgentParameters } from "../definition.ts";
+import type { Command, Ending, Unit } from "../unit.ts";
+
+/** What a running workflow is given by its session. */
+export interface Parts {
+  tree: Tree;
+  workflow: WorkflowState;
+  owner: Agent;
+  /** The task's: it aborts on a stop and on a suspension. */
+  signal: AbortSignal;
+  /** Seconds, for a command or function with no `timeout`. */
+  usualTimeout: number;
+  spawn: Spawn;
+  optionsOf(parameters: AgentParameters & { message: string }): SpawnOptions;
+  /** Runs a command that has been allowed. */
+  execute(
+    command: Command & { purpose: string; file: string; timeoutMs: number; signal: AbortSignal },
+  ): Promise<JobOutcome>;
+}
+
+/** One attempt at a unit. */
+export interface Try {
+  unit: Unit;
+  attempt: Attempt;
+  controller: AbortController;
+  /** How the attempt before it ended. */
+  failure?: Report;
+}
+
+export interface TryEnding extends Ending {
+  /** Another attempt would end the same way, or is not wanted. */
+  final?: boolean;
+  tokens?: number;
+}
+
+export function recordStart({ tree, owner, workflow }: Parts, { name, key }: Unit, attempt: Attempt): void {
+  tree.record(owner.path, { type: "node_started", workflow: workflow.id, node: name, key, ...attempt });
+}
+
+/** For work that must never run twice: after a crash the journal says that it may have begun. */
+export async function commitStart(parts: Parts, { unit, attempt, controller: { signal } }: Try): Promise<void> {
+  signal.throwIfAborted();
+  recordStart(parts, unit, attempt);
+  await parts.tree.journal.committed();
+  signal.throwIfAborted();
+}
+
+export function timeLimit({ tree }: Parts, { controller }: Try, seconds?: number): Disposable | undefined {
+  const giveUp = () => controller.abort(new Refusal(`Timed out after ${seconds} s.`));
+  return seconds === undefined ? undefined : tree.parts.clock.after(seconds * 1000, giveUp);
+}
+
+/** The ending of a command or function whose output, as text, is `json`. */
+export function completed({ node }: Unit, text: string, output: unknown, json = ""): Ending {
+  const found = node.spec.output_schema ? findOutput([json.trim()], node.spec.output_schema) : { output };
+  if ("output" in found) return { status: "completed", text, output: found.output };
+  return { status: "failed", text: `The output doesn't fit output_schema. ${found.fault}` };
+}
