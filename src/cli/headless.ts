@@ -1,5 +1,6 @@
 /** A run with no UI: progress on stderr, and on stdout the answer or the events. */
 import { messageOf } from "../core/errors.ts";
+import { listen } from "../session/control-server.ts";
 import type { RunResult } from "../session/host.ts";
 import type { Session } from "../session/session.ts";
 import { EXIT, exitCodeOf, tellError } from "./exit.ts";
@@ -20,6 +21,7 @@ export async function headless(
   start: () => Promise<RunResult>,
   { json, quiet, resumable = true }: Pick<RunFlags, "json" | "quiet"> & { resumable?: boolean } = {},
 ): Promise<number> {
+  await using _channel = listen(session);
   using signals = suspendOnSignal(session);
   const began = performance.now();
   tellWarnings(session);

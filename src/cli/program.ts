@@ -68,6 +68,22 @@ export async function createProgram(args: string[]): Promise<Command> {
     .argument("<sessions...>", `for each, ${SESSION}`)
     .action(async (sessions) => (await import("./commands/rm.ts")).rm(sessions));
 
+  program
+    .command("send")
+    .description("send a message to an agent of a running session")
+    .usage("<session> [path] <message>")
+    .argument("<session>", SESSION)
+    .argument("<path>", "the agent, such as /root/audit; leave it out for the root")
+    .argument("[message]", "read at its next step; an idle agent goes back to work")
+    .action(async (session, first, second) => (await import("./commands/send.ts")).send(session, first, second));
+
+  program
+    .command("stop")
+    .description("stop a running session, or one agent and all below it")
+    .argument("<session>", SESSION)
+    .argument("[path]", "an agent, such as /root/audit")
+    .action(async (session, path) => (await import("./commands/stop.ts")).stop(session, path));
+
   addSetupFlags(program.command("merge"), ["permissions", "allow"])
     .description("bring an agent's worktree into the workspace")
     .argument("<session>", SESSION)

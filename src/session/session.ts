@@ -1,11 +1,12 @@
 import { once } from "node:events";
 import type { Diagnostic } from "../core/errors.ts";
-import type { Decision, Delta, Event } from "../core/events.ts";
+import type { Decision, Delta, Event, EventSource } from "../core/events.ts";
 import { HOST, ROOT } from "../core/paths.ts";
 import type { Result } from "../core/result.ts";
 import type { SpawnOptions } from "../core/spawn.ts";
 import { type Approval, isQuiet, type State } from "../core/state.ts";
 import type { Usage } from "../core/usage.ts";
+import type { SessionFolder } from "../journal/folder.ts";
 import type { MergeOutcome } from "../tools/collaboration/merge-agent.ts";
 import { decide, type Question } from "../tree/approvals.ts";
 import { stop, suspend } from "../tree/cancel.ts";
@@ -56,6 +57,16 @@ export class Session implements AsyncDisposable {
   /** The live fold of the journal, for drawing. Don't change it. */
   get state(): Readonly<State> {
     return this.#tree.state;
+  }
+
+  /** For reading single events, and one agent's. */
+  get journal(): EventSource {
+    return this.#tree.journal;
+  }
+
+  /** Where it is on disk. */
+  get folder(): SessionFolder {
+    return this.#tree.parts.folder;
   }
 
   /** Of all agents, in all runs. */

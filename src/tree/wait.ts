@@ -89,6 +89,7 @@ function expects(tree: Tree, address: Address): boolean {
 
 /** An agent's result waits for its children and for whatever it waits for itself. */
 function refuseDeadlock(tree: Tree, request: Wait): void {
+  if (!tree.state.agents.has(request.waiter)) return;
   // An agent counts as stuck while it is being looked at, so only `free` is certain until a pass adds nothing to it.
   const free = new Set<Address>();
   let seen = new Set<Address>();

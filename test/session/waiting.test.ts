@@ -116,7 +116,7 @@ test("a second wait that is left with only an ancestor is refused", async () => 
     "*": ["done"],
   });
   await session.run("go");
-  expect(lastOf("/root/a").last).toMatch(/<task-notification[\s\S]*Deadlock/);
+  expect(lastOf("/root/a").text).toMatch(/<task-notification[\s\S]*Deadlock/);
 });
 
 test("with four slots, 1,000 spawns in a row succeed", async () => {
