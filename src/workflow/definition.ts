@@ -12,7 +12,10 @@ const DURATION = /^(\d*\.?\d+) ?(ms|s|m|h)$/;
 const text = z.string("must be text").regex(/\S/, "must not be empty");
 const flag = z.boolean("must be true or false");
 const count = (least: number, most = 1e12) =>
-  z.int("must be a whole number").min(least, `must be ${least} or more`).max(most, `must be ${most} or less`);
+  z.preprocess(
+    (value) => (typeof value === "string" && /^\d+$/.test(value) ? Number(value) : value),
+    z.int("must be a whole number").min(least, `must be ${least} or more`).max(most, `must be ${most} or less`),
+  );
 const choice = <const Values extends readonly string[]>(values: Values) =>
   z.enum(values, `must be ${values.join(" or ")}`);
 const names = z
@@ -51,7 +54,7 @@ export const AGENT_KEYS = {
 export const NODE_KEYS = {
   ...AGENT_KEYS,
   run: command.describe("A shell command. Values in {{ }} reach it as environment variables."),
-  description: text,
+  description: z.string("must be text"),
   needs: names.describe("The nodes that must end first. An agent receives their results."),
   for_each: z
     .union([text, z.array(z.unknown())], "must be a list, or name one as in scan.files")
@@ -69,7 +72,7 @@ const map = z.record(z.string(), z.unknown(), "must be a map by name");
 export const WORKFLOW_KEYS = {
   $schema: text,
   name: text,
-  description: text,
+  description: z.string("must be text"),
   inputs: map.describe("Defaults by name. An input with no value must be given."),
   mode: choice(["automatic", "guided"]).describe("guided: a coordinator decides when each agent starts"),
   pattern: choice(["fan_out_fan_in", "pipeline", "scatter_gather"]).describe("Adds needs from the order of the nodes"),

@@ -1,10 +1,11 @@
 /** One workflow at work, as the job of its task. */
+
+import { appendFileSync } from "node:fs";
 import { Refusal } from "../core/errors.ts";
 import type { Agent } from "../core/state.ts";
 import type { JobOutcome } from "../core/task.ts";
 import { brief } from "../core/text.ts";
-import type { NodeStatus } from "../core/workflow.ts";
-import { createOutput } from "../workspace/output.ts";
+import { isModels, type NodeStatus } from "../core/workflow.ts";
 import { type Choice, Guide } from "./guide.ts";
 import type { Parts } from "./nodes/attempt.ts";
 import type { Plan } from "./plan.ts";
@@ -36,20 +37,29 @@ export class WorkflowRun {
   /** `file` gets a line for each node that ends. */
   async run(file: string): Promise<JobOutcome> {
     const scheduler = this.#scheduler;
-    using log = createOutput(file);
+    const { tree, workflow } = this.#parts;
     using guide = this.#plan.mode === "guided" ? new Guide(scheduler, this.#parts) : undefined;
     this.#guide = guide;
     const lines: string[] = [];
-    const flush = () => lines.length > 0 && log.write(lines.splice(0).join(""));
+    const flush = () => {
+      try {
+        if (lines.length > 0) appendFileSync(file, lines.splice(0).join(""), { mode: 0o600 });
+      } catch (error) {
+        tree.end(error as Error);
+      }
+    };
     using _flush = { [Symbol.dispose]: flush };
     scheduler.onChange = (ended) => {
-      if (ended.length > 0 && lines.length === 0) this.#parts.tree.parts.clock.soon(flush);
+      if (ended.length > 0 && lines.length === 0) tree.parts.clock.soon(flush);
       for (const { name, status, text } of ended) lines.push(`${name}: ${status}. ${brief(text, 200)}\n`);
       guide?.tell(ended);
     };
     await scheduler.run();
     // A coordinator has had each result already.
-    return summaryOf(this.#plan.name, [...scheduler.steps.values()], { withResults: !guide });
+    return summaryOf(this.#plan.name, [...scheduler.steps.values()], {
+      withResults: !guide,
+      isForModel: isModels(tree.state, workflow.id),
+    });
   }
 
   async start(choice: Choice): Promise<Agent> {

@@ -8,6 +8,11 @@ import type { Outcome } from "./unit.ts";
 const MOST_FAILURES = 10;
 const LONGEST_FAILURE = 1000;
 
+interface Reader {
+  withResults: boolean;
+  isForModel: boolean;
+}
+
 /** Each element of a `for_each` counts as a node. */
 export function unitsIn(steps: Iterable<Step>): Outcome[] {
   return [...steps].flatMap(({ outcome }) => outcome?.elements ?? outcome ?? []);
@@ -20,11 +25,13 @@ export function countsOf(outcomes: Outcome[]): Record<NodeStatus, number> {
 }
 
 /** The counts come first, since a long notification keeps only its beginning. */
-export function summaryOf(name: string, steps: Step[], { withResults }: { withResults: boolean }): JobOutcome {
+export function summaryOf(name: string, steps: Step[], { withResults, isForModel }: Reader): JobOutcome {
   const outcomes = unitsIn(steps);
   const counts = Object.entries(countsOf(outcomes)).flatMap(([status, count]) => (count ? `${count} ${status}` : []));
   const failures = outcomes.filter(({ blocks, status }) => blocks && status !== "skipped");
   const skipped = outcomes.filter(({ blocks, status }) => blocks && status === "skipped");
+  const unknown = failures.find(({ status }) => status === "unknown");
+  const choices = `, then resume with --rerun ${unknown?.name} or --done ${unknown?.name}.`;
   const sections = [
     `Workflow ${name}: ${counts.join(", ")}.`,
     ...failures
@@ -32,7 +39,7 @@ export function summaryOf(name: string, steps: Step[], { withResults }: { withRe
       .map(({ name, status, text }) => `## ${name} (${status})\n${abridge(text, LONGEST_FAILURE)}`),
     failures.length > MOST_FAILURES && `Not completed either: ${namesOf(failures.slice(MOST_FAILURES))}.`,
     skipped.length > 0 && `Skipped: ${namesOf(skipped)}.${failures.length === 0 ? ` ${skipped[0]?.text}` : ""}`,
-    failures.some(({ status }) => status === "unknown") && "Look at what each unknown node did before it runs again.",
+    unknown && `Find out what ${unknown.name} did${isForModel ? " before you repeat it." : choices}`,
     ...(withResults ? lastResults(steps) : []).map(({ name, text }) => `## ${name}\n${text}`),
   ];
   return { text: sections.filter(Boolean).join("\n\n"), failed: outcomes.some(({ blocks }) => blocks) };

@@ -138,3 +138,10 @@ test("a guided workflow goes on after a crash, with the node that was added", as
   expect(count(lastOf("/root").text, 'from="extra"')).toBe(1);
   expect(lastOf("/root").text).toContain("3 completed.");
 });
+
+test("task_output lists the nodes that have ended", async () => {
+  const read = (request) => [call("task_output", { task_id: idIn(request) })];
+  const { session, lastOf } = await start({ "/root": [runWorkflow(CHAIN), waitForIt, read, "over"], "*": echo });
+  await session.run("go");
+  expect(lastOf("/root").last).toContain("a: completed. did first\nb: completed. did second");
+});

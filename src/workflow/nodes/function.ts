@@ -4,6 +4,8 @@ import { textOf } from "../references.ts";
 import type { Ending, Work } from "../unit.ts";
 import { commitStart, completed, type Parts, recordStart, type Try, timeLimit } from "./attempt.ts";
 
+const AT_WORK = Symbol("at work");
+
 export async function tryFunction(
   parts: Parts,
   given: Try,
@@ -12,13 +14,15 @@ export async function tryFunction(
   const { unit, attempt, controller } = given;
   const { signal } = controller;
   const { idempotent = true, timeout = parts.usualTimeout } = unit.node.spec;
-  if (idempotent) recordStart(parts, unit, attempt);
-  else await commitStart(parts, given);
+  if (!idempotent) await commitStart(parts, given);
   const { inputs, needs, item } = work.scope;
-  let value = work.run({ inputs, needs, item, signal });
-  if (typeof Object(value).then === "function") {
+  const running = Promise.resolve(work.run({ inputs, needs, item, signal }));
+  // A function that is over at once needs no timer, and no event for its start.
+  let value = await Promise.race([running, AT_WORK]);
+  if (value === AT_WORK) {
+    if (idempotent && !signal.aborted) recordStart(parts, unit, attempt);
     using _limit = timeLimit(parts, given, timeout);
-    value = await abortable(value as PromiseLike<unknown>, signal);
+    value = await abortable(running, signal);
   }
   // Dependants get what they would get from the journal after a crash.
   const json: string | undefined = JSON.stringify(value, refuseLoss);
