@@ -16,7 +16,7 @@ export interface TeamPayloads {
   /** An idle teammate was woken to look at the board. */
   board_offered: unknown;
   team_request: { id: string; kind: RequestKind; to: Address; body: string };
-  team_response: { id: string; approve: boolean };
+  team_response: { id: string; approve: boolean; body?: string };
 }
 
 export interface Item {
@@ -107,11 +107,18 @@ export function foldTeam({ team, agents }: State, event: Head): void {
     case "agent_result":
       // An interrupted agent is only paused.
       if (!["done", "interrupted"].includes(event.stop_reason)) release(team, event);
+      if (event.stop_reason === "stopped") withdraw(team, event.agent);
       break;
     case "stopped":
       release(team, event);
+      withdraw(team, event.agent);
       break;
   }
+}
+
+/** A late answer would set a stopped teammate to work again. */
+function withdraw({ requests }: TeamState, agent: Address): void {
+  for (const { id, from, to } of requests.values()) if (from === agent || to === agent) requests.delete(id);
 }
 
 function release(team: TeamState, { agent, seq }: Head): void {

@@ -48,9 +48,16 @@ export class HostTeam {
     return viewOf(this.#act(() => updateItem(this.#tree, HOST, id, change)));
   }
 
-  /** The teammate may refuse. Its result says which it did. */
-  requestShutdown(target: string, reason = "Please shut down."): void {
-    this.#act(() => requestShutdown(this.#tree, HOST, this.#tree.registry.find(target), reason));
+  /** Resolves once the teammate has ended its turn. One that gave no answer has not approved. */
+  async requestShutdown(target: string, why = "Please shut down."): Promise<{ approved: boolean; reason?: string }> {
+    const { registry, journal, state } = this.#tree;
+    const [teammate, from] = [registry.find(target), state.seq];
+    const id = this.#act(() => requestShutdown(this.#tree, HOST, teammate, why));
+    await this.#host.wait([teammate], {});
+    for (const event of journal.eventsOf(teammate.path, { from })) {
+      if (event.type === "team_response" && event.id === id) return { approved: event.approve, reason: event.body };
+    }
+    return { approved: false };
   }
 
   /** The plans of your own teammates that await your answer. */

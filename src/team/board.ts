@@ -2,12 +2,15 @@
 import { Refusal } from "../core/errors.ts";
 import { findCycle } from "../core/graph.ts";
 import { type Address, HOST, isWithin } from "../core/paths.ts";
-import type { Item, ItemStatus } from "../core/team.ts";
+import { statusOf } from "../core/state.ts";
+import { ITEM_STATUSES, type Item, type ItemStatus } from "../core/team.ts";
 import { brief, someOf } from "../core/text.ts";
 import { followUp, send } from "../tree/mail.ts";
 import type { Tree } from "../tree/tree.ts";
 
 export const BOARD = "board";
+
+const LONGEST_TITLE = 200;
 
 export interface NewItem {
   title: string;
@@ -29,7 +32,8 @@ export function createItem(tree: Tree, by: Address, { title, description = "", o
   for (const blocker of blockedBy) findItem(tree, blocker);
   if (owner) ownerNamed(tree, owner, by);
   const id = tree.state.team.items.size + 1;
-  tree.record(by, { type: "item_created", id, title: brief(title, 200), body: description });
+  const body = title.length > LONGEST_TITLE ? `${title}\n${description}` : description;
+  tree.record(by, { type: "item_created", id, title: brief(title, LONGEST_TITLE), body });
   return updateItem(tree, by, id, { owner, addBlockedBy: blockedBy });
 }
 
@@ -38,10 +42,15 @@ export function updateItem(tree: Tree, by: Address, id: number, change: ItemChan
   const blocks = (change.addBlocks ?? []).map((each) => findItem(tree, each));
   const blockedBy = (change.addBlockedBy ?? []).map((each) => findItem(tree, each));
   refuseCycle(tree, item, blocks, blockedBy);
-  const status = change.status ?? item.status;
+  const isGivenUp = change.owner === "" && item.status === "in_progress";
+  const status = change.status ?? (isGivenUp ? "pending" : item.status);
+  if (!ITEM_STATUSES.includes(status))
+    throw new Refusal(`An item can't be ${JSON.stringify(status)}. Choose from: ${ITEM_STATUSES.join(", ")}.`);
   const isTaking = change.status !== undefined && status !== "pending";
   const named = change.owner === undefined ? item.owner : change.owner && ownerNamed(tree, change.owner, by);
-  const owner = named || (isTaking && by !== HOST ? by : undefined);
+  // An item that is opened again mustn't bring back an owner that was shut down.
+  const isOrphan = change.owner === undefined && status === "pending" && isShutDown(tree, named);
+  const owner = (!isOrphan && named) || (isTaking && by !== HOST ? by : undefined);
   if (change.status || change.owner !== undefined) checkRight(by, item);
   if (isTaking) checkTakeable(item, blockedBy);
   if (status === "in_progress" && !owner)
@@ -52,7 +61,8 @@ export function updateItem(tree: Tree, by: Address, id: number, change: ItemChan
   const before = { ...item };
   if (status !== before.status || owner !== before.owner) tree.record(by, { type: "item_updated", id, status, owner });
 
-  if (owner !== before.owner && status !== "completed") tellOwner(tree, by, item);
+  const isNews = owner !== before.owner || before.status === "completed";
+  if (isNews && status !== "completed") tellOwner(tree, by, item);
   if (status === "completed" && before.status !== "completed") {
     for (const next of item.blocks) if (next.obstacles === 0 && next.status === "pending") tellOwner(tree, by, next);
   }
@@ -80,6 +90,11 @@ function findItem({ state: { team } }: Tree, id: number): Item {
 
 function ownerNamed(tree: Tree, name: string, by: Address): string {
   return tree.registry.find(name, by === HOST ? undefined : by).path;
+}
+
+function isShutDown({ state }: Tree, path = ""): boolean {
+  const agent = state.agents.get(path);
+  return agent !== undefined && statusOf(agent, state) === "shutdown";
 }
 
 /** An item that has an owner is that agent's to change, and its leads'. */

@@ -47,7 +47,7 @@ export function respond(tree: Tree, by: Address, { id, kind, approve, text }: Re
     throw new Refusal(`There is no open ${kind} request ${JSON.stringify(id)}. Each is answered once.`);
   if (request.to !== by) throw new Refusal(`Only ${request.to} can answer request ${id}.`);
   if (!approve && !text?.trim()) throw new Refusal("A rejection needs a reason as its message.");
-  tree.record(by, { type: "team_response", id, approve });
+  tree.record(by, { type: "team_response", id, approve, body: text });
   const asker = tree.state.agents.get(request.from);
   const labels = { kind: `${kind}_response`, request_id: id, approve };
   if (asker) (kind === "plan" ? followUp : send)(tree, by, asker, text?.trim() || "Approved.", { labels });

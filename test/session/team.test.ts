@@ -262,3 +262,48 @@ test("ten teammates drain a board with dependencies, each item once and in order
   expect(done.toSorted((a, b) => a - b)).toEqual(Array.from({ length: 300 }, (_, index) => index + 1));
   expect(done.filter((id, index) => done.indexOf(Math.floor(id / 2)) > index)).toEqual([]);
 });
+
+test("the host learns whether a teammate agreed to shut down, and why not", async () => {
+  const respond =
+    (approve, message) =>
+    ({ text }) => [send("/root", message, { kind: "shutdown_response", request_id: requestIn(text), approve })];
+  const { session } = await team({ "*": ["ready", "hm", respond(false, "Busy."), "staying", respond(true, "Bye.")] });
+  await hire(session, ["a"]);
+  expect(await session.team.requestShutdown("a")).toEqual({ approved: false });
+  expect(await session.team.requestShutdown("a")).toEqual({ approved: false, reason: "Busy." });
+  expect(await session.team.requestShutdown("a")).toEqual({ approved: true, reason: "Bye." });
+  expect(session.agent("a").status).toBe("shutdown");
+});
+
+test("a stopped teammate's plan is withdrawn", async () => {
+  const { session } = await team({ "*": [[send("/root", "MY PLAN", { kind: "plan_request" })], "sent"] });
+  const child = session.spawn({ message: "go", planRequired: true });
+  await child.wait();
+  const [{ id }] = session.team.plans();
+  await child.stop();
+  expect(() => session.team.answerPlan(id, { approve: true })).toThrow("no open plan request");
+  expect(child.status).toBe("shutdown");
+});
+
+test("an item that is given up is pending again, and a long title is kept whole", async () => {
+  const title = `${"long ".repeat(50)}END`;
+  const { session } = await team({
+    "/root": [[create(title), update(1, { status: "in_progress" })], [update(1, { owner: "" })], echo],
+  });
+  expect((await session.run("go")).text).toContain(`(pending)\n${title}`);
+  expect(() => session.team.updateItem(1, { status: "done" })).toThrow("Choose from: pending");
+});
+
+test("an item that is opened again goes back to its owner, or to the team if that has shut down", async () => {
+  const done = [];
+  const { session } = await team(diligent, { tools: [simpleTool("work", (_, { agent }) => done.push(agent))] });
+  await hire(session, ["a", "b"]);
+  session.team.createItem({ title: "job" });
+  await session.run();
+  session.team.updateItem(1, { status: "pending" });
+  await session.run();
+  await session.agent("a").stop();
+  session.team.updateItem(1, { status: "pending" });
+  await session.run();
+  expect(done).toEqual(["/root/a", "/root/a", "/root/b"]);
+});
