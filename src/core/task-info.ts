@@ -20,7 +20,7 @@ export interface TaskInfo {
   ended?: number;
   /** While the session was suspended, or the agent waited for an approval. */
   paused_ms: number;
-  /** Absent for an agent, whose output is in the journal. */
+  /** Lists leave out an agent's, which is written only on request. */
   output_file?: string;
   tokens: number;
   tool_calls: number;

@@ -1,7 +1,7 @@
 import type { Job } from "../core/task.ts";
 import { agentAsTask, jobAsTask, type TaskInfo } from "../core/task-info.ts";
 import { findTarget } from "../tools/collaboration/targets.ts";
-import { outputOf } from "../tools/tasks/task-output.ts";
+import { outputFileOf, outputOf } from "../tools/tasks/task-output.ts";
 import { stop } from "../tree/cancel.ts";
 import type { Tree } from "../tree/tree.ts";
 import type { Target } from "../tree/wait.ts";
@@ -25,8 +25,10 @@ export class HostTasks {
     return all.map((each) => this.#infoOf(each)).sort((a, b) => a.started - b.started);
   }
 
+  /** This also brings an agent's output file up to date. */
   get(id: string): TaskInfo {
-    return this.#infoOf(this.#find(id));
+    const target = this.#find(id);
+    return { ...this.#infoOf(target), output_file: outputFileOf(this.#tree, target) };
   }
 
   /** A bounded page from `offset` on, with the offset of the next. */

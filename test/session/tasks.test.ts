@@ -140,3 +140,34 @@ test("a shell that a suspension cut off is reported to its owner", async () => {
   const { session } = await withShell(script, { places: first.places, resume: "last" });
   expect((await session.run()).text).toMatch(/status="killed">\n.*outcome is unknown/);
 });
+
+test("an agent's output is paged in bytes, and written to its file on request", async () => {
+  const { session } = await start(({ step }) => (step === 0 ? "één" : "twee"));
+  const child = session.spawn({ message: "go" });
+  await child.wait();
+  const { offset } = session.tasks.output(child.id);
+  await child.followUp("more");
+  await child.wait();
+  expect(session.tasks.output(child.id, { offset })).toEqual({ text: "twee\n", offset: 11 });
+  expect(readFileSync(session.tasks.get(child.id).output_file, "utf8")).toBe("één\ntwee\n");
+  expect(() => session.tasks.output(child.id, { offset: -1 })).toThrow("An offset can't be -1");
+});
+
+test("a monitor merges a burst of changes, and fails with the cause when its server dies", async () => {
+  const server = { command: process.execPath, args: [join(import.meta.dirname, "../mcp-tools/server.ts")] };
+  const { session, lastOf } = await start(
+    ({ step, text }) => {
+      if (step === 0) return [call("monitor_mcp", { server: "s", uri: "test://count" })];
+      if (step === 1) return Array.from({ length: 20 }, () => call("mcp__s__bump", {}));
+      if (/status="failed"/.test(text)) return "end";
+      const wait = call("wait_agent", { targets: [idIn(text)] });
+      return /status="changed">\n20\n/.test(text) ? [call("mcp__s__crash", {}), wait] : [wait];
+    },
+    { mcpServers: { s: server }, permissions: "full" },
+  );
+  await session.run("go");
+  const { text } = lastOf("/root");
+  expect(count(text, 'status="changed"')).toBeLessThan(20);
+  expect(text).toMatch(/status="failed">\nThe MCP server is gone\. It exited with code 3[\s\S]*out of cheese/);
+  expect(session.tasks.list()).toMatchObject([{ kind: "monitor_mcp", status: "failed" }]);
+});

@@ -3,14 +3,15 @@ import type { McpServer } from "../../core/role.ts";
 import type { Tool, ToolOutput } from "../../core/tool.ts";
 import type { Link, McpOptions } from "./link.ts";
 import { outputOf, toolsOf } from "./tools.ts";
+import type { OnChange } from "./watch.ts";
 
 export interface McpConnection extends AsyncDisposable {
   /** Sorted by name, so that requests stay the same from run to run. */
   tools: Tool[];
   /** One for each server that didn't start. */
   problems: string[];
-  /** Calls `onChange` whenever the server says that the resource changed. */
-  watch(server: string, uri: string, onChange: () => void): Promise<AsyncDisposable>;
+  /** Calls `onChange` whenever the server says that the resource changed, and when it stops saying so. */
+  watch(server: string, uri: string, onChange: OnChange): Promise<AsyncDisposable>;
   read(server: string, uri: string, signal?: AbortSignal): Promise<ToolOutput>;
 }
 

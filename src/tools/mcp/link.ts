@@ -6,7 +6,7 @@ import { abortable } from "../../core/abort.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { McpServer } from "../../core/role.ts";
 import { ServerProcess } from "./process.ts";
-import { watcherOf } from "./watch.ts";
+import { type OnChange, watcherOf } from "./watch.ts";
 
 const START_TIMEOUT_MS = 30_000;
 const FAREWELL_MS = 1000;
@@ -25,7 +25,7 @@ export interface Link {
   offers: Offer[];
   /** If the server has died, the error says how. */
   ask<T>(request: (client: Client) => Promise<T>): Promise<T>;
-  watch(uri: string, onChange: () => void): Promise<AsyncDisposable>;
+  watch(uri: string, onChange: OnChange): Promise<AsyncDisposable>;
   close(): Promise<void>;
 }
 

@@ -1,23 +1,33 @@
 import type { Client } from "@modelcontextprotocol/client";
 import { Refusal } from "../../core/errors.ts";
 
+/** Called when the resource may have changed. After `isLast`, the server reports no more. */
+export type OnChange = (isLast: boolean) => void;
+
 interface Subscription {
-  listeners: Set<() => void>;
+  listeners: Set<OnChange>;
   /** Resolves to what ends it. */
   opened: Promise<() => Promise<unknown>>;
 }
 
 /** All who watch one resource share one subscription, since the server keeps only one for each. */
-export function watcherOf(client: Client): (uri: string, onChange: () => void) => Promise<AsyncDisposable> {
+export function watcherOf(client: Client): (uri: string, onChange: OnChange) => Promise<AsyncDisposable> {
   const subscriptions = new Map<string, Subscription>();
-  client.setNotificationHandler("notifications/resources/updated", ({ params }) => {
-    for (const listener of subscriptions.get(params.uri)?.listeners ?? []) listener();
-  });
+  function tell(uris: string[], isLast: boolean): void {
+    for (const uri of uris) for (const listener of subscriptions.get(uri)?.listeners ?? []) listener(isLast);
+  }
+  client.setNotificationHandler("notifications/resources/updated", ({ params }) => tell([params.uri], false));
+  client.onclose = () => tell([...subscriptions.keys()], true);
+  // An HTTP transport never closes by itself. It reports a broken stream and reconnects, perhaps having missed a change.
+  client.onerror = () => tell([...subscriptions.keys()], false);
 
   return async (uri, onChange) => {
-    const subscription = subscriptions.get(uri) ?? { listeners: new Set(), opened: subscribe(client, uri) };
+    const subscription = subscriptions.get(uri) ?? {
+      listeners: new Set(),
+      opened: subscribe(client, uri, () => tell([uri], true)),
+    };
     subscriptions.set(uri, subscription);
-    const listener = () => onChange();
+    const listener: OnChange = (isLast) => onChange(isLast);
     subscription.listeners.add(listener);
     const end = await subscription.opened.catch((error) => {
       subscriptions.delete(uri);
@@ -34,12 +44,13 @@ export function watcherOf(client: Client): (uri: string, onChange: () => void) =
   };
 }
 
-async function subscribe(client: Client, uri: string): Promise<() => Promise<unknown>> {
+async function subscribe(client: Client, uri: string, onLost: () => void): Promise<() => Promise<unknown>> {
   if (!client.getServerCapabilities()?.resources?.subscribe) {
     throw new Refusal("This MCP server doesn't report changes to its resources.");
   }
   if (client.getProtocolEra() === "modern") {
     const stream = await client.listen({ resourceSubscriptions: [uri] });
+    void stream.closed.then((how) => how === "local" || onLost());
     return () => stream.close();
   }
   await client.subscribeResource({ uri });

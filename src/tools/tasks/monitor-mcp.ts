@@ -26,17 +26,22 @@ export const monitorMcp = (tree: Tree, mcp: McpConnection) =>
 
       const run: Job["run"] = async ({ id, file, signal }) => {
         let change = Promise.withResolvers<void>();
+        let isLost = false;
         using output = createOutput(file);
-        await using _watch = await mcp.watch(server, uri, () => change.resolve());
+        await using _watch = await mcp.watch(server, uri, (isLast) => {
+          isLost ||= isLast;
+          change.resolve();
+        });
         // The first round finds what changed before the watch began.
         for (;;) {
           const { text } = await mcp.read(server, uri, signal);
           signal.throwIfAborted();
           if (text !== last) {
-            output.write(Buffer.from(`${text}\n`));
+            output.write(`${text}\n`);
             report(tree, owner, { from: id, status: "changed", text });
           }
           last = text;
+          if (isLost) return { text: "The MCP server stopped reporting changes.", failed: true };
           await abortable(change.promise, signal);
           await delay(BURST_MS, undefined, { signal });
           change = Promise.withResolvers();

@@ -1,11 +1,10 @@
 import * as z from "zod";
 import { escapeText, RESULT_CAP } from "../../core/envelope.ts";
-import type { Agent } from "../../core/state.ts";
-import { beginning } from "../../core/text.ts";
+import { Refusal } from "../../core/errors.ts";
 import { textOf } from "../../tree/settle.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { addressOf, type Target } from "../../tree/wait.ts";
-import { type OutputPage, readOutput } from "../../workspace/output.ts";
+import { createOutput, type OutputPage, readOutput } from "../../workspace/output.ts";
 import { progressOf } from "../collaboration/report.ts";
 import { findTarget } from "../collaboration/targets.ts";
 import { tool } from "../tool.ts";
@@ -33,16 +32,19 @@ export const taskOutput = (tree: Tree) =>
   });
 
 export function outputOf(tree: Tree, target: Target, offset: number): OutputPage {
-  return "path" in target ? saidBy(tree, target, offset) : readOutput(tree.tasks.fileOf(target.id), offset, RESULT_CAP);
+  if (!Number.isInteger(offset) || offset < 0)
+    throw new Refusal(`An offset can't be ${offset}. Use 0, or a page's own.`);
+  return readOutput(outputFileOf(tree, target), offset, RESULT_CAP);
 }
 
-/** An agent's output is all that it has said, which the journal already has. */
-function saidBy({ journal }: Tree, agent: Agent, offset: number): OutputPage {
-  let said = "";
-  for (const event of journal.eventsOf(agent.path)) {
+/** An agent's output is all that it has said. The journal has that, so its file is written only when it is asked for. */
+export function outputFileOf({ journal, tasks }: Tree, target: Target): string {
+  if (!("path" in target)) return tasks.fileOf(target.id);
+  const file = tasks.fileOf(target.spec.id);
+  using output = createOutput(file);
+  for (const event of journal.eventsOf(target.path)) {
     const text = event.type === "replied" && textOf(event);
-    if (text) said += `${text}\n`;
+    if (text) output.write(`${text}\n`);
   }
-  const text = beginning(said.slice(offset), RESULT_CAP);
-  return { text, offset: offset + text.length, remaining: said.length - offset - text.length };
+  return file;
 }
