@@ -36,6 +36,8 @@ export interface WorkflowPayloads {
     /** Absent for a workflow with functions, which only its program can supply. */
     body?: { definition: unknown; inputs: Record<string, unknown> };
   };
+  /** The graph, for drawing. A `command` is a shell command or a function. */
+  workflow_planned: { id: string; body: { name: string; after: string[]; command?: boolean }[] };
   /** A `key` is a digest of all that a node's result depends on. */
   node_started: NodeRef & Attempt & { key: string };
   node_ended: NodeRef & {

@@ -169,6 +169,12 @@ export class Workflows {
       continues,
       body,
     });
+    const graph = [...launch.plan.nodes.values()].map(({ name, after, spec }) => ({
+      name,
+      after,
+      command: spec.run !== undefined || undefined,
+    }));
+    this.#tree.record(owner.path, { type: "workflow_planned", id, body: graph });
     this.#launches.set(id, launch);
   }
 
