@@ -112,3 +112,26 @@ describe("a call whose meaning is in doubt is refused", () => {
     expect((await tryCall("read", input)).last.length).toBeLessThan(500);
   });
 });
+
+describe("a model that is lost", () => {
+  it("learns that a spawn with every option filled in started nothing, and that its task ids are made up", async () => {
+    const { session, requestsOf } = await start({
+      "/root": [
+        [spawn("a", { token_budget: 1e15, isolation: "worktree" })],
+        [call("task_output", { task_id: "task_1", full: false })],
+        "Done.",
+      ],
+    });
+    await session.run("Go.");
+    const [, afterSpawn, afterOutput] = requestsOf("/root");
+    expect(afterSpawn.last).toContain("without a worktree");
+    expect(afterOutput.last).toMatch(/no .*"task_1"/);
+    expect(session.agents()).toHaveLength(1);
+  });
+
+  it("stops at the step limit with a partial result when it repeats one call", async () => {
+    const { session, model } = await start(() => [call("task_list", {})], { maxSteps: 3 });
+    expect(await session.run("Go.")).toMatchObject({ stop_reason: "max_steps", partial: true });
+    expect(model.requests).toHaveLength(3);
+  });
+});
