@@ -16,11 +16,11 @@ const NAMES = Object.keys(SETTINGS) as SettingName[];
 
 export function addRunFlags(command: Command): Command {
   command.option("--json", "print one event a line, and last the result").option("--quiet", "show no progress");
-  return addSetupFlags(command, NAMES);
+  return addSetupFlags(command);
 }
 
-/** The workspace, its trust and some settings. */
-export function addSetupFlags(command: Command, names: SettingName[]): Command {
+/** The workspace, its trust and the settings named, or else all. */
+export function addSetupFlags(command: Command, names = NAMES): Command {
   command.option("--cwd <folder>", "the workspace").option("--trust", "trust this project's config as it is now");
   for (const name of names) {
     const { schema, value, help }: Setting = SETTINGS[name];

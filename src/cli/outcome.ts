@@ -1,4 +1,6 @@
 /** What the end of a run means to whoever started it. */
+import type { Spend } from "../core/state.ts";
+import type { Budgets } from "../session/adjust.ts";
 import type { RunResult } from "../session/host.ts";
 import type { Settings } from "../session/settings.ts";
 import { EXIT } from "./exit.ts";
@@ -19,7 +21,7 @@ export function outcomeOf(result: RunResult, settings: Settings): Outcome {
   const resume = `covey resume ${session}`;
   switch (suspended?.reason) {
     case "budget":
-      return { code: EXIT.limit, problem: suspended.message, next: `${resume} ${higherBudget(result, settings)}` };
+      return { code: EXIT.limit, problem: suspended.message, next: resume + flagsOf(higherBudget(result, settings)) };
     case "account":
       return { code: EXIT.limit, problem: suspended.message, next: resume };
     case "signal":
@@ -45,11 +47,16 @@ export function outcomeOf(result: RunResult, settings: Settings): Outcome {
   }
 }
 
-function higherBudget({ tokens, usage }: RunResult, { budget, budgetUsd }: Settings): string {
+/** Limits under which a run that has spent this much can go on. */
+export function higherBudget({ tokens, usage }: Spend, { budget, budgetUsd }: Settings): Budgets {
   const raised = (limit: number, spent: number, least: number) => Math.max(limit, spent) + Math.max(limit, least);
-  const forTokens = `--budget ${raised(budget, tokens, LEAST_RAISE.tokens)}`;
+  const forTokens = { budget: raised(budget, tokens, LEAST_RAISE.tokens) };
   if (budgetUsd === undefined) return forTokens;
-  const forPrice = `--budget-usd ${raised(budgetUsd, usage.usd ?? 0, LEAST_RAISE.usd).toFixed(2)}`;
+  const forPrice = { budgetUsd: raised(budgetUsd, usage.usd ?? 0, LEAST_RAISE.usd) };
   // With less than this left, either cap may have been the one.
-  return budget - tokens < LEAST_RAISE.tokens ? `${forTokens} ${forPrice}` : forPrice;
+  return budget - tokens < LEAST_RAISE.tokens ? { ...forTokens, ...forPrice } : forPrice;
+}
+
+function flagsOf({ budget, budgetUsd }: Budgets): string {
+  return (budget ? ` --budget ${budget}` : "") + (budgetUsd ? ` --budget-usd ${budgetUsd.toFixed(2)}` : "");
 }

@@ -1,0 +1,56 @@
+/** Plain `covey`: the terminal UI on a session of this process. */
+import { Refusal } from "../../core/errors.ts";
+import { ROOT } from "../../core/paths.ts";
+import { isQuiet } from "../../core/state.ts";
+import { listen } from "../../session/control-server.ts";
+import { openSession } from "../../session/open.ts";
+import { steer } from "../../session/remote.ts";
+import type { Session } from "../../session/session.ts";
+import { removeSession } from "../../session/stored.ts";
+import { codingTools } from "../../tools/coding/index.ts";
+import { openPanes } from "../../tui/panes.ts";
+import { checkTerminal } from "../../tui/screen.ts";
+import { type Next, Ui } from "../../tui/ui.ts";
+import { type RunFlags, sessionOptions } from "../flags.ts";
+import { counted, usageOf } from "../format.ts";
+import { tell } from "../output.ts";
+
+type Flags = RunFlags & { resume?: string; panes?: boolean };
+
+export async function chat(flags: Flags): Promise<void> {
+  checkTerminal();
+  if (flags.panes && !process.env.TMUX_PANE) throw new Refusal("--panes works only inside tmux.");
+  // A closing terminal can send this twice, and the second must not cut the suspension short.
+  process.on("SIGHUP", () => {});
+  for (let next: Next | undefined = { resume: flags.resume }; next; ) {
+    // With no answer from `approve`, a request waits for the user.
+    const options = { ...sessionOptions(flags), ...next, tools: codingTools(), approve: () => undefined };
+    const session = await openSession(options);
+    await using _channel = listen(session);
+    try {
+      next = await converse(session, flags);
+    } finally {
+      await part(session);
+    }
+  }
+}
+
+async function converse(own: Session, { panes }: Flags): Promise<Next | undefined> {
+  const faults = own.diagnostics.length;
+  const more = faults > 0 ? [`${counted(faults, "problem")} in role or skill files. See \`covey roles\`.`] : [];
+  using ui = new Ui(steer(own), { own, warnings: [...own.warnings, ...more] });
+  using _panes = panes ? openPanes(ui.session, (text) => ui.tell(text, "red")) : undefined;
+  return await ui.left;
+}
+
+async function part(session: Session): Promise<void> {
+  const { id, state, usage } = session;
+  await session.close({ suspend: true });
+  // It would only hide the session that `last` should name.
+  if (state.agents.size === 1 && state.tasks.size === 0 && !state.agents.get(ROOT)?.lastMail) {
+    await removeSession(id);
+    return;
+  }
+  tell(`Session ${id}: ${counted(state.agents.size, "agent")}, ${usageOf(usage)}`, "dim");
+  tell(`${isQuiet(state) ? "" : "Unfinished work is saved. "}To go on: covey --resume ${id}`, "bold");
+}

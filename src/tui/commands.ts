@@ -1,0 +1,149 @@
+/** Slash commands, and the help that lists them with the keys. */
+import { compact } from "../cli/format.ts";
+import { ageOf, describeSession } from "../cli/sessions.ts";
+import { Refusal } from "../core/errors.ts";
+import { nearest } from "../core/nearest.ts";
+import { ROOT } from "../core/paths.ts";
+import type { Session } from "../session/session.ts";
+import { parseSettings } from "../session/settings.ts";
+import { findSession, sessionFolders } from "../session/stored.ts";
+import { stopQuestion } from "./questions.ts";
+import type { Ui } from "./ui.ts";
+import { board, cost, type Panel, tasks, workflows } from "./views/panels.ts";
+import { dim, grid, tint } from "./views/text.ts";
+
+interface Command {
+  name: string;
+  takes?: string;
+  help: string;
+  run(ui: Ui, argument: string): unknown;
+}
+
+const MOST_SESSIONS = 30;
+
+const KEYS = [
+  ["Enter", "send; during a turn, this steers it"],
+  ["Ctrl-J, Alt-Enter", "start a new line"],
+  ["↑ ↓", "go through what you have sent"],
+  ["Esc", "interrupt the turn; background work goes on"],
+  ["Ctrl-B", "move foreground work to the background"],
+  ["Ctrl-X", "stop everything"],
+  ["Tab", "select an agent, to read, message, interrupt or stop it"],
+  ["PgUp, PgDn, wheel", "scroll"],
+  ["Ctrl-O", "show output, mail and reasoning whole"],
+  ["Ctrl-C", "clear the input; twice, leave"],
+];
+
+const help: Panel = {
+  title: "Help",
+  rows(_state, width) {
+    const pairs = [...KEYS, ["", ""], ...COMMANDS.map((command) => [usageOf(command), command.help])];
+    return grid(
+      pairs.map(([key = "", text = ""]) => [tint(`  ${key}`, "cyan"), text]),
+      width,
+    ).flat();
+  },
+};
+
+const COMMANDS: Command[] = [
+  { name: "/help", help: "list the keys and commands", run: (ui) => ui.open(help) },
+  { name: "/tasks", help: "show background commands and workflows", run: (ui) => ui.open(tasks) },
+  { name: "/board", help: "show the team's board", run: (ui) => ui.open(board) },
+  { name: "/workflow", help: "show each workflow's nodes", run: (ui) => ui.open(workflows) },
+  { name: "/cost", help: "show what each agent has spent", run: (ui) => ui.open(cost) },
+  {
+    name: "/model",
+    takes: "[provider/id]",
+    help: "show or change the root's model",
+    run(ui, name) {
+      if (name) ownOf(ui).setModel(name);
+      ui.tell(
+        `The model is ${ui.session.state.agents.get(ROOT)?.spec.model}.${name ? "" : " /model provider/id changes it."}`,
+      );
+    },
+  },
+  {
+    name: "/budget",
+    takes: "[tokens]",
+    help: "show or change what a run may spend",
+    run(ui, budget) {
+      const own = ownOf(ui);
+      if (budget) own.setBudget(parseSettings({ budget }, () => "/budget"));
+      ui.tell(`A run may spend ${compact(own.settings.budget)} tokens.`);
+    },
+  },
+  { name: "/compact", help: "replace the root's history by a summary", run: (ui) => ownOf(ui).compact() },
+  { name: "/background", help: "the same as Ctrl-B, which tmux takes", run: (ui) => ui.session.background() },
+  {
+    name: "/stop",
+    takes: "[path or task]",
+    help: "stop an agent, a task or everything",
+    run(ui, target) {
+      if (ui.session.state.tasks.has(target)) return ownOf(ui).tasks.stop(target);
+      return target ? ui.session.stop(target) : ui.ask(stopQuestion(ui.session, ROOT));
+    },
+  },
+  { name: "/resume", takes: "[session]", help: "go to another session", run: resume },
+  { name: "/new", help: "start a new session", run: (ui) => ownOf(ui) && ui.leave({}) },
+  { name: "/mouse", help: "free the mouse to select text, or catch it again", run: (ui) => ui.toggleMouse() },
+  { name: "/exit", help: "leave; unfinished work waits for a resume", run: (ui) => ui.leave() },
+];
+
+/** A path such as `/etc/hosts` is none. */
+export function isCommand(text: string): boolean {
+  return /^\/[a-z]*(\s|$)/i.test(text) && !/^\/root\s/.test(text);
+}
+
+/** The commands that the text is the start of. */
+export function completionsOf(text: string): Command[] {
+  return /^\/[a-z]*$/i.test(text) ? COMMANDS.filter(({ name }) => name.startsWith(text.toLowerCase())) : [];
+}
+
+export function completionRows(text: string, width: number): string[] {
+  const rows = completionsOf(text).map((command, at) => [
+    tint(`  ${usageOf(command)}`, at === 0 ? "bold" : "reset", "cyan"),
+    dim(command.help),
+  ]);
+  return grid(rows, width).flat();
+}
+
+export function runCommand(ui: Ui, text: string): unknown {
+  const [word = ""] = text.split(/\s/, 1);
+  const [command] = completionsOf(word);
+  if (command) return command.run(ui, text.slice(word.length).trim());
+  const [guess] = nearest(
+    word,
+    COMMANDS.map(({ name }) => name),
+  );
+  throw new Refusal(`There is no command ${word}. ${guess ? `Did you mean ${guess}?` : "/help lists them."}`);
+}
+
+function usageOf({ name, takes }: Command): string {
+  return takes ? `${name} ${takes}` : name;
+}
+
+function ownOf({ own }: Ui): Session {
+  if (!own) throw new Refusal("That works only in the terminal that runs the session.");
+  return own;
+}
+
+function resume(ui: Ui, name: string): void {
+  const { id, state } = ownOf(ui);
+  if (name) {
+    const folder = findSession(name);
+    if (folder.isLive())
+      throw new Refusal(`Session ${folder.id} is open already. \`covey attach ${folder.id}\` shows it.`);
+    ui.leave({ resume: folder.id });
+    return;
+  }
+  const others = sessionFolders()
+    .values()
+    .filter((folder) => folder.id !== id && !folder.isLive());
+  const rows = others.map(describeSession).filter(({ cwd }) => cwd === state.opened?.cwd);
+  const choices = [...rows.take(MOST_SESSIONS)].map((row) => ({
+    label: `${row.id} ${ageOf(row).padStart(4)} ago  ${row.prompt ?? ""}`,
+    pick: () => ui.leave({ resume: row.id }),
+  }));
+  if (choices.length === 0) throw new Refusal("This workspace has no other session. `covey ls` lists them all.");
+  ui.ask({ title: "Go to which session?", body: () => [], choices });
+}

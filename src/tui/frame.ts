@@ -1,0 +1,113 @@
+/** The whole screen, from the bottom up. The conversation gets the rows that are left. */
+import stringWidth from "string-width";
+import { compact } from "../cli/format.ts";
+import { shortPath } from "../cli/sessions.ts";
+import { type Agent, activityOf, isQuiet } from "../core/state.ts";
+import { brief } from "../core/text.ts";
+import { completionRows } from "./commands.ts";
+import type { Frame, Size } from "./screen.ts";
+import type { Ui } from "./ui.ts";
+import { beside, clip, dim, hang, rule, spread, tint, wrap } from "./views/text.ts";
+import { spinner, timeOf, treeRows } from "./views/tree.ts";
+
+const MOST_INPUT_ROWS = 8;
+const MOST_TREE_ROWS = 10;
+
+export function frameOf(ui: Ui, { width: columns, height }: Size): Frame {
+  // Terminals disagree on what follows a character in the last column.
+  const width = Math.max(10, columns - 1);
+  const { state } = ui.session;
+  const agent = state.agents.get(ui.pager.path);
+  if (!agent) return { rows: [] };
+  const share = (part: number) => Math.max(1, Math.floor(height * part));
+
+  const input = ui.editor.layout(width - 2, Math.min(MOST_INPUT_ROWS, share(1 / 4)));
+  const typed = ui.editor.text ? input.rows : [dim(placeholderOf(ui, agent))];
+  const notice = ui.notice ? hang("  ", tint(ui.notice.text, ui.notice.tone), width).slice(0, share(1 / 4)) : [];
+  const below = [...completionRows(ui.editor.text, width).slice(0, share(1 / 2)), ...notice];
+  const bottom = [
+    rule(width, agent.parent ? tint(`to ${agent.path}`, "magenta") : ""),
+    ...beside(tint("❯ ", ui.isInTree ? "dim" : "cyan"), typed),
+    rule(width),
+    ...(below.length > 0 ? below : [footerOf(ui, agent, width)]),
+  ];
+
+  const question = ui.desk.rows(width, height - bottom.length - share(1 / 8));
+  const spare = height - bottom.length - question.length - share(1 / 4);
+  const treeHeight = Math.min(spare, ui.isInTree ? share(0.4) : Math.min(MOST_TREE_ROWS, share(0.3)));
+  const tree = treeRows(state, ui.reader, { width, height: treeHeight, shown: agent.path, focused: ui.isInTree });
+  const room = Math.max(0, height - bottom.length - question.length - tree.length);
+  const main = room > 2 ? mainRows(ui, agent, width, room - 1) : [];
+  const back = ui.pager.isBack && !ui.panel ? tint("  ↓ Scrolled back. Esc returns to the end.", "yellow") : "";
+  const filler = Array.from({ length: room - main.length }, (_, at) => (main.length + at === room - 1 ? back : ""));
+
+  const rows = [...main, ...filler, ...tree, ...question, ...bottom].slice(-height);
+  const cursor = { x: input.x + 2, y: Math.max(0, rows.length - bottom.length + 1 + input.y) };
+  return { rows, cursor: ui.isInTree ? undefined : cursor };
+}
+
+function mainRows(ui: Ui, agent: Agent, width: number, height: number): string[] {
+  const { panel, pager, whole } = ui;
+  if (panel) {
+    const rows = panel.view.rows(ui.session.state, width);
+    const room = height - 2;
+    panel.top = Math.max(0, Math.min(panel.top, rows.length - room));
+    const shown = rows.slice(panel.top, panel.top + room).map((row) => (typeof row === "string" ? row : row()));
+    const keys = `${rows.length > room ? " · PgDn shows more" : ""} · Esc closes`;
+    return [rule(width, tint(panel.view.title, "bold") + dim(keys)), "", ...shown];
+  }
+  const { role, model, teammate, fork } = agent.spec;
+  const about = [teammate && "teammate", fork && "fork", role !== "default" && role, model].filter(Boolean).join(" · ");
+  const head = agent.parent ? [rule(width, `${tint(agent.path, "bold", "magenta")} ${dim(about)}`)] : [];
+  const opening = agent.parent ? [] : openingOf(ui, width);
+  return [...head, ...pager.rows({ width, whole }, height - head.length, opening, closingOf(ui, agent, width))];
+}
+
+function openingOf({ session, own, warnings }: Ui, width: number): string[] {
+  const place = shortPath(session.state.opened?.cwd ?? "");
+  const mode = own ? `permissions: ${own.settings.permissions}` : "attached";
+  return [
+    ...wrap(`${tint("Covey", "bold", "cyan")} ${tint(place)} ${dim(`· ${mode} · session ${session.id}`)}`, width),
+    ...warnings.flatMap((warning) => hang(tint("! ", "yellow"), tint(warning, "yellow"), width)),
+  ];
+}
+
+/** What the agent has yet to read, and what it is doing. */
+function closingOf({ session: { state }, reader, home }: Ui, agent: Agent, width: number): string[] {
+  const unread = reader.unread(agent.path).map((entry) => {
+    return spread(dim(`❯ ${"text" in entry ? brief(entry.text, width) : ""}`), dim("read at its next step"), width);
+  });
+  const time = timeOf(agent, state);
+  const activity = agent.debt?.request !== undefined && reader.lastWords(agent) ? "writing" : activityOf(agent, state);
+  const keys = agent.path === home ? " · Esc interrupts" : "";
+  const doing = time
+    ? [`${clip(`${spinner()} ${tint(brief(activity), "cyan")}`, width - 26)} ${dim(`· ${time}${keys}`)}`]
+    : [];
+  return doing.length + unread.length > 0 ? ["", ...doing, ...unread] : [];
+}
+
+function placeholderOf({ desk, isInTree }: Ui, agent: Agent): string {
+  if (isInTree && !desk.asked) return `Enter to message ${agent.path}`;
+  if (desk.choice) return desk.choice.wants ?? "↑↓ choose · Enter confirms";
+  if (agent.debt) return "Type to steer it";
+  return agent.parent ? "Give it more work" : "Ask for anything · /help lists keys and commands";
+}
+
+function footerOf({ session: { state }, own, reader }: Ui, agent: Agent, width: number): string {
+  const queued = state.suspended ? 0 : [...state.busy].filter((each) => activityOf(each, state) === "queued").length;
+  const atWork = `${state.busy.size - queued} running${queued ? ` · ${queued} queued` : ""}`;
+  const work = state.suspended ? tint("suspended", "yellow") : isQuiet(state) ? dim("idle") : tint(atWork, "cyan");
+
+  const { budget, budgetUsd } = own?.settings ?? state.opened?.settings ?? {};
+  const { tokens, usage } = state.run;
+  const gauge = (text: string, share: number) => tint(text, share > 0.8 ? "yellow" : "dim");
+  const [most, mostUsd] = [Number(budget), Number(budgetUsd)];
+  const spend = gauge(`${compact(tokens)}${most ? `/${compact(most)}` : ""} tokens`, tokens / most);
+  const price =
+    usage.usd && gauge(`$${usage.usd.toFixed(2)}${mostUsd ? `/$${mostUsd.toFixed(2)}` : ""}`, usage.usd / mostUsd);
+  const { used, window } = reader.thread(agent.path).context;
+  const context = window && gauge(`context ${Math.round((used / window) * 100)}%`, used / window);
+  const facts = `  ${[work, spend, price, context].filter(Boolean).join(dim(" · "))}`;
+  const model = dim(agent.spec.model);
+  return stringWidth(facts + model) < width - 1 ? spread(facts, model, width) : facts;
+}

@@ -1,0 +1,92 @@
+/** What has been said, for the agents that are read or at work. The rest stays in the journal. */
+import type { MailEvent } from "../core/envelope.ts";
+import type { Delta, Event } from "../core/events.ts";
+import { HOST } from "../core/paths.ts";
+import { type Agent, lettersOf } from "../core/state.ts";
+import { brief } from "../core/text.ts";
+import { type Entry, mailEntry, readTranscript, Transcript } from "../core/transcript.ts";
+import type { Steerable } from "../session/remote.ts";
+
+const KEPT = 50;
+const LONGEST_LINE = 200;
+
+interface Thread {
+  transcript: Transcript;
+  /** In tokens, as of its last reply. */
+  context: { used: number; window?: number };
+}
+
+export class Reader {
+  readonly #session: Steerable;
+  readonly #threads = new Map<string, Thread>();
+  readonly #results = new Map<number, { words: string; ms: number }>();
+
+  constructor(session: Steerable) {
+    this.#session = session;
+  }
+
+  hear(event: Event | Delta, shown: string): void {
+    // Streamed text is never stored, so it is kept even for an agent that nobody reads yet.
+    const thread = event.type === "delta" ? this.thread(event.agent) : this.#threads.get(event.agent);
+    if (thread) apply(thread, event);
+    if (event.type === "agent_result" && event.agent !== shown) this.release(event.agent);
+  }
+
+  thread(path: string): Thread {
+    let thread = this.#threads.get(path);
+    if (!thread) {
+      const { journal, state } = this.#session;
+      thread = { transcript: new Transcript(path, (seq) => this.#mailAt(seq), KEPT), context: { used: 0 } };
+      for (const event of journal.eventsOf(path, { until: state.seq })) apply(thread, event);
+      this.#threads.set(path, thread);
+    }
+    return thread;
+  }
+
+  /** Lets go of an idle agent's messages. */
+  release(path: string): void {
+    if (!this.#session.state.agents.get(path)?.debt) this.#threads.delete(path);
+  }
+
+  /** Empty at the start of the history. */
+  pageBefore(path: string, { seq }: Entry): Entry[] {
+    return readTranscript(this.#session.journal, path, { until: seq - 1, keep: KEPT }).entries;
+  }
+
+  /** What the user has sent, and the agent has yet to read. */
+  unread(path: string): Entry[] {
+    const letters = lettersOf(this.#session.state, path).filter(({ from }) => from === HOST);
+    return letters.map(({ seq }) => mailEntry(this.#mailAt(seq)));
+  }
+
+  /** The line that it is writing, or the start of its last result. */
+  lastWords({ path, debt, lastResult }: Agent): string {
+    if (debt) {
+      const tail = this.#threads.get(path)?.transcript.streaming.text.slice(-LONGEST_LINE) ?? "";
+      return brief(tail.trimEnd().split("\n").at(-1)?.toWellFormed() ?? "", LONGEST_LINE);
+    }
+    return lastResult === undefined ? "" : this.result(lastResult).words;
+  }
+
+  /** How a result begins, and how long it took. */
+  result(seq: number): { words: string; ms: number } {
+    let known = this.#results.get(seq);
+    if (!known) {
+      const { error, body, duration_ms } = this.#session.journal.event<"agent_result">(seq);
+      known = { words: brief(error ?? body.text.trim().split("\n", 1).join(""), LONGEST_LINE), ms: duration_ms };
+      this.#results.set(seq, known);
+    }
+    return known;
+  }
+
+  #mailAt(seq: number): MailEvent {
+    return this.#session.journal.event<MailEvent["type"]>(seq);
+  }
+}
+
+function apply({ transcript, context }: Thread, event: Event | Delta): void {
+  transcript.apply(event);
+  if (event.type === "requested") context.window = event.window;
+  if (event.type === "replied") context.used = event.usage.input_tokens + event.usage.output_tokens;
+  if (event.type === "epoch" && event.body !== undefined) context.used = 0;
+}

@@ -1,0 +1,214 @@
+/** What the user is looking at, and what each key does. All else is the session's. */
+import { messageOf } from "../core/errors.ts";
+import { ROOT } from "../core/paths.ts";
+import { isQuiet } from "../core/state.ts";
+import type { Steerable } from "../session/remote.ts";
+import type { Session } from "../session/session.ts";
+import { completionsOf, isCommand, runCommand } from "./commands.ts";
+import { Desk } from "./desk.ts";
+import { Editor } from "./editor.ts";
+import { frameOf } from "./frame.ts";
+import type { Press } from "./keys.ts";
+import { Pager } from "./pager.ts";
+import { type Question, stopQuestion } from "./questions.ts";
+import { Reader } from "./reader.ts";
+import { openScreen, type Screen } from "./screen.ts";
+import type { Panel } from "./views/panels.ts";
+import type { Tone } from "./views/text.ts";
+import { agentsOf } from "./views/tree.ts";
+
+export interface UiOptions {
+  /** The session itself, where it runs in this process. */
+  own?: Session;
+  /** The agent that it opens on, and that Esc returns to. */
+  home?: string;
+  warnings?: readonly string[];
+}
+
+/** The session that the user wants next: a stored one, or else a new one. */
+export interface Next {
+  resume?: string;
+}
+
+const TICK_MS = 100;
+const WHEEL_ROWS = 3;
+const LEAVE = "Press it again to leave.";
+
+export class Ui implements Disposable {
+  readonly session: Steerable;
+  readonly own?: Session;
+  readonly home: string;
+  readonly warnings: readonly string[];
+  readonly reader: Reader;
+  readonly editor: Editor;
+  readonly desk: Desk;
+  pager: Pager;
+  panel?: { view: Panel; top: number };
+  /** It stays until the next key. */
+  notice?: { text: string; tone: Tone };
+  isInTree = false;
+  whole = false;
+  #hasMouse = true;
+  readonly #screen: Screen;
+  readonly #subscription: Disposable;
+  readonly #ticker: NodeJS.Timeout;
+  readonly #left = Promise.withResolvers<Next | undefined>();
+
+  constructor(session: Steerable, { own, home = ROOT, warnings = [] }: UiOptions) {
+    this.session = session;
+    this.own = own;
+    this.home = home;
+    this.warnings = warnings;
+    this.reader = new Reader(session);
+    this.pager = new Pager(this.reader, home);
+    this.desk = new Desk(session, own);
+    const { entries } = this.reader.thread(home).transcript;
+    this.editor = new Editor(entries.flatMap((entry) => (entry.kind === "prompt" ? [entry.text] : [])));
+    this.#screen = openScreen({
+      frame: (size) => frameOf(this, size),
+      press: (press) => this.#press(press),
+      hangUp: () => this.leave(),
+    });
+    this.#subscription = session.subscribe((event) => {
+      this.reader.hear(event, this.pager.path);
+      this.#screen.refresh();
+    });
+    const { state } = session;
+    this.#ticker = setInterval(
+      () => state.suspended || (isQuiet(state) && state.runningTasks.size === 0) || this.#screen.refresh(),
+      TICK_MS,
+    );
+  }
+
+  /** Resolves when the user leaves. */
+  get left(): Promise<Next | undefined> {
+    return this.#left.promise;
+  }
+
+  leave(next?: Next): void {
+    this.#left.resolve(next);
+  }
+
+  open(view: Panel): void {
+    this.panel = { view, top: 0 };
+  }
+
+  ask(question: Question): void {
+    this.desk.asked = question;
+  }
+
+  tell(text: string, tone: Tone = "cyan"): void {
+    this.notice = { text, tone };
+    this.#screen.refresh();
+  }
+
+  toggleMouse(): void {
+    this.#hasMouse = !this.#hasMouse;
+    this.#screen.catchMouse(this.#hasMouse);
+    this.tell(this.#hasMouse ? "The wheel scrolls again." : "The mouse selects text now. PgUp and PgDn scroll.");
+  }
+
+  [Symbol.dispose](): void {
+    clearInterval(this.#ticker);
+    this.#subscription[Symbol.dispose]();
+    this.#screen[Symbol.dispose]();
+  }
+
+  #press(press: Press): void {
+    const { editor, desk, session } = this;
+    const { key } = press;
+    const isLeaving = this.notice?.text.startsWith(LEAVE);
+    const page = Math.max(1, Math.floor((process.stdout.rows || 24) / 3));
+    this.notice = undefined;
+    if (key === "ctrl-c" && editor.text) editor.take();
+    else if (key === "ctrl-c" || (key === "ctrl-d" && !editor.text)) {
+      const isCutting = this.own && !isQuiet(session.state);
+      if (isLeaving) this.leave();
+      else this.tell(isCutting ? `${LEAVE} Unfinished work waits for a resume.` : LEAVE, "yellow");
+    } else if (key === "escape") this.#escape();
+    else if (key === "ctrl-x") this.ask(stopQuestion(session, ROOT));
+    else if (key === "ctrl-b") this.#attempt(() => session.background());
+    else if (key === "ctrl-o") this.whole = !this.whole;
+    else if (key === "pageup" || key === "pagedown") this.#scroll(key === "pageup" ? -page : page);
+    else if (key === "wheelup" || key === "wheeldown") this.#scroll(key === "wheelup" ? -WHEEL_ROWS : WHEEL_ROWS);
+    else if (key === "tab") this.#tab();
+    else if (this.isInTree && !desk.asked) this.#pressInTree(press);
+    else if (key === "enter") this.#enter();
+    else if ((key === "up" || key === "down") && desk.choice && !editor.text) desk.move(key === "up" ? -1 : 1);
+    else editor.press(press);
+  }
+
+  /** It backs out of whatever is open, and only then interrupts. */
+  #escape(): void {
+    if (this.desk.asked) this.desk.asked = undefined;
+    else if (this.panel) this.panel = undefined;
+    else if (this.isInTree || this.pager.isBack || this.pager.path !== this.home) {
+      this.isInTree = false;
+      this.#show(this.home);
+    } else this.#attempt(() => this.session.interrupt(this.home));
+  }
+
+  #tab(): void {
+    const [completion] = completionsOf(this.editor.text);
+    if (completion) this.editor.text = `${completion.name} `;
+    else this.isInTree = !this.isInTree && this.session.state.agents.size > 1;
+    if (this.isInTree) this.panel = undefined;
+  }
+
+  #pressInTree({ key, text }: Press): void {
+    const { session, pager } = this;
+    const agents = agentsOf(session.state);
+    const at = agents.findIndex(({ path }) => path === pager.path);
+    const target = agents[{ up: at - 1, down: at + 1, home: 0, end: agents.length - 1 }[key ?? ""] ?? -1];
+    if (target) this.#show(target.path);
+    else if (key === "enter") this.isInTree = false;
+    else if (text === "i") this.#attempt(() => session.interrupt(pager.path));
+    else if (text === "x") this.ask(stopQuestion(session, pager.path));
+  }
+
+  #enter(): void {
+    const { editor, desk } = this;
+    const { choice } = desk;
+    const text = editor.text.trim();
+    if (!editor.enter()) return;
+    if (choice && (!text || choice.wants)) {
+      if (!desk.isReady) return;
+      desk.asked = undefined;
+      editor.text = "";
+      this.#attempt(() => choice.pick(text));
+    } else if (text) {
+      const typed = editor.take();
+      this.panel = undefined;
+      this.pager.scroll(Number.POSITIVE_INFINITY);
+      // What was refused is there to be corrected.
+      const restore = () => (editor.text ||= typed);
+      this.#attempt(() => (isCommand(typed) ? runCommand(this, text) : this.#send(text)), restore);
+    }
+  }
+
+  #send(text: string): Promise<unknown> {
+    const { path } = this.pager;
+    // A run also rejects later, if the journal can't be written.
+    return this.own && path === ROOT ? this.own.run(text) : this.session.followUp(path, text);
+  }
+
+  #scroll(rows: number): void {
+    if (this.desk.scroll(rows)) return;
+    if (this.panel) this.panel.top += rows;
+    else this.pager.scroll(rows);
+  }
+
+  #show(path: string): void {
+    if (this.pager.path !== this.home) this.reader.release(this.pager.path);
+    this.pager = new Pager(this.reader, path);
+  }
+
+  async #attempt(action: () => unknown, onFailure?: () => void): Promise<void> {
+    try {
+      await action();
+    } catch (error) {
+      onFailure?.();
+      this.tell(messageOf(error), "red");
+    }
+  }
+}

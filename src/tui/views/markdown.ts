@@ -1,0 +1,100 @@
+import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import stringWidth from "string-width";
+import { beside, dim, grid, hang, rule, type Tone, tint, wrap } from "./text.ts";
+
+/** With `most`, only the blocks that the last so many rows need are drawn, which keeps a long stream cheap. */
+export function markdown(source: string, width: number, most?: number): string[] {
+  return blocks(Lexer.lex(source), width, { most });
+}
+
+function blocks(tokens: Token[], width: number, { most = Number.POSITIVE_INFINITY, tight = false } = {}): string[] {
+  const drawn: string[][] = [];
+  let count = 0;
+  for (const token of tokens.toReversed()) {
+    if (count >= most) break;
+    const rows = block(token as MarkedToken, width, most);
+    if (rows.length === 0) continue;
+    drawn.push(count > 0 && !tight ? [...rows, ""] : rows);
+    count += rows.length;
+  }
+  return drawn.reverse().flat();
+}
+
+function block(token: MarkedToken, width: number, most: number): string[] {
+  switch (token.type) {
+    case "space":
+    case "checkbox":
+      return [];
+    case "heading":
+      return wrap(inline(token.tokens, token.depth < 3 ? ["bold", "cyan"] : ["bold"]), width);
+    case "code":
+      return token.text
+        .split("\n")
+        .slice(-most)
+        .flatMap((line) => hang("  ", tint(line, codeTone(line, token.lang)), width, { trim: false }));
+    case "blockquote":
+      return blocks(token.tokens, width - 2).map((row) => dim("│ ") + row);
+    case "list":
+      return token.items
+        .map((item, at) => ({ item, marker: markerOf(token, item, at) }))
+        .slice(-most)
+        .flatMap(({ item, marker }) =>
+          beside(dim(marker), blocks(item.tokens, width - marker.length, { tight: true })),
+        );
+    case "table": {
+      const cells = (row: Tokens.TableCell[], tones: Tone[]) => row.map(({ tokens }) => inline(tokens, tones));
+      const [head = [], ...body] = grid(
+        [cells(token.header, ["bold"]), ...token.rows.map((row) => cells(row, []))],
+        width,
+      );
+      return [...head, rule(stringWidth(head[0] ?? "")), ...body.flat()];
+    }
+    case "hr":
+      return [rule(width)];
+    default:
+      return wrap(inline([token], []).trimEnd(), width);
+  }
+}
+
+function markerOf({ ordered, start }: Tokens.List, { task, checked }: Tokens.ListItem, at: number): string {
+  if (task) return checked ? "[x] " : "[ ] ";
+  return ordered ? `${Number(start) + at}. ` : "• ";
+}
+
+function codeTone(line: string, language?: string): Tone {
+  if (language !== "diff") return "yellow";
+  return line.startsWith("+") ? "green" : line.startsWith("-") ? "red" : "dim";
+}
+
+const EMPHASES = { strong: "bold", em: "italic", del: "strikethrough" } as const;
+
+function inline(tokens: Token[], tones: Tone[]): string {
+  return tokens.map((token) => span(token as MarkedToken, tones)).join("");
+}
+
+function span(token: MarkedToken, tones: Tone[]): string {
+  switch (token.type) {
+    case "strong":
+    case "em":
+    case "del":
+      return inline(token.tokens, [...tones, EMPHASES[token.type]]);
+    case "codespan":
+      return tint(token.text, ...tones, "yellow");
+    case "link":
+      // The address is always in sight, since a label can say anything.
+      return (
+        inline(token.tokens, [...tones, "underline"]) + (token.href.endsWith(token.text) ? "" : dim(` (${token.href})`))
+      );
+    case "br":
+      return "\n";
+    case "checkbox":
+      return "";
+    case "paragraph":
+    case "text":
+      return token.tokens ? inline(token.tokens, tones) : tint(token.text, ...tones);
+    case "escape":
+      return tint(token.text, ...tones);
+    default:
+      return tint(token.raw, ...tones);
+  }
+}
