@@ -54,7 +54,8 @@ export async function createProgram(args: string[]): Promise<Command> {
     .description("show a session's tree, or one agent's transcript")
     .argument("<session>", SESSION)
     .argument("[path]", "an agent, such as /root/audit")
-    .action(async (session, path) => (await import("./commands/show.ts")).show(session, path));
+    .option("--memory", "show what the session learnt instead")
+    .action(async (session, path, flags) => (await import("./commands/show.ts")).show(session, path, flags));
 
   program
     .command("export")
@@ -95,6 +96,13 @@ export async function createProgram(args: string[]): Promise<Command> {
     .description("list the roles found, and the faults in their files")
     .option("--json", "print one JSON object")
     .action(async (flags) => (await import("./commands/roles.ts")).roles(flags));
+
+  addSetupFlags(program.command("dream"), ["dream", "model", "baseUrl", "budget"])
+    .description("merge this project's sessions into its memory")
+    .option("--force", "skip all gates but the lock")
+    .option("--dry-run", "show the diff, and write nothing")
+    .option("--refine", "add one pass by the model, within --budget (here 50,000 by default)")
+    .action(async (flags) => (await import("./commands/dream.ts")).dream(flags));
 
   addSetupFlags(program.command("doctor"), ["model", "baseUrl"])
     .description("check the set-up, and say what to install")

@@ -63,6 +63,12 @@ export interface MailTerms {
   merge?: boolean;
 }
 
+/** A repository, and the folder within it where a session works. */
+export interface Project {
+  root: string;
+  folder: string;
+}
+
 export interface Endpoint {
   baseUrl?: string;
   contextWindow?: number;
@@ -100,7 +106,7 @@ export type TaskEnd = "completed" | "failed" | "killed";
 
 interface Payloads extends TeamPayloads, WorkflowPayloads {
   /** A process became the session's writer, or changed a setting. The next starts from these, with endpoints by provider. */
-  opened: { cwd: string; settings: Record<string, unknown>; endpoints: Record<string, Endpoint> };
+  opened: { cwd: string; project?: Project; settings: Record<string, unknown>; endpoints: Record<string, Endpoint> };
   suspended: Suspension;
   resumed: unknown;
   prompt_stored: { hash: string; body: Prompt };
@@ -150,6 +156,7 @@ interface Payloads extends TeamPayloads, WorkflowPayloads {
     kind: string;
     call?: string;
   };
+  task_progress: { id: string; activity: string };
   /** This is mail too, for the owner, unless it is `silent`. */
   task_ended: { id: string; status: TaskEnd; silent?: boolean; body: string };
 }

@@ -105,10 +105,15 @@ function foldLife(state: State, agent: Agent, event: Head): void {
         pausedMs: 0,
         spend: noSpend(),
       };
-      beginRun(state);
+      if (!service) beginRun(state);
       state.tasks.set(id, task);
       state.runningTasks.add(task);
       if (!service) agent.dependants++;
+      break;
+    }
+    case "task_progress": {
+      const task = state.tasks.get(event.id);
+      if (task) task.activity = event.activity;
       break;
     }
     case "task_ended": {

@@ -83,6 +83,7 @@ export interface Task extends Omit<Head<"task_started">, "type" | "seq" | "time"
   owner: string;
   started: number;
   ended?: number;
+  activity?: string;
   pausedMs: number;
   status: "running" | TaskEnd;
   /** Of the agents that it owns. */

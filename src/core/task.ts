@@ -23,6 +23,6 @@ export interface Job {
   silent?: boolean;
   /** A ceiling in tokens for all the agents that it owns. */
   budget?: number;
-  /** Writes its output to `file`, whose folder exists, and settles soon after `signal` aborts. */
-  run(task: { id: string; file: string; signal: AbortSignal }): Promise<JobOutcome>;
+  /** Writes its output to `file`, whose folder exists, and settles soon after `signal` aborts. UIs show its `progress`. */
+  run(task: { id: string; file: string; signal: AbortSignal; progress(activity: string): void }): Promise<JobOutcome>;
 }

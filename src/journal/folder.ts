@@ -1,6 +1,6 @@
 /** A session on disk: its journal, its lock and its saved outputs, private to the user. */
 import { hash } from "node:crypto";
-import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Clock, systemClock } from "../core/clock.ts";
 import type { Spill } from "../core/envelope.ts";
@@ -37,6 +37,17 @@ export class SessionFolder {
   /** A process is writing it now. */
   isLive(): boolean {
     return isLocked(this.#lockFile);
+  }
+
+  /** When it was last written, and a text that changes whenever it is. */
+  stamp(): { time: number; id: string } {
+    const all = [this.journalFile, `${this.journalFile}-wal`].map((file) => statSync(file, { throwIfNoEntry: false }));
+    // A reader leaves an empty log behind, which is no change.
+    const written = all.flatMap((stats) => (stats?.size ? [stats] : []));
+    return {
+      time: Math.max(0, ...written.map(({ mtimeMs }) => mtimeMs)),
+      id: written.map(({ size, mtimeMs }) => `${size}@${mtimeMs}`).join(),
+    };
   }
 
   read(): JournalReader {

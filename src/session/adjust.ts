@@ -7,9 +7,9 @@ import { parseSettings, type Settings } from "./settings.ts";
 
 export type Budgets = Partial<Pick<Settings, "budget" | "budgetUsd">>;
 
-export function recordSettings({ tree, setup: { cwd, chosen, models } }: Runtime): void {
+export function recordSettings({ tree, setup: { cwd, project, chosen, models } }: Runtime): void {
   const { baseUrl: _baseUrl, contextWindow: _contextWindow, ...settings } = { ...chosen, model: models.mainId };
-  tree.record(ROOT, { type: "opened", cwd, settings, endpoints: models.endpoints });
+  tree.record(ROOT, { type: "opened", cwd, project, settings, endpoints: models.endpoints });
 }
 
 export function setBudget(runtime: Runtime, { budget, budgetUsd }: Budgets): void {

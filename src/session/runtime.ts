@@ -32,6 +32,7 @@ import { Tree } from "../tree/tree.ts";
 import { gitFoldersOf } from "../workspace/git/folders.ts";
 import { conclude } from "./conclude.ts";
 import { Isolation } from "./isolation.ts";
+import { Dreamer } from "./memory.ts";
 import { handedOver } from "./persona.ts";
 import { Prompts } from "./prompts.ts";
 import { RoleServers } from "./servers.ts";
@@ -61,6 +62,7 @@ export class Runtime {
   readonly prompts: Prompts;
   readonly isolation: Isolation;
   readonly workflows: Workflows;
+  readonly dreamer: Dreamer;
   readonly spawn: Spawn = (origin, options) => spawn(this, origin, options);
   readonly #servers: RoleServers;
   readonly #loop: Loop;
@@ -81,6 +83,7 @@ export class Runtime {
     this.prompts = new Prompts(this.tree, setup);
     this.isolation = new Isolation(this);
     this.workflows = new Workflows(this);
+    this.dreamer = new Dreamer(this);
     this.#servers = new RoleServers(this);
     this.#loop = new Loop({
       ...{ shell, clock, limits: settings },

@@ -7,6 +7,7 @@ import type { SpawnOptions } from "../core/spawn.ts";
 import { type Approval, isQuiet, type State } from "../core/state.ts";
 import type { Usage } from "../core/usage.ts";
 import type { SessionFolder } from "../journal/folder.ts";
+import type { DreamResult } from "../memory/dream.ts";
 import type { MergeOutcome } from "../tools/collaboration/merge-agent.ts";
 import { decide, type Question } from "../tree/approvals.ts";
 import { stop, suspend } from "../tree/cancel.ts";
@@ -196,6 +197,11 @@ export class Session implements AsyncDisposable {
       if (idle) tree.record(ROOT, { type: "woken" });
     });
     return await this.#host.finish();
+  }
+
+  /** Updates the project's memory if its gates are open, as a task that any run stops. */
+  dream(options?: { force?: boolean; dryRun?: boolean }): Promise<DreamResult> {
+    return this.#runtime.dreamer.dream(options);
   }
 
   /** Moves all foreground commands and children to the background, without restarting them. */

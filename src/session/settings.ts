@@ -102,6 +102,7 @@ export const SETTINGS = {
   toolTimeout: { schema: amount.default(600), value: "seconds", help: "for a tool with no limit of its own" },
   streamTimeout: { schema: amount.default(300), value: "seconds", help: "how long a model may stay silent" },
   retries: { schema: count(0).default(5), value: "n", help: "further attempts after a passing fault of a provider" },
+  dream: { schema: onOff.default(false), help: "keep notes on this project for later sessions", needsTrust: ALWAYS },
   worktreeSetup: { schema: text.optional(), value: "command", help: "runs in each new worktree", needsTrust: ALWAYS },
   worktreeCommand: {
     schema: text.optional(),

@@ -3,7 +3,7 @@ import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { type Clock, systemClock } from "../core/clock.ts";
 import { type Diagnostic, Refusal } from "../core/errors.ts";
-import type { Head } from "../core/events.ts";
+import type { Head, Project } from "../core/events.ts";
 import type { McpServer, Role } from "../core/role.ts";
 import type { Environment } from "../core/shell.ts";
 import type { TaskKind } from "../core/task.ts";
@@ -17,6 +17,7 @@ import { loadSkills, type Skill } from "../roles/skills.ts";
 import { adoptTools } from "../tools/define.ts";
 import type { Approver } from "../tree/approvals.ts";
 import { type Config, isTrusted, readProjectConfig, readUserConfig, splitByTrust } from "./config.ts";
+import { projectOf, readNotes } from "./memory.ts";
 import { Models } from "./models.ts";
 import type { SessionOptions } from "./options.ts";
 import { mergeSettings, parseSettings, type Settings, settingsFromEnv, withDefaults } from "./settings.ts";
@@ -25,6 +26,7 @@ import { homeOf } from "./stored.ts";
 export interface Setup {
   home: string;
   cwd: string;
+  project: Project;
   /** Has no provider keys, so it is what commands and servers get. */
   env: Environment;
   secrets: string[];
@@ -39,8 +41,8 @@ export interface Setup {
   skills: Skill[];
   taskKinds: TaskKind[];
   servers: Record<string, McpServer>;
-  /** The host's, and the project's `AGENTS.md`. */
-  instructions: { host?: string; project?: string };
+  /** The host's, the project's `AGENTS.md`, and the notes from earlier sessions. */
+  instructions: { host?: string; project?: string; notes?: string };
   approve?: Approver;
   diagnostics: Diagnostic[];
   warnings: string[];
@@ -116,7 +118,11 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
     secrets: KEY_VARIABLES.map((name) => env[name]?.trim() ?? "").filter((key) => key.length >= SHORTEST_SECRET),
     roles: [...new Map([...found.roles, ...ownRoles].map((role) => [role.name, role])).values()],
     servers: { ...user.servers, ...(trusted && project.servers), ...mcpServers },
-    instructions: { host: instructions, project: discover ? loadInstructions(cwd) : undefined },
+    project: projectOf(cwd),
+    instructions: {
+      host: instructions,
+      ...(discover && { project: loadInstructions(cwd), notes: readNotes(home, projectOf(cwd)) }),
+    },
     diagnostics: [...found.diagnostics, ...diagnostics],
   };
 }

@@ -1,5 +1,5 @@
 /** Sessions on disk, read without becoming their writer. */
-import { existsSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import envPaths from "env-paths";
 import { JournalError, Refusal } from "../core/errors.ts";
@@ -35,15 +35,10 @@ export function sessionFolders(places: Places = {}): SessionFolder[] {
   const ids = existsSync(sessionsFolder(home))
     ? readdirSync(sessionsFolder(home)).filter((name) => /^\w+$/.test(name))
     : [];
-  const changed = (file: string) => {
-    const stats = statSync(file, { throwIfNoEntry: false });
-    // A reader leaves an empty log behind, which is no activity.
-    return stats?.size ? stats.mtimeMs : 0;
-  };
   return ids
     .map((id) => new SessionFolder(home, id))
     .filter((folder) => folder.exists())
-    .map((folder) => ({ folder, time: Math.max(changed(folder.journalFile), changed(`${folder.journalFile}-wal`)) }))
+    .map((folder) => ({ folder, time: folder.stamp().time }))
     .sort((a, b) => b.time - a.time)
     .map(({ folder }) => folder);
 }

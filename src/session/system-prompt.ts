@@ -1,6 +1,7 @@
 /** System prompts. They name no path, clock or budget, so that all agents of a role share one cached prefix. */
 import { platform } from "node:os";
 import type { Role } from "../core/role.ts";
+import { HOW_TO_NOTE } from "../memory/remarks.ts";
 import { listRoles, listSkills } from "../roles/listing.ts";
 import type { Setup } from "./setup.ts";
 
@@ -34,6 +35,8 @@ export function systemPromptOf(
     setup.instructions.host,
     role.prompt,
     hasFiles && setup.instructions.project,
+    (isRoot || tools.includes("bash")) && setup.instructions.notes,
+    setup.settings.dream && HOW_TO_NOTE,
   ];
   return sections.filter(Boolean).join("\n\n");
 }

@@ -5,6 +5,7 @@ import type { TaskEnd } from "../core/events.ts";
 import { newId } from "../core/ids.ts";
 import type { Agent, Task } from "../core/state.ts";
 import type { Job, JobOutcome, TaskKind } from "../core/task.ts";
+import { brief } from "../core/text.ts";
 import type { ToolOutput } from "../core/tool.ts";
 import { wake } from "./mail.ts";
 import type { Tree } from "./tree.ts";
@@ -106,7 +107,12 @@ export class Tasks {
     const tree = this.#tree;
     const running: Running = { controller: new AbortController() };
     const { signal } = running.controller;
-    const work = async () => await run({ id, file: this.fileOf(id), signal });
+    const progress = (activity: string) => {
+      const task = tree.state.tasks.get(id);
+      if (task?.status === "running" && !signal.aborted)
+        tree.record(task.owner, { type: "task_progress", id, activity: brief(activity) });
+    };
+    const work = async () => await run({ id, file: this.fileOf(id), signal, progress });
     const finish = (outcome: JobOutcome) => {
       running.outcome = outcome;
       if (this.#running.get(id) === running) this.#running.delete(id);

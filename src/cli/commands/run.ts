@@ -2,6 +2,7 @@
 import { Refusal } from "../../core/errors.ts";
 import { openSession } from "../../session/open.ts";
 import { codingTools } from "../../tools/coding/index.ts";
+import { dreamLater } from "../dream-later.ts";
 import { headless, type RunFlags, sessionOptions } from "../headless.ts";
 
 type Flags = RunFlags & { rerun?: string[]; done?: string[] };
@@ -22,6 +23,7 @@ export async function run(words: string[], flags: Flags, resume?: string): Promi
     return session.run(prompt);
   };
   await headless(session, start, flags);
+  dreamLater(session);
 }
 
 async function promptOf(words: string[]): Promise<string> {

@@ -2,15 +2,24 @@ import { posix } from "node:path";
 import { ROOT } from "../../core/paths.ts";
 import type { Agent } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
+import { markdownOf } from "../../memory/facts.ts";
+import { recall } from "../../memory/recall.ts";
+import { secretFilter } from "../../memory/secrets.ts";
 import { readSession, type StoredSession } from "../../session/stored.ts";
 import { findAgent } from "../../tree/registry.ts";
 import { conditionOf, sessionStatusOf, spendOf, table, usageOf } from "../format.ts";
-import { printEach } from "../output.ts";
+import { print, printEach } from "../output.ts";
 import { transcriptOf } from "../transcript.ts";
 
-export async function show(name: string, path?: string): Promise<void> {
+export async function show(name: string, path: string | undefined, { memory }: { memory?: boolean }): Promise<void> {
   using session = readSession(name);
+  if (memory) return print(await memoryOf(session, path));
   await printEach(path === undefined ? treeOf(session) : portraitOf(session, findAgent(session.state, path)));
+}
+
+async function memoryOf({ journal, state }: StoredSession, path?: string): Promise<string> {
+  const facts = recall(path === undefined ? journal.events() : journal.eventsOf(findAgent(state, path).path));
+  return markdownOf(facts.filter(await secretFilter(facts))) || "Nothing to remember.";
 }
 
 function* treeOf(session: StoredSession): Generator<string> {

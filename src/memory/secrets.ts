@@ -1,0 +1,30 @@
+import type { Fact } from "./facts.ts";
+
+/** The detector knows vendors' formats. These are the secrets that have none. */
+const SUSPECT = [
+  /(?:secret|token|passw(?:or)?d|passphrase|pwd|api.?key|access.?key|credential)s?["']?(?:\s*[=:]\s*| is )["']?[^\s"'$<]/i,
+  /--(?:[\w-]*(?:secret|token|passw(?:or)?d|key)|user) +[^\s$-]|\s-u ?\S+:\S|\b(?:mysql\w*|mariadb|sshpass|login)\b.* -p ?\S/i,
+  /\b(?:bearer|basic) +[\w+/=.-]{8}|:\/\/[^\s/:]*:[^\s/]+@/i,
+  /(?=[A-Za-z\d+]*\d)(?=[A-Za-z\d+]*[A-Za-z])[A-Za-z\d+]{20}/,
+  // The detector would obey this as a comment that switches it off.
+  /secretlint-|\[redacted\]/,
+];
+
+/** Returns a filter. A fact with a secret is dropped whole, since what is left of it could mislead. */
+export async function secretFilter(facts: Fact[]): Promise<(fact: Fact) => boolean> {
+  const lineOf = ({ text, key }: Fact) => text ?? key;
+  const lines = [...new Set(facts.map(lineOf))].filter((line) => !SUSPECT.some((pattern) => pattern.test(line)));
+  const clean = new Set(lines);
+  if (lines.length > 0) {
+    const [{ lintSource }, { creator }] = await Promise.all([
+      import("@secretlint/core"),
+      import("@secretlint/secretlint-rule-preset-recommend"),
+    ]);
+    const source = { content: lines.join("\n"), filePath: "memory.md", contentType: "text" } as const;
+    const config = { rules: [{ id: creator.meta.id, rule: creator }] };
+    const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
+    for (const { loc } of messages)
+      for (const line of lines.slice(loc.start.line - 1, loc.end.line)) clean.delete(line);
+  }
+  return (fact) => clean.has(lineOf(fact));
+}
