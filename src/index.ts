@@ -16,6 +16,8 @@ export type { AgentHandle } from "./session/handle.ts";
 export type { RunResult, WaitOptions } from "./session/host.ts";
 export { openSession } from "./session/open.ts";
 export type { SessionOptions } from "./session/options.ts";
+export { type CallResult, type OutsideRoot, openRoot, type RootOptions } from "./session/outside.ts";
+export type { Delivery } from "./session/outside-mail.ts";
 export type { Session } from "./session/session.ts";
 export type { Settings } from "./session/settings.ts";
 export { readSession, removeSession, type StoredSession } from "./session/stored.ts";

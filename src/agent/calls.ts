@@ -4,7 +4,7 @@ import { abortable, onAbort } from "../core/abort.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { abridge, brief, someOf } from "../core/text.ts";
 import type { FileView, Tool, ToolContext, ToolOutput } from "../core/tool.ts";
-import type { Call } from "./history.ts";
+import type { Call, History } from "./history.ts";
 import type { Step } from "./step.ts";
 
 const LONGEST_RESULT = 64_000;
@@ -12,9 +12,12 @@ const LONGEST_RESULT = 64_000;
 /** The parameters that best say what a call is about, for lists and status lines. */
 const SUBJECTS = ["command", "pattern", "path", "url", "task_name", "target", "targets", "task_id", "title"];
 
+/** The part of a step that its calls need. */
+type Calling = Omit<Step, "model" | "promptTokens" | "history"> & { history: Pick<History, "calls" | "files"> };
+
 /** Runs those that have no result yet. A call's failure is its result; only the end of the turn rejects. */
 export async function runCalls(step: Step): Promise<void> {
-  const started: Record<Tool["effect"], Promise<void>[]> = { read: [], write: [], journal: [], wait: [] };
+  const started: Record<Tool["effect"], Promise<unknown>[]> = { read: [], write: [], journal: [], wait: [] };
   for (const call of step.history.calls) {
     if (call.output) continue;
     const effect = step.findTool(call.tool)?.effect ?? "journal";
@@ -26,10 +29,11 @@ export async function runCalls(step: Step): Promise<void> {
   await Promise.all(Object.values(started).flat());
 }
 
-async function runCall(step: Step, call: Call): Promise<void> {
+/** `cancel` ends this call alone, as a failure. */
+export async function runCall(step: Calling, call: Call, cancel?: AbortSignal): Promise<ToolOutput> {
   const { turn } = step;
   const files: FileView[] = [];
-  const output = await dispatch(step, call, files).catch(
+  const output = await dispatch(step, call, files, cancel).catch(
     (error): ToolOutput => ({ text: messageOf(error), failed: true }),
   );
   turn.signal.throwIfAborted();
@@ -38,9 +42,10 @@ async function runCall(step: Step, call: Call): Promise<void> {
     output.text = `${abridge(output.text, LONGEST_RESULT / 2)}\n[Read the whole in ${file}]`;
   }
   turn.finishCall(call.id, output, files.length > 0 ? files : undefined);
+  return output;
 }
 
-async function dispatch(step: Step, call: Call, files: FileView[]): Promise<ToolOutput> {
+async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: AbortSignal): Promise<ToolOutput> {
   const { turn, history, clock } = step;
   const isRepeat = turn.debt.calls.get(call.id)?.subject !== undefined;
   if (isRepeat && (step.findTool(call.tool)?.effect ?? "write") === "write") {
@@ -52,6 +57,7 @@ async function dispatch(step: Step, call: Call, files: FileView[]): Promise<Tool
   let timer: Disposable | undefined;
   const controller = new AbortController();
   using _cancel = onAbort(turn.signal, () => controller.abort(turn.signal.reason));
+  using _cancelAlone = cancel && onAbort(cancel, () => controller.abort(cancel.reason));
   const { signal } = controller;
   const context: ToolContext = {
     agent: turn.agent.path,
@@ -89,7 +95,7 @@ async function dispatch(step: Step, call: Call, files: FileView[]): Promise<Tool
   return { ...rest, text: feedback ? `${text}\n[Approved: ${feedback}]` : text };
 }
 
-function toolFor({ turn, prompt, findTool }: Step, call: Call): Tool {
+function toolFor({ turn, prompt, findTool }: Calling, call: Call): Tool {
   const allowed = turn.agent.spec.tools ?? prompt.tools.map(({ name }) => name);
   const tool = allowed.includes(call.tool) ? findTool(call.tool) : undefined;
   if (!tool) {

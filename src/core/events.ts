@@ -34,6 +34,8 @@ export interface AgentSpec extends Persona {
   owner: Address;
   /** The parent's call that spawned it, which makes a repeat after a crash find it again. */
   call?: string;
+  /** For a root whose turns run in another program, such as Pi or an MCP host. */
+  outside?: boolean;
   budget?: number;
   /** Its history starts with its parent's, up to event `until`: whole, or as a digest of the last turns. */
   fork?: { until: number; turns: "all" | number };

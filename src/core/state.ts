@@ -189,5 +189,6 @@ export function activityOf(agent: Agent, state: State): string {
   const approval = state.approvals.values().find((each) => each.agent === agent.path && !each.decision);
   if (approval) return `waiting for approval: ${approval.tool} ${approval.subject}`;
   const call = debt.calls.values().find(({ subject }) => subject !== undefined);
-  return call ? `${call.tool} ${call.subject}`.trimEnd() : "queued";
+  if (call) return `${call.tool} ${call.subject}`.trimEnd();
+  return agent.spec.outside ? "in its host" : "queued";
 }

@@ -22,7 +22,7 @@ export function setBudget(runtime: Runtime, { budget, budgetUsd }: Budgets): voi
 export function setModel(runtime: Runtime, name: string): void {
   const { tree, setup } = runtime;
   // A reply on its way would bring the old model's reasoning into the new epoch.
-  if (tree.turns.has(tree.registry.root))
+  if (tree.turns.has(tree.registry.root) && !runtime.outside)
     throw new Refusal("The model can change only between turns. Interrupt first.");
   setup.models.switchTo(name);
   recordSettings(runtime);

@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { newId } from "../core/ids.ts";
 import { ROOT } from "../core/paths.ts";
+import type { Runner } from "../core/runner.ts";
 import { State } from "../core/state.ts";
 import { SessionFolder } from "../journal/folder.ts";
 import { connectMcp } from "../tools/mcp/connect.ts";
@@ -14,9 +15,14 @@ import { Runtime } from "./runtime.ts";
 import { Session } from "./session.ts";
 import { gather } from "./setup.ts";
 import { CRASH, findSession, replay } from "./stored.ts";
+import { trace } from "./tracing.ts";
 
 /** Opens a new session, or with `resume` a stored one. Nothing runs until it is asked to. */
 export async function openSession(options: SessionOptions = {}): Promise<Session> {
+  return (await assemble(options)).session;
+}
+
+export async function assemble(options: SessionOptions, outside?: Runner) {
   const held: (Disposable | AsyncDisposable)[] = [];
   const hold = <Resource extends (typeof held)[number]>(resource: Resource) => {
     held.unshift(resource);
@@ -46,13 +52,15 @@ export async function openSession(options: SessionOptions = {}): Promise<Session
     const journal = storedJournal ?? hold(folder.write(clock));
     journal.secrets = setup.secrets;
     const runtime = new Runtime(setup, { folder, journal, state, shell, policy, mcp });
+    runtime.outside = outside;
 
     // If the last process left anything running, it died.
     suspend(runtime.tree, CRASH);
     recordSettings(runtime);
     if (!state.agents.has(ROOT)) addRoot(runtime);
     await journal.committed();
-    return new Session(runtime, release);
+    await trace(runtime.tree);
+    return { runtime, session: new Session(runtime, release) };
   } catch (error) {
     await release();
     if (created) rmSync(created.path, { recursive: true, force: true });

@@ -1,4 +1,5 @@
 import type { Clock } from "../core/clock.ts";
+import type { Model } from "../core/model.ts";
 import type { McpServer, Role } from "../core/role.ts";
 import type { Environment } from "../core/shell.ts";
 import type { TaskKind } from "../core/task.ts";
@@ -21,6 +22,8 @@ export interface SessionOptions extends Places, Partial<Omit<Settings, "model">>
   model?: string | SdkModel;
   /** More AI SDK models, under the names by which spawns and roles may ask for them. */
   models?: Record<string, SdkModel>;
+  /** Asked first for each model's name, by a host that has providers and credentials of its own. */
+  findModel?: (name: string) => Model | undefined;
   /** The id of a session to reopen, or `last`. */
   resume?: string;
   /** Beside the collaboration tools. Pass `codingTools()` for files and a shell. */

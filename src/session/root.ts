@@ -17,6 +17,7 @@ export function addRoot(runtime: Runtime): void {
   const spec = {
     id: newId("a", setup.random),
     owner: HOST,
+    outside: runtime.outside && true,
     ...personaOf(runtime, role),
     server_tools: serverToolsOf(role),
   };

@@ -5,7 +5,7 @@ import type { Policy, Workspace } from "../core/authority.ts";
 import { systemClock } from "../core/clock.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Ending } from "../core/result.ts";
-import type { Turn } from "../core/runner.ts";
+import type { Runner, Turn } from "../core/runner.ts";
 import type { Shell } from "../core/shell.ts";
 import type { Spawn } from "../core/spawn.ts";
 import type { State } from "../core/state.ts";
@@ -64,6 +64,8 @@ export class Runtime {
   readonly workflows: Workflows;
   readonly dreamer: Dreamer;
   readonly spawn: Spawn = (origin, options) => spawn(this, origin, options);
+  /** Stands for the root's turns, where those run in another program. */
+  outside?: Runner;
   readonly #servers: RoleServers;
   readonly #loop: Loop;
 
@@ -104,6 +106,10 @@ export class Runtime {
   }
 
   async #run(turn: Turn): Promise<Ending> {
+    if (turn.agent.spec.outside) {
+      if (this.outside) return await this.outside.run(turn);
+      throw new Refusal("This session's root is another program, such as Pi or an MCP host. Go on with it there.");
+    }
     await this.isolation.reopen(turn.agent, turn.signal);
     await this.#servers.start(turn);
     return await this.#loop.run(turn);

@@ -64,7 +64,7 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
     ...rest
   } = options;
   const { home: _home, cwd: _cwd, resume: _resume, models: named, tools: toolSet = [], ...more } = rest;
-  const { roles: ownRoles = [], mcpServers, instructions, trust, taskKinds = [], ...values } = more;
+  const { roles: ownRoles = [], mcpServers, instructions, trust, taskKinds = [], findModel, ...values } = more;
   const home = homeOf(options);
   const cwd = folderAt(options.cwd ?? before?.cwd ?? ".");
   const warnings: string[] = [];
@@ -81,7 +81,8 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
   const settle = (trusted: Partial<Settings>) => {
     const settings = withDefaults(mergeSettings(user.settings, safe, trusted, chosen));
     const object = typeof model === "string" ? undefined : model;
-    return { settings, models: new Models({ settings, env, clock, object, named, endpoints: before?.endpoints }) };
+    const endpoints = before?.endpoints;
+    return { settings, models: new Models({ settings, env, clock, object, named, findModel, endpoints }) };
   };
 
   let { settings, models } = settle({});

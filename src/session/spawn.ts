@@ -86,7 +86,8 @@ function castFork(
     (options.role && findRole(setup.roles, options.role).name !== persona.role && "has your role") ||
     (options.model && setup.models.get(options.model).id !== persona.model && "has your model") ||
     (options.reasoningEffort && options.reasoningEffort !== persona.reasoning && "has your reasoning effort") ||
-    (parent.lastReply === undefined && `needs a history that Covey has run, and ${parent.path} has none`);
+    ((parent.lastReply === undefined || parent.spec.outside) &&
+      `needs a history that Covey has run, and ${parent.path} has none`);
   if (obstacle) {
     throw new Refusal(`An exact fork ${obstacle}. For a digest of the last turns instead, use fork_turns: "3".`);
   }

@@ -12,11 +12,12 @@ const CHILD = `You are an agent in Covey, given a job in a <task> tag. Nobody ca
 
 const CODING = `You work in a folder on ${platform()}; paths are relative to it. Read a file before you change it, and make independent calls together in one step.`;
 
-const DELEGATION = `# Delegating
+/** `wakes`: a result starts a new turn. */
+export const delegationGuide = (wakes: boolean) => `# Delegating
 Delegate parts that are large and independent, or that would fill your context with reading. Do small or tightly linked work yourself.
 - spawn_agent needs only message. The child sees nothing else: give it the goal, the paths and facts that you have, the limits, and what to report.
 - Spawn independent children in one step. Give each its own files, or a worktree with merge.
-- Never poll or sleep. Call wait_agent once with all the targets, or end your turn: results wake you. Don't redo a child's job meanwhile.
+- Never poll or sleep. Call wait_agent once with all the targets${wakes ? ", or end your turn: results wake you" : ": results come no other way"}. Don't redo a child's job meanwhile.
 - Check each result's status. A partial or failed one is not done: follow it up or say so.`;
 
 export function systemPromptOf(
@@ -29,7 +30,7 @@ export function systemPromptOf(
   const sections = [
     isRoot ? ROOT : CHILD,
     hasFiles && CODING,
-    delegates && DELEGATION,
+    delegates && delegationGuide(setup.settings.delivery === "push"),
     delegates && listRoles(setup.roles),
     tools.includes("read") && listSkills(setup.skills),
     setup.instructions.host,

@@ -38,13 +38,19 @@ export function report(tree: Tree, to: Agent, { from, status, text }: Report): v
 
 /** The mail that enters the agent's history at its next step. */
 export function deliverable(tree: Tree, agent: Agent): Letter[] {
-  const letters = lettersOf(tree.state, agent.path);
+  const letters = lettersOf(tree.state, agent.path).filter((letter) => !tree.lent.has(letter));
   return tree.limits.delivery === "push" ? letters : letters.filter(({ kind }) => kind !== "result");
 }
 
 /** The only way out of a mailbox. One event does both, so mail is never in neither place or in both. */
 export function deliver(tree: Tree, to: Address, letters: Letter[], call?: string): void {
   if (letters.length > 0) tree.record(to, { type: "delivered", mail: letters.map(({ seq }) => seq), call });
+}
+
+/** An outside root only borrows its mail, until its host is known to have it. */
+export function take(tree: Tree, to: Address, letters: Letter[], call?: string): void {
+  if (tree.state.agents.get(to)?.spec.outside) for (const letter of letters) tree.lent.set(letter, call);
+  else deliver(tree, to, letters, call);
 }
 
 /** A result sets its recipient to work again, if that had answered in full. */

@@ -128,7 +128,7 @@ export class Tasks {
   #end(task: Task, status: TaskEnd, text: string, silent = task.silent): void {
     if (task.status !== "running") return;
     this.#tree.record(task.owner, { type: "task_ended", id: task.id, status, silent, body: text });
-    if (!silent && !task.service) wake(this.#tree, task.owner);
+    if (!silent && (!task.service || status === "failed")) wake(this.#tree, task.owner);
   }
 
   #handOver(how: string, id: string, { service }: Job): ToolOutput {

@@ -9,7 +9,7 @@ import type { Delta, Draft, Event } from "../core/events.ts";
 import { fold } from "../core/fold.ts";
 import type { Address } from "../core/paths.ts";
 import type { Runner } from "../core/runner.ts";
-import { type Agent, isQuiet, lineOf, type State } from "../core/state.ts";
+import { type Agent, isQuiet, type Letter, lineOf, type State } from "../core/state.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Journal } from "../journal/journal.ts";
 import { advance, type Conclude } from "./advance.ts";
@@ -53,10 +53,12 @@ export class Tree {
   /** The agents that are loaded and at work. All others exist only as state. */
   readonly turns = new Map<Agent, ActiveTurn>();
   readonly waits = new Set<Wait>();
+  /** Mail on its way to an outside root, with the call that took it. It stays in the mailbox, but nothing else takes it. */
+  readonly lent = new Map<Letter, string | undefined>();
   /** Emits an address when something concerns it, for `until`. */
   readonly changes = new EventEmitter().setMaxListeners(0);
-  /** For everyone outside the tree: events once they are committed, and streamed text. */
-  readonly feed = new EventEmitter<{ event: [Event]; delta: [Delta] }>().setMaxListeners(0);
+  /** For everyone outside the tree: events once they are committed, and streamed text. `recorded` comes at once. */
+  readonly feed = new EventEmitter<{ event: [Event]; recorded: [Event]; delta: [Delta] }>().setMaxListeners(0);
   /** How often an agent went back to work above busy children, which can close a cycle of waits. */
   revivals = 0;
   readonly #life = new AbortController();
@@ -94,6 +96,7 @@ export class Tree {
     const agent = this.state.agents.get(address);
     const wasIdle = !agent?.debt;
     fold(this.state, event);
+    this.feed.emit("recorded", event);
     if (wasIdle && agent?.debt && agent.dependants > 0) {
       this.revivals++;
       this.changes.emit(TREE);

@@ -2,7 +2,7 @@
 import { Refusal } from "../core/errors.ts";
 import type { Address } from "../core/paths.ts";
 import type { Agent, Letter, Task } from "../core/state.ts";
-import { deliver } from "./mail.ts";
+import { take } from "./mail.ts";
 import type { Tree } from "./tree.ts";
 import { type Patience, TREE, until } from "./until.ts";
 
@@ -24,11 +24,12 @@ export async function wait(tree: Tree, request: Wait & Patience & { call?: strin
   const { waiter, targets, call, foreground } = request;
   const senders = new Set(targets?.map(addressOf));
   const unfinished = [...(targets ?? [])];
-  const letters = () => (tree.state.mailboxes.get(waiter) ?? new Map<number, Letter>()).values();
+  const letters = () =>
+    (tree.state.mailboxes.get(waiter) ?? new Map<number, Letter>()).values().filter((each) => !tree.lent.has(each));
   const finish = (reason: WaitOutcome["reason"]): WaitOutcome => {
     const results = letters().filter(({ kind }) => kind === "result");
     const collected = (targets ? results.filter(({ from }) => senders.has(from)) : results.take(1)).toArray();
-    deliver(tree, waiter, collected, call);
+    take(tree, waiter, collected, call);
     return { reason, collected };
   };
 
