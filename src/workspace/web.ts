@@ -1,7 +1,9 @@
+import { pipeline } from "node:stream";
 import { runInNewContext } from "node:vm";
 import type { HtmlToTextOptions } from "html-to-text";
 import { messageOf, Refusal } from "../core/errors.ts";
 import type { ToolContext } from "../core/tool.ts";
+import { connect } from "../models/http.ts";
 
 export interface Page {
   /** After redirects. */
@@ -16,6 +18,11 @@ const MAX_BYTES = 5_000_000;
 const MAX_REDIRECTS = 10;
 const REQUEST_MS = 30_000;
 const CONVERSION_MS = 5000;
+const HEADERS = {
+  accept: "text/markdown, text/html;q=0.9, */*;q=0.8",
+  "accept-encoding": "gzip",
+  "user-agent": "covey",
+};
 const REDIRECTS = [301, 302, 303, 307, 308];
 const TEXT_TYPES = /^$|^text\/|[/+](json|ndjson|xml|javascript|yaml|toml)\b|\/x-(sh|yaml|ndjson)\b/;
 
@@ -45,36 +52,35 @@ export async function fetchPage(first: URL, context: Pick<ToolContext, "signal" 
 /** The page, or where it has moved. */
 async function request(url: URL, signal: AbortSignal): Promise<Page | URL> {
   const timeout = AbortSignal.timeout(REQUEST_MS);
+  const done = new AbortController();
+  using _connection = { [Symbol.dispose]: () => done.abort() };
   try {
-    const response = await fetch(url, {
-      redirect: "manual",
-      signal: AbortSignal.any([signal, timeout]),
-      headers: { accept: "text/markdown, text/html;q=0.9, */*;q=0.8", "user-agent": "covey" },
+    // Unlike `fetch`, this honours the machine's proxy variables.
+    const response = await connect(url.origin, process.env)(url.pathname + url.search, {
+      signal: AbortSignal.any([signal, timeout, done.signal]),
+      headers: HEADERS,
     });
-    const { status, headers, body } = response;
-    const location = REDIRECTS.includes(status) && headers.get("location");
-    const type = headers.get("content-type")?.toLowerCase() ?? "";
-    if (location || !TEXT_TYPES.test(type)) {
-      await body?.cancel();
-      if (location) return webUrl(location, url);
-      throw new Refusal(`${url} is ${type}, not text. Download it with a shell command.`);
-    }
-    const { bytes, cut } = await download(body);
+    const { statusCode: status = 0, headers } = response;
+    if (REDIRECTS.includes(status) && headers.location) return webUrl(headers.location, url);
+    const type = headers["content-type"]?.toLowerCase() ?? "";
+    if (!TEXT_TYPES.test(type)) throw new Refusal(`${url} is ${type}, not text. Download it with a shell command.`);
+    const { createGunzip } = await import("node:zlib");
+    const isZipped = headers["content-encoding"] === "gzip";
+    const { bytes, cut } = await download(isZipped ? pipeline(response, createGunzip(), () => {}) : response);
     const text = new TextDecoder(/charset="?([\w-]+)/.exec(type)?.[1]).decode(bytes);
     return { url, status, cut, text: type.includes("html") ? await textOfHtml(text, url) : text };
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof Refusal) throw error;
     if (timeout.aborted) throw new Refusal(`${url} didn't answer in full within ${REQUEST_MS / 1000} s.`);
-    const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
-    throw new Refusal(`${url} can't be fetched: ${messageOf(cause) || "the connection failed"}.`);
+    throw new Refusal(`${url} can't be fetched: ${messageOf(error) || "the connection failed"}.`);
   }
 }
 
-async function download(body: Response["body"]): Promise<{ bytes: Buffer; cut: boolean }> {
+async function download(body: AsyncIterable<Buffer>): Promise<{ bytes: Buffer; cut: boolean }> {
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of body ?? []) {
+  for await (const chunk of body) {
     chunks.push(chunk);
     size += chunk.length;
     if (size > MAX_BYTES) break;

@@ -72,6 +72,13 @@ describe("files", () => {
     expect(rule(writing("../outside/a"), { folder }).verdict).toBe("ask");
   });
 
+  test("the data folder is protected where the workspace contains it, and a worktree in it is not", () => {
+    const { workspace, at } = scratch();
+    const scope = { mode: "workspace", workspace, granted: [] };
+    const writeWith = (home) => createPolicy({ allow: [], deny: [], home }).rule(...writing("data/config.json"), scope);
+    expect([at("data"), at("..")].map((home) => writeWith(home).verdict)).toEqual(["ask", "allow"]);
+  });
+
   test("only a rule that names a protected path opens it", () => {
     const folder = scratch({ ".git/config": "[core]\r\n\thooksPath = tools/hooks\r\n" });
     folder.link("alias", ".git");

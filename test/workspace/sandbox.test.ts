@@ -3,10 +3,13 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFil
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Refusal } from "../../src/core/errors.ts";
+import { gitFoldersOf } from "../../src/workspace/git/folders.ts";
 import { findProgram } from "../../src/workspace/shell/process.ts";
 import { eventually, serve, setUp } from "./shell-fixture.ts";
 
 const WAIT = "echo ready; sleep 600";
+
+const workspaceAt = (root) => ({ root, readable: [], writable: gitFoldersOf(root) });
 
 /** Prints a page, fetched through the proxy even on loopback. */
 const fetchThroughProxy = (url) => `curl -sSf --noproxy '' ${url}`;
@@ -87,10 +90,53 @@ describe("files", () => {
     git("init");
     git("commit", "--allow-empty", "-m", "first");
     git("worktree", "add", join(data, "child"));
-    const workspace = { root: join(data, "child"), readable: [], writable: [join(root, ".git")] };
+    const workspace = workspaceAt(join(data, "child"));
     expect(await run("touch a && git add -A && git commit -m second", { workspace })).toMatchObject({ exitCode: 0 });
     const { excerpt } = await run(`touch .git '${root}/a' '${root}/.git/hooks/a'`, { workspace });
     expect(excerpt.match(/Read-only/g)).toHaveLength(3);
+  });
+
+  test.each([
+    ["the repository", ".", "tools/git"],
+    ["a subfolder", "tools", "git"],
+    ["a linked worktree", "../linked", "tools/git"],
+    ["a submodule", "vendor/lib", "../../tools/git"],
+  ])("in %s a commit works, and nothing that git runs can be changed", async (_, place, hooks) => {
+    const { run, root } = setUp();
+    const setUpRepository = `git init -q ../lib && git -C ../lib commit -q --allow-empty -m first && git init -q
+      mkdir -p tools/git && touch tools/git/pre-push tools/lint tools/config && ln -s ../../tools/lint .git/hooks/pre-push
+      git -c protocol.file.allow=always submodule add -q ../lib vendor/lib && git add -A && git commit -qm first
+      git worktree add -q ../linked && git worktree add -q ../other
+      git config include.path ../tools/config && git config -f tools/config core.hooksPath tools/git`;
+    expect(await run(`set -e; ${setUpRepository}`, { mode: "full" })).toMatchObject({ exitCode: 0 });
+    const workspace = workspaceAt(join(root, place));
+    expect(await run("touch a && git add -A && git commit -m second", { workspace })).toMatchObject({ exitCode: 0 });
+
+    const inGit = "{config,hooks/a,modules/vendor/lib/{config,hooks/a},worktrees/{linked,other}/{commondir,gitdir}}";
+    const files = `'${root}'/{.git/${inGit},.git/worktrees/other/config.worktree,tools/{lint,config}} ${hooks}/a`;
+    const attempts = `for file in ${files}; do touch "$file" && echo "$file"; done
+      for folder in ${hooks}/.. '${root}/.git/modules'; do mv "$(realpath "$folder")" aside && echo "$folder"; done`;
+    expect((await run(`exec 2>/dev/null; ${attempts}`, { workspace })).excerpt).toBe("");
+  });
+
+  test("a .git file opens no repository that doesn't name it in return", () => {
+    const { git, root, folder } = setUp();
+    git("init");
+    for (const target of [".git", ".git/worktrees/a", ".git/modules/a"]) {
+      writeFileSync(join(folder("stranger"), ".git"), `gitdir: ${root}/${target}\n`);
+      expect(gitFoldersOf(folder("stranger"))).toEqual([]);
+    }
+  });
+
+  test("what a rule forbids reading is hidden from programs too, and git still works", async () => {
+    const { run, git, root, folder } = setUp({ deny: ["read(.env)", "read(keys)", "read(../private)"] });
+    git("init");
+    for (const path of ["my project", "my project/app"]) writeFileSync(join(folder(path), ".env"), "secret\n");
+    for (const path of ["my project/keys", "private"]) writeFileSync(join(folder(path), "a"), "secret\n");
+    writeFileSync(join(root, ".gitignore"), ".env\n");
+    const { excerpt } = await run("grep -rs secret . ../private; git add -A && git commit -qm first && git ls-files");
+    expect(excerpt).toBe(".gitignore\n");
+    expect(readFileSync(join(root, ".env"), "utf8")).toBe("secret\n");
   });
 });
 

@@ -141,3 +141,10 @@ describe("the bash tool", () => {
     expect(JSON.stringify({ name, description, inputSchema }).length).toBeLessThan(750);
   });
 });
+
+test("a key that a command prints reaches neither its result nor its file, however it is cut", async () => {
+  const { run, data } = setUp({ secrets: ["sk-0123456789abcdef"] });
+  const file = join(data, "out.log");
+  const { excerpt } = await run("printf 'é sk-01234'; sleep 0.1; printf '56789abcdef sk-0'", { file, mode: "full" });
+  expect([excerpt, readFileSync(file, "utf8")]).toEqual(Array(2).fill("é [redacted] sk-0"));
+});

@@ -1,19 +1,52 @@
-import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+/** Where git keeps a workspace's repository. Nothing here runs git, since every session asks at its start. */
+import { readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { below, realPath } from "../files/paths.ts";
 
-/**
- * What git must write outside `root` to commit there: from a subfolder, or from a worktree that the user made.
- * It runs no git, since every session asks at its start.
- */
-export function gitFoldersOf(root: string, folder = root): string[] {
-  const entry = join(folder, ".git");
+export interface Repository {
+  /** The folder that has the `.git`. */
+  top: string;
+  /** The git folder of this working tree, and the one that all working trees share. They may be the same. */
+  own: string;
+  shared: string;
+}
+
+export function repositoryAt(top: string): Repository | undefined {
+  const entry = join(top, ".git");
   const stats = statSync(entry, { throwIfNoEntry: false });
-  if (!stats) return folder === dirname(folder) ? [] : gitFoldersOf(root, dirname(folder));
-  if (stats.isDirectory()) return folder === root ? [] : [realpathSync(entry)];
+  if (!stats) return top === dirname(top) ? undefined : repositoryAt(dirname(top));
+  const own = realPath(stats.isDirectory() ? entry : resolve(top, textOf(entry).replace("gitdir:", "").trim()));
+  return { top, own, shared: basename(dirname(own)) === "worktrees" ? resolve(own, "../..") : own };
+}
 
-  // Anyone can write a `.git` file, so it counts only if the repository names this worktree in return.
-  const own = resolve(folder, readFileSync(entry, "utf8").replace("gitdir:", "").trim());
-  const [backlink, shared] = [join(own, "gitdir"), resolve(own, "../..")];
-  const isRegistered = existsSync(backlink) && resolve(own, readFileSync(backlink, "utf8").trim()) === entry;
-  return isRegistered && basename(shared) === ".git" ? [realpathSync(shared)] : [];
+/** What git must write outside `root` to commit there: from a subfolder, a submodule or a worktree of the user's. */
+export function gitFoldersOf(root: string): string[] {
+  const repository = repositoryAt(root);
+  if (!repository || below(root, repository.own) || !isMutual(repository)) return [];
+  return [...new Set([repository.shared, repository.own])];
+}
+
+/** The values of a key, in any section of a git config file. */
+export function configValues(file: string, key: string): string[] {
+  const lines = textOf(file).matchAll(new RegExp(`^\\s*${key}\\s*=\\s*"?([^"#;\\r\\n]+)`, "gim"));
+  return [...lines].map(([, value = ""]) => value.trim()).filter(Boolean);
+}
+
+/** Anyone can write a `.git` file, so it counts only if the repository names this working tree in return. */
+function isMutual({ top, own, shared }: Repository): boolean {
+  const entry = join(top, ".git");
+  if (statSync(entry).isDirectory()) return true;
+  if (!textOf(join(shared, "HEAD"))) return false;
+  if (own !== shared) return resolve(own, textOf(join(own, "gitdir")).trim()) === entry;
+  const isSubmodule = !below(top, own) && own.includes("/.git/modules/");
+  return isSubmodule && configValues(join(own, "config"), "worktree").some((path) => resolve(own, path) === top);
+}
+
+/** Empty where there is no file to read. */
+function textOf(file: string): string {
+  try {
+    return statSync(file).isFile() ? readFileSync(file, "utf8") : "";
+  } catch {
+    return "";
+  }
 }

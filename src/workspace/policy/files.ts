@@ -25,12 +25,12 @@ export function ruleOnFile(tool: string, access: FileAccess, scope: Scope, rules
   const inside = !isAbsolute(shown);
   if (reads && (inside || workspace.readable.some((folder) => below(folder, real)))) return ALLOW;
   if (mode === "read-only") return deniedReadOnly(reads ? `${what}, which is outside the workspace` : what);
-  const guarded = !reads && (isProtected(root, real) || isProtected(root, absolute(root, access.path)));
+  const isGuarded = (path: string) => isProtected(root, path, rules.home);
+  const guarded = !reads && (isGuarded(real) || isGuarded(absolute(root, access.path)));
   if (inside && !guarded && mode === "workspace") return ALLOW;
 
   // Only a rule that spells out a protected path opens it.
-  const specific = ({ pattern }: Rule) =>
-    !guarded || (pattern && isProtected(root, absolute(root, unescaped(pattern))));
+  const specific = ({ pattern }: Rule) => !guarded || (pattern && isGuarded(absolute(root, unescaped(pattern))));
   if (rules.allow.some((rule) => names.some(rule.names) && rule.matches(real, root) && specific(rule))) return ALLOW;
 
   const cause = guarded ? ", which can run commands or widen permissions" : inside ? "" : ", outside the workspace";

@@ -7,6 +7,8 @@ import { ruleOnShell } from "./shell.ts";
 export interface PolicyOptions {
   allow: readonly string[];
   deny: readonly string[];
+  /** Covey's data folder. Its config and journals are guarded even where the workspace contains it. */
+  home?: string;
   /** Whether shell commands run in a sandbox. Called only where the answer matters. */
   sandboxed: () => Promise<boolean>;
 }
@@ -15,10 +17,11 @@ export interface PolicyOptions {
  * Deny rules come first, then the mode. Allow rules and grants only answer what the mode would ask.
  * Only rulings on shell commands are asynchronous. Throws a `Refusal` for a malformed rule.
  */
-export function createPolicy({ allow, deny, sandboxed }: PolicyOptions): Policy {
+export function createPolicy({ allow, deny, home, sandboxed }: PolicyOptions): Policy {
   const rules: Rules = {
     allow: allow.map((rule) => parseRule(rule, "allow")),
     deny: deny.map((rule) => parseRule(rule, "deny")),
+    home,
   };
   return {
     rule(tool, access, scope) {

@@ -1,41 +1,66 @@
-import { existsSync, readFileSync } from "node:fs";
-import { join, relative, sep } from "node:path";
-import { below, locate } from "../files/paths.ts";
+/** Paths whose content runs commands or widens permissions later on. Outside `full` mode, agents can't change them unasked. */
+import { type Dirent, existsSync, readdirSync } from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
+import { absolute, below, realPath } from "../files/paths.ts";
+import { configValues, repositoryAt } from "../git/folders.ts";
 
-/**
- * Workspace-relative paths whose content runs commands or widens permissions later on.
- * Outside `full` mode, agents can't change them unasked, in any letter case.
- */
-export const PROTECTED_PATHS: readonly string[] = [
-  ".covey",
-  ".mcp.json",
-  ".claude",
-  ".codex",
-  ".opencode",
-  ".git/hooks",
-  ".git/config",
-  ".git/config.worktree",
-  ".git/commondir",
-  ".husky",
-  ".githooks",
-];
+const NAMES = [".covey", ".mcp.json", ".claude", ".codex", ".opencode", ".husky", ".githooks"];
 
-/** Protected at any depth, since a subfolder can be the workspace of another session. */
-const NAMES = new Set(PROTECTED_PATHS.map((path) => path.split("/")[0]));
+/** In a git folder: what runs commands, and what says where else to look for that. */
+const GIT_CONTROLS = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
 
-/** `path` is absolute. Also covers where a protected path links to, and the folder that git takes hooks from. */
-export function isProtected(root: string, path: string): boolean {
-  const lower = path.toLowerCase();
-  const segments = relative(root, path).toLowerCase().split(sep);
-  if (segments.some((segment) => NAMES.has(segment))) return true;
-  return [...PROTECTED_PATHS, ...hookFolders(root)].some(
-    (name) => below(locate(root, name).real.toLowerCase(), lower) !== undefined,
-  );
+/** Absolute. They may not exist, and may be outside the workspace. */
+export function protectedPaths(root: string): string[] {
+  return [...new Set([...NAMES.map((name) => join(root, name)), ...gitPaths(root)])];
 }
 
-function hookFolders(root: string): string[] {
-  const config = join(root, ".git", "config");
-  if (!existsSync(config)) return [];
-  const settings = readFileSync(config, "utf8").matchAll(/^\s*hookspath\s*=\s*"?([^"#;\r\n]+)/gim);
-  return [...settings].map(([, folder = ""]) => folder.trim());
+/** `path` is absolute. Names count at any depth, since a subfolder can be the workspace of another session. */
+export function isProtected(root: string, path: string, home?: string): boolean {
+  const segments = relative(root, path).toLowerCase().split(sep);
+  if (segments.some((segment) => segment === ".git" || NAMES.includes(segment))) return true;
+  // Agents' worktrees are in the data folder.
+  const data = home && !below(realPath(home), root) ? [home] : [];
+  return [...protectedPaths(root), ...data].some((each) => below(realPath(each).toLowerCase(), path.toLowerCase()));
+}
+
+function gitPaths(root: string): string[] {
+  const repository = repositoryAt(root);
+  if (!repository) return [];
+  const { top, own, shared } = repository;
+  const folders = [own, shared, ...submodulesIn(join(own, "modules")), ...submodulesIn(join(shared, "modules"))];
+  const configs = new Set([join(shared, "config"), join(own, "config.worktree")]);
+  for (const file of configs) {
+    for (const included of configValues(file, "path")) configs.add(realPath(absolute(dirname(file), included)));
+  }
+  const hookFolders = [...configs]
+    .flatMap((file) => configValues(file, "hookspath"))
+    .map((path) => absolute(top, path));
+  const linkedHooks = [join(shared, "hooks"), ...hookFolders].flatMap((folder) =>
+    entriesOf(folder).flatMap((entry) => (entry.isSymbolicLink() ? realPath(join(folder, entry.name)) : [])),
+  );
+  return [
+    ...(own === join(top, ".git") ? [] : [join(top, ".git")]),
+    ...folders.flatMap((folder) => GIT_CONTROLS.map((name) => join(folder, name))),
+    // Other working trees' pointers and config. Where there are none yet, Covey itself may add the first.
+    ...[join(shared, "worktrees")].filter(existsSync),
+    ...configs,
+    ...hookFolders,
+    ...linkedHooks,
+  ];
+}
+
+/** A submodule's name may have slashes in it, and it may have submodules of its own. */
+function submodulesIn(folder: string): string[] {
+  if (existsSync(join(folder, "config")) && existsSync(join(folder, "HEAD"))) {
+    return [folder, ...submodulesIn(join(folder, "modules"))];
+  }
+  return entriesOf(folder).flatMap((entry) => (entry.isDirectory() ? submodulesIn(join(folder, entry.name)) : []));
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
 }

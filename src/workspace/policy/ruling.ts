@@ -4,6 +4,7 @@ import type { Rule } from "./rules.ts";
 export interface Rules {
   allow: Rule[];
   deny: Rule[];
+  home?: string;
 }
 
 export const ALLOW: Ruling = { verdict: "allow" };

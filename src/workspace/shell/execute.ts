@@ -4,6 +4,7 @@ import type { CommandResult, Environment } from "../../core/shell.ts";
 import { createOutput } from "../output.ts";
 import { openPipe } from "./pipe.ts";
 import { type Argv, findProgram, spawnGroup } from "./process.ts";
+import { redacting } from "./redact.ts";
 
 /** Between SIGTERM and SIGKILL: time for git to remove its lock. */
 const GRACE_MS = 2_000;
@@ -25,13 +26,14 @@ export interface Executor {
   execute(argv: Argv, execution: Execution): Promise<Omit<CommandResult, "blocked">>;
 }
 
-export function createExecutor(hostEnv: Environment, clock: Clock): Executor {
+export function createExecutor(hostEnv: Environment, clock: Clock, secrets: readonly string[]): Executor {
   const mkfifo = findProgram("mkfifo", hostEnv) ?? "/usr/bin/mkfifo";
   return {
     bash: findProgram("bash", hostEnv) ?? "/bin/bash",
     async execute([program, ...args], { cwd, env, file, timeoutMs, signal }) {
       using output = createOutput(file);
-      using pipe = await openPipe(mkfifo, output.write);
+      const redacted = redacting(secrets, output.write);
+      using pipe = await openPipe(mkfifo, redacted.write);
       await using group = pipe.connect((fd) => spawnGroup(program, args, { cwd, env, stdio: ["ignore", fd, fd] }));
 
       const cutOff = Promise.withResolvers<"timeout" | "abort">();
@@ -48,6 +50,7 @@ export function createExecutor(hostEnv: Environment, clock: Clock): Executor {
       }
       group.kill("SIGKILL");
       pipe.flush();
+      redacted.end();
       const exitCode = typeof ending === "number" ? ending : TERMINATED;
       return { exitCode, timedOut: ending === "timeout", ...output.excerpt() };
     },

@@ -25,10 +25,14 @@ export interface ShellOptions {
   env: Environment;
   /** Paths that a sandboxed command can't read, apart from its own workspace's paths inside them. */
   hidden: string[];
+  /** The session's deny rules. What they forbid reading is hidden too. */
+  deny?: readonly string[];
+  /** Kept out of the output, since a file that a command prints may hold a provider's key. */
+  secrets?: readonly string[];
   clock: Clock;
 }
 
-export function createShell({ env, hidden, clock }: ShellOptions): Shell {
+export function createShell({ env, hidden, deny = [], secrets = [], clock }: ShellOptions): Shell {
   const closing = new AbortController();
   const running = new Set<Promise<unknown>>();
   let executor: Executor | undefined;
@@ -36,14 +40,15 @@ export function createShell({ env, hidden, clock }: ShellOptions): Shell {
   let probe: Promise<{ sandbox?: Sandbox; problem?: string }> | undefined;
 
   function getExecutor(): Executor {
-    executor ??= createExecutor(env, clock);
+    executor ??= createExecutor(env, clock, secrets);
     return executor;
   }
 
   async function probeOnce() {
     if (!probe) closing.signal.throwIfAborted();
     probe ??= import("./sandbox/sandbox.ts")
-      .then(async ({ openSandbox }) => ({ sandbox: await openSandbox({ env, hidden, executor: getExecutor() }) }))
+      .then(({ openSandbox }) => openSandbox({ env, hidden, deny, executor: getExecutor() }))
+      .then((sandbox) => ({ sandbox }))
       .catch((error) => ({ problem: messageOf(error) }));
     return await probe;
   }

@@ -11,6 +11,11 @@ const SIGNS = [
         : "The sandbox blocked a write: only the workspace and $TMPDIR are writable, and not git's or agents' config and hooks.",
   },
   {
+    pattern: /Invalid cross-device link/i,
+    onFailure: true,
+    note: () => "In the sandbox, a folder that holds git hooks is a mount of its own. Use `mv`, then `git add`.",
+  },
+  {
     pattern: /Network is unreachable|ENETUNREACH|EAI_AGAIN|Could not resolve host|failure in name resolution/i,
     note: () => "The sandbox blocked a connection: only programs that honour HTTPS_PROXY can reach the network.",
   },

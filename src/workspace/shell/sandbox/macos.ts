@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";
 import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
+import { below } from "../../files/paths.ts";
 import type { Jail, JailOptions } from "./jail.ts";
 
 /** Seatbelt, with sandbox-runtime's profile. macOS has one loopback, which commands share with the host. */
@@ -25,7 +26,8 @@ export async function openJail({ bash, proxy }: JailOptions): Promise<Jail> {
           allowOnly: ["/dev/stdout", "/dev/stderr", "/dev/null", "/dev/fd"],
           literalAllowOnly: rules.writable,
           denyWithinAllow: [],
-          literalDenyWithinAllow: rules.protected,
+          // Seatbelt lets a denial win, also over a writable folder inside it.
+          literalDenyWithinAllow: rules.protected.filter((path) => !rules.writable.some((each) => below(path, each))),
         },
       });
       return [bash, "-pc", `export COVEY_TMPDIR="$TMPDIR"; ${line}`];

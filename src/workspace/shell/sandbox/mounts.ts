@@ -12,11 +12,14 @@ export function mountArguments(rules: FileRules): string[] {
   for (const path of existing(rules.hidden)) mounts.set(path, "hidden");
   for (const path of existing(rules.writable)) mounts.set(path, "write");
   for (const path of existing(rules.readable)) if (kindAt(path) === "hidden") mounts.set(path, "read");
-  for (const parent of existing(rules.protected.map((path) => dirname(path)))) {
-    // A mount can't be moved aside with the protected paths in it. In a worktree, `.git` is a file that points to them.
-    if (kindAt(parent) === "write") mounts.set(parent, isFolder(parent) ? "write" : "read");
+  for (const path of existing(rules.protected).sort()) {
+    if (kindAt(path) !== "write") continue;
+    mounts.set(path, "read");
+    // A mount can't be moved aside with the protected path in it.
+    for (let above = dirname(path); !mounts.has(above) && kindAt(above) === "write"; above = dirname(above)) {
+      mounts.set(above, "write");
+    }
   }
-  for (const path of existing(rules.protected)) if (kindAt(path) === "write") mounts.set(path, "read");
 
   const outerFirst = [...mounts].sort(([a], [b]) => a.length - b.length);
   const emptied = outerFirst.filter(([path, kind]) => kind === "hidden" && isFolder(path));
@@ -33,7 +36,7 @@ function mount(path: string, kind: Kind): string[] {
     case "write":
       return ["--bind", path, path];
     case "read":
-      return ["--ro-bind", path, path];
+      return ["--ro-bind-try", path, path];
     case "hidden":
       return isFolder(path) ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
   }

@@ -1,17 +1,13 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, lstatSync, readlinkSync, renameSync, statSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { lstatSync, readlinkSync, renameSync } from "node:fs";
 import type { Workspace } from "../../../core/authority.ts";
-import { PROTECTED_PATHS } from "../../policy/protected.ts";
+import { below } from "../../files/paths.ts";
+import { protectedPaths } from "../../policy/protected.ts";
 
-/** Also those of a `.git` folder outside the root that commands may write. */
+/** Those that a command could otherwise write. */
 export function protectedPathsOf({ root, writable }: Workspace): string[] {
-  const gitFolders = writable.filter((path) => basename(path) === ".git");
-  const inGit = PROTECTED_PATHS.filter((path) => path.startsWith(".git/"));
-  return [
-    ...PROTECTED_PATHS.map((path) => join(root, path)),
-    ...gitFolders.flatMap((folder) => inGit.map((path) => join(dirname(folder), path))),
-  ];
+  const isOpen = (path: string) => [root, ...writable].some((folder) => below(folder, path));
+  return protectedPaths(root).filter((path) => isOpen(path) && !below(path, root));
 }
 
 /** Covers the protected paths that no mount can hold: those that are missing, and symbolic links. */
@@ -23,13 +19,11 @@ export interface Watch {
 }
 
 export function watchPaths(paths: string[]): Watch {
-  // Where there is no `.git`, `git init` may make one.
-  const watched = paths.filter((path) => existsSync(dirname(path)) && statSync(dirname(path)).isDirectory());
-  const before = new Map(watched.map((path) => [path, stateOf(path)]));
+  const before = new Map(paths.map((path) => [path, stateOf(path)]));
   return {
     changed: () => [...before].flatMap(([path, state]) => ([state, "missing"].includes(stateOf(path)) ? [] : [path])),
     permit(written) {
-      for (const path of watched) if (`${written}/`.startsWith(`${path}/`)) before.delete(path);
+      for (const path of paths) if (`${written}/`.startsWith(`${path}/`)) before.delete(path);
     },
   };
 }
@@ -42,7 +36,9 @@ export function setAside(path: string): string {
 }
 
 function stateOf(path: string): string {
-  const stats = lstatSync(path, { throwIfNoEntry: false });
-  if (!stats) return "missing";
-  return stats.isSymbolicLink() ? `link to ${readlinkSync(path)}` : "there";
+  try {
+    return lstatSync(path).isSymbolicLink() ? `link to ${readlinkSync(path)}` : "there";
+  } catch {
+    return "missing";
+  }
 }

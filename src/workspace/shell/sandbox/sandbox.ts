@@ -6,6 +6,7 @@ import { Refusal } from "../../../core/errors.ts";
 import type { CommandOptions, CommandResult, Environment } from "../../../core/shell.ts";
 import type { Execution, Executor } from "../execute.ts";
 import { explainBlocks } from "./blocked.ts";
+import { deniedPaths } from "./denied.ts";
 import type { Jail, JailOptions } from "./jail.ts";
 import { protectedPathsOf, setAside, type Watch, watchPaths } from "./protection.ts";
 import { createProxy, proxyEnvironment } from "./proxy.ts";
@@ -28,11 +29,12 @@ export interface Sandbox extends AsyncDisposable {
 export interface SandboxOptions {
   env: Environment;
   hidden: string[];
+  deny: readonly string[];
   executor: Executor;
 }
 
 /** Proves itself on a real command. Throws a `Refusal` that says what is missing. */
-export async function openSandbox({ env, hidden, executor }: SandboxOptions): Promise<Sandbox> {
+export async function openSandbox({ env, hidden, deny, executor }: SandboxOptions): Promise<Sandbox> {
   const folder = await realpath(await mkdtemp(join(env.TMPDIR || tmpdir(), "covey-")));
   const temp = join(folder, "tmp");
   const tempEnv = { TMPDIR: temp, ...Object.fromEntries(CACHES.map((name) => [name, join(temp, ".cache", name)])) };
@@ -54,7 +56,7 @@ export async function openSandbox({ env, hidden, executor }: SandboxOptions): Pr
       writable: readOnly ? [temp] : [temp, ...own],
       protected: readOnly ? [] : protectedPathsOf(workspace),
       readable: [...own, ...workspace.readable],
-      hidden,
+      hidden: [...hidden, ...(await deniedPaths(deny, execution))],
     };
     const watch = watchPaths(jail.guardsMissingPaths ? [] : rules.protected);
     watches.add(watch);

@@ -1,0 +1,38 @@
+/** The files that `read` deny rules cover, for the sandbox to hide from whatever a command runs. */
+import { dirname, join } from "node:path";
+import { Refusal } from "../../../core/errors.ts";
+import { absolute, below } from "../../files/paths.ts";
+import { ripgrep } from "../../files/ripgrep.ts";
+import { Git, readable } from "../../git/git.ts";
+import { parseRule } from "../../policy/rules.ts";
+import type { Execution } from "../execute.ts";
+
+/** Each is a mount. */
+const MOST_HIDDEN = 1000;
+
+/** Files that git tracks stay: `git show` has them anyway, and git would take a hidden one for changed. */
+export async function deniedPaths(deny: readonly string[], { cwd, env, signal }: Execution): Promise<string[]> {
+  const rules = deny.map((rule) => parseRule(rule, "deny")).filter(({ tool, pattern }) => tool === "read" && pattern);
+  if (rules.length === 0) return [];
+  const isDenied = (path: string) => rules.some((rule) => rule.matches(join(cwd, path), cwd));
+  const listing = Git.from(env).at(cwd).list(["ls-files", "-z"]);
+  const tracked = new Set((await listing.catch(() => [])).map(readable).flatMap(withFolders));
+
+  const named = rules.map(({ pattern = "" }) => absolute(cwd, pattern));
+  const hidden = new Set(named.filter((path) => !below(cwd, path)));
+  const search = ["--files", "--no-ignore", "--glob=!node_modules"];
+  for await (const file of ripgrep(search, { cwd, separator: "\0", signal })) {
+    if (tracked.has(file) || !isDenied(file)) continue;
+    hidden.add(join(cwd, withFolders(file).findLast((path) => !tracked.has(path) && isDenied(path)) ?? file));
+    if (hidden.size > MOST_HIDDEN) {
+      throw new Refusal(
+        `The deny rules cover over ${MOST_HIDDEN} files, too many to hide. Deny their folders instead.`,
+      );
+    }
+  }
+  return [...hidden];
+}
+
+function withFolders(path: string): string[] {
+  return path === "." ? [] : [path, ...withFolders(dirname(path))];
+}
