@@ -15,7 +15,7 @@ export function createDatabase(file: string): DatabaseSync {
   const db = new DatabaseSync(`${file}.part`);
   // A row that doesn't fit leaves the rest of a page unused, so small pages bound the waste for results of any size.
   db.exec(`
-    PRAGMA page_size = 1024;
+    PRAGMA page_size = 512;
     PRAGMA synchronous = OFF;
     PRAGMA journal_mode = OFF;
     BEGIN;
