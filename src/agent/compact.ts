@@ -34,6 +34,7 @@ export async function compact(step: Step): Promise<void> {
   const sections = {
     "Your history was replaced by this summary": shrink(summary, room * 0.2),
     "Your job": shrink([briefingOf(turn.agent.spec, turn.workspace.root), history.task].join("\n").trim(), room * 0.1),
+    "Noted so far": shrink(step.recall(), room * 0.05),
     "State of the session": factsOf(step).join("\n"),
     "The latest messages":
       fitted === latest ? latest : `${fitted}\n[Read the whole in ${turn.spill(`latest-${turn.state.seq}`, latest)}]`,
@@ -85,7 +86,7 @@ function shrink(text: string, tokens: number): string {
 
 function factsOf({ turn: { agent, state }, history }: Step): string[] {
   const describe = (child: typeof agent) => `${child.path} (${statusOf(child, state)})`;
-  const tasks = state.runningTasks.values().filter(({ owner }) => owner === agent.path);
+  const tasks = state.runningTasks.values().filter(({ owner, silent }) => owner === agent.path && !silent);
   const lists: [label: string, items: string[], most: number][] = [
     ["Your agents that owe a result", agent.children.filter(({ debt }) => debt).map(describe), 200],
     [

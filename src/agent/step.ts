@@ -21,6 +21,8 @@ export interface Step {
   promptTokens: number;
   findTool(name: string): Tool | undefined;
   handOff(role: string): void;
+  /** What the agent's own events show that is worth keeping, as Markdown. */
+  recall(): string;
   shell: Shell;
   clock: Clock;
   limits: StepLimits;
