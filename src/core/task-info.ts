@@ -62,6 +62,6 @@ export function jobAsTask(task: Task, state: State, output_file: string): TaskIn
     paused_ms: pausedMs,
     tokens: spend.tokens,
     tool_calls: 0,
-    activity: status === "running" && state.suspended ? "suspended" : status,
+    activity: status === "running" ? (state.suspended ? "suspended" : (task.activity ?? status)) : status,
   };
 }

@@ -1,6 +1,8 @@
+import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { codingTools } from "../../src/index.ts";
 import { call } from "../../src/testing/index.ts";
 import { count, eventsOf, isAlive, latch, next, simpleTool, spawn, start } from "../kit.ts";
@@ -153,21 +155,59 @@ test("an agent's output is paged in bytes, and written to its file on request", 
   expect(() => session.tasks.output(child.id, { offset: -1 })).toThrow("An offset can't be -1");
 });
 
-test("a monitor merges a burst of changes, and fails with the cause when its server dies", async () => {
-  const server = { command: process.execPath, args: [join(import.meta.dirname, "../mcp-tools/server.ts")] };
-  const { session, lastOf } = await start(
-    ({ step, text }) => {
-      if (step === 0) return [call("monitor_mcp", { server: "s", uri: "test://count" })];
-      if (step === 1) return Array.from({ length: 20 }, () => call("mcp__s__bump", {}));
-      if (/status="failed"/.test(text)) return "end";
-      const wait = call("wait_agent", { targets: [idIn(text)] });
-      return /status="changed">\n20\n/.test(text) ? [call("mcp__s__crash", {}), wait] : [wait];
-    },
-    { mcpServers: { s: server }, permissions: "full" },
-  );
-  await session.run("go");
-  const { text } = lastOf("/root");
-  expect(count(text, 'status="changed"')).toBeLessThan(20);
-  expect(text).toMatch(/status="failed">\nThe MCP server is gone\. It exited with code 3[\s\S]*out of cheese/);
-  expect(session.tasks.list()).toMatchObject([{ kind: "monitor_mcp", status: "failed" }]);
+const SERVER = join(import.meta.dirname, "../mcp-tools/server.ts");
+
+async function httpServer() {
+  const child = execFile(process.execPath, [SERVER, "http"], { env: {} });
+  onTestFinished(() => void child.kill());
+  return { url: `http://127.0.0.1:${Number(await once(child.stdout, "data"))}/mcp` };
+}
+
+test.each([
+  ["stdio", () => ({ command: process.execPath, args: [SERVER] }), /gone\. It exited with code 3[\s\S]*out of cheese/],
+  ["HTTP", httpServer, /ECONNREFUSED/],
+])(
+  "a monitor on %s merges a burst of changes, and fails with the cause when its server dies",
+  async (_, open, cause) => {
+    const server = await open();
+    const { session, lastOf } = await start(
+      ({ step, text }) => {
+        if (step === 0) return [call("monitor_mcp", { server: "s", uri: "test://count" })];
+        if (step === 1) return Array.from({ length: 20 }, () => call("mcp__s__bump", {}));
+        if (/status="failed"/.test(text)) return "end";
+        const wait = call("wait_agent", { targets: [idIn(text)] });
+        return /status="changed">\n20\n/.test(text) ? [call("mcp__s__crash", {}), wait] : [wait];
+      },
+      { mcpServers: { s: server }, permissions: "full" },
+    );
+    await session.run("go");
+    const { text } = lastOf("/root");
+    expect(count(text, 'status="changed"')).toBeLessThan(20);
+    expect(text.split('status="failed">')[1]).toMatch(cause);
+    expect(session.tasks.list()).toMatchObject([{ kind: "monitor_mcp", status: "failed" }]);
+  },
+);
+
+test("an agent that asks for its own output is told that it is no task", async () => {
+  const { session } = await start({ "/root": [[call("task_output", { task_id: "/root" })], ({ last }) => last] });
+  expect((await session.run("go")).text).toContain("/root is you");
+});
+
+test("the host's own task shows its progress to the host, and is out of a model's reach", async () => {
+  const work = latch();
+  const about = (tool) => call(tool, { task_id: id });
+  const { session } = await start({
+    "/root": [() => [call("task_list", {}), about("task_output"), about("task_stop")], ({ last }) => last],
+  });
+  const { id } = session.tasks.launch({
+    kind: { name: "import", letter: "i" },
+    description: "rows",
+    run: ({ progress }) => progress("Row 7") ?? work.pass({ text: "" }),
+  });
+  await session.agent("/root").followUp("go");
+  await next(session, ({ type }) => type === "turn_ended");
+  expect(session.tasks.get(id)).toMatchObject({ status: "running", activity: "Row 7" });
+  work.open();
+  const { text } = await session.run();
+  expect([text.includes("You have no tasks"), count(text, "not yours")]).toEqual([true, 2]);
 });

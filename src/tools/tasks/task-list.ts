@@ -5,6 +5,7 @@ import type { Tree } from "../../tree/tree.ts";
 import { owes } from "../../tree/wait.ts";
 import { progressOf } from "../collaboration/report.ts";
 import { tool } from "../tool.ts";
+import { isVisible } from "./visible.ts";
 
 export const taskList = (tree: Tree) =>
   tool({
@@ -14,7 +15,9 @@ export const taskList = (tree: Tree) =>
     input: z.object({}),
     run(_input, { agent }) {
       const tasks = tree.state.tasks.values().filter(({ owner }) => isWithin(owner, agent));
-      const all = [...tasks, ...subtreeOf(tree.registry.find(agent)).drop(1)];
+      const all = [...tasks, ...subtreeOf(tree.registry.find(agent)).drop(1)].filter((each) =>
+        isVisible(tree, each, agent),
+      );
       return (
         progressOf(tree, [...all.filter(owes), ...all.filter((each) => !owes(each)).reverse()]) || "You have no tasks."
       );

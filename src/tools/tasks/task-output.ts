@@ -6,8 +6,8 @@ import type { Tree } from "../../tree/tree.ts";
 import { addressOf, type Target } from "../../tree/wait.ts";
 import { createOutput, type OutputPage, readOutput } from "../../workspace/output.ts";
 import { progressOf } from "../collaboration/report.ts";
-import { findTarget } from "../collaboration/targets.ts";
 import { tool } from "../tool.ts";
+import { findVisible } from "./visible.ts";
 
 export const taskOutput = (tree: Tree) =>
   tool({
@@ -16,7 +16,9 @@ export const taskOutput = (tree: Tree) =>
     effect: "journal",
     input: z.object({ task_id: z.string(), full: z.boolean().optional().describe("From the beginning") }),
     run({ task_id, full }, { agent, seen, saw }) {
-      const target = findTarget(tree, task_id, agent);
+      const target = findVisible(tree, task_id, agent);
+      if (addressOf(target) === agent)
+        throw new Refusal(`${agent} is you, not a task that you started. Do the work yourself, or give your answer.`);
       // A reader's place is kept like its view of a file, so that it survives a restart.
       const path = `task:${addressOf(target)}`;
       const { text, offset, skipped, remaining } = outputOf(tree, target, full ? 0 : Number(seen(path) ?? 0));

@@ -4,8 +4,9 @@ import { isWithin } from "../../core/paths.ts";
 import { stop } from "../../tree/cancel.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { progressOf, statusesOf } from "../collaboration/report.ts";
-import { collect, findBelow, findTarget } from "../collaboration/targets.ts";
+import { collect, findBelow } from "../collaboration/targets.ts";
 import { tool } from "../tool.ts";
+import { findVisible } from "./visible.ts";
 
 export const taskStop = (tree: Tree) =>
   tool({
@@ -15,7 +16,7 @@ export const taskStop = (tree: Tree) =>
     input: z.object({ task_id: z.string() }),
     async run({ task_id }, context) {
       const { agent } = context;
-      const target = findTarget(tree, task_id, agent);
+      const target = findVisible(tree, task_id, agent);
       if ("path" in target) stop(tree, findBelow(tree, task_id, agent));
       else if (isWithin(target.owner, agent)) tree.tasks.stop(target, { silent: target.owner === agent });
       else

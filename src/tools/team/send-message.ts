@@ -36,6 +36,7 @@ export const teamSendMessage = (tree: Tree) =>
             { summary },
           );
         case "shutdown_request": {
+          if (target === "*") throw new Refusal("A shutdown request goes to one teammate. Send one to each.");
           const teammate = tree.registry.find(target, agent);
           const text = `Asked ${teammate.path} to shut down, as request ${requestShutdown(tree, agent, teammate, message)}.`;
           return { text, statuses: statusesOf(tree, [teammate]) };
