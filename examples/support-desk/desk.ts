@@ -12,6 +12,8 @@ export async function openDesk(shop: Shop, customer: Customer, options: SessionO
     roles,
     role: customer.tier === "vip" ? "vip-desk" : "front-desk",
     tools: toolsFor(shop, customer),
+    // In `full` mode nothing is escalated, so this is not left to the environment.
+    permissions: "workspace",
     discover: false,
     ...options,
     approve: options.approve ?? ((question) => session.askSupervisor("supervisor", question)),
