@@ -4,7 +4,9 @@ import { availableParallelism, cpus, loadavg } from "node:os";
 import { graph } from "./graph/workload.ts";
 import { TIME } from "./race.ts";
 import { HEADING, lineOf, type Workload } from "./report.ts";
+import { board, mail, output } from "./team/workload.ts";
 import { commandFanOut, prompt, start } from "./workloads/command.ts";
+import { dreaming } from "./workloads/dream.ts";
 import { fork } from "./workloads/fork.ts";
 import { library } from "./workloads/library.ts";
 import { disk, loop } from "./workloads/loop.ts";
@@ -22,6 +24,10 @@ const WORKLOADS: Record<string, Workload> = {
   fork,
   worktrees,
   graph,
+  output,
+  mail,
+  board,
+  dream: dreaming,
   scale,
 };
 

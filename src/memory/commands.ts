@@ -12,7 +12,8 @@ const UNTELLING = /[|;<>`\n]|&$|\s-[ce] ["']|\/tmp\/|\/worktrees\//;
 
 const NO_SUCH_COMMAND =
   /command not found|missing script|no rule to make target|unknown command|no such (command|task)/i;
-const NAMES_AN_ERROR = /error|fail|cannot|can't|not found|not set|no such|missing|denied|refused|exception/i;
+const NAMES_AN_ERROR =
+  /error|fail|cannot|can't|not found|not set|no rule|unknown|no such|missing|denied|refused|exception/i;
 
 /** The command as it is worth remembering, if it is. */
 export function commandOf(typed: string, root: string): string | undefined {

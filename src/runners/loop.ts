@@ -17,6 +17,8 @@ import { estimateTokens } from "../core/usage.ts";
 export interface LoopParts extends Pick<Step, "shell" | "clock" | "limits"> {
   modelOf(id: string): Model;
   toolOf(agent: Agent, name: string): Tool | undefined;
+  /** What the agent's own events show that is worth keeping, as Markdown. */
+  recall(agent: Agent): string;
   personaFor(agent: Agent, role: string): Persona;
 }
 
@@ -64,8 +66,9 @@ export class Loop implements Runner {
     const { agent } = turn;
     const findTool = (name: string) => toolOf(agent, name);
     const handOff = (role: string) => turn.record({ type: "epoch", handoff: true, persona: personaFor(agent, role) });
+    const recall = () => this.#parts.recall(agent);
     const model = modelOf(agent.spec.model);
-    return { turn, history, shell, clock, limits, findTool, handOff, model, ...this.#promptOf(turn) };
+    return { turn, history, shell, clock, limits, findTool, handOff, recall, model, ...this.#promptOf(turn) };
   }
 
   #promptOf({ agent: { spec }, journal }: Turn): Pick<Step, "prompt" | "promptTokens"> {

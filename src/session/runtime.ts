@@ -12,6 +12,8 @@ import type { State } from "../core/state.ts";
 import type { Tool } from "../core/tool.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Journal } from "../journal/journal.ts";
+import { markdownOf } from "../memory/facts.ts";
+import { recall } from "../memory/recall.ts";
 import { Loop } from "../runners/loop.ts";
 import { dispatch } from "../team/dispatch.ts";
 import { followupTask } from "../tools/collaboration/followup-task.ts";
@@ -90,6 +92,8 @@ export class Runtime {
     this.#loop = new Loop({
       ...{ shell, clock, limits: settings },
       modelOf: (id) => setup.models.get(id),
+      recall: ({ path }) =>
+        markdownOf(recall(this.tree.journal.eventsOf(path)).filter(({ topic }) => topic !== "files")),
       personaFor: (agent, role) => handedOver(this, agent, role),
       toolOf: (agent, name) => this.#servers.toolOf(agent, name) ?? this.toolbox.get(name),
     });
