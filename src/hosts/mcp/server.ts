@@ -1,0 +1,72 @@
+/** Serves a tree's tools over stdio, with the MCP host as its root. One connection is one run. */
+import { CLIENT_CAPABILITIES_META_KEY, Server, type Tool } from "@modelcontextprotocol/server";
+import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
+import { onAbort } from "../../core/abort.ts";
+import type { ToolSchema } from "../../core/model.ts";
+import type { SessionOptions } from "../../session/options.ts";
+import { type OutsideRoot, openRoot } from "../../session/outside.ts";
+import { INSIDE } from "../inside.ts";
+import { Calls, LONGEST_WAIT_MS } from "./calls.ts";
+import { Questions } from "./questions.ts";
+
+const IDENTITY = { name: "covey", version: "1" };
+/** Each question in one wait is a round. */
+const OPTIONS = { capabilities: { tools: {} }, inputRequired: { maxRounds: 1000 } };
+const READ_ONLY = ["wait_agent", "list_agents", "task_list", "task_output"];
+
+/** Resolves when the host hangs up or `signal` aborts. Work in progress is left for `resume`. */
+export async function serveMcp(options: SessionOptions, signal: AbortSignal, onOpen: (root: OutsideRoot) => void) {
+  if (process.env[INSIDE]) return await serve(() => new Server(IDENTITY), signal);
+  const questions = new Questions();
+  const root = await openRoot({
+    backgroundAfter: LONGEST_WAIT_MS / 1000,
+    ...options,
+    ...{ env: { ...process.env, [INSIDE]: "1" }, wakes: false, approve: questions.approve },
+  });
+  const calls = new Calls(root, questions);
+  const createServer = () => {
+    const server = new Server(IDENTITY, OPTIONS);
+    server.setRequestHandler("tools/list", () => ({ tools: root.tools.map(describe) }));
+    server.setRequestHandler("tools/call", ({ params }, { mcpReq }) => {
+      const capabilities = Object(mcpReq.envelope)[CLIENT_CAPABILITIES_META_KEY] ?? server.getClientCapabilities();
+      const { elicitation } = Object(capabilities);
+      questions.canAsk = Boolean(elicitation && (elicitation.form || !elicitation.url));
+      return calls.answer(params.name, params.arguments ?? {}, mcpReq);
+    });
+    return server;
+  };
+  try {
+    onOpen(root);
+    await serve(createServer, signal, (call) => calls.handover.cancelled(call));
+  } finally {
+    calls.handover.confirmAll();
+    await root.close({ suspend: true });
+  }
+}
+
+async function serve(createServer: () => Server, signal: AbortSignal, onCancel?: (call: string | number) => void) {
+  const transport = new StdioServerTransport();
+  const connection = serveStdio(createServer, { transport });
+  const { promise, resolve } = Promise.withResolvers<void>();
+  const { onmessage, onclose } = transport;
+  // The SDK drops the cancellation of a call that it has answered.
+  transport.onmessage = (message) => {
+    if ("method" in message && message.method === "notifications/cancelled")
+      onCancel?.(Object(message.params).requestId);
+    onmessage?.(message);
+  };
+  transport.onclose = () => {
+    onclose?.();
+    resolve();
+  };
+  using _abort = onAbort(signal, resolve);
+  await promise;
+  await connection.close();
+}
+
+/** Covey sees nothing of an MCP host's conversation, so there is none to fork. */
+function describe({ name, description, inputSchema }: ToolSchema): Tool {
+  const { fork_turns: _, ...properties } = inputSchema.properties ?? {};
+  const annotations = { readOnlyHint: READ_ONLY.includes(name) };
+  return { name, description, annotations, inputSchema: { ...inputSchema, properties } as Tool["inputSchema"] };
+}

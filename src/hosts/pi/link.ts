@@ -1,0 +1,126 @@
+/** One Pi session as the root of one tree. */
+import { inert } from "../../cli/output.ts";
+import { ROOT } from "../../core/paths.ts";
+import { type OutsideRoot, openRoot } from "../../session/outside.ts";
+import { sessionFolders } from "../../session/stored.ts";
+import { codingTools } from "../../tools/coding/index.ts";
+import { INSIDE } from "../inside.ts";
+import type { Boundary, Context, Events, Pi, PiTool, Said } from "./api.ts";
+import { Courier, CUSTOM_TYPE } from "./courier.ts";
+import { findPiModel, idOf } from "./model.ts";
+import { dialogApprover, showTree } from "./view.ts";
+
+/** Stored in Pi's session. A fork of that copies it, but gets a tree of its own. */
+interface Tie {
+  pi: string;
+  session: string;
+}
+
+export async function openLink(pi: Pi, context: Context): Promise<Link> {
+  const { sessionManager, model, cwd, hasUI, ui } = context;
+  const ties = sessionManager.getEntries().filter((each) => each.type === "custom" && each.customType === CUSTOM_TYPE);
+  const tie = ties.map(({ data }) => data as Tie).findLast((each) => each.pi === sessionManager.getSessionId());
+  const resume = tie && sessionFolders().find(({ id }) => id === tie.session)?.id;
+  const root = await openRoot({
+    ...{ cwd, resume, model: model && idOf(model), tools: codingTools(), env: { ...process.env, [INSIDE]: "1" } },
+    findModel: (name, { streamTimeout }) => findPiModel(context, name, streamTimeout * 1000),
+    approve: hasUI ? dialogApprover(context) : undefined,
+  });
+  for (const warning of root.session.warnings) ui.notify(inert(`Covey: ${warning}`), "warning");
+  return new Link(pi, context, root, resume !== undefined);
+}
+
+export class Link {
+  readonly root: OutsideRoot;
+  readonly courier: Courier;
+  readonly #pi: Pi;
+  readonly #context: Context;
+  readonly #view: Disposable;
+  readonly #mail: Disposable;
+  #isTied: boolean;
+  /** Like any agent, Pi isn't woken after it was interrupted or failed. Its mail then comes with the next prompt. */
+  #wakes: boolean;
+  #answer = "";
+
+  constructor(pi: Pi, context: Context, root: OutsideRoot, isTied: boolean) {
+    this.root = root;
+    this.courier = new Courier(pi, context, root);
+    this.#pi = pi;
+    this.#context = context;
+    this.#isTied = isTied;
+    this.#wakes = context.hasUI;
+    this.#view = showTree(pi, context, root.session);
+    this.#mail = root.mail.subscribe(() => void this.#wake().catch(() => {}));
+  }
+
+  tools(): PiTool[] {
+    return this.root.tools.map(({ name, description, inputSchema }) => ({
+      ...{ name, label: name, description, parameters: inputSchema },
+      execute: async (_id, input, signal) => {
+        this.#tie();
+        this.#followModel();
+        const result = await this.root.call(name, input, signal);
+        const content = [{ type: "text", text: inert(result.text) } as const];
+        return { content, details: this.courier.stamp(result), isError: result.failed };
+      },
+    }));
+  }
+
+  async startRun({ prompt }: Events["before_agent_start"]) {
+    if (prompt === undefined) return undefined;
+    this.courier.recall();
+    this.root.begin(prompt.trim() || "(an image)");
+    const delivery = await this.root.mail.take();
+    return delivery && { message: this.courier.messageOf(delivery) };
+  }
+
+  hear({ message }: Events["message_end"]) {
+    if (message.role === "assistant") {
+      this.#answer = (message.content as Said[]).map((part) => (part.type === "text" ? part.text : "")).join("");
+    }
+    if (message.role !== "custom" || !this.courier.wasRecalled(message.details)) return undefined;
+    return { message: { ...message, content: "(This mail comes separately.)", display: false, details: undefined } };
+  }
+
+  /** A busy Pi gets its mail only between steps. An earlier steer would come after a wait that took later results. */
+  async endStep({ outcome }: Boundary): Promise<void> {
+    this.courier.confirm();
+    this.#wakes = outcome === "completed";
+    if (this.#wakes) this.courier.push(await this.root.mail.take());
+  }
+
+  /** With no UI, Pi exits once it settles, so it is kept until its children are done. */
+  async holdOn({ outcome }: Boundary): Promise<void> {
+    if (outcome === "completed" && !this.#context.hasUI) this.courier.push(await this.root.mail.next());
+  }
+
+  async endRun({ aborted }: Events["agent_settled"]): Promise<void> {
+    this.#wakes &&= !aborted && this.#context.hasUI;
+    this.courier.recall();
+    await this.root.end(this.#answer);
+    await this.#wake();
+  }
+
+  async close(): Promise<void> {
+    using _view = this.#view;
+    this.#mail[Symbol.dispose]();
+    this.courier.confirm();
+    await this.root.close({ suspend: true });
+  }
+
+  async #wake(): Promise<void> {
+    if (this.#wakes && this.#context.isIdle()) this.courier.push(await this.root.mail.take());
+  }
+
+  #tie(): void {
+    const tie: Tie = { pi: this.#context.sessionManager.getSessionId(), session: this.root.session.id };
+    if (!this.#isTied) this.#pi.appendEntry(CUSTOM_TYPE, tie);
+    this.#isTied = true;
+  }
+
+  #followModel(): void {
+    const { session } = this.root;
+    const { model } = this.#context;
+    if (model && idOf(model) !== session.state.agents.get(ROOT)?.spec.model) session.setModel(idOf(model));
+  }
+}

@@ -1,0 +1,73 @@
+/** What Pi's user sees of the tree: a widget, notices, dialogs, and the children's spend in Pi's total. */
+import { conditionOf, counted, spendOf, table } from "../../cli/format.ts";
+import { inert } from "../../cli/output.ts";
+import type { Event } from "../../core/events.ts";
+import { depthOf, ROOT } from "../../core/paths.ts";
+import { type Agent, lineOf, type State, subtreeOf } from "../../core/state.ts";
+import type { Session } from "../../session/session.ts";
+import type { Approver } from "../../tree/approvals.ts";
+import { decisionOf, dialogOf } from "../question.ts";
+import type { Context, Pi } from "./api.ts";
+import { usageToPi } from "./messages.ts";
+
+const WIDGET = "covey";
+const REDRAW_MS = 150;
+/** Pi shows ten lines of a widget. */
+const MOST_AGENTS = 8;
+
+export function showTree(pi: Pi, { ui, hasUI }: Context, session: Session): Disposable {
+  let timer: NodeJS.Timeout | undefined;
+  const draw = () => {
+    timer = undefined;
+    ui.setWidget(WIDGET, linesOf(session));
+  };
+  const subscription = session.subscribe((event) => {
+    if (event.type === "delta") return;
+    count(pi, session.state, event);
+    if (!hasUI) return;
+    if (event.type === "suspended" && event.reason !== "signal") ui.notify(inert(`Covey: ${event.message}`), "warning");
+    timer ??= setTimeout(draw, REDRAW_MS);
+  });
+  if (hasUI) draw();
+  return {
+    [Symbol.dispose]() {
+      subscription[Symbol.dispose]();
+      clearTimeout(timer);
+      ui.setWidget(WIDGET, undefined);
+    },
+  };
+}
+
+/** One dialog at a time, since a new one would replace the last. */
+export function dialogApprover({ ui }: Context): Approver {
+  let last: Promise<unknown> = Promise.resolve();
+  return async (question) => {
+    const { signal } = question;
+    const { text, choices } = dialogOf(question);
+    const choice = last.then(() => (signal.aborted ? undefined : ui.select(text, choices, { signal })));
+    last = choice.catch(() => {});
+    return decisionOf(await choice);
+  };
+}
+
+function count(pi: Pi, state: State, event: Event): void {
+  if ((event.type !== "replied" && event.type !== "request_ended") || !event.usage || event.agent === ROOT) return;
+  const [provider = "", ...model] = state.agents.get(event.agent)?.spec.model.split("/") ?? [];
+  pi.appendUsage({ kind: "covey", provider, model: model.join("/"), usage: usageToPi(event.usage), note: event.agent });
+}
+
+/** The agents at work and those above them; with none at work, one line. */
+function linesOf({ state, id, usage }: Session): string[] | undefined {
+  const root = state.agents.get(ROOT);
+  if (!root?.children.length) return undefined;
+  const busy = [...state.busy].filter(({ parent }) => parent);
+  const wanted = new Set<Agent>(busy.flatMap(lineOf));
+  const shown = [...subtreeOf(root).filter((agent) => agent.parent && wanted.has(agent))];
+  const rows = shown.slice(0, MOST_AGENTS).map((agent) => {
+    const name = "  ".repeat(depthOf(agent.path)) + agent.path.split("/").at(-1);
+    return [name, spendOf(agent.subtree.usage), conditionOf(agent, state)];
+  });
+  const total = `Covey ${id}: ${busy.length} of ${counted(state.agents.size - 1, "agent")} at work, ${spendOf(usage)}`;
+  const more = shown.length > MOST_AGENTS ? [`  and ${shown.length - MOST_AGENTS} more`] : [];
+  return [total, ...table(rows), ...more].map(inert);
+}
