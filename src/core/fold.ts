@@ -47,6 +47,10 @@ function foldTree(state: State, event: Head): void {
     case "spawned":
       addAgent(state, event);
       return;
+    case "item_created":
+    case "item_updated":
+      if (event.agent === HOST) beginRun(state);
+      return;
     case "delivered":
       for (const seq of event.mail) remove(state.mailboxes, event.agent, seq);
       return;

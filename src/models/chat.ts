@@ -5,7 +5,7 @@
 import type { IncomingMessage } from "node:http";
 import { OpenAICompatibleChatLanguageModel } from "@ai-sdk/openai-compatible";
 import { createParser } from "eventsource-parser";
-import type { ModelRequest } from "../core/model.ts";
+import type { Message, ModelRequest } from "../core/model.ts";
 import { Completion } from "./completion.ts";
 import { assertOk, bodyOf, connect } from "./http.ts";
 import { forOpenRouter, withOpenRouterDetails } from "./openrouter.ts";
@@ -14,6 +14,7 @@ import { type Output, toReply } from "./reply.ts";
 import type { Call, Endpoint, Wire } from "./wire.ts";
 
 const STREAMING = { stream: true, stream_options: { include_usage: true } };
+const LONG_HISTORY = 16;
 const LONGEST_EVENT = 64 * 1024 * 1024;
 
 export function chatWire({ name, modelId, url, key, env }: Endpoint): Wire {
@@ -30,17 +31,36 @@ export function chatWire({ name, modelId, url, key, env }: Endpoint): Wire {
   /** Agents of a role share one list of tools, which is most of a short request. */
   const endings = new WeakMap<ModelRequest["tools"], Buffer>();
 
+  /** By its first message. A long history is encoded once, rather than at every step. */
+  const longHistories = new WeakMap<Message, { system: string; history: Message[]; parts: Buffer[] }>();
+
+  function sentOf({ system, messages }: ModelRequest) {
+    const sent = messages[0] && longHistories.get(messages[0]);
+    const isPrefix = sent?.system === system && sent.history.every((message, index) => message === messages[index]);
+    return isPrefix ? sent : undefined;
+  }
+
   async function post(request: ModelRequest, signal: AbortSignal): Promise<IncomingMessage> {
     let ending = endings.get(request.tools);
-    const options = callOptions(ending ? { ...request, tools: [] } : request, model);
+    const { system, messages: history } = request;
+    const sent = sentOf(request);
+    const news = sent ? { system: "", messages: history.slice(sent.history.length) } : {};
+    const options = callOptions({ ...request, ...news, ...(ending && { tools: [] }) }, model);
     const prepared = await model.prepareRequest(openRouter ? forOpenRouter(options) : options);
     const { tools, messages, ...settings } = prepared.body as { tools?: unknown; messages: unknown[] };
     ending ??= Buffer.from(`],${JSON.stringify({ tools, ...STREAMING }).slice(1)}`);
     endings.set(request.tools, ending);
     // A message at a time: one character past Latin-1 doubles the size and the cost of the string that holds it.
-    const texts = messages.map((message, index) => (index > 0 ? "," : "") + JSON.stringify(message));
-    const parts = [`${JSON.stringify(settings).slice(0, -1)},"messages":[`, ...texts].map((text) => Buffer.from(text));
-    return send(path, { headers, body: Buffer.concat([...parts, ending]), signal });
+    const added = messages.map((message, index) =>
+      Buffer.from((sent || index > 0 ? "," : "") + JSON.stringify(message)),
+    );
+    const parts = sent ? [...sent.parts, Buffer.concat(added)] : added;
+    // OpenRouter's cache breakpoints move, so its earlier messages change.
+    if (history[0] && history.length >= LONG_HISTORY && !openRouter) {
+      longHistories.set(history[0], { system, history: [...history], parts });
+    }
+    const opening = Buffer.from(`${JSON.stringify(settings).slice(0, -1)},"messages":[`);
+    return send(path, { headers, body: Buffer.concat([opening, ...parts, ending]), signal });
   }
 
   return async (request, call) => {

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import * as z from "zod";
 import type { Tree } from "../../tree/tree.ts";
+import { isVisible } from "../tasks/visible.ts";
 import { tool } from "../tool.ts";
 import { progressOf } from "./report.ts";
 
@@ -12,7 +13,9 @@ export const listAgents = (tree: Tree) =>
     input: z.object({ path_prefix: z.string().optional() }),
     run({ path_prefix }, { agent }) {
       const prefix = posix.resolve(agent, path_prefix || "/");
-      const agents = tree.state.agents.values().filter(({ path }) => path.startsWith(prefix));
+      const agents = tree.state.agents
+        .values()
+        .filter((each) => each.path.startsWith(prefix) && isVisible(tree, each, agent));
       return progressOf(tree, agents.toArray()) || `No agent's path begins with ${prefix}.`;
     },
   });

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Tree } from "../../tree/tree.ts";
 import { addressOf, expectedBy, type WaitOutcome, wait } from "../../tree/wait.ts";
+import { findVisible } from "../tasks/visible.ts";
 import { tool } from "../tool.ts";
 import { progressOf, statusesOf } from "./report.ts";
 import { findTarget } from "./targets.ts";
@@ -20,7 +21,7 @@ export const waitAgent = (tree: Tree) =>
     effect: "wait",
     input: z.object({ targets: z.array(z.string()).optional(), timeout_ms: z.int().nonnegative().optional() }),
     async run({ targets: names, timeout_ms }, { agent, call, signal }) {
-      const targets = names?.length ? [...new Set(names.map((name) => findTarget(tree, name, agent)))] : undefined;
+      const targets = names?.length ? [...new Set(names.map((name) => findVisible(tree, name, agent)))] : undefined;
       const { reason, collected } = await wait(tree, { waiter: agent, targets, call, signal, timeoutMs: timeout_ms });
       const senders = new Set(collected.map(({ from }) => from));
       const others =
