@@ -1,7 +1,10 @@
 import { defineConfig, type Rolldown, type UserConfig } from "tsdown";
 
-/** These two find their binaries relative to their own files. */
-const EXTERNAL = /^(@anthropic-ai\/sandbox-runtime|@vscode\/ripgrep)/;
+/** The first two find their binaries relative to their own files. Ink imports the last only if it is installed. */
+const EXTERNAL = /^(@anthropic-ai\/sandbox-runtime|@vscode\/ripgrep|react-devtools-core)/;
+
+/** Without it, React's slower development build is bundled. */
+const PRODUCTION = { NODE_ENV: "production" };
 
 /** An `import` of a built-in module evaluates all its lazy exports: `node:http` alone then loads undici and HTTP/2. */
 const lazyBuiltins: Rolldown.Plugin = {
@@ -38,8 +41,23 @@ export default defineConfig([
     outDir: "dist/cli",
     dts: false,
     nodeProtocol: true,
+    env: PRODUCTION,
     deps: { neverBundle: [EXTERNAL], alwaysBundle: (id) => !EXTERNAL.test(id), onlyBundle: false },
     // All that a run needs at once is one file. What the source imports lazily stays apart.
     outputOptions: { codeSplitting: { groups: [{ name: "start", test: /src.cli.(program|commands.run)\.ts$/ }] } },
+  },
+  // The dashboard's page takes in all that it needs, so that it asks no other host for anything.
+  {
+    entry: "src/web/app/main.tsx",
+    outDir: "dist/web",
+    platform: "browser",
+    target: "es2024",
+    tsconfig: "src/web/app/tsconfig.json",
+    dts: false,
+    minify: true,
+    env: PRODUCTION,
+    deps: { alwaysBundle: () => true, onlyBundle: false },
+    checks: shared.checks,
+    copy: "src/web/app/static/*",
   },
 ]);

@@ -1,0 +1,57 @@
+/** What the pages and views share. */
+import { type ReactNode, useState } from "react";
+import { go } from "../data/route.ts";
+import { useSession } from "../data/session.ts";
+import { shortName } from "./words.ts";
+
+export function Header({ children }: { children?: ReactNode }) {
+  return (
+    <header className="top">
+      <a className="brand" href="#sessions" title="All sessions">
+        <img src="icon.svg" alt="" />
+        Covey
+      </a>
+      {children}
+      <ThemeButton />
+    </header>
+  );
+}
+
+function ThemeButton() {
+  const { style } = document.documentElement;
+  const [isDark, setDark] = useState(() =>
+    style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches,
+  );
+  const toggle = () => {
+    style.colorScheme = isDark ? "light" : "dark";
+    setDark(!isDark);
+  };
+  return (
+    <button type="button" className="theme" aria-label={isDark ? "Light theme" : "Dark theme"} onClick={toggle}>
+      ◐
+    </button>
+  );
+}
+
+export function Problem({ text }: { text?: string }) {
+  return text ? (
+    <p className="problem" role="alert">
+      {text}
+    </p>
+  ) : null;
+}
+
+export function Empty({ children }: { children: ReactNode }) {
+  return <p className="empty">{children}</p>;
+}
+
+/** Opens its transcript, if the address is an agent's. */
+export function AgentLink({ path }: { path: string }) {
+  const { agents, workflows } = useSession().moment.state;
+  if (!agents.has(path)) return <span className="address">{workflows.get(path)?.name ?? path}</span>;
+  return (
+    <button type="button" className="link" title={path} onClick={() => go({ agent: path })}>
+      {shortName(path)}
+    </button>
+  );
+}

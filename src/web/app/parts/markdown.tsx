@@ -1,0 +1,59 @@
+/** Markdown as elements. Markup in it stays text, and links and images are never followed. */
+import { Lexer, type MarkedToken, type Token } from "marked";
+import { createElement, Fragment, memo, type ReactNode } from "react";
+
+/** Some texts take the lexer far longer than their size suggests. */
+const LONGEST = 20_000;
+const DEEPEST = 200;
+
+const TAGS: Record<string, string> = {
+  paragraph: "p",
+  heading: "h4",
+  blockquote: "blockquote",
+  list_item: "li",
+  strong: "strong",
+  em: "em",
+  del: "del",
+};
+
+export const Markdown = memo(({ text }: { text: string }) => {
+  const isTame = text.length <= LONGEST && !new RegExp(`[>*_[ -]{${DEEPEST}}`).test(text);
+  return <div className="markdown">{isTame ? render(Lexer.lex(text)) : <p>{text}</p>}</div>;
+});
+
+function render(tokens: Token[]): ReactNode {
+  return createElement(Fragment, null, ...(tokens as MarkedToken[]).map(elementOf));
+}
+
+function elementOf(token: MarkedToken): ReactNode {
+  switch (token.type) {
+    case "space":
+      return null;
+    case "hr":
+      return <hr />;
+    case "code":
+      return <pre>{token.text}</pre>;
+    case "codespan":
+      return <code>{token.text}</code>;
+    case "escape":
+      return token.text;
+    case "list":
+      return token.ordered ? <ol start={token.start || 1}>{render(token.items)}</ol> : <ul>{render(token.items)}</ul>;
+    case "link":
+      return token.text === token.href
+        ? token.href
+        : createElement(Fragment, null, render(token.tokens), ` (${token.href})`);
+    case "table": {
+      const row = (tag: string, cells: { tokens: Token[] }[]) =>
+        createElement("tr", null, ...cells.map(({ tokens }) => createElement(tag, null, render(tokens))));
+      const rows = token.rows.map((cells) => row("td", cells));
+      return <table>{createElement("tbody", null, row("th", token.header), ...rows)}</table>;
+    }
+    case "image":
+      return token.raw;
+    default:
+      return "tokens" in token && token.tokens
+        ? createElement(TAGS[token.type] ?? Fragment, null, render(token.tokens))
+        : token.raw;
+  }
+}

@@ -1,0 +1,121 @@
+import type { ComponentType } from "react";
+import { compact, sessionStatusOf } from "../../cli/format.ts";
+import { ROOT } from "../../core/paths.ts";
+import { statusOf } from "../../core/state.ts";
+import { brief } from "../../core/text.ts";
+import { noUsage } from "../../core/usage.ts";
+import type { Moment } from "./data/moment.ts";
+import { go, useRoute } from "./data/route.ts";
+import { SessionContext, useEvents, useFollowedSession, useSession } from "./data/session.ts";
+import { Empty, Header, Problem } from "./parts/frame.tsx";
+import { Pill, STATUSES } from "./parts/status.tsx";
+import { cachedShare, elapsed, priceOf, tokensOf } from "./parts/words.ts";
+import { AgentPane } from "./views/agent.tsx";
+import { Approvals } from "./views/approvals.tsx";
+import { Board } from "./views/board.tsx";
+import { Changes } from "./views/changes.tsx";
+import { Mail } from "./views/mail.tsx";
+import { Replay } from "./views/replay.tsx";
+import { Spend } from "./views/spend.tsx";
+import { TimelineView } from "./views/timeline.tsx";
+import { AgentTree } from "./views/tree.tsx";
+import { Workflows } from "./views/workflow.tsx";
+
+const VIEWS: { name: string; View: ComponentType; count?: (moment: Moment) => number }[] = [
+  { name: "timeline", View: TimelineView },
+  { name: "workflow", View: Workflows, count: ({ state }) => state.workflows.size },
+  { name: "spend", View: Spend },
+  { name: "mail", View: Mail, count: ({ mail }) => mail.length },
+  { name: "changes", View: Changes, count: ({ changes }) => changes.length },
+  { name: "board", View: Board, count: ({ state }) => state.team.items.size },
+];
+
+export function SessionPage({ id }: { id: string }) {
+  const session = useFollowedSession(id);
+  const { presence, problem, moment } = session;
+  return (
+    <SessionContext value={session}>
+      <Header>{presence && <Summary />}</Header>
+      <Problem text={problem} />
+      {moment.state.suspended && (
+        <p className="notice">
+          Suspended. {moment.state.suspended.message} To go on: <code>covey resume {id}</code>
+        </p>
+      )}
+      {presence ? <Panes /> : !problem && <Empty>Reading the journal…</Empty>}
+    </SessionContext>
+  );
+}
+
+function Panes() {
+  const { moment, heads } = useSession();
+  const route = useRoute();
+  const { agents } = moment.state;
+  const agent = agents.get(route.agent ?? ROOT) ?? agents.get(ROOT);
+  const view = route.view ?? (heads.some(({ type }) => type === "workflow_started") ? "workflow" : "timeline");
+  const View = VIEWS.find(({ name }) => name === view)?.View ?? TimelineView;
+  return (
+    <>
+      <div className="panes">
+        <AgentTree selected={agent} />
+        <main>
+          <Approvals />
+          <nav className="tabs" aria-label="Views">
+            {VIEWS.map(({ name, count }) => (
+              <button type="button" key={name} aria-current={name === view} onClick={() => go({ view: name })}>
+                {name}
+                {!!count?.(moment) && <small>{compact(count(moment))}</small>}
+              </button>
+            ))}
+          </nav>
+          <View />
+        </main>
+        {agent && <AgentPane key={agent.path} agent={agent} />}
+      </div>
+      <Replay />
+    </>
+  );
+}
+
+function Summary() {
+  const { id, heads, moment, now } = useSession();
+  const { state } = moment;
+  const start = heads.find(({ type }) => type === "mail" || type === "task_started");
+  const [first] = useEvents<"mail" | "task_started">(start ? [start.seq] : []).values();
+  const title = first ? brief(first.type === "mail" ? first.body : first.description, 200) : id;
+  const usage = state.agents.get(ROOT)?.subtree.usage ?? noUsage();
+  const failed = state.agents
+    .values()
+    .filter((agent) => statusOf(agent, state) === "errored")
+    .toArray();
+  const figures = {
+    agents: state.agents.size,
+    "at work": !state.suspended && state.busy.size,
+    failed: failed.length,
+    tokens: compact(tokensOf(usage)),
+    cached: usage.input_tokens > 0 && cachedShare(usage),
+    cost: usage.usd !== undefined && priceOf(usage),
+    elapsed: elapsed(Math.max(0, now - (start?.time ?? now))),
+  };
+  return (
+    <>
+      <title>{`${brief(title, 50)} · Covey`}</title>
+      <div className="what">
+        <h1>{title}</h1>
+        <small>{[id, state.agents.get(ROOT)?.spec.model, state.opened?.cwd].filter(Boolean).join("  ·  ")}</small>
+      </div>
+      <Pill look={STATUSES[sessionStatusOf(state)]} />
+      <dl className="figures">
+        {Object.entries(figures).map(
+          ([name, figure]) =>
+            !!figure && (
+              <div key={name} data-figure={name}>
+                <dt>{name}</dt>
+                <dd>{figure}</dd>
+              </div>
+            ),
+        )}
+      </dl>
+    </>
+  );
+}

@@ -1,0 +1,70 @@
+/** The selected agent: its facts, its transcript, and the means to steer it. */
+import { type KeyboardEvent, useState } from "react";
+import { usageOf } from "../../../cli/format.ts";
+import type { Agent } from "../../../core/state.ts";
+import { useOrders, useSession } from "../data/session.ts";
+import { Problem } from "../parts/frame.tsx";
+import { lookOf, Pill } from "../parts/status.tsx";
+import { TranscriptView } from "./transcript.tsx";
+
+export function AgentPane({ agent }: { agent: Agent }) {
+  const { moment, presence } = useSession();
+  const { path, spec, own } = agent;
+  return (
+    <section className="agent" aria-label="Agent">
+      <header>
+        <div className="what">
+          <h2 title={path}>{path}</h2>
+          <small title={spec.model}>{[spec.role, usageOf(own.usage)].join("  ·  ")}</small>
+        </div>
+        <Pill look={lookOf(agent, moment.state)} />
+      </header>
+      <TranscriptView agent={agent} />
+      {presence === "steerable" && <Steering agent={agent} />}
+    </section>
+  );
+}
+
+function Steering({ agent: { path, debt, dependants } }: { agent: Agent }) {
+  const { canSteer } = useSession();
+  const { order, problem } = useOrders();
+  const [text, setText] = useState("");
+  const send = async () => {
+    if (!text.trim()) return;
+    setText("");
+    if (!(await order({ type: "followUp", path, text }))) setText((typed) => text + typed);
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
+    event.preventDefault();
+    void send();
+  };
+  return (
+    <fieldset className="steering" disabled={!canSteer}>
+      <textarea
+        aria-label="Message"
+        rows={2}
+        placeholder={debt ? "Steer this agent" : "Give this agent more work"}
+        value={text}
+        onChange={({ target }) => setText(target.value)}
+        onKeyDown={onKeyDown}
+      />
+      <div className="actions">
+        <button type="button" className="primary" disabled={!text.trim()} onClick={send}>
+          Send
+        </button>
+        <button type="button" disabled={!debt} onClick={() => order({ type: "interrupt", path })}>
+          Interrupt
+        </button>
+        <button
+          type="button"
+          disabled={!debt && !dependants}
+          onClick={() => confirm(`Stop ${path} and all below it?`) && order({ type: "stop", path })}
+        >
+          Stop
+        </button>
+      </div>
+      <Problem text={problem} />
+    </fieldset>
+  );
+}

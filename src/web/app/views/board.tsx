@@ -1,0 +1,48 @@
+import { ITEM_STATUSES, type Item, type ItemStatus } from "../../../core/team.ts";
+import { brief, someOf } from "../../../core/text.ts";
+import { useEvents, useSession } from "../data/session.ts";
+import { AgentLink, Empty } from "../parts/frame.tsx";
+import { usePage } from "../parts/rows.tsx";
+
+const TITLES: Record<ItemStatus, string> = { pending: "Pending", in_progress: "In progress", completed: "Completed" };
+
+export function Board() {
+  const { items } = useSession().moment.state.team;
+  if (items.size === 0) return <Empty>The board is empty. A team's work items appear here.</Empty>;
+  const columns = Map.groupBy(items.values(), ({ status }) => status);
+  return (
+    <section className="board" aria-label="Board">
+      {ITEM_STATUSES.map((status) => (
+        <Column key={status} title={TITLES[status]} items={columns.get(status) ?? []} />
+      ))}
+    </section>
+  );
+}
+
+function Column({ title, items }: { title: string; items: Item[] }) {
+  const [page, buttons] = usePage(items.toReversed());
+  const events = useEvents<"item_created">(page.map(({ seq }) => seq));
+  return (
+    <section className="cards" aria-label={title}>
+      <h2>
+        {title} <small>{items.length}</small>
+      </h2>
+      {page.map(({ id, seq, title, owner, blockedBy }) => {
+        const obstacles = [...blockedBy].filter(({ status }) => status !== "completed").map((item) => `#${item.id}`);
+        return (
+          <article key={id} className="card">
+            <strong>
+              <small>#{id}</small> {title}
+            </strong>
+            <small>{brief(events.get(seq)?.body ?? "", 300)}</small>
+            <header>
+              {owner && <AgentLink path={owner} />}
+              {obstacles.length > 0 && <span className="pill warn">after {someOf(obstacles, 3)}</span>}
+            </header>
+          </article>
+        );
+      })}
+      {buttons}
+    </section>
+  );
+}

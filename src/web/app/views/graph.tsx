@@ -1,0 +1,144 @@
+import type { Point } from "@dagrejs/dagre";
+import { type PointerEvent, type ReactNode, useLayoutEffect, useRef, useState } from "react";
+import { flushSync } from "react-dom";
+import { compact } from "../../../cli/format.ts";
+import { type Layout, NODE, type Plan, type Standing, standingOf, type Unit } from "../data/graph.ts";
+import { Glyph, type Tone } from "../parts/status.tsx";
+import { tokensOf } from "../parts/words.ts";
+
+export const TONES: Record<Standing, Tone> = {
+  ...{ pending: "idle", queued: "idle", running: "running", completed: "good", failed: "bad" },
+  ...{ partial: "warn", unknown: "warn", suspended: "warn", stopped: "off", skipped: "off" },
+};
+
+const MARGIN = 48;
+const ZOOM = { least: 0.1, most: 2, step: 1.3, fitted: 1.15 };
+
+interface GraphProps {
+  plan: Plan;
+  layout: Layout;
+  units: Map<string, Unit[]>;
+  selected?: string;
+  onSelect(name: string): void;
+  /** For the toolbar. */
+  children: ReactNode;
+}
+
+export function GraphView({ plan, layout, units, selected, onSelect, children }: GraphProps) {
+  const { width, height, places, edges } = layout;
+  const frame = useRef<HTMLDivElement>(null);
+  const [fit, setFit] = useState(1);
+  const [chosen, setZoom] = useState<number>();
+  const zoom = Math.min(Math.max(chosen ?? fit, ZOOM.least), ZOOM.most);
+  useLayoutEffect(() => {
+    const box = frame.current;
+    if (!box) return;
+    const measure = () =>
+      setFit(Math.min(ZOOM.fitted, (box.offsetWidth - MARGIN) / width, (box.offsetHeight - MARGIN) / height));
+    const observer = new ResizeObserver(measure);
+    observer.observe(box, { box: "border-box" });
+    measure();
+    return () => observer.disconnect();
+  }, [width, height]);
+  const zoomBy = (factor: number) => {
+    const box = frame.current;
+    if (!box) return;
+    const middle = (start: number, size: number, whole: number) => (start + size / 2) / whole;
+    const [x, y] = [
+      middle(box.scrollLeft, box.clientWidth, box.scrollWidth),
+      middle(box.scrollTop, box.clientHeight, box.scrollHeight),
+    ];
+    flushSync(() => setZoom(zoom * factor));
+    box.scrollTo(x * box.scrollWidth - box.clientWidth / 2, y * box.scrollHeight - box.clientHeight / 2);
+  };
+  const drag = ({ buttons, movementX, movementY, pointerType }: PointerEvent) => {
+    if (buttons === 1 && pointerType === "mouse") frame.current?.scrollBy(-movementX, -movementY);
+  };
+  const standings = new Map(plan.map(({ name }) => [name, standingOf(name, units.get(name))]));
+  const toneOf = (name: string) => TONES[standings.get(name) ?? "pending"];
+  return (
+    <>
+      <div className="toolbar">
+        {children}
+        <span className="aside actions">
+          <button type="button" aria-label="Zoom out" onClick={() => zoomBy(1 / ZOOM.step)}>
+            −
+          </button>
+          <button type="button" aria-label="Zoom in" onClick={() => zoomBy(ZOOM.step)}>
+            +
+          </button>
+          <button type="button" onClick={() => setZoom(undefined)}>
+            Fit
+          </button>
+        </span>
+      </div>
+      <div className="graph" ref={frame} onPointerMove={drag} data-far={zoom < 0.5}>
+        <div style={{ width: width * zoom, height: height * zoom }}>
+          <div style={{ width, height, scale: String(zoom) }}>
+            <svg width={width} height={height} aria-hidden="true">
+              {edges.map(({ from, to, points }) => {
+                const tone = edgeTone(toneOf(from), toneOf(to));
+                const route = [side(places.get(from), 1), ...points.slice(2, -2), side(places.get(to), -1)];
+                return (
+                  <path
+                    key={`${from} ${to}`}
+                    className={from === selected || to === selected ? "chosen" : tone}
+                    d={curveThrough(route)}
+                  />
+                );
+              })}
+            </svg>
+            {plan.map(({ name, command }) => {
+              const { x = 0, y = 0 } = places.get(name) ?? {};
+              const standing = standings.get(name) ?? "pending";
+              return (
+                <button
+                  type="button"
+                  key={name}
+                  title={`${name}: ${standing}`}
+                  className={`node ${TONES[standing]}`}
+                  aria-current={name === selected}
+                  style={{ ...NODE, left: x - NODE.width / 2, top: y - NODE.height / 2 }}
+                  onClick={() => onSelect(name)}
+                >
+                  <Glyph look={[TONES[standing], standing]} />
+                  <span className="what">
+                    <strong>{name}</strong>
+                    <small>{captionOf(name, units.get(name) ?? [], standing, command)}</small>
+                  </span>
+                </button>
+              );
+            })}
+          </div>
+        </div>
+      </div>
+    </>
+  );
+}
+
+function edgeTone(from: Tone, to: Tone): Tone {
+  if (to === "running") return to;
+  return from === "good" || from === "bad" ? from : "idle";
+}
+
+function captionOf(name: string, units: Unit[], standing: Standing, isCommand?: boolean): string {
+  const elements = units.filter((unit) => unit.name !== name);
+  const done = elements.filter((unit) => unit.standing === "completed");
+  if (elements.length > 0) return `${done.length} of ${elements.length} completed`;
+  if (standing !== "completed") return standing;
+  const usage = units[0]?.agent?.subtree.usage;
+  return usage ? `${compact(tokensOf(usage))} tokens` : isCommand ? "command" : standing;
+}
+
+function side({ x, y }: Point = { x: 0, y: 0 }, direction: 1 | -1): Point {
+  return { x: x + (direction * NODE.width) / 2, y };
+}
+
+/** Level at every point, so that it leaves and meets nodes squarely. */
+function curveThrough(points: Point[]): string {
+  const parts = points.map(({ x, y }, index) => {
+    const last = points[index - 1];
+    return last ? `C${(last.x + x) / 2},${last.y} ${(last.x + x) / 2},${y} ${x},${y}` : `M${x},${y}`;
+  });
+  return parts.join("");
+}

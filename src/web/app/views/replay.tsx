@@ -1,0 +1,54 @@
+import { useEffect, useState } from "react";
+import { useSession } from "../data/session.ts";
+import { shortName } from "../parts/words.ts";
+
+const FRAME_MS = 60;
+/** A replay has at most this many frames, however long the session. */
+const FRAMES = 250;
+
+export function Replay() {
+  const { heads, moment, seek, isReplay, presence } = useSession();
+  const [isPlaying, setPlaying] = useState(false);
+  const { count } = moment;
+  const event = heads[count - 1];
+  const stride = Math.ceil(heads.length / FRAMES);
+  useEffect(() => {
+    if (!isReplay) setPlaying(false);
+    if (!isReplay || !isPlaying) return;
+    const timer = setTimeout(() => seek(count + stride), FRAME_MS);
+    return () => clearTimeout(timer);
+  }, [isPlaying, isReplay, seek, count, stride]);
+  const play = () => {
+    if (!isReplay) seek(1);
+    setPlaying(!isPlaying);
+  };
+  const isLive = presence !== "closed";
+  const what = event ? `${event.type.replaceAll("_", " ")}, ${shortName(event.agent)}` : "";
+  return (
+    <footer className="replay">
+      <button type="button" onClick={play}>
+        {isPlaying ? "Pause" : isReplay ? "Play" : "Replay"}
+      </button>
+      <input
+        type="range"
+        aria-label="Replay position"
+        aria-valuetext={`Event ${count} of ${heads.length}: ${what}`}
+        min={1}
+        max={heads.length}
+        value={count}
+        onChange={({ target }) => seek(target.valueAsNumber)}
+      />
+      <small>
+        {count} / {heads.length}
+        {isReplay ? ` · ${what}` : " events"}
+      </small>
+      {isReplay ? (
+        <button type="button" onClick={() => seek(Infinity)}>
+          {isLive ? "Back to live" : "To the end"}
+        </button>
+      ) : (
+        <span className={`pill ${isLive ? "running" : "off"}`}>{isLive ? "live" : "closed"}</span>
+      )}
+    </footer>
+  );
+}

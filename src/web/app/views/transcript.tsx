@@ -1,0 +1,196 @@
+import { memo, useEffect, useLayoutEffect, useMemo, useReducer, useRef, useState } from "react";
+import { counted } from "../../../cli/format.ts";
+import type { MailEvent } from "../../../core/envelope.ts";
+import type { Event } from "../../../core/events.ts";
+import { type Agent, lettersOf } from "../../../core/state.ts";
+import { brief } from "../../../core/text.ts";
+import { type Entry, mailEntry, Transcript } from "../../../core/transcript.ts";
+import { follow } from "../data/server.ts";
+import { useEvents, useSession } from "../data/session.ts";
+import { CallInput } from "../parts/call.tsx";
+import { Empty } from "../parts/frame.tsx";
+import { Markdown } from "../parts/markdown.tsx";
+import { Glyph, STATUSES, type Tone } from "../parts/status.tsx";
+import { elapsed, shortName } from "../parts/words.ts";
+
+const PAGE = 100;
+const MOST_LETTERS = 20;
+/** Within this many pixels of the end, the view follows what comes. */
+const NEAR_END = 40;
+
+export function TranscriptView({ agent: { path, spec, parent, debt } }: { agent: Agent }) {
+  const { state } = useSession().moment;
+  const { entries, streaming } = useTranscript(path);
+  const [limit, setLimit] = useState(PAGE);
+  const letters = lettersOf(state, path)
+    .slice(0, MOST_LETTERS)
+    .map(({ seq }) => seq);
+  const unread = useEvents<MailEvent["type"]>(letters)
+    .values()
+    .filter(({ seq }) => letters.includes(seq))
+    .toArray();
+  const frame = useRef<HTMLDivElement>(null);
+  const isAtEnd = useRef(true);
+  useLayoutEffect(() => {
+    if (isAtEnd.current) frame.current?.scrollTo(0, frame.current.scrollHeight);
+  });
+  const isStreaming = debt?.request !== undefined && !state.suspended;
+  return (
+    <div
+      className="transcript"
+      role="log"
+      aria-label="Transcript"
+      aria-live="off"
+      ref={frame}
+      onScroll={({ currentTarget: box }) => {
+        isAtEnd.current = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END;
+      }}
+    >
+      {entries.length > limit ? (
+        <button type="button" onClick={() => setLimit(limit + PAGE)}>
+          Show earlier ({entries.length - limit})
+        </button>
+      ) : (
+        spec.fork && <p className="rule">Forked from {parent?.path}, whose history comes first</p>
+      )}
+      {!debt && entries.length + letters.length === 0 && (
+        <Empty>This agent has had no turn. Choose another on the left.</Empty>
+      )}
+      {entries.slice(-limit).map((entry) => (
+        <EntryView key={entry.key} entry={entry} />
+      ))}
+      {isStreaming &&
+        (streaming.text ? (
+          <Markdown text={streaming.text} />
+        ) : (
+          <p className="thinking">{streaming.reasoning.slice(-300) || "Thinking…"}</p>
+        ))}
+      {unread.length > 0 && <p className="rule">Not read yet</p>}
+      {unread.map((mail) => (
+        <EntryView key={mail.seq} entry={mailEntry(mail)} />
+      ))}
+    </div>
+  );
+}
+
+/** Up to the present, or to the replay's position. */
+function useTranscript(path: string): Transcript {
+  const { id, moment, isReplay } = useSession();
+  const [, redraw] = useReducer((count: number) => count + 1, 0);
+  const [{ events, mail, begin, live }] = useState(() => {
+    const mail = new Map<number, MailEvent>();
+    const begin = () => new Transcript(path, (seq) => mail.get(seq) as MailEvent);
+    return { events: [] as Event[], mail, begin, live: begin() };
+  });
+  useEffect(
+    () =>
+      follow(id, { agent: path }, (message) => {
+        if (message.type === "delta") live.apply(message);
+        else if (message.type === "events") {
+          for (const each of message.mail) mail.set(each.seq, each);
+          for (const event of message.events) live.apply(event);
+          events.push(...message.events);
+        } else return;
+        redraw();
+      }),
+    [id, path, events, mail, live],
+  );
+  const count = isReplay ? events.findLastIndex(({ seq }) => seq <= moment.state.seq) + 1 : undefined;
+  return useMemo(() => {
+    if (count === undefined) return live;
+    const past = begin();
+    for (const event of events.slice(0, count)) past.apply(event);
+    return past;
+  }, [count, events, begin, live]);
+}
+
+const EntryView = memo(({ entry }: { entry: Entry }) => {
+  switch (entry.kind) {
+    case "prompt":
+      return (
+        <div className="letter prompt">
+          <small>You</small>
+          <p>{entry.text}</p>
+        </div>
+      );
+    case "mail":
+      return (
+        <div className="letter">
+          <small>
+            {entry.label} from {shortName(entry.from)}
+            {entry.status && `: ${entry.status}`}
+          </small>
+          <Markdown text={entry.text} />
+        </div>
+      );
+    case "text":
+      return <Markdown text={entry.text} />;
+    case "reasoning":
+    case "compaction":
+      return (
+        <details>
+          <summary>
+            <small>{entry.kind === "reasoning" ? "Reasoning" : "History compacted to a summary"}</small>
+          </summary>
+          <Markdown text={entry.text} />
+        </details>
+      );
+    case "call":
+      return <CallView call={entry} />;
+    case "failure":
+      return <p className="problem">Request failed: {entry.text}</p>;
+    case "persona":
+      return (
+        <p className="rule">
+          Goes on as {entry.role}, with {entry.model}
+        </p>
+      );
+    case "result": {
+      const { stop_reason, status, duration_ms, tool_calls, error, diffstat, merged, branch } = entry;
+      return (
+        <div className="ending">
+          <p className="rule">
+            <Glyph look={STATUSES[status]} />
+            {[stop_reason.replaceAll("_", " "), elapsed(duration_ms), counted(tool_calls, "call")].join(" · ")}
+          </p>
+          {diffstat && (
+            <small>
+              {merged ? "Merged" : `On ${branch}`}: {diffstat}
+            </small>
+          )}
+          {error && <p className="problem">{error}</p>}
+        </div>
+      );
+    }
+  }
+});
+
+function CallView({ call }: { call: Entry<"call"> }) {
+  const { tool, input, subject, output, approval, mail } = call;
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <>
+      <details className="call" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+        <summary>
+          <Glyph look={lookOfCall(call)} />
+          <strong className="tool-name">{tool}</strong>
+          <code>{brief(subject || JSON.stringify(input).replace("{}", ""), 200)}</code>
+        </summary>
+        {isOpen && <CallInput tool={tool} input={input} />}
+        {isOpen && approval?.decision && (
+          <small>Approval: {[approval.decision.verdict, approval.decision.reason].filter(Boolean).join(", ")}</small>
+        )}
+        {isOpen && output?.text && <pre>{output.text}</pre>}
+      </details>
+      {output?.failed && !isOpen && <small className="bad">{brief(output.text, 160)}</small>}
+      {mail.slice(0, isOpen ? undefined : MOST_LETTERS).map((entry) => (
+        <EntryView key={entry.key} entry={entry} />
+      ))}
+    </>
+  );
+}
+
+function lookOfCall({ output, approval }: Entry<"call">): [Tone, string] {
+  if (output) return output.failed ? ["bad", "failed"] : ["good", "done"];
+  return approval && !approval.decision ? ["warn", "waiting for approval"] : ["running", "running"];
+}

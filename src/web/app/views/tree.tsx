@@ -1,0 +1,83 @@
+import { type KeyboardEvent, useState } from "react";
+import { compact } from "../../../cli/format.ts";
+import { depthOf, ROOT } from "../../../core/paths.ts";
+import { type Agent, activityOf } from "../../../core/state.ts";
+import { go } from "../data/route.ts";
+import { useSession } from "../data/session.ts";
+import { Rows } from "../parts/rows.tsx";
+import { Glyph, lookOf } from "../parts/status.tsx";
+import { tokensOf } from "../parts/words.ts";
+
+export function AgentTree({ selected }: { selected?: Agent }) {
+  const { state } = useSession().moment;
+  const [filter, setFilter] = useState("");
+  const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
+  const toggle = (path: string) => setFolded(folded.symmetricDifference(new Set([path])));
+  const below = (agent: Agent): Agent[] => [agent, ...(folded.has(agent.path) ? [] : agent.children.flatMap(below))];
+  const wanted = filter.trim().toLowerCase();
+  const fits = (agent: Agent) =>
+    `${agent.path} ${agent.spec.role} ${lookOf(agent, state)[1]}`.toLowerCase().includes(wanted);
+  const root = state.agents.get(ROOT);
+  const agents = wanted ? state.agents.values().filter(fits).toArray() : root ? below(root) : [];
+  const at = selected ? agents.indexOf(selected) : -1;
+
+  const onKeyDown = (event: KeyboardEvent) => {
+    const targets: Record<string, Agent | undefined> = {
+      ...{ ArrowDown: agents[at + 1], ArrowUp: agents[at - 1], Home: agents[0], End: agents.at(-1) },
+      ...{ ArrowLeft: selected?.parent, ArrowRight: selected?.children[0] },
+    };
+    if (!(event.key in targets)) return;
+    event.preventDefault();
+    const target = targets[event.key];
+    if (selected?.children.length && event.key === (folded.has(selected.path) ? "ArrowRight" : "ArrowLeft"))
+      toggle(selected.path);
+    else if (target) go({ agent: target.path });
+  };
+
+  return (
+    <aside className="tree">
+      <input
+        type="search"
+        aria-label="Filter agents"
+        placeholder="Filter by name, role or status"
+        value={filter}
+        onChange={({ target }) => setFilter(target.value)}
+      />
+      <div role="tree" aria-label="Agents" tabIndex={0} aria-activedescendant={selected?.spec.id} onKeyDown={onKeyDown}>
+        <Rows items={agents} height={44} reveal={at}>
+          {(agent) => {
+            const { path, spec, children, own, debt, lastStop } = agent;
+            const isOpen = children.length > 0 ? !folded.has(path) : undefined;
+            const doing = debt || (lastStop && lastStop !== "done") ? activityOf(agent, state) : spec.role;
+            return (
+              // biome-ignore lint/a11y/useKeyWithClickEvents: The tree handles the keys.
+              <div
+                key={path}
+                id={spec.id}
+                role="treeitem"
+                tabIndex={-1}
+                title={path}
+                aria-level={depthOf(path) + 1}
+                aria-expanded={isOpen}
+                aria-selected={agent === selected}
+                style={{ paddingLeft: 8 + (wanted ? 0 : depthOf(path) * 14) }}
+                onClick={() => go({ agent: path })}
+                onDoubleClick={() => toggle(path)}
+              >
+                <Glyph look={lookOf(agent, state)} />
+                <span className="what">
+                  <strong>
+                    {path.slice(path.lastIndexOf("/") + 1)}
+                    {isOpen === false && ` +${children.length}`}
+                  </strong>
+                  <small>{doing}</small>
+                </span>
+                <small>{own.usage.requests > 0 && compact(tokensOf(own.usage))}</small>
+              </div>
+            );
+          }}
+        </Rows>
+      </div>
+    </aside>
+  );
+}

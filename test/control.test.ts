@@ -1,0 +1,121 @@
+/** Steering a session from outside its process: the channel, the commands and the dashboard's server. */
+import { once } from "node:events";
+import { existsSync, statSync, writeFileSync } from "node:fs";
+import { request } from "node:http";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { expect, test } from "vitest";
+import { readTranscript } from "../src/core/transcript.ts";
+import { codingTools } from "../src/index.ts";
+import { listen } from "../src/session/control-server.ts";
+import { connect, steer } from "../src/session/remote.ts";
+import { call } from "../src/testing/index.ts";
+import { covey, serve } from "./cli/covey.ts";
+import { latch, next, scratch, simpleTool, spawn, start } from "./kit.ts";
+
+const echo = ({ last }) => last;
+
+test("another process follows a session and steers it, past a stale socket and under a long path", async () => {
+  const places = scratch();
+  places.home = join(places.home, "long".repeat(30));
+  const { session } = await start({ "/root": [{ text: "one\u2028two", chunks: 2 }, echo] }, { places });
+  const socket = join(session.folder.path, "control.sock");
+  writeFileSync(socket, "");
+  await expect(connect("last", places)).rejects.toThrow(/takes no commands/);
+  const channel = listen(session);
+  expect(statSync(socket).isSocket()).toBe(true);
+  expect(statSync(session.folder.path).mode & 0o077).toBe(0);
+
+  using remote = await connect("last", places);
+  const heard = [];
+  remote.subscribe((event) => heard.push(event.type === "delta" ? event.text : `<${event.type}>`));
+  const answered = next(remote, ({ type }) => type === "agent_result");
+  await remote.followUp("/root", "Count");
+  await answered;
+  expect(heard.join("")).toContain("<requested>one\u2028two<replied>");
+  await expect(remote.send("nobody", "hi")).rejects.toThrow(/no agent "nobody"/);
+  await expect(remote.followUp("/root", " ")).rejects.toThrow(/empty/);
+
+  await session.run("Again");
+  await session.close();
+  await channel[Symbol.asyncDispose]();
+  await remote.closed;
+  expect(remote.state.seq).toBe(session.state.seq);
+  expect(existsSync(socket)).toBe(false);
+  await expect(remote.stop()).rejects.toThrow(/ended/);
+  await expect(connect("last", places)).rejects.toThrow(/not running/);
+});
+
+test("a sandboxed command can't see the socket", async () => {
+  const look = () => [call("bash", { command: `test -e ${socket} && echo seen || echo hidden` })];
+  const { session } = await start({ "/root": [look, echo] }, { tools: codingTools() });
+  const socket = join(session.folder.path, "control.sock");
+  await using _channel = listen(session);
+  expect(existsSync(socket)).toBe(true);
+  expect((await session.run("Look")).text).toMatch(/^hidden/);
+});
+
+test("a transcript pairs calls with results, and its pages add up to the whole", async () => {
+  const steps = [[call("ping"), call("ping")], [spawn("a", { run_in_background: false })], "Done."];
+  const { session } = await start({ "/root": steps, "*": ["From a."] }, { tools: [simpleTool("ping", () => "pong")] });
+  const { journal, subscribe } = steer(session);
+  const live = readTranscript(journal, "/root");
+  subscribe((event) => live.apply(event));
+  await session.run("Go");
+  expect(live.entries.slice(0, 3)).toMatchObject([
+    { kind: "prompt", text: "Go" },
+    ...Array(2).fill({ kind: "call", tool: "ping", output: { text: "pong", failed: false } }),
+  ]);
+  expect(JSON.stringify(live.entries[3])).toContain("From a.");
+  expect(live.entries.at(-1)).toMatchObject({ kind: "result", stop_reason: "done" });
+
+  const keys = [];
+  for (let until: number | undefined; keys.length < live.entries.length; ) {
+    const { entries } = readTranscript(journal, "/root", { until, keep: 1 });
+    keys.unshift(...entries.map(({ key }) => key));
+    until = entries[0].seq - 1;
+  }
+  expect(keys).toEqual(live.entries.map(({ key }) => key));
+});
+
+test("covey send and covey stop act on a run in another terminal", async () => {
+  const [working, steered] = [latch(), latch()];
+  const { cli } = await serve({
+    "/root": [[spawn("a", { run_in_background: false })]],
+    "/root/a": [() => working.pass("First answer."), ({ last }) => steered.pass(last)],
+  });
+  const run = cli("run", "Go");
+  await working.reached;
+  expect(await cli("send", "last", "a", "Hurry up")).toMatchObject({ code: 0, stdout: "Sent to /root/a.\n" });
+  working.open();
+  await steered.reached;
+  expect(await cli("stop", "last")).toMatchObject({ code: 0, stdout: expect.stringContaining("Stopped session") });
+  expect((await run).code).not.toBe(0);
+  steered.open();
+  expect((await cli("show", "last", "a")).stdout).toMatch(/Hurry up.*ended: stopped/s);
+});
+
+test("covey ui answers only with its token, as loopback, and to its own page", async () => {
+  const { session, places } = await start(() => "Hello.");
+  await session.run("Greet");
+  const { child } = covey(places, ["ui"]);
+  const [printed] = await once(child.stdout, "data");
+  const url = printed.trim();
+  expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/[\w-]{24}\/$/);
+  const ask = async (path, { body, ...options } = {}) => {
+    const [response] = await once(request(new URL(path, url), options).end(body), "response");
+    return `${response.statusCode} ${await text(response)}`;
+  };
+  expect(await ask("sessions/?limit=5")).toMatch(/^200 .*Greet/);
+  expect(await ask("/sessions/?limit=5")).toMatch(/^403 Open the whole address/);
+  expect(await ask("", { headers: { host: "example.test" } })).toMatch(/^403 /);
+  expect(await ask("", { headers: { origin: "http://127.0.0.1:1" } })).toMatch(/^403 /);
+  expect(await ask("sessions/nope/stream?from=0")).toContain("There is no session");
+
+  const post = (body) => ask(`sessions/${session.id}/commands`, { method: "POST", body });
+  await using _channel = listen(session);
+  expect(await post("{")).toBe("400 A command must be JSON.");
+  expect(await post('{"type":"dance"}')).toMatch(/^400 The session knows no command/);
+  expect(await post('{"type":"send","path":"/root","text":5}')).toMatch(/^400 /);
+  expect(await post('{"type":"send","path":"/root","text":"Hi"}')).toBe("200 {}");
+});
