@@ -5,6 +5,7 @@ import { graph } from "./graph/workload.ts";
 import { TIME } from "./race.ts";
 import { HEADING, lineOf, type Workload } from "./report.ts";
 import { board, mail, output } from "./team/workload.ts";
+import { terminal } from "./tui.ts";
 import { commandFanOut, prompt, start } from "./workloads/command.ts";
 import { dreaming } from "./workloads/dream.ts";
 import { fork } from "./workloads/fork.ts";
@@ -28,6 +29,7 @@ const WORKLOADS: Record<string, Workload> = {
   mail,
   board,
   dream: dreaming,
+  terminal,
   scale,
 };
 

@@ -55,6 +55,14 @@ export class Desk {
     return open?.overflows === true;
   }
 
+  /** In place of `rows`, while the user looks at something else. */
+  reminder(width: number): string[] {
+    const open = this.#current();
+    if (!open) return [];
+    [open.seen, open.overflows] = [undefined, false];
+    return [rule(width, tint(open.question.title, "yellow") + dim(" · Esc to answer"), "yellow")];
+  }
+
   rows(width: number, height: number): string[] {
     const open = this.#current();
     if (!open) return [];

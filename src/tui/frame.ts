@@ -8,7 +8,7 @@ import { completionRows } from "./commands.ts";
 import type { Frame, Size } from "./screen.ts";
 import type { Ui } from "./ui.ts";
 import { beside, clip, dim, hang, rule, spread, tint, wrap } from "./views/text.ts";
-import { spinner, timeOf, treeRows } from "./views/tree.ts";
+import { doingOf, spinner, timeOf, treeRows } from "./views/tree.ts";
 
 const MOST_INPUT_ROWS = 8;
 const MOST_TREE_ROWS = 10;
@@ -24,7 +24,7 @@ export function frameOf(ui: Ui, { width: columns, height }: Size): Frame {
   const input = ui.editor.layout(width - 2, Math.min(MOST_INPUT_ROWS, share(1 / 4)));
   const typed = ui.editor.text ? input.rows : [dim(placeholderOf(ui, agent))];
   const notice = ui.notice ? hang("  ", tint(ui.notice.text, ui.notice.tone), width).slice(0, share(1 / 4)) : [];
-  const below = [...completionRows(ui.editor.text, width).slice(0, share(1 / 2)), ...notice];
+  const below = [...completionRows(ui.editor.text, width).slice(0, share(0.6)), ...notice];
   const bottom = [
     rule(width, agent.parent ? tint(`to ${agent.path}`, "magenta") : ""),
     ...beside(tint("❯ ", ui.isInTree ? "dim" : "cyan"), typed),
@@ -32,10 +32,16 @@ export function frameOf(ui: Ui, { width: columns, height }: Size): Frame {
     ...(below.length > 0 ? below : [footerOf(ui, agent, width)]),
   ];
 
-  const question = ui.desk.rows(width, height - bottom.length - share(1 / 8));
+  const question = ui.choice ? ui.desk.rows(width, height - bottom.length - share(1 / 8)) : ui.desk.reminder(width);
   const spare = height - bottom.length - question.length - share(1 / 4);
   const treeHeight = Math.min(spare, ui.isInTree ? share(0.4) : Math.min(MOST_TREE_ROWS, share(0.3)));
-  const tree = treeRows(state, ui.reader, { width, height: treeHeight, shown: agent.path, focused: ui.isInTree });
+  const tree = treeRows(state, ui.reader, {
+    width,
+    height: treeHeight,
+    shown: agent.path,
+    focused: ui.isInTree,
+    since: ui.since,
+  });
   const room = Math.max(0, height - bottom.length - question.length - tree.length);
   const main = room > 2 ? mainRows(ui, agent, width, room - 1) : [];
   const back = ui.pager.isBack && !ui.panel ? tint("  ↓ Scrolled back. Esc returns to the end.", "yellow") : "";
@@ -78,7 +84,7 @@ function closingOf({ session: { state }, reader, home }: Ui, agent: Agent, width
     return spread(dim(`❯ ${"text" in entry ? brief(entry.text, width) : ""}`), dim("read at its next step"), width);
   });
   const time = timeOf(agent, state);
-  const activity = agent.debt?.request !== undefined && reader.lastWords(agent) ? "writing" : activityOf(agent, state);
+  const activity = agent.debt?.request !== undefined && reader.lastWords(agent) ? "writing" : doingOf(agent, state);
   const keys = agent.path === home ? " · Esc interrupts" : "";
   const doing = time
     ? [`${clip(`${spinner()} ${tint(brief(activity), "cyan")}`, width - 26)} ${dim(`· ${time}${keys}`)}`]
@@ -86,9 +92,9 @@ function closingOf({ session: { state }, reader, home }: Ui, agent: Agent, width
   return doing.length + unread.length > 0 ? ["", ...doing, ...unread] : [];
 }
 
-function placeholderOf({ desk, isInTree }: Ui, agent: Agent): string {
-  if (isInTree && !desk.asked) return `Enter to message ${agent.path}`;
-  if (desk.choice) return desk.choice.wants ?? "↑↓ choose · Enter confirms";
+function placeholderOf({ choice, isInTree }: Ui, agent: Agent): string {
+  if (choice) return choice.wants ?? "↑↓ choose · Enter confirms";
+  if (isInTree) return `Enter to message ${agent.path}`;
   if (agent.debt) return "Type to steer it";
   return agent.parent ? "Give it more work" : "Ask for anything · /help lists keys and commands";
 }
@@ -102,7 +108,10 @@ function footerOf({ session: { state }, own, reader }: Ui, agent: Agent, width: 
   const { tokens, usage } = state.run;
   const gauge = (text: string, share: number) => tint(text, share > 0.8 ? "yellow" : "dim");
   const [most, mostUsd] = [Number(budget), Number(budgetUsd)];
-  const spend = gauge(`${compact(tokens)}${most ? `/${compact(most)}` : ""} tokens`, tokens / most);
+  const spend = gauge(
+    most ? `budget ${compact(tokens)}/${compact(most).replace(".0", "")}` : `${compact(tokens)} tokens`,
+    tokens / most,
+  );
   const price =
     usage.usd && gauge(`$${usage.usd.toFixed(2)}${mostUsd ? `/$${mostUsd.toFixed(2)}` : ""}`, usage.usd / mostUsd);
   const { used, window } = reader.thread(agent.path).context;

@@ -35,6 +35,7 @@ export class Pager {
     const wanted = height + this.#back;
     const blocks = [[...streamRows(source.streaming, look.width, wanted), ...closing]];
     let count = blocks[0]?.length ?? 0;
+    let below: Entry | undefined;
     for (let taken = 0; count < wanted; taken++) {
       const [oldest] = source.entries;
       if (taken === source.entries.length && oldest && !source.isAll) {
@@ -43,8 +44,14 @@ export class Pager {
       }
       const entry = source.entries.at(-1 - taken);
       const rows = entry ? this.#rowsOf(entry, look) : opening;
-      blocks.push(rows);
-      count += rows.length;
+      const isRepeated = entry?.kind === "failure" && below?.kind === "result" && below.error === entry.text;
+      if (isRepeated || (entry && rows.length === 0)) continue;
+      // Calls of one row each stand together.
+      const isShortCall = entry?.kind === "call" && rows.length === 1;
+      const gap = below && !(isShortCall && below.kind === "call") ? [""] : [];
+      blocks.push([...rows, ...gap]);
+      count += rows.length + gap.length;
+      below = entry;
       if (!entry) break;
     }
     this.#back = Math.max(0, Math.min(this.#back, count - height));

@@ -1,12 +1,13 @@
 /** All that the UI asks of the user has one shape: some text, and choices. */
 import { compact, counted } from "../cli/format.ts";
 import { higherBudget } from "../cli/outcome.ts";
+import { changeOf } from "../core/change.ts";
 import type { Decision, Suspension } from "../core/events.ts";
 import { ROOT } from "../core/paths.ts";
 import type { Approval } from "../core/state.ts";
 import type { Steerable } from "../session/remote.ts";
 import type { Session } from "../session/session.ts";
-import { changeOf, changeRows } from "./views/change.ts";
+import { changeRows } from "./views/change.ts";
 import { dim, hang, tint, wrap } from "./views/text.ts";
 
 export interface Choice {

@@ -59,11 +59,11 @@ export class Reader {
     return letters.map(({ seq }) => mailEntry(this.#mailAt(seq)));
   }
 
-  /** The line that it is writing, or the start of its last result. */
+  /** The last whole line that it has streamed, or the start of its last result. */
   lastWords({ path, debt, lastResult }: Agent): string {
     if (debt) {
-      const tail = this.#threads.get(path)?.transcript.streaming.text.slice(-LONGEST_LINE) ?? "";
-      return brief(tail.trimEnd().split("\n").at(-1)?.toWellFormed() ?? "", LONGEST_LINE);
+      const lines = this.#threads.get(path)?.transcript.streaming.text.trim().split(/\n+/) ?? [];
+      return brief(lines.at(-2) ?? lines[0] ?? "", LONGEST_LINE);
     }
     return lastResult === undefined ? "" : this.result(lastResult).words;
   }

@@ -48,7 +48,7 @@ function View({ frame, onPress }: { frame: Frame; onPress(presses: Press[]): voi
 export function openScreen(scene: Scene): Screen {
   const { stdin, stdout } = process;
   let timer: NodeJS.Timeout | undefined;
-  let pressed: NodeJS.Immediate | undefined;
+  let soon: NodeJS.Immediate | undefined;
   let isOpen = true;
 
   const view = () => {
@@ -57,13 +57,14 @@ export function openScreen(scene: Scene): Screen {
   };
   const draw = () => {
     clearTimeout(timer);
-    [timer, pressed] = [undefined, undefined];
+    clearImmediate(soon);
+    [timer, soon] = [undefined, undefined];
     if (isOpen) ink.rerender(view());
   };
   const onPress = (presses: Press[]) => {
     for (const press of presses) scene.press(press);
     // All keys of one read share a frame.
-    if (presses.length > 0) pressed ??= setImmediate(draw);
+    if (presses.length > 0) soon ??= setImmediate(draw);
   };
   // Ink drops mouse reports.
   const onData = (data: Buffer | string) => onPress(turnsOf(String(data)));

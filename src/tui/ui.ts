@@ -10,7 +10,7 @@ import { Editor } from "./editor.ts";
 import { frameOf } from "./frame.ts";
 import type { Press } from "./keys.ts";
 import { Pager } from "./pager.ts";
-import { type Question, stopQuestion } from "./questions.ts";
+import { type Choice, type Question, stopQuestion } from "./questions.ts";
 import { Reader } from "./reader.ts";
 import { openScreen, type Screen } from "./screen.ts";
 import type { Panel } from "./views/panels.ts";
@@ -30,7 +30,7 @@ export interface Next {
   resume?: string;
 }
 
-const TICK_MS = 100;
+const TICK_MS = 50;
 const WHEEL_ROWS = 3;
 const LEAVE = "Press it again to leave.";
 
@@ -48,6 +48,8 @@ export class Ui implements Disposable {
   notice?: { text: string; tone: Tone };
   isInTree = false;
   whole = false;
+  /** When the user last set a quiet tree to work. */
+  since = 0;
   #hasMouse = true;
   readonly #screen: Screen;
   readonly #subscription: Disposable;
@@ -74,15 +76,20 @@ export class Ui implements Disposable {
       this.#screen.refresh();
     });
     const { state } = session;
-    this.#ticker = setInterval(
-      () => state.suspended || (isQuiet(state) && state.runningTasks.size === 0) || this.#screen.refresh(),
-      TICK_MS,
-    );
+    this.#ticker = setInterval(() => {
+      // Spinners and clocks.
+      if (!state.suspended && state.busy.size + state.runningTasks.size > 0) this.#screen.refresh();
+    }, TICK_MS);
   }
 
   /** Resolves when the user leaves. */
   get left(): Promise<Next | undefined> {
     return this.#left.promise;
+  }
+
+  /** The selected answer to the question in sight. A panel or the tree sets the session's questions aside. */
+  get choice(): Choice | undefined {
+    return this.desk.asked || !(this.panel || this.isInTree) ? this.desk.choice : undefined;
   }
 
   leave(next?: Next): void {
@@ -134,7 +141,7 @@ export class Ui implements Disposable {
     else if (key === "tab") this.#tab();
     else if (this.isInTree && !desk.asked) this.#pressInTree(press);
     else if (key === "enter") this.#enter();
-    else if ((key === "up" || key === "down") && desk.choice && !editor.text) desk.move(key === "up" ? -1 : 1);
+    else if ((key === "up" || key === "down") && this.choice && !editor.text) desk.move(key === "up" ? -1 : 1);
     else editor.press(press);
   }
 
@@ -167,8 +174,7 @@ export class Ui implements Disposable {
   }
 
   #enter(): void {
-    const { editor, desk } = this;
-    const { choice } = desk;
+    const { editor, desk, choice } = this;
     const text = editor.text.trim();
     if (!editor.enter()) return;
     if (choice && (!text || choice.wants)) {
@@ -180,6 +186,8 @@ export class Ui implements Disposable {
       const typed = editor.take();
       this.panel = undefined;
       this.pager.scroll(Number.POSITIVE_INFINITY);
+      desk.asked = undefined;
+      if (desk.choice && !isCommand(typed)) this.tell("Sent as a message. ↑↓ and Enter answer the question.", "yellow");
       // What was refused is there to be corrected.
       const restore = () => (editor.text ||= typed);
       this.#attempt(() => (isCommand(typed) ? runCommand(this, text) : this.#send(text)), restore);
@@ -188,6 +196,7 @@ export class Ui implements Disposable {
 
   #send(text: string): Promise<unknown> {
     const { path } = this.pager;
+    if (isQuiet(this.session.state)) this.since = Date.now();
     // A run also rejects later, if the journal can't be written.
     return this.own && path === ROOT ? this.own.run(text) : this.session.followUp(path, text);
   }

@@ -2,6 +2,7 @@
 import { Refusal } from "../../core/errors.ts";
 import { ROOT } from "../../core/paths.ts";
 import { isQuiet } from "../../core/state.ts";
+import { BETWEEN_LOOKS } from "../../memory/gates.ts";
 import { listen } from "../../session/control-server.ts";
 import { openSession } from "../../session/open.ts";
 import { steer } from "../../session/remote.ts";
@@ -40,6 +41,8 @@ async function converse(own: Session, { panes }: Flags): Promise<Next | undefine
   const more = faults > 0 ? [`${counted(faults, "problem")} in role or skill files. See \`covey roles\`.`] : [];
   using ui = new Ui(steer(own), { own, warnings: [...own.warnings, ...more] });
   using _panes = panes ? openPanes(ui.session, (text) => ui.tell(text, "red")) : undefined;
+  const dream = () => own.settings.dream && isQuiet(own.state) && own.dream().catch(() => {});
+  using _dreams = setInterval(dream, BETWEEN_LOOKS);
   return await ui.left;
 }
 

@@ -1,9 +1,11 @@
 /** One entry of a transcript. */
+import stringWidth from "string-width";
 import { counted } from "../../cli/format.ts";
+import { changeOf } from "../../core/change.ts";
 import type { StopReason } from "../../core/result.ts";
 import { beginning, brief } from "../../core/text.ts";
 import type { Entry } from "../../core/transcript.ts";
-import { changeCounts, changeOf, changeRows } from "./change.ts";
+import { changeCounts, changeRows } from "./change.ts";
 import { markdown } from "./markdown.ts";
 import { beside, clip, dim, hang, type Tone, tint, wrap } from "./text.ts";
 
@@ -27,17 +29,11 @@ const ENDINGS: Partial<Record<StopReason, string>> = {
   budget_exceeded: "Its budget ran out.",
 };
 
-/** With a blank row above it, if it shows at all. */
-export function entryRows(entry: Entry, look: Look): string[] {
-  const rows = contentRows(entry, look);
-  return rows.length > 0 ? ["", ...rows] : rows;
-}
-
 export function answerRows(text: string, width: number, most?: number): string[] {
   return beside("● ", markdown(text, width - 2, most));
 }
 
-function contentRows(entry: Entry, look: Look): string[] {
+export function entryRows(entry: Entry, look: Look): string[] {
   const { width, whole } = look;
   switch (entry.kind) {
     case "prompt": {
@@ -77,47 +73,42 @@ function mailRows({ from, label, status, text }: Entry<"mail">, look: Look): str
 }
 
 function callRows({ tool, input, subject, approval, mail, output }: Entry<"call">, look: Look): string[] {
+  const { width, whole } = look;
   const tone = output ? (output.failed ? "red" : "green") : approval && !approval.decision ? "yellow" : "cyan";
-  const glyph = { red: "✗", green: "✓", yellow: "?", cyan: "○" }[tone];
-  const change = output && !output.failed ? changeOf(tool, input) : undefined;
-  const lines = output?.text.trim() ? output.text.trimEnd().split(/\r?\n/) : [];
-  const isLookup = LOOKUPS.includes(tool) && tone === "green";
-  const note = change ? changeCounts(change) : isLookup ? dim(counted(lines.length, "line")) : "";
-  const { command, path } = Object(input);
+  const marker = tint(`${{ red: "✗", green: "✓", yellow: "?", cyan: "○" }[tone]} `, tone);
+  const { command, path, message } = Object(input);
   const named = String(command ?? subject ?? path ?? "");
-  const title = `${tint(tool, "bold")} ${tint(look.whole ? named : brief(named, look.width))}`;
-  const marker = tint(`${glyph} `, tone);
-  const head = look.whole
-    ? hang(marker, `${title} ${note}`, look.width)
-    : [`${clip(marker + title, look.width - 12)} ${note}`];
+  const said = typeof message === "string" && brief(message) !== named ? message : "";
+  const part = (text: string) => (whole ? text : brief(text, width));
+  const title = `${tint(tool, "bold")} ${tint(part(named))} ${dim(part(said))}`.trimEnd();
+  const head = (note = "") =>
+    whole ? hang(marker, title + note, width) : [clip(marker + title, width - stringWidth(note)) + note];
 
-  const inner = { ...look, width: look.width - 4 };
-  if (change)
-    return [
-      ...head,
-      ...beside(
-        "    ",
-        glimpse(change, GLIMPSE.change, look, (shown) => changeRows(shown, inner.width)),
-      ),
-    ];
-  if (mail.length > 0)
-    return [
-      ...head,
-      ...beside(
-        "  ",
-        mail.flatMap((each) => contentRows(each, { ...look, width: look.width - 2 })),
-      ),
-    ];
-  if (isLookup && !look.whole) return head;
-  const draw = (shown: string[]) =>
-    shown.flatMap((line) => {
-      const style = output?.failed ? "red" : "dim";
-      if (look.whole) return wrap(tint(line, style), inner.width, { trim: false });
-      return output?.failed
-        ? wrap(tint(brief(line, inner.width * 3), style), inner.width)
-        : clip(tint(beginning(line, look.width), style), inner.width);
-    });
-  return [...head, ...beside(dim("  └ "), glimpse(lines, GLIMPSE.output, look, draw))];
+  const change = tone === "green" && changeOf(tool, input);
+  if (change) {
+    const rows = glimpse(change, GLIMPSE.change, look, (shown) => changeRows(shown, width - 2));
+    return [...head(` ${changeCounts(change)}`), ...beside("  ", rows)];
+  }
+  if (mail.length > 0) {
+    const rows = mail.flatMap((each) => entryRows(each, { whole, width: width - 2 }));
+    return [...head(), ...beside("  ", rows)];
+  }
+  const lines = output?.text.trim() ? output.text.trimEnd().split(/\r?\n/) : [];
+  if (tone === "green" && !whole) {
+    if (LOOKUPS.includes(tool)) return head(dim(` ${counted(lines.length, "line")}`));
+    if (said && lines.length === 1) return head();
+  }
+  return [...head(), ...beside(dim("  └ "), outputRows(lines, tone === "red", { whole, width: width - 4 }))];
+}
+
+/** The end of it, where a command says how it went. */
+function outputRows(lines: string[], failed: boolean, { width, whole }: Look): string[] {
+  const hidden = whole || lines.length <= GLIMPSE.output + 1 ? 0 : lines.length - GLIMPSE.output;
+  const rows = lines.slice(hidden).flatMap((line) => {
+    if (whole) return wrap(tint(line, failed ? "red" : "dim"), width, { trim: false });
+    return failed ? wrap(tint(brief(line, width * 3), "red"), width) : clip(dim(beginning(line, width + 1)), width);
+  });
+  return hidden > 0 ? [dim(`… ${hidden} more lines with Ctrl-O`), ...rows] : rows;
 }
 
 function glimpse<Line>(lines: Line[], most: number, { whole }: Look, draw: (lines: Line[]) => string[]): string[] {

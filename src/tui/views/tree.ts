@@ -1,7 +1,8 @@
 /** The agents and the work in the background, one row each. */
+import { posix } from "node:path";
 import stringWidth from "string-width";
 import { compact, counted, durationOf, STATUS_STYLES } from "../../cli/format.ts";
-import { depthOf, ROOT } from "../../core/paths.ts";
+import { ROOT } from "../../core/paths.ts";
 import type { Status } from "../../core/result.ts";
 import { type Agent, activityOf, lineOf, type State, statusOf, subtreeOf, type Task } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
@@ -27,6 +28,8 @@ export interface TreeLook {
   shown: string;
   /** Every agent can be reached. Otherwise those that matter most are picked. */
   focused: boolean;
+  /** Those that ended before this time are not picked. */
+  since: number;
 }
 
 export function spinner(): string {
@@ -43,19 +46,19 @@ export function agentsOf(state: State): Agent[] {
   return root ? [...subtreeOf(root)] : [];
 }
 
-export function treeRows(state: State, reader: Reader, { width, height, shown, focused }: TreeLook): string[] {
+export function treeRows(state: State, reader: Reader, look: TreeLook): string[] {
+  const { width, height, shown, focused } = look;
   const all = agentsOf(state);
   const tasks = [...state.runningTasks].slice(-Math.min(MOST_TASKS, Math.floor(height / 3) || 1));
   const room = height - 1 - tasks.length;
   if (room < 1 || (all.length < 2 && tasks.length === 0)) return [];
   const at = all.findIndex(({ path }) => path === shown);
-  const agents = focused ? around(all, at, room) : foremost(all, state, shown, room);
-  const names = agents.map(({ path }) => `${"  ".repeat(Math.min(4, depthOf(path)))}${path}`);
+  const agents = focused ? around(all, at, room) : foremost(all, state, look, room);
+  const names = agents.map((agent) => nameOf(agent, agents, agent.path === shown && agent.parent !== undefined));
   const nameWidth = Math.min(Math.floor(width * 0.4), Math.max(12, ...names.map((name) => stringWidth(name))));
   const rows = agents.map((agent, index) => {
     const isShown = agent.path === shown && (focused || agent.parent !== undefined);
-    const tones = [agent.spec.teammate?.colour, isShown && "bold"].filter(Boolean) as Tone[];
-    const name = sized(tint(names[index] ?? "", ...tones), nameWidth);
+    const name = sized(names[index] ?? "", nameWidth);
     const [glyph, doing] = conditionOf(agent, state, reader);
     const { input_tokens, output_tokens } = agent.own.usage;
     const time =
@@ -63,14 +66,18 @@ export function treeRows(state: State, reader: Reader, { width, height, shown, f
     const figures = `${compact(input_tokens + output_tokens)} ${time.padStart(5)}`;
     return spread(`${isShown ? tint("❯", "cyan") : " "} ${glyph} ${name}  ${doing}`, dim(` ${figures}`), width);
   });
-  const count = agents.length < all.length ? `${agents.length} of ${all.length} agents` : counted(all.length, "agent");
-  const keys = focused ? "↑↓ read · Enter message · i interrupt · x stop · Esc back" : "Tab to select";
-  const title = `${tint(count, focused ? "cyan" : "dim")}${dim(` · ${keys}`)}`;
+  const count =
+    agents.length > 0 && agents.length < all.length
+      ? `${agents.length} of ${all.length} agents`
+      : counted(all.length, "agent");
+  const keys = focused ? " · ↑↓ read · Enter message · i interrupt · x stop · Esc back" : " · Tab to select";
+  const title = all.length > 1 ? tint(count, focused ? "cyan" : "dim") + dim(keys) : dim("In the background");
   return [rule(width, title), ...rows, ...tasks.map((task) => taskRow(task, state, width))];
 }
 
 export function taskRow(task: Task, state: State, width: number): string {
-  const { id, description, owner, started, ended, pausedMs, status } = task;
+  const { id, description, owner, started, ended, pausedMs, status, activity } = task;
+  const doing = status === "running" && activity ? dim(` ${brief(activity, width)}`) : "";
   const workflow = state.workflows.get(id);
   const [done, total] = workflow ? progressOf(workflow) : [];
   const progress = total ? `${bar(done ?? 0, total, 12)} ${done}/${total} ` : "";
@@ -79,7 +86,11 @@ export function taskRow(task: Task, state: State, width: number): string {
   const time = durationOf((ended ?? (state.suspended ? state.activeUntil : Date.now())) - started - pausedMs).padStart(
     5,
   );
-  return spread(`  ${glyph} ${dim(id)} ${progress}${tint(brief(description, width))}`, dim(` ${owner} ${time}`), width);
+  return spread(
+    `  ${glyph} ${dim(id)} ${progress}${tint(brief(description, width))}${doing}`,
+    dim(` ${owner} ${time}`),
+    width,
+  );
 }
 
 /** How long its present job has taken since it began or was resumed. */
@@ -87,9 +98,25 @@ export function timeOf({ debt }: Agent, state: State): string {
   return debt && !state.suspended ? durationOf(Date.now() - Math.max(debt.time, state.resumedAt)) : "";
 }
 
+/** The last part of its path, on a twig from its parent. */
+function nameOf(agent: Agent, listed: Agent[], isBold: boolean): string {
+  const hasNext = (each: Agent) => listed.findLast(({ parent }) => parent === each.parent) !== each;
+  const [, ...line] = lineOf(agent).reverse();
+  const twigs = line.map((each) => (each === agent ? (hasNext(each) ? "├ " : "└ ") : hasNext(each) ? "│ " : "  "));
+  const tones = [agent.spec.teammate?.colour, isBold && "bold"].filter(Boolean) as Tone[];
+  return dim(twigs.join("")) + tint(agent.parent ? posix.basename(agent.path) : agent.path, ...tones);
+}
+
+/** A tool's name says too little where it has no subject. */
+export function doingOf(agent: Agent, state: State): string {
+  return activityOf(agent, state)
+    .replace(/^wait_agent$/, "waiting for results")
+    .replace(/^wait_agent/, "waiting for");
+}
+
 function conditionOf(agent: Agent, state: State, reader: Reader): [glyph: string, text: string] {
   const status = statusOf(agent, state);
-  const activity = activityOf(agent, state);
+  const activity = doingOf(agent, state);
   const words = reader.lastWords(agent);
   if (activity.startsWith("waiting for approval"))
     return [tint("?", "yellow", "bold"), tint(brief(activity, 200), "yellow")];
@@ -100,8 +127,9 @@ function conditionOf(agent: Agent, state: State, reader: Reader): [glyph: string
 }
 
 /** With their ancestors, in the tree's order. */
-function foremost(all: Agent[], state: State, shown: string, room: number): Agent[] {
-  if (all.length <= room) return all;
+function foremost(all: Agent[], state: State, { shown, since }: TreeLook, room: number): Agent[] {
+  const current = all.filter(({ path, debt, lastActive }) => debt || lastActive >= since || path === shown);
+  if (!current.some(({ parent }) => parent)) return [];
   const asking = new Set(state.approvals.values().flatMap(({ agent, decision }) => (decision ? [] : [agent])));
   const rank = ({ path, debt, begun, lastActive }: Agent) => {
     if (path === shown || asking.has(path)) return path === shown ? 4 : 3;
@@ -109,7 +137,7 @@ function foremost(all: Agent[], state: State, shown: string, room: number): Agen
     return debt ? 1 + Number(begun) : -1 / lastActive;
   };
   const picked = new Set<Agent>();
-  for (const agent of all.toSorted((a, b) => rank(b) - rank(a))) {
+  for (const agent of current.toSorted((a, b) => rank(b) - rank(a))) {
     for (const each of lineOf(agent).reverse()) if (picked.size < room) picked.add(each);
     if (picked.size === room) break;
   }
