@@ -33,7 +33,12 @@ const shared: UserConfig = {
 
 export default defineConfig([
   // The library leaves its dependencies outside, to share zod and the AI SDK with its host.
-  { ...shared, entry: { index: "src/index.ts", testing: "src/testing/index.ts" }, outDir: "dist/lib", dts: true },
+  {
+    ...shared,
+    entry: { index: "src/index.ts", testing: "src/testing/index.ts", pi: "src/hosts/pi/extension.ts" },
+    outDir: "dist/lib",
+    dts: true,
+  },
   // The command takes them in, because finding and reading modules is most of a start.
   {
     ...shared,

@@ -1,6 +1,7 @@
 /** `npm run bench -- [--quick] [WORKLOAD...]` prints a Markdown table. docs/performance.md has the method. */
 import { execFileSync, spawnSync } from "node:child_process";
 import { availableParallelism, cpus, loadavg } from "node:os";
+import { dashboard } from "./dashboard.ts";
 import { graph } from "./graph/workload.ts";
 import { TIME } from "./race.ts";
 import { HEADING, lineOf, type Workload } from "./report.ts";
@@ -29,6 +30,7 @@ const WORKLOADS: Record<string, Workload> = {
   mail,
   board,
   dream: dreaming,
+  dashboard,
   terminal,
   scale,
 };

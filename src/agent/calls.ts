@@ -13,7 +13,9 @@ const LONGEST_RESULT = 64_000;
 const SUBJECTS = ["command", "pattern", "path", "url", "task_name", "target", "targets", "task_id", "title"];
 
 /** The part of a step that its calls need. */
-type Calling = Omit<Step, "model" | "promptTokens" | "history"> & { history: Pick<History, "calls" | "files"> };
+interface Calling extends Pick<Step, "turn" | "prompt" | "findTool" | "handOff" | "shell" | "clock" | "limits"> {
+  history: Pick<History, "calls" | "files">;
+}
 
 /** Runs those that have no result yet. A call's failure is its result; only the end of the turn rejects. */
 export async function runCalls(step: Step): Promise<void> {

@@ -15,6 +15,12 @@ export async function createProgram(args: string[]): Promise<Command> {
     .configureHelp({ subcommandTerm: (command) => `${command.name()} ${command.usage().replace(/\[options\] ?/, "")}` })
     .configureOutput({ outputError: (text) => tellError(text.replace(/^error: /, "")) });
 
+  addSetupFlags(program.command("chat"))
+    .description("talk to the agents in a terminal UI; plain `covey` does this")
+    .option("--resume <session>", `go on with a session: ${SESSION}`)
+    .option("--panes", "inside tmux, give each teammate a pane")
+    .action(async (flags) => (await import("./commands/chat.ts")).chat(flags));
+
   addRunFlags(program.command("run"))
     .description("give the agents a job, and print the answer")
     .argument("[prompt...]", "the job; with - or none it is read from stdin")
@@ -36,6 +42,11 @@ export async function createProgram(args: string[]): Promise<Command> {
       const code: unknown = await (await import("./demo/demo.ts")).demo(flags);
       if (typeof code === "number") process.exitCode = code;
     });
+
+  addSetupFlags(program.command("mcp"))
+    .description("serve the tools to Codex, opencode or another MCP host, on stdio")
+    .option("--resume <session>", `go on with a session: ${SESSION}`)
+    .action(async (flags) => (await import("./commands/mcp.ts")).mcp(flags));
 
   const flow = program
     .command("flow")
@@ -84,6 +95,20 @@ export async function createProgram(args: string[]): Promise<Command> {
     .argument("<session>", SESSION)
     .argument("[path]", "an agent, such as /root/audit")
     .action(async (session, path) => (await import("./commands/stop.ts")).stop(session, path));
+
+  program
+    .command("ui")
+    .description("serve the dashboard on this machine, and print its address")
+    .argument("[session]", `the one to open: ${SESSION}`)
+    .option("--port <number>", "the port (default: a free one)")
+    .action(async (session, flags) => (await import("./commands/ui.ts")).ui(session, flags));
+
+  program
+    .command("attach")
+    .description("open the terminal UI on a live session of another process")
+    .argument("<session>", SESSION)
+    .argument("[path]", "the agent to show first")
+    .action(async (session, path) => (await import("./commands/attach.ts")).attach(session, path));
 
   addSetupFlags(program.command("merge"), ["permissions", "allow"])
     .description("bring an agent's worktree into the workspace")

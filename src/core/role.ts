@@ -1,4 +1,5 @@
 import type { PermissionMode } from "./authority.ts";
+import { Refusal } from "./errors.ts";
 import type { ReasoningEffort } from "./model.ts";
 
 export type McpServer = (
@@ -27,10 +28,38 @@ export interface Role {
   withoutTools?: string[];
   /** Can only narrow the parent's mode. */
   permissions?: PermissionMode;
+  /** What executes its turns: `covey`, `pi`, `codex` or `acp:COMMAND`. Absent: the session's setting. */
+  runner?: string;
   maxSteps?: number;
   isolation?: "worktree";
   /** The role that checks each of its results. */
   reviewer?: string;
   /** Started for each agent of this role, and ended with it. */
   mcpServers?: Record<string, McpServer>;
+}
+
+/** The model of an agent for which Covey names none, so that its runner picks one. */
+export const OWN_MODEL = "default";
+
+export interface RunnerChoice {
+  kind: "covey" | "pi" | "codex" | "acp";
+  program: string;
+  args: string[];
+}
+
+/** Spaces part the words of a command, except within quotes. No shell reads it. */
+export function parseRunner(text: string): RunnerChoice {
+  const name = text.trim().toLowerCase();
+  if (name === "covey" || name === "pi" || name === "codex") return { kind: name, program: name, args: [] };
+  const word = /(?:"[^"]*"|'[^']*'|[^\s"'])+/g;
+  const [, command = ""] = /^\s*acp\s*:(.*)$/is.exec(text) ?? [];
+  const [program, ...args] = (command.match(word) ?? []).map((each) => each.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
+  if (command.replace(word, "").trim()) throw new Refusal("A quote in the runner's command isn't closed.");
+  if (!program) throw new Refusal('A runner is covey, pi, codex, or acp: with a command, as in "acp:opencode acp".');
+  return { kind: "acp", program, args };
+}
+
+/** Such a runner needs trust where a repository names it. */
+export function namesCommand(runner = ""): boolean {
+  return /^\s*acp/i.test(runner);
 }

@@ -13,7 +13,7 @@ interface Sources {
   /** The main model, where the host gave an object. */
   object?: SdkModel;
   named?: Record<string, SdkModel>;
-  findModel?(name: string): Model | undefined;
+  findModel?(name: string, settings: Settings): Model | undefined;
   /** From the session's last process. */
   endpoints?: Record<string, Endpoint>;
 }
@@ -55,7 +55,7 @@ export class Models {
   get(name: string): Model {
     let model = this.#open.get(name);
     if (!model) {
-      const found = this.#sources.findModel?.(name);
+      const found = this.#sources.findModel?.(name, this.#sources.settings);
       model = found ?? this.#connect(name, this.endpoints[providerOf(qualifyModel(name))] ?? {});
       model = this.#open.get(model.id) ?? model;
       this.#open.set(name, model).set(model.id, model);

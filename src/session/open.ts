@@ -42,8 +42,8 @@ export async function assemble(options: SessionOptions, outside?: Runner) {
     const { home, cwd, env, clock, settings } = setup;
     if (!stored) await checkRoot(setup);
 
-    const shell = hold(createShell({ env, hidden: [home], clock }));
-    const policy = createPolicy({ ...settings, sandboxed: () => shell.sandboxed() });
+    const shell = hold(createShell({ env, hidden: [home], deny: settings.deny, secrets: setup.secrets, clock }));
+    const policy = createPolicy({ ...settings, home, sandboxed: () => shell.sandboxed() });
     const mcp = hold(await connectMcp(setup.servers, { cwd, env }));
     setup.warnings.push(...mcp.problems);
 

@@ -23,7 +23,7 @@ export interface SessionOptions extends Places, Partial<Omit<Settings, "model">>
   /** More AI SDK models, under the names by which spawns and roles may ask for them. */
   models?: Record<string, SdkModel>;
   /** Asked first for each model's name, by a host that has providers and credentials of its own. */
-  findModel?: (name: string) => Model | undefined;
+  findModel?: (name: string, settings: Settings) => Model | undefined;
   /** The id of a session to reopen, or `last`. */
   resume?: string;
   /** Beside the collaboration tools. Pass `codingTools()` for files and a shell. */

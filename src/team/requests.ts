@@ -4,7 +4,7 @@ import { newId } from "../core/ids.ts";
 import { type Address, HOST, isWithin } from "../core/paths.ts";
 import type { Agent } from "../core/state.ts";
 import type { RequestKind, TeamRequest } from "../core/team.ts";
-import { checkText, followUp, send, wake } from "../tree/mail.ts";
+import { checkChatter, checkText, followUp, send, wake } from "../tree/mail.ts";
 import type { Tree } from "../tree/tree.ts";
 
 export function requestShutdown(tree: Tree, from: Address, teammate: Agent, reason: string): string {
@@ -47,8 +47,9 @@ export function respond(tree: Tree, by: Address, { id, kind, approve, text }: Re
     throw new Refusal(`There is no open ${kind} request ${JSON.stringify(id)}. Each is answered once.`);
   if (request.to !== by) throw new Refusal(`Only ${request.to} can answer request ${id}.`);
   if (!approve && !text?.trim()) throw new Refusal("A rejection needs a reason as its message.");
-  tree.record(by, { type: "team_response", id, approve, body: text });
   const asker = tree.state.agents.get(request.from);
+  if (asker && kind === "plan") checkChatter(tree, by, asker);
+  tree.record(by, { type: "team_response", id, approve, body: text });
   const labels = { kind: `${kind}_response`, request_id: id, approve };
   if (asker) (kind === "plan" ? followUp : send)(tree, by, asker, text?.trim() || "Approved.", { labels });
   return request;

@@ -1,6 +1,7 @@
 /** The checks' own account of the committed events. It shares no code with the product's fold. */
 export const ROOT = "/root";
 export const HOST = "user";
+export const BOARD = "board";
 
 export class Ledger {
   seq = 0;
@@ -11,6 +12,9 @@ export class Ledger {
   mailboxes = new Map();
   /** The owners of running tasks, by id. */
   tasks = new Map();
+  items = 0;
+  /** The team requests that were made, answered or not. */
+  requests = [];
   /** What the models spent and started in this run. */
   run = { tokens: 0, agents: 0, start: 0 };
   budget;
@@ -56,6 +60,7 @@ export class Ledger {
         agent.budget = event.budget ?? agent.budget;
         if (event.kind !== "task") break;
         if (event.from === HOST && this.isQuiet) this.run = { tokens: 0, agents: 0, start: seq };
+        agent.isStopped = false;
         agent.job ??= event.body;
         owe(agent.spec.owner, event.from);
         break;
@@ -73,6 +78,18 @@ export class Ledger {
         this.debts.delete(path);
         agent.result = event;
         for (const to of event.to) this.mailboxOf(to).set(seq, event);
+        break;
+      case "stopped":
+        agent.isStopped = true;
+        break;
+      case "item_created":
+        this.items++;
+        break;
+      case "team_request":
+        this.requests.push({ ...event });
+        break;
+      case "team_response":
+        this.requests.find(({ id }) => id === event.id).isAnswered = true;
         break;
       case "task_started":
         this.tasks.set(event.id, path);

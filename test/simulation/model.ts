@@ -59,6 +59,60 @@ const CALLS = {
   nonsense: [1, ({ dice }) => dice.pick([call("no_such_tool"), call("change", "{oops"), call("wait_agent", "[]")])],
 };
 
+const anyItem = ({ dice, ledger }) => 1 + dice.below(ledger.items || 1);
+const someItems = (world) => world.dice.maybe(0.3, [anyItem(world)]);
+
+const TEAM_CALLS = {
+  hire: [
+    10,
+    (world) => {
+      const planRequired = world.dice.chance(0.4);
+      return call("spawn_agent", {
+        message: world.mark({ planRequired }),
+        task_name: "t",
+        teammate: true,
+        plan_required: planRequired,
+      });
+    },
+  ],
+  create: [
+    6,
+    (world) =>
+      call("board_create", {
+        title: "Item",
+        owner: world.dice.maybe(0.3, world.anyone()),
+        blocked_by: someItems(world),
+      }),
+  ],
+  update: [
+    8,
+    (world) => {
+      const status = world.dice.maybe(0.8, "in_progress", "in_progress", "completed", "completed", "pending");
+      const owner = world.dice.maybe(0.15, "", world.anyone());
+      return call("board_update", { id: anyItem(world), status, owner, add_blocks: someItems(world) });
+    },
+  ],
+  request: [
+    6,
+    (world, agent) => {
+      const teammates = [...world.ledger.agents.values()].filter(({ spec }) => spec.teammate);
+      const target = world.dice.pick(teammates)?.path ?? agent;
+      const kind = world.ledger.agents.get(agent).spec.teammate?.plan_required ? "plan_request" : "shutdown_request";
+      return call("send_message", { target, message: world.mark(), kind });
+    },
+  ],
+  respond: [
+    8,
+    (world, agent) => {
+      const { dice, ledger } = world;
+      const own = ledger.requests.findLast(({ to }) => to === agent);
+      const { id = "none", kind = "plan" } = (dice.chance(0.8) && own) || dice.pick(ledger.requests) || {};
+      const answer = { kind: `${kind}_response`, request_id: id, approve: dice.chance(0.6) };
+      return call("send_message", { target: "/root", message: world.mark(), ...answer });
+    },
+  ],
+};
+
 const FAULTS = {
   serverError: [3, () => ({ error: { status: 500 } })],
   rateLimit: [2, ({ dice }) => ({ error: { status: 429, retryAfter: dice.maybe(0.5, 0, 1) } })],
@@ -74,7 +128,8 @@ const FAULTS = {
 
 export function scriptOf(world) {
   let moves = world.plan.moves;
-  const players = { call: playerOf(world, "call", CALLS), fault: playerOf(world, "fault", FAULTS) };
+  const calls = { ...CALLS, ...(world.plan.settings.team && TEAM_CALLS) };
+  const players = { call: playerOf(world, "call", calls), fault: playerOf(world, "fault", FAULTS) };
   return async (request) => {
     const isSummary = request.tools.length === 0;
     const agent = isSummary ? world.ledger.pathOf(request.cacheKey) : askerOf(request);
@@ -89,10 +144,19 @@ export function scriptOf(world) {
 function playerOf(world, kind, table) {
   const bag = world.dice.bagOf(table);
   return (agent) => {
-    const name = world.dice.pick(bag);
+    const due = table.respond && dueFrom(world, agent);
+    const name = due && world.dice.chance(0.5) ? due : world.dice.pick(bag);
     world.count(`${kind} ${name}`);
     return table[name][1](world, agent);
   };
+}
+
+/** Left to chance alone, a protocol would seldom reach its end. */
+function dueFrom({ ledger }, agent) {
+  const { spec, path } = ledger.agents.get(agent);
+  if (ledger.requests.some(({ to, isAnswered }) => to === agent && !isAnswered)) return "respond";
+  if (spec.teammate?.plan_required && !ledger.requests.some((request) => request.agent === path)) return "request";
+  return undefined;
 }
 
 /** With no `play`, it only answers. */

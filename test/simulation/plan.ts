@@ -19,6 +19,7 @@ export const plans = fc.noBias(
     actions: fc.array(action, { maxLength: 8, size: "max" }),
     settings: fc.record({
       delivery: fc.constantFrom("push", "on-wait"),
+      team: fc.constantFrom(false, true),
       permissions: fc.constantFrom("workspace", "workspace", "ask", "full", "read-only"),
       budget: fc.constantFrom(10_000_000, 200_000, 40_000, 12_000, 5000),
       contextWindow: fc.constantFrom(128_000, 3000, 2200),

@@ -1,11 +1,11 @@
 /** Each letter is in its recipient's mailbox, or else exactly once in what the model receives. */
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { HOST } from "../ledger.ts";
+import { BOARD, HOST } from "../ledger.ts";
 
 const SAVED = /Read the whole in (\S+)\]/;
 const LETTER =
-  /<task-notification (?:agent|task)="(.*?)" status="(.*?)"[^>]*>\n(.*?)\n<\/task-notification>|<notice>|^\[m\d+\]$/gms;
+  /<task-notification (?:agent|task)="(.*?)" status="(.*?)"[^>]*>\n(.*?)\n<\/task-notification>|<notice>|from="board">|^\[m\d+\]$/gms;
 
 export function delivery(world) {
   const { ledger } = world;
@@ -84,6 +84,7 @@ export function delivery(world) {
 }
 
 function signOf(letter) {
+  if (letter.from === BOARD) return 'from="board">';
   if (letter.type === "mail") return letter.kind === "notice" ? "<notice>" : letter.body;
   const text = letter.type === "agent_result" ? `${letter.error} ${letter.body.text}` : "";
   return `${letter.id ?? letter.agent} ${letter.status} ${firstMark(text)}`;

@@ -1,5 +1,6 @@
 /** A call that reports success took effect, and none that changes anything takes effect twice. */
 import assert from "node:assert/strict";
+import { BOARD, HOST } from "../ledger.ts";
 
 export function effects() {
   const taken = new Set();
@@ -17,7 +18,8 @@ export function effects() {
   return {
     event(event) {
       const { type, agent, body } = event;
-      if (type === "mail" && event.kind !== "notice") take(body);
+      if (type === "mail" && event.kind !== "notice" && event.from !== BOARD) take(body);
+      if (type === "team_request" && event.to === HOST) take(body);
       if (type === "replied") {
         for (const { toolCallId, input } of body.content.filter((part) => part.type === "tool-call")) {
           calls.set(`${agent} ${toolCallId}`, input.mark ?? input.message);

@@ -18,6 +18,7 @@ import { growth } from "./growth.ts";
 import { honesty } from "./honesty.ts";
 import { limits } from "./limits.ts";
 import { progress } from "./progress.ts";
+import { team } from "./team.ts";
 
 export const CHECKS = {
   "Nothing is lost or doubled (mail)": delivery,
@@ -28,4 +29,5 @@ export const CHECKS = {
   "Failure never looks like success": honesty,
   "No agent has more authority than the session": authority,
   "History only grows": growth,
+  "A team keeps its rules": team,
 };

@@ -2,6 +2,8 @@
 import assert from "node:assert/strict";
 import { HOST, ROOT } from "../ledger.ts";
 
+const isItemDone = ({ type, status }) => type === "item_updated" && status === "completed";
+
 export function limits({ ledger, marks, plan: { settings }, working }) {
   /** By agent. */
   const flights = new Map();
@@ -47,7 +49,7 @@ export function limits({ ledger, marks, plan: { settings }, working }) {
       }
       if (type === "replied" || type === "request_ended") settle(event);
       if (type === "agent_result") assert(!flights.has(agent), `${agent} ended with a request that isn't charged.`);
-      if (type === "turn_ended" || type === "agent_result") steps.delete(agent);
+      if (type === "turn_ended" || type === "agent_result" || isItemDone(event)) steps.delete(agent);
       if (type === "replied") steps.set(agent, (steps.get(agent) ?? 0) + 1);
       assert(!(steps.get(agent) > settings.maxSteps), `${agent} passed --max-steps.`);
       if (type !== "spawned") return;

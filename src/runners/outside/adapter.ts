@@ -1,0 +1,38 @@
+import type { Prompt } from "../../core/model.ts";
+import type { Ending } from "../../core/result.ts";
+import type { RunnerChoice } from "../../core/role.ts";
+import type { Turn } from "../../core/runner.ts";
+import type { Environment } from "../../core/shell.ts";
+import type { Route } from "../../models/catalog.ts";
+import type { Conversation } from "./conversation.ts";
+import type { Bounds } from "./fit.ts";
+import type { Meter } from "./meter.ts";
+import type { Program } from "./process.ts";
+import type { Recorder } from "./recorder.ts";
+
+/** One process of a program, from the mail that it is given to its final answer. */
+export interface Visit {
+  turn: Turn;
+  runner: RunnerChoice;
+  bounds: Bounds;
+  prompt: Prompt;
+  /** The model to ask for. Absent: the program's own choice. */
+  model?: string;
+  /** How Covey would reach that model, where it can. */
+  route?: Route;
+  /** Has no provider keys. */
+  env: Environment;
+  /** Covey's data folder, which commands mustn't read. */
+  home: string;
+  /** The agent's own, for the program's files. It may not exist yet. */
+  folder: string;
+  conversation: Conversation;
+  meter: Meter;
+  recorder: Recorder;
+  start(args: string[], options: { env?: Environment; stop: NodeJS.Signals }): Program;
+  /** Runs the calls of the last reply with Covey's tools. */
+  runCalls(): Promise<void>;
+}
+
+/** Starts the program, and tells the recorder what it does. */
+export type Adapter = (visit: Visit) => Promise<Ending>;

@@ -1,0 +1,63 @@
+/**
+ * Keeps a program's own session in step with the agent's history. A reply proves that the program has all that came
+ * before it. Each later message carries a mark, and is sent only if the program's session lacks that mark. So mail
+ * arrives once, wherever a process was cut off.
+ */
+import { History } from "../../agent/history.ts";
+import { partsOf } from "../../agent/messages.ts";
+import type { Message } from "../../core/model.ts";
+import type { Turn } from "../../core/runner.ts";
+
+const GO_ON = "<notice>\nYou were cut off. Check the effect of your last calls, then go on.\n</notice>";
+
+export class Conversation {
+  readonly history: History;
+  readonly #turn: Turn;
+  /** The roles of the messages that come from Covey. */
+  readonly #roles: Message["role"][];
+
+  constructor(turn: Turn, { borrowsTools }: { borrowsTools: boolean }) {
+    this.history = new History(turn.journal, turn.spill, turn.agent.path);
+    this.#turn = turn;
+    this.#roles = borrowsTools ? ["user", "tool"] : ["user"];
+    turn.follow((event) => this.history.apply(event));
+  }
+
+  /** The program's session to reopen. One that never replied may not have been saved, and is not worth keeping. */
+  get session(): string | undefined {
+    const { lastReply, runnerSession } = this.#turn.agent;
+    return lastReply === undefined ? undefined : runnerSession;
+  }
+
+  /** Call it before the session's first reply. */
+  opened(id: string): void {
+    if (id !== this.#turn.agent.runnerSession) this.#turn.record({ type: "runner_session", id });
+  }
+
+  get isAnswered(): boolean {
+    const last = this.history.messages.at(-1);
+    return last?.role === "assistant" && last.content.every(({ type }) => type !== "tool-call");
+  }
+
+  /** What to send, given the text of the program's session. */
+  news(stored: string): string {
+    const { messages } = this.history;
+    const heard = messages.findLastIndex(({ role }) => role === "assistant") + 1;
+    const texts = messages.slice(heard).flatMap((message, index) => {
+      const mark = this.markOf(heard + index);
+      if (!this.#roles.includes(message.role) || stored.includes(mark)) return [];
+      const heading = message.role === "tool" ? ["The results of your last calls:"] : [];
+      return [...heading, ...partsOf(message).map(({ text }) => text), mark];
+    });
+    return texts.join("\n") || GO_ON;
+  }
+
+  /** For a program that takes no system prompt, and so gets it with its first mail. */
+  newsAfter(system: string, stored: string): string {
+    return this.session ? this.news(stored) : `${system}\n\n${this.news("")}`;
+  }
+
+  markOf(index: number): string {
+    return `<!-- ${this.#turn.agent.spec.id}.${index} -->`;
+  }
+}

@@ -1,0 +1,108 @@
+/** A program that speaks JSON, one value a line. */
+import { PassThrough } from "node:stream";
+import { setTimeout as delay } from "node:timers/promises";
+import { stripVTControlCharacters } from "node:util";
+import { onAbort } from "../../core/abort.ts";
+import type { Environment } from "../../core/shell.ts";
+import { type ProcessGroup, spawnGroup } from "../../workspace/shell/process.ts";
+
+const STDERR_KEPT = 2000;
+const LONGEST_LINE = 64 * 2 ** 20;
+/** Time to save its session and end its commands. */
+const GRACE_MS = 3000;
+
+export interface Launch {
+  cwd: string;
+  env: Environment;
+  /** Ends its output. */
+  signal: AbortSignal;
+  /** What makes it end in good order. */
+  stop: NodeJS.Signals;
+}
+
+export class Program implements AsyncDisposable {
+  readonly #name: string;
+  readonly #launch: Launch;
+  readonly #group: ProcessGroup;
+  readonly #chunks: AsyncIterable<string>;
+  readonly #closed: Promise<unknown>;
+  #stderr = "";
+
+  constructor(file: string, args: string[], launch: Launch) {
+    launch.signal.throwIfAborted();
+    this.#name = file;
+    this.#launch = launch;
+    this.#group = spawnGroup(file, args, { cwd: launch.cwd, env: launch.env, stdio: ["pipe", "pipe", "pipe"] });
+    const { child, exited } = this.#group;
+    // One that doesn't read its input is reported by how it ends.
+    child.stdin?.on("error", () => {});
+    child.stderr?.setEncoding("utf8").on("data", (text: string) => {
+      this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT);
+    });
+    // Read into a buffer of its own, so that the program never blocks or gets a broken pipe while it ends.
+    const output = new PassThrough({ encoding: "utf8", signal: launch.signal }).on("error", () => {});
+    child.stdout?.on("data", (chunk) => output.writable && output.write(chunk)).on("end", () => output.end());
+    this.#chunks = output;
+    const closed = new Promise((resolve) => child.once("close", resolve));
+    // What it left running would hold its output open.
+    this.#closed = Promise.allSettled([exited]).then(async () => {
+      this.#group.kill("SIGKILL");
+      await within(closed);
+      output.end();
+    });
+  }
+
+  send(message: unknown): void {
+    this.#group.child.stdin?.write(`${JSON.stringify(message)}\n`);
+  }
+
+  /** Gives it the whole of its input. */
+  feed(text: string): void {
+    this.#group.child.stdin?.end(text);
+  }
+
+  async text(): Promise<string> {
+    return (await Array.fromAsync(this.#chunks)).join("");
+  }
+
+  /** Only LF ends a line. Lines that hold no JSON object are stray logging. */
+  async *messages<Message>(): AsyncGenerator<Message> {
+    let rest = "";
+    for await (const chunk of this.#chunks) {
+      const [first, ...more] = chunk.split("\n");
+      const lines = [rest + first, ...more];
+      rest = lines.pop() ?? "";
+      if (rest.length > LONGEST_LINE) throw new Error(`${this.#name} wrote a line of more than 64 MiB.`);
+      yield* lines.flatMap(objectIn<Message>);
+    }
+    yield* objectIn<Message>(rest);
+  }
+
+  /** For when its output has ended too soon. */
+  async failure(): Promise<Error> {
+    await within(this.#closed);
+    this.#group.kill("SIGKILL");
+    const code = await this.#group.exited;
+    const stderr = stripVTControlCharacters(this.#stderr).toWellFormed().trim();
+    return new Error(`${this.#name} ended with code ${code} and no final event.${stderr && `\n${stderr}`}`);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await using group = this.#group;
+    group.child.stdin?.end();
+    using _hurry = onAbort(this.#launch.signal, () => group.kill(this.#launch.stop));
+    await within(this.#closed);
+  }
+}
+
+function within(work: Promise<unknown>): Promise<unknown> {
+  return Promise.race([work, delay(GRACE_MS, undefined, { ref: false })]);
+}
+
+function objectIn<Message>(line: string): Message[] {
+  try {
+    return /^\s*\{/.test(line) ? [JSON.parse(line)] : [];
+  } catch {
+    return [];
+  }
+}
