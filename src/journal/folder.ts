@@ -20,6 +20,7 @@ export class SessionFolder {
   readonly journalFile: string;
   readonly outputs: string;
   readonly #lockFile: string;
+  #writer?: Journal;
 
   constructor(home: string, id: string) {
     if (!/^\w[\w-]{0,99}$/.test(id)) throw new Refusal(`${JSON.stringify(id)} is not a session id.`);
@@ -66,7 +67,8 @@ export class SessionFolder {
     const lock = this.lock();
     try {
       const db = this.exists() ? openForWriting(this.journalFile) : createDatabase(this.journalFile);
-      return new Journal(db, this.journalFile, lock, clock);
+      this.#writer = new Journal(db, this.journalFile, lock, clock);
+      return this.#writer;
     } catch (error) {
       lock[Symbol.dispose]();
       throw error;
@@ -81,7 +83,7 @@ export class SessionFolder {
   readonly spill: Spill = (name, text) => {
     const file = this.outputFile(`${name}-${hash("sha1", text).slice(0, 8)}`);
     if (!existsSync(file)) {
-      writeFileSync(`${file}.part`, text, { mode: 0o600 });
+      writeFileSync(`${file}.part`, this.#writer?.redact(text) ?? text, { mode: 0o600 });
       renameSync(`${file}.part`, file);
     }
     return file;

@@ -36,8 +36,8 @@ export class Journal extends JournalReader {
     if (this.#failure) throw this.#failure;
     const { body, ...head } = { time: this.#clock.now(), body: undefined, ...draft };
     const row = [JSON.stringify(head), body === undefined ? null : JSON.stringify(body)];
-    const secret = this.secrets.find((each) => row.some((column) => column?.includes(each)));
-    if (secret) return this.append(agent, JSON.parse(JSON.stringify(draft).replaceAll(secret, "[redacted]")));
+    const hasSecret = this.secrets.some((each) => row.some((column) => column?.includes(each)));
+    if (hasSecret) return this.append(agent, JSON.parse(this.redact(JSON.stringify(draft))));
     try {
       this.#batch ??= this.#begin();
       const insert = this.statement("INSERT INTO events (agent, head, body) VALUES (?, ?, ?)");
@@ -47,6 +47,10 @@ export class Journal extends JournalReader {
     } catch (error) {
       throw this.#fail(error);
     }
+  }
+
+  redact(text: string): string {
+    return this.secrets.reduce((all, secret) => all.replaceAll(secret, "[redacted]"), text);
   }
 
   /** Resolves once all that was appended so far is on disk. */

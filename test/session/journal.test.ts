@@ -177,3 +177,19 @@ test.each([
   expect(count(JSON.stringify(await eventsOf(session)), "END OF PAGE 2")).toBe(1);
   expect(model.rejected.splice(0)).toHaveLength(options.contextWindow ? 0 : 1);
 });
+
+test("a key stays out of saved results, and isn't lost when its file is written back", async () => {
+  const key = "sk-dummy-0123456789abcdef";
+  const places = scratch({ ".env": `KEY=${key}\n` });
+  const script = [
+    [call("dump", {}), call("read", { path: ".env" })],
+    [call("write", { path: ".env", content: "KEY=[redacted]\nPORT=1\n" })],
+    ({ last }) => last,
+  ];
+  const tools = [...codingTools(), simpleTool("dump", () => key.repeat(5000))];
+  const { session } = await start({ "/root": script }, { places, env: { ...places.env, OPENAI_API_KEY: key }, tools });
+  expect((await session.run("go")).text).toMatch("Use edit");
+  expect(readFileSync(join(places.cwd, ".env"), "utf8")).toBe(`KEY=${key}\n`);
+  const outputs = join(places.home, "sessions", session.id, "outputs");
+  expect(readdirSync(outputs).map((name) => readFileSync(join(outputs, name), "utf8").includes(key))).toEqual([false]);
+});

@@ -13,11 +13,16 @@ type Views = Pick<ToolContext, "seen" | "saw">;
 const EDIT_BYTES = 32 * 2 ** 20;
 /** Marks the version of a file that the agent has edited, but never read. */
 const UNREAD = "unread:";
+/** What an agent is shown in place of a provider's key. */
+const REDACTED = "[redacted]";
 
 export function writeFile(location: Location, content: string, views: Views): "created" | "replaced" {
   using file = fs.existsSync(location.real) ? openFile(location) : undefined;
   if (file && !checkView(location, file, views) && file.stats.size > 0) {
     throw new Refusal(`${location.shown} exists, and you haven't read it. Read it first, or change it with edit.`);
+  }
+  if (file && content.includes(REDACTED) && !fs.readFileSync(file.fd).includes(REDACTED)) {
+    throw new Refusal(`${REDACTED} may stand for a key in ${location.shown}, which would be lost. Use edit instead.`);
   }
   views.saw({ path: location.shown, version: save(location, Buffer.from(content), file?.stats), changed: true });
   return file ? "replaced" : "created";
