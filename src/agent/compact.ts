@@ -29,7 +29,7 @@ export async function compact(step: Step): Promise<void> {
   );
   const unanswered = history.messages.findLastIndex(({ role }) => role === "assistant");
   const summary = await summarise(step, transcriptOf(history.messages, LONGEST_OLD_RESULT), room * 0.6);
-  const latest = transcriptOf(history.messages.slice(unanswered), Number.POSITIVE_INFINITY);
+  const latest = transcriptOf(history.messages.slice(Math.max(0, unanswered)), Number.POSITIVE_INFINITY);
   const fitted = shrink(latest, room * 0.25);
   const sections = {
     "Your history was replaced by this summary": shrink(summary, room * 0.2),
