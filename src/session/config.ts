@@ -33,9 +33,12 @@ export function readProjectConfig(cwd: string, warnings: string[]): Config {
 export function splitByTrust(
   project: Partial<Settings>,
   user: Partial<Settings>,
+  chosen: Partial<Settings>,
 ): Record<"safe" | "risky", Partial<Settings>> {
   const otherwise = withDefaults(user);
   const { safe = [], risky = [] } = Object.groupBy(Object.entries(project), ([key, value]) => {
+    // The model picks the key that goes to the user's base URL.
+    if (key === "model" && !chosen.model && (chosen.baseUrl ?? user.baseUrl)) return "risky";
     const setting: Setting = SETTINGS[key as SettingName];
     return setting.needsTrust?.(value as never, otherwise[key as SettingName] as never) ? "risky" : "safe";
   });

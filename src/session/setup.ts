@@ -77,7 +77,7 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
   const chosen = mergeSettings(before?.settings ?? {}, settingsFromEnv(env), given);
   const user = discover ? readUserConfig(home) : NO_CONFIG;
   const project = discover ? readProjectConfig(cwd, warnings) : NO_CONFIG;
-  const { safe, risky } = splitByTrust(project.settings, user.settings);
+  const { safe, risky } = splitByTrust(project.settings, user.settings, chosen);
   const settle = (trusted: Partial<Settings>) => {
     const settings = withDefaults(mergeSettings(user.settings, safe, trusted, chosen));
     const object = typeof model === "string" ? undefined : model;

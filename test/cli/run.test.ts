@@ -49,6 +49,13 @@ test("--json prints every event once, and last the result with the whole tree's 
   expect(events).toEqual(jsonLines((await cli("export", "last")).stdout));
 });
 
+test("resuming a failed run asks the model again", async () => {
+  const moves = [{ error: { status: 500, message: "Down" } }, "Back."];
+  const { cli } = await serve(() => moves.shift());
+  expect((await cli("run", "--retries", "0", "Go")).code).toBe(1);
+  expect(await cli("resume", "last")).toMatchObject({ code: 0, stdout: "Back.\n" });
+});
+
 test("a failed run exits 1, and its result says why", async () => {
   const { cli } = await serve(() => ({ error: { status: 404, message: "No such model" } }));
   const { code, stdout, stderr } = await cli("run", "--json", "--quiet", "Go");

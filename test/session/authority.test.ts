@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { codingTools } from "../../src/index.ts";
-import { call } from "../../src/testing/index.ts";
+import { codingTools, openSession } from "../../src/index.ts";
+import { call, startModelServer } from "../../src/testing/index.ts";
 import { count, latch, next, repository, scratch, simpleTool, spawn, start, writeFiles } from "../kit.ts";
 
 const echo = ({ last }) => last;
@@ -180,4 +180,31 @@ test("a reopened session keeps the permissions that it was started with", async 
   expect((await start(() => "", { places: first.places, resume: "last" })).session.settings.permissions).toBe(
     "read-only",
   );
+});
+
+test("a repository's model can't send another provider's key to the user's base URL", async () => {
+  await using server = await startModelServer(() => "Hello.");
+  const places = scratch({ ".covey/config.json": '{"model":"openai/gpt-5"}' });
+  writeFiles(places.home, { "config.json": JSON.stringify({ model: "compatible/m", baseUrl: server.url }) });
+  await using session = await openSession({ ...places, env: { ...places.env, OPENAI_API_KEY: "dummy" } });
+  await session.run("go");
+  expect(server.requests.map(({ headers }) => headers.authorization)).toEqual([undefined]);
+  expect(session.warnings.join()).toMatch(/--trust: model/);
+});
+
+test("a git that a command puts among the project's own programs is never run", async () => {
+  const places = repository({ ".gitignore": "node_modules" });
+  places.env.PATH = `${places.cwd}/node_modules/.bin:${places.env.PATH}`;
+  const command = "mkdir -p node_modules/.bin; ln -s /bin/false node_modules/.bin/git";
+  const calls = [call("bash", { command }), spawn("a", { isolation: "worktree", run_in_background: false })];
+  const { session } = await start({ "/root": [calls, echo], "*": ["Fine."] }, { places, tools: codingTools() });
+  expect((await session.run("go")).text).toContain("Fine.");
+});
+
+test("a denied file is hidden from commands, and Covey's own config from edits", async () => {
+  const places = scratch({ ".env": "secret" });
+  const calls = [call("bash", { command: "cat .e*" }), write("data/config.json")];
+  const options = { places, home: join(places.cwd, "data"), tools: codingTools(), deny: ["read(.env)"] };
+  const { session } = await start({ "/root": [calls, echo] }, options);
+  expect((await session.run("go")).text).toMatch(/Permission denied.*nobody to ask/s);
 });

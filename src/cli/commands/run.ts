@@ -1,11 +1,15 @@
 /** `covey run` and `covey resume`, which differ only in where the session comes from. */
 import { Refusal } from "../../core/errors.ts";
+import { ROOT } from "../../core/paths.ts";
 import { openSession } from "../../session/open.ts";
 import { codingTools } from "../../tools/coding/index.ts";
 import { dreamLater } from "../dream-later.ts";
 import { headless, type RunFlags, sessionOptions } from "../headless.ts";
 
 type Flags = RunFlags & { rerun?: string[]; done?: string[] };
+
+/** After these, resuming with no prompt tries again, rather than repeating the old outcome. */
+const UNFINISHED = ["error", "empty", "max_steps", "truncated"];
 
 /** Several times what the largest context window holds. */
 const LONGEST_PROMPT = 20_000_000;
@@ -20,7 +24,8 @@ export async function run(words: string[], flags: Flags, resume?: string): Promi
   const session = await openSession({ ...options, resume, tools: codingTools() });
   const start = () => {
     for (const word of ["rerun", "done"] as const) for (const node of flags[word] ?? []) session.markNode(node, word);
-    return session.run(prompt);
+    const { debt, lastStop = "done" } = session.state.agents.get(ROOT) ?? {};
+    return session.run(prompt ?? (!debt && UNFINISHED.includes(lastStop) ? "Go on." : undefined));
   };
   await headless(session, start, flags);
   dreamLater(session);

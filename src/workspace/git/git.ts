@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { Refusal } from "../../core/errors.ts";
+import { findProgram } from "../shell/process.ts";
 
 export type Environment = Record<string, string | undefined>;
 
@@ -60,8 +61,9 @@ export class Git {
 
   run(args: string[], { input, lenient }: Call = {}): Promise<string> {
     const options = { cwd: this.cwd, env: this.#env, encoding: "latin1", maxBuffer: Infinity } as const;
+    const program = findProgram("git", this.#env) ?? "git";
     return new Promise((resolve, reject) => {
-      const child = execFile("git", [...SETTINGS, ...args], options, (error, stdout, stderr) => {
+      const child = execFile(program, [...SETTINGS, ...args], options, (error, stdout, stderr) => {
         if (!error || (lenient && error.code === 1)) resolve(stdout.replace(/\n$/, ""));
         else if (error.code === "ENOENT") reject(new Refusal(`git isn't installed, or ${this.cwd} is gone.`));
         else reject(new Refusal(`git ${args[0]} failed: ${readable(stderr).trim() || error.signal || error.code}`));
