@@ -50,7 +50,8 @@ async function attempt<T>({ turn, model }: Step, exchange: Exchange<T>): Promise
   if (answer === "agent") throw new OutOfBudget();
   if (answer === "run") return pauseForBudget(turn);
   using reservation = answer;
-  turn.record({ type: "requested", estimate: tokens, window: model.contextWindow });
+  const announce = () => turn.record({ type: "requested", estimate: tokens, window: model.contextWindow });
+  announce();
   await turn.committed();
 
   let isBilled = false;
@@ -63,6 +64,10 @@ async function attempt<T>({ turn, model }: Step, exchange: Exchange<T>): Promise
         onBegin() {
           isBilled = true;
           exchange.onBegin?.();
+        },
+        onLimited(error) {
+          turn.record({ type: "request_ended", error });
+          announce();
         },
         onDelta: (kind, text) => turn.stream(exchange.quiet ? "tool" : kind, text),
       },

@@ -47,6 +47,8 @@ export interface ReplyOptions {
   signal: AbortSignal;
   /** The provider accepted the request: from here on it is billed, and its prefix is cached. */
   onBegin(): void;
+  /** A rate limit refused the request, which now waits and is sent again. Called once at most. */
+  onLimited?(message: string): void;
   onDelta(kind: "text" | "reasoning" | "tool", delta: string): void;
 }
 

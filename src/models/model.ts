@@ -43,7 +43,8 @@ export function createModel({ origin, limits, connect, gate, price, clock, strea
     return await promise;
   }
 
-  async function reply(request: ModelRequest, { signal, onBegin, onDelta }: ReplyOptions): Promise<Reply> {
+  async function reply(request: ModelRequest, options: ReplyOptions): Promise<Reply> {
+    const { signal, onBegin, onLimited, onDelta } = options;
     let deadline: number | undefined;
     let begun = false;
     const begin = () => {
@@ -63,6 +64,7 @@ export function createModel({ origin, limits, connect, gate, price, clock, strea
         signal.throwIfAborted();
         const error = diagnose(cause, origin, clock.now());
         if (!(error instanceof RateLimit)) throw error;
+        if (deadline === undefined && !begun) onLimited?.(error.message);
         deadline ??= clock.now() + RATE_LIMIT_MINUTES * 60_000;
         if (clock.now() + (error.retryAfterMs ?? 0) > deadline) {
           const reason = new ModelError("account", `Limited for over ${RATE_LIMIT_MINUTES} minutes. ${error.message}`);

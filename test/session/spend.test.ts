@@ -125,6 +125,8 @@ test("twelve children all finish on a server that admits two at a time, with few
   expect((await session.run("go")).text).toBe("12 done");
   expect(server.refused).toBeGreaterThan(0);
   expect(server.refused).toBeLessThan(server.usage.requests);
+  // The wait can be long, so a UI must hear of it.
+  expect((await Array.fromAsync(session.events())).some(({ error }) => error?.includes("429"))).toBe(true);
 });
 
 test("a quota error pauses the tree, lets a working tool finish, and a resume completes the job", async () => {
