@@ -1,8 +1,9 @@
-// The AI SDK's own agent loop as the root of a tree. The model is scripted: put any AI SDK model in its place.
+/** The AI SDK's own agent loop as the root of a tree. Run it with `node examples/ai-sdk-root.ts`. */
 import { jsonSchema, type ModelMessage, ToolLoopAgent, tool } from "ai";
 import { openRoot } from "covey-agents";
 import { byAgent, call, scriptedModel } from "covey-agents/testing";
 
+// A scripted model needs no key. Any AI SDK model can take its place.
 const model = scriptedModel(
   byAgent({
     "/root": ({ step, text }) => {
@@ -13,7 +14,7 @@ const model = scriptedModel(
   }),
 );
 
-await using root = await openRoot({ model });
+await using root = await openRoot({ model, discover: false });
 
 const tools = root.tools.map(({ name, description, inputSchema }) => {
   const execute = async (input: unknown, { abortSignal }: { abortSignal?: AbortSignal }) => {

@@ -79,6 +79,13 @@ test("a later server goes on with the session, and repeats no result", async () 
   expect(await use("wait_agent")).toContain("Nothing to wait for");
 });
 
+test("a workflow runs as a task", async () => {
+  const { use } = await connect({ "*": ({ task }) => `Did ${task.split("\n")[0]}` });
+  const workflow = "nodes:\n  scan: {prompt: Scan}\n  fix: {needs: [scan], prompt: Fix}";
+  expect(await use("run_workflow", { workflow })).toContain("Started the workflow");
+  expect(await use("wait_agent")).toMatch(/<task-notification task="w\w+" status="completed">.*Did Fix/s);
+});
+
 const writer = {
   "*": [...["yes", "no"].map((name) => [call("write", { path: `${name}.txt`, content: name })]), ({ last }) => last],
 };

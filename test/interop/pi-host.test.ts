@@ -1,4 +1,4 @@
-import { spawn as startProcess } from "node:child_process";
+import { spawnSync, spawn as startProcess } from "node:child_process";
 import { EventEmitter, on, once } from "node:events";
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -35,6 +35,11 @@ function startPi({ cwd, env }, ...args) {
 const wait = call("wait_agent");
 const joined = ({ text }) => `Joined: ${resultsIn(text).join(", ")}`;
 const IN_ORDER = "Joined: result of fast, result of third, result of slow";
+
+test("Covey's description of Pi's API fits Pi's own types", () => {
+  const tsc = spawnSync(join(PACKAGE, "node_modules/.bin/tsc"), ["-p", import.meta.dirname], { encoding: "utf8" });
+  expect([tsc.stdout, tsc.status]).toEqual(["", 0]);
+});
 
 test("after pi install, the root waits for three results and joins them as they arrived", async () => {
   const slow = latch();
@@ -108,6 +113,21 @@ test("after an aborted wait, the result comes once, with the next prompt", async
   await Promise.all([pi.next(({ widgetLines }) => widgetLines?.[0].includes("0 of 1")), gate.open()]);
   await pi.prompt("And now?");
   expect((await pi.ask({ type: "get_last_assistant_text" })).data.text).toBe("Joined: result of slow");
+});
+
+test("a steer that an abort overtakes is neither lost nor shown twice", async () => {
+  const idle = latch();
+  const moves = [[spawn("fast")], () => idle.pass([call("list_agents")])];
+  const child = async () => (await idle.reached) ?? "result of fast";
+  const world = await stage({ "/root": [...moves, joined], "*": child });
+  const aborter = join(world.cwd, "aborter.js");
+  const abortOnce = 'pi.on("turn_end", (_, context) => { if (++steps === 2) context.abort(); })';
+  writeFileSync(aborter, `let steps = 0; export default (pi) => { ${abortOnce} };`);
+  const pi = startPi(world, "-e", aborter);
+  pi.next(({ widgetLines }) => widgetLines?.[0].includes("0 of 1")).then(idle.open);
+  expect((await pi.prompt("Go")).aborted).toBe(true);
+  await pi.prompt("And now?");
+  expect((await pi.ask({ type: "get_last_assistant_text" })).data.text).toBe("Joined: result of fast");
 });
 
 test("resuming a killed Pi's session brings its tree back, and repeats no result", async () => {

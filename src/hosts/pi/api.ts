@@ -118,6 +118,7 @@ export interface PiTool {
   label: string;
   description: string;
   parameters: object;
+  exposure: "model-only";
   execute(
     id: string,
     input: unknown,

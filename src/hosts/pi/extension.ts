@@ -32,6 +32,6 @@ export default function covey(pi: Pi): void {
   });
   pi.registerCommand("covey-stop", {
     description: "Stop all of Covey's agents and tasks",
-    handler: async () => await link?.root.session.stop(),
+    handler: async () => await link?.stop(),
   });
 }

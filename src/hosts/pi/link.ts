@@ -8,7 +8,7 @@ import { INSIDE } from "../inside.ts";
 import type { Boundary, Context, Events, Pi, PiTool, Said } from "./api.ts";
 import { Courier, CUSTOM_TYPE } from "./courier.ts";
 import { findPiModel, idOf } from "./model.ts";
-import { dialogApprover, showTree } from "./view.ts";
+import { dialogApprover, showTree, warn } from "./view.ts";
 
 /** Stored in Pi's session. A fork of that copies it, but gets a tree of its own. */
 interface Tie {
@@ -17,7 +17,7 @@ interface Tie {
 }
 
 export async function openLink(pi: Pi, context: Context): Promise<Link> {
-  const { sessionManager, model, cwd, hasUI, ui } = context;
+  const { sessionManager, model, cwd, hasUI } = context;
   const ties = sessionManager.getEntries().filter((each) => each.type === "custom" && each.customType === CUSTOM_TYPE);
   const tie = ties.map(({ data }) => data as Tie).findLast((each) => each.pi === sessionManager.getSessionId());
   const resume = tie && sessionFolders().find(({ id }) => id === tie.session)?.id;
@@ -26,7 +26,7 @@ export async function openLink(pi: Pi, context: Context): Promise<Link> {
     findModel: (name, { streamTimeout }) => findPiModel(context, name, streamTimeout * 1000),
     approve: hasUI ? dialogApprover(context) : undefined,
   });
-  for (const warning of root.session.warnings) ui.notify(inert(`Covey: ${warning}`), "warning");
+  for (const warning of root.session.warnings) warn(context, warning);
   return new Link(pi, context, root, resume !== undefined);
 }
 
@@ -56,6 +56,8 @@ export class Link {
   tools(): PiTool[] {
     return this.root.tools.map(({ name, description, inputSchema }) => ({
       ...{ name, label: name, description, parameters: inputSchema },
+      // Mail that a script's call took might never reach the model.
+      exposure: "model-only",
       execute: async (_id, input, signal) => {
         this.#tie();
         this.#followModel();
@@ -99,6 +101,12 @@ export class Link {
     this.courier.recall();
     await this.root.end(this.#answer);
     await this.#wake();
+  }
+
+  /** The results of the stopped agents come with the next prompt. */
+  async stop(): Promise<void> {
+    this.#wakes = false;
+    await this.root.session.stop();
   }
 
   async close(): Promise<void> {

@@ -1,6 +1,6 @@
 /** What Pi's user sees of the tree: a widget, notices, dialogs, and the children's spend in Pi's total. */
 import { conditionOf, counted, spendOf, table } from "../../cli/format.ts";
-import { inert } from "../../cli/output.ts";
+import { inert, tellWarning } from "../../cli/output.ts";
 import type { Event } from "../../core/events.ts";
 import { depthOf, ROOT } from "../../core/paths.ts";
 import { type Agent, lineOf, type State, subtreeOf } from "../../core/state.ts";
@@ -15,7 +15,8 @@ const REDRAW_MS = 150;
 /** Pi shows ten lines of a widget. */
 const MOST_AGENTS = 8;
 
-export function showTree(pi: Pi, { ui, hasUI }: Context, session: Session): Disposable {
+export function showTree(pi: Pi, context: Context, session: Session): Disposable {
+  const { ui, hasUI } = context;
   let timer: NodeJS.Timeout | undefined;
   const draw = () => {
     timer = undefined;
@@ -24,9 +25,8 @@ export function showTree(pi: Pi, { ui, hasUI }: Context, session: Session): Disp
   const subscription = session.subscribe((event) => {
     if (event.type === "delta") return;
     count(pi, session.state, event);
-    if (!hasUI) return;
-    if (event.type === "suspended" && event.reason !== "signal") ui.notify(inert(`Covey: ${event.message}`), "warning");
-    timer ??= setTimeout(draw, REDRAW_MS);
+    if (event.type === "suspended" && event.reason !== "signal") warn(context, `Suspended. ${event.message}`);
+    if (hasUI) timer ??= setTimeout(draw, REDRAW_MS);
   });
   if (hasUI) draw();
   return {
@@ -36,6 +36,11 @@ export function showTree(pi: Pi, { ui, hasUI }: Context, session: Session): Disp
       ui.setWidget(WIDGET, undefined);
     },
   };
+}
+
+export function warn({ ui, hasUI }: Context, text: string): void {
+  if (hasUI) ui.notify(inert(`Covey: ${text}`), "warning");
+  else tellWarning(`Covey: ${text}`);
 }
 
 /** One dialog at a time, since a new one would replace the last. */
