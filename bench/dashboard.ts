@@ -1,4 +1,5 @@
 /** How long a large session takes to open in Chromium, from the address to the drawn tree and timeline. */
+import { sessionFolders } from "../src/session/stored.ts";
 import { serveDashboard } from "../src/web/server.ts";
 import { launchChromium } from "../test/browser/chromium.ts";
 import { program } from "./contestants/index.ts";
@@ -13,12 +14,13 @@ export const dashboard: Workload = async ({ quick, rounds }) => {
     using places = scratch();
     const { stdout } = await run(program("covey-scale", "200", String(count - 200)), children(count), places);
     await using server = await serveDashboard({ home: places.data });
+    const [folder] = sessionFolders({ home: places.data });
     const seconds: number[] = [];
     for (let round = 0; round < rounds; round++) {
       // A new page has a cache of its own.
       await using page = await browser.newPage();
       const start = performance.now();
-      await page.goto(`${server.url}#session=last`, { waitUntil: "commit" });
+      await page.goto(`${server.url}#session=${folder?.id}`, { waitUntil: "commit" });
       await page.waitForFunction(`document.querySelector("[data-figure=agents] dd")?.textContent == ${count + 1}
         && document.querySelector("[role=treeitem]") && document.querySelector(".rows .lane")`);
       seconds.push((performance.now() - start) / 1000);

@@ -3,10 +3,11 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import { describeSession } from "../cli/sessions.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
+import { SessionFolder } from "../journal/folder.ts";
 import type { Command } from "../session/control.ts";
 import { dial } from "../session/control-client.ts";
 import type { Places } from "../session/options.ts";
-import { findSession, sessionFolders } from "../session/stored.ts";
+import { homeOf, sessionFolders } from "../session/stored.ts";
 import type { Listing } from "./messages.ts";
 import { stream, write } from "./stream.ts";
 
@@ -32,7 +33,7 @@ export async function answer({ request, response, places, path: [id = "", part],
       return reply({ rows, total: folders.length } satisfies Listing);
     }
     case "GET events": {
-      using journal = findSession(id, places).read();
+      using journal = folderOf(id, places).read();
       return reply(query.getAll("seq").map((seq) => journal.event(countOf(seq))));
     }
     case "GET stream": {
@@ -40,7 +41,7 @@ export async function answer({ request, response, places, path: [id = "", part],
       // A page can't read the answer to a stream that fails, so the cause goes in the stream.
       response.writeHead(200, { "content-type": "text/event-stream" });
       try {
-        await stream(response, findSession(id, places), wanted);
+        await stream(response, folderOf(id, places), wanted);
       } catch (error) {
         write(response, { type: "refusal", message: messageOf(error) });
       }
@@ -48,13 +49,20 @@ export async function answer({ request, response, places, path: [id = "", part],
     }
     case "POST commands": {
       const command = await commandOf(request);
-      using channel = await dial(findSession(id, places));
+      using channel = await dial(folderOf(id, places));
       await channel.order(command);
       return reply({});
     }
     default:
       throw new Refusal("There is no such route.");
   }
+}
+
+/** By its whole id only: a name such as `last` could come to mean another session between two requests. */
+function folderOf(id: string, places: Places): SessionFolder {
+  const folder = new SessionFolder(homeOf(places), id);
+  if (!folder.exists()) throw new Refusal(`There is no session "${id}".`);
+  return folder;
 }
 
 function countOf(text: string | null): number {

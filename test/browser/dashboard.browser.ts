@@ -169,6 +169,9 @@ test("a workflow's nodes change live, and a dropped connection leaves no gap", a
   await press(/completed good/);
   await shows(".details").toContain("built");
 
+  await press(/^timeline/i);
+  await shows(".lane[data-critical=true]").toContain("plan");
+
   const afterCrash = await open(copy, route);
   await afterCrash.shows(".notice").toContain("covey resume");
   await afterCrash.shows(".node.warn strong").toBe("plan");

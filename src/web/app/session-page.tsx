@@ -51,7 +51,8 @@ function Panes() {
   const { moment, heads } = useSession();
   const route = useRoute();
   const { agents } = moment.state;
-  const agent = agents.get(route.agent ?? ROOT) ?? agents.get(ROOT);
+  // A workflow may never wake the root.
+  const agent = agents.get(route.agent ?? "") ?? agents.values().find(({ begun }) => begun) ?? agents.get(ROOT);
   const view = route.view ?? (heads.some(({ type }) => type === "workflow_started") ? "workflow" : "timeline");
   const View = VIEWS.find(({ name }) => name === view)?.View ?? TimelineView;
   return (

@@ -1,24 +1,30 @@
 /** A workflow's graph: where its nodes go, and how they stand. */
 import { Graph, layout, type Point } from "@dagrejs/dagre";
 import type { Event } from "../../../core/events.ts";
+import { sorted } from "../../../core/graph.ts";
 import { type Agent, callKey } from "../../../core/state.ts";
 import type { NodeStatus, WorkflowState } from "../../../core/workflow.ts";
 import type { Moment } from "./moment.ts";
 
 export type Plan = Event<"workflow_planned">["body"];
 
-export const NODE = { width: 148, height: 42 };
+const ROOMY = { width: 148, height: 42, gap: 12 };
+/** One line, for a graph that would be too tall to read. */
+const DENSE = { width: 140, height: 18, gap: 3 };
+const MOST_ROOMY_ROWS = 16;
 
-/** Past these, laying a graph out takes seconds. Its nodes are then set in a grid, in their order, without edges. */
-export const MOST = { nodes: 500, edges: 1500 };
+/** An edge counts for each column that it crosses. Past these a layout takes seconds, so the nodes go in a grid. */
+const MOST = { nodes: 500, edges: 1500 };
 
 export interface Layout {
   width: number;
   height: number;
+  node: { width: number; height: number };
+  isDense: boolean;
   /** The middle of each node. */
   places: Map<string, Point>;
   edges: { from: string; to: string; points: Point[] }[];
-  isGrid?: boolean;
+  hidesEdges?: boolean;
 }
 
 export type Standing = NodeStatus | "pending" | "queued" | "running" | "suspended";
@@ -33,29 +39,54 @@ export interface Unit {
 }
 
 export function layOut(plan: Plan): Layout {
-  const links = plan.flatMap(({ name, after }) => after.map((from) => ({ from, to: name })));
-  if (plan.length > MOST.nodes || links.length > MOST.edges || links.length === 0) return grid(plan, links.length > 0);
-  // Cheaper than the default ranker, which the order of a workflow's needs makes needless.
-  const graph = new Graph().setGraph({ rankdir: "LR", nodesep: 12, edgesep: 6, ranksep: 44, ranker: "tight-tree" });
-  for (const { name } of plan) graph.setNode(`#${name}`, { ...NODE });
-  for (const { from, to } of links) graph.setEdge(`#${from}`, `#${to}`, {});
+  const columns = columnsOf(plan);
+  const links = plan.flatMap(({ name: to, after }) =>
+    after.map((from) => ({ from, to, minlen: (columns.get(to) ?? 1) - (columns.get(from) ?? 0) })),
+  );
+  const edges = links.reduce((sum, { minlen }) => sum + minlen, 0);
+  if (plan.length > MOST.nodes || edges > MOST.edges || edges === 0) return grid(plan, edges > 0);
+  const isDense = Map.groupBy(columns.values(), (column) => column)
+    .values()
+    .some(({ length }) => length > MOST_ROOMY_ROWS);
+  const { gap, ...node } = isDense ? DENSE : ROOMY;
+  const graph = new Graph().setGraph({
+    rankdir: "LR",
+    nodesep: gap,
+    edgesep: gap,
+    ranksep: 44,
+    ranker: "longest-path",
+  });
+  // The prefix keeps a name such as `constructor` from meaning something to the library, which draws the last on top.
+  for (const { name } of plan.toReversed()) graph.setNode(`#${name}`, { ...node });
+  for (const { from, to, minlen } of links.toReversed()) graph.setEdge(`#${from}`, `#${to}`, { minlen });
   layout(graph);
   const { width = 0, height = 0 } = graph.graph();
   return {
-    ...{ width, height, places: new Map(plan.map(({ name }) => [name, graph.node(`#${name}`)])) },
+    ...{ width, height, node, isDense, places: new Map(plan.map(({ name }) => [name, graph.node(`#${name}`)])) },
     edges: links.map((link) => ({ ...link, points: graph.edge(`#${link.from}`, `#${link.to}`).points })),
   };
 }
 
-function grid(plan: Plan, isGrid: boolean): Layout {
-  const [across, down] = [NODE.width + 12, NODE.height + 12];
-  const columns = Math.ceil(Math.sqrt(plan.length / 3));
-  const place = (index: number) => ({
-    x: ((index % columns) + 0.5) * across,
-    y: (Math.floor(index / columns) + 0.5) * down,
-  });
+/** Each node stands as far left as it can, so that a column holds what can start together. */
+function columnsOf(plan: Plan): Map<string, number> {
+  const needs = new Map(plan.map(({ name, after }) => [name, after]));
+  const needsOf = (name: string) => needs.get(name) ?? [];
+  const columns = new Map<string, number>();
+  for (const name of sorted(needs.keys(), needsOf)) {
+    columns.set(name, 1 + needsOf(name).reduce((last, need) => Math.max(last, columns.get(need) ?? 0), 0));
+  }
+  return columns;
+}
+
+function grid(plan: Plan, hidesEdges: boolean): Layout {
+  const isDense = plan.length > MOST_ROOMY_ROWS * 3;
+  const { gap, ...node } = isDense ? DENSE : ROOMY;
+  const [across, down] = [node.width + gap, node.height + gap];
+  const columns = Math.ceil(Math.sqrt((plan.length * down) / across));
+  const place = (at: number) => ({ x: ((at % columns) + 0.5) * across, y: (Math.floor(at / columns) + 0.5) * down });
   const places = new Map(plan.map(({ name }, index) => [name, place(index)]));
-  return { width: columns * across, height: Math.ceil(plan.length / columns) * down, places, edges: [], isGrid };
+  const height = Math.ceil(plan.length / columns) * down;
+  return { width: columns * across, height, node, isDense, places, edges: [], hidesEdges };
 }
 
 /** By the name of their node. A node with none is pending. */

@@ -45,9 +45,10 @@ export function useFollowedSession(id: string): SessionView {
 
 /** Whole events by number, since the stream has only their heads. */
 export function useEvents<Type extends EventType>(numbers: number[]): Map<number, Event<Type>> {
-  const { id } = useSession();
+  const { id, problem } = useSession();
   const query = [...new Set(numbers)].map((seq) => `seq=${seq}`).join("&");
-  const { value = [] } = useAnswer<Event<Type>[]>(query ? `${id}/events?${query}` : undefined);
+  // Nothing is asked while the connection is lost, so it is asked again afterwards.
+  const { value = [] } = useAnswer<Event<Type>[]>(query && !problem ? `${id}/events?${query}` : undefined);
   return new Map(value.map((event) => [event.seq, event]));
 }
 

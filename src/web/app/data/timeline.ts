@@ -48,9 +48,12 @@ export class Timeline {
         this.#trigger(event.agent, event.from);
         this.#review(state, event.from, event.time);
         break;
-      case "agent_result":
-        for (const to of event.to) this.#trigger(to, event.agent);
+      case "agent_result": {
+        // A workflow reads its nodes' results itself, so it is not among the recipients.
+        const owner = state.agents.get(event.agent)?.spec.owner;
+        for (const to of event.to.concat(owner ?? [])) this.#trigger(to, event.agent);
         break;
+      }
       case "task_started":
         this.#latest.set(event.id, this.#latest.get(event.agent));
         break;
@@ -128,7 +131,8 @@ function phaseOf(state: State, agent?: Agent): Phase | undefined {
   if (ending) return agent.dependants ? "waiting" : "tool";
   if (request !== undefined) return "model";
   if (state.approvals.values().some((each) => each.agent === agent.path && !each.decision)) return "approval";
-  if (calls.size === 0) return "queued";
+  // The journal doesn't know what an agent in another host does between its calls.
+  if (calls.size === 0) return agent.spec.outside ? undefined : "queued";
   const isWaiting = calls.values().some(({ tool, subject }) => subject !== undefined && WAITS.includes(tool));
   // A child in the foreground holds up the call that spawned it.
   const hasChild = calls.keys().some((call) => state.agentsByCall.get(callKey(agent.path, call))?.debt);

@@ -2,9 +2,9 @@
 import { Lexer, type MarkedToken, type Token } from "marked";
 import { createElement, Fragment, memo, type ReactNode } from "react";
 
-/** Some texts take the lexer far longer than their size suggests. */
 const LONGEST = 20_000;
-const DEEPEST = 200;
+/** Nesting or emphasis beyond any real text's, for which the lexer takes far longer than the size suggests. */
+const WILD = /^[\s>*+\d.)-]{200}|^(?:[^*_[\n]*[*_[]){300}/m;
 
 const TAGS: Record<string, string> = {
   paragraph: "p",
@@ -17,7 +17,7 @@ const TAGS: Record<string, string> = {
 };
 
 export const Markdown = memo(({ text }: { text: string }) => {
-  const isTame = text.length <= LONGEST && !new RegExp(`[>*_[ -]{${DEEPEST}}`).test(text);
+  const isTame = text.length <= LONGEST && !WILD.test(text);
   return <div className="markdown">{isTame ? render(Lexer.lex(text)) : <p>{text}</p>}</div>;
 });
 

@@ -1,24 +1,39 @@
 /** The selected agent: its facts, its transcript, and the means to steer it. */
 import { type KeyboardEvent, useState } from "react";
-import { usageOf } from "../../../cli/format.ts";
+import { counted, spendOf } from "../../../cli/format.ts";
 import type { Agent } from "../../../core/state.ts";
 import { useOrders, useSession } from "../data/session.ts";
 import { Problem } from "../parts/frame.tsx";
-import { lookOf, Pill } from "../parts/status.tsx";
+import { Glyph, lookOf, Pill } from "../parts/status.tsx";
 import { TranscriptView } from "./transcript.tsx";
+
+const MOST_TASKS = 5;
 
 export function AgentPane({ agent }: { agent: Agent }) {
   const { moment, presence } = useSession();
   const { path, spec, own } = agent;
+  const { runningTasks, suspended } = moment.state;
+  const tasks = suspended ? [] : [...runningTasks].filter(({ owner }) => owner === path).slice(-MOST_TASKS);
   return (
     <section className="agent" aria-label="Agent">
       <header>
         <div className="what">
           <h2 title={path}>{path}</h2>
-          <small title={spec.model}>{[spec.role, usageOf(own.usage)].join("  ·  ")}</small>
+          <small title={spec.model}>
+            {[spec.role, counted(own.usage.requests, "request"), spendOf(own.usage)].join("  ·  ")}
+          </small>
         </div>
         <Pill look={lookOf(agent, moment.state)} />
       </header>
+      {tasks.map(({ id, kind, description, activity }) => (
+        <div key={id} className="task">
+          <Glyph look={["running", "running"]} />
+          <span className="what">
+            <strong>{description}</strong>
+            <small>{[kind, activity].filter(Boolean).join("  ·  ")}</small>
+          </span>
+        </div>
+      ))}
       <TranscriptView agent={agent} />
       {presence === "steerable" && <Steering agent={agent} />}
     </section>

@@ -2,7 +2,7 @@ import { useState } from "react";
 import type { Decision } from "../../../core/events.ts";
 import type { Approval } from "../../../core/state.ts";
 import { useEvents, useOrders, useSession } from "../data/session.ts";
-import { CallInput } from "../parts/call.tsx";
+import { CallInput, inOrder } from "../parts/call.tsx";
 import { AgentLink, Problem } from "../parts/frame.tsx";
 
 /** The oldest open request. The others queue behind it. */
@@ -37,7 +37,7 @@ function Question({ approval, queued }: { approval: Approval; queued: number }) 
         <AgentLink path={agent} /> asks to use <code>{tool}</code>
         {queued > 0 && <span className="pill warn">{queued} more waiting</span>}
       </header>
-      {tool !== "bash" && !subject.startsWith("{") && <code>{subject}</code>}
+      {tool !== "bash" && !subject.startsWith("{") && <code>{inOrder(subject)}</code>}
       {event && <CallInput tool={tool} input={event.body.input} />}
       <small>
         {[reason, recommendation && `Recommended: ${recommendation}`, ...evidence].filter(Boolean).join("\n")}

@@ -2,7 +2,7 @@ import type { Point } from "@dagrejs/dagre";
 import { type PointerEvent, type ReactNode, useLayoutEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { compact } from "../../../cli/format.ts";
-import { type Layout, NODE, type Plan, type Standing, standingOf, type Unit } from "../data/graph.ts";
+import { type Layout, type Plan, type Standing, standingOf, type Unit } from "../data/graph.ts";
 import { Glyph, type Tone } from "../parts/status.tsx";
 import { tokensOf } from "../parts/words.ts";
 
@@ -25,7 +25,7 @@ interface GraphProps {
 }
 
 export function GraphView({ plan, layout, units, selected, onSelect, children }: GraphProps) {
-  const { width, height, places, edges } = layout;
+  const { width, height, node, isDense, places, edges } = layout;
   const frame = useRef<HTMLDivElement>(null);
   const [fit, setFit] = useState(1);
   const [chosen, setZoom] = useState<number>();
@@ -54,6 +54,10 @@ export function GraphView({ plan, layout, units, selected, onSelect, children }:
   const drag = ({ buttons, movementX, movementY, pointerType }: PointerEvent) => {
     if (buttons === 1 && pointerType === "mouse") frame.current?.scrollBy(-movementX, -movementY);
   };
+  const side = (name: string, direction: 1 | -1): Point => {
+    const { x = 0, y = 0 } = places.get(name) ?? {};
+    return { x: x + (direction * node.width) / 2, y };
+  };
   const standings = new Map(plan.map(({ name }) => [name, standingOf(name, units.get(name))]));
   const toneOf = (name: string) => TONES[standings.get(name) ?? "pending"];
   return (
@@ -72,13 +76,13 @@ export function GraphView({ plan, layout, units, selected, onSelect, children }:
           </button>
         </span>
       </div>
-      <div className="graph" ref={frame} onPointerMove={drag} data-far={zoom < 0.5}>
+      <div className="graph" ref={frame} onPointerMove={drag} data-dense={isDense}>
         <div style={{ width: width * zoom, height: height * zoom }}>
           <div style={{ width, height, scale: String(zoom) }}>
             <svg width={width} height={height} aria-hidden="true">
               {edges.map(({ from, to, points }) => {
                 const tone = edgeTone(toneOf(from), toneOf(to));
-                const route = [side(places.get(from), 1), ...points.slice(2, -2), side(places.get(to), -1)];
+                const route = [side(from, 1), ...points.slice(2, -2), side(to, -1)];
                 return (
                   <path
                     key={`${from} ${to}`}
@@ -98,7 +102,7 @@ export function GraphView({ plan, layout, units, selected, onSelect, children }:
                   title={`${name}: ${standing}`}
                   className={`node ${TONES[standing]}`}
                   aria-current={name === selected}
-                  style={{ ...NODE, left: x - NODE.width / 2, top: y - NODE.height / 2 }}
+                  style={{ ...node, left: x - node.width / 2, top: y - node.height / 2 }}
                   onClick={() => onSelect(name)}
                 >
                   <Glyph look={[TONES[standing], standing]} />
@@ -128,10 +132,6 @@ function captionOf(name: string, units: Unit[], standing: Standing, isCommand?: 
   if (standing !== "completed") return standing;
   const usage = units[0]?.agent?.subtree.usage;
   return usage ? `${compact(tokensOf(usage))} tokens` : isCommand ? "command" : standing;
-}
-
-function side({ x, y }: Point = { x: 0, y: 0 }, direction: 1 | -1): Point {
-  return { x: x + (direction * NODE.width) / 2, y };
 }
 
 /** Level at every point, so that it leaves and meets nodes squarely. */

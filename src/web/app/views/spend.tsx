@@ -28,8 +28,8 @@ export function Spend() {
           Output
         </span>
         <span className="aside">
-          This run has used {compact(run.tokens)}
-          {typeof budget === "number" && ` of ${compact(budget)}`} budget tokens
+          Budget used in this run: {compact(run.tokens)}
+          {typeof budget === "number" && ` of ${compact(budget)}`}
         </span>
       </div>
       <div className="line titles">

@@ -8,10 +8,10 @@ import { type Entry, mailEntry, Transcript } from "../../../core/transcript.ts";
 import { follow } from "../data/server.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { CallInput } from "../parts/call.tsx";
-import { Empty } from "../parts/frame.tsx";
+import { AgentLink, Empty } from "../parts/frame.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { Glyph, STATUSES, type Tone } from "../parts/status.tsx";
-import { elapsed, shortName } from "../parts/words.ts";
+import { elapsed } from "../parts/words.ts";
 
 const PAGE = 100;
 const MOST_LETTERS = 20;
@@ -53,9 +53,7 @@ export function TranscriptView({ agent: { path, spec, parent, debt } }: { agent:
       ) : (
         spec.fork && <p className="rule">Forked from {parent?.path}, whose history comes first</p>
       )}
-      {!debt && entries.length + letters.length === 0 && (
-        <Empty>This agent has had no turn. Choose another on the left.</Empty>
-      )}
+      {!debt && entries.length + letters.length === 0 && <Empty>This agent has had no turn.</Empty>}
       {entries.slice(-limit).map((entry) => (
         <EntryView key={entry.key} entry={entry} />
       ))}
@@ -117,7 +115,13 @@ const EntryView = memo(({ entry }: { entry: Entry }) => {
       return (
         <div className="letter">
           <small>
-            {entry.label} from {shortName(entry.from)}
+            {entry.label}
+            {entry.label !== "notice" && (
+              <>
+                {" "}
+                from <AgentLink path={entry.from} />
+              </>
+            )}
             {entry.status && `: ${entry.status}`}
           </small>
           <Markdown text={entry.text} />
@@ -138,7 +142,11 @@ const EntryView = memo(({ entry }: { entry: Entry }) => {
     case "call":
       return <CallView call={entry} />;
     case "failure":
-      return <p className="problem">Request failed: {entry.text}</p>;
+      return (
+        <small className="bad" title={entry.text}>
+          A request failed: {brief(entry.text, 300)}
+        </small>
+      );
     case "persona":
       return (
         <p className="rule">

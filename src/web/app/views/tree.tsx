@@ -1,5 +1,5 @@
 import { type KeyboardEvent, useState } from "react";
-import { compact } from "../../../cli/format.ts";
+import { compact, counted } from "../../../cli/format.ts";
 import { depthOf, ROOT } from "../../../core/paths.ts";
 import { type Agent, activityOf } from "../../../core/state.ts";
 import { go } from "../data/route.ts";
@@ -48,7 +48,8 @@ export function AgentTree({ selected }: { selected?: Agent }) {
           {(agent) => {
             const { path, spec, children, own, debt, lastStop } = agent;
             const isOpen = children.length > 0 ? !folded.has(path) : undefined;
-            const doing = debt || (lastStop && lastStop !== "done") ? activityOf(agent, state) : spec.role;
+            const work = [spec.role !== "default" && spec.role, counted(own.usage.requests, "request")];
+            const doing = debt || lastStop !== "done" ? activityOf(agent, state) : work.filter(Boolean).join(" · ");
             return (
               // biome-ignore lint/a11y/useKeyWithClickEvents: The tree handles the keys.
               <div

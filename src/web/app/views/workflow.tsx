@@ -1,6 +1,6 @@
 import { useMemo, useState } from "react";
 import type { WorkflowState } from "../../../core/workflow.ts";
-import { layOut, MOST, type Plan, standingOf, type Unit, unitsOf } from "../data/graph.ts";
+import { layOut, type Plan, standingOf, type Unit, unitsOf } from "../data/graph.ts";
 import { go } from "../data/route.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { AgentLink, Empty } from "../parts/frame.tsx";
@@ -60,11 +60,8 @@ function WorkflowView({ workflow }: { workflow: WorkflowState }) {
         {[...counts].map(([standing, { length }]) => (
           <Pill key={standing} look={[TONES[standing], `${length} ${standing}`]} />
         ))}
-        {layout.isGrid && (
-          <small>
-            Edges are drawn up to {MOST.nodes} nodes. These are the first {drawn.length}.
-          </small>
-        )}
+        {layout.hidesEdges && <small>Too large to draw its edges.</small>}
+        {plan.length > MOST_DRAWN && <small>These are the first {MOST_DRAWN} nodes.</small>}
       </GraphView>
       {selected && <NodeDetails key={selected} name={selected} units={units.get(selected) ?? []} />}
     </>
