@@ -21,10 +21,17 @@ process.on("uncaughtException", (error) => {
   process.exit(EXIT.failed);
 });
 
+/** With no command it is `chat`, but a script that calls plain `covey` gets the help. */
+function withCommand(args: string[]): string[] {
+  const [first] = args;
+  if (first === undefined) return [process.stdin.isTTY && process.stdout.isTTY ? "chat" : "--help"];
+  return first.startsWith("--") && first !== "--help" ? ["chat", ...args] : args;
+}
+
 try {
   const args = process.argv.slice(2);
   const program = await createProgram(args);
-  await program.parseAsync(args.length > 0 ? args : ["--help"], { from: "user" });
+  await program.parseAsync(withCommand(args), { from: "user" });
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode && EXIT.usage;
   else {

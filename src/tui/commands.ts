@@ -91,7 +91,7 @@ const COMMANDS: Command[] = [
 
 /** A path such as `/etc/hosts` is none. */
 export function isCommand(text: string): boolean {
-  return /^\/[a-z]*(\s|$)/i.test(text) && !/^\/root\s/.test(text);
+  return /^\/[a-z]*(\s|$)/i.test(text);
 }
 
 /** The commands that the text is the start of. */
@@ -115,7 +115,9 @@ export function runCommand(ui: Ui, text: string): unknown {
     word,
     COMMANDS.map(({ name }) => name),
   );
-  throw new Refusal(`There is no command ${word}. ${guess ? `Did you mean ${guess}?` : "/help lists them."}`);
+  throw new Refusal(
+    `There is no command ${word}. ${guess ? `Did you mean ${guess}?` : "/help lists them."} A space in front sends it as a message.`,
+  );
 }
 
 function usageOf({ name, takes }: Command): string {

@@ -4,7 +4,20 @@ import { beside, dim, grid, hang, rule, type Tone, tint, wrap } from "./text.ts"
 
 /** With `most`, only the blocks that the last so many rows need are drawn, which keeps a long stream cheap. */
 export function markdown(source: string, width: number, most?: number): string[] {
-  return blocks(Lexer.lex(source), width, { most });
+  try {
+    return blocks(Lexer.lex(most ? lastBlocks(source, most * width * 2) : source), width, { most });
+  } catch (error) {
+    // Nested too deeply for the stack.
+    if (error instanceof RangeError) return wrap(tint(source), width);
+    throw error;
+  }
+}
+
+/** At least `length` characters, from a blank line or from the fence that it is in. */
+function lastBlocks(source: string, length: number): string {
+  const start = Math.max(0, source.lastIndexOf("\n\n", source.length - length));
+  const fences = [...source.slice(0, start).matchAll(/^ *```/gm)];
+  return source.slice(fences.length % 2 === 1 ? fences.at(-1)?.index : start);
 }
 
 function blocks(tokens: Token[], width: number, { most = Number.POSITIVE_INFINITY, tight = false } = {}): string[] {

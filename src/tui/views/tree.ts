@@ -63,7 +63,7 @@ export function treeRows(state: State, reader: Reader, look: TreeLook): string[]
     const { input_tokens, output_tokens } = agent.own.usage;
     const time =
       !agent.debt && agent.lastResult ? durationOf(reader.result(agent.lastResult).ms) : timeOf(agent, state);
-    const figures = `${compact(input_tokens + output_tokens)} ${time.padStart(5)}`;
+    const figures = `${compact(input_tokens + output_tokens).padStart(5)} ${time.padStart(5)}`;
     return spread(`${isShown ? tint("❯", "cyan") : " "} ${glyph} ${name}  ${doing}`, dim(` ${figures}`), width);
   });
   const count =
