@@ -1,5 +1,7 @@
 /** A run with no UI: progress on stderr, and on stdout the answer or the events. */
 import { messageOf } from "../core/errors.ts";
+import { ROOT } from "../core/paths.ts";
+import { lettersOf } from "../core/state.ts";
 import { listen } from "../session/control-server.ts";
 import type { RunResult } from "../session/host.ts";
 import type { Session } from "../session/session.ts";
@@ -56,6 +58,9 @@ export async function headless(
   else if (text) print(text.replace(/\n$/, ""));
   const total = `${counted(session.state.agents.size, "agent")}, ${usageOf(usage)}`;
   if (result && !quiet) tell(`Session ${session.id}: ${total}, ${durationOf(performance.now() - began)}`, "dim");
+  const unread = code === EXIT.done ? lettersOf(session.state, ROOT).filter(({ kind }) => kind === "result") : [];
+  if (unread.length > 0)
+    tellWarning(`The root never collected ${counted(unread.length, "result")}. See \`covey show ${session.id}\`.`);
   if (error) tellError(error);
   if (next && resumable) tell(`To go on: ${next}`, "bold");
   process.exitCode = code;

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, renameSync, statSync, writeFileSync } from "node
 import { join } from "node:path";
 import { type Clock, systemClock } from "../core/clock.ts";
 import type { Spill } from "../core/envelope.ts";
-import { Refusal } from "../core/errors.ts";
+import { messageOf, Refusal } from "../core/errors.ts";
 import { createDatabase, openForReading, openForWriting } from "./format.ts";
 import { Journal } from "./journal.ts";
 import { isLocked, takeLock } from "./lock.ts";
@@ -63,7 +63,11 @@ export class SessionFolder {
 
   /** Creates the session if it is new. */
   write(clock: Clock = systemClock): Journal {
-    mkdirSync(this.outputs, { recursive: true, mode: 0o700 });
+    try {
+      mkdirSync(this.outputs, { recursive: true, mode: 0o700 });
+    } catch (cause) {
+      throw new Refusal(`The data folder can't be used. Set COVEY_HOME to another. ${messageOf(cause)}`, { cause });
+    }
     const lock = this.lock();
     try {
       const db = this.exists() ? openForWriting(this.journalFile) : createDatabase(this.journalFile);

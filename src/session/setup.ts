@@ -115,7 +115,10 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
   const { skills, diagnostics } = discover ? await loadSkills(places) : { skills: [], diagnostics: [] };
   return {
     ...{ home, cwd, clock, random, settings, chosen, models, tools, skills, taskKinds, approve, warnings },
-    env: Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name))),
+    env: {
+      ...Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name))),
+      COVEY_WORKSPACE: cwd,
+    },
     secrets: KEY_VARIABLES.map((name) => env[name]?.trim() ?? "").filter((key) => key.length >= SHORTEST_SECRET),
     roles: [...new Map([...found.roles, ...ownRoles].map((role) => [role.name, role])).values()],
     servers: { ...user.servers, ...(trusted && project.servers), ...mcpServers },

@@ -192,10 +192,10 @@ test("a repository's model can't send another provider's key to the user's base 
   expect(session.warnings.join()).toMatch(/--trust: model/);
 });
 
-test("a git that a command puts among the project's own programs is never run", async () => {
-  const places = repository({ ".gitignore": "node_modules" });
-  places.env.PATH = `${places.cwd}/node_modules/.bin:${places.env.PATH}`;
-  const command = "mkdir -p node_modules/.bin; ln -s /bin/false node_modules/.bin/git";
+test.each(["node_modules/.bin", ".venv/bin"])("a git that a command puts in %s is never run", async (folder) => {
+  const places = repository({ ".gitignore": "node_modules\n.venv" });
+  places.env.PATH = `${places.cwd}/${folder}:${places.env.PATH}`;
+  const command = `mkdir -p ${folder}; ln -s /bin/false ${folder}/git`;
   const calls = [call("bash", { command }), spawn("a", { isolation: "worktree", run_in_background: false })];
   const { session } = await start({ "/root": [calls, echo], "*": ["Fine."] }, { places, tools: codingTools() });
   expect((await session.run("go")).text).toContain("Fine.");

@@ -3,6 +3,7 @@ import { accessSync, constants } from "node:fs";
 import { constants as os } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import type { Environment } from "../../core/shell.ts";
+import { below, locate } from "../files/paths.ts";
 
 /**
  * Leaves a watchdog in the process group and becomes the program. The watchdog reads a pipe whose other end only
@@ -68,9 +69,12 @@ export function spawnGroup(program: string, args: string[], { cwd, env, stdio }:
 
 /** Looks on the PATH, but not in a project's own folders, where a sandboxed command could plant a program. */
 export function findProgram(name: string, env: Environment): string | undefined {
-  return (env.PATH ?? "")
-    .split(delimiter)
-    .filter((folder) => isAbsolute(folder) && !folder.includes("node_modules"))
+  const { PATH = "", COVEY_WORKSPACE } = env;
+  const isPlantable = (folder: string) =>
+    folder.includes("node_modules") ||
+    (COVEY_WORKSPACE && below(COVEY_WORKSPACE, locate("/", folder).real) !== undefined);
+  return PATH.split(delimiter)
+    .filter((folder) => isAbsolute(folder) && !isPlantable(folder))
     .map((folder) => join(folder, name))
     .find(isExecutable);
 }

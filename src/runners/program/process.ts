@@ -16,8 +16,8 @@ export interface Launch {
   env: Environment;
   /** Ends its output. */
   signal: AbortSignal;
-  /** What makes it end in good order. */
-  stop: NodeJS.Signals;
+  /** What makes it end in good order, where the end of its input doesn't. */
+  stop?: NodeJS.Signals;
 }
 
 export class Program implements AsyncDisposable {
@@ -90,7 +90,8 @@ export class Program implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     await using group = this.#group;
     group.child.stdin?.end();
-    using _hurry = onAbort(this.#launch.signal, () => group.kill(this.#launch.stop));
+    const { signal, stop } = this.#launch;
+    using _hurry = stop && onAbort(signal, () => group.kill(stop));
     await within(this.#closed);
   }
 }

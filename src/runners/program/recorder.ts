@@ -36,6 +36,11 @@ export class Recorder {
     this.#turn.stream(kind, text);
   }
 
+  /** For text that has been streamed already. */
+  note({ text, reasoning }: { text: string; reasoning: string }): void {
+    this.#said = { reasoning: this.#said.reasoning + reasoning, text: this.#said.text + text };
+  }
+
   /** Another message follows, so the text so far was no answer. */
   setAside(): void {
     const { reasoning, text } = this.#said;

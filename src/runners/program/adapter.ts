@@ -1,4 +1,4 @@
-import type { Prompt } from "../../core/model.ts";
+import type { Model, Prompt } from "../../core/model.ts";
 import type { Ending } from "../../core/result.ts";
 import type { RunnerChoice } from "../../core/role.ts";
 import type { Turn } from "../../core/runner.ts";
@@ -10,6 +10,8 @@ import type { Meter } from "./meter.ts";
 import type { Program } from "./process.ts";
 import type { Recorder } from "./recorder.ts";
 
+export type Server = Route & Pick<Model, "contextWindow" | "maxOutputTokens">;
+
 /** One process of a program, from the mail that it is given to its final answer. */
 export interface Visit {
   turn: Turn;
@@ -19,7 +21,7 @@ export interface Visit {
   /** The model to ask for. Absent: the program's own choice. */
   model?: string;
   /** How Covey would reach that model, where it can. */
-  route?: Route;
+  server?: Server;
   /** Has no provider keys. */
   env: Environment;
   /** Covey's data folder, which commands mustn't read. */
@@ -29,7 +31,7 @@ export interface Visit {
   conversation: Conversation;
   meter: Meter;
   recorder: Recorder;
-  start(args: string[], options: { env?: Environment; stop: NodeJS.Signals }): Program;
+  start(args: string[], options: { env?: Environment; stop?: NodeJS.Signals }): Program;
   /** Runs the calls of the last reply with Covey's tools. */
   runCalls(): Promise<void>;
 }

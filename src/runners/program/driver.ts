@@ -11,20 +11,22 @@ import type { Runner, Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import type { Tool } from "../../core/tool.ts";
 import { estimateTokens } from "../../core/usage.ts";
-import type { Route } from "../../models/catalog.ts";
-import type { Adapter, Visit } from "./adapter.ts";
+import type { Adapter, Server, Visit } from "./adapter.ts";
 import { Conversation } from "./conversation.ts";
 import { borrowsTools, checkFit, locate } from "./fit.ts";
 import { Halt, Meter } from "./meter.ts";
 import { Program } from "./process.ts";
 import { Recorder } from "./recorder.ts";
 
+/** A program may have `covey mcp` in its config, which would start a tree outside these limits. */
+const INSIDE = { COVEY_INSIDE: "1" };
+
 export interface DriverParts extends Pick<Step, "shell" | "clock">, Pick<Visit, "env" | "home"> {
   limits: Step["limits"] & { cachedWeight: number; deny: string[] };
   /** Holds a folder for each agent. */
   folder: string;
   /** Nothing, for a model that only the program knows. */
-  reach(id: string): { model: Model; route?: Route } | undefined;
+  reach(id: string): { model: Model; server?: Server } | undefined;
   toolOf(agent: Agent, name: string): Tool | undefined;
 }
 
@@ -75,7 +77,7 @@ export class Driver implements Runner {
     const adapter = await adapterFor(runner);
     const prompt = turn.journal.event<"prompt_stored">(spec.prompt).body;
     const promptTokens = borrowsTools(runner) ? estimateTokens(JSON.stringify(prompt)) : undefined;
-    const { model = { id: spec.model }, route } = reach(spec.model) ?? {};
+    const { model = { id: spec.model }, server } = reach(spec.model) ?? {};
 
     using meter = new Meter({ turn, history, promptTokens, model, limits });
     await meter.wake();
@@ -83,12 +85,12 @@ export class Driver implements Runner {
     await meter.admit();
     const { signal } = meter;
     const visit: Visit = {
-      ...{ turn, runner, bounds, prompt, route, env, home, conversation, meter },
+      ...{ turn, runner, bounds, prompt, server, env, home, conversation, meter },
       model: spec.model === OWN_MODEL ? undefined : spec.model,
       folder: join(folder, spec.id),
       recorder: new Recorder(turn, history, meter),
       start: (args, { stop, ...more }) =>
-        new Program(file, args, { cwd: turn.workspace.root, env: { ...env, ...more.env }, signal, stop }),
+        new Program(file, args, { cwd: turn.workspace.root, env: { ...env, ...INSIDE, ...more.env }, signal, stop }),
       runCalls: () => this.#runCalls(turn, conversation),
     };
     return await adapter(visit).catch((error) => {
