@@ -21,8 +21,7 @@ export const dashboard: Workload = async ({ quick, rounds }) => {
       await using page = await browser.newPage();
       const start = performance.now();
       await page.goto(`${server.url}#session=${folder?.id}`, { waitUntil: "commit" });
-      await page.waitForFunction(`document.querySelector("[data-figure=agents] dd")?.textContent == ${count + 1}
-        && document.querySelector("[role=treeitem]") && document.querySelector(".rows .lane")`);
+      await page.waitForFunction(isDrawn, count + 1);
       seconds.push((performance.now() - start) / 1000);
     }
     const [agents, events] = [count, JSON.parse(stdout).events].map((each) => each.toLocaleString("en"));
@@ -31,3 +30,11 @@ export const dashboard: Workload = async ({ quick, rounds }) => {
   }
   return rows;
 };
+
+/** Runs in the page. */
+function isDrawn(agents: number) {
+  const [figure, ...parts] = ["[data-figure=agents] dd", "[role=treeitem]", ".rows .lane"].map((selector) =>
+    document.querySelector(selector),
+  );
+  return figure?.textContent === String(agents) && parts.every(Boolean);
+}
