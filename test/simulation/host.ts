@@ -35,11 +35,12 @@ export const ACTIONS = {
 };
 
 export function run(world, prompt) {
+  const since = world.session?.state.seq;
   world.attempt(
     (session) => session.run(prompt),
     (result) => {
       if (prompt) world.tell("accepted", prompt);
-      world.tell("ran", result);
+      world.tell("ran", { ...result, since });
     },
   );
 }

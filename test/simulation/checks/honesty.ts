@@ -19,6 +19,8 @@ export function honesty({ ledger, marks }) {
   /** By agent: the texts of its replies since it was asked, and whether the last thing it did was to answer. */
   const said = new Map();
   const answered = new Set();
+  /** The root's result at the last moment when the tree was quiet and then went on. */
+  let before = { seq: 0 };
 
   function judge({ agent, status, partial, stop_reason, body }) {
     assert.equal(`${status}${partial ? " partial" : ""}`, STATUSES[stop_reason], `${stop_reason} shows as ${status}.`);
@@ -39,6 +41,7 @@ export function honesty({ ledger, marks }) {
   return {
     event(event) {
       const { type, agent } = event;
+      if (ledger.isQuiet && type === "mail") before = { ...ledger.agents.get(ROOT).result, seq: ledger.seq };
       if (type === "delivered") answered.delete(agent);
       if (type === "replied") {
         const text = event.body.content.find((part) => part.type === "text")?.text ?? "";
@@ -53,8 +56,10 @@ export function honesty({ ledger, marks }) {
       answered.delete(agent);
     },
 
-    ran({ status, stop_reason, suspended }) {
+    ran({ status, stop_reason, suspended, since }) {
       if (suspended) return assert.notEqual(status, "completed", "A suspended run shows as completed.");
+      // The next run can begin and end before the commit that reports this one.
+      if (before.seq > since && before.stop_reason === stop_reason) return;
       const { result } = ledger.agents.get(ROOT);
       if (ledger.isQuiet && result?.seq > ledger.run.start) {
         assert.equal(stop_reason, result.stop_reason, `The run is ${stop_reason}, and its root ${result.stop_reason}.`);
