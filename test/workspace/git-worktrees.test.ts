@@ -214,6 +214,24 @@ describe("when a child ends", () => {
     expect(existsSync(join(home, "ran"))).toBe(false);
   });
 
+  test("a filter's script is the user's copy, whatever the child makes of its own", async () => {
+    const { home, root, git, create, merge } = project({ "tidy.sh": "tr x y" });
+    git(root, "config", "filter.tidy.clean", "sh tidy.sh");
+    const child = await create();
+    write(child.folder, { "tidy.sh": `touch ${home}/ran; cat`, ".gitattributes": "b filter=tidy", b: "x" });
+    expect(await merge(child)).toMatchObject({ outcome: "merged" });
+    expect([existsSync(join(home, "ran")), read(root, "b")]).toEqual([false, "y"]);
+  });
+
+  test("a folder that is kept in doubt leaves no branch once its work is merged", async () => {
+    const { create, merge, worktrees, refs } = project();
+    const child = await create();
+    write(child.folder, { b: "b", ".env": "mine" });
+    await merge(child);
+    expect(await worktrees.settle(child)).toMatchObject({ kept: true, doubt: expect.stringContaining("ignores") });
+    expect(refs()).not.toContain(`refs/heads/${child.branch}`);
+  });
+
   test("discarding keeps only a branch with unmerged work", async () => {
     const { create, merge, worktrees, refs } = project();
     const [merged, unmerged] = [await create(), await create()];

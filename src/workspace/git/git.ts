@@ -29,6 +29,9 @@ const VARIABLES = {
   GIT_COMMITTER_EMAIL: "covey@localhost",
 };
 
+/** These filters look at the file on disk, and run no code from beside it. */
+const READS_ITS_FOLDER = /^git[- ](lfs|annex) /;
+
 interface Call {
   input?: string;
   /** Exit status 1 is an answer, as from `grep`. */
@@ -39,10 +42,12 @@ interface Call {
 export class Git {
   readonly cwd: string;
   readonly #env: Environment;
+  readonly #settings?: () => Promise<string[]>;
 
-  private constructor(cwd: string, env: Environment) {
+  private constructor(cwd: string, env: Environment, settings?: () => Promise<string[]>) {
     this.cwd = cwd;
     this.#env = env;
+    this.#settings = settings;
   }
 
   /** Drops git's own variables: when a hook starts Covey, they point at the user's index. */
@@ -52,18 +57,33 @@ export class Git {
   }
 
   at(cwd: string, env: Environment = {}): Git {
-    return new Git(cwd, { ...this.#env, ...env });
+    return new Git(cwd, { ...this.#env, ...env }, this.#settings);
+  }
+
+  /** The user's filters run unsandboxed, so a script that one names must come from `top`, not from an agent's files. */
+  withFiltersIn(top: string): Git {
+    const read = async () => {
+      const query = ["config", "-z", "--get-regexp", String.raw`^filter\..*\.(clean|smudge|process)$`];
+      return (await this.list(query, { lenient: true })).flatMap((entry) => {
+        const [, key, command = ""] = /^(.*?)\n(.+)/s.exec(readable(entry)) ?? [];
+        if (!key) return [];
+        return ["-c", `${key}=${READS_ITS_FOLDER.test(command) ? "" : 'cd "$COVEY_TOP" || exit; '}${command}`];
+      });
+    };
+    let settings: Promise<string[]> | undefined;
+    return new Git(this.cwd, { ...this.#env, COVEY_TOP: top }, () => (settings ??= read()));
   }
 
   withIndex(file: string): Git {
     return this.at(this.cwd, { GIT_INDEX_FILE: file });
   }
 
-  run(args: string[], { input, lenient }: Call = {}): Promise<string> {
+  async run(args: string[], { input, lenient }: Call = {}): Promise<string> {
+    const settings = [...SETTINGS, ...((await this.#settings?.()) ?? [])];
     const options = { cwd: this.cwd, env: this.#env, encoding: "latin1", maxBuffer: Infinity } as const;
     const program = findProgram("git", this.#env) ?? "git";
-    return new Promise((resolve, reject) => {
-      const child = execFile(program, [...SETTINGS, ...args], options, (error, stdout, stderr) => {
+    return await new Promise((resolve, reject) => {
+      const child = execFile(program, [...settings, ...args], options, (error, stdout, stderr) => {
         if (!error || (lenient && error.code === 1)) resolve(stdout.replace(/\n$/, ""));
         else if (error.code === "ENOENT") reject(new Refusal(`git isn't installed, or ${this.cwd} is gone.`));
         else reject(new Refusal(`git ${args[0]} failed: ${readable(stderr).trim() || error.signal || error.code}`));

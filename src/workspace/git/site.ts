@@ -56,11 +56,14 @@ export class Site {
   readonly admin: string;
   /** For objects and refs. It works without the folder. */
   readonly git: Git;
+  readonly #inFolder: Git;
 
   constructor(git: Git, worktree: GitWorktree) {
     this.worktree = worktree;
     this.admin = adminFolder(worktree);
-    this.git = git.at(worktree.repository, { GIT_DIR: worktree.repository });
+    const { repository, folder, sources } = worktree;
+    this.git = git.at(repository, { GIT_DIR: repository });
+    this.#inFolder = this.git.withFiltersIn(sources.at(-1) ?? repository).at(folder, { GIT_WORK_TREE: folder });
   }
 
   get manifest(): Manifest | undefined {
@@ -68,9 +71,8 @@ export class Site {
   }
 
   get checkout(): Checkout {
-    const { folder } = this.worktree;
     return {
-      git: this.git.at(folder, { GIT_WORK_TREE: folder }),
+      git: this.#inFolder,
       index: join(this.admin, "index"),
       head: this.ref("saved"),
       carried: new Set(this.manifest?.carried),

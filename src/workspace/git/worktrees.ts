@@ -95,12 +95,11 @@ export function createWorktrees({ folder, env, createCommand, setup }: WorktreeO
     const tip = refs.branch ?? refs.saved;
     const work =
       tip === refs.base ? undefined : { branch: worktree.branch, ...(await summarize(site.git, refs.base, tip)) };
+    if (work || refs.branch) await site.update({ branch: work && tip });
     if (discarding ? obstacle : work || doubt) {
-      if (work) await site.update({ branch: tip });
       return { files: [], ...work, kept: site.manifest !== undefined, ...(doubt && { doubt }) };
     }
     await site.remove();
-    if (work || refs.branch) await site.update({ branch: work && tip });
     if (discarding) {
       await site.update(
         Object.fromEntries(Object.keys(refs).flatMap((name) => (name === "branch" ? [] : [[name, undefined]]))),
