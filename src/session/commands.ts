@@ -8,6 +8,10 @@ import { describeCommand } from "../tools/coding/bash.ts";
 import { authorize } from "../tree/approvals.ts";
 import type { Runtime } from "./runtime.ts";
 
+/** Otherwise only the last command counts, and `npm test | tail` always passes. */
+const STRICT = "set -eo pipefail; ";
+const BROKEN_PIPE = 141;
+
 export interface Command {
   command: string;
   /** Names it in an approval request. A yes holds for repeats under that name until the agent's result. */
@@ -32,13 +36,16 @@ export async function runCommand({ tree, shell, setup }: Runtime, agent: Agent, 
   } = spec;
   const call = { id: spec.purpose, tool: "bash", input: { command } };
   if (!spec.configured) await authorize(tree, agent, call, { kind: "shell", command }, signal);
-  const result = await shell.run(command, {
+  const result = await shell.run(STRICT + command, {
     ...{ workspace, env, timeoutMs, signal },
     mode: tree.modeOf(agent),
     file: spec.file ?? tree.tasks.fileOf(newId("c", setup.random)),
     authorize: async (access, asking) => void (await authorize(tree, agent, call, access, asking)),
   });
   signal.throwIfAborted();
+  if (result.exitCode === BROKEN_PIPE) {
+    result.blocked.push("A reader such as head left a pipe early. sed -n 1,10p reads to the end.");
+  }
   return describeCommand(result, timeoutMs);
 }
 

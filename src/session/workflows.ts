@@ -178,7 +178,8 @@ export class Workflows {
     this.#launches.set(id, launch);
   }
 
-  async #work({ id, file, signal }: Parameters<Job["run"]>[0]): ReturnType<Job["run"]> {
+  async #work(job: Parameters<Job["run"]>[0]): ReturnType<Job["run"]> {
+    const { id, signal } = job;
     const { tree } = this.#runtime;
     const task = tree.state.tasks.get(id);
     const stopAgents = () => {
@@ -189,7 +190,7 @@ export class Workflows {
     const starting = this.#prepare(id, signal);
     this.#runs.set(id, starting);
     try {
-      const outcome = await (await starting).run(file);
+      const outcome = await (await starting).run(job);
       if (!outcome.failed || isModels(tree.state, id)) this.#launches.delete(id);
       return outcome;
     } catch (error) {

@@ -5,7 +5,7 @@ import type { Role } from "../core/role.ts";
 import { AGENT_KEYS, COMPUTED, NAME, NODE_KEYS, type NodeSpec } from "./definition.ts";
 import { type Faults, isMap, type Place } from "./faults.ts";
 import type { Node } from "./plan.ts";
-import { bare, parseCondition, referencesIn } from "./references.ts";
+import { bare, fillShell, parseCondition, referencesIn } from "./references.ts";
 
 /** What the session offers. Each throws the reason for a no. */
 export interface Catalog {
@@ -73,7 +73,9 @@ export function checkReferences(node: Node, nodes: Map<string, Node>, inputs: ob
 
   for (const key of ["prompt", "run", "check"] as const) {
     const template = spec[key];
-    if (typeof template === "string") for (const reference of referencesIn(template)) check(key, reference);
+    if (typeof template !== "string") continue;
+    for (const reference of referencesIn(template)) check(key, reference);
+    if (key !== "prompt") faults.attempt(["nodes", name, key], () => fillShell(template, String));
   }
   if (typeof spec.for_each === "string") check("for_each", bare(spec.for_each));
   if (typeof spec.when === "string") {

@@ -8,8 +8,9 @@ const CONDITION = new RegExp(
   String.raw`^(not +|! *)?(${REFERENCE})(?: *(==|!=|>=|<=|>|<) *("[^"]*"|'[^']*'|[^\s"'=]+))?$`,
   "u",
 );
-/** An escape, a comment or a quoted string; or else a run of other text. */
-const SHELL_TOKEN = /\\[^{]|(?<=^|\s)#.*|"(?:\\[\s\S]|[^"\\])*"|'[^']*'|\\?[^\\#"']+/g;
+/** A here-document, an escape, a comment or a quoted string; or else a run of other text. */
+const SHELL_TOKEN =
+  /(?<!<)<<-? *(["'\\]?)(\w+)["']?(.*)(\n[\s\S]*?^\t*\2$)|\\[^{]|(?<=^|\s)#.*|"(?:\\[\s\S]|[^"\\])*"|'[^']*'|\\?[^\\#"'<]+/gm;
 
 export function referencesIn(template: string): string[] {
   return [...template.matchAll(PLACEHOLDER)].flatMap(([, escaped, reference = ""]) => (escaped ? [] : [reference]));
@@ -54,10 +55,17 @@ export function fillCommand(template: string, scope: Scope): { command: string; 
     // This form is one whole word whether or not it stands in double quotes or a here-document.
     return `\${${name}+"$${name}"}`;
   };
-  const command = template.replace(SHELL_TOKEN, (token) =>
-    fill(token, (reference) => (token.startsWith("'") ? `'${variable(reference)}'` : variable(reference))),
-  );
-  return { command, env };
+  return { command: fillShell(template, variable), env };
+}
+
+/** Throws where the shell would take a variable for plain text. */
+export function fillShell(template: string, variable: (reference: string) => string): string {
+  return template.replace(SHELL_TOKEN, (token, quote, end, rest = "", body?: string) => {
+    if (body === undefined) return fill(token, (name) => (token[0] === "'" ? `'${variable(name)}'` : variable(name)));
+    const [reference] = quote ? referencesIn(body) : [];
+    if (reference) throw new Refusal(`{{${reference}}} can't reach a quoted here-document. Write <<${end}.`);
+    return token.slice(0, -(rest + body).length) + fillShell(rest, variable) + fill(body, variable);
+  });
 }
 
 export interface Condition {

@@ -3,7 +3,7 @@
 import { appendFileSync } from "node:fs";
 import { Refusal } from "../core/errors.ts";
 import type { Agent } from "../core/state.ts";
-import type { JobOutcome } from "../core/task.ts";
+import type { Job, JobOutcome } from "../core/task.ts";
 import { brief } from "../core/text.ts";
 import { isModels, type NodeStatus } from "../core/workflow.ts";
 import { type Choice, Guide } from "./guide.ts";
@@ -13,6 +13,9 @@ import { Scheduler } from "./scheduler.ts";
 import { countsOf, summaryOf, unitsIn } from "./summary.ts";
 
 export { planOf } from "./plan.ts";
+
+/** A running workflow updates its task this often at most. */
+const UPDATE_MS = 100;
 
 export interface Standing<Outputs = Record<string, unknown>> {
   /** Of the nodes that completed. That of a `for_each` is a list. */
@@ -34,23 +37,28 @@ export class WorkflowRun {
     this.#scheduler = new Scheduler(plan, parts);
   }
 
-  /** `file` gets a line for each node that ends. */
-  async run(file: string): Promise<JobOutcome> {
+  /** The task's file gets a line for each node that ends. */
+  async run({ file, progress }: Parameters<Job["run"]>[0]): Promise<JobOutcome> {
     const scheduler = this.#scheduler;
     const { tree, workflow } = this.#parts;
     using guide = this.#plan.mode === "guided" ? new Guide(scheduler, this.#parts) : undefined;
     this.#guide = guide;
     const lines: string[] = [];
+    let timer: Disposable | undefined;
     const flush = () => {
+      timer?.[Symbol.dispose]();
+      timer = undefined;
+      if (lines.length === 0) return;
       try {
-        if (lines.length > 0) appendFileSync(file, lines.splice(0).join(""), { mode: 0o600 });
+        appendFileSync(file, lines.splice(0).join(""), { mode: 0o600 });
+        progress(`${scheduler.progress.join(" of ")} nodes ended`);
       } catch (error) {
         tree.end(error as Error);
       }
     };
     using _flush = { [Symbol.dispose]: flush };
     scheduler.onChange = (ended) => {
-      if (ended.length > 0 && lines.length === 0) tree.parts.clock.soon(flush);
+      if (ended.length > 0) timer ??= tree.parts.clock.after(UPDATE_MS, flush);
       for (const { name, status, text } of ended) lines.push(`${name}: ${status}. ${brief(text, 200)}\n`);
       guide?.tell(ended);
     };

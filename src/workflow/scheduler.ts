@@ -60,6 +60,11 @@ export class Scheduler {
     return this.#running === 0;
   }
 
+  /** Each element of a `for_each` counts, once its list is known. */
+  get progress(): [ended: number, total: number] {
+    return [this.#ended, this.#total];
+  }
+
   /** Resolves when every node has an outcome. */
   async run(): Promise<void> {
     const { tree, workflow, signal } = this.#parts;
@@ -178,7 +183,7 @@ export class Scheduler {
     const latest = this.#parts.workflow.nodes.get(unit.name);
     const last = latest?.key === unit.key ? latest : undefined;
     const isAgent = unit.work.kind === "agent";
-    const mayRepeat = isAgent || (unit.node.spec.idempotent ?? unit.work.kind === "function");
+    const mayRepeat = isAgent || unit.node.spec.idempotent;
     const wasCutOff = last?.type === "node_started" || last?.status === "unknown";
     if (last?.type === "node_ended" && last.status === "completed") this.#end(unit, this.#worker.recall(last));
     else if (last?.type === "node_started" && last.call && this.#canGoOn(last.call)) {
@@ -204,7 +209,7 @@ export class Scheduler {
     const step = this.steps.get(unit.node.name) as Step;
     const before = this.#parts.tree.state.seq;
     this.#ended++;
-    let outcome = this.#record(unit, ending, blocks);
+    let outcome = this.#record(unit, ending, blocks, this.progress);
     if (outcome.seq > before) this.#news.push(outcome);
     if (blocks && this.#plan.fail_fast) this.halt(`${unit.name} did not complete, and the workflow has fail_fast.`);
     if (step.elements) {
@@ -230,6 +235,7 @@ export class Scheduler {
     { name, key }: Pick<Unit, "name" | "key">,
     { status, text, output, result }: Ending,
     blocks: boolean,
+    progress?: Scheduler["progress"],
   ): Outcome {
     const { tree, owner, workflow } = this.#parts;
     const last = workflow.nodes.get(name);
@@ -243,7 +249,7 @@ export class Scheduler {
           key,
           status,
           result,
-          progress: [this.#ended, this.#total],
+          progress,
           body: result ? {} : { text: text === output ? undefined : text, output },
         });
     return { name, status, text, output, result, seq, blocks };

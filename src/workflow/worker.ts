@@ -10,7 +10,7 @@ import { tryShell } from "./nodes/shell.ts";
 import { textOf } from "./references.ts";
 import type { Ending, Unit } from "./unit.ts";
 
-/** Quick functions follow each other within one tick, and so share a commit, for this long at most. */
+/** Quick idempotent functions follow each other within one tick, and so share a commit, for this long at most. */
 const LONGEST_TICK_MS = 5;
 
 export class Worker {
@@ -59,7 +59,7 @@ export class Worker {
       if (work.kind === "agent") return await tryAgent(parts, given);
       if (work.kind === "shell") return await tryShell(parts, given, work);
       const { clock, journal } = parts.tree.parts;
-      if (clock.now() - this.#lastCommit >= LONGEST_TICK_MS) {
+      if (unit.node.spec.idempotent && clock.now() - this.#lastCommit >= LONGEST_TICK_MS) {
         await journal.committed();
         this.#lastCommit = clock.now();
         controller.signal.throwIfAborted();

@@ -181,3 +181,44 @@ test("an output that is too long to keep is never taken for an empty list", asyn
   const { nodes: ended } = await (await flow({ nodes })).run();
   expect(ended.each).toEqual({ status: "failed", text: expect.stringContaining("over 4 MiB") });
 });
+
+test("a command fails if any line of it or any part of a pipe does, and so does a check", async () => {
+  const { run } = await flow({
+    nodes: {
+      lines: { run: "false\necho after" },
+      pipe: { run: "false | cat" },
+      checked: { prompt: "x", check: "false | tail" },
+      head: { run: "yes | head -1" },
+      allowed: { run: "false || true" },
+    },
+  });
+  const result = await run();
+  expect(statuses(result)).toEqual({
+    ...{ lines: "failed", pipe: "failed", checked: "failed", head: "failed" },
+    allowed: "completed",
+  });
+  expect(result.nodes.head.text).toContain("left a pipe early");
+});
+
+test("a value reaches a here-document as it is, and a quoted one is refused", async () => {
+  const inputs = { x: "a  $(b)" };
+  const command =
+    "cat <<END | sed 's/$/!/'\nit's {{inputs.x}}, isn't it\nEND\ncat <<'RAW'\n$x's\nRAW\necho '{{inputs.x}}'";
+  const { run, write } = await flow({ inputs, nodes: { a: { run: command } } });
+  expect((await run()).outputs.a).toBe("it's a  $(b), isn't it!\n$x's\na  $(b)");
+  write({ inputs, nodes: { a: { run: "cat <<'END'\n{{inputs.x}}\nEND" } } });
+  await expect(run()).rejects.toThrow("Write <<END.");
+});
+
+test("a running workflow's task tells how far it is", async () => {
+  const { session, run } = await flow(
+    { nodes: { a: { prompt: "x" }, b: { needs: "a", prompt: "hang" } } },
+    ({ task }) => (task === "hang" ? { hang: true } : "ok"),
+  );
+  const told = Promise.withResolvers();
+  session.subscribe((event) => event.type === "task_progress" && told.resolve(event.activity));
+  const running = run();
+  expect(await told.promise).toBe("1 of 2 nodes ended");
+  await session.stop();
+  await running;
+});

@@ -143,7 +143,7 @@ test("on random graphs with failures and a crash, no node starts early or runs t
           const run = () => (act(index) ? index : Promise.reject(new Error("failed")));
           built = isAgent
             ? built.agent(`n${index}`, { needs, prompt: `${index}` })
-            : built.call(`n${index}`, { needs, run, idempotent: false });
+            : built.call(`n${index}`, { needs, run });
         }
         const { session } = await start(({ task }) => (act(Number(task)) ? "ok" : BROKEN), {
           maxRunning,

@@ -145,3 +145,8 @@ test("task_output lists the nodes that have ended", async () => {
   await session.run("go");
   expect(lastOf("/root").last).toContain("a: completed. did first\nb: completed. did second");
 });
+
+test.each([[{ nodes: { a: { prompt: "x" } } }], [`\`\`\`yaml\n${CHAIN}\n\`\`\``]])(
+  "a workflow may come as an object or in a code fence",
+  async (workflow) => expect(await answerTo(workflow)).toContain("Started the workflow"),
+);

@@ -13,7 +13,7 @@ export async function tryFunction(
 ): Promise<Ending> {
   const { unit, attempt, controller } = given;
   const { signal } = controller;
-  const { idempotent = true, timeout = parts.usualTimeout } = unit.node.spec;
+  const { idempotent, timeout = parts.usualTimeout } = unit.node.spec;
   if (!idempotent) await commitStart(parts, given);
   const { inputs, needs, item } = work.scope;
   const running = Promise.resolve(work.run({ inputs, needs, item, signal }));
