@@ -72,7 +72,8 @@ test("a cancellation that crosses the answer loses nothing, and stdout has only 
 test("a later server goes on with the session, and repeats no result", async () => {
   const first = await connect({ "/root/slow": [{ hang: true }], "*": ["Fast is done"] });
   await first.use("spawn_agent", { task_name: "slow", message: "Look" });
-  expect(await first.use("spawn_agent", { message: "Look", run_in_background: false })).toContain("Fast is done");
+  await first.use("spawn_agent", { message: "Look" });
+  expect(await first.use("wait_agent")).toContain("Fast is done");
   await first.client.close();
   const { use } = await connect({ "*": ["Slow is done"] }, { places: first.places, flags: ["--resume", "last"] });
   expect(await use("wait_agent")).toContain("Slow is done");
@@ -108,7 +109,8 @@ test.each(["legacy", "auto"])("approvals use elicitation, with %s negotiation", 
 
 test("without elicitation a request is denied, with the flag that allows it", async () => {
   const { use } = await connect(writer, { flags });
-  expect(await use("spawn_agent", { message: "Write", run_in_background: false })).toContain("covey mcp --allow");
+  await use("spawn_agent", { message: "Write" });
+  expect(await use("wait_agent")).toContain("covey mcp --allow");
 });
 
 test("a server that a tree started offers no tools", async () => {

@@ -10,14 +10,14 @@ import { offline } from "./programs.ts";
 export const PACKAGE = join(import.meta.dirname, "../..");
 
 /** A scripted model server, and scratch places in which the programs use it. */
-export async function stage(agents, { options = (_url, _home) => ({}), ...serverOptions } = {}) {
-  const server = await startModelServer(byAgent(agents), serverOptions);
+export async function stage(agents, { options = (_url) => ({}) } = {}) {
+  const server = await startModelServer(byAgent(agents));
   onTestFinished(async () => {
     await server[Symbol.asyncDispose]();
     expect(server.rejected).toEqual([]);
   });
   const { cwd, home, env: own } = scratch();
-  const env = { ...offline(own.HOME, server.url, options(server.url, home)), COVEY_HOME: home };
+  const env = { ...offline(own.HOME, server.url, options(server.url)), COVEY_HOME: home };
   const run = async (program, ...args) => {
     const running = promisify(execFile)(program, args, { cwd, env, maxBuffer: 1e8 });
     running.child.stdin.end();

@@ -4,7 +4,9 @@ import { expect, test } from "vitest";
 import { call } from "../../src/testing/index.ts";
 import { PACKAGE, resultsIn, stage } from "./hosts.ts";
 
-const serverArgs = (url) => [join(PACKAGE, "bin/covey.js"), "mcp", "--model", "compatible/m", "--base-url", url];
+const COVEY = join(PACKAGE, "bin/covey.js");
+const JOINED = /Joined: result of (one, result of two|two, result of one)\n/;
+const serverArgs = (url) => [COVEY, "mcp", "--model", "compatible/m", "--base-url", url];
 const children = { "*": ({ agent }) => `result of ${agent.slice(6)}` };
 
 /** Hosts put a prefix or a namespace before a server's tools. */
@@ -20,17 +22,18 @@ const moves = [
 ];
 
 test("Codex delegates through covey mcp", async () => {
-  const options = (url, home) => ({
+  const options = (url) => ({
     codexConfig: `[mcp_servers.covey]
 command = "node"
 args = ${JSON.stringify(serverArgs(url))}
-env.COVEY_HOME = ${JSON.stringify(home)}
+env_vars = ["COVEY_HOME"]
 required = true
 startup_timeout_sec = 60
 default_tools_approval_mode = "approve"`,
   });
   const { run } = await stage({ "/root": moves, ...children }, { options });
-  expect(await run("codex", "exec", "--skip-git-repo-check", "Go")).toContain("Joined: result of one, result of two");
+  expect(await run("codex", "exec", "--skip-git-repo-check", "Go")).toMatch(JOINED);
+  expect(await run("node", COVEY, "show", "last")).toContain("two");
 });
 
 test("opencode delegates through covey mcp", async () => {
@@ -38,7 +41,7 @@ test("opencode delegates through covey mcp", async () => {
   const { run, cwd, server } = await stage({ "/root": root, ...children });
   const covey = { type: "local", command: ["node", ...serverArgs(server.url)], timeout: 60_000 };
   writeFileSync(join(cwd, "opencode.json"), JSON.stringify({ mcp: { covey } }));
-  expect(await run("opencode", "run", "Go")).toContain("Joined: result of one, result of two");
+  expect(await run("opencode", "run", "Go")).toMatch(JOINED);
 });
 
 test("the MCP inspector delegates, and gets the result from a later server", async () => {

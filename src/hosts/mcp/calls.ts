@@ -6,7 +6,7 @@ import { Handover } from "./handover.ts";
 import type { Questions } from "./questions.ts";
 
 /** Hosts give up on a call after 60 seconds, unless they are set otherwise. */
-export const LONGEST_WAIT_MS = 45_000;
+const LONGEST_WAIT_MS = 45_000;
 const PROGRESS_MS = 5000;
 
 type Request = ServerContext["mcpReq"];
@@ -20,14 +20,13 @@ export class Calls {
     this.handover = new Handover(root.mail);
     this.#root = root;
     this.#questions = questions;
-    // A foreground spawn would keep the host from the wait that asks.
-    questions.on("asked", () => root.session.background());
   }
 
   async answer(tool: string, input: Record<string, unknown>, request: Request) {
     using _progress = this.#showProgress(request);
     if (tool === "wait_agent") return await this.#wait(input, request);
-    const result = await this.#root.call(tool, input, request.signal);
+    const { run_in_background: _, ...rest } = input;
+    const result = await this.#root.call(tool, rest, request.signal);
     const isOwed = !result.failed && this.#root.mail.isExpected;
     return this.#reply(result, request, isOwed ? "Results come only through wait_agent." : "");
   }

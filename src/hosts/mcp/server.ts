@@ -6,7 +6,7 @@ import type { ToolSchema } from "../../core/model.ts";
 import type { SessionOptions } from "../../session/options.ts";
 import { type OutsideRoot, openRoot } from "../../session/outside.ts";
 import { INSIDE } from "../inside.ts";
-import { Calls, LONGEST_WAIT_MS } from "./calls.ts";
+import { Calls } from "./calls.ts";
 import { Questions } from "./questions.ts";
 
 const IDENTITY = { name: "covey", version: "1" };
@@ -19,7 +19,6 @@ export async function serveMcp(options: SessionOptions, signal: AbortSignal, onO
   if (process.env[INSIDE]) return await serve(() => new Server(IDENTITY), signal);
   const questions = new Questions();
   const root = await openRoot({
-    backgroundAfter: LONGEST_WAIT_MS / 1000,
     ...options,
     ...{ env: { ...process.env, [INSIDE]: "1" }, wakes: false, approve: questions.approve },
   });
@@ -64,9 +63,9 @@ async function serve(createServer: () => Server, signal: AbortSignal, onCancel?:
   await connection.close();
 }
 
-/** Covey sees nothing of an MCP host's conversation, so there is none to fork. */
+/** Covey sees no conversation that it could fork. And no spawn waits, since only a wait can be repeated after a question. */
 function describe({ name, description, inputSchema }: ToolSchema): Tool {
-  const { fork_turns: _, ...properties } = inputSchema.properties ?? {};
+  const { fork_turns: _fork, run_in_background: _background, ...properties } = inputSchema.properties ?? {};
   const annotations = { readOnlyHint: READ_ONLY.includes(name) };
   return { name, description, annotations, inputSchema: { ...inputSchema, properties } as Tool["inputSchema"] };
 }
