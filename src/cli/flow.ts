@@ -2,10 +2,14 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { Refusal } from "../core/errors.ts";
+import { parseModel } from "../models/catalog.ts";
 import { findRole } from "../roles/listing.ts";
+import { OWN } from "../roles/tool-names.ts";
 import { openSession } from "../session/open.ts";
 import { gather } from "../session/setup.ts";
+import { checkKnown } from "../session/toolbox.ts";
 import { codingTools } from "../tools/coding/index.ts";
+import type { Catalog } from "../workflow/check.ts";
 import { readPlan } from "../workflow/file.ts";
 import { mermaidOf } from "../workflow/mermaid.ts";
 import type { Plan } from "../workflow/plan.ts";
@@ -54,8 +58,18 @@ export function addFlow(flow: Command): void {
 /** Needs no key and opens no session. Faults are printed one a line, as editors read them. */
 async function checked(file: string, flags: FlowFlags, inputs?: Plan["inputs"]): Promise<Plan | undefined> {
   const { roles } = await gather({ ...sessionOptions(flags), tools: codingTools() });
+  const catalog: Catalog = {
+    role: (name) => findRole(roles, name),
+    model: parseModel,
+    // The tools of MCP servers are known only once those run.
+    tools: (_role, names) =>
+      checkKnown(
+        names.filter((name) => !name.includes("mcp")),
+        OWN,
+      ),
+  };
   try {
-    return readPlan(resolve(file), { inputs, catalog: { role: (name) => findRole(roles, name) } }, file);
+    return readPlan(resolve(file), { inputs, catalog }, file);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     tell(error.message, "red");

@@ -61,12 +61,13 @@ function notificationOf(mail: MailEvent, text: string): string {
   if (mail.type === "mail") return tag("task-notification", { from: mail.from, status: mail.status }, text);
   if (mail.type === "task_ended") return tag("task-notification", { task: mail.id, status: mail.status }, text);
   const { agent, status, stop_reason, tool_calls, tokens, budget, duration_ms, branch, diffstat, merged } = mail;
+  const doubt = mail.doubt && `The worktree may hold more: ${mail.doubt}.`;
   const partial = mail.partial || undefined;
   const files = someOf(mail.body.files, 10) || undefined;
   const facts = { agent, status, stop_reason, partial, tool_calls, tokens, budget, duration_ms };
   return tag(
     "task-notification",
-    { ...facts, files, branch, diffstat, merged, worktree: branch ? undefined : mail.worktree },
+    { ...facts, files, branch, diffstat, merged, worktree: branch && !doubt ? undefined : mail.worktree, doubt },
     text,
   );
 }

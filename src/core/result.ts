@@ -28,6 +28,8 @@ export interface Changes {
   diffstat?: string;
   /** Its folder, while that is kept. */
   worktree?: string;
+  /** Why that folder may hold work that no branch or merge has. */
+  doubt?: string;
   merged?: boolean;
 }
 

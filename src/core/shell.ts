@@ -14,6 +14,8 @@ export interface CommandOptions {
   signal: AbortSignal;
   /** Gets the output. Its folder exists. */
   file: string;
+  /** Gets stdout once more, without stderr. The two may then reach `file` in another order. */
+  stdoutFile?: string;
   /** Asked once for each domain that a sandboxed command connects to. Throws on a no. */
   authorize(access: Access, signal: AbortSignal): Promise<void>;
 }

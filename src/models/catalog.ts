@@ -37,6 +37,18 @@ export function qualifyModel(name: string): string {
   return ALIASES.get(bare) ?? name;
 }
 
+/** Checks the name alone, and needs no key. */
+export function parseModel(spec: string) {
+  const [, prefix = "", modelId = ""] = /^([^/]*)\/(\S+)$/.exec(qualifyModel(spec)) ?? [];
+  const name = prefix.toLowerCase();
+  const provider = PROVIDERS.get(name);
+  if (!provider) {
+    const names = [...PROVIDERS.keys()].join(", ");
+    throw new Refusal(`Unknown model ${JSON.stringify(spec)}. Write PROVIDER/ID, with one of ${names}.`);
+  }
+  return { name, modelId, provider };
+}
+
 export function defaultModel(env: Env): string {
   const variables: string[] = [];
   for (const [name, { keys, defaultId }] of PROVIDERS) {
@@ -51,13 +63,7 @@ export function defaultModel(env: Env): string {
 export function openModel(spec: string | SdkModel, options: ModelOptions): Model {
   if (typeof spec !== "string") return adoptModel(spec, options);
   const { env, clock, streamTimeoutMs } = options;
-  const [, prefix = "", modelId = ""] = /^([^/]*)\/(\S+)$/.exec(qualifyModel(spec)) ?? [];
-  const name = prefix.toLowerCase();
-  const provider = PROVIDERS.get(name);
-  if (!provider) {
-    const names = [...PROVIDERS.keys()].join(", ");
-    throw new Refusal(`Unknown model ${JSON.stringify(spec)}. Write PROVIDER/ID, with one of ${names}.`);
-  }
+  const { name, modelId, provider } = parseModel(spec);
   const id = `${name}/${modelId}`;
   const url = baseUrlOf(id, provider, options);
   const key = keyOf(id, provider, env);

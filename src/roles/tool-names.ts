@@ -11,7 +11,7 @@ const DELEGATING = [
   "merge_agent",
 ];
 
-const OWN = [
+export const OWN = [
   ...["read", "write", "edit", "grep", "find", "bash", "web_fetch"],
   ...["task_list", "task_output", "task_stop", "run_workflow", "board_create", "board_update", "board_list"],
   ...DELEGATING,

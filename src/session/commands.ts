@@ -22,6 +22,7 @@ export interface Command {
   timeoutMs?: number;
   /** Gets the whole output. */
   file?: string;
+  stdoutFile?: string;
   /** The user's own config gave it, so it needs no approval. It is still sandboxed. */
   configured?: boolean;
 }
@@ -38,6 +39,7 @@ export async function runCommand({ tree, shell, setup }: Runtime, agent: Agent, 
   if (!spec.configured) await authorize(tree, agent, call, { kind: "shell", command }, signal);
   const result = await shell.run(STRICT + command, {
     ...{ workspace, env, timeoutMs, signal },
+    stdoutFile: spec.stdoutFile,
     mode: tree.modeOf(agent),
     file: spec.file ?? tree.tasks.fileOf(newId("c", setup.random)),
     authorize: async (access, asking) => void (await authorize(tree, agent, call, access, asking)),

@@ -37,7 +37,7 @@ async function judge(runtime: Runtime, turn: Turn): Promise<Verdict> {
   if (!merge && !check) return { validated };
   await runtime.isolation.reopen(agent, signal);
   const merged = merge && agent.parent ? await runtime.isolation.merge(agent, agent.parent, signal) : undefined;
-  if (merged?.outcome === "merged") return { validated, merged: true, diffstat: merged.diffstat };
+  if (merged?.outcome === "merged") return { validated, merged: true, diffstat: merged.diffstat, files: merged.files };
   const output = merged ? undefined : await runCheck(runtime, agent, signal);
   const failure = merged ?? (output === undefined ? undefined : checkFailure(agent, output));
   return {

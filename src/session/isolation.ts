@@ -1,13 +1,13 @@
 /** Ties worktrees to the life of their agents. */
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { Refusal } from "../core/errors.ts";
 import type { Event } from "../core/events.ts";
-import type { Changes } from "../core/result.ts";
 import type { Environment } from "../core/shell.ts";
 import { type Agent, lineOf, subtreeOf } from "../core/state.ts";
 import { someOf } from "../core/text.ts";
 import type { Worktree } from "../core/worktree.ts";
 import type { MergeOutcome } from "../tools/collaboration/merge-agent.ts";
+import type { Findings } from "../tree/settle.ts";
 import type { WorktreeOptions, Worktrees } from "../workspace/git/worktrees.ts";
 import { checkFailure, runCheck, runCommand } from "./commands.ts";
 import type { Runtime } from "./runtime.ts";
@@ -55,7 +55,7 @@ export class Isolation {
     if (worktree) await (await this.#worktrees()).reopen(worktree, signal);
   }
 
-  async settle(agent: Agent): Promise<Changes> {
+  async settle(agent: Agent): Promise<Findings> {
     const { worktree } = agent.spec;
     if (!worktree) return {};
     // A descendant may still be at work in the folder.
@@ -65,8 +65,14 @@ export class Isolation {
         .some(({ debt }) => debt)
     )
       return { branch: worktree.branch };
-    const { branch, diffstat, kept } = await (await this.#worktrees()).settle(worktree);
-    return { branch, diffstat, worktree: kept ? worktree.folder : undefined };
+    const { branch, diffstat, doubt, files, kept } = await (await this.#worktrees()).settle(worktree);
+    return {
+      branch,
+      diffstat,
+      doubt,
+      files: inWorkspace(worktree, files),
+      worktree: kept ? worktree.folder : undefined,
+    };
   }
 
   /** Merges an agent that has finished. */
@@ -87,17 +93,18 @@ export class Isolation {
       const problem = `The work conflicts with changes made meanwhile in: ${someOf(result.files)}.`;
       return { outcome: "merge_conflict", problem, feedback: `${problem}\n${result.advice}` };
     }
-    const { files, diffstat } = result;
-    tree.record(into.path, { type: "merged", child: child.path, files });
-    return { outcome: "merged", files, diffstat };
+    const files = inWorkspace(worktree, result.files);
+    if (!result.already) tree.record(into.path, { type: "merged", child: child.path, files });
+    return { ...result, files };
   }
 
   async undo(child: Agent, into: Agent, signal: AbortSignal): Promise<{ files: string[]; diffstat: string }> {
     const { tree } = this.#runtime;
     const [worktree, worktrees] = await this.#prepare(child, into, signal);
     const changes = await worktrees.undo(worktree, tree.workspaceOf(into));
-    tree.record(into.path, { type: "merged", child: child.path, files: changes.files, undone: true });
-    return changes;
+    const files = inWorkspace(worktree, changes.files);
+    tree.record(into.path, { type: "merged", child: child.path, files, undone: true });
+    return { ...changes, files };
   }
 
   async #prepare({ path, spec }: Agent, into: Agent, signal: AbortSignal): Promise<[Worktree, Worktrees]> {
@@ -131,4 +138,9 @@ export class Isolation {
     });
     return this.#opened;
   }
+}
+
+/** Git names files from the top of the repository, and tools from the workspace. */
+function inWorkspace({ folder, workspace }: Worktree, files: string[]): string[] {
+  return files.map((file) => relative(workspace.root, join(folder, file)));
 }

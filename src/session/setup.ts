@@ -118,6 +118,8 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
     env: {
       ...Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name))),
       COVEY_WORKSPACE: cwd,
+      // A `covey mcp` that this session starts must not begin a tree outside its limits.
+      COVEY_INSIDE: "1",
     },
     secrets: KEY_VARIABLES.map((name) => env[name]?.trim() ?? "").filter((key) => key.length >= SHORTEST_SECRET),
     roles: [...new Map([...found.roles, ...ownRoles].map((role) => [role.name, role])).values()],

@@ -11,6 +11,8 @@ const RECENT_CALLS = 10;
 export interface Findings extends Changes {
   /** The answer that fitted the output schema, which then stands alone. */
   validated?: { text: string; output: unknown };
+  /** Those that git saw change, by whatever means. */
+  files?: string[];
 }
 
 interface Circumstances extends Findings {
@@ -23,7 +25,7 @@ interface Circumstances extends Findings {
 export function settle(tree: Tree, agent: Agent, ending: Ending, circumstances: Circumstances = {}): void {
   const { debt, spec, path } = agent;
   if (!debt) return;
-  const { validated, unfinished, stopping, ...changes } = circumstances;
+  const { validated, unfinished, stopping, files = [], ...changes } = circumstances;
   const { journal, state } = tree;
   const work = ending.stop_reason === "done" ? answersOf(journal, debt) : workSoFar(journal, agent, debt, unfinished);
   // The host reads the root's results from the run, and a task those of its agents from the journal.
@@ -40,7 +42,7 @@ export function settle(tree: Tree, agent: Agent, ending: Ending, circumstances: 
     duration_ms: tree.parts.clock.now() - debt.time,
     branch: spec.worktree?.branch,
     ...changes,
-    body: { text: work.join("\n\n"), ...validated, files: [...debt.files] },
+    body: { text: work.join("\n\n"), ...validated, files: [...new Set([...debt.files, ...files])] },
   });
   for (const recipient of to) if (!stopping || !isWithin(recipient, stopping)) wake(tree, recipient);
 }

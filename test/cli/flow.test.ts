@@ -19,6 +19,20 @@ describe("covey flow", { timeout: 60_000 }, () => {
     expect(stdout).toMatch(/^flowchart TD\n {2}n0\[\["files"\]\]\n[\s\S]* {2}n0 --> n1\n/);
   });
 
+  test("check names an unknown tool and provider, and lets a model whose key is missing pass", async () => {
+    const nodes = [
+      "a: { prompt: x, tools: [bsh] }",
+      "b: { prompt: x, model: opnai/x }",
+      "c: { prompt: x, model: openai/x, tools: [read, mcp__a__b] }",
+    ];
+    const { stderr } = await covey(scratch({ "f.yaml": ["nodes:", ...nodes].join("\n  ") }), [
+      "flow",
+      "check",
+      "f.yaml",
+    ]);
+    expect(stderr).toMatch(/^f.yaml:2: .*no tool "bsh".*\nf.yaml:3: .*Unknown model.*\n$/);
+  });
+
   test("a failure gives exit code 1, and resume runs what is left of the edited file", async () => {
     const file = (command) => ({
       "f.yaml": `nodes:\n  a: { prompt: x }\n  b: { needs: a, run: ${command} }\n  c: { needs: b, prompt: x }`,

@@ -170,3 +170,33 @@ test("a set-up command that fails makes the spawn fail, with nothing left", asyn
     1,
   ]);
 });
+
+test("a result lists what the shell changed, and says where work that no merge can bring is", async () => {
+  const { session, lastOf } = await inRepository({
+    "/root": [
+      [spawn("a", { isolation: "worktree", merge: true, run_in_background: false })],
+      [call("merge_agent", { target: "a" })],
+      "end",
+    ],
+    "*": [[bash("echo dist > .gitignore; mkdir dist; echo report > dist/report.md")], "done"],
+  });
+  await session.run("go");
+  expect(lastOf("/root").text).toMatch(/files=".gitignore".* worktree=".* doubt=".*files that git ignores/);
+  expect(lastOf("/root").last).toContain("merged already");
+});
+
+test("a child's shell can commit, and can't delete the repository's packs", async () => {
+  const { session, places } = await inRepository({
+    "*": [
+      [
+        bash(
+          "rm -rf $(git rev-parse --git-common-dir)/objects/pack; git -c user.name=a -c user.email=a@b commit --allow-empty -m Mine",
+        ),
+      ],
+      "done",
+    ],
+  });
+  git(places, "gc", "-q");
+  const { branch } = await session.spawn(ISOLATED).wait();
+  expect(git(places, "log", "--format=%s", branch)).toContain("Mine\nStart");
+});

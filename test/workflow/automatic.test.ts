@@ -222,3 +222,12 @@ test("a running workflow's task tells how far it is", async () => {
   await session.stop();
   await running;
 });
+
+test("a warning on stderr is shown, and is no part of a command's value", async () => {
+  const { run } = await flow({
+    nodes: { list: { run: "echo careful >&2; echo a" }, each: { for_each: "list", run: "echo {{item}} >&2" } },
+  });
+  const { outputs, nodes } = await run();
+  expect(outputs).toEqual({ list: "a", each: [""] });
+  expect(nodes.list.text).toContain("careful");
+});

@@ -17,6 +17,7 @@ export async function merge(resume: string, target: string, flags: RunFlags & { 
       process.exitCode = EXIT.failed;
       return;
     }
+    if ("already" in changes) return print(`${path} is merged already, and has nothing new.`);
     print(`${flags.undo ? "Took back the merge of" : "Merged"} ${path}: ${changes.diffstat || "no changes"}`);
     for (const file of changes.files) print(indent(file));
   } finally {

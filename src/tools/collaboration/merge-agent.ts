@@ -8,7 +8,7 @@ import { tool } from "../tool.ts";
 import { statusesOf } from "./report.ts";
 
 export type MergeOutcome =
-  | { outcome: "merged"; files: string[]; diffstat: string }
+  | { outcome: "merged"; files: string[]; diffstat: string; already?: true }
   /** `problem` is for whoever asked, and `feedback` for the child. */
   | { outcome: "merge_conflict" | "check_failed"; problem: string; feedback: string };
 
@@ -26,6 +26,7 @@ export const mergeAgent = (tree: Tree, merge: Merge) =>
       if (child.parent?.path !== agent)
         throw new Refusal(`${child.path} is not your child, so its work is not yours to merge.`);
       const merged = await merge(child, child.parent, signal);
+      if (merged.outcome === "merged" && merged.already) return `${child.path} is merged already, and has nothing new.`;
       if (merged.outcome === "merged")
         return `Merged ${child.path}: ${merged.diffstat || "no changes"}. ${someOf(merged.files)}`;
       followUp(tree, agent, child, merged.feedback, { rejects: true, merge: true });

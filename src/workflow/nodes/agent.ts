@@ -64,6 +64,7 @@ export function endingAt({ tree }: Parts, seq: number): TryEnding {
     status !== "completed" && `${path} ended with ${stop_reason}. ${result.error ?? ""}`.trim(),
     text,
     result.branch && !result.merged && `[The work of ${path} is on the branch ${result.branch}, and not merged.]`,
+    result.doubt && `[${result.worktree} may hold more of its work: ${result.doubt}.]`,
   ];
   const final = isCut || stop_reason === "budget_exceeded";
   return { status, text: sections.filter(Boolean).join("\n\n"), output, result: seq, tokens, final };

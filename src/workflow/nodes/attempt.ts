@@ -22,7 +22,7 @@ export interface Parts {
   optionsOf(parameters: AgentParameters & { message: string }): SpawnOptions;
   /** Runs a command that has been allowed. */
   execute(
-    command: Command & { purpose: string; file: string; timeoutMs: number; signal: AbortSignal },
+    command: Command & { purpose: string; stdoutFile: string; timeoutMs: number; signal: AbortSignal },
   ): Promise<JobOutcome>;
 }
 

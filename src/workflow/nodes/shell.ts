@@ -17,11 +17,12 @@ export async function tryShell(parts: Parts, given: Try, { command, env }: Comma
   using _slot = await tree.slots.acquire({ parent: owner, begun: true }, signal);
   await commitStart(parts, given);
 
-  const file = tree.tasks.fileOf(newId("c", tree.parts.random));
+  // A warning on stderr must not become part of a value.
+  const stdoutFile = tree.tasks.fileOf(newId("c", tree.parts.random));
   const timeoutMs = (unit.node.spec.timeout ?? usualTimeout) * 1000;
-  const { text, failed } = await execute({ command, env, purpose: call.id, file, signal, timeoutMs });
+  const { text, failed } = await execute({ command, env, purpose: call.id, stdoutFile, signal, timeoutMs });
   if (failed) return { status: "failed", text };
-  const page = readOutput(file, 0, MOST_OUTPUT_BYTES);
+  const page = readOutput(stdoutFile, 0, MOST_OUTPUT_BYTES);
   // Half an output must not pass for the whole, so a longer one has no value.
   const output = page.skipped || page.remaining ? undefined : page.text.trimEnd();
   return completed(unit, text, output, output);

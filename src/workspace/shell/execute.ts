@@ -16,6 +16,7 @@ export interface Execution {
   cwd: string;
   env: Environment;
   file: string;
+  stdoutFile?: string;
   timeoutMs?: number;
   signal: AbortSignal;
 }
@@ -30,16 +31,23 @@ export function createExecutor(hostEnv: Environment, clock: Clock, secrets: read
   const mkfifo = findProgram("mkfifo", hostEnv) ?? "/usr/bin/mkfifo";
   return {
     bash: findProgram("bash", hostEnv) ?? "/bin/bash",
-    async execute([program, ...args], { cwd, env, file, timeoutMs, signal }) {
+    async execute([program, ...args], { cwd, env, file, stdoutFile, timeoutMs, signal }) {
       using output = createOutput(file);
       const redacted = redacting(secrets, output.write);
       using pipe = await openPipe(mkfifo, redacted.write);
-      await using group = pipe.connect((fd) => spawnGroup(program, args, { cwd, env, stdio: ["ignore", fd, fd] }));
+      using alone = stdoutFile ? createOutput(stdoutFile) : undefined;
+      const stdout = redacting(secrets, (bytes) => {
+        output.write(bytes);
+        alone?.write(bytes);
+      });
+      using second = alone && (await openPipe(mkfifo, stdout.write));
+      const start = (out: number, err: number) => spawnGroup(program, args, { cwd, env, stdio: ["ignore", out, err] });
+      await using group = pipe.connect((fd) => second?.connect((out) => start(out, fd)) ?? start(fd, fd));
 
       const cutOff = Promise.withResolvers<"timeout" | "abort">();
       using _limit = timeoutMs === undefined ? undefined : clock.after(timeoutMs, () => cutOff.resolve("timeout"));
       using _listener = onAbort(signal, () => cutOff.resolve("abort"));
-      const allDone = pipe.ended.then(() => group.exited);
+      const allDone = Promise.all([pipe.ended, second?.ended]).then(() => group.exited);
       const ending = await Promise.race([group.exited, allDone, cutOff.promise]);
 
       if (typeof ending === "string") {
@@ -49,6 +57,8 @@ export function createExecutor(hostEnv: Environment, clock: Clock, secrets: read
         await Promise.race([allDone, graceOver.promise]);
       }
       group.kill("SIGKILL");
+      second?.flush();
+      stdout.end();
       pipe.flush();
       redacted.end();
       const exitCode = typeof ending === "number" ? ending : TERMINATED;

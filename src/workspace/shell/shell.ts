@@ -54,14 +54,21 @@ export function createShell({ env, hidden, deny = [], secrets = [], clock }: She
   }
 
   async function run(command: string, options: CommandOptions): Promise<CommandResult> {
-    const { workspace, mode, escalate, file, timeoutMs } = options;
+    const { workspace, mode, escalate, file, stdoutFile, timeoutMs } = options;
     checkCommand(command, options);
     const signal = AbortSignal.any([options.signal, closing.signal]);
     const outside = mode === "full" || escalate;
     const { sandbox, problem } = outside ? {} : await abortable(probeOnce(), signal);
     signal.throwIfAborted();
 
-    const execution = { cwd: workspace.root, env: { ...env, ...UNATTENDED, ...options.env }, file, timeoutMs, signal };
+    const execution = {
+      cwd: workspace.root,
+      env: { ...env, ...UNATTENDED, ...options.env },
+      file,
+      stdoutFile,
+      timeoutMs,
+      signal,
+    };
     if (sandbox) return await sandbox.run(command, execution, options);
     if (mode === "read-only") throw new Refusal(`In read-only mode a command needs the sandbox. ${problem}`);
     const { bash, execute } = getExecutor();

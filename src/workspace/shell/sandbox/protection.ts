@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { lstatSync, readlinkSync, renameSync } from "node:fs";
+import { basename, join } from "node:path";
 import type { Workspace } from "../../../core/authority.ts";
 import { below } from "../../files/paths.ts";
 import { protectedPaths } from "../../policy/protected.ts";
@@ -7,7 +8,10 @@ import { protectedPaths } from "../../policy/protected.ts";
 /** Those that a command could otherwise write. */
 export function protectedPathsOf({ root, writable }: Workspace): string[] {
   const isOpen = (path: string) => [root, ...writable].some((folder) => below(folder, path));
-  return protectedPaths(root).filter((path) => isOpen(path) && !below(path, root));
+  // To commit, an agent's worktree only adds loose objects to the store that it shares.
+  const stores = writable.filter((folder) => basename(folder) === "objects");
+  const packed = stores.flatMap((store) => [join(store, "pack"), join(store, "info")]);
+  return [...protectedPaths(root), ...packed].filter((path) => isOpen(path) && !below(path, root));
 }
 
 /** Covers the protected paths that no mount can hold: those that are missing, and symbolic links. */
