@@ -21,20 +21,22 @@ async function work({ ms }) {
 }
 
 const ENGINES = {
-  async covey() {
+  async covey(idempotent) {
     const { workflow } = await import("../../dist/lib/index.js");
     const session = await (await import("../contestants/covey-session.js")).open({ maxRunning: 1000 });
     return async (nodes) => {
       const graph = workflow("graph");
       for (const node of nodes) {
         const { name, needs, ms } = node;
-        if (ms === undefined) graph.call(name, { needs, run: () => work(node) });
+        if (ms === undefined) graph.call(name, { needs, idempotent, run: () => work(node) });
         else graph.agent(name, { needs, prompt: String(ms) });
       }
       const { counts } = await session.runWorkflow(graph);
       finished = counts.completed;
     };
   },
+
+  "covey, idempotent": () => ENGINES.covey(true),
 
   async "LangGraph StateGraph"() {
     const { Annotation, START, StateGraph } = await import("@langchain/langgraph");

@@ -39,6 +39,12 @@ export const graph: Workload = async ({ quick, rounds }) => {
     const { covey, others } = await compare(rounds, shape, 1000);
     const [[of] = []] = Object.entries(others).sort(([, a], [, b]) => a - b);
     rows.push({ name: `1,000 empty function nodes (${shape})`, unit: "ms", covey, others, target: { most: 0.5, of } });
+    if (shape !== "line") continue;
+    // By default each function's start is committed first, so a line takes one commit a node.
+    const times: number[] = [];
+    for (let round = 0; round < rounds; round++) times.push((await sample("covey, idempotent", shape, 1000)).ms);
+    const name = "1,000 empty function nodes (line, idempotent)";
+    rows.push({ name, unit: "ms", covey: median(times), others, target: { most: 0.5, of } });
   }
   const count = quick ? 20_000 : 100_000;
   const [small, large] = [await sample("covey", "layers", count / 10), await sample("covey", "layers", count)];
