@@ -39,6 +39,7 @@ const SETTINGS = {
   reasoningEffort: ["reasoningeffort", "modelreasoningeffort", "effort", "variant"],
   maxSteps: ["maxsteps", "maxturns", "steps"],
   reviewer: ["reviewer"],
+  runner: ["runner"],
   mcpServers: ["mcpservers"],
   disabled: ["disabled", "disable"],
   hooks: ["hooks"],

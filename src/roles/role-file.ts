@@ -1,6 +1,7 @@
 import { basename, extname } from "node:path";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { REASONING_EFFORTS } from "../core/model.ts";
+import { parseRunner } from "../core/role.ts";
 import { Draft, type RoleOptions } from "./draft.ts";
 import { readText } from "./files.ts";
 import {
@@ -31,6 +32,9 @@ export async function readRoleFile(file: string, options: RoleOptions): Promise<
       : await parseMarkdown(text);
     draft.role.name = basename(file, extname(file));
     for (const { line, message } of doubts) draft.close(message, line);
+    // How a model's name is read depends on the runner.
+    const isRunner = ({ key }: Field) => Number(settingOf(key) === "runner");
+    fields.sort((a, b) => isRunner(b) - isRunner(a));
     for (const field of fields) if (field.value !== undefined) await readField(field, draft);
     if (body) draft.role.prompt = [draft.role.prompt, body].filter(Boolean).join("\n\n");
     if (!draft.role.description) draft.note("It has no description, so a model can't tell when to pick it.", 1);
@@ -84,12 +88,25 @@ const READERS: Record<Exclude<Setting, "unused">, (value: unknown, draft: Draft)
   reviewer(value, { role }) {
     if (textOf(value)) role.reviewer = textOf(value);
   },
+  runner(value, draft) {
+    try {
+      parseRunner(textOf(value));
+      draft.role.runner = textOf(value);
+    } catch (error) {
+      // On another runner, its work would go to a provider that its author didn't choose.
+      draft.disabled = true;
+      draft.note(`Skipped. ${messageOf(error)}`);
+    }
+  },
   async model(value, draft) {
     // opencode writes the effort after the model: `provider/id#high`.
     const [written, effort] = textOf(value).split("#");
     if (!written || written.toLowerCase() === "inherit") return;
     try {
-      const model = draft.options.resolveModel ? await draft.options.resolveModel(written) : written;
+      const { resolveModel } = draft.options;
+      // Another program may know models that Covey doesn't.
+      const isCoveys = parseRunner(draft.role.runner ?? "covey").kind === "covey";
+      const model = resolveModel && isCoveys ? await resolveModel(written) : written;
       if (model) draft.role.model = model;
     } catch (error) {
       draft.note(`The role inherits its parent's model instead of "${written}". ${messageOf(error)}`);

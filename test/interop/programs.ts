@@ -1,5 +1,5 @@
 /** The real programs, each set up to talk to one loopback model server and to nothing else. */
-import { mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 
 export const MODULES = join(import.meta.dirname, "node_modules");
@@ -7,7 +7,7 @@ export const MODULES = join(import.meta.dirname, "node_modules");
 /** A whole environment, with `pi`, `codex`, `opencode` and `mcp-inspector` on its path. `url` ends in `/v1`. */
 export function offline(home, url, { codexConfig = "" } = {}) {
   return {
-    PATH: [join(MODULES, ".bin"), dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter),
+    PATH: [programs(home), dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter),
     HOME: home,
     NO_COLOR: "1",
     DO_NOT_TRACK: "1",
@@ -16,6 +16,14 @@ export function offline(home, url, { codexConfig = "" } = {}) {
     ...codex(home, url, codexConfig),
     ...opencode(home, url),
   };
+}
+
+/** Covey doesn't look for programs in a `node_modules` folder. */
+function programs(home) {
+  const link = join(home, "bin");
+  mkdirSync(home, { recursive: true });
+  if (!existsSync(link)) symlinkSync(join(MODULES, ".bin"), link);
+  return link;
 }
 
 function save(file, text) {

@@ -70,7 +70,7 @@ class Client {
   }
 
   async #prompt(agent: protocol.ClientContext): Promise<Ending> {
-    const { turn, conversation, recorder, prompt, runner, meter } = this.#visit;
+    const { conversation, recorder, prompt, runner, meter } = this.#visit;
     const sessionId = await this.#open(agent);
     await handlersDone();
     const text = conversation.newsAfter(prompt.system, this.#replayed?.join("") ?? "");
@@ -97,15 +97,19 @@ class Client {
     const { agentCapabilities: can } = await agent.request("initialize", {
       protocolVersion: protocol.PROTOCOL_VERSION,
     });
-    const place = { cwd: turn.workspace.root, mcpServers: [] };
+    const place: protocol.NewSessionRequest = { cwd: turn.workspace.root, mcpServers: [] };
     const { session } = conversation;
     if (session && !can?.loadSession && !can?.sessionCapabilities?.resume) {
       throw new Refusal(`${runner.program} can't reopen a session, so it takes no follow-up. Spawn a new agent.`);
     }
-    const reopen = can?.loadSession ? "session/load" : "session/resume";
-    const { sessionId, configOptions } = session
-      ? { ...(await agent.request(reopen, { ...place, sessionId: session })), sessionId: session }
-      : await agent.request("session/new", place);
+    const reopen = async (sessionId: string) => {
+      const params = { ...place, sessionId };
+      const reopened = can?.loadSession
+        ? agent.request("session/load", params)
+        : agent.request("session/resume", params);
+      return { configOptions: (await reopened)?.configOptions, sessionId };
+    };
+    const { sessionId, configOptions } = await (session ? reopen(session) : agent.request("session/new", place));
     const choice = this.#modelIn(configOptions ?? []);
     if (choice) await agent.request("session/set_config_option", { sessionId, ...choice });
     return sessionId;
