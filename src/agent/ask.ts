@@ -57,7 +57,7 @@ function usableContent({ content, finish }: Reply, history: History): ReplyPart[
   });
 }
 
-function endingOf({ content, finish }: Reply, starved: boolean): Ending {
+export function endingOf({ content, finish }: Reply, starved: boolean): Ending {
   if (finish === "length") return { stop_reason: starved ? "budget_exceeded" : "truncated" };
   if (finish === "filtered") return { stop_reason: "error", error: "The provider refused to go on with the answer." };
   const isSaid = content.some((part) => part.type === "text" && part.text.trim());

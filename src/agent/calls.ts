@@ -18,7 +18,7 @@ interface Calling extends Pick<Step, "turn" | "prompt" | "findTool" | "handOff" 
 }
 
 /** Runs those that have no result yet. A call's failure is its result; only the end of the turn rejects. */
-export async function runCalls(step: Step): Promise<void> {
+export async function runCalls(step: Calling): Promise<void> {
   const started: Record<Tool["effect"], Promise<unknown>[]> = { read: [], write: [], journal: [], wait: [] };
   for (const call of step.history.calls) {
     if (call.output) continue;

@@ -87,7 +87,7 @@ async function attempt<T>({ turn, model }: Step, exchange: Exchange<T>): Promise
   return pauseForBudget(turn);
 }
 
-function pauseForBudget(turn: Step["turn"]): typeof PAUSED {
+export function pauseForBudget(turn: Step["turn"]): typeof PAUSED {
   const { tokens, usage } = turn.state.run;
   const dollars = usage.usd === undefined ? "" : ` ($${usage.usd.toFixed(2)})`;
   turn.pause({

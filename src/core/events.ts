@@ -39,10 +39,12 @@ export interface AgentSpec extends Persona {
   budget?: number;
   /** Its history starts with its parent's, up to event `until`: whole, or as a digest of the last turns. */
   fork?: { until: number; turns: "all" | number };
-  /** The tools that it may call, where its prompt lists more. */
+  /** The tools that it may call, where its prompt lists more or its runner brings its own. */
   tools?: string[];
   /** Which tools of its role's own MCP servers it gets, as patterns. */
   server_tools?: string[];
+  /** The program that runs it, as a role names it. Absent: Covey's loop. */
+  runner?: string;
   output_schema?: JSONSchema7;
   check?: string;
   check_env?: Record<string, string>;
@@ -116,6 +118,8 @@ interface Payloads extends TeamPayloads, WorkflowPayloads {
   spawned: { spec: AgentSpec };
   /** The history goes on without its reasoning, or starts again from the summary in `body`. */
   epoch: { persona?: Persona; handoff?: boolean; body?: string };
+  /** The id under which the agent's runner keeps its own session. */
+  runner_session: { id: string };
   /** With `idle`, the turn that follows is for nothing else. */
   compaction_asked: { idle: boolean };
 

@@ -95,6 +95,9 @@ function foldLife(state: State, agent: Agent, event: Head): void {
     case "woken":
       setToWork(state, agent, event, agent.spec.owner);
       break;
+    case "runner_session":
+      agent.runnerSession = event.id;
+      break;
     case "stopped":
       agent.lastStop = "stopped";
       break;

@@ -55,7 +55,11 @@ export interface Turn {
 
   slot(): Promise<Disposable>;
   /** Waits for requests in flight to make room, or names the budget that has none left. */
-  reserve(model: Model, inputTokens: number, outputTokens: number): Promise<Reservation | BudgetLevel>;
+  reserve(
+    model: Pick<Model, "id" | "price">,
+    inputTokens: number,
+    outputTokens: number,
+  ): Promise<Reservation | BudgetLevel>;
   /** What to charge for the request in flight: the provider's figures, or else an estimate. */
   charge(usage?: Usage): Charge;
   /** Throws a `Refusal` on a no, and resolves with any feedback on a yes. */

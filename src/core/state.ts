@@ -54,6 +54,7 @@ export interface Agent {
   begun: boolean;
   /** It has its role by a handoff. */
   handedOff?: boolean;
+  runnerSession?: string;
   /** Event numbers. */
   lastMail?: number;
   lastTask?: number;
@@ -185,10 +186,10 @@ export function activityOf(agent: Agent, state: State): string {
   if (!debt) return agent.lastStop ?? "idle";
   if (state.suspended) return "suspended";
   if (debt.ending) return agent.dependants ? `waiting for ${agent.dependants} to finish` : "being checked";
-  if (debt.request !== undefined) return "thinking";
   const approval = state.approvals.values().find((each) => each.agent === agent.path && !each.decision);
   if (approval) return `waiting for approval: ${approval.tool} ${approval.subject}`;
   const call = debt.calls.values().find(({ subject }) => subject !== undefined);
   if (call) return `${call.tool} ${call.subject}`.trimEnd();
+  if (debt.request !== undefined) return "thinking";
   return agent.spec.outside ? "in its host" : "queued";
 }

@@ -79,6 +79,27 @@ export function openModel(spec: string | SdkModel, options: ModelOptions): Model
   });
 }
 
+/** What another program needs to reach a model as Covey does. */
+export interface Route {
+  provider: string;
+  modelId: string;
+  url: string;
+  /** The URL is that of the provider's own service. */
+  isUsual: boolean;
+  key?: string;
+  keyVariable: string;
+}
+
+/** `id` is that of an open model. */
+export function routeOf(id: string, options: Pick<ModelOptions, "baseUrl" | "env">): Route | undefined {
+  const [name = "", ...rest] = id.split("/");
+  const provider = PROVIDERS.get(name);
+  if (!provider) return undefined;
+  const url = baseUrlOf(id, provider, options);
+  const access = { key: keyOf(id, provider, options.env), keyVariable: provider.keys[0] ?? "" };
+  return { provider: name, modelId: rest.join("/"), url, isUsual: url === provider.url, ...access };
+}
+
 function adoptModel(model: SdkModel, { contextWindow, clock, streamTimeoutMs }: ModelOptions): Model {
   if (!["v3", "v4"].includes(model?.specificationVersion)) {
     throw new Refusal("A model must be a PROVIDER/ID string, or an AI SDK language model of specification v3 or v4.");
@@ -95,7 +116,7 @@ function adoptModel(model: SdkModel, { contextWindow, clock, streamTimeoutMs }: 
   });
 }
 
-function baseUrlOf(id: string, provider: Provider, { baseUrl, env }: ModelOptions): string {
+function baseUrlOf(id: string, provider: Provider, { baseUrl, env }: Pick<ModelOptions, "baseUrl" | "env">): string {
   const text = baseUrl ?? ((provider.urlVariable && env[provider.urlVariable]) || provider.url);
   if (text === undefined) throw new Refusal(`${id} needs --base-url, such as http://localhost:8080/v1.`);
   const url = URL.parse(text);

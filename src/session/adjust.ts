@@ -1,6 +1,7 @@
 /** Settings that change while a session is open. Like those it was opened with, they hold for a later process too. */
 import { Refusal } from "../core/errors.ts";
 import { ROOT } from "../core/paths.ts";
+import { OWN_MODEL } from "../core/role.ts";
 import { refreshRoot } from "./root.ts";
 import type { Runtime } from "./runtime.ts";
 import { parseSettings, type Settings } from "./settings.ts";
@@ -8,7 +9,8 @@ import { parseSettings, type Settings } from "./settings.ts";
 export type Budgets = Partial<Pick<Settings, "budget" | "budgetUsd">>;
 
 export function recordSettings({ tree, setup: { cwd, project, chosen, models } }: Runtime): void {
-  const { baseUrl: _baseUrl, contextWindow: _contextWindow, ...settings } = { ...chosen, model: models.mainId };
+  const model = models.mainId === OWN_MODEL ? undefined : models.mainId;
+  const { baseUrl: _baseUrl, contextWindow: _contextWindow, ...settings } = { ...chosen, model };
   tree.record(ROOT, { type: "opened", cwd, project, settings, endpoints: models.endpoints });
 }
 

@@ -1,9 +1,19 @@
 /** The models of one session, by the names that its agents are journaled with. */
 import type { Clock } from "../core/clock.ts";
+import { Refusal } from "../core/errors.ts";
 import type { Endpoint } from "../core/events.ts";
 import type { Model } from "../core/model.ts";
+import { OWN_MODEL } from "../core/role.ts";
 import type { Environment } from "../core/shell.ts";
-import { defaultModel, openModel, qualifyModel, type SdkModel } from "../models/catalog.ts";
+import {
+  defaultModel,
+  KEY_VARIABLES,
+  openModel,
+  qualifyModel,
+  type Route,
+  routeOf,
+  type SdkModel,
+} from "../models/catalog.ts";
 import type { Settings } from "./settings.ts";
 
 interface Sources {
@@ -18,9 +28,16 @@ interface Sources {
   endpoints?: Record<string, Endpoint>;
 }
 
+/** The root's model in a session with no key, where a host is the root and other programs run the children. */
+const NO_MODEL: Model = {
+  ...{ id: OWN_MODEL, contextWindow: 1_000_000, maxOutputTokens: 1024 },
+  reply: () =>
+    Promise.reject(new Refusal("No API key found, and this agent needs a model. Set a key, or pass --model.")),
+};
+
 export class Models {
   readonly #sources: Sources;
-  readonly #open = new Map<string, Model>();
+  readonly #open = new Map<string, Model>([[OWN_MODEL, NO_MODEL]]);
   readonly #object?: Model;
   #switched?: { id: string; endpoints: Record<string, Endpoint> };
 
@@ -32,10 +49,12 @@ export class Models {
       this.#open.set(id, { ...this.#connect(model, {}), id });
   }
 
-  /** The root's. Throws where no model is named and no key is set. */
+  /** The root's. Throws where no model is named and no key is set, unless children have a runner. */
   get mainId(): string {
     const { settings, env } = this.#sources;
-    return this.#switched?.id ?? this.#object?.id ?? qualifyModel(settings.model ?? defaultModel(env));
+    const needsNone = settings.runner !== "covey" && !KEY_VARIABLES.some((name) => env[name]?.trim());
+    const usual = () => (needsNone ? OWN_MODEL : defaultModel(env));
+    return this.#switched?.id ?? this.#object?.id ?? qualifyModel(settings.model ?? usual());
   }
 
   /** A base URL serves only the main model's provider, so that no other provider's key is sent to it. */
@@ -61,6 +80,14 @@ export class Models {
       this.#open.set(name, model).set(model.id, model);
     }
     return model;
+  }
+
+  /** Nothing for a model that the host gave, whose server and key Covey doesn't know. */
+  routeTo(name: string): Route | undefined {
+    const { id } = this.get(name);
+    const { env, named = {}, findModel, settings } = this.#sources;
+    if (id === this.#object?.id || Object.hasOwn(named, id) || findModel?.(id, settings)) return undefined;
+    return routeOf(id, { env, baseUrl: this.endpoints[providerOf(id)]?.baseUrl });
   }
 
   #connect(spec: string | SdkModel, { baseUrl, contextWindow }: Endpoint): Model {

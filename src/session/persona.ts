@@ -1,7 +1,8 @@
 /** From a role to what an agent's requests are made of. Spawns, the root and handoffs all come through here. */
 import { narrower, type PermissionMode } from "../core/authority.ts";
+import { Refusal } from "../core/errors.ts";
 import type { Persona } from "../core/events.ts";
-import type { Role } from "../core/role.ts";
+import { parseRunner, type Role } from "../core/role.ts";
 import type { SpawnOptions } from "../core/spawn.ts";
 import type { Agent } from "../core/state.ts";
 import { findRole } from "../roles/listing.ts";
@@ -17,9 +18,13 @@ export function cast(
   { setup, toolbox, prompts }: Runtime,
   role: Role,
   inherited: Pick<Persona, "model" | "reasoning">,
-  { isRoot = false, ...choices }: Choices & { isRoot?: boolean },
+  { isRoot = false, modelId, ...choices }: Choices & { isRoot?: boolean; modelId?: string },
 ): () => Persona {
-  const model = setup.models.get(choices.model || role.model || inherited.model).id;
+  // `modelId` comes with another runner, whose model Covey needn't know. Any other agent here runs on the loop.
+  if (!modelId && parseRunner(role.runner ?? "covey").kind !== "covey") {
+    throw new Refusal(`The role ${role.name} has the runner ${role.runner}, so only a new child can have it.`);
+  }
+  const model = modelId ?? setup.models.get(choices.model || role.model || inherited.model).id;
   // Another model may not know the inherited effort.
   const usual = model === inherited.model ? inherited.reasoning : undefined;
   const tools = toolbox.select(role, choices.tools, choices.teammate ? TEAM_TOOLS : []);

@@ -8,7 +8,7 @@ import type { Ending } from "../core/result.ts";
 import type { Runner, Turn } from "../core/runner.ts";
 import type { Shell } from "../core/shell.ts";
 import type { Spawn } from "../core/spawn.ts";
-import type { State } from "../core/state.ts";
+import type { Agent, State } from "../core/state.ts";
 import type { Tool } from "../core/tool.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Journal } from "../journal/journal.ts";
@@ -37,6 +37,7 @@ import { Isolation } from "./isolation.ts";
 import { Dreamer } from "./memory.ts";
 import { handedOver } from "./persona.ts";
 import { Prompts } from "./prompts.ts";
+import { programRunner } from "./runners.ts";
 import { RoleServers } from "./servers.ts";
 import type { Setup } from "./setup.ts";
 import { spawn } from "./spawn.ts";
@@ -70,6 +71,7 @@ export class Runtime {
   outside?: Runner;
   readonly #servers: RoleServers;
   readonly #loop: Loop;
+  readonly #programs: Runner;
 
   constructor(setup: Setup, { shell, mcp, ...resources }: Resources) {
     const { settings, clock, random, approve } = setup;
@@ -89,13 +91,15 @@ export class Runtime {
     this.workflows = new Workflows(this);
     this.dreamer = new Dreamer(this);
     this.#servers = new RoleServers(this);
+    const toolOf = (agent: Agent, name: string) => this.#servers.toolOf(agent, name) ?? this.toolbox.get(name);
+    this.#programs = programRunner(this, toolOf);
     this.#loop = new Loop({
       ...{ shell, clock, limits: settings },
       modelOf: (id) => setup.models.get(id),
       recall: ({ path }) =>
         markdownOf(recall(this.tree.journal.eventsOf(path)).filter(({ topic }) => topic !== "files")),
       personaFor: (agent, role) => handedOver(this, agent, role),
-      toolOf: (agent, name) => this.#servers.toolOf(agent, name) ?? this.toolbox.get(name),
+      toolOf,
     });
     this.toolbox.add([...setup.tools, ...this.#builtInTools(), ...mcp.tools]);
   }
@@ -116,7 +120,7 @@ export class Runtime {
     }
     await this.isolation.reopen(turn.agent, turn.signal);
     await this.#servers.start(turn);
-    return await this.#loop.run(turn);
+    return await (turn.agent.spec.runner ? this.#programs : this.#loop).run(turn);
   }
 
   #builtInTools(): Tool[] {

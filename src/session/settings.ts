@@ -1,9 +1,10 @@
 /** Each setting is defined once here, and is from that a flag, a `COVEY_*` variable, a config key and a library option. */
 import * as z from "zod";
 import { narrower, PERMISSION_MODES, type PermissionMode } from "../core/authority.ts";
-import { Refusal } from "../core/errors.ts";
+import { messageOf, Refusal } from "../core/errors.ts";
 import { REASONING_EFFORTS } from "../core/model.ts";
 import { nearest } from "../core/nearest.ts";
+import { namesCommand, parseRunner } from "../core/role.ts";
 import type { Environment } from "../core/shell.ts";
 
 export interface Setting<Schema extends z.ZodType = z.ZodType> {
@@ -41,6 +42,16 @@ const rules = z.preprocess(
   z.array(text),
 );
 
+const runner = text.transform((value, { addIssue }) => {
+  try {
+    const { kind } = parseRunner(value);
+    return kind === "acp" ? value : kind;
+  } catch (error) {
+    addIssue(messageOf(error).replace(/\.$/, ""));
+    return z.NEVER;
+  }
+});
+
 export const SETTINGS = {
   model: { schema: text.optional(), value: "provider/id", help: "the model; by default that of the first key found" },
   baseUrl: { schema: text.optional(), value: "url", help: "the server of the model's provider", needsTrust: ALWAYS },
@@ -51,6 +62,12 @@ export const SETTINGS = {
     help: REASONING_EFFORTS.join(", "),
   },
   role: { schema: text.default("default"), value: "name", help: "the root agent's role" },
+  runner: {
+    schema: runner.default("covey"),
+    value: "name",
+    help: "what runs children: covey, pi, codex or acp:COMMAND",
+    needsTrust: namesCommand,
+  },
   coordinator: { schema: onOff.default(false), help: "give the root only the tools to delegate" },
   team: { schema: z.union([onOff, text]).default(false), value: "[name]", help: "add teammates and a shared board" },
   permissions: {

@@ -4,12 +4,13 @@ import { homedir } from "node:os";
 import { type Clock, systemClock } from "../core/clock.ts";
 import { type Diagnostic, Refusal } from "../core/errors.ts";
 import type { Head, Project } from "../core/events.ts";
-import type { McpServer, Role } from "../core/role.ts";
+import { type McpServer, namesCommand, type Role } from "../core/role.ts";
 import type { Environment } from "../core/shell.ts";
 import type { TaskKind } from "../core/task.ts";
 import type { Tool } from "../core/tool.ts";
 import { KEY_VARIABLES } from "../models/catalog.ts";
 import { BUILTIN_ROLES } from "../roles/builtin.ts";
+import { disarmed } from "../roles/draft.ts";
 import { projectFolders } from "../roles/files.ts";
 import { loadInstructions } from "../roles/instructions.ts";
 import { loadRoles } from "../roles/load.ts";
@@ -95,17 +96,23 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
   let found = await findRoles();
 
   const projectRoles = found.roles.filter((role) => role.mcpServers && isOfProject(role, places));
+  const commandRoles = found.roles.filter((role) => namesCommand(role.runner) && isOfProject(role, places));
   const asks = {
     ...risky,
     ...Object.fromEntries(Object.entries(project.servers).map(([name, server]) => [`the MCP server ${name}`, server])),
     ...Object.fromEntries(
       projectRoles.map(({ name, mcpServers }) => [`the MCP servers of the role ${name}`, mcpServers]),
     ),
+    ...Object.fromEntries(commandRoles.map(({ name, runner }) => [`the role ${name}, which starts ${runner}`, runner])),
   };
   const trusted = Object.keys(asks).length === 0 || isTrusted(home, cwd, asks, { grant: trust });
   if (!trusted) {
     warnings.push(`Ignored until you trust this project's config with --trust: ${Object.keys(asks).join(", ")}.`);
     for (const role of projectRoles) role.mcpServers = undefined;
+    const roles = found.roles.filter((role) => !commandRoles.includes(role));
+    // Only a built-in role that one of them replaced comes back, and with no tools, as after any skipped file.
+    const replaced = BUILTIN_ROLES.filter(({ name }) => commandRoles.some((role) => role.name === name));
+    found.roles = [...replaced.map(disarmed), ...roles];
   } else if (Object.keys(risky).length > 0) {
     // A trusted base URL can make more of the roles' models available.
     ({ settings, models } = settle(risky));

@@ -12,7 +12,8 @@ import { type Agent, callKey } from "../core/state.ts";
 import type { Worktree } from "../core/worktree.ts";
 import { findRole } from "../roles/listing.ts";
 import { checkText, followUp, notice, report } from "../tree/mail.ts";
-import { cast, narrowest, personaIn } from "./persona.ts";
+import { narrowest, personaIn } from "./persona.ts";
+import { castChild } from "./runners.ts";
 import type { Runtime } from "./runtime.ts";
 import { checkTeamIsOn } from "./team.ts";
 import { checkKnown, matches } from "./toolbox.ts";
@@ -30,7 +31,7 @@ export function spawn(runtime: Runtime, origin: Origin, given: SpawnOptions): Sp
   if (options.teammate) checkTeamIsOn(setup.settings);
   checkOptions(parent, options);
   const role = options.forkTurns === "all" ? undefined : findRole(setup.roles, options.role || "default");
-  const persona = role ? cast(runtime, role, parent.spec, options) : castFork(runtime, parent, options);
+  const persona = role ? castChild(runtime, role, parent, options) : castFork(runtime, parent, options);
   const isIsolated = (options.isolation ?? role?.isolation) === "worktree";
   if (options.merge && !isIsolated) {
     throw new Refusal('merge needs isolation: "worktree". Without it, a child edits your files directly.');
@@ -86,7 +87,7 @@ function castFork(
     (options.role && findRole(setup.roles, options.role).name !== persona.role && "has your role") ||
     (options.model && setup.models.get(options.model).id !== persona.model && "has your model") ||
     (options.reasoningEffort && options.reasoningEffort !== persona.reasoning && "has your reasoning effort") ||
-    ((parent.lastReply === undefined || parent.spec.outside) &&
+    ((parent.lastReply === undefined || parent.spec.outside || parent.spec.runner) &&
       `needs a history that Covey has run, and ${parent.path} has none`);
   if (obstacle) {
     throw new Refusal(`An exact fork ${obstacle}. For a digest of the last turns instead, use fork_turns: "3".`);

@@ -126,7 +126,11 @@ export class Budget {
 }
 
 /** Prices input as a cache write, its dearest form. */
-export async function ratesOf(model: Model, inputTokens: number, outputTokens: number): Promise<Rates> {
+export async function ratesOf(
+  model: Pick<Model, "id" | "price">,
+  inputTokens: number,
+  outputTokens: number,
+): Promise<Rates> {
   const input = { ...noUsage(), input_tokens: inputTokens, cache_write_tokens: inputTokens };
   const inputUsd = await model.price?.(input);
   const totalUsd = await model.price?.({ ...input, output_tokens: outputTokens });

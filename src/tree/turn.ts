@@ -105,7 +105,7 @@ export class ActiveTurn implements Turn {
     return this.#live.slots.acquire(this.agent, this.signal);
   }
 
-  async reserve(model: Model, inputTokens: number, outputTokens: number) {
+  async reserve(model: Pick<Model, "id" | "price">, inputTokens: number, outputTokens: number) {
     const { budget, limits } = this.#live;
     if (limits.budgetUsd !== undefined) this.rates = await ratesOf(model, inputTokens, outputTokens);
     return await budget.reserve({ agent: this.agent, inputTokens, outputTokens, rates: this.rates }, this.signal);

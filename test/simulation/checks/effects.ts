@@ -7,6 +7,9 @@ export function effects() {
   const finished = new Set();
   /** The tools that came to their end since the last crash. */
   const returned = new Set();
+  /** A read doesn't wait for the commit of its start, so a crash can leave no trace of it. */
+  const reads = new Set();
+  const untraced = new Set();
   /** The marks of committed calls, by agent and call id. */
   const calls = new Map();
 
@@ -30,19 +33,26 @@ export function effects() {
       assert(!finished.has(mark), `The call with ${mark} has two results.`);
       assert(event.failed || taken.has(mark), `The call with ${mark} succeeded without any effect.`);
       const deniesIt = /^Interrupted before|^The request was denied/.test(body.text);
-      assert(!deniesIt || !taken.has(mark), `The call with ${mark} took effect, and its result says it did not.`);
+      assert(
+        !deniesIt || !taken.has(mark) || untraced.has(mark),
+        `The call with ${mark} took effect, and its result says it did not.`,
+      );
       assert(!returned.has(mark) || !body.text.startsWith("Outcome unknown"), `The result of ${mark} was dropped.`);
       finished.add(mark);
     },
 
     tool({ mark, mutates, agent, call }) {
       assert(!finished.has(mark), `The call with ${mark} ran after it had finished.`);
+      if (!mutates) reads.add(mark);
       if (!mutates) return void taken.add(mark);
       assert.equal(calls.get(`${agent} ${call}`), mark, `${mark} changed things before the journal had its call.`);
       take(mark);
     },
 
-    crash: () => returned.clear(),
+    crash() {
+      returned.clear();
+      for (const mark of reads) untraced.add(mark);
+    },
     returned: (mark) => returned.add(mark),
 
     accepted: (mark) => assert(taken.has(mark), `The host's mail ${mark} was accepted, and is not in the journal.`),
