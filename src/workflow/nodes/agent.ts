@@ -10,6 +10,9 @@ import { wait } from "../../tree/wait.ts";
 import type { Work } from "../unit.ts";
 import { type Parts, recordStart, type Try, type TryEnding, timeLimit } from "./attempt.ts";
 
+const BUDGET_ADVICE =
+  "Raise the token_budget of the node or the workflow. A node with none gets a quarter of what the run has left.";
+
 export async function tryAgent(parts: Parts, given: Try): Promise<TryEnding> {
   const { tree, workflow, signal } = parts;
   const { unit, controller } = given;
@@ -60,8 +63,9 @@ export function endingAt({ tree }: Parts, seq: number): TryEnding {
   const { path, stop_reason, text, output = text, tokens } = result;
   const isCut = stop_reason === "stopped" || stop_reason === "interrupted";
   const status = stop_reason === "done" ? "completed" : isCut ? "stopped" : result.partial ? "partial" : "failed";
+  const advice = stop_reason === "budget_exceeded" ? BUDGET_ADVICE : "";
   const sections = [
-    status !== "completed" && `${path} ended with ${stop_reason}. ${result.error ?? ""}`.trim(),
+    status !== "completed" && `${path} ended with ${stop_reason}. ${result.error ?? advice}`.trim(),
     text,
     result.branch && !result.merged && `[The work of ${path} is on the branch ${result.branch}, and not merged.]`,
     result.doubt && `[${result.worktree} may hold more of its work: ${result.doubt}.]`,
