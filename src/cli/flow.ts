@@ -36,7 +36,8 @@ export function addFlow(flow: Command): void {
     const plan = await checked(file, flags, inputs);
     if (!plan) return;
     const guided = plan.mode === "guided" && { coordinator: true };
-    const session = await openSession({ ...sessionOptions(flags), ...guided, tools: codingTools() });
+    const modelOptional = !guided && plan.nodes.values().every(({ spec }) => spec.run);
+    const session = await openSession({ ...sessionOptions(flags), ...guided, modelOptional, tools: codingTools() });
     await headless(session, () => session.runWorkflow(resolve(file), { inputs }), flags);
   });
 

@@ -24,6 +24,8 @@ interface Sources {
   object?: SdkModel;
   named?: Record<string, SdkModel>;
   findModel?(name: string, settings: Settings): Model | undefined;
+  /** The session may do without a model. */
+  optional?: boolean;
   /** From the session's last process. */
   endpoints?: Record<string, Endpoint>;
 }
@@ -49,10 +51,10 @@ export class Models {
       this.#open.set(id, { ...this.#connect(model, {}), id });
   }
 
-  /** The root's. Throws where no model is named and no key is set, unless children have a runner. */
+  /** The root's. Throws where no model is named and no key is set, unless the session can do without. */
   get mainId(): string {
-    const { settings, env } = this.#sources;
-    const needsNone = settings.runner !== "covey" && !KEY_VARIABLES.some((name) => env[name]?.trim());
+    const { settings, env, optional } = this.#sources;
+    const needsNone = (optional || settings.runner !== "covey") && !KEY_VARIABLES.some((name) => env[name]?.trim());
     const usual = () => (needsNone ? OWN_MODEL : defaultModel(env));
     return this.#switched?.id ?? this.#object?.id ?? qualifyModel(settings.model ?? usual());
   }

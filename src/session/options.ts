@@ -24,6 +24,8 @@ export interface SessionOptions extends Places, Partial<Omit<Settings, "model">>
   models?: Record<string, SdkModel>;
   /** Asked first for each model's name, by a host that has providers and credentials of its own. */
   findModel?: (name: string, settings: Settings) => Model | undefined;
+  /** Open even with no model and no key, for work that has only commands and functions. */
+  modelOptional?: boolean;
   /** The id of a session to reopen, or `last`. */
   resume?: string;
   /** Beside the collaboration tools. Pass `codingTools()` for files and a shell. */

@@ -65,7 +65,16 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
     ...rest
   } = options;
   const { home: _home, cwd: _cwd, resume: _resume, models: named, tools: toolSet = [], ...more } = rest;
-  const { roles: ownRoles = [], mcpServers, instructions, trust, taskKinds = [], findModel, ...values } = more;
+  const {
+    roles: ownRoles = [],
+    mcpServers,
+    instructions,
+    trust,
+    taskKinds = [],
+    findModel,
+    modelOptional,
+    ...values
+  } = more;
   const home = homeOf(options);
   const cwd = folderAt(options.cwd ?? before?.cwd ?? ".");
   const warnings: string[] = [];
@@ -83,7 +92,8 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
     const settings = withDefaults(mergeSettings(user.settings, safe, trusted, chosen));
     const object = typeof model === "string" ? undefined : model;
     const endpoints = before?.endpoints;
-    return { settings, models: new Models({ settings, env, clock, object, named, findModel, endpoints }) };
+    const optional = modelOptional ?? (before && !before.settings.model);
+    return { settings, models: new Models({ settings, env, clock, object, named, findModel, endpoints, optional }) };
   };
 
   let { settings, models } = settle({});

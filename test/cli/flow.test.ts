@@ -33,6 +33,17 @@ describe("covey flow", { timeout: 60_000 }, () => {
     expect(stderr).toMatch(/^f.yaml:2: .*no tool "bsh".*\nf.yaml:3: .*Unknown model.*\n$/);
   });
 
+  test("commands alone run and resume with no key, and an agent is refused before anything runs", async () => {
+    const places = scratch({ "f.yaml": "nodes: { a: { run: cat later } }", "g.yaml": "nodes: { a: { prompt: x } }" });
+    expect(await covey(places, ["flow", "run", "g.yaml"])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("No API key"),
+    });
+    expect((await covey(places, ["flow", "run", "f.yaml", "--permissions", "full"])).code).toBe(1);
+    writeFiles(places.cwd, { later: "there" });
+    expect((await covey(places, ["resume", "last"])).stdout).toBe("Workflow f: 1 completed.\n\n## a\nthere\n");
+  });
+
   test("a failure gives exit code 1, and resume runs what is left of the edited file", async () => {
     const file = (command) => ({
       "f.yaml": `nodes:\n  a: { prompt: x }\n  b: { needs: a, run: ${command} }\n  c: { needs: b, prompt: x }`,
