@@ -59,7 +59,8 @@ export function checkReferences(node: Node, nodes: Map<string, Node>, inputs: ob
     const place: Place = ["nodes", name, key];
     const [head = "", field] = reference.split(".");
     const source = nodes.get(head)?.spec;
-    if (head === "item") {
+    if (reference.split(".").includes("")) faults.add(place, `${JSON.stringify(reference)} has a dot too many.`);
+    else if (head === "item") {
       if (!spec.for_each) faults.add(place, "item needs for_each.");
       else if (key === "when" || key === "for_each") faults.add(place, `${key} can't use item.`);
     } else if (head === "inputs") {

@@ -30,8 +30,10 @@ export function parsePlan(text: string, options: PlanOptions, shown = "workflow"
     lineAt(typeof place[0] === "number" ? place[0] : offsetOf(document, place)),
   );
   // Later errors of syntax mostly follow from the first.
-  for (const { pos, message } of document.errors.slice(0, 1))
-    faults.add([pos[0]], `This is not valid YAML or JSON: ${message}.`);
+  for (const { pos, message } of document.errors.slice(0, 1)) {
+    const hint = /(^ *|:)\u00a0/m.test(text) ? " The file has no-break spaces, which YAML takes for text." : "";
+    faults.add([pos[0]], `This is not valid YAML or JSON: ${message}.${hint}`);
+  }
   faults.throwIfAny();
 
   let definition: unknown;

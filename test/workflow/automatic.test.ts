@@ -231,3 +231,10 @@ test("a warning on stderr is shown, and is no part of a command's value", async 
   expect(outputs).toEqual({ list: "a", each: [""] });
   expect(nodes.list.text).toContain("careful");
 });
+
+test.each([
+  ["nodes:\n  a: { run: ls }\n  b: { for_each: a., run: ls }", "a dot too many"],
+  ["name:\u00a0x\nnodes:\n  a: { run: ls }", "no-break spaces"],
+])("a slip that is hard to see is named before anything runs", async (text, cause) => {
+  await expect((await flow(text)).run()).rejects.toThrow(cause);
+});
