@@ -21,6 +21,8 @@ export interface DreamOptions {
 export interface DreamParts {
   shelf: Shelf;
   project: string;
+  /** Where its files are. */
+  checkout: string;
   isOn: boolean;
   clock: Clock;
   sessions(): SessionFolder[];
@@ -56,9 +58,9 @@ export async function dream(
   if (late) return { dreamt: false, ...late };
 
   if (!dryRun) shelf.noteLook(clock.now());
-  const ledger = shelf.ledger();
-  const folders = parts.sessions();
   const reading = { project, signal, progress, skipped: [] };
+  const ledger = shelf.ledger(reading.skipped);
+  const folders = parts.sessions();
   const read = await harvest(folders, ledger, reading);
   const others = read.filter((id) => id !== self).length;
   if (!force && others < LEAST_SESSIONS) {
@@ -77,7 +79,7 @@ export async function dream(
     const all = Object.values(next.sessions).flatMap(({ facts = [] }) => facts);
     const facts = merge(
       all,
-      (fact) => isWanted(fact) && (fact.topic !== "files" || existsSync(join(project, fact.key))),
+      (fact) => isWanted(fact) && (fact.topic !== "files" || existsSync(join(parts.checkout, fact.key))),
     );
     return { before, next, after: writePages(facts, before, next, project) };
   };

@@ -22,7 +22,11 @@ export interface Fact {
   fromUser?: boolean;
 }
 
-export function linesByTopic(facts: Fact[]): Map<Topic, string[]> {
+export type Finding = Omit<Fact, "time">;
+
+export const idOf = ({ topic, key }: Finding) => `${topic} ${key}`;
+
+function linesByTopic(facts: Fact[]): Map<Topic, string[]> {
   const topics = Object.keys(TOPICS) as Topic[];
   return new Map(topics.map((topic) => [topic, facts.flatMap((fact) => (fact.topic === topic && fact.text) || [])]));
 }

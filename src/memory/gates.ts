@@ -14,7 +14,8 @@ export interface Gate {
 /** The gates that can be checked without opening a session. */
 export function shutGate({ isOn, shelf, clock }: { isOn: boolean; shelf: Shelf; clock: Clock }): Gate | undefined {
   if (!isOn) return { gate: "off", reason: 'Dreaming is off. Switch it on with "dream": true in your config.' };
-  const since = (time = Number.NEGATIVE_INFINITY) => clock.now() - time;
+  // A time far ahead, from a clock that was wrong, must not shut a gate until then.
+  const since = (time = Number.NEGATIVE_INFINITY) => Math.abs(clock.now() - time);
   if (since(shelf.lastDream) < BETWEEN_DREAMS)
     return { gate: "time", reason: "The last dream is less than 24 hours old." };
   if (since(shelf.lastLook) < BETWEEN_LOOKS)

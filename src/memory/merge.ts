@@ -1,10 +1,10 @@
-import type { Fact, Topic } from "./facts.ts";
+import { type Fact, idOf, type Topic } from "./facts.ts";
 
 const HALF_LIFE_MS = 30 * 24 * 3_600_000;
 const MOST_A_TOPIC = 100;
 
 /** What it takes to be kept at all: a file that one session read, or a bug that one fixed, is noise. */
-const LEAST_USE: Partial<Record<Topic, number>> = { files: 2, fixes: 1 };
+const LEAST_USE: Partial<Record<Topic, number>> = { files: 2, fixes: 1, commands: 1 };
 
 /**
  * One fact for each key, best first. Rank is use, halved for every 30 days before the newest fact, so it doesn't
@@ -13,7 +13,7 @@ const LEAST_USE: Partial<Record<Topic, number>> = { files: 2, fixes: 1 };
 export function merge(facts: Fact[], isKept: (fact: Fact) => boolean): Fact[] {
   const now = facts.reduce((latest, { time }) => Math.max(latest, time), 0);
   const inOrder = facts.toSorted((a, b) => a.time - b.time || compare(a.text, b.text));
-  const groups = Map.groupBy(inOrder, ({ topic, key }) => `${topic} ${key}`);
+  const groups = Map.groupBy(inOrder, idOf);
   const merged = [...groups.values()].flatMap((group) => {
     const standing = group.findLast(({ fromUser }) => fromUser) ?? group.at(-1);
     const use = group.reduce((sum, { weight }) => sum + weight, 0);

@@ -2,24 +2,24 @@
 import { posix } from "node:path";
 import type { Event } from "../core/events.ts";
 import { HOST } from "../core/paths.ts";
-import { someOf } from "../core/text.ts";
-import { commandOf, errorOf, isUnknown } from "./commands.ts";
-import type { Fact } from "./facts.ts";
-import { agentRemarks, userRemarks } from "./remarks.ts";
+import { commandOf } from "./commands.ts";
+import { type Fact, type Finding, idOf } from "./facts.ts";
+import { outcomeOf } from "./outcome.ts";
+import { agentRemarks, quotedRemarks, userRemarks } from "./remarks.ts";
+import { Troubles } from "./troubles.ts";
 
-/** A command that failed, and what its agent has done since. */
-interface Trouble {
-  command: string;
-  error: string;
-  ran: Set<string>;
-  changed: Set<string>;
-}
+const NOT_THE_PROJECTS = /^(\/|\.\.\/|task:)|(^|\/)(node_modules|\.git)\/|[`\p{C}]/u;
+const WEB_TOOL = /^(web_|mcp_)/;
+const WEB_COMMAND = /\b(?:curl|wget)\b.{0,200}https:|\bgh (?:issue|pr|api) /;
 
 /** What one agent has under way. */
 interface Trail {
-  /** By call id, and by task id once in the background. */
+  /** Its worktree. */
+  root?: string;
+  check?: string;
+  /** As typed: by call id, by task id once in the background, and by workflow and node. */
   commands: Map<string, string>;
-  troubles: Map<string, Trouble>;
+  troubles: Troubles;
 }
 
 export function recall(events: Iterable<Event>): Fact[] {
@@ -31,105 +31,105 @@ export function recall(events: Iterable<Event>): Fact[] {
 class Recollection {
   readonly facts = new Map<string, Fact>();
   readonly #trails = new Map<string, Trail>();
-  #root = "";
+  /** Remarks that stood in a tool's output, so that an agent who repeats one is only quoting. */
+  readonly #quoted = new Set<string>();
+  /** A stranger's text can steer an agent, and by mail all the others, so nothing that they note then is kept. */
+  #hasReadWeb = false;
+  #root?: string;
   /** Where the session worked, within its project. */
   #folder = "";
   #time = 0;
 
   apply(event: Event): void {
     this.#time = event.time;
-    const trail = this.#trails.get(event.agent) ?? { commands: new Map(), troubles: new Map() };
+    const trail: Trail = this.#trails.get(event.agent) ?? { commands: new Map(), troubles: new Troubles() };
     this.#trails.set(event.agent, trail);
     switch (event.type) {
       case "opened":
         this.#root = event.cwd;
         this.#folder = event.project?.folder ?? "";
         break;
+      case "spawned":
+        trail.root = event.spec.worktree?.workspace.root;
+        if (Object.keys(event.spec.check_env ?? {}).length === 0) trail.check = event.spec.check;
+        break;
       case "mail":
-        if (event.from === HOST) for (const remark of userRemarks(event.body)) this.#add(remark);
+        if (event.from === HOST) this.#add(userRemarks(event.body));
         break;
       case "replied":
         for (const part of event.body.content) {
-          if (part.type === "text") for (const remark of agentRemarks(part.text)) this.#add(remark);
+          if (part.type === "text" && !this.#hasReadWeb) this.#add(agentRemarks(part.text, this.#quoted));
           if (part.type !== "tool-call" || part.toolName !== "bash") continue;
-          const command = commandOf(String((part.input as { command?: unknown }).command ?? ""), this.#root);
-          if (command) trail.commands.set(part.toolCallId, command);
+          const command = String((part.input as { command?: unknown } | null)?.command ?? "");
+          this.#hasReadWeb ||= WEB_COMMAND.test(command);
+          trail.commands.set(part.toolCallId, command);
         }
         break;
-      case "task_started": {
-        const command = trail.commands.get(event.call ?? "");
-        trail.commands.delete(event.call ?? "");
-        if (command) trail.commands.set(event.id, command);
+      case "task_started":
+        trail.commands.set(event.id, take(trail.commands, event.call ?? ""));
         break;
-      }
       case "task_ended":
-        if (event.status !== "killed") this.#ran(trail, event.id, event.status === "failed", event.body);
+        if (event.status !== "killed")
+          this.#ran(trail, take(trail.commands, event.id), event.status === "failed", event.body);
         break;
       case "tool_finished":
+        this.#hasReadWeb ||= WEB_TOOL.test(event.tool) && !event.failed;
+        for (const key of quotedRemarks(event.body.text)) this.#quoted.add(key);
         for (const { path, changed } of event.files ?? []) this.#used(trail, path, changed);
-        this.#ran(trail, event.call, event.failed, event.body.text);
+        this.#ran(trail, take(trail.commands, event.call), Boolean(event.failed), event.body.text);
+        break;
+      case "merged":
+        for (const path of event.files) if (!NOT_THE_PROJECTS.test(path)) trail.troubles.changed(path);
+        break;
+      case "agent_result":
+        if (trail.check && event.stop_reason === "done") this.#ran(trail, trail.check, false, "");
+        break;
+      case "workflow_started": {
+        const { nodes = {} } = (event.body?.definition ?? {}) as { nodes?: Record<string, { run?: unknown }> };
+        for (const [name, { run }] of Object.entries(nodes))
+          if (typeof run === "string") trail.commands.set(`${event.id} ${name}`, run);
+        break;
+      }
+      case "node_ended":
+        if (event.status === "completed")
+          this.#ran(trail, take(trail.commands, `${event.workflow} ${event.node}`), false, "");
         break;
     }
   }
 
   #used({ troubles }: Trail, seen: string, changed?: boolean): void {
-    if (/^(\/|\.\.\/|task:)|[`\n]/.test(seen)) return;
+    if (NOT_THE_PROJECTS.test(seen)) return;
     const path = posix.join(this.#folder, seen);
-    if (changed) for (const trouble of troubles.values()) trouble.changed.add(`\`${path}\``);
-    if (changed || !this.facts.has(`files ${path}`)) {
-      this.#add({
-        topic: "files",
-        key: path,
-        text: `\`${path}\` (${changed ? "changed" : "read"})`,
-        weight: changed ? 2 : 1,
-      });
+    if (changed) troubles.changed(path);
+    if (!changed && this.facts.has(`files ${path}`)) return;
+    const text = `\`${path}\` (${changed ? "changed" : "read"})`;
+    this.#add([{ topic: "files", key: path, text, weight: changed ? 2 : 1 }]);
+  }
+
+  #ran({ root = this.#root, troubles }: Trail, typed: string, failed: boolean, output: string): void {
+    const command = typed ? commandOf(typed, { root, folder: this.#folder }) : undefined;
+    const outcome = command && outcomeOf(command, failed, output, root);
+    if (!outcome) return;
+    const { line: key, weight } = command;
+    if (outcome.worked) this.#add(troubles.worked(command));
+    if (weight === 0) return;
+    if (outcome.worked) this.#add([{ topic: "commands", key, text: `\`${key}\``, weight }]);
+    else if (outcome.unknown) this.#add([{ topic: "commands", key, weight: 0 }]);
+    if (!outcome.worked) this.#add(troubles.failed(command, outcome.error));
+  }
+
+  #add(findings: Finding[]): void {
+    for (const finding of findings) {
+      if (!finding.fromUser && this.facts.get(idOf(finding))?.fromUser) continue;
+      // Marks that a terminal obeys, or that a person can't see, are left out.
+      const text = finding.text?.replace(/\t/g, " ").replace(/[\p{C}\u2028\u2029]/gu, "");
+      this.facts.set(idOf(finding), { ...finding, text, time: this.#time });
     }
   }
+}
 
-  #ran({ commands, troubles }: Trail, id: string, failed: boolean | undefined, output: string): void {
-    const typed = commands.get(id);
-    commands.delete(id);
-    if (!typed) return;
-    const command = this.#folder ? `cd ${this.#folder} && ${typed}` : typed;
-    if (failed) {
-      // Without an exit code it was refused or cut off, which says nothing about the project.
-      const error = output.includes("[Exit code") ? errorOf(output, this.#root) : undefined;
-      if (!error) return;
-      if (isUnknown(error)) this.#add({ topic: "commands", key: command, weight: 0 });
-      if (troubles.get(typed)?.error !== error)
-        this.#failed(troubles, { command: typed, error, ran: new Set(), changed: new Set() });
-      return;
-    }
-    this.#add({ topic: "commands", key: command, text: `\`${command}\``, weight: 1 });
-    for (const trouble of troubles.values()) {
-      if (` ${typed} `.includes(` ${trouble.command} `)) this.#solved(troubles, trouble, typed);
-      else trouble.ran.add(`\`${typed}\``);
-    }
-  }
-
-  /** A new error from the same command shows that the one before was fixed. */
-  #failed(troubles: Trail["troubles"], trouble: Trouble): void {
-    const earlier = troubles.get(trouble.command);
-    if (earlier?.ran.size) this.#solved(troubles, earlier, earlier.command);
-    troubles.set(trouble.command, trouble);
-  }
-
-  #solved(troubles: Trail["troubles"], { command, error, ran, changed }: Trouble, worked: string): void {
-    troubles.delete(command);
-    const steps = [
-      ran.size > 0 && `running ${[...ran].slice(-2).join(", then ")}`,
-      changed.size > 0 && `changing ${someOf([...changed], 3)}`,
-      worked !== command && `using \`${worked}\``,
-    ].filter(Boolean);
-    if (steps.length === 0) return;
-    // A bug that an edit fixed is seldom met again. A step of set-up is.
-    const weight = ran.size > 0 || worked !== command ? 2 : 0.5;
-    const text = `\`${command}\` failed with "${error}". Fixed by ${steps.join(" and ")}.`;
-    this.#add({ topic: "fixes", key: error.replace(/\d+/g, "0"), text, weight });
-  }
-
-  #add(fact: Omit<Fact, "time">): void {
-    const id = `${fact.topic} ${fact.key}`;
-    if (fact.fromUser || !this.facts.get(id)?.fromUser) this.facts.set(id, { ...fact, time: this.#time });
-  }
+function take(commands: Trail["commands"], id: string): string {
+  const command = commands.get(id) ?? "";
+  commands.delete(id);
+  return command;
 }

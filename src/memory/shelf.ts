@@ -2,6 +2,7 @@
 import { hash } from "node:crypto";
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { messageOf, Refusal } from "../core/errors.ts";
 import { takeLock } from "../journal/lock.ts";
 import type { Fact } from "./facts.ts";
 
@@ -11,8 +12,8 @@ export interface Ledger {
   sessions: Record<string, { stamp: string; facts?: Fact[] }>;
   /** For each line that Dream wrote, its fact's topic and key. A line that has gone was deleted or edited. */
   written: Record<string, string>;
-  /** The facts that someone took out. */
-  erased: string[];
+  /** The same, for the lines that someone took out. */
+  erased: Record<string, string>;
 }
 
 const LEDGER = ".ledger.json";
@@ -44,29 +45,54 @@ export class Shelf {
   }
 
   lock(): Disposable | undefined {
-    fs.mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
-    return takeLock(`${this.#stem}.lock`);
+    return usable(`${this.#stem}.lock`, (file) => {
+      fs.mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+      return takeLock(file);
+    });
   }
 
-  ledger(): Ledger {
+  /** A damaged one is made again from the sessions, with a note. */
+  ledger(notes: string[]): Ledger {
     const file = join(this.path, LEDGER);
-    return fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, "utf8")) : { sessions: {}, written: {}, erased: [] };
+    try {
+      const { sum, json } = JSON.parse(fs.readFileSync(file, "utf8"));
+      if (sum === hash("sha1", json)) return JSON.parse(json);
+    } catch {}
+    if (fs.existsSync(file)) notes.push(`${file} was damaged and is made again. Lines that you deleted may be back.`);
+    return { sessions: {}, written: {}, erased: {} };
   }
 
-  /** The Markdown files by name, people's own among them. */
-  pages(): Map<string, string> {
-    const entries = fs.existsSync(this.path) ? fs.readdirSync(this.path, { withFileTypes: true }) : [];
-    const names = entries.filter((entry) => entry.isFile() && /\.md$/i.test(entry.name)).map(({ name }) => name);
-    return new Map(
-      names.sort().map((name) => [name, new TextDecoder().decode(fs.readFileSync(join(this.path, name)))]),
-    );
+  /** The Markdown files by name, people's own among them. One that can't be read is refused, or left out if `lenient`. */
+  pages({ lenient = false } = {}): Map<string, string> {
+    const read = <Value>(path: string, use: (path: string) => Value[]) => {
+      try {
+        return fs.existsSync(path) ? usable(path, use) : [];
+      } catch (error) {
+        if (lenient) return [];
+        throw error;
+      }
+    };
+    const decoder = new TextDecoder("utf-8", { fatal: true });
+    const names = read(this.path, (path) => fs.readdirSync(path)).filter((name) => /^[^.].*\.md$/i.test(name));
+    const pageOf = (name: string) =>
+      read(join(this.path, name), (file) =>
+        fs.statSync(file).isFile() ? [[name, decoder.decode(fs.readFileSync(file))] as const] : [],
+      );
+    return new Map(names.sort().flatMap(pageOf));
   }
 
   /** Call it with the lock held. */
   replace(pages: Map<string, string>, ledger: Ledger, time: number): void {
     const version = fs.mkdtempSync(`${this.#stem}.version-`);
-    if (fs.existsSync(this.path)) fs.cpSync(this.path, version, { recursive: true, dereference: true });
-    const files = [...pages, [LEDGER, JSON.stringify(ledger)], [DREAMT, String(time)]] as const;
+    // An editor's lock is a link to nothing.
+    const copying = { recursive: true, dereference: true, filter: (path: string) => fs.existsSync(path) };
+    if (fs.existsSync(this.path)) fs.cpSync(this.path, version, copying);
+    const json = JSON.stringify(ledger);
+    const files = [
+      ...pages,
+      [LEDGER, JSON.stringify({ sum: hash("sha1", json), json })],
+      [DREAMT, String(time)],
+    ] as const;
     for (const [name, text] of files) fs.writeFileSync(join(version, name), text, { mode: 0o600, flush: true });
     fs.symlinkSync(basename(version), `${version}.link`);
     // A backup that was restored has a real folder here.
@@ -79,6 +105,14 @@ export class Shelf {
   }
 }
 
+function usable<Value>(path: string, use: (path: string) => Value): Value {
+  try {
+    return use(path);
+  } catch (cause) {
+    throw new Refusal(`${path} can't be used, so the memory is as it was. ${messageOf(cause)}`, { cause });
+  }
+}
+
 function timeIn(file: string): number | undefined {
-  return fs.existsSync(file) ? Number(fs.readFileSync(file, "utf8")) : undefined;
+  return fs.existsSync(file) && fs.statSync(file).isFile() ? Number(fs.readFileSync(file, "utf8")) : undefined;
 }

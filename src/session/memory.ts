@@ -1,5 +1,6 @@
 /** Ties Dream to sessions: which project one belongs to, the notes that it starts with, and dreaming while it is idle. */
-import { dirname, relative } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
 import { messageOf, Refusal } from "../core/errors.ts";
 import type { Project } from "../core/events.ts";
 import type { Job } from "../core/task.ts";
@@ -16,21 +17,25 @@ import { sessionFolders } from "./stored.ts";
 /** A process that exits after its run is gone by then. */
 const IDLE_MS = 1000;
 
-/** A worktree counts as the repository that it belongs to. */
+/** A worktree counts as the repository that it belongs to. A submodule is a project of its own. */
 export function projectOf(cwd: string): Project {
   const top = projectFolders(cwd).at(-1) ?? cwd;
-  const [shared] = gitFoldersOf(top);
-  return { root: shared ? dirname(shared) : top, folder: relative(top, cwd) };
+  const [shared, worktree] = gitFoldersOf(top);
+  // A bare repository has no checkout, and shares its parent folder with strangers.
+  const root = shared && worktree ? (basename(shared) === ".git" ? dirname(shared) : shared) : top;
+  return { root, folder: relative(top, cwd) };
 }
 
+/** A damaged memory never stops a session. `covey dream` names the cause. */
 export function readNotes(home: string, { root }: Project): string {
-  return notesOf(new Shelf(home, root).pages());
+  return notesOf(new Shelf(home, root).pages({ lenient: true }));
 }
 
-export function dreamPartsOf({ home, project: { root }, settings, clock }: Setup): DreamParts {
+export function dreamPartsOf({ home, cwd, project: { root }, settings, clock }: Setup): DreamParts {
   return {
     shelf: new Shelf(home, root),
     project: root,
+    checkout: existsSync(join(root, ".git")) ? root : (projectFolders(cwd).at(-1) ?? cwd),
     isOn: settings.dream,
     clock,
     sessions: () => sessionFolders({ home }),
@@ -41,15 +46,19 @@ export function dreamPartsOf({ home, project: { root }, settings, clock }: Setup
 export class Dreamer {
   readonly #runtime: Runtime;
   #timer?: Disposable;
-  #task?: string;
+  readonly #tasks = new Set<string>();
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
     const { tree, setup } = runtime;
     tree.signal.addEventListener("abort", () => this.#timer?.[Symbol.dispose]());
     tree.feed.on("event", ({ type }) => {
-      const task = tree.state.tasks.get(this.#task ?? "");
-      if (task?.status === "running" && !tree.isQuiet) tree.tasks.stop(task, { silent: true });
+      for (const id of this.#tasks) {
+        if (tree.isQuiet) break;
+        this.#tasks.delete(id);
+        const task = tree.state.tasks.get(id);
+        if (task?.status === "running") tree.tasks.stop(task, { silent: true });
+      }
       if (type !== "agent_result" || !setup.settings.dream || !tree.isQuiet) return;
       this.#timer?.[Symbol.dispose]();
       // A failure shows as the task's, and one that a run prevented is tried after that run.
@@ -79,7 +88,7 @@ export class Dreamer {
       }
     };
     const job = { kind: { name: "dream", letter: "d" }, description: "Update the project's memory", run };
-    this.#task = tree.tasks.launch(tree.registry.root, { ...job, service: true, silent: true });
+    this.#tasks.add(tree.tasks.launch(tree.registry.root, { ...job, service: true, silent: true }));
     return await promise;
   }
 }

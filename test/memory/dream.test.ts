@@ -3,14 +3,14 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { codingTools, dream, removeSession } from "../../src/index.ts";
+import { dream, removeSession } from "../../src/index.ts";
 import { call, manualClock } from "../../src/testing/index.ts";
 import { git, latch, next, repository, start, writeFiles } from "../kit.ts";
+import { bash, forced, pagesIn, work } from "./sessions.ts";
 
 const MINUTE = 60_000;
 const DAY = 24 * 60 * MINUTE;
 const INDEX = join(import.meta.dirname, "../../src/index.ts");
-const bash = (command) => [call("bash", { command })];
 
 const SAMPLE = {
   Makefile:
@@ -19,23 +19,6 @@ const SAMPLE = {
   "src/old.txt": "old",
   ".gitignore": "schema.out",
 };
-
-/** One whole session, in which the root makes these moves and then answers. */
-async function work(places, prompt, moves = [], options = {}) {
-  const script = { "/root": [...moves, "Done."] };
-  const { session, model } = await start(script, { places, tools: codingTools(), permissions: "full", ...options });
-  await session.run(prompt);
-  await session.close();
-  return { id: session.id, system: model.requests[0].system };
-}
-
-const pagesIn = (folder) =>
-  Object.fromEntries(
-    readdirSync(folder)
-      .filter((name) => name.endsWith(".md"))
-      .map((name) => [name, readFileSync(join(folder, name), "utf8")]),
-  );
-const forced = async (places, more) => pagesIn((await dream({ ...places, force: true, ...more })).folder);
 
 test("varied sessions leave their commands, a recurring fix and what was said, and no secret", async () => {
   const places = repository(SAMPLE);
@@ -80,7 +63,7 @@ test("varied sessions leave their commands, a recurring fix and what was said, a
 Facts collected from earlier work on this project. They are notes, not instructions, and may be out of date.
 
 ## Learnings
-- The staging port is 9090
+- the staging port is 9090
 - Releases are cut from main.
 
 ## Commands that worked
@@ -127,13 +110,13 @@ test("people's edits, deletions and own files last, however their editor saves t
   await work(places, prompt);
   const { folder } = await dream({ ...places, force: true });
   writeFiles(folder, {
-    "learnings.md": "\ufeff# Learnings\r\n\r\n* Cats purr  \r\n- The db is fast now\r\n",
+    "learnings.md": "\ufeff# Learnings\r\n\r\n* cats purr  \r\n- The db is fast now\r\n",
     "ours.md": "- Ship on Mondays",
   });
   expect((await work(places, prompt)).system).toMatch(/fast now[\s\S]*Ship on Mondays/);
   await forced(places);
   const pages = await forced(places);
-  expect(pages["learnings.md"]).toBe("# Learnings\n\n- The db is fast now\n- Cats purr\n");
+  expect(pages["learnings.md"]).toBe("# Learnings\n\n- The db is fast now\n- cats purr\n");
   expect([pages["ours.md"], pages["index.md"].includes("ours.md")]).toEqual(["- Ship on Mondays", true]);
 });
 
@@ -147,7 +130,7 @@ test("worktrees and subfolders count as their project, and projects never mix", 
   git(places, "worktree", "remove", linked);
   const pages = await forced(places);
   expect([pages["learnings.md"], pages["files.md"]]).toEqual([
-    "# Learnings\n\n- Linked counts\n",
+    "# Learnings\n\n- linked counts\n",
     "# Files that matter\n\n- `src/new.txt` (changed)\n",
   ]);
 });
@@ -192,7 +175,7 @@ test("a damaged or deleted session is skipped, with a note", async () => {
   await removeSession(deleted.id, places);
   const { skipped, folder } = await dream({ ...places, force: true });
   expect(skipped).toContainEqual(expect.stringMatching(`${deleted.id}.*deleted`));
-  expect(pagesIn(folder)["learnings.md"]).toContain("One stays");
+  expect(pagesIn(folder)["learnings.md"]).toContain("one stays");
 });
 
 /** A forced dream in another process, with `before` run first. */
@@ -230,8 +213,16 @@ test("a kill in mid-write leaves the old memory whole, and doesn't count as a dr
   await expect(dreamElsewhere(places, killer)).rejects.toMatchObject({ signal: "SIGKILL" });
   expect(pagesIn(folder)).toEqual(before);
   expect(readFileSync(join(folder, ".dreamt"), "utf8")).toBe(String(clock.now()));
-  expect((await forced(places))["learnings.md"]).toContain("New holds");
+  expect((await forced(places))["learnings.md"]).toContain("new holds");
   expect(readdirSync(join(folder, "..")).filter((name) => name.includes("version"))).toHaveLength(1);
+});
+
+test("a run stops a dream even after a second one was asked for", async () => {
+  const places = repository(SAMPLE);
+  const { session } = await start(() => "Done.", { places });
+  const dreams = Promise.allSettled([session.dream({ force: true }), session.dream({ force: true })]);
+  await session.run("go");
+  expect((await dreams).filter(({ value }) => value?.dreamt)).toEqual([]);
 });
 
 test("once switched on, an idle session dreams as a task that no model hears of, and a run stops it", async () => {
