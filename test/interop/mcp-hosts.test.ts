@@ -21,19 +21,26 @@ const moves = [
   ({ text }) => `Joined: ${resultsIn(text.replaceAll("\\n", "\n")).join(", ")}`,
 ];
 
-test("Codex delegates through covey mcp", async () => {
-  const options = (url) => ({
-    codexConfig: `[mcp_servers.covey]
+const codexConfig = (args) => `[mcp_servers.covey]
 command = "node"
-args = ${JSON.stringify(serverArgs(url))}
+args = ${JSON.stringify(args)}
 env_vars = ["COVEY_HOME"]
 required = true
 startup_timeout_sec = 60
-default_tools_approval_mode = "approve"`,
-  });
+default_tools_approval_mode = "approve"`;
+
+test("Codex delegates through covey mcp", async () => {
+  const options = (url) => ({ codexConfig: codexConfig(serverArgs(url)) });
   const { run } = await stage({ "/root": moves, ...children }, { options });
   expect(await run("codex", "exec", "--skip-git-repo-check", "Go")).toMatch(JOINED);
   expect(await run("node", COVEY, "show", "last")).toContain("two");
+});
+
+test("with no key or model, Codex delegates to Codex children, which get no tree of their own", async () => {
+  const options = () => ({ codexConfig: codexConfig([COVEY, "mcp", "--runner", "codex"]) });
+  const { run, requestsOf } = await stage({ "/root": moves, ...children }, { options });
+  expect(await run("codex", "exec", "--skip-git-repo-check", "Go")).toMatch(JOINED);
+  expect(requestsOf("/root/one")[0].tools.join()).not.toContain("covey");
 });
 
 test("opencode delegates through covey mcp", async () => {
