@@ -9,6 +9,9 @@ const REFINE_BUDGET = 50_000;
 
 const REFINE = `Below are notes on a software project, collected from earlier work on it. Draw from them at most five higher-level lessons that would save a newcomer time, and that the notes support but don't already state. Write each on a line of its own that begins with "Learning: ". If there are none, say so.`;
 
+/** With no tools, not even those of the user's MCP servers, the pass is one request and can't act on the notes. */
+const READER = { name: "refiner", description: "Reads a project's notes.", tools: [] };
+
 export interface DreamRequest extends DreamOptions, SessionOptions {
   /** Adds one pass by `model`, within `budget`: 50,000 tokens unless you say otherwise. */
   refine?: boolean;
@@ -29,6 +32,9 @@ export async function dream({
     await using session = await openSession({
       ...options,
       budget: options.budget ?? REFINE_BUDGET,
+      roles: [READER],
+      role: READER.name,
+      coordinator: false,
       maxDepth: 0,
       dream: false,
     });

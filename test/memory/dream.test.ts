@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { dream, removeSession } from "../../src/index.ts";
 import { call, manualClock } from "../../src/testing/index.ts";
-import { git, latch, next, repository, start, writeFiles } from "../kit.ts";
+import { git, latch, next, repository, simpleTool, start, writeFiles } from "../kit.ts";
 import { bash, forced, pagesIn, work } from "./sessions.ts";
 
 const MINUTE = 60_000;
@@ -193,12 +193,13 @@ test("of two processes that race, one dreams, and refining is one request under 
   await work(places, "go", [bash("make test")]);
   const refining = latch();
   const { model } = await start(() => refining.pass("Learning: Everything goes through make."), { places });
-  const first = forced(places, { refine: true, model });
+  const first = forced(places, { refine: true, model, tools: [simpleTool("deploy", () => "")] });
   await refining.reached;
   expect((await dreamElsewhere(places)).stdout).toBe("lock\n");
   refining.open();
   expect((await first)["learnings.md"]).toContain("Everything goes through make.");
   expect(model.requests.map(({ task }) => task)).toEqual([expect.stringContaining("`make test`")]);
+  expect(model.requests[0].tools).toEqual([]);
   await expect(forced(places, { refine: true, model, budget: 100 })).rejects.toThrow(/budget/);
 });
 
