@@ -1,10 +1,12 @@
-/** `npm run bench -- [--quick] [WORKLOAD...]` prints a Markdown table. docs/performance.md has the method. */
+/** `npm run bench -- [--quick] [--write] [WORKLOAD...]` prints a Markdown table. docs/performance.md has the method. */
 import { execFileSync, spawnSync } from "node:child_process";
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { dashboard } from "./dashboard.ts";
 import { graph } from "./graph/workload.ts";
+import { writePage } from "./page.ts";
+import { piExtension } from "./pi-extension.ts";
 import { TIME } from "./race.ts";
-import { HEADING, lineOf, type Workload } from "./report.ts";
+import { HEADING, lineOf, type Row, type Workload } from "./report.ts";
 import { board, mail, output } from "./team/workload.ts";
 import { terminal } from "./tui.ts";
 import { commandFanOut, prompt, start } from "./workloads/command.ts";
@@ -13,11 +15,13 @@ import { fork } from "./workloads/fork.ts";
 import { library } from "./workloads/library.ts";
 import { disk, loop } from "./workloads/loop.ts";
 import { resume, scale } from "./workloads/scale.ts";
+import { soak } from "./workloads/soak.ts";
 import { worktrees } from "./workloads/worktrees.ts";
 
 const WORKLOADS: Record<string, Workload> = {
   library,
   command: commandFanOut,
+  pi: piExtension,
   start,
   prompt,
   loop,
@@ -33,7 +37,10 @@ const WORKLOADS: Record<string, Workload> = {
   dashboard,
   terminal,
   scale,
+  soak,
 };
+
+const TOO_SLOW_FOR_QUICK = ["pi", "graph"];
 
 function refuse(message: string): never {
   console.error(message);
@@ -43,9 +50,12 @@ function refuse(message: string): never {
 const all = Object.keys(WORKLOADS);
 const words = process.argv.slice(2);
 const quick = words.includes("--quick");
-const names = words.filter((word) => word !== "--quick");
+const names = words.filter((word) => word !== "--quick" && word !== "--write");
 const unknown = names.find((name) => !all.includes(name));
-if (unknown) refuse(`"${unknown}" is neither --quick nor a workload: ${all.join(", ")}.`);
+if (unknown) refuse(`"${unknown}" is not --quick, --write or a workload: ${all.join(", ")}.`);
+const isSoak = String(names) === "soak";
+if (words.includes("--write") && (quick || (names.length > 0 && !isSoak)))
+  refuse("--write replaces a whole table, so it goes alone or with soak.");
 if (spawnSync(TIME, ["--version"]).status !== 0)
   refuse("Install GNU time: apt install time, or brew install gnu-time.");
 
@@ -56,13 +66,28 @@ if (spawnSync("npm", ["ls"], here).status !== 0) {
 
 const rounds = quick ? 1 : 3;
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${process.platform}, Node ${process.version}`;
-console.log(`${machine}. Load at the start: ${loadavg()[0]?.toFixed(1)}. Rounds: ${rounds}.\n\n${HEADING}`);
-for (const name of names.length > 0 ? names : all) {
+const commit = spawnSync("git", ["describe", "--always", "--dirty"], { ...here, encoding: "utf8" }).stdout?.trim();
+const lines: string[] = [];
+const rows: Row[] = [];
+function print(line: string): void {
+  lines.push(line);
+  console.log(line);
+}
+
+print(
+  `Commit \`${commit || "unknown"}\` on ${machine}. Load at the start: ${loadavg()[0]?.toFixed(1)}.${isSoak ? "" : ` Rounds: ${rounds}.`}\n\n${HEADING}`,
+);
+const usual = all.filter((name) => name !== "soak" && !(quick && TOO_SLOW_FOR_QUICK.includes(name)));
+for (const name of names.length > 0 ? names : usual) {
   try {
-    for (const row of (await WORKLOADS[name]?.({ quick, rounds })) ?? []) console.log(lineOf(row));
+    for (const row of (await WORKLOADS[name]?.({ quick, rounds })) ?? []) {
+      rows.push(row);
+      print(lineOf(row));
+    }
   } catch (error) {
-    console.log(`| ${name} | failed | | | **no** |`);
+    print(`| ${name} | failed | | | **no** |`);
     console.error(String(error));
     process.exitCode = 1;
   }
 }
+if (words.includes("--write")) writePage(isSoak ? "soak" : "results", lines.join("\n"), rows);

@@ -6,22 +6,39 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { type Script, startModelServer } from "../src/testing/index.ts";
+import { watchTree } from "./process-tree.ts";
+import { bestPeer, isPeer } from "./report.ts";
 
 /** GNU time also counts the CPU of a process's children. */
 export const TIME = process.platform === "darwin" ? "gtime" : "time";
 
+/** A peer that takes longer than this, and isn't close to the fastest, runs in the first round only. */
+const SLOW_SECONDS = 4;
+const CLOSE = 1.2;
+
+const ENVIRONMENT = {
+  ...{ ANTHROPIC_API_KEY: "dummy-key", OPENAI_API_KEY: "dummy-key" },
+  ...{ DO_NOT_TRACK: "1", PI_OFFLINE: "1", MASTRA_TELEMETRY_DISABLED: "1", LANGSMITH_TRACING: "false" },
+};
+
 export interface Job {
   script: Script;
-  /** How many requests every contestant must make. */
-  requests: number;
+  /** How many requests every contestant must make, where that is fixed. */
+  requests?: number;
   /** The size of each result of a library's `read` tool. */
   resultBytes?: number;
   /** Fills the workspace. */
   prepare?(workspace: string): void;
+  /** Throws if some of the work wasn't done. */
+  check?(): void;
+  /** Samples the memory of all its processes together, which takes CPU from the contestant's cores. */
+  wholeTree?: boolean;
 }
 
-/** The arguments for `node`, given the model server's URL. */
-export type Contestant = (url: string, job: Job) => string[];
+export type Places = ReturnType<typeof scratch>;
+
+/** The arguments for `node`, or a whole command, given the model server's URL. */
+export type Contestant = (url: string, job: Job, places: Places) => string[] | { command: string[]; env: object };
 
 export interface Sample {
   /** Seconds. */
@@ -31,7 +48,7 @@ export interface Sample {
   firstRequest: number;
   /** Megabytes. */
   rss: number;
-  /** Bytes in Covey's data folder afterwards. */
+  /** Bytes in the data folder afterwards. */
   disk: number;
 }
 
@@ -44,9 +61,10 @@ export function scratch() {
 }
 
 /** One run. It fails unless the server's ledger shows the whole job and nothing else. */
-export async function run(contestant: Contestant, job: Job, kept?: ReturnType<typeof scratch>) {
+export async function run(contestant: Contestant, job: Job, kept?: Places) {
   using own = kept ? undefined : scratch();
-  const { top, workspace, home, data } = kept ?? own ?? assert.fail();
+  const places = kept ?? own ?? assert.fail();
+  const { top, workspace, home, data } = places;
   job.prepare?.(workspace);
   let first = Number.NaN;
   const script: Script = (request) => {
@@ -54,41 +72,57 @@ export async function run(contestant: Contestant, job: Job, kept?: ReturnType<ty
     return job.script(request);
   };
   await using server = await startModelServer(script, { record: false });
-  const keys = { ANTHROPIC_API_KEY: "dummy-key", OPENAI_API_KEY: "dummy-key" };
-  const env = { PATH: process.env.PATH, HOME: home, COVEY_HOME: data, PI_OFFLINE: "1", DO_NOT_TRACK: "1", ...keys };
+  const launch = contestant(server.url, job, places);
+  const { command, env: more } = Array.isArray(launch) ? { command: [process.execPath, ...launch], env: {} } : launch;
+  const env = { PATH: process.env.PATH, HOME: home, COVEY_HOME: data, ...ENVIRONMENT, ...more };
   const report = join(top, "time");
-  const args = ["-f", "%U %S %M", "-o", report, process.execPath, ...contestant(server.url, job)];
+  const args = ["-f", "%U %S %M", "-o", report, ...command];
 
   const start = performance.now();
   const running = promisify(execFile)(TIME, args, { cwd: workspace, env, maxBuffer: Number.POSITIVE_INFINITY });
   running.child.stdin?.end();
+  using tree = job.wholeTree ? watchTree(running.child.pid ?? Number.NaN) : undefined;
   const { stdout } = await running.finally(() => assert.deepEqual(server.rejected.slice(0, 3), []));
   const wall = (performance.now() - start) / 1000;
 
-  assert.equal(server.usage.requests, job.requests, `${server.usage.requests} requests, not ${job.requests}: ${args}`);
+  const { requests } = server.usage;
+  assert.equal(requests, job.requests ?? requests, `${requests} requests, not ${job.requests}: ${command}`);
+  job.check?.();
   const [user = 0, system = 0, kibibytes = 0] = readFileSync(report, "utf8").split(" ").map(Number);
   const sample: Sample = {
     wall,
     cpu: user + system,
     firstRequest: (first - start) / 1000,
-    rss: (kibibytes * 1024) / 1e6,
+    rss: (Math.max(kibibytes, tree?.kibibytes ?? 0) * 1024) / 1e6,
     disk: bytesIn(data),
   };
   return { ...sample, stdout };
 }
 
+/** The same job for all, each time in new places. */
+export function race(contestants: Record<string, Contestant>, job: Job, rounds: number) {
+  return takeTurns(Object.keys(contestants), (name) => run(contestants[name] ?? assert.fail(), job), rounds);
+}
+
 /** The contestants take turns, so that a change in the machine's load hits them alike. */
-export async function race(contestants: Record<string, Contestant>, job: Job, rounds: number) {
-  const entries = Object.entries(contestants).map(([name, start]) => ({ name, start, samples: [] as Sample[] }));
-  for (let round = 0; round < rounds; round++) {
-    for (const { start, samples } of entries) samples.push(await run(start, job));
-  }
+export async function takeTurns(names: string[], runOnce: (name: string) => Promise<Sample>, rounds: number) {
+  const entries = names.map((name) => ({ name, samples: [] as Sample[] }));
   /** Each contestant's median of one measure, as the figures of a row. */
-  return (measure: keyof Sample, scale = 1) => {
-    const medians = entries.map(({ name, samples }) => [name, median(samples.map((each) => each[measure])) * scale]);
-    const { covey, ...others } = Object.fromEntries(medians);
-    return { covey: covey as number, others: others as Record<string, number> };
+  const medians = (measure: keyof Sample, scale = 1) => {
+    const all = entries.map(({ name, samples }) => [name, median(samples.map((each) => each[measure])) * scale]);
+    const { covey, ...others } = Object.fromEntries(all);
+    const once = entries.filter(({ samples }) => samples.length < rounds).map(({ name }) => name);
+    return { covey: covey as number, others: others as Record<string, number>, once };
   };
+
+  for (const { name, samples } of entries) samples.push(await runOnce(name));
+  const { others: walls } = medians("wall");
+  const slow = Math.max(SLOW_SECONDS, CLOSE * (walls[bestPeer(walls) ?? ""] ?? 0));
+  const staying = entries.filter(({ name }) => !isPeer(name) || (walls[name] ?? 0) <= slow);
+  for (let round = 1; round < rounds; round++) {
+    for (const { name, samples } of staying) samples.push(await runOnce(name));
+  }
+  return medians;
 }
 
 export function median(values: number[]): number {

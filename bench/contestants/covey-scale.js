@@ -1,15 +1,7 @@
 /** Spawns many agents at once through the default 16 slots, and prints what they cost. */
-import { getHeapStatistics, setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
-import { open } from "./covey-session.js";
+import { liveBytes, open } from "./covey-session.js";
 
 const [warmUp, count] = process.argv.slice(4).map(Number);
-
-function liveBytes() {
-  setFlagsFromString("--expose-gc");
-  runInNewContext("gc")();
-  return getHeapStatistics().used_heap_size;
-}
 
 function cpuMs() {
   const { user, system } = process.cpuUsage();

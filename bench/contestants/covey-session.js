@@ -18,3 +18,11 @@ export function open(options) {
   const limits = { maxAgents: 100_000, maxSteps: 1000, budget: 1e12, contextWindow: 10_000_000 };
   return openSession({ model: "compatible/model", baseUrl, tools: [read], ...limits, ...options });
 }
+
+/** The heap and the buffers that are left after a collection. */
+export function liveBytes() {
+  process.getBuiltinModule("node:v8").setFlagsFromString("--expose-gc");
+  process.getBuiltinModule("node:vm").runInNewContext("gc")();
+  const { heapUsed, external } = process.memoryUsage();
+  return heapUsed + external;
+}

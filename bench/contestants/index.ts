@@ -2,7 +2,6 @@
 import { join } from "node:path";
 import type { Contestant } from "../race.ts";
 
-export const PI = "pi-agent-core";
 export const COVEY_COMMAND = join(import.meta.dirname, "../../bin/covey.js");
 
 /** A program in this folder. It takes the server's URL, the size of a result, and then its own arguments. */
@@ -10,7 +9,15 @@ export function program(name: string, ...args: string[]): Contestant {
   return (url, { resultBytes = 0 }) => [join(import.meta.dirname, `${name}.js`), url, String(resultBytes), ...args];
 }
 
-export const LIBRARIES = { covey: program("covey"), [PI]: program("pi"), floor: program("floor") };
+export const LIBRARIES = {
+  covey: program("covey"),
+  "pi-agent-core": program("pi"),
+  ai: program("ai"),
+  LangGraph: program("langgraph"),
+  "@openai/agents": program("openai-agents"),
+  Mastra: program("mastra"),
+  floor: program("floor"),
+};
 
 export function command(...args: string[]): Contestant {
   return (url) => [COVEY_COMMAND, ...args, "--model", "compatible/model", "--base-url", url];

@@ -1,9 +1,9 @@
-import { LIBRARIES, PI } from "../contestants/index.ts";
+import { LIBRARIES, program } from "../contestants/index.ts";
 import { reading } from "../jobs.ts";
 import { race, run } from "../race.ts";
-import type { Row, Workload } from "../report.ts";
+import { BEST, type Row, type Workload } from "../report.ts";
 
-const STEPS = 500;
+const STORING = "LangGraph with SQLite";
 
 /** Every request repeats the history, so large results get fewer steps. */
 const DISK_CASES = [
@@ -28,12 +28,22 @@ function longLoop(steps: number, resultBytes: number) {
   return { script, requests: steps + 1, resultBytes, diskRow };
 }
 
-export const loop: Workload = async ({ rounds }) => {
-  const job = longLoop(STEPS, 2000);
-  const medians = await race(LIBRARIES, job, rounds);
-  const name = `Loop of ${STEPS} steps: CPU a step`;
+export const loop: Workload = async ({ quick, rounds }) => {
+  const steps = quick ? 100 : 500;
+  const job = longLoop(steps, 2000);
+  const medians = await race({ ...LIBRARIES, [STORING]: program("langgraph", "sqlite") }, job, rounds);
+  const [cpu, disk] = [medians("cpu", 1000 / steps), medians("disk", 1e-6)];
+  // Its cost grows with the square of the steps, so the targets hold for the whole loop.
+  const besideStoring = (figures: typeof cpu, most: number) => ({
+    ...figures,
+    others: { [STORING]: figures.others[STORING] ?? Number.NaN },
+    target: quick ? undefined : { most, of: STORING },
+  });
+  const name = `Loop of ${steps} steps`;
   return [
-    { name, unit: "ms", ...medians("cpu", 1000 / STEPS), target: { most: 1, of: PI } },
+    { name: `${name}: CPU a step`, unit: "ms", ...cpu, target: { most: 1, of: BEST } },
+    { name: `${name}, stored: CPU a step`, unit: "ms", ...besideStoring(cpu, 0.2) },
+    { name: `${name}, stored: disk`, unit: "MB", ...besideStoring(disk, 0.01) },
     job.diskRow(medians("disk").covey),
   ];
 };
