@@ -8,6 +8,7 @@ type Item =
   | { type: "reasoning"; summary: Content; encrypted_content?: string }
   | { type: "function_call"; call_id: string; name: string; namespace?: string; arguments: string }
   | { type: "function_call_output"; call_id: string; output: Content }
+  | { type: "agent_message"; content: { text?: string; encrypted_content?: string }[] }
   | { type: "item_reference" };
 
 interface Tool {
@@ -108,6 +109,10 @@ function addItem(conversation: Conversation, item: Item): void {
     extendTurn(conversation, "assistant", { kind: "call", id: item.call_id, name, text: item.arguments });
   } else if (item.type === "function_call_output") {
     extendTurn(conversation, "tool", resultBlock(item.call_id, decodeContent(item.output)));
+  } else if (item.type === "agent_message") {
+    // Mail between Codex's agents. Only a hosted model would really encrypt it.
+    const text = item.content.map((part) => part.text ?? part.encrypted_content).join("");
+    conversation.turns.push({ role: "user", blocks: decodeContent(text) });
   } else if (item.type === "reasoning" && item.encrypted_content) {
     extendTurn(conversation, "assistant", { kind: "reasoning", text: textOf(decodeContent(item.summary)) });
   } else if (item.type === "reasoning" || item.type === "item_reference") {
