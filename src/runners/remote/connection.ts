@@ -1,0 +1,64 @@
+/** Reaching Temporal, with a clear message for each way in which that fails. */
+import type { Client } from "@temporalio/client";
+import type { ClientConnectConfig } from "@temporalio/envconfig";
+import { messageOf, Refusal } from "../../core/errors.ts";
+import type { Environment } from "../../core/shell.ts";
+
+const INSTALL = "npm install @temporalio/client @temporalio/worker @temporalio/envconfig";
+const PATIENCE_MS = 10_000;
+/** A worker's poll lasts a minute at most, and Temporal lists it for five. */
+const LONGEST_POLL_MS = 70_000;
+const WORKFLOW_TASKS = 1;
+
+export interface Target extends ClientConnectConfig {
+  address: string;
+  namespace: string;
+  taskQueue: string;
+}
+
+export async function fromSdk<Module>(loading: Promise<Module>): Promise<Module> {
+  try {
+    return await loading;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ERR_MODULE_NOT_FOUND") throw error;
+    throw new Refusal(`Remote agents need Temporal's SDK. Install it beside Covey: ${INSTALL}`);
+  }
+}
+
+/** All but the address comes from Temporal's own variables and profiles. */
+export async function targetOf(address: string, env: Environment): Promise<Target> {
+  const { loadClientConnectConfig } = await fromSdk(import("@temporalio/envconfig"));
+  const config = loadClientConnectConfig({ overrideEnvVars: env as Record<string, string> });
+  return {
+    address,
+    connectionOptions: { ...config.connectionOptions, address },
+    namespace: config.namespace ?? "default",
+    taskQueue: env.TEMPORAL_TASK_QUEUE || "covey",
+  };
+}
+
+export async function connect({ connectionOptions, namespace }: Target): Promise<Client> {
+  const { Client, Connection } = await fromSdk(import("@temporalio/client"));
+  const { address, apiKey, tls, metadata } = connectionOptions;
+  // gRPC would otherwise wait up to two minutes before it looks for a restarted server.
+  const channelArgs = { "grpc.max_reconnect_backoff_ms": 1000 };
+  return new Client({ namespace, connection: Connection.lazy({ address, apiKey, tls, metadata, channelArgs }) });
+}
+
+/** Throws a `Refusal` if the server can't be asked. */
+export async function hasWorker(client: Client, { address, namespace, taskQueue }: Target): Promise<boolean> {
+  const request = { namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASKS };
+  try {
+    const { pollers } = await promptly(client, () => client.workflowService.describeTaskQueue(request));
+    return pollers.some(({ lastAccessTime: last }) => Date.now() - Number(last?.seconds) * 1000 < LONGEST_POLL_MS);
+  } catch (error) {
+    const reason = (error as { details?: string }).details ?? messageOf(error);
+    throw new Refusal(
+      `Can't use the Temporal server at ${address}: ${reason.replace(/\.? *(Resolution note.*)?$/, "")}.`,
+    );
+  }
+}
+
+export function promptly<T>(client: Client, call: () => Promise<T>): Promise<T> {
+  return client.withDeadline(Date.now() + PATIENCE_MS, call);
+}

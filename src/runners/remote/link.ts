@@ -1,0 +1,168 @@
+/** The session's end of one remote turn: the worker's batches go into the journal, and the journal's news go out. */
+import type { Client } from "@temporalio/client";
+import { abortable, sleep } from "../../core/abort.ts";
+import { systemClock } from "../../core/clock.ts";
+import type { RemoteTurn } from "../../core/remote.ts";
+import type { Ending } from "../../core/result.ts";
+import type { Turn } from "../../core/runner.ts";
+import type { Tree } from "../../tree/tree.ts";
+import { Turns } from "../../workspace/git/turns.ts";
+import { promptly } from "./connection.ts";
+import { type Batch, LogEnded, LogReader, piecesOf, type Terms } from "./log.ts";
+import { GitRemoteFault, type Mirror } from "./mirror.ts";
+import type { Needs } from "./needs.ts";
+import { newsOf } from "./news.ts";
+
+const RETRY_MS = 500;
+const HALT_MS = 5000;
+const NOT_FOUND = 5;
+
+export interface LinkParts {
+  tree: Tree;
+  turn: Turn;
+  remote: RemoteTurn;
+  client: Client;
+  workflowId: string;
+  needs: Needs;
+  mirror?: Mirror;
+  terms(): Terms;
+}
+
+export class Link {
+  readonly #parts: LinkParts;
+  /** One at a time for the files, and for sending. */
+  readonly #turns = new Turns();
+  readonly #failure = Promise.withResolvers<never>();
+  #sent: number;
+  #isApplying = false;
+  #isDue = false;
+  #listening?: Promise<Ending>;
+  #halting?: Promise<void>;
+
+  constructor(parts: LinkParts) {
+    this.#parts = parts;
+    this.#sent = parts.remote.heard;
+    this.#failure.promise.catch(() => {});
+  }
+
+  async run(): Promise<Ending> {
+    const { tree, turn, needs } = this.#parts;
+    const tell = () => this.#tell();
+    turn.follow((event) => {
+      needs.hear(event);
+      if (!this.#isApplying) tell();
+    });
+    tree.changes.on(turn.agent.path, tell);
+    try {
+      tell();
+      this.#listening = this.#listen();
+      return await abortable(Promise.race([this.#listening, this.#failure.promise]), turn.signal);
+    } catch (error) {
+      // Whoever halted it ends the turn.
+      if (this.#halting) await abortable(new Promise(() => {}), turn.signal);
+      throw error;
+    } finally {
+      tree.changes.off(turn.agent.path, tell);
+    }
+  }
+
+  /** Terminating needs no worker, and closes the log, so it can be read to its end. */
+  halt(): Promise<void> {
+    const { client, workflowId, remote } = this.#parts;
+    const handle = client.workflow.getHandle(workflowId, undefined, { firstExecutionRunId: remote.run });
+    const hearOut = () => promptly(client, () => handle.terminate("It was interrupted.")).then(() => this.#listening);
+    this.#halting ??= abortable(hearOut(), AbortSignal.timeout(HALT_MS)).then(
+      () => {},
+      () => {},
+    );
+    return this.#halting;
+  }
+
+  /** Sends what is left, after the turn was cut off. */
+  async flush(): Promise<void> {
+    using _turn = await this.#turns.take("news");
+    await this.#send();
+  }
+
+  /** Resolves once nothing is writing to the agent's files. */
+  async rest(): Promise<void> {
+    using _turn = await this.#turns.take("files");
+  }
+
+  async #listen(): Promise<Ending> {
+    const { turn, remote, client, workflowId, needs } = this.#parts;
+    const log = new LogReader(client, workflowId, remote.run);
+    needs.serve(this.#failure.reject);
+    for (let read = 0; ; ) {
+      for (const entry of await this.#persist(() => log.read(turn.signal))) {
+        if (!("drafts" in entry)) continue;
+        if (++read > remote.batches) await this.#apply(entry);
+        if (entry.ending) return entry.ending;
+      }
+      if (!this.#halting) needs.serve(this.#failure.reject);
+    }
+  }
+
+  /** The count of batches commits with each batch, which is where "exactly once" comes from. */
+  async #apply({ heard, drafts }: Batch): Promise<void> {
+    const { turn, mirror } = this.#parts;
+    const saved = drafts.findLast((draft) => draft.type === "remote_saved");
+    using _files = saved && (await this.#turns.take("files", turn.signal));
+    if (saved) await mirror?.take(saved.commit);
+    this.#isApplying = true;
+    turn.record({ type: "remote_synced", count: drafts.length, heard });
+    for (const draft of drafts) turn.record(draft);
+    this.#isApplying = false;
+    const paused = drafts.find((draft) => draft.type === "remote_paused");
+    if (paused) turn.pause({ reason: paused.reason, message: paused.message });
+  }
+
+  #tell(): void {
+    if (this.#isDue) return;
+    this.#isDue = true;
+    const sending = async () => {
+      await this.#parts.turn.committed();
+      using _turn = await this.#turns.take("news", this.#parts.turn.signal);
+      this.#isDue = false;
+      await this.#persist(() => this.#send());
+    };
+    sending().catch(this.#failure.reject);
+  }
+
+  async #send(): Promise<void> {
+    const { tree, turn, remote, client, workflowId, mirror, terms } = this.#parts;
+    const { agent } = turn;
+    const isCurrent = () => agent.debt?.remote === remote;
+    if (mirror && isCurrent()) {
+      // Its children work in the session's copy, and merges go there.
+      using _files = await this.#turns.take("files");
+      const commit = await mirror.save();
+      if (commit && isCurrent()) tree.record(agent.path, { type: "remote_saved", by: "session", commit });
+    }
+    if (!isCurrent()) return;
+    const news = { ...newsOf(tree, agent, this.#sent, remote.seq), terms: terms() };
+    await tree.journal.committed();
+    for (const piece of news.own.length + news.letters.length > 0 ? piecesOf(news) : []) {
+      await promptly(client, () => client.workflow.getHandle(workflowId).signal("session", piece));
+    }
+    this.#sent = news.until;
+  }
+
+  /** Outlasts a server's restart. The runner suspends the session if the server stays away. */
+  async #persist<T>(attempt: () => Promise<T>): Promise<T> {
+    const { turn, workflowId } = this.#parts;
+    for (;;) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (error instanceof LogEnded || error instanceof GitRemoteFault) throw error;
+        const { code, name, cause } = error as Error & { code?: unknown; cause?: { code?: unknown } };
+        if (code === NOT_FOUND || name === "WorkflowNotFoundError") {
+          throw new LogEnded(`The Temporal workflow ${workflowId} is closed or gone.`);
+        }
+        if (typeof (code ?? cause?.code) !== "number") throw error;
+        await sleep(RETRY_MS, systemClock, turn.signal);
+      }
+    }
+  }
+}

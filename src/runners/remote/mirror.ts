@@ -1,0 +1,91 @@
+/** One side's copy of a remote agent's files. Each side saves its changes to the git remote, and merges the other's. */
+import { join } from "node:path";
+import { messageOf, Refusal } from "../../core/errors.ts";
+import type { Git } from "../../workspace/git/git.ts";
+import { scratch } from "../../workspace/git/paths.ts";
+import { type Checkout, snapshot } from "../../workspace/git/snapshot.ts";
+import { combine, commit, commitIfChanged } from "../../workspace/git/trees.ts";
+
+export class Mirror {
+  readonly #checkout: Checkout;
+  readonly #url: string;
+  readonly #refs: string;
+  /** The commit that the folder last matched. */
+  #head?: string;
+  /** The latest commit that the git remote is known to have. */
+  #shared?: string;
+  #taken?: string;
+
+  /** `head` must be in the checkout's repository. */
+  constructor(checkout: Checkout, url: string, run: string, head?: string) {
+    this.#checkout = checkout;
+    this.#url = url;
+    this.#refs = refsOf(run);
+    this.#head = this.#shared = head;
+  }
+
+  /** Returns the commit, if there was anything new. The first has no parent, so none of the project's history travels. */
+  async save(): Promise<string | undefined> {
+    const head = await this.#commit();
+    if (head === this.#shared) return undefined;
+    // Each commit has a ref of its own, so a worker that was replaced can't overwrite its successor's.
+    await transfer(this.#checkout.git, "push", "--no-follow-tags", "--", this.#url, `${head}:${this.#refs}/${head}`);
+    this.#shared = head;
+    return head;
+  }
+
+  /** Can be repeated. Where both sides changed the same lines, the file gets conflict markers. */
+  async take(theirs: string): Promise<void> {
+    if (theirs === this.#taken) return;
+    await this.#merge(theirs);
+    this.#taken = theirs;
+  }
+
+  async #merge(theirs: string): Promise<void> {
+    const { git } = this.#checkout;
+    await transfer(git, "fetch", "--no-tags", "--no-write-fetch-head", "--", this.#url, `${this.#refs}/${theirs}`);
+    if (!this.#head) {
+      await git.withIndex(this.#checkout.index).run(["read-tree", "--reset", "-u", theirs]);
+      this.#head = this.#shared = theirs;
+      return;
+    }
+    const ours = await this.#commit();
+    const base = await git.run(["merge-base", ours, theirs]);
+    if (base === theirs) return;
+    const next =
+      base === ours ? theirs : await commit(git, (await combine(git, [ours, theirs])).tree, [ours, theirs], "Merge");
+    using temporary = scratch();
+    const apart = git.withIndex(join(temporary.folder, "index"));
+    await apart.run(["read-tree", ours]);
+    await apart.run(["update-index", "-q", "--refresh"], { lenient: true });
+    await apart.run(["read-tree", "--reset", "-u", next]);
+    [this.#head, this.#shared] = [next, theirs];
+  }
+
+  async #commit(): Promise<string> {
+    const parents = this.#head ? [this.#head] : [];
+    const { tree } = await snapshot(this.#checkout, parents);
+    this.#head = await commitIfChanged(this.#checkout.git, tree, parents, "Save a remote agent's files");
+    return this.#head;
+  }
+}
+
+/** Removes a turn's refs from the git remote. */
+export async function forget(git: Git, url: string, run: string): Promise<void> {
+  await transfer(git, "push", "--no-follow-tags", "--prune", "--", url, `${refsOf(run)}/*:${refsOf(run)}/*`);
+}
+
+function refsOf(run: string): string {
+  return `refs/covey/remote/${run}`;
+}
+
+async function transfer(git: Git, command: string, ...args: string[]): Promise<void> {
+  try {
+    await git.run([command, "--quiet", "--recurse-submodules=no", ...args]);
+  } catch (error) {
+    // The URL may hold a token.
+    throw new GitRemoteFault(`Can't use the git remote. ${messageOf(error).replace(/\/\/[^/@\s]+@/g, "//")}`);
+  }
+}
+
+export class GitRemoteFault extends Refusal {}

@@ -1,0 +1,220 @@
+/** The one activity: a step of Covey's loop, which is one request and the calls of its reply. */
+import type { Client } from "@temporalio/client";
+import type { PermissionMode, Policy } from "../../core/authority.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { Ending } from "../../core/result.ts";
+import type { Tool } from "../../core/tool.ts";
+import type { SessionFolder } from "../../journal/folder.ts";
+import { Slots } from "../../tree/slots.ts";
+import { Loop, type LoopParts } from "../loop.ts";
+import type { Checkouts, Desk } from "./checkouts.ts";
+import { type Batch, LogReader, piecesOf, type StepInput, type StepOutput, type Terms } from "./log.ts";
+import { GitRemoteFault } from "./mirror.ts";
+import { Replica } from "./replica.ts";
+import { Blocked, WorkerTurn } from "./worker-turn.ts";
+
+/** How long a worker keeps an agent that has no step for it. */
+const KEPT_MS = 600_000;
+const KEPT_WITHOUT_FILES_MS = 60_000;
+
+export interface StepParts extends Omit<LoopParts, "personaFor" | "recall" | "toolOf"> {
+  /** All other tools run in the session. */
+  findTool(name: string): Tool | undefined;
+  recall(replica: Replica): string;
+  mode: PermissionMode;
+  maxRunning: number;
+  policy: Policy;
+  policyOf(terms: Terms): Policy;
+  secrets: string[];
+  folder: Pick<SessionFolder, "outputs" | "outputFile" | "spill">;
+  checkouts: Checkouts;
+}
+
+/** One run of the activity. */
+export interface Attempt extends StepInput {
+  client: Client;
+  workflowId: string;
+  runId: string;
+  taskToken: Uint8Array;
+  signal: AbortSignal;
+  /** The worker's own. */
+  queue: string;
+}
+
+interface Resident {
+  replica: Replica;
+  desk?: Desk;
+  expiry?: NodeJS.Timeout;
+}
+
+export class Steps implements AsyncDisposable {
+  readonly #parts: StepParts;
+  readonly #slots: Slots;
+  /** By first run. Only a cache: any worker can make a resident from the log. A step takes its own out. */
+  readonly #residents = new Map<string, Resident>();
+
+  constructor(parts: StepParts) {
+    this.#parts = parts;
+    this.#slots = new Slots(parts.maxRunning, parts.clock);
+  }
+
+  async run(attempt: Attempt): Promise<StepOutput> {
+    const resident = await this.#catchUp(attempt);
+    let output: StepOutput | undefined;
+    try {
+      output = await this.#step(resident, attempt);
+      return output;
+    } finally {
+      if (output && !output.ended) this.#keep(attempt.firstRun, resident);
+      else await leave(resident);
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all(this.#residents.values().map(leave));
+  }
+
+  async #catchUp(attempt: Attempt): Promise<Resident> {
+    const { client, workflowId, firstRun, step, signal } = attempt;
+    const known = this.#residents.get(firstRun);
+    this.#residents.delete(firstRun);
+    clearTimeout(known?.expiry);
+    const resident = known ?? {
+      replica: new Replica(new LogReader(client, workflowId, firstRun), this.#parts.folder.spill),
+    };
+    const { replica } = resident;
+    const before = replica.step;
+    try {
+      await replica.readUntil(() => replica.step >= step, signal);
+    } catch (error) {
+      await leave(resident);
+      throw error;
+    }
+    // Its last batch never arrived, or another worker has been at the files since.
+    if (replica.unconfirmed.size === 0 && !(resident.desk?.mirror && before !== step - 1)) return resident;
+    await leave(resident);
+    return await this.#catchUp(attempt);
+  }
+
+  #keep(run: string, resident: Resident): void {
+    const expire = () => this.#residents.delete(run) && leave(resident);
+    resident.expiry = setTimeout(expire, resident.desk?.mirror ? KEPT_MS : KEPT_WITHOUT_FILES_MS).unref();
+    this.#residents.set(run, resident);
+  }
+
+  async #step(resident: Resident, attempt: Attempt): Promise<StepOutput> {
+    const { replica } = resident;
+    const { terms } = replica;
+    if (replica.ended) return { ended: true };
+    if (!terms) return { waitsAfter: attempt.sent };
+    const finish = async (batch: Batch | undefined, more: StepOutput): Promise<StepOutput> => {
+      const pieces = batch ? piecesOf(batch, attempt.step) : [];
+      const piece = pieces.pop();
+      await signalAll(attempt, pieces);
+      return { piece, ...more };
+    };
+    const fail = (error: unknown) => {
+      const ending: Ending = { stop_reason: "error", error: messageOf(error) };
+      return finish({ id: "", heard: replica.heard, drafts: [], ending }, { ended: true });
+    };
+    let turn: WorkerTurn;
+    try {
+      turn = await this.#turnOf(resident, terms, attempt);
+    } catch (error) {
+      return await fail(error);
+    }
+    try {
+      const outcome = await this.#work(turn, replica, terms);
+      if (typeof outcome === "object") return await finish(await turn.takeBatch(outcome), { ended: true });
+      const queue = resident.desk?.mirror && attempt.queue;
+      return await finish(await turn.takeBatch(), { queue, waitsAfter: outcome === "wait" ? attempt.sent : undefined });
+    } catch (error) {
+      if (error instanceof GitRemoteFault) return await fail(error);
+      throw error;
+    }
+  }
+
+  async #turnOf(resident: Resident, terms: Terms, attempt: Attempt): Promise<WorkerTurn> {
+    const { mode, policy, policyOf, secrets, folder, checkouts, findTool } = this.#parts;
+    const { replica } = resident;
+    const { signal } = attempt;
+    const agent = replica.state.agents.get(replica.path);
+    const { worker, session } = agent?.debt?.remote?.saved ?? {};
+    const isNew = !resident.desk;
+    resident.desk ??= await checkouts.open(attempt.firstRun, terms.folder);
+    const { root, mirror } = resident.desk;
+    if (isNew && worker) await mirror?.take(worker);
+    if (session) await mirror?.take(session);
+    const holder = { parent: agent, begun: true };
+    return new WorkerTurn({
+      ...{ replica, terms, signal, mode, secrets, spill: folder.spill },
+      workspace: { root, readable: [folder.outputs], writable: [] },
+      policies: [policyOf(terms), policy],
+      outputFile: (name) => folder.outputFile(name),
+      slot: () => this.#slots.acquire(holder, signal),
+      saveFiles: async (tools) =>
+        tools.some((name) => findTool(name)?.effect === "write") ? await mirror?.save() : undefined,
+      async send(batch, confirm) {
+        await signalAll(attempt, piecesOf(batch, attempt.step));
+        // Temporal refuses the heartbeat of a step that it gave up. If it takes this one, the batch came in time.
+        if (confirm) await attempt.client.activity.heartbeat(attempt.taskToken);
+      },
+    });
+  }
+
+  /** Calls run in their order, each on the side that has its tool. */
+  async #work(turn: WorkerTurn, replica: Replica, { maxSteps }: Terms): Promise<Ending | "wait" | "go"> {
+    const { history } = replica;
+    const parts = this.#parts;
+    const loop = new Loop({
+      ...parts,
+      limits: { ...parts.limits, maxSteps },
+      toolOf: (_agent, name) => parts.findTool(name),
+      recall: () => parts.recall(replica),
+      personaFor() {
+        throw new Error("A handoff needs the session's roles, so its tool can't be a worker's.");
+      },
+    });
+    const isHere = ({ tool }: { tool: string }) => parts.findTool(tool) !== undefined;
+    const closeRequest = () =>
+      turn.debt.request !== undefined && turn.record({ type: "request_ended", ...turn.charge() });
+    try {
+      // That of a worker that died.
+      closeRequest();
+      if (history.calls.length === 0) {
+        const ending = await loop.step(turn, history);
+        if (ending) return ending;
+        if (history.calls.length === 0 && !turn.hasMail()) return { stop_reason: "done" };
+      }
+      while (history.calls.length > 0) {
+        const open = history.calls.filter(({ output }) => !output);
+        const sides = open.map(isHere);
+        const change = sides.indexOf(!sides[0]);
+        const calls = (change < 0 ? open : open.slice(0, change)).map(({ id }) => id);
+        if (!sides[0]) {
+          // The session may have finished the first of those that it was asked for.
+          const [id = `calls ${calls[0]}`] =
+            turn.debt.remote?.needs.keys().filter((each) => each.startsWith("calls ")) ?? [];
+          turn.ask(id, { kind: "calls", calls });
+          return "wait";
+        }
+        await loop.call(turn, history, calls);
+      }
+      return "go";
+    } catch (error) {
+      turn.signal.throwIfAborted();
+      if (error instanceof Blocked) return "wait";
+      closeRequest();
+      return { stop_reason: "error", error: messageOf(error) };
+    }
+  }
+}
+
+async function signalAll({ client, workflowId, runId }: Attempt, pieces: unknown[]): Promise<void> {
+  for (const piece of pieces) await client.workflow.getHandle(workflowId, runId).signal("worker", piece);
+}
+
+async function leave({ expiry, desk }: Resident): Promise<void> {
+  clearTimeout(expiry);
+  await desk?.[Symbol.asyncDispose]().then(undefined, () => {});
+}

@@ -1,0 +1,199 @@
+/** The `Turn` that a step has on a worker. What it records goes to the log, and from there to the session's journal. */
+import { randomUUID } from "node:crypto";
+import { type Access, narrower, type PermissionMode, type Policy, type Workspace } from "../../core/authority.ts";
+import type { Spill } from "../../core/envelope.ts";
+import { Refusal } from "../../core/errors.ts";
+import type { Charge, Draft, Suspension } from "../../core/events.ts";
+import type { Model } from "../../core/model.ts";
+import type { Need, RemoteTurn } from "../../core/remote.ts";
+import type { Ending } from "../../core/result.ts";
+import type { BudgetLevel, CallRef, Reservation, Turn } from "../../core/runner.ts";
+import type { Agent, Debt } from "../../core/state.ts";
+import type { Job } from "../../core/task.ts";
+import type { FileView, ToolOutput } from "../../core/tool.ts";
+import { type Usage, weigh } from "../../core/usage.ts";
+import { LEAST_OUTPUT, type Rates, ratesOf } from "../../tree/budget.ts";
+import { estimateUsage, finishing } from "../../tree/turn.ts";
+import type { Batch, Terms } from "./log.ts";
+import type { Replica } from "./replica.ts";
+
+/** Ends the step, so that an agent that waits for the session holds nothing on the worker. */
+export class Blocked extends Error {}
+
+export interface WorkerTurnParts {
+  replica: Replica;
+  terms: Terms;
+  signal: AbortSignal;
+  workspace: Workspace;
+  /** The worker's own. */
+  mode: PermissionMode;
+  /** The session's and the worker's. */
+  policies: Policy[];
+  secrets: string[];
+  spill: Spill;
+  outputFile(name: string): string;
+  slot(): Promise<Disposable>;
+  /** Returns the commit, if calls of these tools have changed the files. */
+  saveFiles(tools: string[]): Promise<string | undefined>;
+  /** With `confirm`, it also fails if the step has gone to another worker. */
+  send(batch: Batch, confirm: boolean): Promise<void>;
+}
+
+export class WorkerTurn implements Turn {
+  readonly agent: Agent;
+  readonly debt: Debt;
+  readonly signal: AbortSignal;
+  readonly workspace: Workspace;
+  readonly spill: Spill;
+  /** Of the request in flight. */
+  streamed = "";
+  rates?: Rates;
+  readonly #parts: WorkerTurnParts;
+  readonly #remote: RemoteTurn;
+  readonly #fence = new AbortController();
+  #drafts: Draft[] = [];
+  #sent: Promise<void> = Promise.resolve();
+
+  constructor(parts: WorkerTurnParts) {
+    const agent = parts.replica.state.agents.get(parts.replica.path);
+    if (!agent?.debt?.remote) throw new Error("The session's first news has no turn in it.");
+    [this.agent, this.debt, this.#remote, this.#parts] = [agent, agent.debt, agent.debt.remote, parts];
+    [this.workspace, this.spill] = [parts.workspace, parts.spill];
+    this.signal = AbortSignal.any([parts.signal, this.#fence.signal]);
+  }
+
+  get state() {
+    return this.#parts.replica.state;
+  }
+
+  get journal() {
+    return this.#parts.replica;
+  }
+
+  get mode() {
+    return narrower(this.#parts.mode, this.#parts.terms.mode);
+  }
+
+  record(draft: Draft): void {
+    this.signal.throwIfAborted();
+    const redact = (text: string, secret: string) => text.replaceAll(secret, "[redacted]");
+    const safe: Draft = JSON.parse(this.#parts.secrets.reduce(redact, JSON.stringify(draft)));
+    this.#parts.replica.record(safe);
+    this.#drafts.push(safe);
+  }
+
+  /** A failure fences the step off, since nothing may follow from what the log lacks. */
+  async committed(): Promise<void> {
+    this.#sent = this.#sent.then(async () => {
+      const batch = await this.takeBatch();
+      const startsTool = batch?.drafts.some(({ type }) => type === "tool_started") ?? false;
+      if (batch) await this.#parts.send(batch, startsTool);
+    });
+    await this.#sent.catch((error) => this.#fence.abort(error));
+    this.signal.throwIfAborted();
+  }
+
+  /** A call's result travels together with the files that it left. */
+  async takeBatch(ending?: Ending): Promise<Batch | undefined> {
+    const { replica, saveFiles } = this.#parts;
+    const commit = await saveFiles(
+      this.#drafts.flatMap((draft) => (draft.type === "tool_finished" ? [draft.tool] : [])),
+    );
+    if (commit) this.record({ type: "remote_saved", by: "worker", commit });
+    if (this.#drafts.length === 0 && !ending) return undefined;
+    const batch = { id: randomUUID(), heard: replica.heard, drafts: this.#drafts, ending };
+    this.#drafts = [];
+    replica.unconfirmed.add(batch.id);
+    return batch;
+  }
+
+  /** The replica keeps the history up to date. */
+  follow(): void {}
+
+  stream(_kind: string, text: string): void {
+    this.streamed += text;
+  }
+
+  hasMail(): boolean {
+    return this.#parts.replica.letters.size > 0;
+  }
+
+  deliver(): void {
+    if (this.hasMail()) this.record({ type: "delivered", mail: [...this.#parts.replica.letters] });
+  }
+
+  slot(): Promise<Disposable> {
+    return this.#parts.slot();
+  }
+
+  async reserve(model: Model, inputTokens: number, outputTokens: number): Promise<Reservation | BudgetLevel> {
+    const { lease, answers, recalled } = this.#remote;
+    this.streamed = "";
+    const rates = this.#parts.terms.priced ? await ratesOf(model, inputTokens, outputTokens) : undefined;
+    this.rates = rates;
+    const byPrice = rates ? (lease.usd - inputTokens * rates.input) / rates.output : outputTokens;
+    const affordable = recalled ? 0 : Math.floor(Math.min(outputTokens, lease.tokens - inputTokens, byPrice));
+    const id = `lease ${inputTokens}`;
+    const { spent, limitedBy } = answers.get(id) ?? {};
+    if (affordable === outputTokens) return { maxOutputTokens: affordable, [Symbol.dispose]() {} };
+    if (limitedBy && affordable >= LEAST_OUTPUT)
+      return { maxOutputTokens: affordable, limitedBy, [Symbol.dispose]() {} };
+    if (spent) return spent;
+    this.ask(id, { kind: "lease", inputTokens, outputTokens });
+    throw new Blocked();
+  }
+
+  charge(usage: Usage = estimateUsage(this.agent, this)): Charge {
+    return { usage, tokens: weigh(usage, this.#parts.terms.cachedWeight) };
+  }
+
+  /** Whoever waits holds no lease, so a parent can't keep its child from the budget. Asking again changes nothing. */
+  ask(id: string, need: Need): void {
+    this.#returnLease();
+    if (!this.#remote.needs.has(id)) this.record({ type: "remote_asked", id, need });
+  }
+
+  async authorize(call: CallRef, access: Access): Promise<string | undefined> {
+    const { policies, terms, replica } = this.#parts;
+    const scope = { mode: this.mode, workspace: this.workspace, granted: terms.granted };
+    const rulings = await Promise.all(policies.map((policy) => policy.rule(call.tool, access, scope)));
+    const denial = rulings.find((each) => each.verdict === "deny");
+    if (denial) throw new Refusal(denial.reason);
+    const ruling = rulings.find((each) => each.verdict === "ask");
+    if (!ruling) return undefined;
+
+    const id = `approval ${call.id} ${ruling.reason}`;
+    const answer = () => this.#remote.answers.get(id);
+    if (!answer())
+      this.ask(id, { kind: "approval", call: { id: call.id, tool: call.tool, input: call.input }, access, ruling });
+    await this.committed();
+    await replica.readUntil(answer, this.signal).catch((error) => this.#fence.abort(error));
+    this.signal.throwIfAborted();
+    const { refusal, feedback } = answer() ?? {};
+    if (refusal) throw new Refusal(refusal);
+    return feedback;
+  }
+
+  async runJob(_call: string, job: Job, options: { background?: boolean; signal: AbortSignal }): Promise<ToolOutput> {
+    if (options.background || job.service) {
+      throw new Refusal("A remote agent can't leave work in the background. Start it and use it in one command.");
+    }
+    const id = randomUUID();
+    return await job.run({ id, file: this.#parts.outputFile(id), signal: options.signal, progress() {} });
+  }
+
+  finishCall(call: string, output: ToolOutput, files?: FileView[]): void {
+    for (const draft of finishing(this.agent, call, output, files)) this.record(draft);
+  }
+
+  /** With no lease, its next request waits for a session that has been resumed. */
+  pause(suspension: Suspension): void {
+    this.#returnLease();
+    this.record({ type: "remote_paused", ...suspension });
+  }
+
+  #returnLease(): void {
+    const { tokens, usd } = this.#remote.lease;
+    if (tokens !== 0) this.record({ type: "remote_leased", tokens: -tokens, usd: -usd });
+  }
+}

@@ -1,0 +1,77 @@
+/** Polls Temporal for workflow tasks and steps. */
+import { randomUUID } from "node:crypto";
+import { fileURLToPath } from "node:url";
+import type { WorkflowBundle } from "@temporalio/worker";
+import { connect, fromSdk, hasWorker, type Target } from "./connection.ts";
+import type { StepInput } from "./log.ts";
+import { type StepParts, Steps } from "./steps.ts";
+
+const HEARTBEAT_MS = 1000;
+
+export interface Polling {
+  /** Resolves once it has drained. */
+  stopped: Promise<void>;
+  /** Takes no more steps, and lets those at work finish. */
+  drain(): void;
+}
+
+export async function bundleWorkflow(): Promise<WorkflowBundle> {
+  const { bundleWorkflowCode, DefaultLogger } = await fromSdk(import("@temporalio/worker"));
+  const file = import.meta.url.endsWith(".ts") ? "workflow.ts" : "../remote/workflow.js";
+  const workflowsPath = fileURLToPath(new URL(file, import.meta.url));
+  return await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger("ERROR") });
+}
+
+export async function poll(target: Target, parts: StepParts, bundle?: WorkflowBundle): Promise<Polling> {
+  const { NativeConnection, Worker } = await fromSdk(import("@temporalio/worker"));
+  const { Context } = await import("@temporalio/activity");
+  const client = await connect(target);
+  // For its message, if there is no server or no such namespace.
+  await hasWorker(client, target);
+  const connection = await NativeConnection.connect(target.connectionOptions);
+  const steps = new Steps(parts);
+  const queue = `${target.taskQueue}-${randomUUID()}`;
+
+  async function step(input: StepInput) {
+    const context = Context.current();
+    const { workflowExecution, taskToken } = context.info;
+    const { workflowId = "", runId = "" } = workflowExecution ?? {};
+    using _pulse = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+    return await steps.run({
+      ...input,
+      client,
+      workflowId,
+      runId,
+      taskToken,
+      queue,
+      signal: context.cancellationSignal,
+    });
+  }
+
+  const shared = {
+    ...{ connection, namespace: target.namespace, activities: { step } },
+    maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+    shutdownGraceTime: parts.limits.toolTimeout * 1000,
+    maxConcurrentActivityTaskExecutions: parts.maxRunning,
+  };
+  const workers = [
+    await Worker.create({
+      ...shared,
+      taskQueue: target.taskQueue,
+      workflowBundle: bundle ?? (await bundleWorkflow()),
+      stickyQueueScheduleToStartTimeout: "1 s",
+    }),
+    // An agent with files comes back here. It waits for a slot inside its step, or it would be taken for lost.
+    await Worker.create({ ...shared, taskQueue: queue, maxConcurrentActivityTaskExecutions: 10_000 }),
+  ];
+  const drain = () => {
+    for (const worker of workers) if (worker.getState() === "RUNNING") worker.shutdown();
+  };
+  const running = workers.map((worker) => worker.run().finally(drain));
+  const stopped = Promise.allSettled(running).then(async () => {
+    await steps[Symbol.asyncDispose]();
+    await Promise.all([connection.close(), client.connection.close()]);
+    await Promise.all(running);
+  });
+  return { stopped, drain };
+}
