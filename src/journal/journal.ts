@@ -28,8 +28,8 @@ export class Journal extends JournalReader {
     super(db, file);
     this.#lock = lock;
     this.#clock = clock;
-    // Commits survive the process at once, and a power cut from the next checkpoint.
-    db.exec("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 0");
+    // Commits survive the process at once, and a power cut from the next checkpoint, which comes every 4 MB.
+    db.exec("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 8000");
   }
 
   append(agent: string, draft: Draft): Event {
