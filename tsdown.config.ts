@@ -1,7 +1,7 @@
 import { defineConfig, type Rolldown, type UserConfig } from "tsdown";
 
-/** The first two find their binaries relative to their own files. Ink imports the last only if it is installed. */
-const EXTERNAL = /^(@anthropic-ai\/sandbox-runtime|@vscode\/ripgrep|react-devtools-core)/;
+/** The first two find their binaries relative to their own files. The others are imported only if they are installed. */
+const EXTERNAL = /^(@anthropic-ai\/sandbox-runtime|@vscode\/ripgrep|react-devtools-core|@temporalio\/)/;
 
 /** Without it, React's slower development build is bundled. */
 const PRODUCTION = { NODE_ENV: "production" };
@@ -51,6 +51,8 @@ export default defineConfig([
     // All that a run needs at once is one file. What the source imports lazily stays apart.
     outputOptions: { codeSplitting: { groups: [{ name: "start", test: /src.cli.(program|commands.run)\.ts$/ }] } },
   },
+  // A worker has Temporal bundle this file.
+  { ...shared, entry: "src/runners/remote/workflow.ts", outDir: "dist/remote", dts: false },
   // The dashboard's page takes in all that it needs, so that it asks no other host for anything.
   {
     entry: "src/web/app/main.tsx",

@@ -18,9 +18,9 @@ interface Calling extends Pick<Step, "turn" | "prompt" | "findTool" | "handOff" 
 }
 
 /** Runs those that have no result yet. A call's failure is its result; only the end of the turn rejects. */
-export async function runCalls(step: Calling): Promise<void> {
+export async function runCalls(step: Calling, calls = step.history.calls): Promise<void> {
   const started: Record<Tool["effect"], Promise<unknown>[]> = { read: [], write: [], journal: [], wait: [] };
-  for (const call of step.history.calls) {
+  for (const call of calls) {
     if (call.output) continue;
     const effect = step.findTool(call.tool)?.effect ?? "journal";
     const before = started.write.slice(-1);

@@ -8,6 +8,7 @@ import type { JSONSchema7 } from "@ai-sdk/provider";
 import type { Escalation, PermissionMode } from "./authority.ts";
 import type { Prompt, ReasoningEffort, Reply } from "./model.ts";
 import type { Address } from "./paths.ts";
+import type { RemotePayloads } from "./remote.ts";
 import type { Ending, ResultContent, ResultFacts, Status } from "./result.ts";
 import type { Job } from "./task.ts";
 import type { TeamPayloads } from "./team.ts";
@@ -50,6 +51,8 @@ export interface AgentSpec extends Persona {
   check_env?: Record<string, string>;
   merge?: boolean;
   worktree?: Worktree;
+  /** Its turns run on workers, as the Temporal workflow of this id. */
+  remote?: { workflow: string; link: string };
   teammate?: { colour: string; plan_required?: boolean };
 }
 
@@ -79,7 +82,7 @@ export interface Endpoint {
 }
 
 export interface Suspension {
-  reason: "crash" | "signal" | "budget" | "account";
+  reason: "crash" | "signal" | "budget" | "account" | "remote";
   message: string;
 }
 
@@ -108,7 +111,7 @@ export interface Decision {
 
 export type TaskEnd = "completed" | "failed" | "killed";
 
-interface Payloads extends TeamPayloads, WorkflowPayloads {
+interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
   /** A process became the session's writer, or changed a setting. The next starts from these, with endpoints by provider. */
   opened: { cwd: string; project?: Project; settings: Record<string, unknown>; endpoints: Record<string, Endpoint> };
   suspended: Suspension;

@@ -1,6 +1,7 @@
 /** The one function that turns events into state, for the runtime, recovery and every UI alike. */
 import type { Charge, Head } from "./events.ts";
 import { type Address, HOST, parentOf } from "./paths.ts";
+import { foldRemote } from "./remote.ts";
 import {
   type Agent,
   callKey,
@@ -23,6 +24,7 @@ const TALK = ["send_message", "followup_task", "wait_agent", "list_agents"];
 export function fold(state: State, event: Head): void {
   state.seq = event.seq;
   foldTree(state, event);
+  foldRemote(state, event);
   foldTeam(state, event);
   foldWorkflow(state, event);
   if (!state.suspended) state.activeUntil = event.time;

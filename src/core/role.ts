@@ -31,7 +31,7 @@ export interface Role {
   /** What executes its turns: `covey`, `pi`, `codex` or `acp:COMMAND`. Absent: the session's setting. */
   runner?: string;
   maxSteps?: number;
-  isolation?: "worktree";
+  isolation?: "worktree" | "remote";
   /** The role that checks each of its results. */
   reviewer?: string;
   /** Started for each agent of this role, and ended with it. */

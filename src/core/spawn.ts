@@ -18,7 +18,7 @@ export interface SpawnOptions {
   /** Start from the parent's history: all of it exactly, or a digest of that many last turns. */
   forkTurns?: "all" | number;
   tokenBudget?: number;
-  isolation?: "worktree";
+  isolation?: "worktree" | "remote";
   /** Bring its worktree into the parent's workspace when it is done. */
   merge?: boolean;
   /** A shell command that its work must pass. */

@@ -1,6 +1,7 @@
 /** What the journal says about a session right now. Only `fold.ts` changes it. */
 import type { AgentSpec, ApprovalRequest, Decision, Head, MailKind, Suspension, TaskEnd } from "./events.ts";
 import type { Address } from "./paths.ts";
+import type { RemoteTurn } from "./remote.ts";
 import { type Ending, OUTCOMES, type Status, type StopReason } from "./result.ts";
 import { TeamState } from "./team.ts";
 import { noUsage, type Usage } from "./usage.ts";
@@ -38,6 +39,8 @@ export interface Debt {
   request?: number;
   /** The calls of its last reply that have no result yet. */
   calls: Map<string, OpenCall>;
+  /** Present while a Temporal workflow has its turn. */
+  remote?: RemoteTurn;
   /** Present between the end of its turn and its result. */
   ending?: Ending;
 }

@@ -40,7 +40,7 @@ export function agentAsTask(agent: Agent, state: State, journal: EventSource): T
   const { path, spec, debt, lastTask } = agent;
   return {
     id: spec.id,
-    kind: spec.teammate ? "in_process_teammate" : "local_agent",
+    kind: spec.remote ? "remote_agent" : spec.teammate ? "in_process_teammate" : "local_agent",
     path,
     description: lastTask ? brief(journal.event<"mail">(lastTask).body) : "",
     owner: spec.owner,

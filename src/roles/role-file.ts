@@ -120,7 +120,8 @@ const READERS: Record<Exclude<Setting, "unused">, (value: unknown, draft: Draft)
     role.maxSteps = Math.min(steps, role.maxSteps ?? steps);
   },
   isolation(value, { role }) {
-    if (oneOf(value, ["worktree", "none"]) === "worktree") role.isolation = "worktree";
+    const kind = oneOf(value, ["worktree", "remote", "none"]);
+    if (kind === "worktree" || kind === "remote") role.isolation = kind;
   },
   readOnly(value, draft) {
     if (yesOrNo(value) === undefined) throw new Refusal("It must be true or false.");

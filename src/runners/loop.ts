@@ -34,30 +34,43 @@ export class Loop implements Runner {
   }
 
   async run(turn: Turn): Promise<Ending> {
-    const { agent, debt } = turn;
+    const { agent } = turn;
     const { fork } = agent.spec;
-    const { maxSteps } = this.#parts.limits;
     const isNewFork = fork?.turns === "all" && !agent.begun;
     using headStart = isNewFork ? await this.#headStarts.take(fork.until, turn.signal) : undefined;
     const history = new History(turn.journal, turn.spill, agent.path);
     turn.follow((event) => history.apply(event));
+    for (;;) {
+      if (history.calls.length > 0) await runCalls(this.#stepOf(turn, history));
+      const ending = await this.step(turn, history, () => headStart?.[Symbol.dispose]());
+      if (ending) return ending;
+    }
+  }
+
+  /** From a history with no open call to the next reply. Returns how the turn ends, if it does. */
+  async step(turn: Turn, history: History, onBegin?: () => void): Promise<Ending | undefined> {
+    const { agent, debt } = turn;
+    const { maxSteps } = this.#parts.limits;
     try {
-      for (;;) {
-        if (history.calls.length > 0) await runCalls(this.#stepOf(turn, history));
-        const asked = history.compactionAsked;
-        if (asked && history.reducible) await compact(this.#stepOf(turn, history));
-        history.compactionAsked = undefined;
-        if (asked?.idle && !turn.hasMail()) return { stop_reason: "done" };
-        if (history.messages.at(-1)?.role === "assistant" && !turn.hasMail()) return { stop_reason: "done" };
-        if (debt.steps >= Math.min(agent.spec.max_steps ?? maxSteps, maxSteps)) return { stop_reason: "max_steps" };
-        const ending = await ask(this.#stepOf(turn, history), () => headStart?.[Symbol.dispose]());
-        // After an answer, the check above lets mail that came meanwhile extend the turn.
-        if (ending && ending.stop_reason !== "done") return ending;
-      }
+      const asked = history.compactionAsked;
+      if (asked && history.reducible) await compact(this.#stepOf(turn, history));
+      history.compactionAsked = undefined;
+      if (asked?.idle && !turn.hasMail()) return { stop_reason: "done" };
+      if (history.messages.at(-1)?.role === "assistant" && !turn.hasMail()) return { stop_reason: "done" };
+      if (debt.steps >= Math.min(agent.spec.max_steps ?? maxSteps, maxSteps)) return { stop_reason: "max_steps" };
+      const ending = await ask(this.#stepOf(turn, history), onBegin);
+      // After an answer, the next step's check lets mail that came meanwhile extend the turn.
+      return ending?.stop_reason === "done" ? undefined : ending;
     } catch (error) {
       if (error instanceof OutOfBudget) return { stop_reason: "budget_exceeded" };
       throw error;
     }
+  }
+
+  /** Runs some of the open calls. A remote agent's are divided between its worker and the session. */
+  call(turn: Turn, history: History, ids: string[]): Promise<void> {
+    const calls = history.calls.filter(({ id }) => ids.includes(id));
+    return runCalls(this.#stepOf(turn, history), calls);
   }
 
   /** Made for each step, since a new epoch may change the model and the prompt. */

@@ -58,6 +58,7 @@ export class Isolation {
   async settle(agent: Agent): Promise<Findings> {
     const { worktree } = agent.spec;
     if (!worktree) return {};
+    if (agent.spec.remote) await this.#runtime.temporal.rest(agent);
     // A descendant may still be at work in the folder.
     if (
       subtreeOf(agent)

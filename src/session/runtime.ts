@@ -21,7 +21,7 @@ import { interruptAgent } from "../tools/collaboration/interrupt-agent.ts";
 import { listAgents } from "../tools/collaboration/list-agents.ts";
 import { mergeAgent } from "../tools/collaboration/merge-agent.ts";
 import { sendMessage } from "../tools/collaboration/send-message.ts";
-import { spawnAgent } from "../tools/collaboration/spawn-agent.ts";
+import { spawnAgent, spawnRemotely } from "../tools/collaboration/spawn-agent.ts";
 import { waitAgent } from "../tools/collaboration/wait-agent.ts";
 import type { McpConnection } from "../tools/mcp/connect.ts";
 import { monitorMcp } from "../tools/tasks/monitor-mcp.ts";
@@ -41,6 +41,7 @@ import { programRunner } from "./runners.ts";
 import { RoleServers } from "./servers.ts";
 import type { Setup } from "./setup.ts";
 import { spawn } from "./spawn.ts";
+import { Temporal } from "./temporal.ts";
 import { Toolbox } from "./toolbox.ts";
 import { Workflows } from "./workflows.ts";
 
@@ -66,6 +67,7 @@ export class Runtime {
   readonly isolation: Isolation;
   readonly workflows: Workflows;
   readonly dreamer: Dreamer;
+  readonly temporal: Temporal;
   readonly spawn: Spawn = (origin, options) => spawn(this, origin, options);
   /** Stands for the root's turns, where those run in another program. */
   outside?: Runner;
@@ -101,6 +103,7 @@ export class Runtime {
       personaFor: (agent, role) => handedOver(this, agent, role),
       toolOf,
     });
+    this.temporal = new Temporal(this, this.#loop);
     this.toolbox.add([...setup.tools, ...this.#builtInTools(), ...mcp.tools]);
   }
 
@@ -111,6 +114,7 @@ export class Runtime {
     const patience = new AbortController();
     await Promise.race([this.tree.choresDone(), sleep(CLOSING_PATIENCE_MS, systemClock, patience.signal)]);
     patience.abort();
+    await this.temporal.close();
   }
 
   async #run(turn: Turn): Promise<Ending> {
@@ -120,6 +124,7 @@ export class Runtime {
     }
     await this.isolation.reopen(turn.agent, turn.signal);
     await this.#servers.start(turn);
+    if (turn.agent.spec.remote) return await this.temporal.run(turn);
     return await (turn.agent.spec.runner ? this.#programs : this.#loop).run(turn);
   }
 
@@ -130,7 +135,11 @@ export class Runtime {
     const { team } = setup.settings;
     if (setup.settings.maxDepth === 0) return setup.tools.some(({ name }) => name === "bash") ? tasks : [];
     return [
-      spawnAgent(tree, this.spawn, [...(team ? [spawnTeammates] : []), ...this.workflows.spawnExtensions()]),
+      spawnAgent(tree, this.spawn, [
+        ...(team ? [spawnTeammates] : []),
+        ...(setup.settings.temporal ? [spawnRemotely] : []),
+        ...this.workflows.spawnExtensions(),
+      ]),
       team ? teamSendMessage(tree) : sendMessage(tree),
       followupTask(tree),
       waitAgent(tree),

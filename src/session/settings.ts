@@ -127,6 +127,8 @@ export const SETTINGS = {
     help: "makes a worktree in place of git",
     needsTrust: ALWAYS,
   },
+  temporal: { schema: text.optional(), value: "address", help: "the server for remote agents", needsTrust: ALWAYS },
+  gitRemote: { schema: text.optional(), value: "url", help: "carries remote agents' files", needsTrust: ALWAYS },
 } satisfies Record<string, Setting>;
 
 export type SettingName = keyof typeof SETTINGS;

@@ -31,6 +31,8 @@ export interface Setup {
   /** Has no provider keys, so it is what commands and servers get. */
   env: Environment;
   secrets: string[];
+  /** `TEMPORAL_API_KEY`, which `env` lacks too. */
+  temporalKey?: string;
   clock: Clock;
   random: () => number;
   settings: Settings;
@@ -50,6 +52,8 @@ export interface Setup {
 }
 
 const NO_CONFIG: Config = { settings: {}, servers: {} };
+
+const KEYS = [...KEY_VARIABLES, "TEMPORAL_API_KEY"];
 
 /** Shorter values are placeholders, and would match ordinary text. */
 const SHORTEST_SECRET = 16;
@@ -133,12 +137,13 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
   return {
     ...{ home, cwd, clock, random, settings, chosen, models, tools, skills, taskKinds, approve, warnings },
     env: {
-      ...Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name))),
+      ...Object.fromEntries(Object.entries(env).filter(([name]) => !KEYS.includes(name))),
       COVEY_WORKSPACE: cwd,
       // A `covey mcp` that this session starts must not begin a tree outside its limits.
       COVEY_INSIDE: "1",
     },
-    secrets: KEY_VARIABLES.map((name) => env[name]?.trim() ?? "").filter((key) => key.length >= SHORTEST_SECRET),
+    temporalKey: env.TEMPORAL_API_KEY,
+    secrets: KEYS.map((name) => env[name]?.trim() ?? "").filter((key) => key.length >= SHORTEST_SECRET),
     roles: [...new Map([...found.roles, ...ownRoles].map((role) => [role.name, role])).values()],
     servers: { ...user.servers, ...(trusted && project.servers), ...mcpServers },
     project: projectOf(cwd),

@@ -32,7 +32,9 @@ export function spawn(runtime: Runtime, origin: Origin, given: SpawnOptions): Sp
   checkOptions(parent, options);
   const role = options.forkTurns === "all" ? undefined : findRole(setup.roles, options.role || "default");
   const persona = role ? castChild(runtime, role, parent, options) : castFork(runtime, parent, options);
-  const isIsolated = (options.isolation ?? role?.isolation) === "worktree";
+  const isolation = options.isolation ?? role?.isolation;
+  const isRemote = isolation === "remote";
+  const isIsolated = isRemote ? runtime.temporal.admit(parent, role, options) : isolation === "worktree";
   if (options.merge && !isIsolated) {
     throw new Refusal('merge needs isolation: "worktree". Without it, a child edits your files directly.');
   }
@@ -48,6 +50,7 @@ export function spawn(runtime: Runtime, origin: Origin, given: SpawnOptions): Sp
     const colour = COLOURS[tree.state.team.members.length % COLOURS.length] ?? "";
     const spec: AgentSpec = {
       ...{ id, owner, call, worktree, ...persona() },
+      remote: isRemote ? runtime.temporal.placeOf(id) : undefined,
       budget: options.tokenBudget ?? Math.floor(tree.budget.left / 4),
       fork: options.forkTurns ? { until, turns: options.forkTurns } : undefined,
       server_tools: role ? serverToolsOf(role, options.tools) : parent.spec.server_tools,
@@ -59,7 +62,7 @@ export function spawn(runtime: Runtime, origin: Origin, given: SpawnOptions): Sp
     };
     tree.record(path, { type: "spawned", spec });
     const agent = tree.registry.find(path);
-    const briefing = briefingOf(spec, tree.workspaceOf(agent).root);
+    const briefing = briefingOf(spec, isRemote ? "on another machine" : tree.workspaceOf(agent).root);
     if (briefing) notice(tree, agent, briefing);
     for (const each of origin.reports ?? []) report(tree, agent, each);
     followUp(tree, owner, agent, options.message);
@@ -109,7 +112,7 @@ function checkOptions(parent: Agent, options: SpawnOptions): void {
   const validity = {
     tokenBudget: isCount(tokenBudget),
     forkTurns: forkTurns === "all" || isCount(forkTurns),
-    isolation: options.isolation === "worktree",
+    isolation: options.isolation === "worktree" || options.isolation === "remote",
     permissions: PERMISSION_MODES.some((mode) => mode === options.permissions),
     reasoningEffort: REASONING_EFFORTS.some((effort) => effort === options.reasoningEffort),
   };

@@ -1,5 +1,5 @@
 /** One queue for the whole tree. It is in the journal, so a question and its answer outlive the process. */
-import type { Access } from "../core/authority.ts";
+import type { Access, Ruling } from "../core/authority.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import type { ApprovalRequest, Decision } from "../core/events.ts";
 import { newId } from "../core/ids.ts";
@@ -35,8 +35,18 @@ export async function authorize(
   const ruling = await parts.policy.rule(call.tool, access, scope);
   if (ruling.verdict === "allow") return undefined;
   if (ruling.verdict === "deny") throw new Refusal(ruling.reason);
-  signal.throwIfAborted();
+  return await seekApproval(tree, agent, { call, access, ruling }, signal);
+}
 
+/** For a call that a policy, the session's or a worker's, leaves to a person. */
+export async function seekApproval(
+  tree: Tree,
+  agent: Agent,
+  { call, access, ruling }: { call: CallRef; access: Access; ruling: Extract<Ruling, { verdict: "ask" }> },
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const { state, parts } = tree;
+  signal.throwIfAborted();
   const subject = subjectOf(access, call);
   const find = () =>
     state.approvals

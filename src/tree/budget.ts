@@ -1,14 +1,15 @@
-/** Spend is in the journal. This holds only what requests in flight might still add to it. */
+/** Spend is in the journal. This holds only what requests in flight and workers' leases might still add to it. */
 import { onAbort } from "../core/abort.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Model } from "../core/model.ts";
+import type { Amount } from "../core/remote.ts";
 import type { BudgetLevel, Reservation } from "../core/runner.ts";
 import { type Agent, isQuiet, lineOf, type State } from "../core/state.ts";
 import { noUsage } from "../core/usage.ts";
 import type { Limits } from "./limits.ts";
 
 /** A smaller cap buys a reply too short to be of use. */
-const LEAST_OUTPUT = 256;
+export const LEAST_OUTPUT = 256;
 
 /** The cost of one token. */
 export interface Rates {
@@ -38,16 +39,23 @@ function ceiling(key: string, left: number): Account {
   return { key, level: "agent", left, rates: BY_TOKEN };
 }
 
+function unitOf(key: string): keyof Amount {
+  return key === "usd" ? "usd" : "tokens";
+}
+
 export class Budget {
   readonly #state: State;
   readonly #limits: Limits;
   readonly #held = new Map<string, { amount: number; requests: number }>();
   /** Each tries again, and says whether it is through. */
   readonly #waiting = new Set<() => boolean>();
+  /** By account. */
+  readonly #leases = new Map<Agent, [key: string, amount: number][]>();
 
   constructor(state: State, limits: Limits) {
     this.#state = state;
     this.#limits = limits;
+    for (const agent of state.busy) if (agent.spec.remote) this.track(agent);
   }
 
   /** In a quiet tree, the next work begins a new run. */
@@ -71,6 +79,36 @@ export class Budget {
       this.#serve();
     });
     return await promise;
+  }
+
+  /** Holds what is left of a remote agent's lease, as the journal has it now. */
+  track(agent: Agent): void {
+    for (const [key, amount] of this.#leases.get(agent) ?? []) this.#hold(key, -amount, -1);
+    this.#leases.delete(agent);
+    const lease = agent.debt?.remote?.lease;
+    if (lease && lease.tokens > 0) {
+      const held = this.#allAccountsOf(agent).map(({ key }): [string, number] => [
+        key,
+        Math.max(0, lease[unitOf(key)]),
+      ]);
+      for (const [key, amount] of held) this.#hold(key, amount, 1);
+      this.#leases.set(agent, held);
+    }
+    this.#serve();
+  }
+
+  /** One of so many equal shares of what nobody holds, within the agent's own ceiling. */
+  spareFor(agent: Agent, shares: number): Amount {
+    const spare = { tokens: Infinity, usd: this.#limits.budgetUsd ?? 0 };
+    for (const { key, left } of this.#allAccountsOf(agent)) {
+      const free = Math.max(0, left - (this.#held.get(key)?.amount ?? 0));
+      spare[unitOf(key)] = Math.min(spare[unitOf(key)], key === agent.path ? free : free / shares);
+    }
+    return { ...spare, tokens: Math.floor(spare.tokens) };
+  }
+
+  #allAccountsOf(agent: Agent): Account[] {
+    return this.#accountsOf({ agent, rates: this.#limits.budgetUsd === undefined ? undefined : BY_TOKEN });
   }
 
   /** Nothing, if only other requests in flight are in the way. */
@@ -99,7 +137,7 @@ export class Budget {
   }
 
   /** The run comes first: when it is spent, a child is suspended with it rather than ended. */
-  #accountsOf({ agent, rates }: Request): Account[] {
+  #accountsOf({ agent, rates }: Pick<Request, "agent" | "rates">): Account[] {
     const accounts: Account[] = [{ key: "tokens", level: "run", left: this.left, rates: BY_TOKEN }];
     const usdLeft = (this.#limits.budgetUsd ?? 0) - (this.#state.run.usage.usd ?? 0);
     if (rates) accounts.push({ key: "usd", level: "run", left: usdLeft, rates });

@@ -6,14 +6,23 @@ import { settle } from "./settle.ts";
 import type { Tree } from "./tree.ts";
 import { chargeFor, finishCall } from "./turn.ts";
 
+/** A worker can be ahead of the journal, so it is heard out first. With no worker concerned, this acts at once. */
+export function afterHalt(tree: Tree, agents: Iterable<Agent>, action: () => void): Promise<void> | undefined {
+  const halts = [...agents].flatMap((agent) => tree.turns.get(agent)?.halt?.() ?? []);
+  return halts.length > 0 ? Promise.all(halts).then(action) : void action();
+}
+
 /** Cancels the agent's turn and the children that it waits for in the foreground. Does nothing to an idle agent. */
-export function interrupt(tree: Tree, agent: Agent): void {
+export function interrupt(tree: Tree, agent: Agent): Promise<void> | undefined {
+  return afterHalt(tree, foregroundOf(tree, agent), () => {
+    for (const each of foregroundOf(tree, agent)) cut(tree, each, "interrupted");
+  });
+}
+
+function foregroundOf(tree: Tree, agent: Agent): Agent[] {
   const calls = [...(agent.debt?.calls.keys() ?? [])];
-  cut(tree, agent, "interrupted");
-  for (const call of calls) {
-    const child = tree.state.agentsByCall.get(callKey(agent.path, call));
-    if (child) interrupt(tree, child);
-  }
+  const children = calls.flatMap((call) => tree.state.agentsByCall.get(callKey(agent.path, call)) ?? []);
+  return [agent, ...children.flatMap((child) => foregroundOf(tree, child))];
 }
 
 /** Ends all work in a subtree. Agents that had finished keep their status. */
@@ -30,7 +39,8 @@ export function suspend(tree: Tree, suspension: Suspension): void {
   const { state } = tree;
   if (!isQuiet(state) && !state.suspended) tree.record(ROOT, { type: "suspended", ...suspension });
   for (const agent of state.busy) {
-    closeRequest(tree, agent);
+    // A worker's request goes on.
+    if (!agent.debt?.remote) closeRequest(tree, agent);
     tree.turns.get(agent)?.abort();
   }
   tree.tasks.suspend();

@@ -15,7 +15,7 @@ export class Intake {
 
   /** Queues the agent if it has to wait. */
   admits(agent: Agent): boolean {
-    if (agent.begun || !agent.parent || this.#admitted.has(agent)) return true;
+    if (agent.begun || !agent.parent || agent.spec.remote || this.#admitted.has(agent)) return true;
     const hasRoom = this.#admitted.size < this.#size;
     (hasRoom ? this.#admitted : this.#queue).add(agent);
     return hasRoom;

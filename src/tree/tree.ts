@@ -96,6 +96,7 @@ export class Tree {
     const agent = this.state.agents.get(address);
     const wasIdle = !agent?.debt;
     fold(this.state, event);
+    if (agent?.spec.remote) this.budget.track(agent);
     this.feed.emit("recorded", event);
     if (wasIdle && agent?.debt && agent.dependants > 0) {
       this.revivals++;

@@ -23,6 +23,8 @@ export class ActiveTurn implements Turn {
   unfinished = "";
   streamed = "";
   rates?: Rates;
+  /** For a turn on a worker: stops it there, and resolves once the journal has all that it did. */
+  halt?: () => Promise<void>;
   readonly #tree: Tree;
   readonly #controller = new AbortController();
   #listener?: (event: Event) => void;
@@ -139,19 +141,23 @@ export function chargeFor(tree: Tree, agent: Agent, usage = estimateUsage(agent,
   return { usage, tokens: weigh(usage, tree.limits.cachedWeight) };
 }
 
-function estimateUsage({ debt }: Agent, turn?: ActiveTurn): Usage {
+export function estimateUsage({ debt }: Agent, turn?: Pick<ActiveTurn, "streamed" | "rates">): Usage {
   const input_tokens = debt?.request ?? 0;
   const output_tokens = estimateTokens(turn?.streamed ?? "");
   const usd = turn?.rates && turn.rates.input * input_tokens + turn.rates.output * output_tokens;
   return { ...noUsage(), requests: 1, input_tokens, output_tokens, usd, estimated: true };
 }
 
-/** A call that never started gets its start too, so that a UI always sees a pair. */
 export function finishCall(tree: Tree, agent: Agent, call: string, output: ToolOutput, files?: FileView[]): void {
+  for (const draft of finishing(agent, call, output, files)) tree.record(agent.path, draft);
+}
+
+/** A call that never started gets its start too, so that a UI always sees a pair. */
+export function* finishing(agent: Agent, call: string, output: ToolOutput, files?: FileView[]): Generator<Draft> {
   const open = agent.debt?.calls.get(call);
   if (!open) return;
   const { tool, subject } = open;
   const { text, images, failed, statuses } = output;
-  if (subject === undefined) tree.record(agent.path, { type: "tool_started", call, tool, subject: "" });
-  tree.record(agent.path, { type: "tool_finished", call, tool, failed, files, statuses, body: { text, images } });
+  if (subject === undefined) yield { type: "tool_started", call, tool, subject: "" };
+  yield { type: "tool_finished", call, tool, failed, files, statuses, body: { text, images } };
 }

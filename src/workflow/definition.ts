@@ -46,7 +46,7 @@ export const AGENT_KEYS = {
   reasoning_effort: choice(REASONING_EFFORTS),
   tools: names.describe("Replaces the role's tools"),
   token_budget: count(1).describe("A ceiling for all its attempts, or for those of each element"),
-  isolation: choice(["worktree"]).describe("Gives the agent its own copy of the files"),
+  isolation: choice(["worktree", "remote"]).describe("Gives the agent its own copy of the files, here or on a worker"),
   merge: flag.describe("Merges the worktree when the agent is done"),
   check: command.describe("A shell command that the agent's work must pass"),
 };

@@ -13,7 +13,7 @@ export const interruptAgent = (tree: Tree) =>
     input: z.object({ target: z.string() }),
     async run({ target }, context) {
       const agent = findBelow(tree, target, context.agent);
-      interrupt(tree, agent);
+      await interrupt(tree, agent);
       const output = { text: progressOf(tree, [agent]), statuses: statusesOf(tree, [agent]) };
       await collect(tree, agent, context);
       return output;

@@ -49,6 +49,13 @@ export interface SpawnExtension<Shape extends z.ZodRawShape = z.ZodRawShape> {
   wrap(spawn: Start, input: z.output<z.ZodObject<Shape>>): Start;
 }
 
+export const spawnRemotely: SpawnExtension = {
+  parameters: {
+    isolation: z.enum(["worktree", "remote"]).optional().describe("Its own copy of the files, here or on a worker"),
+  },
+  wrap: (spawn) => spawn,
+};
+
 export const spawnAgent = (tree: Tree, plainSpawn: Spawn, extensions: SpawnExtension[]) =>
   tool({
     name: "spawn_agent",
@@ -63,7 +70,9 @@ export const spawnAgent = (tree: Tree, plainSpawn: Spawn, extensions: SpawnExten
         // Small models take any answer to this call for a started child.
         throw new Refusal(`No child was started. ${messageOf(error)}`);
       });
-      let text = `Started ${child.path} (id ${child.spec.id}).`;
+      const { id, remote } = child.spec;
+      const where = remote ? ` as the Temporal workflow ${remote.workflow}, ${remote.link}` : "";
+      let text = `Started ${child.path} (id ${id})${where}.`;
       if (input.run_in_background === false) {
         const { reason } = await wait(tree, { waiter: agent, targets: [child], call, signal, foreground: true });
         text = reason === "done" ? "" : `${text} It is still at work, now in the background. You will be notified.`;
