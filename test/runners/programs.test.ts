@@ -136,7 +136,7 @@ describe("a program's session", () => {
     await next(session, ({ type }) => type === "delta");
     await session.close({ suspend: true });
     writeFiles(places.env.HOME, {
-      ".codex/sessions/2027/01/02/rollout-thread-1.jsonl": saved ? starts()[1].input : "",
+      ".codex/sessions/2027/01/02/rollout-thread-1.jsonl": saved ? `${starts()[1].input}\n` : "",
     });
     const reopened = (await start({}, { places, resume: session.id })).session;
     await reopened.run();

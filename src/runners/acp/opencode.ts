@@ -15,13 +15,12 @@ const NEEDS = {
 
 export function opencodeEnvironment({ bounds, env }: Visit): Environment {
   const asked = Object.entries(NEEDS).filter(([, needs]) => needs.every((ability) => allows(bounds, ability)));
-  // Covey rules on the path of the call itself, so the question about its folder adds nothing.
+  const isFree = bounds.mode === "full";
   const permission = {
-    ...{ "*": "deny", todowrite: "allow", external_directory: "allow" },
+    ...{ "*": "deny", todowrite: "allow", external_directory: isFree ? "allow" : "ask" },
     ...Object.fromEntries(asked.map(([name]) => [name, "ask"])),
   };
   const given = JSON.parse(env.OPENCODE_CONFIG_CONTENT || "{}");
-  const isFree = bounds.mode === "full";
   const config = {
     ...given,
     // An agent's rules come after all others, so no config file loosens them.

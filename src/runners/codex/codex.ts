@@ -1,11 +1,8 @@
 /** `codex exec --json`, with its own tools in its own sandbox. */
-import { glob, readFile } from "node:fs/promises";
-import { homedir } from "node:os";
-import { join } from "node:path";
-import type { Usage } from "../../core/usage.ts";
-import type { Adapter, Visit } from "../program/adapter.ts";
+import type { Adapter } from "../program/adapter.ts";
 import type { Recorder } from "../program/recorder.ts";
-import { settingsFor } from "./settings.ts";
+import { guardMissingPaths, settingsFor } from "./settings.ts";
+import { Thread, type Totals } from "./thread.ts";
 
 type Item = { id: string; status?: string } & (
   | { type: "agent_message" | "reasoning"; text: string }
@@ -14,8 +11,6 @@ type Item = { id: string; status?: string } & (
   | { type: "web_search"; query: string }
 );
 
-type Totals = Partial<Record<`${"input" | "cached_input" | "cache_write_input" | "output"}_tokens`, number>>;
-
 type CodexEvent =
   | { type: "thread.started"; thread_id: string }
   | { type: "item.started" | "item.completed"; item: Item }
@@ -23,12 +18,13 @@ type CodexEvent =
   | { type: "turn.failed"; error: { message: string } };
 
 export const codex: Adapter = async (visit) => {
-  const { turn, conversation, recorder } = visit;
+  const { conversation, recorder } = visit;
   const { session } = conversation;
-  const stepsBefore = turn.debt.steps;
-  const news = conversation.newsAfter(visit.prompt.system, session ? await storedText(visit, session) : "");
+  await using thread = new Thread(visit);
+  const news = conversation.newsAfter(visit.prompt.system, session ? await thread.reopen(session) : "");
   const { args, env } = await settingsFor(visit);
   const command = ["exec", "--json", "--skip-git-repo-check", ...args, ...(session ? ["resume", session] : []), "-"];
+  using guard = guardMissingPaths(visit);
   await using program = visit.start(command, { env, stop: "SIGINT" });
   program.feed(news);
 
@@ -37,15 +33,16 @@ export const codex: Adapter = async (visit) => {
       case "thread.started":
         if (session && event.thread_id !== session) throw new Error(`Codex no longer has the thread ${session}.`);
         conversation.opened(event.thread_id);
+        thread.follow(event.thread_id);
         break;
       case "item.started":
       case "item.completed":
+        guard.sweep();
         hear(recorder, event.item, event.type === "item.completed");
         break;
-      case "turn.completed": {
-        const requests = turn.debt.steps - stepsBefore + 1;
-        return await recorder.replied("stop", event.usage && newUsage(event.usage, turn.agent.own.usage, requests));
-      }
+      case "turn.completed":
+        guard.sweep();
+        return await recorder.replied("stop", await thread.settle(event.usage));
       case "turn.failed":
         return { stop_reason: "error", error: event.error.message };
     }
@@ -82,23 +79,4 @@ function hear(recorder: Recorder, item: Item, isComplete: boolean): void {
       report("web_search", { query: item.query }, item.query, "");
       break;
   }
-}
-
-/** Codex reports the totals of the thread. */
-function newUsage(totals: Totals, charged: Usage, requests: number): Usage {
-  const since = (total: number | undefined, before: number) => Math.max(0, (total ?? 0) - before);
-  const input_tokens = since(totals.input_tokens, charged.input_tokens);
-  return {
-    requests,
-    input_tokens,
-    cached_input_tokens: Math.min(input_tokens, since(totals.cached_input_tokens, charged.cached_input_tokens)),
-    cache_write_tokens: since(totals.cache_write_input_tokens, charged.cache_write_tokens),
-    output_tokens: since(totals.output_tokens, charged.output_tokens),
-  };
-}
-
-async function storedText({ env }: Visit, thread: string): Promise<string> {
-  const cwd = join(env.CODEX_HOME || join(env.HOME ?? homedir(), ".codex"), "sessions");
-  for await (const name of glob(`*/*/*/*${thread}.jsonl`, { cwd })) return await readFile(join(cwd, name), "utf8");
-  return "";
 }

@@ -1,7 +1,10 @@
 /** An agent's limits as Codex's own settings. Given as flags, they overrule its config files. */
+import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { basename, join } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import type { Environment } from "../../core/shell.ts";
-import { protectedPathsOf } from "../../workspace/shell/sandbox/protection.ts";
+import { below } from "../../workspace/files/paths.ts";
+import { protectedPathsOf, setAside, watchPaths } from "../../workspace/shell/sandbox/protection.ts";
 import type { Visit } from "../program/adapter.ts";
 import { allows } from "../program/fit.ts";
 
@@ -37,15 +40,41 @@ export async function settingsFor(visit: Visit): Promise<{ args: string[]; env: 
 }
 
 /** Those of Covey's own sandbox. Of two nested paths, the inner one decides. */
-function fileRules({ turn: { workspace }, bounds, home }: Visit): Record<string, string> {
+function fileRules({ turn: { workspace }, bounds, home: given }: Visit): Record<string, string> {
+  const home = realpathSync(given);
   const writes = bounds.mode !== "read-only" && allows(bounds, "edit");
   const own = [workspace.root, ...workspace.writable];
   const all = (paths: string[], access: string) => Object.fromEntries(paths.map((path) => [path, access]));
+  // Codex can reopen a path inside a hidden folder only for writing, and a worktree is in the data folder.
+  const holdsRoot = (path: string) => below(path, workspace.root) !== undefined;
+  const entries = () => readdirSync(home).map((name) => join(home, name));
+  const hidden = holdsRoot(home) && !writes ? entries().filter((path) => !holdsRoot(path)) : [home];
   return {
     ":root": "read",
-    [home]: "deny",
-    ...all([...workspace.readable, ...own], "read"),
-    ...(writes && { ...all([":tmpdir", ...own], "write"), ...all(protectedPathsOf(workspace), "read") }),
+    ...all(hidden, "deny"),
+    ...(writes && {
+      ...all([":tmpdir", ...own], "write"),
+      ...all(protectedPathsOf(workspace).filter(existsSync), "read"),
+    }),
+  };
+}
+
+/**
+ * A rule on a missing path makes Codex fail at random, so protected paths that appear are renamed, as in Covey's own
+ * sandbox. Codex guards `.codex` itself, with a placeholder.
+ */
+export function guardMissingPaths({ turn, bounds, recorder }: Visit): Disposable & { sweep(): void } {
+  const isAtRisk = bounds.mode === "workspace" && allows(bounds, "edit");
+  const paths = protectedPathsOf(turn.workspace).filter((path) => isAtRisk && basename(path) !== ".codex");
+  const watch = watchPaths(paths);
+  return {
+    sweep() {
+      for (const path of watch.changed()) {
+        const text = `${path} is protected, and appeared while Codex worked. It is now ${setAside(path)}.`;
+        recorder.blocked(path, text);
+      }
+    },
+    [Symbol.dispose]: () => watch.changed().forEach(setAside),
   };
 }
 

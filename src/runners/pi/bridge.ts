@@ -28,7 +28,7 @@ export default function (pi) {
 `;
 
 /** With a `server`, Pi gets the provider `covey`, which leads there. */
-export function bridgeFor(tools: ToolSchema[], server?: Server): string {
+export function bridgeFor(tools: ToolSchema[], server: Server | undefined, reasoning: boolean): string {
   const provider = server && {
     // Pi's Anthropic client adds the version itself.
     baseUrl: server.provider === "anthropic" ? server.url.replace(/\/v1$/, "") : server.url,
@@ -42,7 +42,7 @@ export function bridgeFor(tools: ToolSchema[], server?: Server): string {
           contextWindow: server.contextWindow,
           maxTokens: server.maxOutputTokens,
         },
-        ...{ reasoning: false, input: ["text", "image"], cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } },
+        ...{ reasoning, input: ["text", "image"], cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } },
       },
     ],
   };

@@ -81,7 +81,7 @@ async function start({ turn, prompt, model, server, folder, start }: Visit, sess
   const other = server && (!server.isUsual || server.provider === "ollama") ? server : undefined;
   const [bridge, system] = [join(folder, "bridge.js"), join(folder, "system.md")];
   await mkdir(folder, { recursive: true });
-  await Promise.all([writeFile(bridge, bridgeFor(prompt.tools, other)), writeFile(system, prompt.system)]);
+  await Promise.all([writeFile(bridge, bridgeFor(prompt.tools, other, !!reasoning)), writeFile(system, prompt.system)]);
   const args = [
     ...["--mode", "rpc", "--session-dir", folder, "--session-id", session, ...BARE.map((name) => `--no-${name}`)],
     ...["--extension", bridge, "--append-system-prompt", system],

@@ -18,9 +18,6 @@ import { Halt, Meter } from "./meter.ts";
 import { Program } from "./process.ts";
 import { Recorder } from "./recorder.ts";
 
-/** A program may have `covey mcp` in its config, which would start a tree outside these limits. */
-const INSIDE = { COVEY_INSIDE: "1" };
-
 export interface DriverParts extends Pick<Step, "shell" | "clock">, Pick<Visit, "env" | "home"> {
   limits: Step["limits"] & { cachedWeight: number; deny: string[] };
   /** Holds a folder for each agent. */
@@ -90,7 +87,7 @@ export class Driver implements Runner {
       folder: join(folder, spec.id),
       recorder: new Recorder(turn, history, meter),
       start: (args, { stop, ...more }) =>
-        new Program(file, args, { cwd: turn.workspace.root, env: { ...env, ...INSIDE, ...more.env }, signal, stop }),
+        new Program(file, args, { cwd: turn.workspace.root, env: { ...env, ...more.env }, signal, stop }),
       runCalls: () => this.#runCalls(turn, conversation),
     };
     return await adapter(visit).catch((error) => {

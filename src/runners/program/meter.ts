@@ -69,6 +69,14 @@ export class Meter implements Disposable {
     this.#parts.turn.record({ type: "requested", estimate: this.#unreported });
   }
 
+  /** Replaces the estimate so far with what such a program has reported. */
+  async account(usage: Usage): Promise<void> {
+    this.#parts.turn.record({ type: "request_ended", ...(await this.charge(usage)) });
+    this.#unreported = 0;
+    this.keepOpen();
+    this.review();
+  }
+
   /** Stops such a program once it is past a limit. */
   review(): void {
     this.#checks = this.#checks.then(() => this.#check()).catch((error) => this.#controller.abort(error));

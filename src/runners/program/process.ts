@@ -100,7 +100,7 @@ function within(work: Promise<unknown>): Promise<unknown> {
   return Promise.race([work, delay(GRACE_MS, undefined, { ref: false })]);
 }
 
-function objectIn<Message>(line: string): Message[] {
+export function objectIn<Message>(line: string): Message[] {
   try {
     return /^\s*\{/.test(line) ? [JSON.parse(line)] : [];
   } catch {

@@ -68,6 +68,15 @@ export class Recorder {
     this.#meter.review();
   }
 
+  /** Shows something that Covey undid, as a failed call. What the program has said stays for its answer. */
+  blocked(subject: string, text: string): void {
+    const said = this.#said;
+    this.#said = { reasoning: "", text: "" };
+    this.started(subject, { tool: "sandbox", input: {} }, subject);
+    this.finished(subject, { text, failed: true });
+    this.#said = said;
+  }
+
   /** Ends a request, with calls for Covey's tools or none. Returns how the turn ends if nothing follows. */
   async replied(finish: Reply["finish"], usage?: Usage, calls: Call[] = []): Promise<Ending> {
     const refs = calls.map((call, index) => ({ ...call, id: this.#idFor(index) }));
