@@ -11,6 +11,7 @@ export type { TaskInfo, TaskStatus } from "./core/task-info.ts";
 export type { Tool } from "./core/tool.ts";
 export type { Usage } from "./core/usage.ts";
 export type { DreamResult } from "./memory/dream.ts";
+export { listen } from "./session/control-server.ts";
 export { dream } from "./session/dream.ts";
 export type { AgentHandle } from "./session/handle.ts";
 export type { RunResult, WaitOptions } from "./session/host.ts";

@@ -1,3 +1,4 @@
+import { sdkFetch } from "./http.ts";
 import { streamWire } from "./stream.ts";
 import type { Endpoint, Wire } from "./wire.ts";
 
@@ -19,8 +20,7 @@ export interface Provider {
   connect(endpoint: Endpoint): Promise<Wire>;
 }
 
-async function settings({ url, key, env }: Endpoint) {
-  const { sdkFetch } = await import("./http.ts");
+function settings({ url, key, env }: Endpoint) {
   return { baseURL: url, apiKey: key, fetch: sdkFetch(url, env) };
 }
 
@@ -38,7 +38,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       priced: true,
       async connect(endpoint) {
         const { createAnthropic } = await import("@ai-sdk/anthropic");
-        return streamWire(createAnthropic(await settings(endpoint))(endpoint.modelId));
+        return streamWire(createAnthropic(settings(endpoint))(endpoint.modelId));
       },
     },
     openai: {
@@ -50,7 +50,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       priced: true,
       async connect(endpoint) {
         const { createOpenAI } = await import("@ai-sdk/openai");
-        return streamWire(createOpenAI(await settings(endpoint)).responses(endpoint.modelId));
+        return streamWire(createOpenAI(settings(endpoint)).responses(endpoint.modelId));
       },
     },
     google: {
@@ -61,7 +61,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       priced: true,
       async connect(endpoint) {
         const { createGoogle } = await import("@ai-sdk/google");
-        return streamWire(createGoogle(await settings(endpoint))(endpoint.modelId));
+        return streamWire(createGoogle(settings(endpoint))(endpoint.modelId));
       },
     },
     deepseek: {
@@ -72,7 +72,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       priced: true,
       async connect(endpoint) {
         const { createDeepSeek } = await import("@ai-sdk/deepseek");
-        return streamWire(createDeepSeek(await settings(endpoint))(endpoint.modelId));
+        return streamWire(createDeepSeek(settings(endpoint))(endpoint.modelId));
       },
     },
     openrouter: {

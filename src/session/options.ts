@@ -6,7 +6,7 @@ import type { TaskKind } from "../core/task.ts";
 import type { SdkModel } from "../models/catalog.ts";
 import type { ToolSet } from "../tools/define.ts";
 import type { Approver } from "../tree/approvals.ts";
-import type { Settings } from "./settings.ts";
+import { parseSettings, type Settings } from "./settings.ts";
 
 export interface Places {
   /** The data folder. By default `COVEY_HOME`, or else the platform's. */
@@ -45,4 +45,33 @@ export interface SessionOptions extends Places, Partial<Omit<Settings, "model">>
   /** For tests: the source of time, and of the randomness in ids. */
   clock?: Clock;
   random?: () => number;
+}
+
+/** All other keys are taken for settings, so that a misspelt one is refused. */
+const NOT_SETTINGS: Record<Exclude<keyof SessionOptions, keyof Settings>, true> = {
+  home: true,
+  cwd: true,
+  env: true,
+  models: true,
+  findModel: true,
+  modelOptional: true,
+  resume: true,
+  tools: true,
+  roles: true,
+  mcpServers: true,
+  taskKinds: true,
+  instructions: true,
+  approve: true,
+  discover: true,
+  trust: true,
+  clock: true,
+  random: true,
+};
+
+export function settingsAmong({ model, ...options }: SessionOptions): Partial<Settings> {
+  const values = Object.fromEntries(Object.entries(options).filter(([key]) => !Object.hasOwn(NOT_SETTINGS, key)));
+  return parseSettings(
+    { ...values, model: typeof model === "string" ? model : undefined },
+    (key) => `The option ${key}`,
+  );
 }

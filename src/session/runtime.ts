@@ -9,29 +9,16 @@ import type { Runner, Turn } from "../core/runner.ts";
 import type { Shell } from "../core/shell.ts";
 import type { Spawn } from "../core/spawn.ts";
 import type { Agent, State } from "../core/state.ts";
-import type { Tool } from "../core/tool.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Journal } from "../journal/journal.ts";
 import { markdownOf } from "../memory/facts.ts";
 import { recall } from "../memory/recall.ts";
 import { Loop } from "../runners/loop.ts";
 import { dispatch } from "../team/dispatch.ts";
-import { followupTask } from "../tools/collaboration/followup-task.ts";
-import { interruptAgent } from "../tools/collaboration/interrupt-agent.ts";
-import { listAgents } from "../tools/collaboration/list-agents.ts";
-import { mergeAgent } from "../tools/collaboration/merge-agent.ts";
-import { sendMessage } from "../tools/collaboration/send-message.ts";
-import { spawnAgent, spawnRemotely } from "../tools/collaboration/spawn-agent.ts";
-import { waitAgent } from "../tools/collaboration/wait-agent.ts";
 import type { McpConnection } from "../tools/mcp/connect.ts";
-import { monitorMcp } from "../tools/tasks/monitor-mcp.ts";
-import { taskList } from "../tools/tasks/task-list.ts";
-import { taskOutput } from "../tools/tasks/task-output.ts";
-import { taskStop } from "../tools/tasks/task-stop.ts";
-import { boardTools, spawnTeammates } from "../tools/team/index.ts";
-import { teamSendMessage } from "../tools/team/send-message.ts";
 import { Tree } from "../tree/tree.ts";
 import { gitFoldersOf } from "../workspace/git/folders.ts";
+import { builtInTools } from "./built-in-tools.ts";
 import { conclude } from "./conclude.ts";
 import { Isolation } from "./isolation.ts";
 import { Dreamer } from "./memory.ts";
@@ -104,7 +91,7 @@ export class Runtime {
       toolOf,
     });
     this.temporal = new Temporal(this, this.#loop);
-    this.toolbox.add([...setup.tools, ...this.#builtInTools(), ...mcp.tools]);
+    this.toolbox.add([...setup.tools, ...builtInTools(this), ...mcp.tools]);
   }
 
   /** Cancels all that is left, and waits until it has let go of its processes and files. */
@@ -126,30 +113,6 @@ export class Runtime {
     await this.#servers.start(turn);
     if (turn.agent.spec.remote) return await this.temporal.run(turn);
     return await (turn.agent.spec.runner ? this.#programs : this.#loop).run(turn);
-  }
-
-  #builtInTools(): Tool[] {
-    const { tree, setup, isolation } = this;
-    const tasks: Tool[] = [taskList(tree), taskOutput(tree), taskStop(tree)];
-    if (Object.keys(setup.servers).length > 0) tasks.push(monitorMcp(tree, this.mcp));
-    const { team } = setup.settings;
-    if (setup.settings.maxDepth === 0) return setup.tools.some(({ name }) => name === "bash") ? tasks : [];
-    return [
-      spawnAgent(tree, this.spawn, [
-        ...(team ? [spawnTeammates] : []),
-        ...(setup.settings.temporal ? [spawnRemotely] : []),
-        ...this.workflows.spawnExtensions(),
-      ]),
-      team ? teamSendMessage(tree) : sendMessage(tree),
-      followupTask(tree),
-      waitAgent(tree),
-      interruptAgent(tree),
-      listAgents(tree),
-      mergeAgent(tree, (child, into, signal) => isolation.mergeFinished(child, into, signal)),
-      ...tasks,
-      ...(team ? boardTools(tree) : []),
-      ...this.workflows.tools(),
-    ];
   }
 }
 
