@@ -135,8 +135,8 @@ interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
   /** Its estimated input, and the model's context window. */
   requested: { estimate: number; window?: number };
   replied: Charge & { calls: { id: string; tool: string }[]; body: Pick<Reply, "content" | "malformed"> };
-  /** A request added nothing to the history: it failed, was cut off, or wrote a summary. */
-  request_ended: Partial<Charge> & { error?: string };
+  /** A request added nothing to the history: it failed, was cut off, or wrote a summary. `body` is for people: the text that an interrupt cut. */
+  request_ended: Partial<Charge> & { error?: string; body?: string };
 
   tool_started: { call: string; tool: string; subject: string };
   tool_finished: {

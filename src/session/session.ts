@@ -9,7 +9,7 @@ import type { Usage } from "../core/usage.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { DreamResult } from "../memory/dream.ts";
 import type { MergeOutcome } from "../tools/collaboration/merge-agent.ts";
-import { decide, type Question } from "../tree/approvals.ts";
+import { attend, decide, type Question } from "../tree/approvals.ts";
 import { stop, suspend } from "../tree/cancel.ts";
 import { followUp } from "../tree/mail.ts";
 import type { Tree } from "../tree/tree.ts";
@@ -171,6 +171,11 @@ export class Session implements AsyncDisposable {
 
   decide(id: string, decision: Decision): void {
     decide(this.#tree, id, decision);
+  }
+
+  /** Until this is disposed of, requests wait for `decide` even with no `approve`. */
+  attend(): Disposable {
+    return attend(this.#tree);
   }
 
   /** Has a new agent of a role decide a request. Call it from `approve`, for the requests that are that role's. */

@@ -52,7 +52,7 @@ export async function seekApproval(
     state.approvals
       .values()
       .find((each) => each.agent === agent.path && each.call === call.id && each.subject === subject);
-  if (!find()?.decision && !parts.approve) {
+  if (!find()?.decision && !canAsk(tree)) {
     throw new Refusal(`${ruling.reason} There is nobody to ask. The user can allow it with ${ruling.flag}.`);
   }
   if (!find()) {
@@ -84,6 +84,24 @@ export function decide(tree: Tree, id: string, decision: Decision): void {
     const isCovered = other.rules.length > 0 && other.rules.every((rule) => granted.includes(rule));
     if (isCovered && !other.decision) decide(tree, other.id, { verdict: "once" });
   }
+}
+
+/** Meanwhile requests wait for a decision. Once there is nobody left to ask, the open ones are denied. */
+export function attend(tree: Tree): Disposable {
+  tree.attendants++;
+  return {
+    [Symbol.dispose]() {
+      tree.attendants--;
+      if (canAsk(tree) || tree.state.suspended || tree.signal.aborted) return;
+      for (const { id, decision } of tree.state.approvals.values()) {
+        if (!decision) decide(tree, id, { verdict: "deny", reason: "nobody is left to ask" });
+      }
+    },
+  };
+}
+
+function canAsk({ parts, attendants }: Tree): boolean {
+  return parts.approve !== undefined || attendants > 0;
 }
 
 async function ask(tree: Tree, approval: Approval, input: unknown, signal: AbortSignal): Promise<Decision | undefined> {

@@ -54,8 +54,8 @@ export function resume(tree: Tree): void {
 }
 
 /** Unloads the agent, and leaves its history valid and its spend complete. */
-export function closeOpenWork(tree: Tree, agent: Agent): void {
-  closeRequest(tree, agent);
+export function closeOpenWork(tree: Tree, agent: Agent, unfinished?: string): void {
+  closeRequest(tree, agent, unfinished);
   for (const [call, { subject }] of agent.debt?.calls ?? []) {
     const text = subject === undefined ? "Interrupted before it ran." : "Interrupted. It may have partly run.";
     finishCall(tree, agent, call, { text, failed: true });
@@ -70,10 +70,11 @@ function isOnCall({ spec, lastStop }: Agent): boolean {
 
 function cut(tree: Tree, agent: Agent, stop_reason: "interrupted" | "stopped", stopping?: string): void {
   const unfinished = tree.turns.get(agent)?.unfinished;
-  closeOpenWork(tree, agent);
+  closeOpenWork(tree, agent, unfinished);
   settle(tree, agent, { stop_reason }, { unfinished, stopping });
 }
 
-function closeRequest(tree: Tree, agent: Agent): void {
-  if (agent.debt?.request !== undefined) tree.record(agent.path, { type: "request_ended", ...chargeFor(tree, agent) });
+function closeRequest(tree: Tree, agent: Agent, unfinished?: string): void {
+  if (agent.debt?.request === undefined) return;
+  tree.record(agent.path, { type: "request_ended", ...chargeFor(tree, agent), body: unfinished || undefined });
 }

@@ -61,6 +61,8 @@ export class Tree {
   readonly feed = new EventEmitter<{ event: [Event]; recorded: [Event]; delta: [Delta] }>().setMaxListeners(0);
   /** How often an agent went back to work above busy children, which can close a cycle of waits. */
   revivals = 0;
+  /** How many are there to decide approvals, beside any approver. */
+  attendants = 0;
   readonly #life = new AbortController();
   readonly #touched = new Set<Address>();
   readonly #chores = new Set<Promise<unknown>>();

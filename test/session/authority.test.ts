@@ -36,6 +36,16 @@ test("with nobody to ask, a request is denied at once and names the flag", async
   expect((await session.run("go")).text).toMatch(/nobody to ask.*--(allow|permissions)/);
 });
 
+test("a request waits while someone attends, and is denied when they leave", async () => {
+  const { session } = await start({ "/root": [[write()], echo] }, { tools: codingTools(), permissions: "ask" });
+  const attendance = session.attend();
+  const run = session.run("go");
+  await next(session, asked);
+  expect(session.approvals()).toHaveLength(1);
+  attendance[Symbol.dispose]();
+  expect((await run).text).toContain("nobody is left to ask");
+});
+
 test("a pending request survives a restart, and its call runs exactly once, as does its sibling", async () => {
   const places = scratch();
   const refund = refunds();
