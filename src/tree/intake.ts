@@ -1,7 +1,10 @@
 import type { Agent } from "../core/state.ts";
 
-/** Beyond the slots, for those that wait on a server's start or on a sibling fork. */
-const SPARE = 100;
+/**
+ * Beyond the slots, for those that wait on a server's start or on a sibling fork. With many more, each waits long
+ * enough to reach V8's old generation, and keeps its history there after it ends.
+ */
+const SPARE = 16;
 
 /** Keeps a long queue of new agents unloaded until their turn is near: a loaded one takes ten times the memory. */
 export class Intake {

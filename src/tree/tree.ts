@@ -50,8 +50,11 @@ export class Tree {
   readonly intake: Intake;
   readonly budget: Budget;
   readonly tasks: Tasks;
-  /** The agents that are loaded and at work. All others exist only as state. */
-  readonly turns = new Map<Agent, ActiveTurn>();
+  /**
+   * The agents that are loaded and at work. All others exist only as state. A Map's discarded tables would keep
+   * ended turns alive until the next full collection.
+   */
+  readonly turns = new WeakMap<Agent, ActiveTurn>();
   readonly waits = new Set<Wait>();
   /** Mail on its way to an outside root, with the call that took it. It stays in the mailbox, but nothing else takes it. */
   readonly lent = new Map<Letter, string | undefined>();
@@ -131,7 +134,7 @@ export class Tree {
   /** Cancels all work without recording anything. */
   end(reason: Error): void {
     this.#life.abort(reason);
-    for (const turn of this.turns.values()) turn.abort();
+    for (const agent of this.state.agents.values()) this.turns.get(agent)?.abort();
     this.tasks.abortAll();
   }
 
