@@ -129,7 +129,7 @@ export async function createProgram(args: string[]): Promise<Command> {
     .option("--refine", "add one pass by the model, within --budget (here 50,000 by default)")
     .action(async (flags) => (await import("./commands/dream.ts")).dream(flags));
 
-  const connection = ["temporal", "gitRemote", "model", "baseUrl", "contextWindow"] as const;
+  const connection = ["temporal", "gitRemote", "worktreeSetup", "model", "baseUrl", "contextWindow"] as const;
   const limits = ["permissions", "allow", "deny", "maxRunning", "toolTimeout", "streamTimeout", "retries"] as const;
   addSetupFlags(program.command("worker"), [...connection, ...limits])
     .description("run remote agents for sessions on other machines")

@@ -9,7 +9,7 @@ import { authorize } from "../tree/approvals.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** Otherwise only the last command counts, and `npm test | tail` always passes. */
-const STRICT = "set -eo pipefail; ";
+export const STRICT = "set -eo pipefail; ";
 const BROKEN_PIPE = 141;
 
 export interface Command {
