@@ -46,6 +46,25 @@ test("another process follows a session and steers it, past a stale socket and u
   await expect(connect("last", places)).rejects.toThrow(/not running/);
 });
 
+test("a run with no approver asks whoever attends, and denies once they have stayed away", async () => {
+  const write = (path) => [call("write", { path, content: "x" })];
+  const script = { "/root": [write("a"), write("b"), write("c"), echo] };
+  const { session, places, requestsOf } = await start(script, { tools: codingTools(), permissions: "ask" });
+  await using _channel = listen(session, 0);
+  using _sender = await connect("last", places);
+  const remote = await connect("last", places);
+  await remote.attend();
+  const question = () => next(remote, ({ type }) => type === "approval_requested");
+  const first = question();
+  const run = session.run("Go");
+  const { id } = await first;
+  await Promise.all([question(), remote.decide(id, { verdict: "once" })]);
+  remote[Symbol.dispose]();
+  expect((await run).text).toMatch(/nobody to ask.*--allow/);
+  expect(requestsOf("/root")[2].last).toContain("nobody is left to ask");
+  expect(existsSync(join(places.cwd, "a"))).toBe(true);
+});
+
 test("a sandboxed command can't see the socket", async () => {
   const look = () => [call("bash", { command: `test -e ${socket} && echo seen || echo hidden` })];
   const { session } = await start({ "/root": [look, echo] }, { tools: codingTools() });
@@ -107,6 +126,8 @@ test("covey ui answers only with its token, as loopback, and to its own page", a
     return `${response.statusCode} ${await text(response)}`;
   };
   expect(await ask("sessions/?limit=5")).toMatch(/^200 .*Greet/);
+  await session.run("Again");
+  expect(await ask("sessions/?limit=5")).toContain('"requests":2');
   expect(await ask("/sessions/?limit=5")).toMatch(/^403 Open the whole address/);
   expect(await ask("", { headers: { host: "example.test" } })).toMatch(/^403 /);
   expect(await ask("", { headers: { origin: "http://127.0.0.1:1" } })).toMatch(/^403 /);

@@ -1,9 +1,8 @@
 /** The flags of every command that runs agents. All but a few come from the table of settings. */
-import { isatty } from "node:tty";
 import { type Command, Option } from "commander";
 import type { SessionOptions } from "../session/options.ts";
 import { flagOf, parseSettings, SETTINGS, type Setting, type SettingName } from "../session/settings.ts";
-import { terminalApprover } from "./approvals/approver.ts";
+import { canAskHere, terminalApprover } from "./approvals/approver.ts";
 
 export interface RunFlags extends Partial<Record<SettingName, unknown>> {
   cwd?: string;
@@ -47,6 +46,6 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 /** On a terminal they include an approver. Tools are the caller's to add. */
 export function sessionOptions(flags: RunFlags): SessionOptions {
   const settings = parseSettings(Object.fromEntries(NAMES.map((name) => [name, flags[name]])), flagOf);
-  const approve = isatty(0) && isatty(2) ? terminalApprover() : undefined;
+  const approve = canAskHere() ? terminalApprover() : undefined;
   return { ...settings, cwd: flags.cwd, trust: flags.trust, approve };
 }

@@ -1,4 +1,5 @@
 /** Numbers, statuses and tables as people read them. */
+import type { AgentSpec } from "../core/events.ts";
 import { ROOT } from "../core/paths.ts";
 import type { Status } from "../core/result.ts";
 import { type Agent, activityOf, isQuiet, type State, statusOf } from "../core/state.ts";
@@ -15,7 +16,16 @@ export const STATUS_STYLES: Record<Status, Style> = {
   shutdown: "dim",
 };
 
-const TASK_STATUSES = { running: "running", completed: "completed", failed: "errored", killed: "shutdown" } as const;
+export const SIGN_STYLES = { "+": "green", "-": "red", " ": "dim" } as const;
+
+export const TASK_STATUSES = {
+  running: "running",
+  completed: "completed",
+  failed: "errored",
+  killed: "shutdown",
+} as const;
+
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -27,10 +37,18 @@ export function compact(count: number): string {
   return count < 999_950 ? `${(count / 1e3).toFixed(1)}k` : `${(count / 1e6).toFixed(1)}M`;
 }
 
+export function tokensOf(usage: Usage): number {
+  return usage.input_tokens + usage.output_tokens;
+}
+
+export function priceOf({ usd }: Usage): string {
+  return usd === undefined ? "–" : `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`;
+}
+
 /** All tokens in and out, and the price where it is known. */
-export function spendOf({ input_tokens, output_tokens, usd, estimated }: Usage): string {
-  const price = usd === undefined ? "" : `, $${usd.toFixed(usd < 0.1 ? 4 : 2)}`;
-  return `${estimated ? "~" : ""}${compact(input_tokens + output_tokens)} tokens${price}`;
+export function spendOf(usage: Usage): string {
+  const price = usage.usd === undefined ? "" : `, ${priceOf(usage)}`;
+  return `${usage.estimated ? "~" : ""}${compact(tokensOf(usage))} tokens${price}`;
 }
 
 export function usageOf(usage: Usage): string {
@@ -45,9 +63,40 @@ export function durationOf(ms: number): string {
   return seconds < 86_400 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
 }
 
+export function roughly(ms: number): string {
+  return durationOf(ms).replace(/\.\d/, "");
+}
+
+export function spinnerFrame(): string {
+  return SPINNER.charAt(Math.floor(Date.now() / 100) % SPINNER.length);
+}
+
+/** Where its turns run, unless that is Covey's own loop in the session's process. */
+export function placeOf({ runner, remote }: AgentSpec): string {
+  return [runner && `on ${brief(runner, 24)}`, remote && "remote"].filter(Boolean).join(", ");
+}
+
+/** What sets an agent apart from a plain child. */
+export function traitsOf(spec: AgentSpec): string[] {
+  const { role, teammate, fork, worktree } = spec;
+  const traits = [teammate && "teammate", role !== "default" && role, fork && "fork", worktree && "worktree"];
+  return [...traits, placeOf(spec)].flatMap((trait) => trait || []);
+}
+
+/** Its activity for people, to whom the name of the tool that waits says little. */
+export function doingOf(agent: Agent, state: State): string {
+  return activityOf(agent, state)
+    .replace(/^wait_agent$/, "waiting for results")
+    .replace(/^wait_agent/, "waiting for");
+}
+
+export function isAsking(agent: Agent, state: State): boolean {
+  return activityOf(agent, state).startsWith("waiting for approval");
+}
+
 /** Its status, and what it does or why it ended where that says more. */
 export function conditionOf(agent: Agent, state: State): string {
-  const activity = activityOf(agent, state);
+  const activity = doingOf(agent, state);
   const isImplied = ["suspended", "done", "idle", "error", "interrupted", "stopped"].includes(activity);
   return isImplied ? statusOf(agent, state) : `${statusOf(agent, state)} (${brief(activity)})`;
 }

@@ -1,15 +1,10 @@
 /** All that the command prints goes through here, so that no text from an agent or a file can drive a terminal. */
 import { styleText } from "node:util";
+import { inert } from "./inert.ts";
+
+export { inert };
 
 export type Style = Parameters<typeof styleText>[0];
-
-/** Control characters but tabs and line ends, and the marks that reorder text. */
-const ACTIVE = /[^\P{Cc}\t\r\n]|\r(?!\n)|[\u202a-\u202e\u2066-\u2069]/gu;
-
-/** Spells such characters as JSON does, so JSON keeps its meaning. */
-export function inert(text: string): string {
-  return text.replace(ACTIVE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
-}
 
 export function oneLine(text: string): string {
   return text.trim().replace(/\s+/g, (space) => (space.includes("\n") ? " " : space));

@@ -5,7 +5,7 @@ import { brief } from "../core/text.ts";
 import type { Usage } from "../core/usage.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import { readSession, type StoredSession } from "../session/stored.ts";
-import { durationOf, sessionStatusOf } from "./format.ts";
+import { roughly, sessionStatusOf } from "./format.ts";
 
 export interface Row {
   id: string;
@@ -29,8 +29,22 @@ export function describeSession(folder: SessionFolder): Row {
   }
 }
 
+/** A `describeSession` for lists that are asked for again and again: it reads only the journals that have changed. */
+export function describer(): (folder: SessionFolder) => Row {
+  const known = new Map<string, { stamp: string; row: Row }>();
+  return (folder) => {
+    const stamp = folder.stamp().id;
+    const last = known.get(folder.id);
+    // A process can end with no write.
+    const isSame = last?.stamp === stamp && !last.row.error && last.row.live === folder.isLive();
+    const row = isSame ? last.row : describeSession(folder);
+    known.set(folder.id, { stamp, row });
+    return row;
+  };
+}
+
 export function ageOf({ updated }: Row): string {
-  return updated ? durationOf(Date.now() - Date.parse(updated)).replace(/\.\d/, "") : "";
+  return updated ? roughly(Date.now() - Date.parse(updated)) : "";
 }
 
 /** With `~` for the user's home. */

@@ -96,6 +96,7 @@ export class Transcript {
       }
       case "request_ended":
         if (event.error) add({ kind: "failure", text: event.error });
+        else if (event.body?.trim()) add({ kind: "text", text: event.body });
         break;
       case "epoch":
         if (event.body !== undefined) add({ kind: "compaction", text: event.body });

@@ -2,11 +2,11 @@ import { once } from "node:events";
 import { createConnection } from "node:net";
 import { Refusal } from "../core/errors.ts";
 import type { SessionFolder } from "../journal/folder.ts";
-import { type Answer, addressOf, type Command, type News, readLines, writeLine } from "./control.ts";
+import { type Answer, addressOf, type News, type Order, readLines, writeLine } from "./control.ts";
 
 export interface Channel extends Disposable {
   /** Rejects with the session's refusal. */
-  order(command: Command): Promise<void>;
+  order(command: Order["command"]): Promise<void>;
   /** Resolves when either end has hung up. */
   closed: Promise<void>;
 }

@@ -1,5 +1,5 @@
 import { rmSync } from "node:fs";
-import { createServer, type Socket } from "node:net";
+import { createServer, type Server, type Socket } from "node:net";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { addressOf, type Command, type Order, readLines, socketOf, writeLine } from "./control.ts";
 import type { Session } from "./session.ts";
@@ -7,17 +7,24 @@ import type { Session } from "./session.ts";
 /** A reader that is further behind misses streamed text, and is woken once it has caught up. */
 const BACKLOG_BYTES = 1 << 20;
 const PARTING_MS = 500;
+/** A page that is reloaded or out of sight hangs up, and its questions should still be there afterwards. */
+const ABSENCE_MS = 60_000;
 
 /** Lets the user's other processes steer the session. Dispose of it after the session has closed. */
-export function listen(session: Session): AsyncDisposable {
+export function listen(session: Session, absenceMs = ABSENCE_MS): AsyncDisposable {
   const sockets = new Set<Socket>();
   const duties = new Set<Promise<void>>();
   const warn = (error: unknown) => process.emitWarning(`Other terminals can't reach the session: ${messageOf(error)}`);
-  const server = createServer((socket) => {
+  const absences = new Set<NodeJS.Timeout>();
+  const attend = async (socket: Socket) => {
+    const attendance = session.attend();
+    socket.on("close", () => server.listening && absences.add(setTimeout(attendance[Symbol.dispose], absenceMs)));
+  };
+  const server: Server = createServer((socket) => {
     sockets.add(socket.on("close", () => sockets.delete(socket)));
     broadcast(session, socket);
     readLines<Order>(socket, ({ id, command }) => {
-      const duty: Promise<void> = obey(session, command)
+      const duty: Promise<void> = (command?.type === "attend" ? attend(socket) : obey(session, command))
         .then(() => undefined, messageOf)
         .then((refusal) => writeLine(socket, { type: "answer", id, refusal }))
         .finally(() => duties.delete(duty));
@@ -37,6 +44,7 @@ export function listen(session: Session): AsyncDisposable {
       if (!server.listening) return;
       const closed = new Promise((resolve) => server.close(resolve));
       rmSync(socketOf(session.folder), { force: true });
+      absences.forEach(clearTimeout);
       await Promise.all(duties);
       for (const socket of sockets) socket.setTimeout(PARTING_MS, () => socket.destroy()).destroySoon();
       await closed;

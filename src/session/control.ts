@@ -19,7 +19,8 @@ export type Command =
 
 export interface Order {
   id: number;
-  command: Command;
+  /** `attend`: a person is at this end, and can decide approvals. */
+  command: Command | { type: "attend" };
 }
 
 /** What a session tells all who are connected, in the order in which it happened. */

@@ -36,6 +36,8 @@ export interface Steerable extends Controls {
 export interface RemoteSession extends Steerable, Disposable {
   /** Resolves when the session's process has let go of it, after listeners have heard its last event. */
   readonly closed: Promise<void>;
+  /** From now on, a run that has no terminal lets its approvals wait for this end. */
+  attend(): Promise<void>;
 }
 
 export function steer(session: Session): Steerable {
@@ -67,6 +69,7 @@ export async function connect(name: string, places?: Places): Promise<RemoteSess
   return {
     ...{ id, state, journal, closed: channel.closed.then(() => catchUp()) },
     ...controlsOf(channel.order),
+    attend: () => channel.order({ type: "attend" }),
     subscribe(listener) {
       feed.on("news", listener);
       return { [Symbol.dispose]: () => void feed.off("news", listener) };

@@ -1,6 +1,6 @@
 /** The whole screen, from the bottom up. The conversation gets the rows that are left. */
 import stringWidth from "string-width";
-import { compact } from "../cli/format.ts";
+import { compact, doingOf, traitsOf } from "../cli/format.ts";
 import { shortPath } from "../cli/sessions.ts";
 import { type Agent, activityOf, isQuiet } from "../core/state.ts";
 import { brief } from "../core/text.ts";
@@ -8,7 +8,7 @@ import { completionRows } from "./commands.ts";
 import type { Frame, Size } from "./screen.ts";
 import type { Ui } from "./ui.ts";
 import { beside, clip, dim, hang, rule, spread, tint, wrap } from "./views/text.ts";
-import { doingOf, spinner, timeOf, treeRows } from "./views/tree.ts";
+import { spinner, timeOf, treeRows } from "./views/tree.ts";
 
 const MOST_INPUT_ROWS = 8;
 const MOST_TREE_ROWS = 10;
@@ -62,8 +62,7 @@ function mainRows(ui: Ui, agent: Agent, width: number, height: number): string[]
     const keys = `${rows.length > room ? " · PgDn shows more" : ""} · Esc closes`;
     return [rule(width, tint(panel.view.title, "bold") + dim(keys)), "", ...shown];
   }
-  const { role, model, teammate, fork } = agent.spec;
-  const about = [teammate && "teammate", fork && "fork", role !== "default" && role, model].filter(Boolean).join(" · ");
+  const about = [...traitsOf(agent.spec), agent.spec.model].join(" · ");
   const head = agent.parent ? [rule(width, `${tint(agent.path, "bold", "magenta")} ${dim(about)}`)] : [];
   const opening = agent.parent ? [] : openingOf(ui, width);
   return [...head, ...pager.rows({ width, whole }, height - head.length, opening, closingOf(ui, agent, width))];

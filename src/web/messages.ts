@@ -18,6 +18,6 @@ export type Message =
   /** One agent's events, with the mail that they deliver. */
   | { type: "events"; events: Event[]; mail: MailEvent[] }
   | Delta
-  /** All that has happened so far has been sent. Unless the session is steerable, the stream ends here. */
+  /** All that has happened so far has been sent. */
   | { type: "current"; presence: Presence }
   | { type: "refusal"; message: string };

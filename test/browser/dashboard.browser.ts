@@ -9,7 +9,8 @@ import { codingTools } from "../../src/index.ts";
 import { listen } from "../../src/session/control-server.ts";
 import { call } from "../../src/testing/index.ts";
 import { serveDashboard } from "../../src/web/server.ts";
-import { latch, scratch, spawn, start } from "../kit.ts";
+import { latch, next, scratch, spawn, start } from "../kit.ts";
+import { answer, fakes } from "../runners/fakes.ts";
 import { BROKEN, crashed, flow } from "../workflow/kit.ts";
 import { launchChromium } from "./chromium.ts";
 
@@ -45,7 +46,7 @@ function steerable({ session }) {
 }
 
 test("a finished session shows its tree, path, spend, mail, diffs and board, and replays", async () => {
-  const markup = '<img src="x" onerror="throw 1"> ![a](x.png) [b](javascript:throw)';
+  const markup = '<img src="x" onerror="throw 1"> ![a](x.png) [b](javascript:throw) \u202eabc';
   const script = {
     "/root": [
       [call("board_create", { title: "Tidy up", owner: "/root" }), spawn("quick"), spawn("slow")],
@@ -75,7 +76,7 @@ test("a finished session shows its tree, path, spend, mail, diffs and board, and
   await shows(".rows .lane").toMatch(/^root\s+slow\s*$/);
 
   await page.getByRole("tree").press("ArrowDown");
-  await shows("[role=log]").toContain('<img src="x" onerror="throw 1"> ![a](x.png) b (javascript:throw)');
+  await shows("[role=log]").toContain('<img src="x" onerror="throw 1"> ![a](x.png) b (javascript:throw) \\u202eabc');
   expect(await page.locator(".panes :is(img, a)").count()).toBe(0);
 
   await press(/^spend/i);
@@ -107,17 +108,19 @@ test("a live session is approved, watched as it streams, messaged and interrupte
       ({ last }) => (last.includes("Wrap up") ? "Wrapped up." : { text: "Half a thought", hang: true }),
     ],
   };
-  const started = await start(script, { tools: codingTools(), permissions: "ask", approve: () => undefined });
+  const started = await start(script, { tools: codingTools(), permissions: "ask" });
   const { shows, press, page } = await open(started.places, steerable(started));
   await shows("[role=log]").toContain("no turn");
   const run = started.session.run("Write it");
   await shows("[aria-label=Approval]").toContain("+ fresh");
+  await shows(".agent .pill").toBe("needs approval");
   await press("Allow once");
   await shows("[role=log]").toContain("Half a thought");
   expect(readFileSync(join(started.places.cwd, "b.txt"), "utf8")).toBe("fresh");
 
   await press("Interrupt");
   expect((await run).stop_reason).toBe("interrupted");
+  await shows("[role=log]").toMatch(/Half a thought.*interrupted/s);
   await page.getByLabel("Message").fill("Wrap up");
   await page.getByLabel("Message").press("Enter");
   await shows("[role=log]").toContain("Wrapped up.");
@@ -172,7 +175,44 @@ test("a workflow's nodes change live, and a dropped connection leaves no gap", a
   await press(/^timeline/i);
   await shows(".lane[data-critical=true]").toContain("plan");
 
+  await page.goto(page.url().replace(/#.*/, route));
+  await shows(".agent h2").toBe("/root/bad");
+
   const afterCrash = await open(copy, route);
   await afterCrash.shows(".notice").toContain("covey resume");
   await afterCrash.shows(".node.warn strong").toBe("plan");
+});
+
+test("one connection follows a session from process to process, with its tasks, dreams and runners", async () => {
+  const { places } = fakes([answer("From Codex.")]);
+  const first = await start(() => "Learning: It builds with make.", { places });
+  const { id } = first.session;
+  const { page, shows } = await open(places, `#session=${id}`);
+  await shows(".replay .pill").toBe("watch only");
+  const streams = [];
+  page.on("request", (request) => /stream\?from/.test(request.url()) && streams.push(request.url()));
+  await first.session.run("Go");
+  await shows("[role=log]").toContain("It builds with make.");
+  await first.session.close();
+  await shows(".replay .pill").toBe("closed");
+
+  const second = await start({}, { places, resume: id, runner: "codex" });
+  const { session } = second;
+  steerable(second);
+  await shows(".replay .pill").toBe("live");
+  const gate = latch();
+  const run = ({ progress }) => gate.pass(progress("page 2 of 9")).then(() => ({ text: "" }));
+  const task = session.tasks.launch({ kind: { name: "crawl", letter: "c" }, description: "Crawl", run });
+  await shows(".task").toMatch(/Crawl\s+crawl\s+·\s+page 2 of 9/);
+  gate.open();
+  await session.tasks.wait(task.id);
+  await session.spawn({ name: "other", message: "Job" }).wait();
+  await shows("[role=treeitem]").toMatch(/other\s+on codex/);
+
+  const progress = next(session, ({ type }) => type === "task_progress");
+  await Promise.all([next(session, ({ type }) => type === "task_ended"), session.dream({ force: true })]);
+  await shows(".replay small").toContain(`/ ${session.state.seq} `);
+  await page.getByRole("slider").fill(String((await progress).seq));
+  await shows(".task").toMatch(/memory\s+dream\s+·\s+reading session 1 of 1/);
+  expect(streams).toEqual([]);
 });

@@ -1,8 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { listen } from "../../src/session/control-server.ts";
 import { call } from "../../src/testing/index.ts";
-import { spawn } from "../kit.ts";
+import { latch, simpleTool, spawn, start } from "../kit.ts";
+import { answer, fakes } from "../runners/fakes.ts";
 import { open } from "./terminal.ts";
 
 const streaming = (text) => ({ text, hang: true });
@@ -111,4 +113,28 @@ test("a teammate gets an attached pane, and the board, tasks and workflows have 
   await shows(/ann +Heard From pane/);
   await leave();
   await expect.poll(() => tmux("list-panes").trim().split("\n"), { timeout: 30_000 }).toHaveLength(1);
+});
+
+test("an attached UI answers a run that has no terminal, and shows runners, tasks and dreams", async () => {
+  const { places } = fakes([answer("From Codex.")]);
+  const script = { "/root": [[call("deploy")], "Learning: It builds with make."] };
+  const tools = [simpleTool("deploy", () => "Deployed", { needsApproval: true })];
+  const { session } = await start(script, { places, runner: "codex", tools });
+  await using _channel = listen(session);
+  const { shows, say, confirm } = await open({}, ["attach", session.id], { at: places });
+  say("Go");
+  await shows("/root asks to use deploy");
+  await confirm("/root asks");
+  await shows(/Deployed.*It builds with make.*idle/s);
+
+  await session.spawn({ name: "other", message: "Job" }).wait();
+  await shows(/other \(on codex\) +From Codex/);
+  await session.dream({ force: true });
+  const gate = latch();
+  const run = ({ progress }) => gate.pass(progress("page 2 of 9")).then(() => ({ text: "" }));
+  session.tasks.launch({ kind: { name: "crawl", letter: "c" }, description: "Crawl", run });
+  await shows(/ c\w+ Crawl page 2 of 9 /);
+  say("/tasks");
+  await shows(/✓ d\w+ Update the project's memory/);
+  gate.open();
 });

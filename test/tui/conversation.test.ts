@@ -40,7 +40,7 @@ test("a conversation streams Markdown and diffs, and takes pastes, steering and 
   tmux("resize-window", "-x", "40", "-y", "20");
   await shows(/^─{39}\n❯ Type to steer it\n─{39}\n {2}1 running.*\n$/m);
   press("Escape");
-  await shows("■ Interrupted");
+  await shows(/end\n\n■ Interrupted/);
   press("Up");
   await shows("─\n❯ Use three\n─");
   press("C-c");

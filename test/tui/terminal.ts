@@ -9,8 +9,12 @@ import { scratch } from "../kit.ts";
 const PATIENCE = { timeout: 40_000, interval: 40 };
 
 /** Plain `covey` at 80 columns. When it exits, `again` starts it with other arguments. */
-export async function open(script, args = [], { files = {}, env: more = {}, rows = 30, columns = 80 } = {}) {
-  const { places, server, cli } = await serve(script, scratch(files));
+export async function open(
+  script,
+  args = [],
+  { files = {}, env: more = {}, rows = 30, columns = 80, at = scratch(files) } = {},
+) {
+  const { places, server, cli } = await serve(script, at);
   const { cwd } = places;
   const env = { ...places.env, ...CACHED, ...more, NODE_ENV: "production" };
   const tmux = (...words) =>
@@ -39,6 +43,6 @@ export async function open(script, args = [], { files = {}, env: more = {}, rows
   const again = (...words) => tmux("respawn-pane", "-k", "-t", "%0", ...covey, ...words);
   const requestsOf = (agent) => server.requests.filter((request) => request.agent === agent);
   const first = pane("%0");
-  await first.shows("budget");
+  await first.shows("─\n❯ ");
   return { ...first, pane, again, tmux, requestsOf, cli, cwd };
 }

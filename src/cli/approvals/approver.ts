@@ -1,4 +1,9 @@
+import { isatty } from "node:tty";
 import type { Approver } from "../../tree/approvals.ts";
+
+export function canAskHere(): boolean {
+  return isatty(0) && isatty(2);
+}
 
 /** Asks at the terminal, one question at a time. */
 export function terminalApprover(): Approver {

@@ -1,9 +1,10 @@
 import { createInterface } from "node:readline/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import { changeOf } from "../../core/change.ts";
 import type { Decision } from "../../core/events.ts";
 import { brief } from "../../core/text.ts";
 import type { Question } from "../../tree/approvals.ts";
-import { indent } from "../format.ts";
+import { indent, SIGN_STYLES } from "../format.ts";
 import { tell } from "../output.ts";
 
 /** Keys pressed before a question could be read are not its answer. */
@@ -40,21 +41,17 @@ export async function ask(question: Question): Promise<Decision | undefined> {
   }
 }
 
-function describe({ agent, tool, subject, reason, rules, input }: Question): void {
+function describe({ agent, tool, subject, reason, rules, input, recommendation, evidence = [] }: Question): void {
   tell(`\n${agent} asks to use ${tool}:`, "bold");
   tell(indent(subject));
-  const { content, old_text, new_text, url } = Object(input);
-  const show = (text: unknown, sign: string, style?: "red" | "green") => {
-    if (typeof text === "string" && text) tell(indent(text, `  ${sign}`), style);
-  };
-  if (tool === "web_fetch") show(url, "");
-  if (tool === "write") show(content, "+ ", "green");
-  if (tool === "edit") {
-    show(old_text, "- ", "red");
-    show(new_text, "+ ", "green");
-    if (Object(input).replace_all) tell("  (in every place)");
-  }
+  const { url, replace_all } = Object(input);
+  if (tool === "web_fetch" && url) tell(indent(String(url)));
+  const change = changeOf(tool, input);
+  for (const { sign, text } of change ?? []) tell(`  ${sign} ${text}`, SIGN_STYLES[sign]);
+  if (change && replace_all) tell("  In every place.");
   tell(reason);
+  if (recommendation) tell(`It recommends: ${recommendation}`);
+  for (const each of evidence) tell(`• ${each}`);
   if (rules.length > 0)
     tell(`A yes for the session allows: ${rules.map((rule) => brief(rule, 160)).join(", ")}`, "dim");
 }

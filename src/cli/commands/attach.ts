@@ -10,6 +10,7 @@ export async function attach(name: string, target = ROOT): Promise<void> {
   checkTerminal();
   using session = await connect(name);
   const home = findAgent(session.state, target).path;
+  await session.attend();
   let hasEnded: boolean;
   {
     using ui = new Ui(session, { home });

@@ -7,7 +7,7 @@ import { recall } from "../../memory/recall.ts";
 import { secretFilter } from "../../memory/secrets.ts";
 import { readSession, type StoredSession } from "../../session/stored.ts";
 import { findAgent } from "../../tree/registry.ts";
-import { conditionOf, sessionStatusOf, spendOf, table, usageOf } from "../format.ts";
+import { conditionOf, placeOf, sessionStatusOf, spendOf, table, usageOf } from "../format.ts";
 import { print, printEach } from "../output.ts";
 import { transcriptOf } from "../transcript.ts";
 
@@ -42,7 +42,13 @@ function* treeOf(session: StoredSession): Generator<string> {
 function* rowsOf(session: StoredSession, agent: Agent, twig: string, trunk: string): Generator<string[]> {
   const { path, spec, own, children } = agent;
   const condition = conditionOf(agent, session.state);
-  yield [twig + posix.basename(path), spec.role, condition, spendOf(own.usage), remarkOn(session, agent)];
+  yield [
+    twig + posix.basename(path),
+    [spec.role, placeOf(spec)].filter(Boolean).join(", "),
+    condition,
+    spendOf(own.usage),
+    remarkOn(session, agent),
+  ];
   for (const child of children) {
     const [fork, below] = child === children.at(-1) ? ["└─ ", "   "] : ["├─ ", "│  "];
     yield* rowsOf(session, child, trunk + fork, trunk + below);
@@ -63,6 +69,7 @@ function* portraitOf(session: StoredSession, agent: Agent): Generator<string> {
     Agent: `${path} (${spec.id})`,
     Status: conditionOf(agent, session.state),
     Role: spec.role,
+    Runs: placeOf(spec),
     Model: spec.reasoning ? `${spec.model}, ${spec.reasoning} effort` : spec.model,
     Tools: (spec.tools ?? tools.map(({ name }) => name)).join(", ") || "none",
     Worktree: spec.worktree?.folder,

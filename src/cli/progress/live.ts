@@ -1,13 +1,11 @@
 /** The agents at work, redrawn in place. It stays away while a question waits for its answer. */
-import { activityOf } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
 import type { Session } from "../../session/session.ts";
-import { durationOf, spendOf, table } from "../format.ts";
+import { doingOf, durationOf, placeOf, spendOf, spinnerFrame, table } from "../format.ts";
 import { paint } from "../output.ts";
 
 const REDRAW_MS = 125;
 const MOST_AGENTS = 10;
-const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 
 /** With wrapping off, each line takes one row however wide its characters are. */
 const [NO_WRAP, WRAP] = ["\x1b[?7l", "\x1b[?7h"];
@@ -63,13 +61,16 @@ export class LiveView implements Disposable {
     const room = Math.max(0, Math.min(MOST_AGENTS, height - 3));
     // The oldest first: they are the ones that have a slot.
     const shown = [...state.busy.values().take(room)];
-    const rows = shown.map((agent) => [agent.path, spendOf(agent.own.usage), brief(activityOf(agent, state), width)]);
+    const rows = shown.map((agent) => [
+      `${agent.path} ${placeOf(agent.spec)}`.trimEnd(),
+      spendOf(agent.own.usage),
+      brief(doingOf(agent, state), width),
+    ]);
     const more = state.busy.size - shown.length;
     const elapsed = performance.now() - this.#began;
-    const spinner = SPINNER[Math.floor(elapsed / REDRAW_MS) % SPINNER.length];
     const agents = `${state.busy.size} of ${state.agents.size} at work`;
     return [
-      paint(`${spinner} ${agents}, ${spendOf(state.run.usage)}, ${durationOf(elapsed)}, session ${id}`, "cyan"),
+      paint(`${spinnerFrame()} ${agents}, ${spendOf(state.run.usage)}, ${durationOf(elapsed)}, session ${id}`, "cyan"),
       ...table(rows).map((row) => paint(`  ${row}`)),
       ...(more > 0 ? [paint(`  and ${more} more`, "dim")] : []),
     ];

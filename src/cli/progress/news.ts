@@ -4,7 +4,7 @@ import { ROOT } from "../../core/paths.ts";
 import type { State } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
 import { flowProgress } from "../flow-progress.ts";
-import { counted, durationOf, STATUS_STYLES, spendOf } from "../format.ts";
+import { counted, durationOf, STATUS_STYLES, spendOf, traitsOf } from "../format.ts";
 import type { Style } from "../output.ts";
 
 export interface News {
@@ -34,8 +34,7 @@ function newsOf(event: Event, state: State): News | undefined {
   const line = (text: string, style?: Style) => ({ text: `${event.agent} ${text}`, style });
   switch (event.type) {
     case "spawned": {
-      const { role, fork, worktree } = event.spec;
-      const traits = [role !== "default" && role, fork && "fork", worktree && "worktree"].filter(Boolean).join(", ");
+      const traits = traitsOf(event.spec).join(", ");
       return event.agent === ROOT ? undefined : line(traits ? `spawned (${traits})` : "spawned");
     }
     case "agent_result": {

@@ -1,4 +1,6 @@
+import { brief } from "../../core/text.ts";
 import type { Session } from "../../session/session.ts";
+import { canAskHere } from "../approvals/approver.ts";
 import { paint, tell } from "../output.ts";
 import { LiveView } from "./live.ts";
 import { followNews } from "./news.ts";
@@ -10,7 +12,11 @@ export function showProgress(session: Session): Disposable {
   let isIntroduced = view !== undefined;
   const subscription = session.subscribe((event) => {
     if (event.type === "delta") return;
-    if (event.type === "approval_requested") view?.makeWay();
+    if (event.type === "approval_requested") {
+      view?.makeWay();
+      const question = `${event.agent} asks to use ${event.tool}: ${brief(event.subject)}`;
+      if (!canAskHere()) tell(`${question}. Answer in the dashboard or with \`covey attach ${session.id}\`.`, "yellow");
+    }
     if (event.type === "approval_decided") view?.redraw();
     if (!isIntroduced) tell(`Running session ${session.id} on ${session.state.opened?.settings.model}`);
     isIntroduced = true;

@@ -1,9 +1,10 @@
+import { SIGN_STYLES } from "../../cli/format.ts";
 import type { Line } from "../../core/change.ts";
 import { dim, hang, tint } from "./text.ts";
 
 export function changeRows(lines: Line[], width: number): string[] {
   return lines.flatMap(({ sign, text }) => {
-    const tone = sign === "+" ? "green" : sign === "-" ? "red" : "dim";
+    const tone = SIGN_STYLES[sign];
     return hang(tint(`${sign} `, tone), tint(text, tone), width, { trim: false });
   });
 }

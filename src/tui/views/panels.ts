@@ -1,5 +1,5 @@
 /** The views that take the conversation's place. A row is drawn only if it is in sight. */
-import { compact, usageOf } from "../../cli/format.ts";
+import { compact, priceOf, usageOf } from "../../cli/format.ts";
 import { ROOT } from "../../core/paths.ts";
 import type { Status } from "../../core/result.ts";
 import type { State } from "../../core/state.ts";
@@ -85,11 +85,10 @@ export const cost: Panel = {
   title: "Cost",
   rows(state, width) {
     const columns = (cells: string[]) => cells.map((cell) => cell.padStart(9)).join("");
-    const figures = ({ requests, input_tokens, cached_input_tokens, output_tokens, usd }: Usage) =>
-      columns([
-        ...[requests, input_tokens, cached_input_tokens, output_tokens].map(compact),
-        usd === undefined ? "-" : `$${usd.toFixed(4)}`,
-      ]);
+    const figures = (usage: Usage) => {
+      const counts = [usage.requests, usage.input_tokens, usage.cached_input_tokens, usage.output_tokens];
+      return columns([...counts.map(compact), priceOf(usage)]);
+    };
     const total = state.agents.get(ROOT)?.subtree.usage ?? state.run.usage;
     return [
       `  ${tint("Session ", "bold")} ${usageOf(total)}`,

@@ -1,16 +1,26 @@
 /** The agents and the work in the background, one row each. */
 import { posix } from "node:path";
 import stringWidth from "string-width";
-import { compact, counted, durationOf, STATUS_STYLES } from "../../cli/format.ts";
+import {
+  compact,
+  counted,
+  doingOf,
+  durationOf,
+  isAsking,
+  placeOf,
+  STATUS_STYLES,
+  spinnerFrame,
+  TASK_STATUSES,
+  tokensOf,
+} from "../../cli/format.ts";
 import { ROOT } from "../../core/paths.ts";
 import type { Status } from "../../core/result.ts";
-import { type Agent, activityOf, lineOf, type State, statusOf, subtreeOf, type Task } from "../../core/state.ts";
+import { type Agent, lineOf, type State, statusOf, subtreeOf, type Task } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
 import type { Reader } from "../reader.ts";
 import { around, bar, dim, rule, sized, spread, type Tone, tint } from "./text.ts";
 import { progressOf } from "./workflow.ts";
 
-const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const MOST_TASKS = 3;
 
 const GLYPHS: Record<Status, string> = {
@@ -33,7 +43,7 @@ export interface TreeLook {
 }
 
 export function spinner(): string {
-  return tint(SPINNER.charAt(Math.floor(Date.now() / 100) % SPINNER.length), "cyan");
+  return tint(spinnerFrame(), "cyan");
 }
 
 export function glyphOf(status: Status): string {
@@ -60,10 +70,9 @@ export function treeRows(state: State, reader: Reader, look: TreeLook): string[]
     const isShown = agent.path === shown && (focused || agent.parent !== undefined);
     const name = sized(names[index] ?? "", nameWidth);
     const [glyph, doing] = conditionOf(agent, state, reader);
-    const { input_tokens, output_tokens } = agent.own.usage;
     const time =
       !agent.debt && agent.lastResult ? durationOf(reader.result(agent.lastResult).ms) : timeOf(agent, state);
-    const figures = `${compact(input_tokens + output_tokens).padStart(5)} ${time.padStart(5)}`;
+    const figures = `${compact(tokensOf(agent.own.usage)).padStart(5)} ${time.padStart(5)}`;
     return spread(`${isShown ? tint("❯", "cyan") : " "} ${glyph} ${name}  ${doing}`, dim(` ${figures}`), width);
   });
   const count =
@@ -77,12 +86,13 @@ export function treeRows(state: State, reader: Reader, look: TreeLook): string[]
 
 export function taskRow(task: Task, state: State, width: number): string {
   const { id, description, owner, started, ended, pausedMs, status, activity } = task;
-  const doing = status === "running" && activity ? dim(` ${brief(activity, width)}`) : "";
   const workflow = state.workflows.get(id);
+  // A workflow's bar says the same.
+  const doing = status === "running" && activity && !workflow ? dim(` ${brief(activity, width)}`) : "";
   const [done, total] = workflow ? progressOf(workflow) : [];
   const progress = total ? `${bar(done ?? 0, total, 12)} ${done}/${total} ` : "";
-  const ends = { completed: "completed", failed: "errored", killed: "shutdown" } as const;
-  const glyph = status !== "running" ? glyphOf(ends[status]) : state.suspended ? glyphOf("interrupted") : spinner();
+  const glyph =
+    status !== "running" ? glyphOf(TASK_STATUSES[status]) : state.suspended ? glyphOf("interrupted") : spinner();
   const time = durationOf((ended ?? (state.suspended ? state.activeUntil : Date.now())) - started - pausedMs).padStart(
     5,
   );
@@ -104,22 +114,19 @@ function nameOf(agent: Agent, listed: Agent[], isBold: boolean): string {
   const [, ...line] = lineOf(agent).reverse();
   const twigs = line.map((each) => (each === agent ? (hasNext(each) ? "├ " : "└ ") : hasNext(each) ? "│ " : "  "));
   const tones = [agent.spec.teammate?.colour, isBold && "bold"].filter(Boolean) as Tone[];
-  return dim(twigs.join("")) + tint(agent.parent ? posix.basename(agent.path) : agent.path, ...tones);
-}
-
-/** A tool's name says too little where it has no subject. */
-export function doingOf(agent: Agent, state: State): string {
-  return activityOf(agent, state)
-    .replace(/^wait_agent$/, "waiting for results")
-    .replace(/^wait_agent/, "waiting for");
+  const place = placeOf(agent.spec);
+  return (
+    dim(twigs.join("")) +
+    tint(agent.parent ? posix.basename(agent.path) : agent.path, ...tones) +
+    dim(place && ` (${place})`)
+  );
 }
 
 function conditionOf(agent: Agent, state: State, reader: Reader): [glyph: string, text: string] {
   const status = statusOf(agent, state);
   const activity = doingOf(agent, state);
   const words = reader.lastWords(agent);
-  if (activity.startsWith("waiting for approval"))
-    return [tint("?", "yellow", "bold"), tint(brief(activity, 200), "yellow")];
+  if (isAsking(agent, state)) return [tint("?", "yellow", "bold"), tint(brief(activity, 200), "yellow")];
   if (status === "running" && activity !== "queued") return [spinner(), words ? dim(words) : tint(activity)];
   if (agent.debt) return [glyphOf(state.suspended ? status : "pending_init"), dim(activity)];
   const text = activity === "done" ? words : [activity, words].filter(Boolean).join(": ");

@@ -1,7 +1,7 @@
 import type { ComponentType } from "react";
-import { compact, sessionStatusOf } from "../../cli/format.ts";
+import { compact, priceOf, sessionStatusOf, tokensOf } from "../../cli/format.ts";
 import { ROOT } from "../../core/paths.ts";
-import { statusOf } from "../../core/state.ts";
+import { type Agent, isQuiet, type State, statusOf } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
 import { noUsage } from "../../core/usage.ts";
 import type { Moment } from "./data/moment.ts";
@@ -9,7 +9,7 @@ import { go, useRoute } from "./data/route.ts";
 import { SessionContext, useEvents, useFollowedSession, useSession } from "./data/session.ts";
 import { Empty, Header, Problem } from "./parts/frame.tsx";
 import { Pill, STATUSES } from "./parts/status.tsx";
-import { cachedShare, elapsed, priceOf, tokensOf } from "./parts/words.ts";
+import { cachedShare, elapsed } from "./parts/words.ts";
 import { AgentPane } from "./views/agent.tsx";
 import { Approvals } from "./views/approvals.tsx";
 import { Board } from "./views/board.tsx";
@@ -51,8 +51,7 @@ function Panes() {
   const { moment, heads } = useSession();
   const route = useRoute();
   const { agents } = moment.state;
-  // A workflow may never wake the root.
-  const agent = agents.get(route.agent ?? "") ?? agents.values().find(({ begun }) => begun) ?? agents.get(ROOT);
+  const agent = agents.get(route.agent ?? "") ?? firstToRead(moment.state);
   const view = route.view ?? (heads.some(({ type }) => type === "workflow_started") ? "workflow" : "timeline");
   const View = VIEWS.find(({ name }) => name === view)?.View ?? TimelineView;
   return (
@@ -76,6 +75,14 @@ function Panes() {
       <Replay />
     </>
   );
+}
+
+/** A workflow may never wake the root. Once it is over, its failure is what the user came for. */
+function firstToRead(state: State): Agent | undefined {
+  const begun = [...state.agents.values()].filter((agent) => agent.begun);
+  const isAboutFailure = begun[0]?.parent && isQuiet(state);
+  const failed = isAboutFailure && begun.find((agent) => statusOf(agent, state) === "errored");
+  return failed || begun[0] || state.agents.get(ROOT);
 }
 
 function Summary() {

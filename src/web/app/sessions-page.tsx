@@ -1,11 +1,10 @@
 import { useEffect, useState } from "react";
-import { compact, durationOf } from "../../cli/format.ts";
+import { compact, counted, priceOf, roughly, tokensOf } from "../../cli/format.ts";
 import type { Status } from "../../core/result.ts";
 import type { Listing } from "../messages.ts";
 import { useAnswer } from "./data/server.ts";
 import { Empty, Header, Problem } from "./parts/frame.tsx";
 import { Pill, STATUSES } from "./parts/status.tsx";
-import { priceOf, tokensOf } from "./parts/words.ts";
 
 const PAGE = 30;
 const REFRESH_MS = 5000;
@@ -54,10 +53,10 @@ function SessionRow({ id, status, prompt, error, cwd, agents, usage, updated }: 
           <strong>{prompt ?? error ?? "No work yet"}</strong>
           <small>{[id, cwd].filter(Boolean).join("  ·  ")}</small>
         </span>
-        <span>{agents !== undefined && `${agents} ${agents === 1 ? "agent" : "agents"}`}</span>
+        <span>{agents !== undefined && counted(agents, "agent")}</span>
         <span>{usage && `${compact(tokensOf(usage))} tokens`}</span>
         <span>{usage?.usd !== undefined && priceOf(usage)}</span>
-        <span>{updated && `${durationOf(Date.now() - Date.parse(updated)).replace(/\.\d/, "")} ago`}</span>
+        <span>{updated && `${roughly(Date.now() - Date.parse(updated))} ago`}</span>
       </a>
     </li>
   );

@@ -37,8 +37,11 @@ export function useAnswer<T>(path: string | undefined, round = 0): { value?: T; 
  * Each connection starts after the last event heard, so none is missed or repeated. A hidden tab lets go of its
  * connection, as browsers allow only six to one server. Returns the function that stops it.
  */
-export function follow(id: string, query: { agent?: string }, hear: (message: Message | { type: "lost" }) => void) {
-  let from = 0;
+export function follow(
+  id: string,
+  { from = 0, ...query }: { agent?: string; from?: number },
+  hear: (message: Message | { type: "lost" }) => void,
+) {
   let source: EventSource | undefined;
   let timer: number | undefined;
   const hangUp = () => {
@@ -57,8 +60,7 @@ export function follow(id: string, query: { agent?: string }, hear: (message: Me
     source.onmessage = ({ data }) => {
       const message: Message = JSON.parse(data);
       if ("events" in message) from = message.events.at(-1)?.seq ?? from;
-      // Asking again notices when a closed session is resumed.
-      if (message.type === "refusal" || (message.type === "current" && message.presence !== "steerable")) retry();
+      if (message.type === "refusal") retry();
       hear(message);
     };
     source.onerror = () => {

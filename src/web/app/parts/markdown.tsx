@@ -1,6 +1,7 @@
 /** Markdown as elements. Markup in it stays text, and links and images are never followed. */
 import { Lexer, type MarkedToken, type Token } from "marked";
 import { createElement, Fragment, memo, type ReactNode } from "react";
+import { inert } from "../../../cli/inert.ts";
 
 const LONGEST = 20_000;
 /** Nesting or emphasis beyond any real text's, for which the lexer takes far longer than the size suggests. */
@@ -16,7 +17,8 @@ const TAGS: Record<string, string> = {
   del: "del",
 };
 
-export const Markdown = memo(({ text }: { text: string }) => {
+export const Markdown = memo(({ text: source }: { text: string }) => {
+  const text = inert(source);
   const isTame = text.length <= LONGEST && !WILD.test(text);
   return <div className="markdown">{isTame ? render(Lexer.lex(text)) : <p>{text}</p>}</div>;
 });

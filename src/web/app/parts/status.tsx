@@ -1,4 +1,5 @@
 /** One look for the status of a session, an agent and a node. Each has its own glyph, so colour is never the only sign. */
+import { isAsking } from "../../../cli/format.ts";
 import type { Status } from "../../../core/result.ts";
 import { type Agent, type State, statusOf } from "../../../core/state.ts";
 
@@ -17,6 +18,7 @@ export const STATUSES: Record<Status, [tone: Tone, word: string]> = {
 
 export function lookOf(agent: Agent, state: State): [tone: Tone, word: string] {
   const status = statusOf(agent, state);
+  if (isAsking(agent, state)) return ["warn", "needs approval"];
   if (status === "pending_init" && !agent.debt) return ["idle", "idle"];
   return status === "completed" && agent.lastStop !== "done" ? ["warn", "partial"] : STATUSES[status];
 }

@@ -1,18 +1,10 @@
-import { durationOf } from "../../../cli/format.ts";
+import { durationOf, roughly } from "../../../cli/format.ts";
 import { ROOT } from "../../../core/paths.ts";
 import type { Usage } from "../../../core/usage.ts";
 
 /** A path without the `/root/` that all share. */
 export function shortName(path: string): string {
   return path === ROOT ? "root" : path.replace(`${ROOT}/`, "");
-}
-
-export function tokensOf(usage: Usage): number {
-  return usage.input_tokens + usage.output_tokens;
-}
-
-export function priceOf({ usd }: Usage): string {
-  return usd === undefined ? "–" : `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`;
 }
 
 export function cachedShare({ input_tokens, cached_input_tokens }: Usage): string {
@@ -23,6 +15,6 @@ export function cachedShare({ input_tokens, cached_input_tokens }: Usage): strin
 export function elapsed(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)}ms`;
   const unit = ms < 3_600_000 ? 60_000 : ms < 86_400_000 ? 3_600_000 : 86_400_000;
-  const rest = ms > unit && ms % unit >= unit / 24 ? ` ${durationOf(ms % unit).replace(/\.\d/, "")}` : "";
+  const rest = ms > unit && ms % unit >= unit / 24 ? ` ${roughly(ms % unit)}` : "";
   return durationOf(ms) + rest;
 }

@@ -1,6 +1,6 @@
 /** The selected agent: its facts, its transcript, and the means to steer it. */
 import { type KeyboardEvent, useState } from "react";
-import { counted, spendOf } from "../../../cli/format.ts";
+import { counted, spendOf, traitsOf } from "../../../cli/format.ts";
 import type { Agent } from "../../../core/state.ts";
 import { useOrders, useSession } from "../data/session.ts";
 import { Problem } from "../parts/frame.tsx";
@@ -20,7 +20,7 @@ export function AgentPane({ agent }: { agent: Agent }) {
         <div className="what">
           <h2 title={path}>{path}</h2>
           <small title={spec.model}>
-            {[spec.role, counted(own.usage.requests, "request"), spendOf(own.usage)].join("  ·  ")}
+            {[...traitsOf(spec), counted(own.usage.requests, "request"), spendOf(own.usage)].join("  ·  ")}
           </small>
         </div>
         <Pill look={lookOf(agent, moment.state)} />

@@ -1,8 +1,9 @@
 import { useState } from "react";
+import { inert } from "../../../cli/inert.ts";
 import type { Decision } from "../../../core/events.ts";
 import type { Approval } from "../../../core/state.ts";
 import { useEvents, useOrders, useSession } from "../data/session.ts";
-import { CallInput, inOrder } from "../parts/call.tsx";
+import { CallInput } from "../parts/call.tsx";
 import { AgentLink, Problem } from "../parts/frame.tsx";
 
 /** The oldest open request. The others queue behind it. */
@@ -37,12 +38,12 @@ function Question({ approval, queued }: { approval: Approval; queued: number }) 
         <AgentLink path={agent} /> asks to use <code>{tool}</code>
         {queued > 0 && <span className="pill warn">{queued} more waiting</span>}
       </header>
-      {tool !== "bash" && !subject.startsWith("{") && <code>{inOrder(subject)}</code>}
+      {tool !== "bash" && !subject.startsWith("{") && <code>{inert(subject)}</code>}
       {event && <CallInput tool={tool} input={event.body.input} />}
       <small>
-        {[reason, recommendation && `Recommended: ${recommendation}`, ...evidence].filter(Boolean).join("\n")}
+        {inert([reason, recommendation && `Recommended: ${recommendation}`, ...evidence].filter(Boolean).join("\n"))}
       </small>
-      {rules.length > 0 && <small>A yes for the session allows: {rules.join(", ")}</small>}
+      {rules.length > 0 && <small>A yes for the session allows: {inert(rules.join(", "))}</small>}
       {canSteer && (
         <div className="actions">
           {choice("once", "Allow once")}

@@ -1,10 +1,9 @@
 import type { Point } from "@dagrejs/dagre";
 import { type PointerEvent, type ReactNode, useLayoutEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
-import { compact } from "../../../cli/format.ts";
+import { compact, tokensOf } from "../../../cli/format.ts";
 import { type Layout, type Plan, type Standing, standingOf, type Unit } from "../data/graph.ts";
 import { Glyph, type Tone } from "../parts/status.tsx";
-import { tokensOf } from "../parts/words.ts";
 
 export const TONES: Record<Standing, Tone> = {
   ...{ pending: "idle", queued: "idle", running: "running", completed: "good", failed: "bad" },

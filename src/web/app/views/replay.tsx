@@ -47,7 +47,9 @@ export function Replay() {
           {isLive ? "Back to live" : "To the end"}
         </button>
       ) : (
-        <span className={`pill ${isLive ? "running" : "off"}`}>{isLive ? "live" : "closed"}</span>
+        <span className={`pill ${isLive ? "running" : "off"}`}>
+          {presence === "watched" ? "watch only" : isLive ? "live" : "closed"}
+        </span>
       )}
     </footer>
   );

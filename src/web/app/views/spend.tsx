@@ -1,10 +1,10 @@
-import { compact } from "../../../cli/format.ts";
+import { compact, priceOf, tokensOf } from "../../../cli/format.ts";
 import { ROOT } from "../../../core/paths.ts";
 import { noUsage, type Usage } from "../../../core/usage.ts";
 import { useSession } from "../data/session.ts";
 import { AgentLink } from "../parts/frame.tsx";
 import { Rows } from "../parts/rows.tsx";
-import { cachedShare, priceOf, tokensOf } from "../parts/words.ts";
+import { cachedShare } from "../parts/words.ts";
 
 export function Spend() {
   const { agents, run, opened } = useSession().moment.state;

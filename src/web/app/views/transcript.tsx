@@ -1,5 +1,6 @@
 import { memo, useEffect, useLayoutEffect, useMemo, useReducer, useRef, useState } from "react";
 import { counted } from "../../../cli/format.ts";
+import { inert } from "../../../cli/inert.ts";
 import type { MailEvent } from "../../../core/envelope.ts";
 import type { Event } from "../../../core/events.ts";
 import { type Agent, lettersOf } from "../../../core/state.ts";
@@ -73,26 +74,28 @@ export function TranscriptView({ agent: { path, spec, parent, debt } }: { agent:
 
 /** Up to the present, or to the replay's position. */
 function useTranscript(path: string): Transcript {
-  const { id, moment, isReplay } = useSession();
+  const { id, moment, isReplay, presence, heads } = useSession();
   const [, redraw] = useReducer((count: number) => count + 1, 0);
   const [{ events, mail, begin, live }] = useState(() => {
     const mail = new Map<number, MailEvent>();
     const begin = () => new Transcript(path, (seq) => mail.get(seq) as MailEvent);
     return { events: [] as Event[], mail, begin, live: begin() };
   });
-  useEffect(
-    () =>
-      follow(id, { agent: path }, (message) => {
-        if (message.type === "delta") live.apply(message);
-        else if (message.type === "events") {
-          for (const each of message.mail) mail.set(each.seq, each);
-          for (const event of message.events) live.apply(event);
-          events.push(...message.events);
-        } else return;
-        redraw();
-      }),
-    [id, path, events, mail, live],
-  );
+  // A closed session holds one of the browser's few connections, not two. It is read again if it grows.
+  const closedAt = presence === "closed" ? heads.length : undefined;
+  useEffect(() => {
+    const stop = follow(id, { agent: path, from: live.seq }, (message) => {
+      if (message.type === "current" && closedAt !== undefined) stop();
+      if (message.type === "delta") live.apply(message);
+      else if (message.type === "events") {
+        for (const each of message.mail) mail.set(each.seq, each);
+        for (const event of message.events) live.apply(event);
+        events.push(...message.events);
+      } else return;
+      redraw();
+    });
+    return stop;
+  }, [id, path, events, mail, live, closedAt]);
   const count = isReplay ? events.findLastIndex(({ seq }) => seq <= moment.state.seq) + 1 : undefined;
   return useMemo(() => {
     if (count === undefined) return live;
@@ -182,13 +185,13 @@ function CallView({ call }: { call: Entry<"call"> }) {
         <summary>
           <Glyph look={lookOfCall(call)} />
           <strong className="tool-name">{tool}</strong>
-          <code>{brief(subject || JSON.stringify(input).replace("{}", ""), 200)}</code>
+          <code>{inert(brief(subject || JSON.stringify(input).replace("{}", ""), 200))}</code>
         </summary>
         {isOpen && <CallInput tool={tool} input={input} />}
         {isOpen && approval?.decision && (
           <small>Approval: {[approval.decision.verdict, approval.decision.reason].filter(Boolean).join(", ")}</small>
         )}
-        {isOpen && output?.text && <pre>{output.text}</pre>}
+        {isOpen && output?.text && <pre>{inert(output.text)}</pre>}
       </details>
       {output?.failed && !isOpen && <small className="bad">{brief(output.text, 160)}</small>}
       {mail.slice(0, isOpen ? undefined : MOST_LETTERS).map((entry) => (

@@ -1,12 +1,11 @@
 import { type KeyboardEvent, useState } from "react";
-import { compact, counted } from "../../../cli/format.ts";
+import { compact, counted, doingOf, placeOf, tokensOf, traitsOf } from "../../../cli/format.ts";
 import { depthOf, ROOT } from "../../../core/paths.ts";
-import { type Agent, activityOf } from "../../../core/state.ts";
+import type { Agent } from "../../../core/state.ts";
 import { go } from "../data/route.ts";
 import { useSession } from "../data/session.ts";
 import { Rows } from "../parts/rows.tsx";
 import { Glyph, lookOf } from "../parts/status.tsx";
-import { tokensOf } from "../parts/words.ts";
 
 export function AgentTree({ selected }: { selected?: Agent }) {
   const { state } = useSession().moment;
@@ -16,7 +15,7 @@ export function AgentTree({ selected }: { selected?: Agent }) {
   const below = (agent: Agent): Agent[] => [agent, ...(folded.has(agent.path) ? [] : agent.children.flatMap(below))];
   const wanted = filter.trim().toLowerCase();
   const fits = (agent: Agent) =>
-    `${agent.path} ${agent.spec.role} ${lookOf(agent, state)[1]}`.toLowerCase().includes(wanted);
+    `${agent.path} ${traitsOf(agent.spec).join(" ")} ${lookOf(agent, state)[1]}`.toLowerCase().includes(wanted);
   const root = state.agents.get(ROOT);
   const agents = wanted ? state.agents.values().filter(fits).toArray() : root ? below(root) : [];
   const at = selected ? agents.indexOf(selected) : -1;
@@ -49,7 +48,7 @@ export function AgentTree({ selected }: { selected?: Agent }) {
             const { path, spec, children, own, debt, lastStop } = agent;
             const isOpen = children.length > 0 ? !folded.has(path) : undefined;
             const work = [spec.role !== "default" && spec.role, counted(own.usage.requests, "request")];
-            const doing = debt || lastStop !== "done" ? activityOf(agent, state) : work.filter(Boolean).join(" · ");
+            const doing = debt || lastStop !== "done" ? doingOf(agent, state) : work.filter(Boolean).join(" · ");
             return (
               // biome-ignore lint/a11y/useKeyWithClickEvents: The tree handles the keys.
               <div
@@ -71,7 +70,7 @@ export function AgentTree({ selected }: { selected?: Agent }) {
                     {path.slice(path.lastIndexOf("/") + 1)}
                     {isOpen === false && ` +${children.length}`}
                   </strong>
-                  <small>{doing}</small>
+                  <small>{[placeOf(spec), doing].filter(Boolean).join(" · ")}</small>
                 </span>
                 <small>{own.usage.requests > 0 && compact(tokensOf(own.usage))}</small>
               </div>
