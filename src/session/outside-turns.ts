@@ -13,6 +13,10 @@ export class OutsideTurns implements Runner {
   #open?: { turn: Turn; end(ending: Ending): void };
   #announce = () => {};
 
+  get isOpen(): boolean {
+    return this.#open !== undefined;
+  }
+
   async run(turn: Turn): Promise<Ending> {
     const { promise, resolve, reject } = Promise.withResolvers<Ending>();
     using _abort = onAbort(turn.signal, () => reject(turn.signal.reason));

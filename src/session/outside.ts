@@ -13,6 +13,7 @@ import { listRoles } from "../roles/listing.ts";
 import { resume } from "../tree/cancel.ts";
 import { followUp, take } from "../tree/mail.ts";
 import type { Tree } from "../tree/tree.ts";
+import { TREE, until } from "../tree/until.ts";
 import { assemble } from "./open.ts";
 import type { SessionOptions } from "./options.ts";
 import { type Delivery, deliveryOf, OutsideMail } from "./outside-mail.ts";
@@ -22,7 +23,10 @@ import type { Runtime } from "./runtime.ts";
 import type { Session } from "./session.ts";
 import { delegationGuide } from "./system-prompt.ts";
 
-const FORK_TURNS = { type: "string", description: "How many of your last turns it gets to read" } as const;
+const FORK_TURNS = {
+  type: "string",
+  description: '"none" (default) or a number of last turns for it to read',
+} as const;
 
 export interface RootOptions extends SessionOptions {
   /** `false` for a host that can't take mail outside a call, so that its model is told to use `wait_agent`. */
@@ -83,6 +87,16 @@ export class OutsideRoot implements AsyncDisposable {
     resume(tree);
   }
 
+  /** For a host whose prompts Covey can't see. It begins a run, unless an agent or a task is at work. */
+  async renew(): Promise<void> {
+    resume(this.#tree);
+    // Mail that waits would keep the root at work.
+    const uncollected = await this.mail.take();
+    await this.end();
+    this.begin("(The host goes on. Covey doesn't see its prompts.)");
+    this.mail.release(uncollected?.receipt ?? []);
+  }
+
   /** Runs a call of your model's. It never rejects. One that is cancelled or fails has taken no mail. */
   async call(tool: string, input: unknown, signal?: AbortSignal): Promise<CallResult> {
     const tree = this.#tree;
@@ -110,11 +124,15 @@ export class OutsideRoot implements AsyncDisposable {
 
   /** Your model has given its answer. Its children work on. */
   async end(answer = ""): Promise<void> {
-    const { suspended } = this.#tree.state;
-    if (suspended || this.#tree.signal.aborted) return;
-    await this.#turns.enter(this.#tree);
+    const tree = this.#tree;
+    const { state, signal, registry } = tree;
+    if (state.suspended || signal.aborted) return;
+    await this.#turns.enter(tree);
     this.#turns.end(answer);
-    await this.#tree.journal.committed();
+    // Otherwise a prompt that follows at once would join this run.
+    const isOver = () => !registry.root.debt || registry.root.dependants > 0 || state.suspended || this.#turns.isOpen;
+    await until(tree, [ROOT, TREE], () => (isOver() ? true : undefined), { signal });
+    await tree.journal.committed();
   }
 
   /** Stops what still runs or, with `suspend`, leaves it for `resume`. A session that started nothing is removed. */

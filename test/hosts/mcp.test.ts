@@ -80,6 +80,18 @@ test("a later server goes on with the session, and repeats no result", async () 
   expect(await use("wait_agent")).toContain("Nothing to wait for");
 });
 
+test("a foreground spawn moves to the background, and an exact fork is refused with the digest as the advice", async () => {
+  const gate = latch();
+  const { client, use } = await connect({ "*": () => gate.pass("Late") }, { flags: ["--background-after", "1"] });
+  const { inputSchema } = (await client.listTools()).tools.find(({ name }) => name === "spawn_agent");
+  expect(Object.keys(inputSchema.properties)).toEqual(expect.arrayContaining(["fork_turns", "run_in_background"]));
+  expect(await use("spawn_agent", { message: "Look", fork_turns: "all" })).toContain('use fork_turns: "3"');
+  const job = { task_name: "a", message: "Look", fork_turns: "3", run_in_background: false };
+  expect(await use("spawn_agent", job)).toMatch(/\/root\/a.*Call wait_agent again/s);
+  gate.open();
+  expect(await use("wait_agent")).toContain("Late");
+});
+
 test("a workflow runs as a task", async () => {
   const { use } = await connect({ "*": ({ task }) => `Did ${task.split("\n")[0]}` });
   const workflow = "nodes:\n  scan: {prompt: Scan}\n  fix: {needs: [scan], prompt: Fix}";
@@ -101,8 +113,9 @@ test.each(["legacy", "auto"])("approvals use elicitation, with %s negotiation", 
       : { action: "cancel" };
   };
   const { use, places } = await connect(writer, { flags, answer, mode });
-  expect(await use("spawn_agent", { task_name: "w", message: "Write", run_in_background: false })).toContain("Started");
-  expect(await use("wait_agent")).toContain("The request was denied");
+  const job = { task_name: "w", message: "Write", run_in_background: false };
+  expect(await use("spawn_agent", job)).toMatch(/^<task-notification agent="\/root\/w".*The request was denied/s);
+  expect(await use("wait_agent")).toContain("Nothing to wait for");
   expect(asked).toEqual([expect.stringMatching(/^\/root\/w asks to use write:.*\+ yes/s), expect.any(String)]);
   expect(["yes.txt", "no.txt"].map((name) => existsSync(join(places.cwd, name)))).toEqual([true, false]);
 });

@@ -32,6 +32,17 @@ test("calls are journaled in pairs, and a wait beside spawns comes after them", 
   expect(root.session.usage.requests).toBe(2);
 });
 
+test("a prompt right after an answer begins a new run", async () => {
+  const { root, spawn } = await open({ "*": ["Done"] }, { maxAgents: 1 });
+  for (const name of ["a", "b"]) {
+    root.begin("Go");
+    const { text, receipt } = await spawn(name, { run_in_background: false });
+    expect(text).toContain("Done");
+    root.mail.confirm(receipt);
+    await root.end("Over");
+  }
+});
+
 test("the host gets only Covey's own tools, under the session's rules", async () => {
   const options = { tools: [simpleTool("probe", () => "ran")], deny: ["list_agents"] };
   const { root } = await open({}, options);

@@ -4,6 +4,7 @@ import { counted } from "../../cli/format.ts";
 import type { CallResult, OutsideRoot } from "../../session/outside.ts";
 import { Handover } from "./handover.ts";
 import type { Questions } from "./questions.ts";
+import { Runs, WAY_ON } from "./runs.ts";
 
 /** Hosts give up on a call after 60 seconds, unless they are set otherwise. */
 const LONGEST_WAIT_MS = 45_000;
@@ -11,40 +12,61 @@ const PROGRESS_MS = 5000;
 
 type Request = ServerContext["mcpReq"];
 
+/** A wait that a question has cut in two. The host gives it back when it repeats the call with the answer. */
+interface Waiting {
+  deadline?: number;
+  /** The child that a foreground spawn has started already. */
+  child?: string;
+}
+
 export class Calls {
   readonly handover: Handover;
   readonly #root: OutsideRoot;
   readonly #questions: Questions;
+  readonly #runs: Runs;
 
   constructor(root: OutsideRoot, questions: Questions) {
     this.handover = new Handover(root.mail);
     this.#root = root;
     this.#questions = questions;
+    this.#runs = new Runs(root);
   }
 
   async answer(tool: string, input: Record<string, unknown>, request: Request) {
     using _progress = this.#showProgress(request);
-    if (tool === "wait_agent") return await this.#wait(input, request);
-    const { run_in_background: _, ...rest } = input;
-    const result = await this.#root.call(tool, rest, request.signal);
+    using _call = await this.#runs.enter();
+    const waiting: Waiting = JSON.parse(String(request.requestState() ?? "{}"));
+    if (tool === "wait_agent") return await this.#wait(input, request, waiting);
+    if (waiting.child) return await this.#waitForChild(request, waiting);
+    // Only a wait can make way for a question, so a foreground spawn is a spawn and then a wait.
+    const isForeground = tool === "spawn_agent" && input.run_in_background === false;
+    const result = await this.#root.call(
+      tool,
+      isForeground ? { ...input, run_in_background: true } : input,
+      request.signal,
+    );
+    const child = isForeground && !result.failed && /^Started (\S+)/.exec(result.text)?.[1];
+    if (child) return await this.#waitForChild(request, { child });
     const isOwed = !result.failed && this.#root.mail.isExpected;
     return this.#reply(result, request, isOwed ? "Results come only through wait_agent." : "");
   }
 
-  /** A question ends the wait. The host then repeats the call with the answer, and with the deadline as its state. */
-  async #wait(input: Record<string, unknown>, request: Request) {
+  #waitForChild(request: Request, waiting: Waiting) {
+    const timeout_ms = this.#root.session.settings.backgroundAfter * 1000;
+    return this.#wait({ targets: [waiting.child], timeout_ms }, request, waiting);
+  }
+
+  async #wait(input: Record<string, unknown>, request: Request, waiting: Waiting) {
     const questions = this.#questions;
     const asked = Number(input.timeout_ms ?? LONGEST_WAIT_MS);
-    const deadline = Math.min(
-      Number(request.requestState()) || Infinity,
-      Date.now() + Math.min(asked, LONGEST_WAIT_MS),
-    );
+    const deadline = waiting.deadline ?? Date.now() + Math.min(asked, LONGEST_WAIT_MS);
     questions.answer(request.inputResponses);
     for (;;) {
       // A yes for the session settles the questions that it covers first.
       if (request.inputResponses) await new Promise(setImmediate);
       const inputRequests = questions.next();
-      if (inputRequests) return inputRequired({ inputRequests, requestState: String(deadline) });
+      if (inputRequests)
+        return inputRequired({ inputRequests, requestState: JSON.stringify({ ...waiting, deadline }) });
       const question = new AbortController();
       const interrupt = () => question.abort();
       questions.once("asked", interrupt);
@@ -61,7 +83,11 @@ export class Calls {
   #reply({ text, failed, receipt }: CallResult, { id, signal }: Request, hint: string): CallToolResult {
     this.handover.sent(id, receipt);
     if (signal.aborted) this.handover.cancelled(id);
-    return { content: [{ type: "text", text: [text, hint].filter(Boolean).join("\n") }], isError: failed };
+    const isAtLimit = this.#root.session.state.suspended || (failed && text.includes("--max-agents"));
+    return {
+      content: [{ type: "text", text: [text, isAtLimit ? WAY_ON : hint].filter(Boolean).join("\n") }],
+      isError: failed,
+    };
   }
 
   #showProgress({ _meta, notify }: Request): Disposable | undefined {

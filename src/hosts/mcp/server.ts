@@ -1,4 +1,4 @@
-/** Serves a tree's tools over stdio, with the MCP host as its root. One connection is one run. */
+/** Serves a tree's tools over stdio, with the MCP host as its root. */
 import { CLIENT_CAPABILITIES_META_KEY, Server, type Tool } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { onAbort } from "../../core/abort.ts";
@@ -12,16 +12,17 @@ import { Questions } from "./questions.ts";
 const IDENTITY = { name: "covey", version: "1" };
 /** Each question in one wait is a round. */
 const OPTIONS = { capabilities: { tools: {} }, inputRequired: { maxRounds: 1000 } };
+const FORK_TURNS = {
+  type: "string",
+  description: '"none" (default) or a number of last turns. It then reads earlier results, but never your conversation',
+} as const;
 const READ_ONLY = ["wait_agent", "list_agents", "task_list", "task_output"];
 
 /** Resolves when the host hangs up or `signal` aborts. Work in progress is left for `resume`. */
 export async function serveMcp(options: SessionOptions, signal: AbortSignal, onOpen: (root: OutsideRoot) => void) {
   if (process.env[INSIDE]) return await serve(() => new Server(IDENTITY), signal);
   const questions = new Questions();
-  const root = await openRoot({
-    ...options,
-    ...{ env: { ...process.env, [INSIDE]: "1" }, wakes: false, approve: questions.approve },
-  });
+  const root = await openRoot({ ...options, wakes: false, approve: questions.approve });
   const calls = new Calls(root, questions);
   const createServer = () => {
     const server = new Server(IDENTITY, OPTIONS);
@@ -63,9 +64,8 @@ async function serve(createServer: () => Server, signal: AbortSignal, onCancel?:
   await connection.close();
 }
 
-/** Covey sees no conversation that it could fork. And no spawn waits, since only a wait can be repeated after a question. */
 function describe({ name, description, inputSchema }: ToolSchema): Tool {
-  const { fork_turns: _fork, run_in_background: _background, ...properties } = inputSchema.properties ?? {};
+  const properties = { ...inputSchema.properties, ...(name === "spawn_agent" && { fork_turns: FORK_TURNS }) };
   const annotations = { readOnlyHint: READ_ONLY.includes(name) };
   return { name, description, annotations, inputSchema: { ...inputSchema, properties } as Tool["inputSchema"] };
 }

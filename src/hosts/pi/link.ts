@@ -4,7 +4,6 @@ import { ROOT } from "../../core/paths.ts";
 import { type OutsideRoot, openRoot } from "../../session/outside.ts";
 import { sessionFolders } from "../../session/stored.ts";
 import { codingTools } from "../../tools/coding/index.ts";
-import { INSIDE } from "../inside.ts";
 import type { Boundary, Context, Events, Pi, PiTool, Said } from "./api.ts";
 import { Courier, CUSTOM_TYPE } from "./courier.ts";
 import { findPiModel, idOf } from "./model.ts";
@@ -22,7 +21,7 @@ export async function openLink(pi: Pi, context: Context): Promise<Link> {
   const tie = ties.map(({ data }) => data as Tie).findLast((each) => each.pi === sessionManager.getSessionId());
   const resume = tie && sessionFolders().find(({ id }) => id === tie.session)?.id;
   const root = await openRoot({
-    ...{ cwd, resume, model: model && idOf(model), tools: codingTools(), env: { ...process.env, [INSIDE]: "1" } },
+    ...{ cwd, resume, model: model && idOf(model), tools: codingTools() },
     findModel: (name, { streamTimeout }) => findPiModel(context, name, streamTimeout * 1000),
     approve: hasUI ? dialogApprover(context) : undefined,
   });
