@@ -1,8 +1,18 @@
 /** The real programs, each set up to talk to one loopback model server and to nothing else. */
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
+import { call } from "../../src/testing/index.ts";
 
 export const MODULES = join(import.meta.dirname, "node_modules");
+
+export const RUNNERS = { covey: "covey", pi: "pi", codex: "codex", opencode: "acp:opencode acp" };
+
+/** A call of each program's shell. */
+export const SHELL = {
+  pi: (command) => call("bash", { command }),
+  codex: (cmd) => call("exec_command", { cmd, login: false }),
+  opencode: (command) => call("bash", { command, description: "A command" }),
+};
 
 /** A whole environment, with `pi`, `codex`, `opencode` and `mcp-inspector` on its path. `url` ends in `/v1`. */
 export function offline(home, url, { codexConfig = "" } = {}) {

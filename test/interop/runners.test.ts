@@ -14,17 +14,10 @@ import { expect, onTestFinished, test } from "vitest";
 import { codingTools, openSession } from "../../src/index.ts";
 import { byAgent, call, startModelServer } from "../../src/testing/index.ts";
 import { count, git, isAlive, latch, spawn } from "../kit.ts";
-import { offline } from "./programs.ts";
+import { offline, RUNNERS, SHELL } from "./programs.ts";
 
-const RUNNERS = { covey: "covey", pi: "pi", codex: "codex", opencode: "acp:opencode acp" };
 const OTHERS = ["pi", "codex", "opencode"];
 const KEY = "dummy-key-of-the-session";
-
-const SHELL = {
-  pi: (command) => call("bash", { command }),
-  codex: (cmd) => call("exec_command", { cmd, login: false }),
-  opencode: (command) => call("bash", { command, description: "A command" }),
-};
 
 async function world(script, options = {}) {
   const play = byAgent(script);

@@ -41,6 +41,11 @@ test("Codex follows the mode of the process that resumes it, or isn't started", 
   expect(starts().map(({ args }) => args.join().includes('"write"'))).toEqual([true, false]);
 });
 
+test("an opencode in the workspace, which an agent could have changed, doesn't start unasked", async () => {
+  const { session } = await start({}, { ...fakes([]).places, runner: "acp:./tools/opencode acp" });
+  expect((await session.spawn({ message: "Job" }).wait()).error).toContain("escalate(./tools/opencode acp)");
+});
+
 describe("an unknown ACP agent", () => {
   test("doesn't start where nobody can approve it", async () => {
     const { places, starts } = fakes([[END]]);

@@ -6,6 +6,7 @@ import { messageOf, Refusal } from "../../core/errors.ts";
 import type { Ending } from "../../core/result.ts";
 import { someOf } from "../../core/text.ts";
 import type { Usage } from "../../core/usage.ts";
+import { below, locate } from "../../workspace/files/paths.ts";
 import type { Adapter, Visit } from "../program/adapter.ts";
 import { isOpencode } from "../program/fit.ts";
 import type { Program } from "../program/process.ts";
@@ -14,9 +15,13 @@ import { opencodeEnvironment } from "./opencode.ts";
 
 export const acp: Adapter = async (visit) => {
   const { turn, runner, server, meter } = visit;
-  if (!isOpencode(runner)) {
+  const { root } = turn.workspace;
+  const isPlantable = runner.program.includes("/") && below(root, locate(root, runner.program).real) !== undefined;
+  if (!isOpencode(runner) || isPlantable) {
     const command = [runner.program, ...runner.args].join(" ");
-    const escalate = "it is an ACP agent, and decides for itself when to ask.";
+    const escalate = isPlantable
+      ? "it is a program in the workspace, which agents can change."
+      : "it is an ACP agent, and decides for itself when to ask.";
     const call = { id: "runner", tool: "runner", input: { command } };
     await turn.authorize(call, { kind: "shell", command, escalate }, meter.signal);
   }

@@ -19,9 +19,11 @@ type CodexEvent =
 
 export const codex: Adapter = async (visit) => {
   const { conversation, recorder } = visit;
-  const { session } = conversation;
+  const { runnerSession } = visit.turn.agent;
   await using thread = new Thread(visit);
-  const news = conversation.newsAfter(visit.prompt.system, session ? await thread.reopen(session) : "");
+  const stored = runnerSession ? await thread.reopen(runnerSession) : "";
+  const session = conversation.hasBegunIn(stored) ? runnerSession : undefined;
+  const news = conversation.newsAfter(visit.prompt.system, stored);
   const { args, env } = await settingsFor(visit);
   const command = ["exec", "--json", "--skip-git-repo-check", ...args, ...(session ? ["resume", session] : []), "-"];
   using guard = guardMissingPaths(visit);

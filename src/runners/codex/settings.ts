@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import type { Environment } from "../../core/shell.ts";
 import { below } from "../../workspace/files/paths.ts";
-import { protectedPathsOf, setAside, watchPaths } from "../../workspace/shell/sandbox/protection.ts";
+import { protectedPathsOf, setAside, stateOf, watchPaths } from "../../workspace/shell/sandbox/protection.ts";
 import type { Visit } from "../program/adapter.ts";
 import { allows } from "../program/fit.ts";
 
@@ -47,6 +47,7 @@ function fileRules({ turn: { workspace }, bounds, home: given }: Visit): Record<
   const all = (paths: string[], access: string) => Object.fromEntries(paths.map((path) => [path, access]));
   // Codex can reopen a path inside a hidden folder only for writing, and a worktree is in the data folder.
   const holdsRoot = (path: string) => below(path, workspace.root) !== undefined;
+  const isThere = (path: string) => existsSync(path) && stateOf(path) !== "missing";
   const entries = () => readdirSync(home).map((name) => join(home, name));
   const hidden = holdsRoot(home) && !writes ? entries().filter((path) => !holdsRoot(path)) : [home];
   return {
@@ -54,7 +55,7 @@ function fileRules({ turn: { workspace }, bounds, home: given }: Visit): Record<
     ...all(hidden, "deny"),
     ...(writes && {
       ...all([":tmpdir", ...own], "write"),
-      ...all(protectedPathsOf(workspace).filter(existsSync), "read"),
+      ...all(protectedPathsOf(workspace).filter(isThere), "read"),
     }),
   };
 }

@@ -86,6 +86,7 @@ export class Thread implements AsyncDisposable {
   async #read(id: string): Promise<string> {
     const { env } = this.#visit;
     const cwd = join(env.CODEX_HOME || join(env.HOME ?? homedir(), ".codex"), "sessions");
+    if (!this.#file?.endsWith(`${id}.jsonl`)) [this.#file, this.#offset] = [undefined, 0];
     this.#file ??= (await Array.fromAsync(glob(`*/*/*/*${id}.jsonl`, { cwd })))[0];
     if (!this.#file) return "";
     const bytes = await buffer(createReadStream(join(cwd, this.#file), { start: this.#offset }));

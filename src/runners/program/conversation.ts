@@ -23,10 +23,15 @@ export class Conversation {
     turn.follow((event) => this.history.apply(event));
   }
 
-  /** The program's session to reopen. One that never replied may not have been saved, and is not worth keeping. */
+  /** The program's session to reopen. One that never replied may not have been saved. */
   get session(): string | undefined {
     const { lastReply, runnerSession } = this.#turn.agent;
     return lastReply === undefined ? undefined : runnerSession;
+  }
+
+  /** A program that acts unasked can get further than the journal shows. */
+  hasBegunIn(stored: string): boolean {
+    return this.session !== undefined || stored.includes(this.markOf(0));
   }
 
   /** Call it before the session's first reply. */
@@ -54,7 +59,7 @@ export class Conversation {
 
   /** For a program that takes no system prompt, and so gets it with its first mail. */
   newsAfter(system: string, stored: string): string {
-    return this.session ? this.news(stored) : `${system}\n\n${this.news("")}`;
+    return this.hasBegunIn(stored) ? this.news(stored) : `${system}\n\n${this.news("")}`;
   }
 
   markOf(index: number): string {

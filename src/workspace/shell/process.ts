@@ -5,11 +5,24 @@ import { delimiter, isAbsolute, join } from "node:path";
 import type { Environment } from "../../core/shell.ts";
 import { below, locate } from "../files/paths.ts";
 
+/** Lists the process groups of all that descend from the group `$$`, as agents run each command in a group of its own. */
+const OFFSHOOTS = `PATH=/usr/bin:/bin; ps -A -o pid= -o ppid= -o pgid= | awk -v own=$$ '
+  { parent[$1] = $2; group[$1] = $3 }
+  END {
+    for (pid in parent) {
+      for (above = pid; above > 1 && group[above] != own; ) above = parent[above]
+      if (above > 1 && group[pid] > 1 && group[pid] != own) print "-" group[pid]
+    }
+  }'`;
+
+/** The program is stopped first: once it has ended, its children are no longer known as its own. */
+const END_ALL = `kill -s STOP $$; kill -s KILL -- $(${OFFSHOOTS}) 0`;
+
 /**
  * Leaves a watchdog in the process group and becomes the program. The watchdog reads a pipe whose other end only
  * Covey holds, so it wakes however Covey ends. It is forked twice, so that the program has no child it didn't start.
  */
-const WATCHDOG = `(trap '' HUP INT TERM; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 &); exec "$@" 3<&-`;
+const WATCHDOG = `(trap '' HUP INT TERM; (read _ <&3; ${END_ALL}) >/dev/null 2>&1 &); exec "$@" 3<&-`;
 
 /** Disposing it kills the whole group, waits for the program's end and closes its streams. */
 export interface ProcessGroup extends AsyncDisposable {

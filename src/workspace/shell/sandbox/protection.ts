@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { lstatSync, readlinkSync, renameSync } from "node:fs";
+import { lstatSync, readdirSync, readlinkSync, renameSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Workspace } from "../../../core/authority.ts";
 import { below } from "../../files/paths.ts";
@@ -39,9 +39,12 @@ export function setAside(path: string): string {
   return aside;
 }
 
-function stateOf(path: string): string {
+/** Codex holds the name `.codex` with an empty folder while each of its commands runs, so that counts as missing. */
+export function stateOf(path: string): string {
   try {
-    return lstatSync(path).isSymbolicLink() ? `link to ${readlinkSync(path)}` : "there";
+    const stats = lstatSync(path);
+    if (stats.isSymbolicLink()) return `link to ${readlinkSync(path)}`;
+    return basename(path) === ".codex" && stats.isDirectory() && readdirSync(path).length === 0 ? "missing" : "there";
   } catch {
     return "missing";
   }
