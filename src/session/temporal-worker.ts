@@ -1,16 +1,19 @@
 /** A worker's wiring. It has settings, models, a shell and tools as a session does, and no tree or journal. */
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../core/errors.ts";
-import { SessionFolder } from "../journal/folder.ts";
+import { isLocked, takeLock } from "../journal/lock.ts";
 import { markdownOf } from "../memory/facts.ts";
 import { recall } from "../memory/recall.ts";
+import type { StepParts } from "../runners/remote/activity.ts";
 import { Checkouts } from "../runners/remote/checkouts.ts";
 import { targetOf } from "../runners/remote/connection.ts";
-import type { StepParts } from "../runners/remote/steps.ts";
 import { type Polling, poll } from "../runners/remote/worker.ts";
+import { describeCommand } from "../tools/coding/bash.ts";
+import { lock } from "../workspace/git/turns.ts";
 import { createPolicy } from "../workspace/policy/policy.ts";
 import { createShell } from "../workspace/shell/shell.ts";
+import { STRICT } from "./commands.ts";
 import type { SessionOptions } from "./options.ts";
 import { gather } from "./setup.ts";
 import { temporalEnvOf } from "./temporal.ts";
@@ -33,18 +36,28 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
   const shell = createShell({ env, hidden: [home], clock });
   const sandboxed = () => shell.sandboxed();
   const policy = createPolicy({ ...settings, sandboxed });
-  mkdirSync(join(home, "workers"), { recursive: true, mode: 0o700 });
-  const place = mkdtempSync(join(home, "workers", "w"));
-  const folder = new SessionFolder(place, "all");
-  mkdirSync(folder.outputs, { recursive: true });
+  const place = await claimFolder(join(home, "workers"));
   const release = async () => {
+    using _place = place;
     await shell[Symbol.asyncDispose]();
-    rmSync(place, { recursive: true, force: true });
   };
   const parts: StepParts = {
-    ...{ shell, clock, secrets, folder, policy },
+    ...{ shell, clock, secrets, policy },
     ...{ limits: settings, mode: settings.permissions, maxRunning: settings.maxRunning },
-    checkouts: new Checkouts(place, env, settings.gitRemote),
+    checkouts: new Checkouts(place.path, env, settings.gitRemote),
+    async setUp({ workspace, outputFile }, signal) {
+      const { worktreeSetup: command, permissions: mode, toolTimeout } = settings;
+      if (!command) return;
+      const result = await shell.run(STRICT + command, {
+        ...{ workspace, mode, signal, timeoutMs: toolTimeout * 1000, file: outputFile("setup") },
+        async authorize(access) {
+          const ruling = await policy.rule("bash", access, { mode, workspace, granted: [] });
+          if (ruling.verdict !== "allow") throw new Refusal(ruling.reason);
+        },
+      });
+      const { failed, text } = describeCommand(result, toolTimeout * 1000);
+      if (failed) throw new Refusal(`The worker's set-up command failed:\n${text}`);
+    },
     policyOf: (terms) => createPolicy({ ...terms, sandboxed }),
     modelOf: (id) => models.get(id),
     findTool: (name) => tools.find((tool) => tool.name === name),
@@ -58,4 +71,21 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
     await release();
     throw error;
   }
+}
+
+/** A new folder for this worker. Those of workers that were killed are removed. */
+async function claimFolder(parent: string): Promise<{ path: string } & Disposable> {
+  mkdirSync(parent, { recursive: true, mode: 0o700 });
+  using _alone = await lock(`${parent}.lock`);
+  const remove = (folder: string) => rmSync(folder, { recursive: true, force: true });
+  for (const name of readdirSync(parent)) if (!isLocked(join(parent, name, "lock"))) remove(join(parent, name));
+  const path = mkdtempSync(join(parent, "w"));
+  const held = takeLock(join(path, "lock"));
+  return {
+    path,
+    [Symbol.dispose]() {
+      using _held = held;
+      remove(path);
+    },
+  };
 }

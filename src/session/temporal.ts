@@ -84,7 +84,7 @@ export class Temporal implements Runner {
     const run = this.#runs.get(agent);
     if (!run || (event.type !== "turn_ended" && event.type !== "agent_result")) return;
     this.#runs.delete(agent);
-    tree.chore(this.#load().then((runner) => runner.end(agent, run)));
+    tree.chore(this.#load().then((runner) => runner.end(agent, run, { wasCut: event.type === "agent_result" })));
   }
 
   #load(): Promise<RemoteRunner> {

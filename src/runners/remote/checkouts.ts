@@ -1,14 +1,21 @@
 /** A worker's folders. All agents share one store of git objects, so each fetches only what the worker lacks. */
 import { mkdirSync, mkdtempSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { join } from "node:path";
+import { join, relative } from "node:path";
+import type { Workspace } from "../../core/authority.ts";
+import type { Spill } from "../../core/envelope.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Environment } from "../../core/shell.ts";
+import { SessionFolder } from "../../journal/folder.ts";
 import { Git } from "../../workspace/git/git.ts";
 import { Mirror } from "./mirror.ts";
 
+/** One agent's place on a worker. */
 export interface Desk extends AsyncDisposable {
-  root: string;
+  workspace: Workspace;
+  spill: Spill;
+  outputFile(name: string): string;
+  /** Absent for an agent with no files, whose workspace is empty. */
   mirror?: Mirror;
 }
 
@@ -24,20 +31,26 @@ export class Checkouts {
     this.#url = url;
   }
 
-  /** An agent with no files gets an empty folder and no mirror. The index is outside, where no command can write. */
+  /** `within` is the agent's folder in the repository, if it has files. */
   async open(run: string, within?: string): Promise<Desk> {
     if (within !== undefined && !this.#url) {
       throw new Refusal("This agent has files, and its worker has no git remote. Start the worker with --git-remote.");
     }
     const place = mkdtempSync(join(this.#folder, "agent-"));
     const top = join(place, "files");
-    const desk = {
-      root: join(top, within ?? ""),
+    const root = join(top, within ?? "");
+    const saved = new SessionFolder(place, "own");
+    for (const folder of [root, saved.outputs]) mkdirSync(folder, { recursive: true });
+    const desk: Desk = {
+      workspace: { root, readable: [saved.outputs], writable: [] },
+      // Past messages name these files, and must read the same on every worker.
+      spill: (name, text) => relative(root, saved.spill(name, text)),
+      outputFile: (name) => saved.outputFile(name),
       [Symbol.asyncDispose]: () => rm(place, { recursive: true, force: true }),
     };
-    mkdirSync(desk.root, { recursive: true });
     if (within === undefined || !this.#url) return desk;
 
+    // Git's own files are outside the workspace, where no command can write.
     const store = join(this.#folder, "store.git");
     this.#created ??= this.#git.run(["init", "--quiet", "--bare", "--template=", store]);
     await this.#created;

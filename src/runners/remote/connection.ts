@@ -40,8 +40,12 @@ export async function targetOf(address: string, env: Environment): Promise<Targe
 export async function connect({ connectionOptions, namespace }: Target): Promise<Client> {
   const { Client, Connection } = await fromSdk(import("@temporalio/client"));
   const { address, apiKey, tls, metadata } = connectionOptions;
-  // gRPC would otherwise wait up to two minutes before it looks for a restarted server.
-  const channelArgs = { "grpc.max_reconnect_backoff_ms": 1000 };
+  const channelArgs = {
+    // gRPC would otherwise wait up to two minutes before it looks for a restarted server.
+    "grpc.max_reconnect_backoff_ms": 1000,
+    // A page of history is counted in events, whatever their size.
+    "grpc.max_receive_message_length": -1,
+  };
   return new Client({ namespace, connection: Connection.lazy({ address, apiKey, tls, metadata, channelArgs }) });
 }
 

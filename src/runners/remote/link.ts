@@ -95,6 +95,8 @@ export class Link {
     needs.serve(this.#failure.reject);
     for (let read = 0; ; ) {
       for (const entry of await this.#persist(() => log.read(turn.signal))) {
+        if ("text" in entry && read === remote.batches && turn.debt.request !== undefined)
+          turn.stream("text", entry.text);
         if (!("drafts" in entry)) continue;
         if (++read > remote.batches) await this.#apply(entry);
         if (entry.ending) return entry.ending;

@@ -45,7 +45,12 @@ export interface Batch {
   ending?: Ending;
 }
 
-export type Entry = News | Batch;
+/** From a worker: more of the answer that is being written. It is shown, and never journaled. */
+export interface Streamed {
+  text: string;
+}
+
+export type Entry = News | Batch | Streamed;
 
 export interface Piece {
   id: string;
@@ -113,7 +118,6 @@ export class LogReader {
         execution: { workflowId: this.#workflowId, runId: this.#runId },
         nextPageToken: this.#nextPageToken,
         waitNewEvent: true,
-        // Events are small beside the pieces among them, and this keeps a page quick to send.
         maximumPageSize: 200,
       }),
     );

@@ -18,18 +18,16 @@ export class Replica implements EventSource {
   terms?: Terms;
   #history?: History;
   readonly #log: LogReader;
-  readonly #spill: Spill;
   readonly #own: Event[] = [];
   readonly #bySeq = new Map<number, Event>();
   #reading?: Promise<void>;
 
-  constructor(log: LogReader, spill: Spill) {
+  constructor(log: LogReader) {
     this.#log = log;
-    this.#spill = spill;
   }
 
-  get history(): History {
-    this.#history ??= new History(this, this.#spill, this.path);
+  historyWith(spill: Spill): History {
+    this.#history ??= new History(this, spill, this.path);
     return this.#history;
   }
 
@@ -67,7 +65,7 @@ export class Replica implements EventSource {
   async #read(signal: AbortSignal): Promise<void> {
     for (const entry of await this.#log.read(signal)) {
       if ("drafts" in entry) this.#replay(entry);
-      else this.#hear(entry);
+      else if ("own" in entry) this.#hear(entry);
     }
   }
 

@@ -87,11 +87,13 @@ export class RemoteRunner implements Runner {
   }
 
   /** Ends the workflow of a turn that is over, and clears its files out of the git remote. */
-  async end(agent: Agent, firstExecutionRunId: string): Promise<void> {
+  async end(agent: Agent, firstExecutionRunId: string, { wasCut }: { wasCut: boolean }): Promise<void> {
     const [client] = await this.#connect();
     const handle = client.workflow.getHandle(workflowOf(agent), undefined, { firstExecutionRunId });
-    // The agent's next turn may have ended it already.
-    await promptly(client, () => handle.cancel()).catch(() => {});
+    // Only a worker can act on a cancellation, but that lets the workflow show as completed.
+    const close = (): Promise<unknown> => (wasCut ? handle.terminate("It was stopped.") : handle.cancel());
+    // An interrupt, or the agent's next turn, may have ended it already.
+    await promptly(client, close).catch(() => {});
     const { worktree } = agent.spec;
     const { url, env } = this.#parts.files;
     if (worktree?.kind === "git") await forget(Git.from(env).at(worktree.repository), url, firstExecutionRunId);

@@ -14,8 +14,11 @@ import type { FileView, ToolOutput } from "../../core/tool.ts";
 import { type Usage, weigh } from "../../core/usage.ts";
 import { LEAST_OUTPUT, type Rates, ratesOf } from "../../tree/budget.ts";
 import { estimateUsage, finishing } from "../../tree/turn.ts";
-import type { Batch, Terms } from "./log.ts";
+import type { Batch, Streamed, Terms } from "./log.ts";
 import type { Replica } from "./replica.ts";
+
+/** Each piece of streamed text is an event in the workflow's history. */
+const STREAM_MS = 1000;
 
 /** Ends the step, so that an agent that waits for the session holds nothing on the worker. */
 export class Blocked extends Error {}
@@ -36,7 +39,7 @@ export interface WorkerTurnParts {
   /** Returns the commit, if calls of these tools have changed the files. */
   saveFiles(tools: string[]): Promise<string | undefined>;
   /** With `confirm`, it also fails if the step has gone to another worker. */
-  send(batch: Batch, confirm: boolean): Promise<void>;
+  send(entry: Batch | Streamed, confirm: boolean): Promise<void>;
 }
 
 export class WorkerTurn implements Turn {
@@ -52,6 +55,8 @@ export class WorkerTurn implements Turn {
   readonly #remote: RemoteTurn;
   readonly #fence = new AbortController();
   #drafts: Draft[] = [];
+  #unshown = "";
+  #showing?: NodeJS.Timeout;
   #sent: Promise<void> = Promise.resolve();
 
   constructor(parts: WorkerTurnParts) {
@@ -76,8 +81,8 @@ export class WorkerTurn implements Turn {
 
   record(draft: Draft): void {
     this.signal.throwIfAborted();
-    const redact = (text: string, secret: string) => text.replaceAll(secret, "[redacted]");
-    const safe: Draft = JSON.parse(this.#parts.secrets.reduce(redact, JSON.stringify(draft)));
+    const safe: Draft = JSON.parse(this.#redact(JSON.stringify(draft)));
+    if (draft.type === "replied" || draft.type === "request_ended") this.#unshown = "";
     this.#parts.replica.record(safe);
     this.#drafts.push(safe);
   }
@@ -110,8 +115,19 @@ export class WorkerTurn implements Turn {
   /** The replica keeps the history up to date. */
   follow(): void {}
 
-  stream(_kind: string, text: string): void {
+  stream(kind: string, text: string): void {
     this.streamed += text;
+    if (kind !== "text") return;
+    this.#unshown += text;
+    this.#showing ??= setTimeout(() => {
+      // Only whole words go, so that no key is split between two pieces.
+      const words = this.#unshown.slice(
+        0,
+        Math.max(this.#unshown.lastIndexOf(" "), this.#unshown.lastIndexOf("\n")) + 1,
+      );
+      [this.#unshown, this.#showing] = [this.#unshown.slice(words.length), undefined];
+      if (words && !this.signal.aborted) this.#parts.send({ text: this.#redact(words) }, false).catch(() => {});
+    }, STREAM_MS);
   }
 
   hasMail(): boolean {
@@ -190,6 +206,10 @@ export class WorkerTurn implements Turn {
   pause(suspension: Suspension): void {
     this.#returnLease();
     this.record({ type: "remote_paused", ...suspension });
+  }
+
+  #redact(text: string): string {
+    return this.#parts.secrets.reduce((safe, secret) => safe.replaceAll(secret, "[redacted]"), text);
   }
 
   #returnLease(): void {

@@ -2,9 +2,9 @@
 import { randomUUID } from "node:crypto";
 import { fileURLToPath } from "node:url";
 import type { WorkflowBundle } from "@temporalio/worker";
+import { Activity, type StepParts } from "./activity.ts";
 import { connect, fromSdk, hasWorker, type Target } from "./connection.ts";
 import type { StepInput } from "./log.ts";
-import { type StepParts, Steps } from "./steps.ts";
 
 const HEARTBEAT_MS = 1000;
 
@@ -29,7 +29,7 @@ export async function poll(target: Target, parts: StepParts, bundle?: WorkflowBu
   // For its message, if there is no server or no such namespace.
   await hasWorker(client, target);
   const connection = await NativeConnection.connect(target.connectionOptions);
-  const steps = new Steps(parts);
+  const activity = new Activity(parts);
   const queue = `${target.taskQueue}-${randomUUID()}`;
 
   async function step(input: StepInput) {
@@ -37,7 +37,7 @@ export async function poll(target: Target, parts: StepParts, bundle?: WorkflowBu
     const { workflowExecution, taskToken } = context.info;
     const { workflowId = "", runId = "" } = workflowExecution ?? {};
     using _pulse = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
-    return await steps.run({
+    return await activity.run({
       ...input,
       client,
       workflowId,
@@ -69,7 +69,7 @@ export async function poll(target: Target, parts: StepParts, bundle?: WorkflowBu
   };
   const running = workers.map((worker) => worker.run().finally(drain));
   const stopped = Promise.allSettled(running).then(async () => {
-    await steps[Symbol.asyncDispose]();
+    await activity[Symbol.asyncDispose]();
     await Promise.all([connection.close(), client.connection.close()]);
     await Promise.all(running);
   });

@@ -42,7 +42,7 @@ export async function coveyAgent(from: Place = { step: 0, sent: 0, waitsAfter: 0
       }
     }
   } catch (error) {
-    // The session cancels it once the turn is over, however that came about.
+    // The session cancels it once the journal has the turn's end.
     if (!temporal.isCancellation(error)) throw error;
   }
 }

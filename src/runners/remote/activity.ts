@@ -1,17 +1,17 @@
-/** The one activity: a step of Covey's loop, which is one request and the calls of its reply. */
+/** The one activity: catch up with the log and the files, take a step, and write what came of it to the log. */
 import type { Client } from "@temporalio/client";
 import type { PermissionMode, Policy } from "../../core/authority.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Ending } from "../../core/result.ts";
 import type { Tool } from "../../core/tool.ts";
-import type { SessionFolder } from "../../journal/folder.ts";
 import { Slots } from "../../tree/slots.ts";
 import { Loop, type LoopParts } from "../loop.ts";
 import type { Checkouts, Desk } from "./checkouts.ts";
 import { type Batch, LogReader, piecesOf, type StepInput, type StepOutput, type Terms } from "./log.ts";
 import { GitRemoteFault } from "./mirror.ts";
 import { Replica } from "./replica.ts";
-import { Blocked, WorkerTurn } from "./worker-turn.ts";
+import { step as takeStep } from "./step.ts";
+import { WorkerTurn } from "./worker-turn.ts";
 
 /** How long a worker keeps an agent that has no step for it. */
 const KEPT_MS = 600_000;
@@ -26,8 +26,9 @@ export interface StepParts extends Omit<LoopParts, "personaFor" | "recall" | "to
   policy: Policy;
   policyOf(terms: Terms): Policy;
   secrets: string[];
-  folder: Pick<SessionFolder, "outputs" | "outputFile" | "spill">;
   checkouts: Checkouts;
+  /** Makes what git doesn't carry, such as installed packages. */
+  setUp(desk: Desk, signal: AbortSignal): Promise<void>;
 }
 
 /** One run of the activity. */
@@ -47,7 +48,7 @@ interface Resident {
   expiry?: NodeJS.Timeout;
 }
 
-export class Steps implements AsyncDisposable {
+export class Activity implements AsyncDisposable {
   readonly #parts: StepParts;
   readonly #slots: Slots;
   /** By first run. Only a cache: any worker can make a resident from the log. A step takes its own out. */
@@ -80,12 +81,13 @@ export class Steps implements AsyncDisposable {
     this.#residents.delete(firstRun);
     clearTimeout(known?.expiry);
     const resident = known ?? {
-      replica: new Replica(new LogReader(client, workflowId, firstRun), this.#parts.folder.spill),
+      replica: new Replica(new LogReader(client, workflowId, firstRun)),
     };
     const { replica } = resident;
     const before = replica.step;
     try {
       await replica.readUntil(() => replica.step >= step, signal);
+      if (replica.step > step) throw new Error("The step has gone to another worker.");
     } catch (error) {
       await leave(resident);
       throw error;
@@ -121,10 +123,12 @@ export class Steps implements AsyncDisposable {
     try {
       turn = await this.#turnOf(resident, terms, attempt);
     } catch (error) {
+      attempt.signal.throwIfAborted();
       return await fail(error);
     }
     try {
-      const outcome = await this.#work(turn, replica, terms);
+      const isHere = (tool: string) => this.#parts.findTool(tool) !== undefined;
+      const outcome = await takeStep(this.#loopFor(replica, terms), turn, replica.historyWith(turn.spill), isHere);
       if (typeof outcome === "object") return await finish(await turn.takeBatch(outcome), { ended: true });
       const queue = resident.desk?.mirror && attempt.queue;
       return await finish(await turn.takeBatch(), { queue, waitsAfter: outcome === "wait" ? attempt.sent : undefined });
@@ -135,38 +139,35 @@ export class Steps implements AsyncDisposable {
   }
 
   async #turnOf(resident: Resident, terms: Terms, attempt: Attempt): Promise<WorkerTurn> {
-    const { mode, policy, policyOf, secrets, folder, checkouts, findTool } = this.#parts;
+    const { mode, policy, policyOf, secrets, checkouts, setUp, findTool } = this.#parts;
     const { replica } = resident;
     const { signal } = attempt;
     const agent = replica.state.agents.get(replica.path);
     const { worker, session } = agent?.debt?.remote?.saved ?? {};
     const isNew = !resident.desk;
     resident.desk ??= await checkouts.open(attempt.firstRun, terms.folder);
-    const { root, mirror } = resident.desk;
+    const { workspace, spill, outputFile, mirror } = resident.desk;
     if (isNew && worker) await mirror?.take(worker);
     if (session) await mirror?.take(session);
+    if (isNew && mirror) await setUp(resident.desk, signal);
     const holder = { parent: agent, begun: true };
     return new WorkerTurn({
-      ...{ replica, terms, signal, mode, secrets, spill: folder.spill },
-      workspace: { root, readable: [folder.outputs], writable: [] },
+      ...{ replica, terms, signal, mode, secrets, workspace, spill, outputFile },
       policies: [policyOf(terms), policy],
-      outputFile: (name) => folder.outputFile(name),
       slot: () => this.#slots.acquire(holder, signal),
       saveFiles: async (tools) =>
         tools.some((name) => findTool(name)?.effect === "write") ? await mirror?.save() : undefined,
-      async send(batch, confirm) {
-        await signalAll(attempt, piecesOf(batch, attempt.step));
+      async send(entry, confirm) {
+        await signalAll(attempt, piecesOf(entry, attempt.step));
         // Temporal refuses the heartbeat of a step that it gave up. If it takes this one, the batch came in time.
         if (confirm) await attempt.client.activity.heartbeat(attempt.taskToken);
       },
     });
   }
 
-  /** Calls run in their order, each on the side that has its tool. */
-  async #work(turn: WorkerTurn, replica: Replica, { maxSteps }: Terms): Promise<Ending | "wait" | "go"> {
-    const { history } = replica;
+  #loopFor(replica: Replica, { maxSteps }: Terms): Loop {
     const parts = this.#parts;
-    const loop = new Loop({
+    return new Loop({
       ...parts,
       limits: { ...parts.limits, maxSteps },
       toolOf: (_agent, name) => parts.findTool(name),
@@ -175,38 +176,6 @@ export class Steps implements AsyncDisposable {
         throw new Error("A handoff needs the session's roles, so its tool can't be a worker's.");
       },
     });
-    const isHere = ({ tool }: { tool: string }) => parts.findTool(tool) !== undefined;
-    const closeRequest = () =>
-      turn.debt.request !== undefined && turn.record({ type: "request_ended", ...turn.charge() });
-    try {
-      // That of a worker that died.
-      closeRequest();
-      if (history.calls.length === 0) {
-        const ending = await loop.step(turn, history);
-        if (ending) return ending;
-        if (history.calls.length === 0 && !turn.hasMail()) return { stop_reason: "done" };
-      }
-      while (history.calls.length > 0) {
-        const open = history.calls.filter(({ output }) => !output);
-        const sides = open.map(isHere);
-        const change = sides.indexOf(!sides[0]);
-        const calls = (change < 0 ? open : open.slice(0, change)).map(({ id }) => id);
-        if (!sides[0]) {
-          // The session may have finished the first of those that it was asked for.
-          const [id = `calls ${calls[0]}`] =
-            turn.debt.remote?.needs.keys().filter((each) => each.startsWith("calls ")) ?? [];
-          turn.ask(id, { kind: "calls", calls });
-          return "wait";
-        }
-        await loop.call(turn, history, calls);
-      }
-      return "go";
-    } catch (error) {
-      turn.signal.throwIfAborted();
-      if (error instanceof Blocked) return "wait";
-      closeRequest();
-      return { stop_reason: "error", error: messageOf(error) };
-    }
   }
 }
 

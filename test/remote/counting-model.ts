@@ -1,0 +1,15 @@
+import { noUsage } from "../../src/core/usage.ts";
+
+/** Calls `work` so many times, and then says how long its history is. Unlike the scripted model, it checks nothing, so it takes no time. */
+export function countingModel(steps) {
+  const times = [];
+  async function reply({ messages }) {
+    times.push(performance.now());
+    const part =
+      messages.length <= 2 * steps
+        ? { type: "tool-call", toolCallId: "", toolName: "work", input: {} }
+        : { type: "text", text: String(JSON.stringify(messages).length) };
+    return { content: [part], finish: "stop", usage: { ...noUsage(), requests: 1, input_tokens: 100 } };
+  }
+  return { id: "counting/m", contextWindow: 1e7, maxOutputTokens: 1000, reply, times };
+}
