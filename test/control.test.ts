@@ -114,6 +114,25 @@ test("covey send and covey stop act on a run in another terminal", async () => {
   expect((await cli("show", "last", "a")).stdout).toMatch(/Hurry up.*ended: stopped/s);
 });
 
+test("covey run with no terminal says where its question waits, and exits without waiting out an absence", async () => {
+  const gate = latch();
+  const { cli, places } = await serve({
+    "/root": [() => gate.pass([call("write", { path: "a", content: "x" })]), echo],
+  });
+  const run = cli("run", "--permissions", "ask", "Go");
+  await gate.reached;
+  const remote = await connect("last", places);
+  await remote.attend();
+  const question = next(remote, ({ type }) => type === "approval_requested");
+  gate.open();
+  const { id } = await question;
+  remote[Symbol.dispose]();
+  using back = await connect("last", places);
+  await back.decide(id, { verdict: "once" });
+  expect(await run).toMatchObject({ code: 0, stderr: expect.stringMatching(/asks to use write: .*covey attach/) });
+  expect(existsSync(join(places.cwd, "a"))).toBe(true);
+});
+
 test("covey ui answers only with its token, as loopback, and to its own page", async () => {
   const { session, places } = await start(() => "Hello.");
   await session.run("Greet");

@@ -110,6 +110,6 @@ function toolFor({ turn, prompt, findTool }: Calling, call: Call): Tool {
 }
 
 function subjectOf({ input }: Call): string {
-  const values = SUBJECTS.flatMap((key) => (input as Record<string, unknown>)[key]);
-  return brief(String(values.find((value) => typeof value === "string") ?? ""));
+  const values = SUBJECTS.map((key) => [Object(input)[key]].flat().filter((value) => typeof value === "string"));
+  return brief(values.find(({ length }) => length > 0)?.join(", ") ?? "");
 }

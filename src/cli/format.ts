@@ -83,11 +83,11 @@ export function traitsOf(spec: AgentSpec): string[] {
   return [...traits, placeOf(spec)].flatMap((trait) => trait || []);
 }
 
-/** Its activity for people, to whom the name of the tool that waits says little. */
+/** Its activity for people, who should see a retry, and need no name of a tool that only waits. */
 export function doingOf(agent: Agent, state: State): string {
-  return activityOf(agent, state)
-    .replace(/^wait_agent$/, "waiting for results")
-    .replace(/^wait_agent/, "waiting for");
+  const activity = activityOf(agent, state);
+  if (activity === "thinking" && agent.debt?.fault) return `retrying: ${brief(agent.debt.fault, 200)}`;
+  return activity.replace(/^wait_agent$/, "waiting for results").replace(/^wait_agent/, "waiting for");
 }
 
 export function isAsking(agent: Agent, state: State): boolean {

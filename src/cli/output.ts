@@ -2,8 +2,6 @@
 import { styleText } from "node:util";
 import { inert } from "./inert.ts";
 
-export { inert };
-
 export type Style = Parameters<typeof styleText>[0];
 
 export function oneLine(text: string): string {

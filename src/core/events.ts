@@ -113,7 +113,14 @@ export type TaskEnd = "completed" | "failed" | "killed";
 
 interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
   /** A process became the session's writer, or changed a setting. The next starts from these, with endpoints by provider. */
-  opened: { cwd: string; project?: Project; settings: Record<string, unknown>; endpoints: Record<string, Endpoint> };
+  opened: {
+    cwd: string;
+    project?: Project;
+    settings: Record<string, unknown>;
+    endpoints: Record<string, Endpoint>;
+    /** The run's budget in force, for UIs: `settings` has no defaults and nothing from config. */
+    budget?: { tokens: number; usd?: number };
+  };
   suspended: Suspension;
   resumed: unknown;
   prompt_stored: { hash: string; body: Prompt };

@@ -152,10 +152,11 @@ function foldWork(state: State, agent: Agent, debt: Debt, event: Head): void {
       break;
     case "request_ended":
       debt.request = undefined;
+      debt.fault = event.error;
       charge(state, agent, event);
       break;
     case "replied":
-      debt.request = undefined;
+      debt.request = debt.fault = undefined;
       charge(state, agent, event);
       agent.lastReply = event.seq;
       debt.steps++;

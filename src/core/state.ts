@@ -37,6 +37,8 @@ export interface Debt {
   files: Set<string>;
   /** The estimated input of the request in flight. */
   request?: number;
+  /** Why its last request failed. */
+  fault?: string;
   /** The calls of its last reply that have no result yet. */
   calls: Map<string, OpenCall>;
   /** Present while a Temporal workflow has its turn. */

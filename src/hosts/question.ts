@@ -1,6 +1,6 @@
 /** An approval request as a host's dialog shows it: one text and a few choices. */
 import { indent } from "../cli/format.ts";
-import { inert } from "../cli/output.ts";
+import { inert } from "../cli/inert.ts";
 import type { Decision } from "../core/events.ts";
 import type { Question } from "../tree/approvals.ts";
 

@@ -8,10 +8,12 @@ import { parseSettings, type Settings } from "./settings.ts";
 
 export type Budgets = Partial<Pick<Settings, "budget" | "budgetUsd">>;
 
-export function recordSettings({ tree, setup: { cwd, project, chosen, models } }: Runtime): void {
+export function recordSettings({ tree, setup }: Runtime): void {
+  const { cwd, project, chosen, models } = setup;
+  const budget = { tokens: setup.settings.budget, usd: setup.settings.budgetUsd };
   const model = models.mainId === OWN_MODEL ? undefined : models.mainId;
   const { baseUrl: _baseUrl, contextWindow: _contextWindow, ...settings } = { ...chosen, model };
-  tree.record(ROOT, { type: "opened", cwd, project, settings, endpoints: models.endpoints });
+  tree.record(ROOT, { type: "opened", cwd, project, settings, endpoints: models.endpoints, budget });
 }
 
 export function setBudget(runtime: Runtime, { budget, budgetUsd }: Budgets): void {

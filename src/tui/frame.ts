@@ -98,19 +98,15 @@ function placeholderOf({ choice, isInTree }: Ui, agent: Agent): string {
   return agent.parent ? "Give it more work" : "Ask for anything · /help lists keys and commands";
 }
 
-function footerOf({ session: { state }, own, reader }: Ui, agent: Agent, width: number): string {
+function footerOf({ session: { state }, reader }: Ui, agent: Agent, width: number): string {
   const queued = state.suspended ? 0 : [...state.busy].filter((each) => activityOf(each, state) === "queued").length;
   const atWork = `${state.busy.size - queued} running${queued ? ` · ${queued} queued` : ""}`;
   const work = state.suspended ? tint("suspended", "yellow") : isQuiet(state) ? dim("idle") : tint(atWork, "cyan");
 
-  const { budget, budgetUsd } = own?.settings ?? state.opened?.settings ?? {};
+  const { tokens: most = 0, usd: mostUsd = Number.NaN } = state.opened?.budget ?? {};
   const { tokens, usage } = state.run;
   const gauge = (text: string, share: number) => tint(text, share > 0.8 ? "yellow" : "dim");
-  const [most, mostUsd] = [Number(budget), Number(budgetUsd)];
-  const spend = gauge(
-    most ? `budget ${compact(tokens)}/${compact(most).replace(".0", "")}` : `${compact(tokens)} tokens`,
-    tokens / most,
-  );
+  const spend = most && gauge(`budget ${compact(tokens)}/${compact(most).replace(".0", "")}`, tokens / most);
   const price =
     usage.usd && gauge(`$${usage.usd.toFixed(2)}${mostUsd ? `/$${mostUsd.toFixed(2)}` : ""}`, usage.usd / mostUsd);
   const { used, window } = reader.thread(agent.path).context;

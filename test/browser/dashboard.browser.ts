@@ -72,6 +72,7 @@ test("a finished session shows its tree, path, spend, mail, diffs and board, and
   await page.getByRole("link", { name: /Fix the file/ }).click();
   await shows("[role=treeitem] strong").toBe("root\nquick\nslow");
   await shows("[role=log] .markdown strong").toContain("done");
+  await shows(".call summary").toMatch(/wait_agent\s+quick, slow/);
   await page.getByLabel("Only the path").check();
   await shows(".rows .lane").toMatch(/^root\s+slow\s*$/);
 

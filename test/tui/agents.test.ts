@@ -125,7 +125,7 @@ test("an attached UI answers a run that has no terminal, and shows runners, task
   say("Go");
   await shows("/root asks to use deploy");
   await confirm("/root asks");
-  await shows(/Deployed.*It builds with make.*idle/s);
+  await shows(/Deployed.*It builds with make.*idle · budget \S+\/10M/s);
 
   await session.spawn({ name: "other", message: "Job" }).wait();
   await shows(/other \(on codex\) +From Codex/);

@@ -91,3 +91,10 @@ test("old messages page in from the journal, and commands work with no colour", 
   // The session in which nothing was said is gone.
   expect(JSON.parse((await cli("ls", "--json")).stdout)).toHaveLength(1);
 });
+
+test("an agent that is rate-limited says so, and doesn't seem to think", async () => {
+  const { shows, say, leave } = await open(() => ({ error: { status: 429, message: "slow down" } }));
+  say("Go");
+  await shows(/retrying: .*rate-limited.*Esc interrupts/);
+  await leave();
+});

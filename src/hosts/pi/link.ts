@@ -1,5 +1,5 @@
 /** One Pi session as the root of one tree. */
-import { inert } from "../../cli/output.ts";
+import { inert } from "../../cli/inert.ts";
 import { ROOT } from "../../core/paths.ts";
 import { type OutsideRoot, openRoot } from "../../session/outside.ts";
 import { sessionFolders } from "../../session/stored.ts";

@@ -1,6 +1,7 @@
 /** What Pi's user sees of the tree: a widget, notices, dialogs, and the children's spend in Pi's total. */
 import { conditionOf, counted, spendOf, table } from "../../cli/format.ts";
-import { inert, tellWarning } from "../../cli/output.ts";
+import { inert } from "../../cli/inert.ts";
+import { tellWarning } from "../../cli/output.ts";
 import type { Event } from "../../core/events.ts";
 import { depthOf, ROOT } from "../../core/paths.ts";
 import { type Agent, lineOf, type State, subtreeOf } from "../../core/state.ts";
