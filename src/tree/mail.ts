@@ -2,7 +2,7 @@ import { Refusal } from "../core/errors.ts";
 import type { MailTerms } from "../core/events.ts";
 import type { Address } from "../core/paths.ts";
 import type { Report } from "../core/spawn.ts";
-import { type Agent, chatterOf, type Letter, lettersOf } from "../core/state.ts";
+import { type Agent, chatterOf, type Letter, lettersOf, subtreeOf } from "../core/state.ts";
 import type { Tree } from "./tree.ts";
 
 /** Queues mail. It waits for the recipient's next step, and starts none. */
@@ -16,13 +16,7 @@ export function followUp(tree: Tree, from: Address, to: Agent, text: string, ter
   const { budget } = terms;
   checkMail(from, to, text);
   checkChatter(tree, from, to);
-  if (budget !== undefined && (!to.parent || !(budget > to.subtree.tokens))) {
-    throw new Refusal(
-      to.parent
-        ? `${to.path} has used ${to.subtree.tokens} tokens. Its budget is a total, so give more than that.`
-        : "The root has no budget of its own. The run's is set with --budget.",
-    );
-  }
+  if (budget !== undefined) checkBudget(to, budget);
   tree.record(to.path, { type: "mail", from, kind: "task", ...terms, body: text });
 }
 
@@ -70,6 +64,18 @@ export function checkChatter({ state, limits }: Tree, from: Address, to: Agent):
 
 export function checkText(text: string): void {
   if (typeof text !== "string" || text.trim() === "") throw new Refusal("The message is empty. Say what is wanted.");
+}
+
+function checkBudget(agent: Agent, budget: number): void {
+  const { path, parent, spec, subtree } = agent;
+  if (!parent) throw new Refusal("The root has no budget of its own. The run's is set with --budget.");
+  if (!(budget > subtree.tokens)) {
+    throw new Refusal(`${path} has used ${subtree.tokens} tokens. Its budget is a total, so give more than that.`);
+  }
+  // Requests in flight have reserved against the old ceiling.
+  if (budget < (spec.budget ?? 0) && subtreeOf(agent).some(({ debt }) => debt)) {
+    throw new Refusal(`${path} is at work, so its budget of ${spec.budget} can only be raised.`);
+  }
 }
 
 function checkMail(from: Address, to: Agent, text: string): void {

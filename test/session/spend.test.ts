@@ -182,3 +182,9 @@ test("the host can name more model objects for spawns", async () => {
   const { session } = await start(() => "main", { models: { cheap: scriptedModel(() => "cheap") } });
   expect((await session.spawn({ message: "go", model: "cheap" }).wait()).text).toBe("cheap");
 });
+
+test("a budget can't be lowered under a request in flight", async () => {
+  const { session } = await start(() => ({ hang: true }));
+  const child = session.spawn({ message: "go", tokenBudget: 50_000 });
+  await expect(child.followUp("less", { tokenBudget: 4000 })).rejects.toThrow(/can only be raised/);
+});
