@@ -6,6 +6,7 @@ import { parseModel } from "../models/catalog.ts";
 import { findRole } from "../roles/listing.ts";
 import { OWN } from "../roles/tool-names.ts";
 import { openSession } from "../session/open.ts";
+import { hasOwnModels } from "../session/runners.ts";
 import { gather } from "../session/setup.ts";
 import { checkKnown } from "../session/toolbox.ts";
 import { codingTools } from "../tools/coding/index.ts";
@@ -58,10 +59,10 @@ export function addFlow(flow: Command): void {
 
 /** Needs no key and opens no session. Faults are printed one a line, as editors read them. */
 async function checked(file: string, flags: FlowFlags, inputs?: Plan["inputs"]): Promise<Plan | undefined> {
-  const { roles } = await gather({ ...sessionOptions(flags), tools: codingTools() });
+  const { roles, settings } = await gather({ ...sessionOptions(flags), tools: codingTools() });
   const catalog: Catalog = {
     role: (name) => findRole(roles, name),
-    model: parseModel,
+    model: (name, role) => hasOwnModels(role, settings) || parseModel(name),
     // The tools of MCP servers are known only once those run.
     tools: (_role, names) =>
       checkKnown(

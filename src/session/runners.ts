@@ -49,6 +49,11 @@ export function castChild(
   return () => ({ ...persona(), runner: name, tools });
 }
 
+/** Its agents may name a model that only their program knows. */
+export function hasOwnModels(role: Role | undefined, settings: Setup["settings"]): boolean {
+  return parseRunner(role?.runner ?? settings.runner).kind !== "covey";
+}
+
 /** What a program's own tools may do. Nothing, where the role takes none of it away. */
 function abilitiesOf(role: Role, { tools, teammate }: SpawnOptions): string[] | undefined {
   if (teammate || role.mcpServers) {

@@ -24,6 +24,7 @@ import type { Standing, WorkflowRun } from "../workflow/run.ts";
 import { isLive, lastWorkflow, markNode, sourceOf, withSummaries } from "../workflow/stored.ts";
 import { runCommand } from "./commands.ts";
 import type { Host, RunResult } from "./host.ts";
+import { hasOwnModels } from "./runners.ts";
 import type { Runtime } from "./runtime.ts";
 
 export interface WorkflowOptions {
@@ -235,7 +236,7 @@ export class Workflows {
     const { setup, toolbox } = this.#runtime;
     const catalog: Catalog = {
       role: (name) => findRole(setup.roles, name),
-      model: (name) => setup.models.get(name),
+      model: (name, role) => hasOwnModels(role, setup.settings) || setup.models.get(name),
       tools: (role, names) => toolbox.select(role, names),
       ...more,
     };

@@ -10,7 +10,7 @@ import { bare, fillShell, parseCondition, referencesIn } from "./references.ts";
 /** What the session offers. Each throws the reason for a no. */
 export interface Catalog {
   role(name: string): Role;
-  model?(name: string): unknown;
+  model?(name: string, role?: Role): unknown;
   tools?(role: Role, names: string[]): unknown;
   command?(): unknown;
 }
@@ -35,7 +35,7 @@ export function checkNode(name: string, given: unknown, catalog: Catalog, faults
   } else {
     let role: Role | undefined;
     faults.attempt([...place, "agent_type"], () => (role = catalog.role(spec.agent_type ?? "default")));
-    if (model) faults.attempt([...place, "model"], () => catalog.model?.(model));
+    if (model) faults.attempt([...place, "model"], () => catalog.model?.(model, role));
     if (tools) faults.attempt([...place, "tools"], () => role && catalog.tools?.(role, tools));
     if (spec.merge && !keys.isolation && !role?.isolation) {
       faults.add([...place, "merge"], "merge needs isolation: worktree.");

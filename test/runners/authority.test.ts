@@ -85,6 +85,16 @@ describe("choosing a runner", () => {
     expect(starts()[0].input).toContain("Be terse.");
   });
 
+  test("a workflow's node may name a model that only its program knows", async () => {
+    const flow = (type) => `nodes:\n  a: {prompt: Job, agent_type: ${type}, model: acme/own-1}`;
+    const files = { ...role("runner: codex"), "other.yaml": flow("other"), "own.yaml": flow("default") };
+    const { places, starts } = fakes([answer("ok")], scratch(files));
+    const { session } = await start({}, { places });
+    await expect(session.runWorkflow("own.yaml")).rejects.toThrow("acme");
+    expect(await session.runWorkflow("other.yaml")).toMatchObject({ outputs: { a: "ok" } });
+    expect(starts()[0].args).toContain('model="acme/own-1"');
+  });
+
   test("a role with an unknown runner is skipped", async () => {
     const { session } = await start({}, { places: scratch(role("runner: codecs")) });
     expect(session.diagnostics[0].message).toContain("A runner is covey, pi, codex");
