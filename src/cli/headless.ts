@@ -12,7 +12,7 @@ import { type Outcome, outcomeOf } from "./outcome.ts";
 import { print, printEach, tell, tellWarning } from "./output.ts";
 import { showProgress } from "./progress/progress.ts";
 
-export { addRunFlags, type RunFlags, sessionOptions } from "./flags.ts";
+export type { RunFlags };
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const SLOW_STOP_MS = 500;

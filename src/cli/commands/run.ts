@@ -4,7 +4,8 @@ import { ROOT } from "../../core/paths.ts";
 import { openSession } from "../../session/open.ts";
 import { codingTools } from "../../tools/coding/index.ts";
 import { dreamLater } from "../dream-later.ts";
-import { headless, type RunFlags, sessionOptions } from "../headless.ts";
+import { type RunFlags, sessionOptions } from "../flags.ts";
+import { headless } from "../headless.ts";
 
 type Flags = RunFlags & { rerun?: string[]; done?: string[] };
 
