@@ -6,7 +6,7 @@ import { graph } from "./graph/workload.ts";
 import { writePage } from "./page.ts";
 import { piExtension } from "./pi-extension.ts";
 import { TIME } from "./race.ts";
-import { HEADING, lineOf, type Row, type Workload } from "./report.ts";
+import { HEADING, lineOf, type Options, type Row, type Workload } from "./report.ts";
 import { board, mail, output } from "./team/workload.ts";
 import { terminal } from "./tui.ts";
 import { commandFanOut, prompt, start } from "./workloads/command.ts";
@@ -40,7 +40,13 @@ const WORKLOADS: Record<string, Workload> = {
   soak,
 };
 
-const TOO_SLOW_FOR_QUICK = ["pi", "graph"];
+const TOO_SLOW_FOR_QUICK = ["pi", "graph", "dashboard", "terminal"];
+/** Keeps a run of everything short. A workload that is asked for by name runs in full. */
+const SHORTENED: Record<string, Partial<Options>> = {
+  pi: { rounds: 1 },
+  graph: { rounds: 1 },
+  dashboard: { quick: true },
+};
 
 function refuse(message: string): never {
   console.error(message);
@@ -80,7 +86,9 @@ print(
 const usual = all.filter((name) => name !== "soak" && !(quick && TOO_SLOW_FOR_QUICK.includes(name)));
 for (const name of names.length > 0 ? names : usual) {
   try {
-    for (const row of (await WORKLOADS[name]?.({ quick, rounds })) ?? []) {
+    const options = { quick, rounds, ...(names.length === 0 && SHORTENED[name]) };
+    for (const row of (await WORKLOADS[name]?.(options)) ?? []) {
+      if (options.rounds < rounds) row.name += "†";
       rows.push(row);
       print(lineOf(row));
     }

@@ -5,6 +5,7 @@ import { chart } from "./chart.ts";
 import { misses, type Row, standing } from "./report.ts";
 
 const DOCS = join(import.meta.dirname, "../docs");
+const CHART = "images/performance.svg";
 
 export function writePage(part: "results" | "soak", table: string, rows: Row[]): void {
   const file = join(DOCS, "performance.md");
@@ -12,9 +13,12 @@ export function writePage(part: "results" | "soak", table: string, rows: Row[]):
   const page = readFileSync(file, "utf8");
   const [from, to] = [page.indexOf(open), page.indexOf(close)];
   if (from < 0 || to < from) throw new Error(`${file} lacks the marks ${open} and ${close}.`);
-  const body = part === "results" ? `${summary(rows)}\n\n${table}` : table;
+  const body =
+    part === "results"
+      ? [summary(rows), `![Covey beside the best peer in each row](${CHART})`, table].join("\n\n")
+      : table;
   writeFileSync(file, `${page.slice(0, from)}${open}\n${body}\n${page.slice(to)}`);
-  if (part === "results") writeFileSync(join(DOCS, "images/performance.svg"), chart(rows));
+  if (part === "results") writeFileSync(join(DOCS, CHART), chart(rows));
 }
 
 function summary(rows: Row[]): string {

@@ -13,8 +13,8 @@ import { bestPeer, isPeer } from "./report.ts";
 export const TIME = process.platform === "darwin" ? "gtime" : "time";
 
 /** A peer that takes longer than this, and isn't close to the fastest, runs in the first round only. */
-const SLOW_SECONDS = 4;
-const CLOSE = 1.2;
+const SLOW_SECONDS = 2.5;
+const CLOSE = 1.1;
 
 const ENVIRONMENT = {
   ...{ ANTHROPIC_API_KEY: "dummy-key", OPENAI_API_KEY: "dummy-key" },

@@ -22,7 +22,10 @@ export function open(options) {
 /** The heap and the buffers that are left after a collection. */
 export function liveBytes() {
   process.getBuiltinModule("node:v8").setFlagsFromString("--expose-gc");
-  process.getBuiltinModule("node:vm").runInNewContext("gc")();
+  const collect = process.getBuiltinModule("node:vm").runInNewContext("gc");
+  collect();
+  // Buffers are freed in the background, and counted as such only by the next collection.
+  collect();
   const { heapUsed, external } = process.memoryUsage();
   return heapUsed + external;
 }

@@ -39,7 +39,7 @@ async function round(n) {
 /** Those that Covey started, and any command that outlived its parent. */
 function processes() {
   const lines = execFileSync("ps", ["-Ao", "ppid=,args="], { encoding: "utf8" }).split("\n");
-  const isOurs = (line) => Number.parseInt(line, 10) === process.pid || line.includes("sleep 987");
+  const isOurs = (line) => Number.parseInt(line, 10) === process.pid || line.includes("sleep 654");
   return lines.filter((line) => isOurs(line) && !line.includes("ppid=")).length;
 }
 

@@ -33,7 +33,7 @@ export const loop: Workload = async ({ quick, rounds }) => {
   const job = longLoop(steps, 2000);
   const medians = await race({ ...LIBRARIES, [STORING]: program("langgraph", "sqlite") }, job, rounds);
   const [cpu, disk] = [medians("cpu", 1000 / steps), medians("disk", 1e-6)];
-  // Its cost grows with the square of the steps, so the targets hold for the whole loop.
+  // The checkpointer's cost grows with the square of the steps, so a short loop has no target.
   const besideStoring = (figures: typeof cpu, most: number) => ({
     ...figures,
     others: { [STORING]: figures.others[STORING] ?? Number.NaN },

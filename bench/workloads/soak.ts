@@ -25,7 +25,7 @@ function script(): Script {
       isNew(task) ? [call("spawn_agent", { message: "mail", run_in_background: false })] : "Done.",
     mail: ({ step }) => (step === 0 ? [call("send_message", { target: "/root", message: "Halfway." })] : "Sent."),
     hang: () => ({ text: "Let me", hang: true }),
-    sleep: () => [call("bash", { command: "sleep 987" })],
+    sleep: () => [call("bash", { command: "sleep 654" })],
     shell({ step, last }) {
       if (step === 0) return [call("bash", { command: "echo $((6 * 7)) | tee answer.txt" })];
       assert.match(last, /^42$/m);
