@@ -1,7 +1,7 @@
 /** A bar for each row that has a peer: Covey's figure as a share of the best peer's. */
 import { figure, type Row, standing } from "./report.ts";
 
-const [WIDTH, TOP, LINE] = [900, 56, 20];
+const [WIDTH, TOP, LINE] = [940, 56, 20];
 /** Where the bars begin, and the length of one that equals the peer. */
 const [LEFT, WHOLE] = [390, 260];
 /** A longer bar is cut, and its label has the ratio. */
