@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { spawnGroup } from "../../src/workspace/shell/process.ts";
 import { watchPaths } from "../../src/workspace/shell/sandbox/protection.ts";
-import { isAlive, scratch } from "../kit.ts";
+import { isAlive, scratch, start } from "../kit.ts";
+import { answer, fakes, THREAD } from "./fakes.ts";
 
 test("when Covey is gone, so is a command that its program started in a group of its own", async () => {
   const script = `const { pid } = require("node:child_process").spawn("/bin/sleep", ["600"], { detached: true, stdio: "ignore" });
@@ -27,3 +28,25 @@ test("Codex's empty placeholder is no new protected path, until something is put
   writeFileSync(join(folder, "config.toml"), "");
   expect([before.changed(), during.changed()]).toEqual([[folder], [folder]]);
 });
+
+test.each([true, false])(
+  "a thread that Codex began and never reported on is reopened if it was saved: %s",
+  async (saved) => {
+    const { places, starts } = fakes([[THREAD, { exit: 1 }], answer("ok")]);
+    const { session } = await start({}, { places, runner: "codex" });
+    const child = session.spawn({ message: "The-job" });
+    expect(await child.wait()).toMatchObject({ status: "errored" });
+    const day = join(places.env.HOME, ".codex/sessions/2027/01/01");
+    mkdirSync(day, { recursive: true });
+    writeFileSync(join(day, "rollout-thread-1.jsonl"), `${JSON.stringify(saved ? starts()[0].input : {})}\n`);
+    await child.followUp("Go on");
+    expect(await child.wait()).toMatchObject({ text: "ok" });
+    const { args, input } = starts()[1];
+    expect([args.includes("resume"), input.includes("The-job"), input.includes("Go on")]).toEqual([
+      saved,
+      !saved,
+      true,
+    ]);
+  },
+  60_000,
+);
