@@ -8,9 +8,10 @@ import { tell, tellWarning } from "../output.ts";
 export async function worker(flags: RunFlags): Promise<void> {
   const options = sessionOptions(flags);
   const { DefaultLogger, Runtime } = await fromSdk(import("@temporalio/worker"));
-  const logger = new DefaultLogger("WARN", ({ message, meta }) =>
-    tellWarning([message, meta?.error].filter(Boolean).join(": ")),
-  );
+  const logger = new DefaultLogger("WARN", ({ message, meta }) => {
+    // The worker's own queue is for steps alone.
+    if (!message.startsWith("No workflows registered")) tellWarning([message, meta?.error].filter(Boolean).join(": "));
+  });
   Runtime.install({
     logger,
     shutdownSignals: [],
