@@ -93,6 +93,19 @@ test("without the SDK, a worker and a spawn say what to install", async () => {
   expect((await covey(bare, "run", "go").ended).stdout).toContain("npm install @temporalio/client");
 });
 
+test("a run whose server stays away is suspended, with the reason", LONG, async () => {
+  await using server = await startTemporal();
+  const { model, covey, worker } = await stage(
+    { "/root": delegate({ tools: [] }), "*": [{ hang: true }] },
+    server.address,
+  );
+  await worker();
+  const run = covey(scratch(), "run", "go");
+  await expect.poll(() => model.requests.some(({ agent }) => agent === "/root/far")).toBe(true);
+  await server[Symbol.asyncDispose]();
+  expect((await run.ended).stderr).toMatch(/Can't use the Temporal server[\s\S]*covey resume/);
+});
+
 test("fifty agents finish while a worker is killed, the server restarts, and the client is killed", LONG, async () => {
   const STEPS = 5;
   await using server = await startTemporal({ onDisk: true });
