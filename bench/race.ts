@@ -17,8 +17,12 @@ const SLOW_SECONDS = 2.5;
 const CLOSE = 1.1;
 
 const ENVIRONMENT = {
-  ...{ ANTHROPIC_API_KEY: "dummy-key", OPENAI_API_KEY: "dummy-key" },
-  ...{ DO_NOT_TRACK: "1", PI_OFFLINE: "1", MASTRA_TELEMETRY_DISABLED: "1", LANGSMITH_TRACING: "false" },
+  ANTHROPIC_API_KEY: "dummy-key",
+  OPENAI_API_KEY: "dummy-key",
+  DO_NOT_TRACK: "1",
+  PI_OFFLINE: "1",
+  MASTRA_TELEMETRY_DISABLED: "1",
+  LANGSMITH_TRACING: "false",
 };
 
 export interface Job {

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codingTools, dream, openSession } from "../../src/index.ts";
-import { projectOf, readNotes } from "../../src/session/memory.ts";
+import { projectOf, readNotes } from "../../src/session/features/memory.ts";
 import { call, scriptedModel } from "../../src/testing/index.ts";
 import { scratch } from "../race.ts";
 import type { Workload } from "../report.ts";

@@ -2,9 +2,9 @@
 import { messageOf } from "../core/errors.ts";
 import { ROOT } from "../core/paths.ts";
 import { lettersOf } from "../core/state.ts";
-import { listen } from "../session/control-server.ts";
-import type { RunResult } from "../session/host.ts";
-import type { Session } from "../session/session.ts";
+import type { RunResult } from "../session/api/host.ts";
+import type { Session } from "../session/api/session.ts";
+import { listen } from "../session/control/server.ts";
 import { EXIT, exitCodeOf, tellError } from "./exit.ts";
 import type { RunFlags } from "./flags.ts";
 import { counted, durationOf, usageOf } from "./format.ts";

@@ -1,8 +1,8 @@
 /** What the end of a run means to whoever started it. */
 import type { Spend } from "../core/state.ts";
-import type { Budgets } from "../session/adjust.ts";
-import type { RunResult } from "../session/host.ts";
-import type { Settings } from "../session/settings.ts";
+import type { Budgets } from "../session/api/adjust.ts";
+import type { RunResult } from "../session/api/host.ts";
+import type { Settings } from "../session/setup/settings.ts";
 import { EXIT } from "./exit.ts";
 
 export interface Outcome {

@@ -197,8 +197,18 @@ function foldWork(state: State, agent: Agent, debt: Debt, event: Head): void {
 function addAgent(state: State, { agent: path, spec, time }: Head<"spawned">): void {
   const parent = state.agents.get(parentOf(path) ?? "");
   const agent: Agent = {
-    ...{ path, parent, spec, children: [], dependants: 0, begun: false, lastActive: time },
-    ...{ started: time, pausedMs: 0, toolCalls: 0, own: noSpend(), subtree: noSpend() },
+    path,
+    parent,
+    spec,
+    children: [],
+    dependants: 0,
+    begun: false,
+    lastActive: time,
+    started: time,
+    pausedMs: 0,
+    toolCalls: 0,
+    own: noSpend(),
+    subtree: noSpend(),
   };
   state.agents.set(path, agent);
   state.agentsById.set(spec.id, agent);
@@ -221,8 +231,15 @@ function setToWork(state: State, agent: Agent, { type, seq, time }: Head, asker:
   if (!agent.debt) {
     if (type === "mail" && asker === HOST) beginRun(state);
     agent.debt = {
-      ...{ seq, time, creditors: new Set(), answers: [], files: new Set(), calls: new Map() },
-      ...{ steps: 0, toolCalls: 0, rejections: 0 },
+      seq,
+      time,
+      creditors: new Set(),
+      answers: [],
+      files: new Set(),
+      calls: new Map(),
+      steps: 0,
+      toolCalls: 0,
+      rejections: 0,
     };
     state.busy.add(agent);
     countForOwner(state, agent, 1);

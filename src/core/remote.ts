@@ -61,8 +61,15 @@ export function foldRemote(state: State, event: Head): void {
   const debt = state.agents.get(event.agent)?.debt;
   if (debt && event.type === "remote_started") {
     debt.remote = {
-      ...{ run: event.run, seq: event.seq, batches: 0, heard: 0, lease: { tokens: 0, usd: 0 }, recalled: false },
-      ...{ needs: new Map(), answers: new Map(), saved: {} },
+      run: event.run,
+      seq: event.seq,
+      batches: 0,
+      heard: 0,
+      lease: { tokens: 0, usd: 0 },
+      recalled: false,
+      needs: new Map(),
+      answers: new Map(),
+      saved: {},
     };
   }
   if (!debt?.remote) return;

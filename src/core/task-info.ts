@@ -58,7 +58,15 @@ export function agentAsTask(agent: Agent, state: State, journal: EventSource): T
 export function jobAsTask(task: Task, state: State, output_file: string): TaskInfo {
   const { id, kind, description, owner, call, status, started, ended, pausedMs, spend } = task;
   return {
-    ...{ id, kind, description, owner, call, status, started, ended, output_file },
+    id,
+    kind,
+    description,
+    owner,
+    call,
+    status,
+    started,
+    ended,
+    output_file,
     paused_ms: pausedMs,
     tokens: spend.tokens,
     tool_calls: 0,

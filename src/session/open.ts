@@ -8,14 +8,14 @@ import { connectMcp } from "../tools/mcp/connect.ts";
 import { suspend } from "../tree/cancel.ts";
 import { createPolicy } from "../workspace/policy/policy.ts";
 import { createShell } from "../workspace/shell/shell.ts";
-import { recordSettings } from "./adjust.ts";
-import type { SessionOptions } from "./options.ts";
-import { addRoot, checkRoot } from "./root.ts";
+import { recordSettings } from "./api/adjust.ts";
+import { Session } from "./api/session.ts";
+import { addRoot, checkRoot } from "./casting/root.ts";
+import { trace } from "./features/tracing.ts";
 import { Runtime } from "./runtime.ts";
-import { Session } from "./session.ts";
-import { gather } from "./setup.ts";
+import type { SessionOptions } from "./setup/options.ts";
+import { gather } from "./setup/setup.ts";
 import { CRASH, findSession, replay } from "./stored.ts";
-import { trace } from "./tracing.ts";
 
 /** Opens a new session, or with `resume` a stored one. Nothing runs until it is asked to. */
 export async function openSession(options: SessionOptions = {}): Promise<Session> {

@@ -18,19 +18,19 @@ import { dispatch } from "../team/dispatch.ts";
 import type { McpConnection } from "../tools/mcp/connect.ts";
 import { Tree } from "../tree/tree.ts";
 import { gitFoldersOf } from "../workspace/git/folders.ts";
-import { builtInTools } from "./built-in-tools.ts";
-import { conclude } from "./conclude.ts";
-import { Isolation } from "./isolation.ts";
-import { Dreamer } from "./memory.ts";
-import { handedOver } from "./persona.ts";
-import { Prompts } from "./prompts.ts";
-import { programRunner } from "./runners.ts";
-import { RoleServers } from "./servers.ts";
-import type { Setup } from "./setup.ts";
-import { spawn } from "./spawn.ts";
-import { Temporal } from "./temporal.ts";
-import { Toolbox } from "./toolbox.ts";
-import { Workflows } from "./workflows.ts";
+import { builtInTools } from "./casting/built-in-tools.ts";
+import { handedOver } from "./casting/persona.ts";
+import { Prompts } from "./casting/prompts.ts";
+import { programRunner } from "./casting/runners.ts";
+import { spawn } from "./casting/spawn.ts";
+import { Toolbox } from "./casting/toolbox.ts";
+import { conclude } from "./concluding/conclude.ts";
+import { Isolation } from "./features/isolation.ts";
+import { Dreamer } from "./features/memory.ts";
+import { RoleServers } from "./features/servers.ts";
+import { Temporal } from "./features/temporal.ts";
+import { Workflows } from "./features/workflows.ts";
+import type { Setup } from "./setup/setup.ts";
 
 /** How long closing waits for work that ignores its cancellation. */
 const CLOSING_PATIENCE_MS = 30_000;
@@ -68,7 +68,11 @@ export class Runtime {
     this.shell = shell;
     this.mcp = mcp;
     this.tree = new Tree({
-      ...{ ...resources, clock, random, approve, limits: settings },
+      ...resources,
+      clock,
+      random,
+      approve,
+      limits: settings,
       workspace: workspaceOf(setup, resources.folder),
       runner: { run: (turn) => this.#run(turn) },
       dispatch: () => dispatch(this.tree),
@@ -83,7 +87,9 @@ export class Runtime {
     const toolOf = (agent: Agent, name: string) => this.#servers.toolOf(agent, name) ?? this.toolbox.get(name);
     this.#programs = programRunner(this, toolOf);
     this.#loop = new Loop({
-      ...{ shell, clock, limits: settings },
+      shell,
+      clock,
+      limits: settings,
       modelOf: (id) => setup.models.get(id),
       recall: ({ path }) =>
         markdownOf(recall(this.tree.journal.eventsOf(path)).filter(({ topic }) => topic !== "files")),

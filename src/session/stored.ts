@@ -10,8 +10,8 @@ import { isQuiet, State } from "../core/state.ts";
 import type { Settlement } from "../core/worktree.ts";
 import { SessionFolder, sessionsFolder } from "../journal/folder.ts";
 import type { JournalReader } from "../journal/reader.ts";
-import { openWorktrees } from "./isolation.ts";
-import type { Places } from "./options.ts";
+import { openWorktrees } from "./features/isolation.ts";
+import type { Places } from "./setup/options.ts";
 
 export const CRASH: Suspension = { reason: "crash", message: "Its process ended before the run did." };
 

@@ -1,6 +1,7 @@
 /** The one question in front of the user, and how far they are with it. */
-import type { Steerable } from "../session/remote.ts";
-import type { Session } from "../session/session.ts";
+
+import type { Session } from "../session/api/session.ts";
+import type { Steerable } from "../session/control/steerable.ts";
 import { approvalQuestion, type Choice, type Question, suspensionQuestion } from "./questions.ts";
 import { around, clip, dim, rule, tint } from "./views/text.ts";
 

@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { messageOf } from "../core/errors.ts";
-import type { Steerable } from "../session/remote.ts";
+import type { Steerable } from "../session/control/steerable.ts";
 import { homeOf } from "../session/stored.ts";
 
 export function openPanes(session: Steerable, complain: (text: string) => void): Disposable {

@@ -5,8 +5,8 @@ import { changeOf } from "../core/change.ts";
 import type { Decision, Suspension } from "../core/events.ts";
 import { ROOT } from "../core/paths.ts";
 import type { Approval } from "../core/state.ts";
-import type { Steerable } from "../session/remote.ts";
-import type { Session } from "../session/session.ts";
+import type { Session } from "../session/api/session.ts";
+import type { Steerable } from "../session/control/steerable.ts";
 import { changeRows } from "./views/change.ts";
 import { dim, hang, tint, wrap } from "./views/text.ts";
 

@@ -5,7 +5,7 @@ import { HOST } from "../core/paths.ts";
 import { type Agent, lettersOf } from "../core/state.ts";
 import { brief } from "../core/text.ts";
 import { type Entry, mailEntry, readTranscript, Transcript } from "../core/transcript.ts";
-import type { Steerable } from "../session/remote.ts";
+import type { Steerable } from "../session/control/steerable.ts";
 
 const KEPT = 50;
 const LONGEST_LINE = 200;

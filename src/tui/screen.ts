@@ -79,8 +79,12 @@ export function openScreen(scene: Scene): Screen {
   };
 
   const ink = render(createElement(View, { frame: { rows: [] }, onPress }), {
-    ...{ interactive: true, alternateScreen: true, incrementalRendering: true, exitOnCtrlC: false },
-    ...{ maxFps: 1000, kittyKeyboard: { mode: "auto" } },
+    interactive: true,
+    alternateScreen: true,
+    incrementalRendering: true,
+    exitOnCtrlC: false,
+    maxFps: 1000,
+    kittyKeyboard: { mode: "auto" },
   });
   stdin.on("data", onData).on("error", scene.hangUp);
   stdout.on("resize", draw).write(`\x1b[H${mouse(true)}`);

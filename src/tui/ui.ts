@@ -2,8 +2,8 @@
 import { messageOf } from "../core/errors.ts";
 import { ROOT } from "../core/paths.ts";
 import { isQuiet } from "../core/state.ts";
-import type { Steerable } from "../session/remote.ts";
-import type { Session } from "../session/session.ts";
+import type { Session } from "../session/api/session.ts";
+import type { Steerable } from "../session/control/steerable.ts";
 import { completionsOf, isCommand, runCommand } from "./commands.ts";
 import { Desk } from "./desk.ts";
 import { Editor } from "./editor.ts";

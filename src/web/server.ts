@@ -10,7 +10,7 @@ import type { AddressInfo } from "node:net";
 import { extname } from "node:path";
 import { describer } from "../cli/sessions.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
-import type { Places } from "../session/options.ts";
+import type { Places } from "../session/setup/options.ts";
 import { answer } from "./api.ts";
 
 /** This module is two folders deep, as source and when bundled. */

@@ -5,8 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { MailEvent } from "../core/envelope.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { JournalReader } from "../journal/reader.ts";
-import type { News } from "../session/control.ts";
-import { dial } from "../session/control-client.ts";
+import { dial } from "../session/control/client.ts";
+import type { News } from "../session/control/protocol.ts";
 import type { Message } from "./messages.ts";
 
 const HEADS_A_MESSAGE = 4096;

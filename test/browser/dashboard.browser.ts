@@ -6,7 +6,7 @@ import { join } from "node:path";
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { codingTools } from "../../src/index.ts";
-import { listen } from "../../src/session/control-server.ts";
+import { listen } from "../../src/session/control/server.ts";
 import { call } from "../../src/testing/index.ts";
 import { serveDashboard } from "../../src/web/server.ts";
 import { latch, next, scratch, spawn, start } from "../kit.ts";

@@ -42,8 +42,12 @@ test("--json prints every event once, and last the result with the whole tree's 
   const { stdout, stderr } = await cli("run", "--json", "Go");
   const events = jsonLines(stdout);
   expect(events.pop()).toEqual({
-    ...{ type: "result", session: idIn(stderr), status: "completed", text: "The answer." },
-    ...{ stop_reason: "done", partial: false },
+    type: "result",
+    session: idIn(stderr),
+    status: "completed",
+    text: "The answer.",
+    stop_reason: "done",
+    partial: false,
     usage: expect.objectContaining({ requests: 3, output_tokens: server.usage.output_tokens }),
   });
   expect(events).toEqual(jsonLines((await cli("export", "last")).stdout));

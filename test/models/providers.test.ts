@@ -4,8 +4,12 @@ import { ask, assistant, failureOf, open, result, user } from "./fixtures.ts";
 
 const mock = new LLMock({ port: 0, chunkSize: 4 });
 const usage = {
-  ...{ prompt_tokens: 120, completion_tokens: 30, input_tokens: 120, output_tokens: 30 },
-  ...{ promptTokenCount: 120, candidatesTokenCount: 30 },
+  prompt_tokens: 120,
+  completion_tokens: 30,
+  input_tokens: 120,
+  output_tokens: 30,
+  promptTokenCount: 120,
+  candidatesTokenCount: 30,
 };
 
 const visible = (content) => content.filter((part) => part.type !== "reasoning");

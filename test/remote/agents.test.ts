@@ -240,7 +240,9 @@ test("the budget holds while the session is away", async () => {
   const gate = latch();
   const tools = [simpleTool("work", () => gate.pass(""))];
   const { session, model, places } = await startRemote(() => ({ calls: work, usage: { output_tokens: 30_000 } }), {
-    ...{ tools, budget: 600_000, contextWindow: 1e6 },
+    tools,
+    budget: 600_000,
+    contextWindow: 1e6,
   });
   for (const name of "ab") session.spawn({ name, message: "go", tokenBudget: 1e7 });
   await expect.poll(() => model.requests.length).toBe(2);

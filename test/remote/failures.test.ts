@@ -17,8 +17,12 @@ const LONG = { timeout: 240_000 };
 async function stage(script, address = inject("temporal")) {
   const model = await startModelServer(byAgent(script));
   const machines = fleet({
-    ...{ COVEY_MODEL: "compatible/m", COVEY_BASE_URL: model.url, COVEY_PERMISSIONS: "full" },
-    ...{ COVEY_TEMPORAL: address, TEMPORAL_TASK_QUEUE: randomUUID(), COVEY_GIT_REMOTE: bareRepository() },
+    COVEY_MODEL: "compatible/m",
+    COVEY_BASE_URL: model.url,
+    COVEY_PERMISSIONS: "full",
+    COVEY_TEMPORAL: address,
+    TEMPORAL_TASK_QUEUE: randomUUID(),
+    COVEY_GIT_REMOTE: bareRepository(),
   });
   onTestFinished(async () => {
     await machines[Symbol.asyncDispose]();

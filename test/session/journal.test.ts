@@ -158,7 +158,10 @@ test.each([
       ];
     },
     {
-      ...{ places: scratch({ "notes.txt": "notes" }), delivery: "on-wait", permissions: "full", ...options },
+      places: scratch({ "notes.txt": "notes" }),
+      delivery: "on-wait",
+      permissions: "full",
+      ...options,
       tools: [...codingTools(), simpleTool("page", ({ n }) => `${"words ".repeat(400)} END OF PAGE ${n}`)],
     },
   );

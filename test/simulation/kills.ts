@@ -51,8 +51,14 @@ export async function survive(seed, count = () => {}, mostKills = 5) {
   await using server = await startModelServer((request) => pause(dice.below(20)).then(() => job(request)));
   const moments = Array.from({ length: mostKills }, () => ({ events: 1 + dice.below(45), ms: dice.below(25) }));
   const env = {
-    ...{ PATH: process.env.PATH, HOME, TMPDIR, ANTHROPIC_API_KEY: "dummy", OPENAI_API_KEY: "dummy" },
-    ...{ COVEY_HOME: home, COVEY_BASE_URL: server.url, COVEY_MODEL: PROVIDERS[seed % PROVIDERS.length] },
+    PATH: process.env.PATH,
+    HOME,
+    TMPDIR,
+    ANTHROPIC_API_KEY: "dummy",
+    OPENAI_API_KEY: "dummy",
+    COVEY_HOME: home,
+    COVEY_BASE_URL: server.url,
+    COVEY_MODEL: PROVIDERS[seed % PROVIDERS.length],
     COVEY_PERMISSIONS: "full",
   };
 

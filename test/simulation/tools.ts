@@ -23,7 +23,10 @@ export function toolsOf(world) {
   };
   const tool = (name, options, run) =>
     defineTool({
-      ...{ name, description: name, input, ...options },
+      name,
+      description: name,
+      input,
+      ...options,
       async run(args, context) {
         const { agent, call, signal } = context;
         world.tell("tool", { ...args, name, agent, call, mutates: !options.readOnly });

@@ -194,7 +194,10 @@ test("a command fails if any line of it or any part of a pipe does, and so does 
   });
   const result = await run();
   expect(statuses(result)).toEqual({
-    ...{ lines: "failed", pipe: "failed", checked: "failed", head: "failed" },
+    lines: "failed",
+    pipe: "failed",
+    checked: "failed",
+    head: "failed",
     allowed: "completed",
   });
   expect(result.nodes.head.text).toContain("left a pipe early");

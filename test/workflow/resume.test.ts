@@ -24,8 +24,11 @@ test("a resumed workflow runs only its failed and unfinished nodes", async () =>
 
 test("after an edit, only changed nodes and their dependants run again, and a stale agent is stopped", async () => {
   const nodes = {
-    ...{ same: { prompt: "same" }, edited: { prompt: "old" }, after: { needs: "edited", prompt: "after" } },
-    ...{ stale: { needs: "after", prompt: "hang" }, busy: { prompt: "hang" } },
+    same: { prompt: "same" },
+    edited: { prompt: "old" },
+    after: { needs: "edited", prompt: "after" },
+    stale: { needs: "after", prompt: "hang" },
+    busy: { prompt: "hang" },
   };
   const first = await flow({ nodes }, ({ task }) => (task === "hang" ? { hang: true } : "ok"));
   first.run().catch(() => {});

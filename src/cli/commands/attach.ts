@@ -1,6 +1,6 @@
 /** The terminal UI on a session of another process. */
 import { ROOT } from "../../core/paths.ts";
-import { connect } from "../../session/remote.ts";
+import { connect } from "../../session/control/steerable.ts";
 import { findAgent } from "../../tree/registry.ts";
 import { checkTerminal } from "../../tui/screen.ts";
 import { Ui } from "../../tui/ui.ts";

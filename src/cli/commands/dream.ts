@@ -1,5 +1,5 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { dream as dreamOn } from "../../session/dream.ts";
+import { dream as dreamOn } from "../../session/features/dream.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
 import { counted } from "../format.ts";
 import { print, tell, tellWarning } from "../output.ts";

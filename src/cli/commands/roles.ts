@@ -1,5 +1,5 @@
 import { brief } from "../../core/text.ts";
-import { gather } from "../../session/setup.ts";
+import { gather } from "../../session/setup/setup.ts";
 import { codingTools } from "../../tools/coding/index.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
 import { indent } from "../format.ts";

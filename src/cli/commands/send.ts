@@ -1,5 +1,5 @@
 import { ROOT } from "../../core/paths.ts";
-import { connect } from "../../session/remote.ts";
+import { connect } from "../../session/control/steerable.ts";
 import { findAgent } from "../../tree/registry.ts";
 import { print } from "../output.ts";
 

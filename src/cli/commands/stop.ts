@@ -1,4 +1,4 @@
-import { connect } from "../../session/remote.ts";
+import { connect } from "../../session/control/steerable.ts";
 import { findAgent } from "../../tree/registry.ts";
 import { print } from "../output.ts";
 

@@ -1,6 +1,6 @@
 /** The agents at work, redrawn in place. It stays away while a question waits for its answer. */
 import { brief } from "../../core/text.ts";
-import type { Session } from "../../session/session.ts";
+import type { Session } from "../../session/api/session.ts";
 import { doingOf, durationOf, placeOf, spendOf, spinnerFrame, table } from "../format.ts";
 import { paint } from "../output.ts";
 

@@ -1,5 +1,5 @@
 import { brief } from "../../core/text.ts";
-import type { Session } from "../../session/session.ts";
+import type { Session } from "../../session/api/session.ts";
 import { canAskHere } from "../approvals/approver.ts";
 import { paint, tell } from "../output.ts";
 import { LiveView } from "./live.ts";

@@ -1,6 +1,6 @@
 /** MCP has no receipts. A host that gave up on a call says so, though, and that can cross the answer on its way. */
 import type { RequestId } from "@modelcontextprotocol/server";
-import type { OutsideMail } from "../../session/outside-mail.ts";
+import type { OutsideMail } from "../../session/outside/mail.ts";
 
 const GRACE_MS = 1000;
 

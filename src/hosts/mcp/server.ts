@@ -3,8 +3,8 @@ import { CLIENT_CAPABILITIES_META_KEY, Server, type Tool } from "@modelcontextpr
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { onAbort } from "../../core/abort.ts";
 import type { ToolSchema } from "../../core/model.ts";
-import type { SessionOptions } from "../../session/options.ts";
-import { type OutsideRoot, openRoot } from "../../session/outside.ts";
+import { type OutsideRoot, openRoot } from "../../session/outside/root.ts";
+import type { SessionOptions } from "../../session/setup/options.ts";
 import { INSIDE } from "../inside.ts";
 import { Calls } from "./calls.ts";
 import { Questions } from "./questions.ts";

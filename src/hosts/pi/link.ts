@@ -1,7 +1,7 @@
 /** One Pi session as the root of one tree. */
 import { inert } from "../../cli/inert.ts";
 import { ROOT } from "../../core/paths.ts";
-import { type OutsideRoot, openRoot } from "../../session/outside.ts";
+import { type OutsideRoot, openRoot } from "../../session/outside/root.ts";
 import { sessionFolders } from "../../session/stored.ts";
 import { codingTools } from "../../tools/coding/index.ts";
 import type { Boundary, Context, Events, Pi, PiTool, Said } from "./api.ts";
@@ -21,7 +21,10 @@ export async function openLink(pi: Pi, context: Context): Promise<Link> {
   const tie = ties.map(({ data }) => data as Tie).findLast((each) => each.pi === sessionManager.getSessionId());
   const resume = tie && sessionFolders().find(({ id }) => id === tie.session)?.id;
   const root = await openRoot({
-    ...{ cwd, resume, model: model && idOf(model), tools: codingTools() },
+    cwd,
+    resume,
+    model: model && idOf(model),
+    tools: codingTools(),
     findModel: (name, { streamTimeout }) => findPiModel(context, name, streamTimeout * 1000),
     approve: hasUI ? dialogApprover(context) : undefined,
   });
@@ -54,7 +57,10 @@ export class Link {
 
   tools(): PiTool[] {
     return this.root.tools.map(({ name, description, inputSchema }) => ({
-      ...{ name, label: name, description, parameters: inputSchema },
+      name,
+      label: name,
+      description,
+      parameters: inputSchema,
       // Mail that a script's call took might never reach the model.
       exposure: "model-only",
       execute: async (_id, input, signal) => {

@@ -17,7 +17,10 @@ export function toPi(message: Message, author: Author): PiMessage[] {
       return message.content
         .filter((part) => part.type === "tool-result")
         .map(({ toolCallId, toolName, output }) => ({
-          ...{ role: "toolResult", timestamp, toolCallId, toolName },
+          role: "toolResult",
+          timestamp,
+          toolCallId,
+          toolName,
           content: resultOf(output),
           isError: output.type === "error-text",
         }));
@@ -57,7 +60,10 @@ export function replyOf({ content, stopReason, usage, api, provider, model }: An
 export function usageToPi(usage: Usage): PiUsage {
   const { input_tokens, output_tokens: output, cached_input_tokens: cacheRead, cache_write_tokens: cacheWrite } = usage;
   return {
-    ...{ input: input_tokens - cacheRead - cacheWrite, output, cacheRead, cacheWrite },
+    input: input_tokens - cacheRead - cacheWrite,
+    output,
+    cacheRead,
+    cacheWrite,
     totalTokens: input_tokens + output,
     cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: usage.usd ?? 0 },
   };

@@ -5,7 +5,7 @@ import { tellWarning } from "../../cli/output.ts";
 import type { Event } from "../../core/events.ts";
 import { depthOf, ROOT } from "../../core/paths.ts";
 import { type Agent, lineOf, type State, subtreeOf } from "../../core/state.ts";
-import type { Session } from "../../session/session.ts";
+import type { Session } from "../../session/api/session.ts";
 import type { Approver } from "../../tree/approvals.ts";
 import { decisionOf, dialogOf } from "../question.ts";
 import type { Context, Pi } from "./api.ts";

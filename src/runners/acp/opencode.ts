@@ -17,7 +17,9 @@ export function opencodeEnvironment({ bounds, env }: Visit): Environment {
   const asked = Object.entries(NEEDS).filter(([, needs]) => needs.every((ability) => allows(bounds, ability)));
   const isFree = bounds.mode === "full";
   const permission = {
-    ...{ "*": "deny", todowrite: "allow", external_directory: isFree ? "allow" : "ask" },
+    "*": "deny",
+    todowrite: "allow",
+    external_directory: isFree ? "allow" : "ask",
     ...Object.fromEntries(asked.map(([name]) => [name, "ask"])),
   };
   const given = JSON.parse(env.OPENCODE_CONFIG_CONTENT || "{}");

@@ -42,7 +42,9 @@ export function bridgeFor(tools: ToolSchema[], server: Server | undefined, reaso
           contextWindow: server.contextWindow,
           maxTokens: server.maxOutputTokens,
         },
-        ...{ reasoning, input: ["text", "image"], cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } },
+        reasoning,
+        input: ["text", "image"],
+        cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
       },
     ],
   };

@@ -82,7 +82,15 @@ export class Driver implements Runner {
     await meter.admit();
     const { signal } = meter;
     const visit: Visit = {
-      ...{ turn, runner, bounds, prompt, server, env, home, conversation, meter },
+      turn,
+      runner,
+      bounds,
+      prompt,
+      server,
+      env,
+      home,
+      conversation,
+      meter,
       model: spec.model === OWN_MODEL ? undefined : spec.model,
       folder: join(folder, spec.id),
       recorder: new Recorder(turn, history, meter),
@@ -98,7 +106,11 @@ export class Driver implements Runner {
   #runCalls(turn: Turn, { history }: Conversation): Promise<void> {
     const { shell, clock, limits, toolOf } = this.#parts;
     return runCalls({
-      ...{ turn, history, shell, clock, limits },
+      turn,
+      history,
+      shell,
+      clock,
+      limits,
       prompt: turn.journal.event<"prompt_stored">(turn.agent.spec.prompt).body,
       findTool: (name) => toolOf(turn.agent, name),
       handOff() {

@@ -152,7 +152,14 @@ export class Activity implements AsyncDisposable {
     if (isNew && mirror) await setUp(resident.desk, signal);
     const holder = { parent: agent, begun: true };
     return new WorkerTurn({
-      ...{ replica, terms, signal, mode, secrets, workspace, spill, outputFile },
+      replica,
+      terms,
+      signal,
+      mode,
+      secrets,
+      workspace,
+      spill,
+      outputFile,
       policies: [policyOf(terms), policy],
       slot: () => this.#slots.acquire(holder, signal),
       saveFiles: async (tools) =>

@@ -49,7 +49,9 @@ export async function poll(target: Target, parts: StepParts, bundle?: WorkflowBu
   }
 
   const shared = {
-    ...{ connection, namespace: target.namespace, activities: { step } },
+    connection,
+    namespace: target.namespace,
+    activities: { step },
     maxHeartbeatThrottleInterval: HEARTBEAT_MS,
     shutdownGraceTime: parts.limits.toolTimeout * 1000,
     maxConcurrentActivityTaskExecutions: parts.maxRunning,

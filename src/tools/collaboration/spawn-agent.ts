@@ -31,7 +31,12 @@ export const spawnParameters = z.object({
 export function spawnOptionsOf(input: z.output<typeof spawnParameters>): SpawnOptions {
   const { message, model, tools, isolation, merge, check, fork_turns } = input;
   return {
-    ...{ message, model, tools, isolation, merge, check },
+    message,
+    model,
+    tools,
+    isolation,
+    merge,
+    check,
     name: input.task_name,
     role: input.agent_type,
     forkTurns: fork_turns === "all" ? "all" : Number(fork_turns) || undefined,

@@ -62,7 +62,11 @@ export function layOut(plan: Plan): Layout {
   layout(graph);
   const { width = 0, height = 0 } = graph.graph();
   return {
-    ...{ width, height, node, isDense, places: new Map(plan.map(({ name }) => [name, graph.node(`#${name}`)])) },
+    width,
+    height,
+    node,
+    isDense,
+    places: new Map(plan.map(({ name }) => [name, graph.node(`#${name}`)])),
     edges: links.map((link) => ({ ...link, points: graph.edge(`#${link.from}`, `#${link.to}`).points })),
   };
 }

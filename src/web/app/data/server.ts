@@ -1,7 +1,7 @@
 /** The page's side of the server's routes. */
 import { useEffect, useState } from "react";
 import { messageOf } from "../../../core/errors.ts";
-import type { Command } from "../../../session/control.ts";
+import type { Command } from "../../../session/control/protocol.ts";
 import type { Message } from "../../messages.ts";
 
 const RETRY_MS = 1500;

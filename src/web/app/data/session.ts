@@ -4,7 +4,7 @@ import { messageOf } from "../../../core/errors.ts";
 import type { Event, EventType, Head } from "../../../core/events.ts";
 import { ROOT } from "../../../core/paths.ts";
 import { isQuiet } from "../../../core/state.ts";
-import type { Command } from "../../../session/control.ts";
+import type { Command } from "../../../session/control/protocol.ts";
 import type { Presence } from "../../messages.ts";
 import { Moment } from "./moment.ts";
 import { follow, request, useAnswer } from "./server.ts";
@@ -111,7 +111,12 @@ class Store {
     const isAtWork = !isReplay && !isQuiet(state) && !state.suspended;
     if (isAtWork && this.#presence === "closed") this.#assumeCrash();
     return {
-      ...{ id: this.#id, heads: this.#heads, moment, presence: this.#presence, problem: this.#problem, isReplay },
+      id: this.#id,
+      heads: this.#heads,
+      moment,
+      presence: this.#presence,
+      problem: this.#problem,
+      isReplay,
       now: isAtWork && !state.suspended ? Math.max(Date.now(), moment.time) : moment.time,
       canSteer: this.#presence === "steerable" && !isReplay && !this.#problem,
       seek: (count) => {

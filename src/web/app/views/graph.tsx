@@ -6,8 +6,16 @@ import { type Layout, type Plan, type Standing, standingOf, type Unit } from "..
 import { Glyph, type Tone } from "../parts/status.tsx";
 
 export const TONES: Record<Standing, Tone> = {
-  ...{ pending: "idle", queued: "idle", running: "running", completed: "good", failed: "bad" },
-  ...{ partial: "warn", unknown: "warn", suspended: "warn", stopped: "off", skipped: "off" },
+  pending: "idle",
+  queued: "idle",
+  running: "running",
+  completed: "good",
+  failed: "bad",
+  partial: "warn",
+  unknown: "warn",
+  suspended: "warn",
+  stopped: "off",
+  skipped: "off",
 };
 
 const MARGIN = 48;

@@ -22,8 +22,12 @@ export function AgentTree({ selected }: { selected?: Agent }) {
 
   const onKeyDown = (event: KeyboardEvent) => {
     const targets: Record<string, Agent | undefined> = {
-      ...{ ArrowDown: agents[at + 1], ArrowUp: agents[at - 1], Home: agents[0], End: agents.at(-1) },
-      ...{ ArrowLeft: selected?.parent, ArrowRight: selected?.children[0] },
+      ArrowDown: agents[at + 1],
+      ArrowUp: agents[at - 1],
+      Home: agents[0],
+      End: agents.at(-1),
+      ArrowLeft: selected?.parent,
+      ArrowRight: selected?.children[0],
     };
     if (!(event.key in targets)) return;
     event.preventDefault();

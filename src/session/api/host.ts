@@ -1,0 +1,123 @@
+/** The program outside the tree, as one more party that starts work and waits for results. */
+import { abortable } from "../../core/abort.ts";
+import { Refusal } from "../../core/errors.ts";
+import type { Suspension } from "../../core/events.ts";
+import { HOST, ROOT } from "../../core/paths.ts";
+import { OUTCOMES, type Result } from "../../core/result.ts";
+import type { Spawned, SpawnOptions } from "../../core/spawn.ts";
+import type { Usage } from "../../core/usage.ts";
+import { resume } from "../../tree/cancel.ts";
+import { resultAt, workSoFar } from "../../tree/settle.ts";
+import type { Tree } from "../../tree/tree.ts";
+import { TREE, until } from "../../tree/until.ts";
+import { type Target, type WaitOutcome, wait } from "../../tree/wait.ts";
+import { refreshRoot } from "../casting/root.ts";
+import type { Runtime } from "../runtime.ts";
+
+export interface WaitOptions {
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+/** The root's result, for a whole run. */
+export interface RunResult extends Result {
+  session: string;
+  /** Of the whole tree, also before a resume. */
+  usage: Usage;
+  /** Why the run stopped short. Running again with no prompt goes on with it. */
+  suspended?: Suspension;
+}
+
+export class Host {
+  readonly tree: Tree;
+  /** The host has started work in this process. */
+  hasStarted = false;
+  readonly #runtime: Runtime;
+  /** Spawns whose worktrees are still being made. */
+  readonly #arriving = new Set<Promise<unknown>>();
+  #arrivals = new AbortController();
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    this.tree = runtime.tree;
+  }
+
+  /** New work also continues whatever a suspension cut off. */
+  start<T>(work: () => T): T {
+    this.tree.signal.throwIfAborted();
+    if (!this.hasStarted) refreshRoot(this.#runtime);
+    this.hasStarted = true;
+    const started = work();
+    resume(this.tree);
+    return started;
+  }
+
+  spawn(options: SpawnOptions): Spawned {
+    const origin = { parent: this.tree.registry.root, owner: HOST, signal: this.#arrivals.signal };
+    const spawned = this.start(() => this.#runtime.spawn(origin, options));
+    if (!this.tree.state.agents.has(spawned.path)) {
+      const arrival: Promise<unknown> = spawned.accepted.catch(() => {}).then(() => this.#arriving.delete(arrival));
+      this.#arriving.add(arrival);
+    }
+    return spawned;
+  }
+
+  cancelArrivals(): void {
+    this.#arrivals.abort(new Refusal("The spawn was cancelled."));
+    this.#arrivals = new AbortController();
+  }
+
+  /** Throws if the session is suspended meanwhile, since no result can come then. */
+  async wait(targets: Target[] | undefined, { timeoutMs, signal: given }: WaitOptions): Promise<WaitOutcome> {
+    const { tree } = this;
+    const signal = given ? AbortSignal.any([given, tree.signal]) : tree.signal;
+    if (!targets && this.#arriving.size > 0) await abortable(Promise.all(this.#arriving), signal);
+    signal.throwIfAborted();
+    const outcome = await wait(tree, { waiter: HOST, targets, timeoutMs, signal });
+    await tree.journal.committed();
+    if (outcome.reason !== "suspended") return outcome;
+    throw new Refusal(`The session is suspended. ${tree.state.suspended?.message}`);
+  }
+
+  async waitAny(options: WaitOptions): Promise<Result | undefined> {
+    const [letter] = (await this.wait(undefined, options)).collected;
+    return letter && resultAt(this.tree.journal, letter.seq);
+  }
+
+  /** Resolves when the tree is quiet, or suspended. */
+  async finish(): Promise<RunResult> {
+    const { tree } = this;
+    if (this.#arriving.size > 0) await Promise.all(this.#arriving);
+    const attempt = () =>
+      tree.isQuiet || tree.state.suspended ? this.#runtime.workflows.amend(this.#runResult()) : undefined;
+    const result = await until(tree, [TREE], attempt, { signal: tree.signal });
+    await tree.journal.committed();
+    return result as RunResult;
+  }
+
+  #runResult(): RunResult {
+    const { state, journal, registry, parts } = this.tree;
+    const { root } = registry;
+    const { run, suspended } = state;
+    const results = run.results.map((seq) => resultAt(journal, seq));
+    const last = results.at(-1);
+    const texts = results.filter((each) => each === last || each.stop_reason === "done").map(({ text }) => text);
+    if (root.debt) texts.push(...workSoFar(journal, root, root.debt));
+    const cause = suspended && (suspended.reason === "budget" ? "budget_exceeded" : "interrupted");
+    return {
+      path: ROOT,
+      stop_reason: "done",
+      ...OUTCOMES.done,
+      tool_calls: 0,
+      duration_ms: 0,
+      ...last,
+      ...(cause && { stop_reason: cause, ...OUTCOMES.interrupted, suspended }),
+      text: texts.filter(Boolean).join("\n\n"),
+      files: [...new Set(results.flatMap(({ files }) => files))],
+      tokens: run.tokens,
+      budget: parts.limits.budget,
+      session: parts.folder.id,
+      usage: { ...run.usage },
+    };
+  }
+}

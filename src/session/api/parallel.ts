@@ -1,0 +1,29 @@
+import { messageOf } from "../../core/errors.ts";
+import { OUTCOMES, type Result } from "../../core/result.ts";
+import type { SpawnOptions } from "../../core/spawn.ts";
+import type { AgentHandle } from "./handle.ts";
+
+export type Query = string | SpawnOptions;
+
+/** Defaults for each query. `context` goes ahead of each message; `forkTurns` shares the root's history instead. */
+export type Shared = Partial<Omit<SpawnOptions, "message">> & { context?: string };
+
+export function parallel(
+  spawn: (options: SpawnOptions) => AgentHandle,
+  queries: Query[],
+  { context, ...defaults }: Shared = {},
+): Promise<Result[]> {
+  const ask = async (query: Query): Promise<Result> => {
+    const options = { ...defaults, ...(typeof query === "string" ? { message: query } : query) };
+    let path = "";
+    try {
+      const child = spawn({ ...options, message: [context, options.message].filter(Boolean).join("\n\n") });
+      path = child.path;
+      return await child.wait();
+    } catch (error) {
+      const nothing = { text: "", files: [], tool_calls: 0, tokens: 0, duration_ms: 0 };
+      return { path, stop_reason: "error", ...OUTCOMES.error, error: messageOf(error), ...nothing };
+    }
+  };
+  return Promise.all(queries.map(ask));
+}

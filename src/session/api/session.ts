@@ -1,0 +1,260 @@
+import { once } from "node:events";
+import type { Diagnostic } from "../../core/errors.ts";
+import type { Decision, Delta, Event, EventSource } from "../../core/events.ts";
+import { HOST, ROOT } from "../../core/paths.ts";
+import type { Result } from "../../core/result.ts";
+import type { SpawnOptions } from "../../core/spawn.ts";
+import { type Approval, isQuiet, type State } from "../../core/state.ts";
+import type { Usage } from "../../core/usage.ts";
+import type { SessionFolder } from "../../journal/folder.ts";
+import type { DreamResult } from "../../memory/dream.ts";
+import type { MergeOutcome } from "../../tools/collaboration/merge-agent.ts";
+import { attend, decide, type Question } from "../../tree/approvals.ts";
+import { stop, suspend } from "../../tree/cancel.ts";
+import { followUp } from "../../tree/mail.ts";
+import type { Tree } from "../../tree/tree.ts";
+import { BACKGROUND } from "../../tree/until.ts";
+import type { Workflow } from "../../workflow/builder.ts";
+import { askSupervisor } from "../concluding/consult.ts";
+import type { WorkflowOptions, WorkflowResult } from "../features/workflows.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Settings } from "../setup/settings.ts";
+import { type Budgets, setBudget, setModel } from "./adjust.ts";
+import { AgentHandle } from "./handle.ts";
+import { Host, type RunResult, type WaitOptions } from "./host.ts";
+import { parallel, type Query, type Shared } from "./parallel.ts";
+import { HostTasks } from "./tasks.ts";
+import { HostTeam } from "./team.ts";
+
+/** One tree of agents with one journal. */
+export class Session implements AsyncDisposable {
+  readonly id: string;
+  readonly settings: Readonly<Settings>;
+  /** What was skipped at the start and should be shown to the user, such as config that isn't trusted. */
+  readonly warnings: readonly string[];
+  /** Faults in role and skill files. */
+  readonly diagnostics: readonly Diagnostic[];
+  readonly tasks: HostTasks;
+  readonly team: HostTeam;
+  readonly #runtime: Runtime;
+  readonly #tree: Tree;
+  readonly #host: Host;
+  readonly #release: () => Promise<void>;
+  #closed?: Promise<void>;
+
+  constructor(runtime: Runtime, release: () => Promise<void>) {
+    this.id = runtime.tree.parts.folder.id;
+    this.settings = runtime.setup.settings;
+    this.warnings = runtime.setup.warnings;
+    this.diagnostics = runtime.setup.diagnostics;
+    this.#runtime = runtime;
+    this.#tree = runtime.tree;
+    this.#host = new Host(runtime);
+    this.tasks = new HostTasks(this.#host);
+    this.team = new HostTeam(this.#host, this.settings);
+    this.#release = release;
+  }
+
+  /** The live fold of the journal, for drawing. Don't change it. */
+  get state(): Readonly<State> {
+    return this.#tree.state;
+  }
+
+  /** For reading single events, and one agent's. */
+  get journal(): EventSource {
+    return this.#tree.journal;
+  }
+
+  /** Where it is on disk. */
+  get folder(): SessionFolder {
+    return this.#tree.parts.folder;
+  }
+
+  /** Of all agents, in all runs. */
+  get usage(): Usage {
+    return this.agent(ROOT).usage;
+  }
+
+  /**
+   * Gives the root a prompt, and resolves when the whole tree is quiet. A prompt sent meanwhile joins the run.
+   * With none, it continues what was cut off. A failure of the work is in the result; it rejects only for a bad
+   * prompt or model, or a journal that can't be written.
+   */
+  async run(prompt?: string): Promise<RunResult> {
+    const { tree, workflows } = this.#runtime;
+    if (prompt === undefined && workflows.isUnfinished) return await workflows.resume(this.#host);
+    this.#host.start(() => prompt === undefined || followUp(tree, HOST, tree.registry.root, prompt));
+    return await this.#host.finish();
+  }
+
+  /** Runs a workflow, or the file at a path, and resolves when the whole tree is quiet. It rejects only for a faulty workflow. */
+  runWorkflow<Outputs = Record<string, unknown>>(
+    workflow: Workflow<Outputs> | string,
+    options?: WorkflowOptions,
+  ): Promise<WorkflowResult<Outputs>> {
+    return this.#runtime.workflows.run(this.#host, workflow, options);
+  }
+
+  /** Your word on a node of the last workflow, for when it is resumed: run it again, or take it as done. */
+  markNode(node: string, word: "rerun" | "done"): void {
+    this.#runtime.workflows.mark(node, word);
+  }
+
+  /** Starts a child of the root, and returns at once. Its result comes to you, not to the root. */
+  spawn(options: SpawnOptions): AgentHandle {
+    return new AgentHandle(this.#host, this.#host.spawn(options));
+  }
+
+  /** Asks several children at once, and gives every outcome in order. It never rejects for one that failed. */
+  parallel(queries: Query[], shared?: Shared): Promise<Result[]> {
+    return parallel((options) => this.spawn(options), queries, shared);
+  }
+
+  /** By path or id. */
+  agent(target: string): AgentHandle {
+    const agent = this.#tree.registry.find(target);
+    return new AgentHandle(this.#host, { path: agent.path, id: agent.spec.id, accepted: Promise.resolve(agent) });
+  }
+
+  agents(): AgentHandle[] {
+    return [...this.#tree.state.agents.keys()].map((path) => this.agent(path));
+  }
+
+  /** The next result of your spawns and follow-ups, each once. Nothing after a timeout, or if none is owed. */
+  waitAny(options: WaitOptions = {}): Promise<Result | undefined> {
+    return this.#host.waitAny(options);
+  }
+
+  /** Hears each event from now on, once it is committed, and text as it streams. */
+  subscribe(listener: (event: Event | Delta) => void): Disposable {
+    const { feed } = this.#tree;
+    const guarded = (event: Event | Delta) => {
+      try {
+        listener(event);
+      } catch (error) {
+        // It is the host's own fault, and must not cut a commit short.
+        queueMicrotask(() => {
+          throw error;
+        });
+      }
+    };
+    feed.on("event", guarded).on("delta", guarded);
+    return { [Symbol.dispose]: () => void feed.off("event", guarded).off("delta", guarded) };
+  }
+
+  /**
+   * The journal after event `from`, and then events as they come. It ends when the tree is quiet, having waited for
+   * the first work in a new session. With `follow`, it ends only when the session closes.
+   */
+  async *events({ from = 0, follow = false } = {}): AsyncGenerator<Event> {
+    const { state, signal, feed, parts } = this.#tree;
+    // A connection of its own sees only what is committed, and can read on after the session has closed.
+    using journal = parts.folder.read();
+    for (let last = from; ; ) {
+      const wasClosed = signal.aborted;
+      for (const event of journal.events({ from: last })) {
+        last = event.seq;
+        yield event;
+      }
+      const hasWorked = this.#host.hasStarted || state.agents.values().some(({ begun }) => begun);
+      const isOver = !follow && hasWorked && (isQuiet(state) || state.suspended);
+      if (wasClosed || (isOver && last >= state.seq)) return;
+      if (last < state.seq) await parts.journal.committed().catch(() => {});
+      else await once(feed, "event", { signal }).catch(() => {});
+    }
+  }
+
+  /** The requests that wait for a decision. */
+  approvals(): Approval[] {
+    return [...this.#tree.state.approvals.values()].filter(({ decision }) => !decision);
+  }
+
+  decide(id: string, decision: Decision): void {
+    decide(this.#tree, id, decision);
+  }
+
+  /** Until this is disposed of, requests wait for `decide` even with no `approve`. */
+  attend(): Disposable {
+    return attend(this.#tree);
+  }
+
+  /** Has a new agent of a role decide a request. Call it from `approve`, for the requests that are that role's. */
+  askSupervisor(role: string, question: Question): Promise<Decision> {
+    return askSupervisor(this.#runtime, role, question);
+  }
+
+  /** Gives the root another model from its next turn on. Children keep theirs. */
+  setModel(name: string): void {
+    setModel(this.#runtime, name);
+  }
+
+  /** After a run was suspended at its budget, `run()` goes on under the new one. */
+  setBudget(budgets: Budgets): void {
+    setBudget(this.#runtime, budgets);
+  }
+
+  /** Replaces the root's history by a summary: now, or before its next request if it is at work. */
+  async compact(): Promise<RunResult> {
+    const tree = this.#tree;
+    const idle = !tree.registry.root.debt;
+    this.#host.start(() => {
+      tree.record(ROOT, { type: "compaction_asked", idle });
+      if (idle) tree.record(ROOT, { type: "woken" });
+    });
+    return await this.#host.finish();
+  }
+
+  /** Updates the project's memory if its gates are open, as a task that any run stops. */
+  dream(options?: { force?: boolean; dryRun?: boolean }): Promise<DreamResult> {
+    return this.#runtime.dreamer.dream(options);
+  }
+
+  /** Moves all foreground commands and children to the background, without restarting them. */
+  background(): void {
+    this.#tree.changes.emit(BACKGROUND);
+  }
+
+  /** Brings a finished agent's worktree into the workspace, as uncommitted changes. */
+  merge(target: string): Promise<MergeOutcome> {
+    const { registry, signal } = this.#tree;
+    return this.#runtime.isolation.mergeFinished(registry.find(target), registry.root, signal);
+  }
+
+  /** Takes an agent's last merge back. */
+  undoMerge(target: string): Promise<{ files: string[]; diffstat: string }> {
+    const { registry, signal } = this.#tree;
+    return this.#runtime.isolation.undo(registry.find(target), registry.root, signal);
+  }
+
+  /** Stops every agent and task. The session stays open. */
+  async stop(): Promise<void> {
+    this.#host.cancelArrivals();
+    await this.agent(ROOT).stop();
+  }
+
+  /** Stops what still runs or, with `suspend`, leaves it for a later process to continue. */
+  close({ suspend = false } = {}): Promise<void> {
+    this.#closed ??= this.#close(suspend);
+    return this.#closed;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  async #close(isSuspending: boolean): Promise<void> {
+    const tree = this.#tree;
+    this.#host.cancelArrivals();
+    try {
+      if (tree.signal.aborted) return;
+      if (!isSuspending && !tree.state.suspended && !isQuiet(tree.state)) stop(tree, tree.registry.root);
+      suspend(tree, { reason: "signal", message: "It was closed before the run ended." });
+      await tree.journal.committed();
+      // Whoever waited for what just ended reads its result first.
+      await new Promise(setImmediate);
+    } finally {
+      await this.#runtime.end();
+      await this.#release();
+    }
+  }
+}

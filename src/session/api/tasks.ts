@@ -1,0 +1,67 @@
+import type { Job } from "../../core/task.ts";
+import { agentAsTask, jobAsTask, type TaskInfo } from "../../core/task-info.ts";
+import { findTarget } from "../../tools/collaboration/targets.ts";
+import { outputFileOf, outputOf } from "../../tools/tasks/task-output.ts";
+import { stop } from "../../tree/cancel.ts";
+import type { Tree } from "../../tree/tree.ts";
+import type { Target } from "../../tree/wait.ts";
+import type { OutputPage } from "../../workspace/output.ts";
+import type { Host, WaitOptions } from "./host.ts";
+
+/** The host's view of all background work. An agent's id is its task id. */
+export class HostTasks {
+  readonly #host: Host;
+  readonly #tree: Tree;
+
+  constructor(host: Host) {
+    this.#host = host;
+    this.#tree = host.tree;
+  }
+
+  /** Oldest first. */
+  list(): TaskInfo[] {
+    const { agents, tasks } = this.#tree.state;
+    const all = [...agents.values().filter(({ parent }) => parent), ...tasks.values()];
+    return all.map((each) => this.#infoOf(each)).sort((a, b) => a.started - b.started);
+  }
+
+  /** This also brings an agent's output file up to date. */
+  get(id: string): TaskInfo {
+    const target = this.#find(id);
+    return { ...this.#infoOf(target), output_file: outputFileOf(this.#tree, target) };
+  }
+
+  /** A bounded page from `offset` on, with the offset of the next. */
+  output(id: string, { offset = 0 } = {}): OutputPage {
+    return outputOf(this.#tree, this.#find(id), offset);
+  }
+
+  /** Runs the host's own work as a task. No agent is told of it. */
+  launch(job: Job): TaskInfo {
+    const { tasks, registry } = this.#tree;
+    return this.get(this.#host.start(() => tasks.launch(registry.root, { ...job, silent: true })));
+  }
+
+  /** How it stands once it has ended, or when the time is up. */
+  async wait(id: string, options: WaitOptions = {}): Promise<TaskInfo> {
+    await this.#host.wait([this.#find(id)], options);
+    return this.get(id);
+  }
+
+  /** Its owner is told. */
+  async stop(id: string): Promise<void> {
+    const target = this.#find(id);
+    if ("path" in target) stop(this.#tree, target);
+    else this.#tree.tasks.stop(target, { silent: false });
+    await this.#tree.journal.committed();
+  }
+
+  #find(id: string): Target {
+    return findTarget(this.#tree, id, this.#tree.registry.root.path);
+  }
+
+  #infoOf(target: Target): TaskInfo {
+    const { state, journal, tasks } = this.#tree;
+    return "path" in target ? agentAsTask(target, state, journal) : jobAsTask(target, state, tasks.fileOf(target.id));
+  }
+}

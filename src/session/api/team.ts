@@ -1,0 +1,83 @@
+import { Refusal } from "../../core/errors.ts";
+import { HOST } from "../../core/paths.ts";
+import type { Item, ItemStatus } from "../../core/team.ts";
+import { createItem, type ItemChange, type NewItem, updateItem } from "../../team/board.ts";
+import { requestShutdown, respond } from "../../team/requests.ts";
+import type { Tree } from "../../tree/tree.ts";
+import type { Settings } from "../setup/settings.ts";
+import type { Host } from "./host.ts";
+
+export interface BoardItem {
+  id: number;
+  title: string;
+  status: ItemStatus;
+  owner?: string;
+  blocks: number[];
+  blocked_by: number[];
+}
+
+export function checkTeamIsOn({ team }: Settings): void {
+  if (!team) throw new Refusal("Teammates and the board need the option team, or --team.");
+}
+
+/** The host as a team's lead. */
+export class HostTeam {
+  readonly #host: Host;
+  readonly #tree: Tree;
+  readonly #settings: Settings;
+
+  constructor(host: Host, settings: Settings) {
+    this.#host = host;
+    this.#tree = host.tree;
+    this.#settings = settings;
+  }
+
+  members(): { path: string; colour?: string }[] {
+    return this.#tree.state.team.members.map(({ path, spec }) => ({ path, colour: spec.teammate?.colour }));
+  }
+
+  items(): BoardItem[] {
+    return [...this.#tree.state.team.items.values()].map(viewOf);
+  }
+
+  createItem(item: NewItem): BoardItem {
+    return viewOf(this.#act(() => createItem(this.#tree, HOST, item)));
+  }
+
+  updateItem(id: number, change: ItemChange): BoardItem {
+    return viewOf(this.#act(() => updateItem(this.#tree, HOST, id, change)));
+  }
+
+  /** Resolves once the teammate has ended its turn. One that gave no answer has not approved. */
+  async requestShutdown(target: string, why = "Please shut down."): Promise<{ approved: boolean; reason?: string }> {
+    const { registry, journal, state } = this.#tree;
+    const [teammate, from] = [registry.find(target), state.seq];
+    const id = this.#act(() => requestShutdown(this.#tree, HOST, teammate, why));
+    await this.#host.wait([teammate], {});
+    for (const event of journal.eventsOf(teammate.path, { from })) {
+      if (event.type === "team_response" && event.id === id) return { approved: event.approve, reason: event.body };
+    }
+    return { approved: false };
+  }
+
+  /** The plans of your own teammates that await your answer. */
+  plans(): { id: string; from: string; plan: string }[] {
+    const { state, journal } = this.#tree;
+    const open = [...state.team.requests.values()].filter(({ to }) => to === HOST);
+    return open.map(({ id, from, seq }) => ({ id, from, plan: journal.event<"team_request">(seq).body }));
+  }
+
+  answerPlan(id: string, { approve, feedback }: { approve: boolean; feedback?: string }): void {
+    this.#act(() => respond(this.#tree, HOST, { id, kind: "plan", approve, text: feedback }));
+  }
+
+  #act<T>(action: () => T): T {
+    checkTeamIsOn(this.#settings);
+    return this.#host.start(action);
+  }
+}
+
+function viewOf({ id, title, status, owner, blocks, blockedBy }: Item): BoardItem {
+  const ids = (items: Set<Item>) => [...items].map((item) => item.id);
+  return { id, title, status, owner, blocks: ids(blocks), blocked_by: ids(blockedBy) };
+}

@@ -1,0 +1,46 @@
+/** Builds each distinct prompt once, and stores it once. */
+import { hash } from "node:crypto";
+import type { Prompt } from "../../core/model.ts";
+import { ROOT } from "../../core/paths.ts";
+import type { Role } from "../../core/role.ts";
+import type { Tool } from "../../core/tool.ts";
+import type { Tree } from "../../tree/tree.ts";
+import type { Setup } from "../setup/setup.ts";
+import { systemPromptOf } from "./system-prompt.ts";
+
+export class Prompts {
+  readonly #tree: Tree;
+  readonly #setup: Setup;
+  readonly #built = new Map<string, number>();
+
+  constructor(tree: Tree, setup: Setup) {
+    this.#tree = tree;
+    this.#setup = setup;
+  }
+
+  /** The number of the event that has the prompt. */
+  of(role: Role, tools: Tool[], { isRoot }: { isRoot: boolean }): number {
+    const names = tools.map(({ name }) => name);
+    const key = `${isRoot} ${names} ${role.name}`;
+    const seq =
+      this.#built.get(key) ??
+      this.store({ system: systemPromptOf(this.#setup, role, { isRoot, tools: names }), tools });
+    this.#built.set(key, seq);
+    return seq;
+  }
+
+  at(seq: number): Prompt {
+    return this.#tree.journal.event<"prompt_stored">(seq).body;
+  }
+
+  store({ system, tools }: Prompt): number {
+    const body = {
+      system,
+      tools: tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema })),
+    };
+    const digest = hash("sha256", JSON.stringify(body), "base64url");
+    return (
+      this.#tree.state.prompts.get(digest) ?? this.#tree.record(ROOT, { type: "prompt_stored", hash: digest, body }).seq
+    );
+  }
+}

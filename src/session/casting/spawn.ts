@@ -1,0 +1,127 @@
+/** The one spawn path. Whatever can fail comes before the first event, so a failed spawn leaves nothing behind. */
+import { posix } from "node:path";
+import { briefingOf } from "../../agent/briefing.ts";
+import { checkSchema } from "../../agent/output.ts";
+import { PERMISSION_MODES } from "../../core/authority.ts";
+import { Refusal } from "../../core/errors.ts";
+import type { AgentSpec, Persona } from "../../core/events.ts";
+import { REASONING_EFFORTS } from "../../core/model.ts";
+import type { Role } from "../../core/role.ts";
+import type { Origin, Spawned, SpawnOptions } from "../../core/spawn.ts";
+import { type Agent, callKey } from "../../core/state.ts";
+import type { Worktree } from "../../core/worktree.ts";
+import { findRole } from "../../roles/listing.ts";
+import { checkText, followUp, notice, report } from "../../tree/mail.ts";
+import { checkTeamIsOn } from "../api/team.ts";
+import type { Runtime } from "../runtime.ts";
+import { narrowest, personaIn } from "./persona.ts";
+import { castChild } from "./runners.ts";
+import { checkKnown, matches } from "./toolbox.ts";
+
+const COLOURS = ["cyan", "magenta", "yellow", "green", "blue", "red"];
+
+export function spawn(runtime: Runtime, origin: Origin, given: SpawnOptions): Spawned {
+  const { tree, setup } = runtime;
+  const { parent, owner, call } = origin;
+  const earlier = call === undefined ? undefined : tree.state.agentsByCall.get(callKey(parent.path, call));
+  if (earlier) return { path: earlier.path, id: earlier.spec.id, accepted: Promise.resolve(earlier) };
+
+  origin.signal.throwIfAborted();
+  const options = { ...given, teammate: given.teammate || given.planRequired };
+  if (options.teammate) checkTeamIsOn(setup.settings);
+  checkOptions(parent, options);
+  const role = options.forkTurns === "all" ? undefined : findRole(setup.roles, options.role || "default");
+  const persona = role ? castChild(runtime, role, parent, options) : castFork(runtime, parent, options);
+  const isolation = options.isolation ?? role?.isolation;
+  const isRemote = isolation === "remote";
+  const isIsolated = isRemote ? runtime.temporal.admit(parent, role, options) : isolation === "worktree";
+  if (options.merge && !isIsolated) {
+    throw new Refusal('merge needs isolation: "worktree". Without it, a child edits your files directly.');
+  }
+
+  const name = options.name || (role && role.name !== "default" ? role.name : "agent");
+  const place = tree.registry.hold(origin, name, options.teammate ? "t" : "a");
+  const { path, id } = place;
+  // Siblings of one step fork from its reply, whichever of their calls have been answered by now.
+  const until = (parent.debt?.calls.size && parent.lastReply) || tree.state.seq;
+
+  const commit = (worktree?: Worktree): Agent => {
+    using _place = place;
+    const colour = COLOURS[tree.state.team.members.length % COLOURS.length] ?? "";
+    const spec: AgentSpec = {
+      id,
+      owner,
+      call,
+      worktree,
+      ...persona(),
+      remote: isRemote ? runtime.temporal.placeOf(id) : undefined,
+      budget: options.tokenBudget ?? Math.floor(tree.budget.left / 4),
+      fork: options.forkTurns ? { until, turns: options.forkTurns } : undefined,
+      server_tools: role ? serverToolsOf(role, options.tools) : parent.spec.server_tools,
+      output_schema: options.outputSchema,
+      check: options.check || undefined,
+      check_env: options.checkEnv,
+      merge: options.merge || undefined,
+      teammate: options.teammate ? { colour, plan_required: options.planRequired } : undefined,
+    };
+    tree.record(path, { type: "spawned", spec });
+    const agent = tree.registry.find(path);
+    const briefing = briefingOf(spec, isRemote ? "on another machine" : tree.workspaceOf(agent).root);
+    if (briefing) notice(tree, agent, briefing);
+    for (const each of origin.reports ?? []) report(tree, agent, each);
+    followUp(tree, owner, agent, options.message);
+    return agent;
+  };
+  if (!isIsolated) return { path, id, accepted: Promise.resolve(commit()) };
+
+  const accepted = runtime.isolation.create(parent, `${id}-${posix.basename(path)}`, origin.signal, commit);
+  tree.chore(accepted.finally(() => place[Symbol.dispose]()));
+  return { path, id, accepted };
+}
+
+export function serverToolsOf(role: Role, replacement?: string[]): string[] | undefined {
+  return role.mcpServers && (replacement ?? role.tools ?? ["*"]);
+}
+
+/** An exact fork sends its parent's very request, so it can differ only in what is enforced at dispatch. */
+function castFork(
+  { setup, prompts }: Runtime,
+  parent: Agent,
+  options: SpawnOptions,
+): () => Persona & Pick<AgentSpec, "tools"> {
+  const persona = personaIn(parent.spec);
+  const obstacle =
+    (options.role && findRole(setup.roles, options.role).name !== persona.role && "has your role") ||
+    (options.model && setup.models.get(options.model).id !== persona.model && "has your model") ||
+    (options.reasoningEffort && options.reasoningEffort !== persona.reasoning && "has your reasoning effort") ||
+    ((parent.lastReply === undefined || parent.spec.outside || parent.spec.runner) &&
+      `needs a history that Covey has run, and ${parent.path} has none`);
+  if (obstacle) {
+    throw new Refusal(`An exact fork ${obstacle}. For a digest of the last turns instead, use fork_turns: "3".`);
+  }
+  const names = options.tools && prompts.at(persona.prompt).tools.map(({ name }) => name);
+  if (names) checkKnown(options.tools ?? [], names);
+  const tools = names?.filter((name) => matches(options.tools, name));
+  return () => ({ ...persona, tools, permissions: narrowest(persona.permissions, options.permissions) });
+}
+
+function checkOptions(parent: Agent, options: SpawnOptions): void {
+  const { message, forkTurns, outputSchema, tokenBudget } = options;
+  checkText(message);
+  if (outputSchema !== undefined) checkSchema(outputSchema);
+  if (forkTurns && parent.spec.fork?.turns === "all") {
+    throw new Refusal("You are a fork, and can't fork again. Do the work yourself, or spawn without fork_turns.");
+  }
+  const isCount = (value: unknown) => Number.isInteger(value) && Number(value) > 0;
+  const validity = {
+    tokenBudget: isCount(tokenBudget),
+    forkTurns: forkTurns === "all" || isCount(forkTurns),
+    isolation: options.isolation === "worktree" || options.isolation === "remote",
+    permissions: PERMISSION_MODES.some((mode) => mode === options.permissions),
+    reasoningEffort: REASONING_EFFORTS.some((effort) => effort === options.reasoningEffort),
+  };
+  for (const [name, isValid] of Object.entries(validity)) {
+    const value = options[name as keyof SpawnOptions];
+    if (value !== undefined && !isValid) throw new Refusal(`${name} can't be ${JSON.stringify(value)}.`);
+  }
+}

@@ -1,0 +1,147 @@
+/** Ties worktrees to the life of their agents. */
+import { join, relative } from "node:path";
+import { Refusal } from "../../core/errors.ts";
+import type { Event } from "../../core/events.ts";
+import type { Environment } from "../../core/shell.ts";
+import { type Agent, lineOf, subtreeOf } from "../../core/state.ts";
+import { someOf } from "../../core/text.ts";
+import type { Worktree } from "../../core/worktree.ts";
+import type { MergeOutcome } from "../../tools/collaboration/merge-agent.ts";
+import type { Findings } from "../../tree/settle.ts";
+import type { WorktreeOptions, Worktrees } from "../../workspace/git/worktrees.ts";
+import { checkFailure, runCheck, runCommand } from "../concluding/commands.ts";
+import type { Runtime } from "../runtime.ts";
+
+export async function openWorktrees(
+  home: string,
+  env: Environment,
+  more?: Partial<WorktreeOptions>,
+): Promise<Worktrees> {
+  const { createWorktrees } = await import("../../workspace/git/worktrees.ts");
+  return createWorktrees({ folder: join(home, "worktrees"), env, ...more });
+}
+
+export class Isolation {
+  readonly #runtime: Runtime;
+  #opened?: Promise<Worktrees>;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    runtime.tree.feed.on("event", (event) => this.#tidyAfter(event));
+  }
+
+  /** Hands a new worktree to `commit`, or removes it again if the spawn was cancelled meanwhile. */
+  async create(
+    parent: Agent,
+    name: string,
+    signal: AbortSignal,
+    commit: (worktree: Worktree) => Agent,
+  ): Promise<Agent> {
+    const worktrees = await this.#worktrees();
+    await this.reopen(parent, signal);
+    const worktree = await worktrees.create(this.#runtime.tree.workspaceOf(parent), name, signal);
+    try {
+      signal.throwIfAborted();
+      return commit(worktree);
+    } catch (error) {
+      await worktrees.discard(worktree);
+      throw error;
+    }
+  }
+
+  /** The worktree that the agent works in is removed while it has nothing new, so it may have to come back. */
+  async reopen(agent: Agent, signal: AbortSignal): Promise<void> {
+    const worktree = lineOf(agent).find(({ spec }) => spec.worktree)?.spec.worktree;
+    if (worktree) await (await this.#worktrees()).reopen(worktree, signal);
+  }
+
+  async settle(agent: Agent): Promise<Findings> {
+    const { worktree } = agent.spec;
+    if (!worktree) return {};
+    if (agent.spec.remote) await this.#runtime.temporal.rest(agent);
+    // A descendant may still be at work in the folder.
+    if (
+      subtreeOf(agent)
+        .drop(1)
+        .some(({ debt }) => debt)
+    )
+      return { branch: worktree.branch };
+    const { branch, diffstat, doubt, files, kept } = await (await this.#worktrees()).settle(worktree);
+    return {
+      branch,
+      diffstat,
+      doubt,
+      files: inWorkspace(worktree, files),
+      worktree: kept ? worktree.folder : undefined,
+    };
+  }
+
+  /** Merges an agent that has finished. */
+  async mergeFinished(child: Agent, into: Agent, signal: AbortSignal): Promise<MergeOutcome> {
+    if (child.debt) throw new Refusal(`${child.path} is still at work. Wait for its result first.`);
+    const outcome = await this.merge(child, into, signal);
+    if (!child.debt) await this.settle(child);
+    return outcome;
+  }
+
+  async merge(child: Agent, into: Agent, signal: AbortSignal): Promise<MergeOutcome> {
+    const { tree } = this.#runtime;
+    const [worktree, worktrees] = await this.#prepare(child, into, signal);
+    const check = child.spec.check ? (checking: AbortSignal) => runCheck(this.#runtime, child, checking) : undefined;
+    const result = await worktrees.merge(worktree, tree.workspaceOf(into), { check, signal });
+    if (result.outcome === "check_failed") return checkFailure(child, result.output);
+    if (result.outcome === "conflict") {
+      const problem = `The work conflicts with changes made meanwhile in: ${someOf(result.files)}.`;
+      return { outcome: "merge_conflict", problem, feedback: `${problem}\n${result.advice}` };
+    }
+    const files = inWorkspace(worktree, result.files);
+    if (!result.already) tree.record(into.path, { type: "merged", child: child.path, files });
+    return { ...result, files };
+  }
+
+  async undo(child: Agent, into: Agent, signal: AbortSignal): Promise<{ files: string[]; diffstat: string }> {
+    const { tree } = this.#runtime;
+    const [worktree, worktrees] = await this.#prepare(child, into, signal);
+    const changes = await worktrees.undo(worktree, tree.workspaceOf(into));
+    const files = inWorkspace(worktree, changes.files);
+    tree.record(into.path, { type: "merged", child: child.path, files, undone: true });
+    return { ...changes, files };
+  }
+
+  async #prepare({ path, spec }: Agent, into: Agent, signal: AbortSignal): Promise<[Worktree, Worktrees]> {
+    if (!spec.worktree) throw new Refusal(`${path} has no worktree. Its changes are already in its parent's files.`);
+    if (this.#runtime.tree.modeOf(into) === "read-only")
+      throw new Refusal("A merge changes files, which read-only mode forbids.");
+    await this.reopen(into, signal);
+    return [spec.worktree, await this.#worktrees()];
+  }
+
+  /** An interrupt or a stop gives its result at once, so the work is committed afterwards. */
+  #tidyAfter(event: Event): void {
+    if (event.type !== "agent_result" || !["interrupted", "stopped"].includes(event.stop_reason)) return;
+    const { tree } = this.#runtime;
+    const agent = tree.registry.find(event.agent);
+    if (agent.spec.worktree && !agent.debt) tree.chore(this.settle(agent));
+  }
+
+  #worktrees(): Promise<Worktrees> {
+    const runtime = this.#runtime;
+    const { home, env, settings } = runtime.setup;
+    const command = settings.worktreeSetup;
+    this.#opened ??= openWorktrees(home, env, {
+      createCommand: settings.worktreeCommand,
+      async setup(workspace, signal) {
+        if (!command) return;
+        const spec = { command, workspace, signal, purpose: "setup", configured: true };
+        const { failed, text } = await runCommand(runtime, runtime.tree.registry.root, spec);
+        if (failed) throw new Refusal(`The set-up command \`${command}\` failed:\n${text}`);
+      },
+    });
+    return this.#opened;
+  }
+}
+
+/** Git names files from the top of the repository, and tools from the workspace. */
+function inWorkspace({ folder, workspace }: Worktree, files: string[]): string[] {
+  return files.map((file) => relative(workspace.root, join(folder, file)));
+}

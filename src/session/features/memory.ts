@@ -1,0 +1,94 @@
+/** Ties Dream to sessions: which project one belongs to, the notes that it starts with, and dreaming while it is idle. */
+import { existsSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { messageOf, Refusal } from "../../core/errors.ts";
+import type { Project } from "../../core/events.ts";
+import type { Job } from "../../core/task.ts";
+import type { DreamOptions, DreamParts, DreamResult } from "../../memory/dream.ts";
+import { shutGate } from "../../memory/gates.ts";
+import { notesOf } from "../../memory/pages.ts";
+import { Shelf } from "../../memory/shelf.ts";
+import { projectFolders } from "../../roles/files.ts";
+import { gitFoldersOf } from "../../workspace/git/folders.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Setup } from "../setup/setup.ts";
+import { sessionFolders } from "../stored.ts";
+
+/** A process that exits after its run is gone by then. */
+const IDLE_MS = 1000;
+
+/** A worktree counts as the repository that it belongs to. A submodule is a project of its own. */
+export function projectOf(cwd: string): Project {
+  const top = projectFolders(cwd).at(-1) ?? cwd;
+  const [shared, worktree] = gitFoldersOf(top);
+  // A bare repository has no checkout, and shares its parent folder with strangers.
+  const root = shared && worktree ? (basename(shared) === ".git" ? dirname(shared) : shared) : top;
+  return { root, folder: relative(top, cwd) };
+}
+
+/** A damaged memory never stops a session. `covey dream` names the cause. */
+export function readNotes(home: string, { root }: Project): string {
+  return notesOf(new Shelf(home, root).pages({ lenient: true }));
+}
+
+export function dreamPartsOf({ home, cwd, project: { root }, settings, clock }: Setup): DreamParts {
+  return {
+    shelf: new Shelf(home, root),
+    project: root,
+    checkout: existsSync(join(root, ".git")) ? root : (projectFolders(cwd).at(-1) ?? cwd),
+    isOn: settings.dream,
+    clock,
+    sessions: () => sessionFolders({ home }),
+  };
+}
+
+/** Dreams as a task that no model hears of. It gives way to any run. */
+export class Dreamer {
+  readonly #runtime: Runtime;
+  #timer?: Disposable;
+  readonly #tasks = new Set<string>();
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    const { tree, setup } = runtime;
+    tree.signal.addEventListener("abort", () => this.#timer?.[Symbol.dispose]());
+    tree.feed.on("event", ({ type }) => {
+      for (const id of this.#tasks) {
+        if (tree.isQuiet) break;
+        this.#tasks.delete(id);
+        const task = tree.state.tasks.get(id);
+        if (task?.status === "running") tree.tasks.stop(task, { silent: true });
+      }
+      if (type !== "agent_result" || !setup.settings.dream || !tree.isQuiet) return;
+      this.#timer?.[Symbol.dispose]();
+      // A failure shows as the task's, and one that a run prevented is tried after that run.
+      this.#timer = setup.clock.after(IDLE_MS, () => this.dream().catch(() => {}));
+    });
+  }
+
+  async dream({ force, dryRun }: Pick<DreamOptions, "force" | "dryRun"> = {}): Promise<DreamResult> {
+    const { tree, setup } = this.#runtime;
+    if (!tree.isQuiet) throw new Refusal("Covey doesn't dream during a run.");
+    const parts = { ...dreamPartsOf(setup), self: tree.parts.folder.id };
+    const shut = force ? undefined : shutGate(parts);
+    if (shut) return { dreamt: false, ...shut };
+
+    const { promise, resolve, reject } = Promise.withResolvers<DreamResult>();
+    const run: Job["run"] = async ({ signal, progress }) => {
+      try {
+        const { dream } = await import("../../memory/dream.ts");
+        const result = await dream(parts, { force, dryRun, signal, progress });
+        resolve(result);
+        return {
+          text: result.dreamt ? [`Read ${result.sessions} sessions.`, ...result.skipped].join("\n") : result.reason,
+        };
+      } catch (error) {
+        reject(signal.aborted ? new Refusal("The dream was stopped. The memory is as it was.") : error);
+        return { text: messageOf(error), failed: true };
+      }
+    };
+    const job = { kind: { name: "dream", letter: "d" }, description: "Update the project's memory", run };
+    this.#tasks.add(tree.tasks.launch(tree.registry.root, { ...job, service: true, silent: true }));
+    return await promise;
+  }
+}

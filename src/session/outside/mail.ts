@@ -1,0 +1,86 @@
+/** An outside root's mailbox. Mail is lent to the host, and counts as delivered once the host confirms that it has it. */
+import { type MailEvent, renderMail } from "../../core/envelope.ts";
+import type { Event } from "../../core/events.ts";
+import { ROOT } from "../../core/paths.ts";
+import type { Letter } from "../../core/state.ts";
+import { deliver, deliverable, take } from "../../tree/mail.ts";
+import type { Tree } from "../../tree/tree.ts";
+import { TREE, until } from "../../tree/until.ts";
+import { expectedBy } from "../../tree/wait.ts";
+
+export interface Delivery {
+  /** For the host's model to read. */
+  text: string;
+  /** The numbers of the mail in `text`, for `confirm` or `release`. They hold in later processes too. */
+  receipt: number[];
+}
+
+export class OutsideMail {
+  readonly #tree: Tree;
+
+  constructor(tree: Tree) {
+    this.#tree = tree;
+  }
+
+  /** An agent or a task still owes the root a result. */
+  get isExpected(): boolean {
+    return expectedBy(this.#tree, ROOT).length > 0;
+  }
+
+  /** All that waits, oldest first, or nothing. */
+  async take(): Promise<Delivery | undefined> {
+    const letters = this.#waiting();
+    take(this.#tree, ROOT, letters);
+    return letters.length > 0 ? await deliveryOf(this.#tree, letters) : undefined;
+  }
+
+  /** Waits for mail and takes it. Nothing, once none can come. */
+  async next(given?: AbortSignal): Promise<Delivery | undefined> {
+    const tree = this.#tree;
+    const signal = AbortSignal.any([tree.signal, given ?? []].flat());
+    const attempt = () => (this.#waiting().length > 0 || !this.isExpected || tree.state.suspended ? true : undefined);
+    await until(tree, [ROOT, TREE], attempt, { signal });
+    return await this.take();
+  }
+
+  /** Calls back whenever new mail waits to be taken. */
+  subscribe(listener: () => void): Disposable {
+    const { feed } = this.#tree;
+    const look = () => this.#waiting().length > 0 && listener();
+    const hear = (event: Event) => this.#mailbox?.has(event.seq) && queueMicrotask(look);
+    feed.on("event", hear);
+    return { [Symbol.dispose]: () => void feed.off("event", hear) };
+  }
+
+  /** The host has this mail for good. Saying so twice does no harm. */
+  confirm(receipt: number[]): void {
+    if (!this.#tree.signal.aborted) deliver(this.#tree, ROOT, this.#takeBack(receipt));
+  }
+
+  /** The host didn't get this mail, so it waits again. */
+  release(receipt: number[]): void {
+    if (this.#takeBack(receipt).length > 0 && !this.#tree.signal.aborted) this.#tree.touch(ROOT);
+  }
+
+  get #mailbox() {
+    return this.#tree.state.mailboxes.get(ROOT);
+  }
+
+  #waiting(): Letter[] {
+    return deliverable(this.#tree, this.#tree.registry.root);
+  }
+
+  #takeBack(receipt: number[]): Letter[] {
+    const letters = [...new Set(receipt)].flatMap((seq) => this.#mailbox?.get(seq) ?? []);
+    for (const letter of letters) this.#tree.lent.delete(letter);
+    return letters;
+  }
+}
+
+/** Waits for the commit, so that the host never hears of what a crash could undo. */
+export async function deliveryOf({ journal, parts }: Tree, letters: Letter[], heading = ""): Promise<Delivery> {
+  const receipt = letters.map(({ seq }) => seq);
+  const mail = receipt.map((seq): MailEvent => journal.event<MailEvent["type"]>(seq));
+  await journal.committed();
+  return { text: [heading, renderMail(mail, parts.folder.spill)].filter(Boolean).join("\n\n"), receipt };
+}

@@ -1,0 +1,182 @@
+/** A root whose loop is another program's. It is an ordinary agent, with the same tools, mailbox and journal. */
+import { rmSync } from "node:fs";
+import { runCall } from "../../agent/calls.ts";
+import { History } from "../../agent/history.ts";
+import { messageOf, Refusal } from "../../core/errors.ts";
+import { newId } from "../../core/ids.ts";
+import type { Prompt, ToolSchema } from "../../core/model.ts";
+import { HOST, ROOT } from "../../core/paths.ts";
+import type { Turn } from "../../core/runner.ts";
+import { type Letter, lettersOf } from "../../core/state.ts";
+import type { ToolOutput } from "../../core/tool.ts";
+import { listRoles } from "../../roles/listing.ts";
+import { resume } from "../../tree/cancel.ts";
+import { followUp, take } from "../../tree/mail.ts";
+import type { Tree } from "../../tree/tree.ts";
+import { TREE, until } from "../../tree/until.ts";
+import type { Session } from "../api/session.ts";
+import { refreshRoot } from "../casting/root.ts";
+import { delegationGuide } from "../casting/system-prompt.ts";
+import { assemble } from "../open.ts";
+import type { Runtime } from "../runtime.ts";
+import type { SessionOptions } from "../setup/options.ts";
+import { type Delivery, deliveryOf, OutsideMail } from "./mail.ts";
+import { OutsideTurns, recordReply } from "./turns.ts";
+
+const FORK_TURNS = {
+  type: "string",
+  description: '"none" (default) or a number of last turns for it to read',
+} as const;
+
+export interface RootOptions extends SessionOptions {
+  /** `false` for a host that can't take mail outside a call, so that its model is told to use `wait_agent`. */
+  wakes?: boolean;
+}
+
+export interface CallResult extends Delivery {
+  failed: boolean;
+}
+
+/** Opens a session whose root is your own loop. `model` and `tools` are for its children. */
+export async function openRoot({ wakes = true, ...options }: RootOptions = {}): Promise<OutsideRoot> {
+  const turns = new OutsideTurns();
+  const { runtime, session } = await assemble(options, turns);
+  if (runtime.tree.registry.root.spec.outside) return new OutsideRoot(runtime, session, turns, wakes);
+  await session.close({ suspend: true });
+  throw new Refusal(`Covey runs the root of session ${session.id} itself. Go on with \`covey resume ${session.id}\`.`);
+}
+
+export class OutsideRoot implements AsyncDisposable {
+  /** For the tree's state, events and approvals, and to stop agents. */
+  readonly session: Session;
+  /** The collaboration, task and workflow tools, to offer to your model. */
+  readonly tools: ToolSchema[];
+  readonly mail: OutsideMail;
+  readonly #runtime: Runtime;
+  readonly #tree: Tree;
+  readonly #turns: OutsideTurns;
+  readonly #prompt: Prompt;
+  readonly #history: History;
+  /** The calls in progress that a wait must come after. */
+  readonly #journaling = new Set<Promise<unknown>>();
+
+  constructor(runtime: Runtime, session: Session, turns: OutsideTurns, wakes: boolean) {
+    const { tree, setup, prompts, mcp } = runtime;
+    refreshRoot(runtime);
+    this.session = session;
+    this.mail = new OutsideMail(tree);
+    this.#runtime = runtime;
+    this.#tree = tree;
+    this.#turns = turns;
+    this.#history = new History(tree.journal, tree.parts.folder.spill, ROOT);
+    const forChildren = new Set([...setup.tools, ...mcp.tools].map(({ name }) => name));
+    const guide = `${delegationGuide(wakes && setup.settings.delivery === "push")}\n\n${listRoles(setup.roles)}`;
+    this.tools = prompts
+      .at(tree.registry.root.spec.prompt)
+      .tools.filter(({ name }) => !forChildren.has(name))
+      .map((tool) => (tool.name === "spawn_agent" ? withGuide(tool, guide) : tool));
+    this.#prompt = { system: "", tools: this.tools };
+    resume(tree);
+  }
+
+  /** Tells of a prompt from the user. In a quiet tree it begins a run, with a whole budget. */
+  begin(prompt: string): void {
+    const tree = this.#tree;
+    followUp(tree, HOST, tree.registry.root, prompt);
+    this.mail.confirm([tree.registry.root.lastMail ?? 0]);
+    resume(tree);
+  }
+
+  /** For a host whose prompts Covey can't see. It begins a run, unless an agent or a task is at work. */
+  async renew(): Promise<void> {
+    resume(this.#tree);
+    // Mail that waits would keep the root at work.
+    const uncollected = await this.mail.take();
+    await this.end();
+    this.begin("(The host goes on. Covey doesn't see its prompts.)");
+    this.mail.release(uncollected?.receipt ?? []);
+  }
+
+  /** Runs a call of your model's. It never rejects. One that is cancelled or fails has taken no mail. */
+  async call(tool: string, input: unknown, signal?: AbortSignal): Promise<CallResult> {
+    const tree = this.#tree;
+    const id = newId("c", tree.parts.random);
+    const isWait = this.#runtime.toolbox.get(tool)?.effect === "wait";
+    const work = this.#run({ id, tool, input }, isWait ? [...this.#journaling] : [], signal);
+    if (!isWait) this.#journaling.add(work);
+    const output = await work;
+    this.#journaling.delete(work);
+
+    // A message ends a wait, and some hosts have no other way to get it.
+    const isMessage = (letter: Letter) => letter.kind !== "result" && !tree.lent.has(letter);
+    if (isWait) take(tree, ROOT, lettersOf(tree.state, ROOT).filter(isMessage), id);
+    const letters = [...tree.lent].filter(([, call]) => call === id).map(([letter]) => letter);
+    try {
+      const delivery = await deliveryOf(tree, output.failed ? [] : letters, output.text);
+      signal?.throwIfAborted();
+      if (!output.failed) return { ...delivery, failed: false };
+    } catch (error) {
+      output.text = messageOf(error);
+    }
+    this.mail.release(letters.map(({ seq }) => seq));
+    return { text: output.text, receipt: [], failed: true };
+  }
+
+  /** Your model has given its answer. Its children work on. */
+  async end(answer = ""): Promise<void> {
+    const tree = this.#tree;
+    const { state, signal, registry } = tree;
+    if (state.suspended || signal.aborted) return;
+    await this.#turns.enter(tree);
+    this.#turns.end(answer);
+    // Otherwise a prompt that follows at once would join this run.
+    const isOver = () => !registry.root.debt || registry.root.dependants > 0 || state.suspended || this.#turns.isOpen;
+    await until(tree, [ROOT, TREE], () => (isOver() ? true : undefined), { signal });
+    await tree.journal.committed();
+  }
+
+  /** Stops what still runs or, with `suspend`, leaves it for `resume`. A session that started nothing is removed. */
+  async close({ suspend = false } = {}): Promise<void> {
+    const { state, parts } = this.#tree;
+    if (state.busy.size === 1 && !this.mail.isExpected) await this.end();
+    await this.session.close({ suspend });
+    if (state.agents.size === 1 && state.tasks.size === 0) rmSync(parts.folder.path, { recursive: true, force: true });
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  async #run(call: { id: string; tool: string; input: unknown }, after: Promise<unknown>[], signal?: AbortSignal) {
+    const { shell, setup, toolbox } = this.#runtime;
+    const input = call.input ?? {};
+    let turn: Turn | undefined;
+    try {
+      await Promise.all(after);
+      turn = await this.#turns.enter(this.#tree);
+      turn.follow((event) => event.type === "tool_finished" && this.#history.apply(event));
+      recordReply(turn, { type: "tool-call", toolCallId: call.id, toolName: call.tool, input });
+      const step = {
+        turn,
+        shell,
+        clock: setup.clock,
+        limits: setup.settings,
+        prompt: this.#prompt,
+        history: this.#history,
+        findTool: (name: string) => toolbox.get(name),
+        handOff() {},
+      };
+      return await runCall(step, { ...call, input, mail: [] }, signal);
+    } catch (error) {
+      const { suspended } = this.#tree.state;
+      const cut = suspended ? `The session is suspended. ${suspended.message}` : "The call was interrupted.";
+      return { text: turn?.signal.aborted ? cut : messageOf(error), failed: true } as ToolOutput;
+    }
+  }
+}
+
+/** Not every host shows its model more than the tools, so the guide rides on one. */
+function withGuide({ name, description, inputSchema }: ToolSchema, guide: string): ToolSchema {
+  const properties = { ...inputSchema.properties, fork_turns: FORK_TURNS };
+  return { name, description: `${description}\n\n${guide}`.trim(), inputSchema: { ...inputSchema, properties } };
+}

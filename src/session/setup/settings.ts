@@ -1,0 +1,179 @@
+/** Each setting is defined once here, and is from that a flag, a `COVEY_*` variable, a config key and a library option. */
+import * as z from "zod";
+import { narrower, PERMISSION_MODES, type PermissionMode } from "../../core/authority.ts";
+import { messageOf, Refusal } from "../../core/errors.ts";
+import { REASONING_EFFORTS } from "../../core/model.ts";
+import { nearest } from "../../core/nearest.ts";
+import { namesCommand, parseRunner } from "../../core/role.ts";
+import type { Environment } from "../../core/shell.ts";
+
+export interface Setting<Schema extends z.ZodType = z.ZodType> {
+  schema: Schema;
+  /** What the flag takes, for its help, in brackets if it may be left out. Absent for a switch. */
+  value?: string;
+  help: string;
+  /** Whether a repository's config needs the user's trust to set this in place of `otherwise`. */
+  needsTrust?(value: never, otherwise: never): boolean;
+}
+
+const ALWAYS = () => true;
+const IF_HIGHER = (value: number, otherwise?: number) => otherwise !== undefined && value > otherwise;
+
+/** Also as people type them: `500k`, `2M`, `1_000`, `1,000`. */
+function numeric(schema: z.ZodNumber) {
+  return z.preprocess((value: number | string) => {
+    const typed =
+      typeof value === "string" && /^(-?\d*\.?\d+)([km]?)$/i.exec(value.trim().replace(/[_,](?=\d{3})/g, ""));
+    return typed ? Number(`${typed[1]}e${{ k: 3, m: 6 }[typed[2]?.toLowerCase() ?? ""] ?? 0}`) : value;
+  }, schema);
+}
+
+function choice<const Values extends readonly string[]>(values: Values) {
+  return z.preprocess((value: Values[number]) => String(value).trim().toLowerCase(), z.enum(values));
+}
+
+const count = (least: number) => numeric(z.int("must be a whole number").min(least, `must be ${least} or more`));
+const amount = numeric(z.number("must be a number").positive("must be more than 0"));
+const text = z.string().trim().min(1, "must not be empty");
+const onOff = z.union([z.boolean(), z.stringbool()], "must be true or false");
+/** In one string, commas outside brackets part the rules. */
+const rules = z.preprocess(
+  (value: string | string[]) => (typeof value === "string" ? value.split(/,(?![^(]*\))/) : value),
+  z.array(text),
+);
+
+const runner = text.transform((value, { addIssue }) => {
+  try {
+    const { kind } = parseRunner(value);
+    return kind === "acp" ? value : kind;
+  } catch (error) {
+    addIssue(messageOf(error).replace(/\.$/, ""));
+    return z.NEVER;
+  }
+});
+
+export const SETTINGS = {
+  model: { schema: text.optional(), value: "provider/id", help: "the model; by default that of the first key found" },
+  baseUrl: { schema: text.optional(), value: "url", help: "the server of the model's provider", needsTrust: ALWAYS },
+  contextWindow: { schema: count(1024).optional(), value: "tokens", help: "for a model that Covey doesn't know" },
+  reasoningEffort: {
+    schema: choice(REASONING_EFFORTS).optional(),
+    value: "effort",
+    help: REASONING_EFFORTS.join(", "),
+  },
+  role: { schema: text.default("default"), value: "name", help: "the root agent's role" },
+  runner: {
+    schema: runner.default("covey"),
+    value: "name",
+    help: "what runs children: covey, pi, codex or acp:COMMAND",
+    needsTrust: namesCommand,
+  },
+  coordinator: { schema: onOff.default(false), help: "give the root only the tools to delegate" },
+  team: { schema: z.union([onOff, text]).default(false), value: "[name]", help: "add teammates and a shared board" },
+  permissions: {
+    schema: choice(PERMISSION_MODES).default("workspace"),
+    value: "mode",
+    help: PERMISSION_MODES.join(", "),
+    needsTrust: (value: PermissionMode, otherwise: PermissionMode) => narrower(value, otherwise) !== value,
+  },
+  allow: {
+    schema: rules.default([]),
+    value: "rule",
+    help: 'allow without asking, as in "bash(npm test*)"',
+    needsTrust: ALWAYS,
+  },
+  deny: { schema: rules.default([]), value: "rule", help: 'refuse in every mode, as in "read(.env)"' },
+  budget: { schema: count(1).default(10_000_000), value: "tokens", help: "for a whole run", needsTrust: IF_HIGHER },
+  budgetUsd: { schema: amount.optional(), value: "dollars", help: "cap a run by price as well", needsTrust: IF_HIGHER },
+  cachedWeight: {
+    schema: numeric(z.number().min(0).max(1)).default(0.1),
+    value: "share",
+    help: "what a cached input token counts",
+    needsTrust: (value: number, otherwise: number) => value < otherwise,
+  },
+  maxRunning: { schema: count(1).default(16), value: "n", help: "agents at work at once" },
+  whenFull: {
+    schema: choice(["queue", "reject"]).default("queue"),
+    value: "action",
+    help: "queue or reject further spawns",
+  },
+  maxDepth: { schema: count(0).default(3), value: "n", help: "levels below the root; 0 for no delegation" },
+  maxAgents: { schema: count(0).default(200), value: "n", help: "agents that models may start in a run" },
+  maxChatter: {
+    schema: count(1).default(12),
+    value: "n",
+    help: "follow-ups in a row between two agents that do no work",
+  },
+  maxSteps: { schema: count(1).default(200), value: "n", help: "model requests in a turn" },
+  delivery: {
+    schema: choice(["push", "on-wait"]).default("push"),
+    value: "mode",
+    help: "push results, or keep them for on-wait",
+  },
+  backgroundAfter: {
+    schema: amount.default(120),
+    value: "seconds",
+    help: "when foreground work moves to the background",
+  },
+  approvalTimeout: { schema: amount.optional(), value: "seconds", help: "when a request with no decision is denied" },
+  toolTimeout: { schema: amount.default(600), value: "seconds", help: "for a tool with no limit of its own" },
+  streamTimeout: { schema: amount.default(300), value: "seconds", help: "how long a model may stay silent" },
+  retries: { schema: count(0).default(5), value: "n", help: "further attempts after a passing fault of a provider" },
+  dream: { schema: onOff.default(false), help: "keep notes on this project for later sessions", needsTrust: ALWAYS },
+  worktreeSetup: { schema: text.optional(), value: "command", help: "runs in each new worktree", needsTrust: ALWAYS },
+  worktreeCommand: {
+    schema: text.optional(),
+    value: "command",
+    help: "makes a worktree in place of git",
+    needsTrust: ALWAYS,
+  },
+  temporal: { schema: text.optional(), value: "address", help: "the server for remote agents", needsTrust: ALWAYS },
+  gitRemote: { schema: text.optional(), value: "url", help: "carries remote agents' files", needsTrust: ALWAYS },
+} satisfies Record<string, Setting>;
+
+export type SettingName = keyof typeof SETTINGS;
+export type Settings = { [Name in SettingName]: z.output<(typeof SETTINGS)[Name]["schema"]> };
+
+const NAMES = Object.keys(SETTINGS) as SettingName[];
+
+export function flagOf(name: string): string {
+  return `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}
+
+export function variableOf(name: string): string {
+  return `COVEY_${flagOf(name).slice(2).replaceAll("-", "_").toUpperCase()}`;
+}
+
+/** Checks one source's values. A key may be written in any case, with dashes or underscores. */
+export function parseSettings(values: Record<string, unknown>, label: (key: string) => string): Partial<Settings> {
+  const plain = (key: string) => key.replace(/[-_]/g, "").toLowerCase();
+  const given = Object.entries(values).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(
+    given.map(([key, value]) => {
+      const name = NAMES.find((each) => plain(each) === plain(key));
+      if (!name) {
+        const [guess] = nearest(key, NAMES);
+        throw new Refusal(`${label(key)} is not a setting.${guess ? ` Did you mean ${guess}?` : ""}`);
+      }
+      const parsed = SETTINGS[name].schema.safeParse(value);
+      if (parsed.success) return [name, parsed.data];
+      throw new Refusal(`${label(key)} can't be ${JSON.stringify(value)}: ${parsed.error.issues[0]?.message}.`);
+    }),
+  );
+}
+
+export function settingsFromEnv(env: Environment): Partial<Settings> {
+  return parseSettings(Object.fromEntries(NAMES.map((name) => [name, env[variableOf(name)] || undefined])), variableOf);
+}
+
+/** Later sources win, except that rules add up. */
+export function mergeSettings(...sources: Partial<Settings>[]): Partial<Settings> {
+  const all = (name: "allow" | "deny") => [...new Set(sources.flatMap((source) => source[name] ?? []))];
+  return Object.assign({}, ...sources, { allow: all("allow"), deny: all("deny") });
+}
+
+export function withDefaults(settings: Partial<Settings>): Settings {
+  return Object.fromEntries(
+    NAMES.map((name) => [name, settings[name] ?? SETTINGS[name].schema.parse(undefined)]),
+  ) as Settings;
+}
