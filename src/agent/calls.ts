@@ -110,6 +110,8 @@ function toolFor({ turn, prompt, findTool }: Calling, call: Call): Tool {
 }
 
 function subjectOf({ input }: Call): string {
-  const values = SUBJECTS.map((key) => [Object(input)[key]].flat().filter((value) => typeof value === "string"));
-  return brief(values.find(({ length }) => length > 0)?.join(", ") ?? "");
+  const values = input as Record<string, unknown>;
+  const key = SUBJECTS.find((each) => typeof values[each] === "string" || Array.isArray(values[each]));
+  const subject = key && values[key];
+  return brief(Array.isArray(subject) ? subject.join(", ") : String(subject ?? ""));
 }
