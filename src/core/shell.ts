@@ -7,6 +7,8 @@ export interface CommandOptions {
   mode: PermissionMode;
   /** The reason for running outside the sandbox. The caller has had it approved. */
   escalate?: string;
+  /** Added to the shell's deny rules. */
+  deny?: readonly string[];
   /** Added to the shell's environment. */
   env?: Environment;
   /** Absent: no limit. */

@@ -7,15 +7,22 @@ import type { Tree } from "./tree.ts";
 import { chargeFor, finishCall } from "./turn.ts";
 
 /** A worker can be ahead of the journal, so it is heard out first. With no worker concerned, this acts at once. */
-export function afterHalt(tree: Tree, agents: Iterable<Agent>, action: () => void): Promise<void> | undefined {
-  const halts = [...agents].flatMap((agent) => tree.turns.get(agent)?.halt?.() ?? []);
-  return halts.length > 0 ? Promise.all(halts).then(action) : void action();
+function afterHalt(tree: Tree, agents: () => Iterable<Agent>, action: () => void): Promise<void> | undefined {
+  const halts = [...agents()].flatMap((agent) => tree.turns.get(agent)?.halt?.() ?? []);
+  if (halts.length === 0) return void action();
+  // Others may reach a worker meanwhile.
+  const done = Promise.all(halts).then(() => (tree.signal.aborted ? undefined : afterHalt(tree, agents, action)));
+  tree.chore(done);
+  return done;
 }
 
 /** Cancels the agent's turn and the children that it waits for in the foreground. Does nothing to an idle agent. */
 export function interrupt(tree: Tree, agent: Agent): Promise<void> | undefined {
-  return afterHalt(tree, foregroundOf(tree, agent), () => {
-    for (const each of foregroundOf(tree, agent)) cut(tree, each, "interrupted");
+  // A child that was halted can't go on, even if it has since moved to the background.
+  const found = new Set<Agent>();
+  const find = () => foregroundOf(tree, agent).reduce((all, each) => all.add(each), found);
+  return afterHalt(tree, find, () => {
+    for (const each of found) cut(tree, each, "interrupted");
   });
 }
 
@@ -26,12 +33,15 @@ function foregroundOf(tree: Tree, agent: Agent): Agent[] {
 }
 
 /** Ends all work in a subtree. Agents that had finished keep their status. */
-export function stop(tree: Tree, top: Agent): void {
-  for (const agent of [...subtreeOf(top)].reverse()) {
-    tree.tasks.stopAllOf(agent);
-    if (agent.debt) cut(tree, agent, "stopped", top.path);
-    else if (isOnCall(agent)) tree.record(agent.path, { type: "stopped" });
-  }
+export function stop(tree: Tree, top: Agent): Promise<void> | undefined {
+  const find = () => [...subtreeOf(top)].reverse();
+  return afterHalt(tree, find, () => {
+    for (const agent of find()) {
+      tree.tasks.stopAllOf(agent);
+      if (agent.debt) cut(tree, agent, "stopped", top.path);
+      else if (isOnCall(agent)) tree.record(agent.path, { type: "stopped" });
+    }
+  });
 }
 
 /** Leaves everything as a crash would, for `resume` to go on from. */

@@ -4,10 +4,11 @@ import type { PermissionMode, Policy } from "../../core/authority.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Ending } from "../../core/result.ts";
 import type { Tool } from "../../core/tool.ts";
+import { ratesOf } from "../../tree/budget.ts";
 import { Slots } from "../../tree/slots.ts";
 import { Loop, type LoopParts } from "../loop.ts";
 import type { Checkouts, Desk } from "./checkouts.ts";
-import { type Batch, LogReader, piecesOf, type StepInput, type StepOutput, type Terms } from "./log.ts";
+import { type Batch, LogReader, piecesOf, redacted, type StepInput, type StepOutput, type Terms } from "./log.ts";
 import { GitRemoteFault } from "./mirror.ts";
 import { Replica } from "./replica.ts";
 import { step as takeStep } from "./step.ts";
@@ -110,7 +111,8 @@ export class Activity implements AsyncDisposable {
     if (replica.ended) return { ended: true };
     if (!terms) return { waitsAfter: attempt.sent };
     const finish = async (batch: Batch | undefined, more: StepOutput): Promise<StepOutput> => {
-      const pieces = batch ? piecesOf(batch, attempt.step) : [];
+      // An ending's error can quote a provider or a command.
+      const pieces = batch ? piecesOf(redacted(batch, this.#parts.secrets), attempt.step) : [];
       const piece = pieces.pop();
       await signalAll(attempt, pieces);
       return { piece, ...more };
@@ -139,7 +141,7 @@ export class Activity implements AsyncDisposable {
   }
 
   async #turnOf(resident: Resident, terms: Terms, attempt: Attempt): Promise<WorkerTurn> {
-    const { mode, policy, policyOf, secrets, checkouts, setUp, findTool } = this.#parts;
+    const { mode, policy, policyOf, secrets, checkouts, setUp, findTool, modelOf } = this.#parts;
     const { replica } = resident;
     const { signal } = attempt;
     const agent = replica.state.agents.get(replica.path);
@@ -150,33 +152,38 @@ export class Activity implements AsyncDisposable {
     if (isNew && worker) await mirror?.take(worker);
     if (session) await mirror?.take(session);
     if (isNew && mirror) await setUp(resident.desk, signal);
+    const lost = agent?.debt?.request;
     const holder = { parent: agent, begun: true };
     return new WorkerTurn({
       replica,
       terms,
       signal,
-      mode,
       secrets,
       workspace,
       spill,
       outputFile,
-      policies: [policyOf(terms), policy],
+      sides: [
+        { policy: policyOf(terms), mode: terms.mode },
+        { policy, mode },
+      ],
+      rates: agent && terms.priced && lost ? await ratesOf(modelOf(agent.spec.model), lost, 1) : undefined,
       slot: () => this.#slots.acquire(holder, signal),
       saveFiles: async (tools) =>
         tools.some((name) => findTool(name)?.effect === "write") ? await mirror?.save() : undefined,
-      async send(entry, confirm) {
+      async send(entry) {
         await signalAll(attempt, piecesOf(entry, attempt.step));
         // Temporal refuses the heartbeat of a step that it gave up. If it takes this one, the batch came in time.
-        if (confirm) await attempt.client.activity.heartbeat(attempt.taskToken);
+        if ("drafts" in entry) await attempt.client.activity.heartbeat(attempt.taskToken);
       },
     });
   }
 
-  #loopFor(replica: Replica, { maxSteps }: Terms): Loop {
+  #loopFor(replica: Replica, { maxSteps, deny }: Terms): Loop {
     const parts = this.#parts;
     return new Loop({
       ...parts,
       limits: { ...parts.limits, maxSteps },
+      shell: { ...parts.shell, run: (command, options) => parts.shell.run(command, { ...options, deny }) },
       toolOf: (_agent, name) => parts.findTool(name),
       recall: () => parts.recall(replica),
       personaFor() {

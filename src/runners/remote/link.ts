@@ -70,7 +70,8 @@ export class Link {
   halt(): Promise<void> {
     const { client, workflowId, remote } = this.#parts;
     const handle = client.workflow.getHandle(workflowId, undefined, { firstExecutionRunId: remote.run });
-    const hearOut = () => promptly(client, () => handle.terminate("It was interrupted.")).then(() => this.#listening);
+    const hearOut = () =>
+      promptly(client, () => handle.terminate("It was interrupted or stopped.")).then(() => this.#listening);
     this.#halting ??= abortable(hearOut(), AbortSignal.timeout(HALT_MS)).then(
       () => {},
       () => {},

@@ -85,6 +85,10 @@ export function piecesOf(entry: Entry, step?: number): Piece[] {
   });
 }
 
+export function redacted<Value>(value: Value, secrets: string[]): Value {
+  return JSON.parse(secrets.reduce((safe, each) => safe.replaceAll(each, "[redacted]"), JSON.stringify(value)));
+}
+
 /** The workflow ended, or is gone, though the turn is not over. */
 export class LogEnded extends Error {}
 

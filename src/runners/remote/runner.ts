@@ -9,6 +9,7 @@ import type { Ending } from "../../core/result.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
 import type { Environment } from "../../core/shell.ts";
 import type { Agent } from "../../core/state.ts";
+import { ratesOf } from "../../tree/budget.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { Git } from "../../workspace/git/git.ts";
 import { locate } from "../../workspace/git/parent.ts";
@@ -60,13 +61,16 @@ export class RemoteRunner implements Runner {
     let link: Link | undefined;
     try {
       const [client] = await this.#connect();
+      await this.#price(agent);
       const needs = new Needs(this.#parts, turn);
       if (debt.remote) {
         // Collecting needs a server, and no worker.
         await this.#problem();
         turn.record({ type: "remote_leased", tokens: 0, usd: 0, recall: true });
       } else {
-        turn.record({ type: "remote_started", run: await this.#start(workflowId, signal) });
+        const starting = this.#start(workflowId, signal);
+        tree.chore(starting);
+        turn.record({ type: "remote_started", run: await starting });
         needs.lend();
       }
       const remote = debt.remote as RemoteTurn;
@@ -116,6 +120,13 @@ export class RemoteRunner implements Runner {
     );
   }
 
+  /** A request that is cut off is charged here as an estimate, which needs a price. */
+  async #price(agent: Agent): Promise<void> {
+    const { tree, modelOf } = this.#parts;
+    const turn = tree.turns.get(agent);
+    if (turn && tree.limits.budgetUsd !== undefined) turn.rates = await ratesOf(modelOf(agent.spec.model), 1000, 1000);
+  }
+
   #connect(): Promise<[Client, Target]> {
     const { address, env } = this.#parts;
     this.#server ??= targetOf(address, env).then(async (target) => [await connect(target), target]);
@@ -133,7 +144,10 @@ export class RemoteRunner implements Runner {
     const options = { taskQueue, workflowId, workflowTaskTimeout: "4 s" } as const;
     const start = () =>
       client.workflow.start("coveyAgent", { ...options, workflowIdConflictPolicy: "TERMINATE_EXISTING" });
-    return (await promptly(client, start)).firstExecutionRunId;
+    const handle = await promptly(client, start);
+    // No event will name it, so nothing else would end it.
+    if (signal.aborted) await promptly(client, () => handle.terminate("It was stopped."));
+    return handle.firstExecutionRunId;
   }
 
   /** Says so if the queue has no worker, and throws if there is no server. Many turns share one question. */
@@ -153,7 +167,12 @@ export class RemoteRunner implements Runner {
     this.#links.set(agent, link);
     this.#attached.add(agent);
     const turn = tree.turns.get(agent);
-    if (turn) turn.halt = () => link.halt();
+    if (turn) {
+      turn.halt = async () => {
+        await link.halt();
+        turn.halt = undefined;
+      };
+    }
     let lastWell = Date.now();
     this.#watch ??= setInterval(async () => {
       const [first] = this.#attached;

@@ -14,7 +14,8 @@ import type { FileView, ToolOutput } from "../../core/tool.ts";
 import { type Usage, weigh } from "../../core/usage.ts";
 import { LEAST_OUTPUT, type Rates, ratesOf } from "../../tree/budget.ts";
 import { estimateUsage, finishing } from "../../tree/turn.ts";
-import type { Batch, Streamed, Terms } from "./log.ts";
+import { redacting } from "../../workspace/shell/redact.ts";
+import { type Batch, redacted, type Streamed, type Terms } from "./log.ts";
 import type { Replica } from "./replica.ts";
 
 /** Each piece of streamed text is an event in the workflow's history. */
@@ -28,18 +29,18 @@ export interface WorkerTurnParts {
   terms: Terms;
   signal: AbortSignal;
   workspace: Workspace;
-  /** The worker's own. */
-  mode: PermissionMode;
-  /** The session's and the worker's. */
-  policies: Policy[];
+  /** The session and the worker. */
+  sides: { policy: Policy; mode: PermissionMode }[];
+  /** Of a request that a dead worker left open. */
+  rates?: Rates;
   secrets: string[];
   spill: Spill;
   outputFile(name: string): string;
   slot(): Promise<Disposable>;
   /** Returns the commit, if calls of these tools have changed the files. */
   saveFiles(tools: string[]): Promise<string | undefined>;
-  /** With `confirm`, it also fails if the step has gone to another worker. */
-  send(entry: Batch | Streamed, confirm: boolean): Promise<void>;
+  /** For a batch, it also fails if the step has gone to another worker. */
+  send(entry: Batch | Streamed): Promise<void>;
 }
 
 export class WorkerTurn implements Turn {
@@ -56,14 +57,17 @@ export class WorkerTurn implements Turn {
   readonly #fence = new AbortController();
   #drafts: Draft[] = [];
   #unshown = "";
+  /** Holds back what may be the start of a key. */
+  #filter?: ReturnType<typeof redacting>;
   #showing?: NodeJS.Timeout;
+  #shownAt = 0;
   #sent: Promise<void> = Promise.resolve();
 
   constructor(parts: WorkerTurnParts) {
     const agent = parts.replica.state.agents.get(parts.replica.path);
     if (!agent?.debt?.remote) throw new Error("The session's first news has no turn in it.");
     [this.agent, this.debt, this.#remote, this.#parts] = [agent, agent.debt, agent.debt.remote, parts];
-    [this.workspace, this.spill] = [parts.workspace, parts.spill];
+    [this.workspace, this.spill, this.rates] = [parts.workspace, parts.spill, parts.rates];
     this.signal = AbortSignal.any([parts.signal, this.#fence.signal]);
   }
 
@@ -76,13 +80,13 @@ export class WorkerTurn implements Turn {
   }
 
   get mode() {
-    return narrower(this.#parts.mode, this.#parts.terms.mode);
+    return this.#parts.sides.map(({ mode }) => mode).reduce((a, b) => narrower(a, b));
   }
 
   record(draft: Draft): void {
     this.signal.throwIfAborted();
-    const safe: Draft = JSON.parse(this.#redact(JSON.stringify(draft)));
-    if (draft.type === "replied" || draft.type === "request_ended") this.#unshown = "";
+    const safe = redacted(draft, this.#parts.secrets);
+    if (draft.type === "replied" || draft.type === "request_ended") [this.#unshown, this.#filter] = ["", undefined];
     this.#parts.replica.record(safe);
     this.#drafts.push(safe);
   }
@@ -91,8 +95,7 @@ export class WorkerTurn implements Turn {
   async committed(): Promise<void> {
     this.#sent = this.#sent.then(async () => {
       const batch = await this.takeBatch();
-      const startsTool = batch?.drafts.some(({ type }) => type === "tool_started") ?? false;
-      if (batch) await this.#parts.send(batch, startsTool);
+      if (batch) await this.#parts.send(batch);
     });
     await this.#sent.catch((error) => this.#fence.abort(error));
     this.signal.throwIfAborted();
@@ -118,16 +121,11 @@ export class WorkerTurn implements Turn {
   stream(kind: string, text: string): void {
     this.streamed += text;
     if (kind !== "text") return;
-    this.#unshown += text;
-    this.#showing ??= setTimeout(() => {
-      // Only whole words go, so that no key is split between two pieces.
-      const words = this.#unshown.slice(
-        0,
-        Math.max(this.#unshown.lastIndexOf(" "), this.#unshown.lastIndexOf("\n")) + 1,
-      );
-      [this.#unshown, this.#showing] = [this.#unshown.slice(words.length), undefined];
-      if (words && !this.signal.aborted) this.#parts.send({ text: this.#redact(words) }, false).catch(() => {});
-    }, STREAM_MS);
+    this.#filter ??= redacting(this.#parts.secrets, (safe) => {
+      this.#unshown += safe;
+    });
+    this.#filter.write(Buffer.from(text));
+    this.#showing ??= setTimeout(() => this.#show(), Math.max(0, this.#shownAt + STREAM_MS - Date.now()));
   }
 
   hasMail(): boolean {
@@ -170,9 +168,11 @@ export class WorkerTurn implements Turn {
   }
 
   async authorize(call: CallRef, access: Access): Promise<string | undefined> {
-    const { policies, terms, replica } = this.#parts;
-    const scope = { mode: this.mode, workspace: this.workspace, granted: terms.granted };
-    const rulings = await Promise.all(policies.map((policy) => policy.rule(call.tool, access, scope)));
+    const { sides, terms, replica } = this.#parts;
+    const scope = { workspace: this.workspace, granted: terms.granted };
+    const rulings = await Promise.all(
+      sides.map(({ policy, mode }) => policy.rule(call.tool, access, { ...scope, mode })),
+    );
     const denial = rulings.find((each) => each.verdict === "deny");
     if (denial) throw new Refusal(denial.reason);
     const ruling = rulings.find((each) => each.verdict === "ask");
@@ -180,12 +180,17 @@ export class WorkerTurn implements Turn {
 
     const id = `approval ${call.id} ${ruling.reason}`;
     const answer = () => this.#remote.answers.get(id);
-    if (!answer())
+    // A command can end while its question about the network is open.
+    const isOver = () => answer() || !this.debt.calls.has(call.id);
+    while (!isOver()) {
       this.ask(id, { kind: "approval", call: { id: call.id, tool: call.tool, input: call.input }, access, ruling });
-    await this.committed();
-    await replica.readUntil(answer, this.signal).catch((error) => this.#fence.abort(error));
-    this.signal.throwIfAborted();
-    const { refusal, feedback } = answer() ?? {};
+      await this.committed();
+      // What it is lent meanwhile goes back, since the approver may be an agent that needs the budget.
+      const isNews = () => isOver() || this.#remote.lease.tokens > 0;
+      await replica.readUntil(isNews, this.signal).catch((error) => this.#fence.abort(error));
+      this.signal.throwIfAborted();
+    }
+    const { refusal, feedback } = answer() ?? { refusal: "The call has ended." };
     if (refusal) throw new Refusal(refusal);
     return feedback;
   }
@@ -208,12 +213,14 @@ export class WorkerTurn implements Turn {
     this.record({ type: "remote_paused", ...suspension });
   }
 
-  #redact(text: string): string {
-    return this.#parts.secrets.reduce((safe, secret) => safe.replaceAll(secret, "[redacted]"), text);
+  #show(): void {
+    const text = this.#unshown;
+    [this.#unshown, this.#showing, this.#shownAt] = ["", undefined, Date.now()];
+    if (text && !this.signal.aborted) this.#parts.send({ text }).catch(() => {});
   }
 
   #returnLease(): void {
     const { tokens, usd } = this.#remote.lease;
-    if (tokens !== 0) this.record({ type: "remote_leased", tokens: -tokens, usd: -usd });
+    if (tokens !== 0 || usd !== 0) this.record({ type: "remote_leased", tokens: -tokens, usd: -usd });
   }
 }

@@ -2,9 +2,9 @@ import { Refusal } from "../../core/errors.ts";
 import { HOST } from "../../core/paths.ts";
 import type { Result, Status } from "../../core/result.ts";
 import type { Spawned } from "../../core/spawn.ts";
-import { type Agent, activityOf, statusOf, subtreeOf } from "../../core/state.ts";
+import { type Agent, activityOf, statusOf } from "../../core/state.ts";
 import { noUsage, type Usage } from "../../core/usage.ts";
-import { afterHalt, interrupt, stop } from "../../tree/cancel.ts";
+import { interrupt, stop } from "../../tree/cancel.ts";
 import { followUp, send } from "../../tree/mail.ts";
 import { resultAt } from "../../tree/settle.ts";
 import type { Tree } from "../../tree/tree.ts";
@@ -59,7 +59,7 @@ export class AgentHandle {
 
   /** Ends it and all below it. */
   stop(): Promise<void> {
-    return this.#act((agent) => afterHalt(this.#tree, subtreeOf(agent), () => stop(this.#tree, agent)));
+    return this.#act((agent) => stop(this.#tree, agent));
   }
 
   /** Its latest result, once it owes none. Nothing after a timeout, which cancels nothing. */

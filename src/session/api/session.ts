@@ -247,7 +247,7 @@ export class Session implements AsyncDisposable {
     this.#host.cancelArrivals();
     try {
       if (tree.signal.aborted) return;
-      if (!isSuspending && !tree.state.suspended && !isQuiet(tree.state)) stop(tree, tree.registry.root);
+      if (!isSuspending && !tree.state.suspended && !isQuiet(tree.state)) await stop(tree, tree.registry.root);
       suspend(tree, { reason: "signal", message: "It was closed before the run ended." });
       await tree.journal.committed();
       // Whoever waited for what just ended reads its result first.

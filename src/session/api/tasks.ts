@@ -51,7 +51,7 @@ export class HostTasks {
   /** Its owner is told. */
   async stop(id: string): Promise<void> {
     const target = this.#find(id);
-    if ("path" in target) stop(this.#tree, target);
+    if ("path" in target) await stop(this.#tree, target);
     else this.#tree.tasks.stop(target, { silent: false });
     await this.#tree.journal.committed();
   }

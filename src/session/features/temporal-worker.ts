@@ -16,7 +16,7 @@ import { createShell } from "../../workspace/shell/shell.ts";
 import { STRICT } from "../concluding/commands.ts";
 import type { SessionOptions } from "../setup/options.ts";
 import { gather } from "../setup/setup.ts";
-import { temporalEnvOf } from "./temporal.ts";
+import { gitRemoteOf, temporalEnvOf } from "./temporal.ts";
 
 export interface RunningWorker extends Polling {
   /** What it serves, for a person. */
@@ -33,9 +33,9 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
   models.get(models.mainId);
   const target = await targetOf(settings.temporal, temporalEnvOf(setup));
 
-  const shell = createShell({ env, hidden: [home], clock });
+  const shell = createShell({ env, hidden: [home], deny: settings.deny, secrets, clock });
   const sandboxed = () => shell.sandboxed();
-  const policy = createPolicy({ ...settings, sandboxed });
+  const policy = createPolicy({ ...settings, home, sandboxed });
   const place = await claimFolder(join(home, "workers"));
   const release = async () => {
     using _place = place;
@@ -49,7 +49,7 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
     limits: settings,
     mode: settings.permissions,
     maxRunning: settings.maxRunning,
-    checkouts: new Checkouts(place.path, env, settings.gitRemote),
+    checkouts: new Checkouts(place.path, env, gitRemoteOf(setup)),
     async setUp({ workspace, outputFile }, signal) {
       const { worktreeSetup: command, permissions: mode, toolTimeout } = settings;
       if (!command) return;
@@ -67,7 +67,7 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
       const { failed, text } = describeCommand(result, toolTimeout * 1000);
       if (failed) throw new Refusal(`The worker's set-up command failed:\n${text}`);
     },
-    policyOf: (terms) => createPolicy({ ...terms, sandboxed }),
+    policyOf: (terms) => createPolicy({ ...terms, home, sandboxed }),
     modelOf: (id) => models.get(id),
     findTool: (name) => tools.find((tool) => tool.name === name),
     recall: (replica) => markdownOf(recall(replica.eventsOf(replica.path)).filter(({ topic }) => topic !== "files")),

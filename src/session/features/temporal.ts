@@ -1,5 +1,5 @@
 /** Ties remote agents to a session. Nothing of Temporal is loaded until one of them runs. */
-import { join, relative } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentSpec, Event } from "../../core/events.ts";
 import type { Ending } from "../../core/result.ts";
@@ -97,7 +97,7 @@ export class Temporal implements Runner {
           loop: this.#loop,
           address: settings.temporal ?? "",
           env: temporalEnvOf(setup),
-          files: { url: settings.gitRemote ?? "", worktrees: join(home, "worktrees"), env },
+          files: { url: gitRemoteOf(setup) ?? "", worktrees: join(home, "worktrees"), env },
           modelOf: (id) => setup.models.get(id),
           termsOf(agent) {
             const { allow, deny, maxSteps, cachedWeight, budgetUsd } = settings;
@@ -121,6 +121,11 @@ export class Temporal implements Runner {
 
 export function temporalEnvOf({ env, temporalKey }: Setup): Setup["env"] {
   return temporalKey ? { ...env, TEMPORAL_API_KEY: temporalKey } : env;
+}
+
+/** Git runs in an agent's checkout, where a relative path would name another folder, even one that the agent made. */
+export function gitRemoteOf({ settings: { gitRemote }, cwd }: Setup): string | undefined {
+  return gitRemote && (/^[^/]*:/.test(gitRemote) ? gitRemote : resolve(cwd, gitRemote));
 }
 
 /** No server tells where its web UI is. The dev server's is 1,000 ports up. */

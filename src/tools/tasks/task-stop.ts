@@ -17,7 +17,7 @@ export const taskStop = (tree: Tree) =>
     async run({ task_id }, context) {
       const { agent } = context;
       const target = findVisible(tree, task_id, agent);
-      if ("path" in target) stop(tree, findBelow(tree, task_id, agent));
+      if ("path" in target) await stop(tree, findBelow(tree, task_id, agent));
       else if (isWithin(target.owner, agent)) tree.tasks.stop(target, { silent: target.owner === agent });
       else
         throw new Refusal(

@@ -21,7 +21,7 @@ export interface Sandbox extends AsyncDisposable {
   run(
     command: string,
     execution: Execution,
-    scope: Pick<CommandOptions, "workspace" | "mode" | "authorize">,
+    scope: Pick<CommandOptions, "workspace" | "mode" | "deny" | "authorize">,
   ): Promise<CommandResult>;
   permit(path: string): void;
 }
@@ -49,14 +49,14 @@ export async function openSandbox({ env, hidden, deny, executor }: SandboxOption
     await rm(folder, { recursive: true, force: true }).catch(() => {});
   }
 
-  const run: Sandbox["run"] = async (command, execution, { workspace, mode, authorize }) => {
+  const run: Sandbox["run"] = async (command, execution, { workspace, mode, deny: more = [], authorize }) => {
     const own = [workspace.root, ...workspace.writable];
     const readOnly = mode === "read-only";
     const rules = {
       writable: readOnly ? [temp] : [temp, ...own],
       protected: readOnly ? [] : protectedPathsOf(workspace),
       readable: [...own, ...workspace.readable],
-      hidden: [...hidden, ...(await deniedPaths(deny, execution))],
+      hidden: [...hidden, ...(await deniedPaths([...deny, ...more], execution))],
     };
     const watch = watchPaths(jail.guardsMissingPaths ? [] : rules.protected);
     watches.add(watch);
