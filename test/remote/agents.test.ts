@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { Client, Connection } from "@temporalio/client";
 import { expect, inject, onTestFinished, test } from "vitest";
 import { codingTools } from "../../src/index.ts";
-import { call } from "../../src/testing/index.ts";
+import { call, startModelServer } from "../../src/testing/index.ts";
 import { count, eventsOf, git, latch, next, repository, scratch, simpleTool, spawn, start } from "../kit.ts";
 import { addWorker, bareRepository, onQueue, REMOTE_BY_DEFAULT, startRemote } from "./kit.ts";
 import { freePort } from "./server.ts";
@@ -37,6 +37,81 @@ test("streamed text shows in the session, and an interrupt keeps it", async () =
   await next(session, ({ type }) => type === "delta");
   await far.interrupt();
   expect(await far.wait()).toMatchObject({ status: "interrupted", text: "so far, so good\n" });
+});
+
+test("streamed text needs no spaces to show, and shows no part of a key", async () => {
+  const key = "dummy-key-0123456789abcdef";
+  const { session } = await startRemote(() => ({ text: `鍵は${key}と${key.slice(0, 20)}`, hang: true }), {
+    worker: { env: { OPENAI_API_KEY: key } },
+  });
+  let shown = "";
+  session.subscribe(({ type, text }) => {
+    if (type === "delta") shown += text;
+  });
+  session.spawn({ message: "go" });
+  await expect.poll(() => shown).toBe("鍵は[redacted]と");
+});
+
+test("a wait that races the notification leaves each result in the history once", async () => {
+  const { session } = await startRemote(({ agent, step, text }) => {
+    const round = Number(agent.match(/\d+/));
+    if (agent.endsWith("/child")) return { text: "THE RESULT", delayMs: (round % 3) * 300 };
+    if (step === 0) return [spawn("child")];
+    if (step > 1) return `saw ${count(text, "THE RESULT")}`;
+    return { calls: [call("wait_agent", round % 2 ? {} : { targets: ["child"] })], delayMs: (round % 5) * 300 };
+  });
+  const parents = Array.from({ length: 15 }, (_, round) => session.spawn({ name: `p${round}`, message: "go" }));
+  expect(await Promise.all(parents.map(async (each) => (await each.wait()).text))).toEqual(Array(15).fill("saw 1"));
+});
+
+test.each([
+  ["a stop of its task", (session) => session.tasks.stop("/root/far")],
+  ["task_stop", (session) => session.run("go")],
+  ["a close", (session) => session.close()],
+])("after %s, the journal has all that the worker did", async (_name, end) => {
+  const last = latch();
+  const write = (step) => [call("write", { path: `${step}.txt`, content: "" })];
+  const { session } = await startRemote(
+    {
+      "/root": [[call("task_stop", { task_id: "/root/far" })], "stopped"],
+      "*": ({ step }) => (step < 2 ? write(step) : last.pass() && { hang: true }),
+    },
+    { places: repository({ a: "" }), gitRemote: bareRepository(), tools: codingTools() },
+  );
+  const far = session.spawn({ name: "far", message: "go" });
+  await last.reached;
+  await end(session);
+  expect([far.status, far.usage.requests]).toEqual(["shutdown", 3]);
+});
+
+test("a stop at any moment leaves one result for each agent, and every request on record", async () => {
+  const { session, model } = await startRemote(
+    ({ agent, step }) =>
+      step === 0 && agent.split("/").length < 5 ? [spawn("a"), spawn("b", { run_in_background: false })] : work,
+    { tools: [simpleTool("work", () => "")], budget: 1e9 },
+  );
+  for (let moment = 1; moment < 80; moment += 11) {
+    const top = session.spawn({ message: "go" });
+    let seen = 0;
+    await next(session, () => ++seen === moment);
+    await top.stop();
+  }
+  const results = ofType(await eventsOf(session), "agent_result").map(({ agent }) => agent);
+  expect(results.toSorted()).toEqual([...session.state.agents.keys()].slice(1).toSorted());
+  expect(session.usage.requests).toBeGreaterThanOrEqual(model.requests.length);
+});
+
+test("a child that moves to the background during an interrupt still ends", async () => {
+  const { session } = await startRemote({
+    "/root": [[spawn("front", { run_in_background: false })], { hang: true }],
+    "*": [{ hang: true }],
+  });
+  session.run("go");
+  await next(session, ({ type, agent }) => type === "requested" && agent === "/root/front");
+  const interrupting = session.agent("/root").interrupt();
+  session.background();
+  await interrupting;
+  expect(session.agent("front").status).toBe("interrupted");
 });
 
 test("a fork has its parent's history", async () => {
@@ -77,6 +152,43 @@ test("a worker that asks gets the session's approvals, and the deny rules of bot
   expect(ran).toEqual(["yes"]);
 });
 
+test("what a worker's rule allows needs no approval from a session that allows it too", async () => {
+  const { session } = await startRemote(
+    { "*": [work, ({ last }) => last] },
+    { tools: [simpleTool("work", () => "ran")], permissions: "full", worker: { permissions: "ask", allow: ["work"] } },
+  );
+  expect((await session.spawn({ message: "go" }).wait()).text).toBe("ran");
+});
+
+test("what either side forbids reading is hidden from a worker's commands", async () => {
+  const { session } = await startRemote(
+    { "*": [[call("bash", { command: "grep -rsh content ." })], ({ last }) => last] },
+    {
+      places: repository({ ours: "content 1\n", theirs: "content 2\n", open: "content 3\n" }),
+      gitRemote: bareRepository(),
+      tools: codingTools(),
+      deny: ["read(ours)"],
+      worker: { deny: ["read(theirs)"] },
+    },
+  );
+  expect((await session.spawn({ message: "go" }).wait()).text.match(/content \d/g)).toEqual(["content 3"]);
+});
+
+test("an agent that waits for an approval keeps no budget from a session that came back", async () => {
+  const options = { tools: [simpleTool("work", () => "")], permissions: "ask", approve: () => undefined };
+  const script = { "/root": [() => "the root got through"], "*": [work, "done"] };
+  const { session, places } = await startRemote(script, options);
+  session.spawn({ name: "far", message: "go", tokenBudget: 1e9 });
+  await next(session, ({ type }) => type === "approval_requested");
+  await session.close({ suspend: true });
+  const back = await start(script, { ...options, places, resume: session.id });
+  const run = back.session.run("go");
+  await next(back.session, ({ type, agent }) => type === "replied" && agent === "/root");
+  back.session.decide(back.session.approvals()[0].id, { verdict: "once" });
+  await run;
+  expect(back.session.agent("far").status).toBe("completed");
+});
+
 test("an agent goes on after the session has left, and its result is collected once", async () => {
   const gate = latch();
   const tools = [simpleTool("work", () => gate.pass("worked"))];
@@ -113,6 +225,55 @@ test("remote agents stop at the run's budget, and go on under a larger one", asy
   expect(session.usage.output_tokens).toBe(model.usage.output_tokens);
 });
 
+async function startPriced(script, { tools, ...options }) {
+  const server = await startModelServer(script);
+  onTestFinished(() => server[Symbol.asyncDispose]());
+  const [places, env] = [scratch(), { ANTHROPIC_API_KEY: "dummy" }];
+  Object.assign(places.env, env);
+  const both = { model: "anthropic/claude-sonnet-4-5", baseUrl: server.url, tools };
+  const started = await startRemote(() => "", { ...both, ...options, places, worker: { ...both, env } });
+  const resume = () => start(() => "", { ...both, places: started.places, resume: started.session.id });
+  return { ...started, server, resume };
+}
+
+test("a budget in dollars holds while the session is away", async () => {
+  const gate = latch();
+  const { session, server, resume } = await startPriced(() => ({ text: "word ".repeat(2000), calls: work }), {
+    tools: [simpleTool("work", () => gate.pass(""))],
+    budgetUsd: 1.2,
+  });
+  session.spawn({ name: "far", message: "go", tokenBudget: 1e7 });
+  await gate.reached;
+  await session.close({ suspend: true });
+  gate.open();
+  await expect.poll(() => server.requests.length).toBeGreaterThan(8);
+  const back = await resume();
+  expect((await back.session.run()).suspended.reason).toBe("budget");
+  expect(back.session.usage).toMatchObject(server.usage);
+  expect(back.session.usage.usd).toBeGreaterThan(0.8);
+  expect(back.session.usage.usd).toBeLessThanOrEqual(1.2);
+});
+
+test("under a budget in dollars, a request that is cut off has a price", async () => {
+  const { session, server } = await startPriced(() => ({ hang: true }), { budgetUsd: 100 });
+  const far = session.spawn({ message: "go" });
+  await expect.poll(() => server.requests.length).toBe(1);
+  await far.interrupt();
+  expect(far.usage.usd).toBeGreaterThan(0);
+});
+
+test("both sides use the namespace that is set, and one that is missing is named", async () => {
+  const [places, env] = [scratch(), { TEMPORAL_NAMESPACE: "other" }];
+  Object.assign(places.env, env);
+  const tools = [simpleTool("work", () => "ran")];
+  const { session, model } = await startRemote({ "*": [work, ({ last }) => last] }, { places, tools, worker: { env } });
+  const far = session.spawn({ message: "go" });
+  expect((await far.wait()).text).toBe("ran");
+  expect(session.state.agents.get(far.path).spec.remote.link).toContain("/namespaces/other/");
+  await expect((await workflowOf(session, far.path)).describe()).rejects.toThrow(/not found/);
+  await expect(addWorker(places, { model, env: { TEMPORAL_NAMESPACE: "nowhere" } })).rejects.toThrow(/nowhere/);
+});
+
 test("an agent's own budget ends it", async () => {
   const { session } = await startRemote(() => ({ calls: work, usage: { output_tokens: 2000 } }), {
     tools: [simpleTool("work", () => "")],
@@ -134,11 +295,11 @@ test("a stop while the session is suspended ends the workflow", async () => {
 test("a worker's key never enters the workflow's history", async () => {
   const key = "dummy-key-0123456789abcdef";
   const { session } = await startRemote(
-    { "*": [work, "done"] },
+    { "*": [work, { error: { status: 400, message: `bad ${key}` } }] },
     { tools: [simpleTool("work", () => `saw ${key}`)], worker: { env: { OPENAI_API_KEY: key } } },
   );
   const far = session.spawn({ message: "go" });
-  await far.wait();
+  expect((await far.wait()).error).toContain("bad [redacted]");
   const { events } = await (await workflowOf(session, far.path)).fetchHistory();
   const text = events
     .map(
@@ -172,6 +333,15 @@ test("files go out with uncommitted changes, and come back through the merge que
   expect(git(places, "status", "--short").split("\n")).toEqual(["M a.txt", " D gone.txt", "?? draft.txt", "?? new/"]);
   expect(readFileSync(join(places.cwd, "a.txt"), "utf8")).toBe("one\ndraft\n");
   await expect.poll(() => git({ ...places, cwd: gitRemote }, "for-each-ref")).toBe("");
+});
+
+test("a relative git remote is taken from the workspace", async () => {
+  const [places, gitRemote] = [repository({ "a.txt": "one\n" }), bareRepository()];
+  const { session } = await startRemote(
+    { "*": [[call("read", { path: "a.txt" })], ({ last }) => last] },
+    { places, gitRemote: relative(places.cwd, gitRemote), tools: codingTools() },
+  );
+  expect(await session.spawn({ message: "go" }).wait()).toMatchObject({ text: expect.stringMatching(/one$/) });
 });
 
 test("a remote agent sees what its own child merged, and its unmerged work is a branch", async () => {

@@ -35,8 +35,8 @@ export async function startRemote(script, { places = scratch(), worker: own, ...
     roles: REMOTE_BY_DEFAULT,
     ...options,
   });
-  const { tools, gitRemote } = options;
-  const worker = await addWorker(queued, { model: started.model, tools, gitRemote, ...own });
+  const { tools, gitRemote, clock, maxRunning } = options;
+  const worker = await addWorker(queued, { model: started.model, tools, gitRemote, clock, maxRunning, ...own });
   // Runs first, so that no step is left for the worker to drain.
   onTestFinished(() => started.session.close());
   return { ...started, worker };

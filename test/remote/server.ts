@@ -34,6 +34,7 @@ export async function startTemporal({ onDisk = false } = {}) {
   const env = { PATH: process.env.PATH, HOME: home, TEMPORAL_VERSION_CHECK_DISABLED: "1" };
   const args = `server start-dev --headless --ip 127.0.0.1 --port ${port} --log-level never`.split(" ");
   args.push("--dynamic-config-value", "frontend.enableServerVersionCheck=false");
+  args.push("--namespace", "other");
   if (onDisk) args.push("--db-filename", join(home, "temporal.db"));
   let server: ChildProcess;
   let ended: Promise<unknown>;

@@ -2,25 +2,21 @@ import { join } from "node:path";
 import { defineConfig } from "vitest/config";
 
 /** Tests of local agents that can't hold for remote ones. docs/remote.md gives the reasons. */
-const LOCAL_ONLY = [
-  "1,000",
-  "takes 30 minutes",
-  "a wait that times out",
-  "with two slots",
-  "go before new ones",
-  "two agents that wait for each other",
-  "an interrupt cancels a foreground child",
-  "a stop at any event",
-];
+const LOCAL_ONLY = ["1,000", "go before new ones", "a stop at any event"];
 
 const root = join(import.meta.dirname, "../..");
-const shared = { root, testTimeout: 120_000, hookTimeout: 60_000, expect: { poll: { timeout: 60_000 } } };
+const shared = {
+  root,
+  maxWorkers: 2,
+  testTimeout: 120_000,
+  hookTimeout: 60_000,
+  expect: { poll: { timeout: 60_000 } },
+};
 
 export default defineConfig({
   test: {
     root,
     globalSetup: "test/remote/setup.ts",
-    fileParallelism: false,
     testNamePattern: new RegExp(`^(?!.*(${LOCAL_ONLY.join("|")}))`),
     projects: [
       { test: { ...shared, name: "remote", include: ["test/remote/*.test.ts"] } },

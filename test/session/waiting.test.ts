@@ -34,7 +34,7 @@ test("a wait that times out reports the child's tool and last activity, and leav
     { clock, tools: [simpleTool("work", work.pass)] },
   );
   const run = session.run("go");
-  await Promise.all([work.reached, next(session, started("wait_agent"))]);
+  await Promise.all([next(session, started("work")), next(session, started("wait_agent"))]);
   await clock.advance(MINUTE);
   await expect
     .poll(() => requestsOf("/root")[2]?.last)
@@ -54,9 +54,12 @@ test("a tool that never returns and ignores its signal times out, and so does a 
 
 test("with two slots, parents that wait for children three deep never deadlock", async () => {
   let [working, peak] = [0, 0];
+  const pair = latch();
   const { session } = await start(
     async ({ agent, step }) => {
       if (agent !== "/root") peak = Math.max(peak, ++working);
+      if (working === 2) pair.open();
+      if (agent !== "/root") await pair.pass();
       await new Promise(setImmediate);
       if (agent !== "/root") working--;
       if (agent.split("/").length === 5 || step === 2) return "done";
@@ -90,7 +93,9 @@ test("two agents that wait for each other are told so, as is one that waits for 
   });
   await session.run("go");
   const texts = await Promise.all(["a", "b", "c"].map(async (name) => (await session.agent(name).wait()).text));
-  expect(texts.map((text) => text.startsWith("Deadlock"))).toEqual([false, true, true]);
+  const [a, b, c] = texts.map((text) => text.startsWith("Deadlock"));
+  // Of the pair, only the one that waits second is refused.
+  expect([a !== b, c]).toEqual([true, true]);
 });
 
 test("a wait is refused when a cycle closes after it began", async () => {
