@@ -388,6 +388,17 @@ test("a role file and a workflow node can be remote", async () => {
   expect(ofType(await eventsOf(session), "remote_started")).toHaveLength(2);
 });
 
+test("stopping a workflow stops its remote node, whose request is on record", async () => {
+  const places = scratch({ "flow.yaml": "nodes:\n  one: { prompt: go }" });
+  const { session, model } = await startRemote(() => ({ hang: true }), { places });
+  const run = session.runWorkflow(join(places.cwd, "flow.yaml"));
+  await expect.poll(() => model.requests.length).toBe(1);
+  await session.tasks.stop([...session.state.tasks.keys()][0]);
+  await run;
+  expect([session.agent("one").status, session.usage.requests]).toEqual(["shutdown", 1]);
+  expect(ofType(await eventsOf(session), "remote_started")).toHaveLength(1);
+});
+
 test("a session that can't reach the server suspends, and loses no remote work", async () => {
   const gate = latch();
   const { session, places } = await startRemote(() => gate.pass("THE ANSWER"));
