@@ -2,8 +2,7 @@ import * as z from "zod";
 import { interrupt } from "../../tree/cancel.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { tool } from "../tool.ts";
-import { progressOf, statusesOf } from "./report.ts";
-import { collect, findBelow } from "./targets.ts";
+import { findBelow, reportEnded } from "./targets.ts";
 
 export const interruptAgent = (tree: Tree) =>
   tool({
@@ -14,8 +13,6 @@ export const interruptAgent = (tree: Tree) =>
     async run({ target }, context) {
       const agent = findBelow(tree, target, context.agent);
       await interrupt(tree, agent);
-      const output = { text: progressOf(tree, [agent]), statuses: statusesOf(tree, [agent]) };
-      await collect(tree, agent, context);
-      return output;
+      return await reportEnded(tree, agent, context);
     },
   });

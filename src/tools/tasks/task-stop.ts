@@ -3,8 +3,7 @@ import { Refusal } from "../../core/errors.ts";
 import { isWithin } from "../../core/paths.ts";
 import { stop } from "../../tree/cancel.ts";
 import type { Tree } from "../../tree/tree.ts";
-import { progressOf, statusesOf } from "../collaboration/report.ts";
-import { collect, findBelow } from "../collaboration/targets.ts";
+import { findBelow, reportEnded } from "../collaboration/targets.ts";
 import { tool } from "../tool.ts";
 import { findVisible } from "./visible.ts";
 
@@ -23,8 +22,6 @@ export const taskStop = (tree: Tree) =>
         throw new Refusal(
           `${target.id} belongs to ${target.owner}, which is not below you. Send it a message instead.`,
         );
-      const output = { text: progressOf(tree, [target]), statuses: statusesOf(tree, [target]) };
-      await collect(tree, target, context);
-      return output;
+      return await reportEnded(tree, target, context);
     },
   });
