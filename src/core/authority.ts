@@ -1,5 +1,6 @@
 /** From narrowest to widest. */
 export const PERMISSION_MODES = ["read-only", "ask", "workspace", "full"] as const;
+/** What agents may do without asking. */
 export type PermissionMode = (typeof PERMISSION_MODES)[number];
 
 export function narrower(a: PermissionMode, b: PermissionMode = a): PermissionMode {

@@ -81,6 +81,7 @@ export interface Endpoint {
   contextWindow?: number;
 }
 
+/** Why a session stopped short, in a way that it can go on from. */
 export interface Suspension {
   reason: "crash" | "signal" | "budget" | "account" | "remote";
   message: string;
@@ -103,6 +104,7 @@ export interface ApprovalRequest extends Escalation {
   rules: string[];
 }
 
+/** The answer to a request for approval. */
 export interface Decision {
   verdict: "once" | "session" | "deny";
   /** Feedback, which the agent reads with a no and with a yes. */
@@ -189,6 +191,7 @@ export interface Stamp {
   agent: Address;
 }
 
+/** One entry of the journal. */
 export type Event<Type extends EventType = EventType> = Draft<Type> & Stamp;
 
 /** An event without its body. */

@@ -1,3 +1,4 @@
+/** How an agent stands. It follows from the journal, and is never assigned. */
 export type Status = "pending_init" | "running" | "completed" | "interrupted" | "errored" | "shutdown";
 
 export const OUTCOMES = {
@@ -14,6 +15,7 @@ export const OUTCOMES = {
   stopped: { status: "shutdown", partial: true },
 } as const satisfies Record<string, { status: Status; partial: boolean }>;
 
+/** Why an agent's work ended. */
 export type StopReason = keyof typeof OUTCOMES;
 
 /** How a turn ended. */

@@ -4,6 +4,7 @@ import type { ReasoningEffort } from "./model.ts";
 import type { Address } from "./paths.ts";
 import type { Agent } from "./state.ts";
 
+/** A child's job, and how it differs from its role. */
 export interface SpawnOptions {
   message: string;
   /** The last part of its path. A missing one is made up, and one in use gets a suffix. */

@@ -96,6 +96,7 @@ export interface Task extends Omit<Head<"task_started">, "type" | "seq" | "time"
   spend: Spend;
 }
 
+/** A request for approval, as the journal has it. */
 export interface Approval extends ApprovalRequest {
   agent: string;
   seq: number;

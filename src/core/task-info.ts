@@ -4,8 +4,10 @@ import type { Status } from "./result.ts";
 import { type Agent, activityOf, type State, statusOf, type Task } from "./state.ts";
 import { brief } from "./text.ts";
 
+/** The status of a task, or of an agent seen as one. */
 export type TaskStatus = "pending" | "running" | "completed" | "failed" | "killed";
 
+/** How a task stands. */
 export interface TaskInfo {
   id: string;
   kind: string;

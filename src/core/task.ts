@@ -1,3 +1,4 @@
+/** A kind of background work. */
 export interface TaskKind {
   /** Such as `local_shell`. */
   name: string;
@@ -7,6 +8,7 @@ export interface TaskKind {
   resume?: Job["run"];
 }
 
+/** How a job ended. */
 export interface JobOutcome {
   /** Short enough for a model: the tool's result in the foreground, the notification in the background. */
   text: string;

@@ -58,14 +58,16 @@ export interface ToolContext {
   runJob(job: Job, options?: { background?: boolean }): Promise<ToolOutput>;
 }
 
+/** Something that a model can call. */
 export interface Tool<Input = unknown> extends ToolSchema {
+  /** @internal */
   effect: Effect;
   /** Replaces the session's limit for one call. */
   timeoutMs?: number;
-  /** Throws a `Refusal` that tells the model what to send instead. */
+  /** Throws a `Refusal` that tells the model what to send instead. @internal */
   parse(input: unknown): Input | Promise<Input>;
-  /** Checked against the session's permissions before `run`. */
+  /** Checked against the session's permissions before `run`. @internal */
   access?(input: Input, context: ToolContext): Access | Promise<Access>;
-  /** Whatever it throws becomes a tool error. */
+  /** Whatever it throws becomes a tool error. @internal */
   run(input: Input, context: ToolContext): string | ToolOutput | Promise<string | ToolOutput>;
 }

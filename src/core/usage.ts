@@ -1,3 +1,4 @@
+/** What model requests used. */
 export interface Usage {
   requests: number;
   /** Includes the cached and the cache-write tokens. */

@@ -8,6 +8,7 @@ import type { Agent, Approval } from "../core/state.ts";
 import type { Tree } from "./tree.ts";
 import { until } from "./until.ts";
 
+/** A request for approval, as `approve` gets it. */
 export interface Question extends ApprovalRequest {
   /** The asking agent's path. */
   agent: string;
