@@ -8,8 +8,9 @@ import { JournalError, messageOf } from "../core/errors.ts";
 import type { Draft, Event } from "../core/events.ts";
 import { JournalReader } from "./reader.ts";
 
-interface Batch extends PromiseWithResolvers<void> {
+interface Batch {
   events: Event[];
+  commit: PromiseWithResolvers<void>;
 }
 
 export class Journal extends JournalReader {
@@ -34,14 +35,15 @@ export class Journal extends JournalReader {
 
   append(agent: string, draft: Draft): Event {
     if (this.#failure) throw this.#failure;
-    const { body, ...head } = { time: this.#clock.now(), body: undefined, ...draft };
-    const row = [JSON.stringify(head), body === undefined ? null : JSON.stringify(body)];
-    const hasSecret = this.secrets.some((each) => row.some((column) => column?.includes(each)));
+    const time = this.#clock.now();
+    const head = JSON.stringify({ time, ...draft, body: undefined });
+    const body = "body" in draft && draft.body !== undefined ? JSON.stringify(draft.body) : null;
+    const hasSecret = this.secrets.some((each) => head.includes(each) || body?.includes(each));
     if (hasSecret) return this.append(agent, JSON.parse(this.redact(JSON.stringify(draft))));
     try {
       this.#batch ??= this.#begin();
       const insert = this.statement("INSERT INTO events (agent, head, body) VALUES (?, ?, ?)");
-      const event = { seq: Number(insert.run(agent, ...row).lastInsertRowid), time: head.time, agent, ...draft };
+      const event = { seq: Number(insert.run(agent, head, body).lastInsertRowid), time, agent, ...draft };
       this.#batch.events.push(event);
       return event;
     } catch (error) {
@@ -55,7 +57,7 @@ export class Journal extends JournalReader {
 
   /** Resolves once all that was appended so far is on disk. */
   committed(): Promise<void> {
-    return this.#failure ? Promise.reject(this.#failure) : (this.#batch?.promise ?? Promise.resolve());
+    return this.#failure ? Promise.reject(this.#failure) : (this.#batch?.commit.promise ?? Promise.resolve());
   }
 
   override [Symbol.dispose](): void {
@@ -68,10 +70,10 @@ export class Journal extends JournalReader {
   #begin(): Batch {
     this.statement("BEGIN").run();
     this.#clock.soon(() => this.#commit());
-    const batch = { ...Promise.withResolvers<void>(), events: [] };
+    const commit = Promise.withResolvers<void>();
     // Nobody may be waiting; `onFailure` reports it.
-    batch.promise.catch(() => {});
-    return batch;
+    commit.promise.catch(() => {});
+    return { events: [], commit };
   }
 
   #commit(): void {
@@ -84,7 +86,7 @@ export class Journal extends JournalReader {
       return;
     }
     this.#batch = undefined;
-    batch.resolve();
+    batch.commit.resolve();
     this.onCommit(batch.events);
   }
 
@@ -92,7 +94,7 @@ export class Journal extends JournalReader {
     const message = `Can't write to ${this.file}: ${messageOf(cause)}. The session is whole up to its last step.`;
     this.#failure = new JournalError(message, { cause });
     if (this.db.isTransaction) this.db.exec("ROLLBACK");
-    this.#batch?.reject(this.#failure);
+    this.#batch?.commit.reject(this.#failure);
     this.#batch = undefined;
     this.onFailure(this.#failure);
     return this.#failure;
