@@ -5,7 +5,7 @@ export type { Decision, Delta, Event, Suspension } from "./core/events.ts";
 export type { Result, Status, StopReason } from "./core/result.ts";
 export type { McpServer, Role } from "./core/role.ts";
 export type { SpawnOptions } from "./core/spawn.ts";
-export type { Approval, State } from "./core/state.ts";
+export type { Approval } from "./core/state.ts";
 export type { Job, JobOutcome, TaskKind } from "./core/task.ts";
 export type { TaskInfo, TaskStatus } from "./core/task-info.ts";
 export type { Tool } from "./core/tool.ts";

@@ -52,13 +52,13 @@ desk.session.subscribe((event) => {
 });
 
 function show({ text, error, suspended }: RunResult): void {
-  const role = desk.session.state.agents.get("/root")?.spec.role;
+  const { role } = desk.session.agent("/root");
   const trouble = error ?? suspended?.message;
   console.log(`${role}: ${trouble ?? text.replace(/\n+/g, " ")}`);
   if (trouble) process.exitCode = 1;
 }
 
-if (desk.session.state.suspended) show(await desk.session.run());
+if (desk.session.suspended) show(await desk.session.run());
 for (const message of positionals.length > 0 || values.resume ? positionals : TOUR) {
   console.log(`\ncustomer: ${message}`);
   show(await desk.answer(message));

@@ -4,7 +4,7 @@ import { ROOT } from "../core/paths.ts";
 import { brief } from "../core/text.ts";
 import type { Usage } from "../core/usage.ts";
 import type { SessionFolder } from "../journal/folder.ts";
-import { readSession, type StoredSession } from "../session/stored.ts";
+import { readFolder, type StoredSession } from "../session/stored.ts";
 import { roughly, sessionStatusOf } from "./format.ts";
 
 export interface Row {
@@ -22,7 +22,7 @@ export interface Row {
 /** Never throws: a session that can't be read has an `error`. */
 export function describeSession(folder: SessionFolder): Row {
   try {
-    using session = readSession(folder);
+    using session = readFolder(folder);
     return rowOf(session);
   } catch (error) {
     return { id: folder.id, status: "unreadable", error: messageOf(error) };

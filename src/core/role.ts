@@ -2,6 +2,7 @@ import type { PermissionMode } from "./authority.ts";
 import { Refusal } from "./errors.ts";
 import type { ReasoningEffort } from "./model.ts";
 
+/** An MCP server: a command to start, or a URL. */
 export type McpServer = (
   | { command: string; args?: string[]; env?: Record<string, string>; cwd?: string }
   | { url: string; headers?: Record<string, string> }

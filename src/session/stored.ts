@@ -3,10 +3,11 @@ import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import envPaths from "env-paths";
 import { JournalError, Refusal } from "../core/errors.ts";
-import type { Suspension } from "../core/events.ts";
+import type { Event, Suspension } from "../core/events.ts";
 import { fold } from "../core/fold.ts";
 import { ROOT } from "../core/paths.ts";
 import { isQuiet, State } from "../core/state.ts";
+import { noUsage, type Usage } from "../core/usage.ts";
 import type { Settlement } from "../core/worktree.ts";
 import { SessionFolder, sessionsFolder } from "../journal/folder.ts";
 import type { JournalReader } from "../journal/reader.ts";
@@ -17,11 +18,21 @@ export const CRASH: Suspension = { reason: "crash", message: "Its process ended 
 
 /** A session as it stood when it was read. */
 export interface StoredSession extends Disposable {
+  /** Its whole id. */
   id: string;
   /** A process has it open. */
   live: boolean;
+  /** Why its run was cut off, if it was. */
+  suspended?: Suspension;
+  /** What all agents have used, in all runs. */
+  usage: Usage;
+  /** The journal after event `from`. */
+  events(options?: { from?: number }): Iterable<Event>;
+  /** @internal */
   state: State;
+  /** @internal */
   journal: JournalReader;
+  /** @internal */
   folder: SessionFolder;
 }
 
@@ -60,8 +71,12 @@ export function findSession(name: string, places: Places = {}): SessionFolder {
   );
 }
 
-export function readSession(session: string | SessionFolder, places?: Places): StoredSession {
-  const folder = typeof session === "string" ? findSession(session, places) : session;
+/** Reads a session, a live one too, by its id, the start of that, or `last`. */
+export function readSession(name: string, places?: Places): StoredSession {
+  return readFolder(findSession(name, places));
+}
+
+export function readFolder(folder: SessionFolder): StoredSession {
   const live = folder.isLive();
   const journal = folder.read();
   try {
@@ -69,7 +84,17 @@ export function readSession(session: string | SessionFolder, places?: Places): S
     // The next writer will record just this.
     if (!live && !isQuiet(state) && !state.suspended)
       fold(state, { type: "suspended", ...CRASH, seq: state.seq, time: 0, agent: ROOT });
-    return { id: folder.id, live, state, journal, folder, [Symbol.dispose]: () => journal[Symbol.dispose]() };
+    return {
+      id: folder.id,
+      live,
+      suspended: state.suspended,
+      usage: state.agents.get(ROOT)?.subtree.usage ?? noUsage(),
+      events: ({ from } = {}) => journal.events({ from, until: state.seq }),
+      state,
+      journal,
+      folder,
+      [Symbol.dispose]: () => journal[Symbol.dispose](),
+    };
   } catch (error) {
     journal[Symbol.dispose]();
     throw error;

@@ -5,17 +5,31 @@ import type * as z from "zod";
 import { abortable } from "../core/abort.ts";
 import type { Escalation } from "../core/authority.ts";
 import { Refusal } from "../core/errors.ts";
-import type { Job } from "../core/task.ts";
-import type { Tool, ToolContext } from "../core/tool.ts";
+import type { Job, JobOutcome } from "../core/task.ts";
+import type { Tool } from "../core/tool.ts";
 import { tool } from "./tool.ts";
 
-/** What a host's tool knows of its call. */
-export type CallContext = Pick<ToolContext, "agent" | "role" | "call" | "signal" | "workspace" | "runJob">;
+/** What your tool knows of its call. */
+export interface CallContext {
+  /** The calling agent's path. */
+  agent: string;
+  /** The calling agent's role. */
+  role: string;
+  /** The call's id. */
+  call: string;
+  /** Aborts when the call is interrupted or its time is up. */
+  signal: AbortSignal;
+  /** `root` is the folder in which the agent works, which may be its worktree. */
+  workspace: { root: string };
+  /** Runs work that may become a task. Gives its outcome or, once it is in the background, its task id. */
+  runJob(job: Job, options?: { background?: boolean }): Promise<JobOutcome>;
+}
 
 const BACKGROUND_LIMIT_MS = 600_000;
 
 type Need = boolean | string | (Escalation & { reason: string });
 
+/** What `defineTool` takes. */
 export interface ToolOptions<Schema extends z.ZodType> {
   name: string;
   description: string;
@@ -45,6 +59,7 @@ export interface SdkTool {
 /** A list, or an object by name as the AI SDK has it. Such an object may also stand in the list. */
 export type ToolSet = (Tool | SdkTool | Record<string, Tool | SdkTool>)[] | Record<string, Tool | SdkTool>;
 
+/** Makes a tool of a function and the zod schema of its input. */
 export function defineTool<Schema extends z.ZodType>(options: ToolOptions<Schema>): Tool<z.output<Schema>> {
   const { name, description, input, timeoutMs } = options;
   return tool({ name, description, input, timeoutMs, ...behaviourOf(options) });

@@ -10,8 +10,10 @@ const BRIEF = z.object({
   urgency: z.enum(["low", "normal", "high"]),
 });
 
+/** What an agent writes for the role that takes over. */
 export type Brief<Fields extends z.ZodRawShape> = z.output<typeof BRIEF> & z.output<z.ZodObject<Fields>>;
 
+/** What `defineHandoff` takes. */
 export interface HandoffOptions<Fields extends z.ZodRawShape> {
   name: string;
   /** When to hand the conversation over. */

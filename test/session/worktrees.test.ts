@@ -36,9 +36,9 @@ test("a child works on its parent's present files, and its changes wait on a bra
   await child.followUp("look again");
   expect((await child.wait()).text).toBe("two");
 
-  expect(await session.merge(child.path)).toMatchObject({ outcome: "merged", files: ["b.txt"] });
+  expect(await child.merge()).toMatchObject({ outcome: "merged", files: ["b.txt"] });
   expect([text("b.txt"), git(places, "log", "--format=%s")]).toEqual(["two\n", "Start"]);
-  await session.undoMerge(child.path);
+  await child.undoMerge();
   expect(text("b.txt")).toBeUndefined();
 });
 

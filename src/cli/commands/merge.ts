@@ -9,7 +9,7 @@ export async function merge(resume: string, target: string, flags: RunFlags & { 
   const session = await openSession({ ...sessionOptions(flags), resume });
   try {
     const { path, spec } = findAgent(session.state, target);
-    const changes = flags.undo ? await session.undoMerge(path) : await session.merge(path);
+    const changes = flags.undo ? await session.agent(path).undoMerge() : await session.agent(path).merge();
     if ("problem" in changes) {
       tellError(`${path} was not merged (${changes.outcome}), and the workspace is unchanged.`);
       tell(indent(changes.problem));

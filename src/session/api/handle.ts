@@ -4,20 +4,24 @@ import type { Result, Status } from "../../core/result.ts";
 import type { Spawned } from "../../core/spawn.ts";
 import { type Agent, activityOf, statusOf } from "../../core/state.ts";
 import { noUsage, type Usage } from "../../core/usage.ts";
+import type { MergeOutcome } from "../../tools/collaboration/merge-agent.ts";
 import { interrupt, stop } from "../../tree/cancel.ts";
 import { followUp, send } from "../../tree/mail.ts";
 import { resultAt } from "../../tree/settle.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { Host, WaitOptions } from "./host.ts";
 
-/** The host's view of one agent. It holds no state, so any number may stand for the same agent. */
+/** Your view of one agent. It holds no state, so any number may stand for the same agent. */
 export class AgentHandle {
+  /** Its name in the tree, such as `/root/audit`. */
   readonly path: string;
+  /** Also its id as a task. */
   readonly id: string;
   readonly #host: Host;
   readonly #tree: Tree;
   readonly #accepted: Promise<Agent>;
 
+  /** @internal */
   constructor(host: Host, { path, id, accepted }: Spawned) {
     this.path = path;
     this.id = id;
@@ -26,6 +30,12 @@ export class AgentHandle {
     this.#accepted = accepted;
   }
 
+  /** The name of its role, which a handoff changes. Nothing while its worktree is being made. */
+  get role(): string | undefined {
+    return this.#agent?.spec.role;
+  }
+
+  /** How it stands now. */
   get status(): Status {
     return this.#agent ? statusOf(this.#agent, this.#tree.state) : "pending_init";
   }
@@ -35,12 +45,12 @@ export class AgentHandle {
     return this.#agent ? activityOf(this.#agent, this.#tree.state) : "making its worktree";
   }
 
-  /** Its own and its subtree's. */
+  /** What it and all below it have used. */
   get usage(): Usage {
     return { ...(this.#agent?.subtree.usage ?? noUsage()) };
   }
 
-  /** Queues mail for its next step, without waking it. Like the three below, it resolves once the journal has it. */
+  /** Queues mail for its next step, without waking it. Resolves once the journal has it. */
   send(message: string): Promise<void> {
     return this.#act((agent) => send(this.#tree, HOST, agent, message));
   }
@@ -62,8 +72,9 @@ export class AgentHandle {
     return this.#act((agent) => stop(this.#tree, agent));
   }
 
-  /** Its latest result, once it owes none. Nothing after a timeout, which cancels nothing. */
+  /** Its latest result, once it owes none. */
   wait(options?: Omit<WaitOptions, "timeoutMs">): Promise<Result>;
+  /** Its latest result, once it owes none. Nothing after a timeout, which cancels nothing. */
   wait(options: WaitOptions): Promise<Result | undefined>;
   async wait(options: WaitOptions = {}): Promise<Result | undefined> {
     const agent = this.#agent ?? (await this.#accepted);
@@ -71,6 +82,18 @@ export class AgentHandle {
     if (reason === "timeout") return undefined;
     if (agent.lastResult === undefined) throw new Refusal(`${agent.path} has been given no work yet.`);
     return resultAt(this.#tree.journal, agent.lastResult);
+  }
+
+  /** Once it has finished, brings its worktree into the session's workspace, as uncommitted changes. */
+  async merge(): Promise<MergeOutcome> {
+    const { registry, signal } = this.#tree;
+    return await this.#host.runtime.isolation.mergeFinished(await this.#accepted, registry.root, signal);
+  }
+
+  /** Takes its last merge back. */
+  async undoMerge(): Promise<{ files: string[]; diffstat: string }> {
+    const { registry, signal } = this.#tree;
+    return await this.#host.runtime.isolation.undo(await this.#accepted, registry.root, signal);
   }
 
   get #agent(): Agent | undefined {

@@ -14,6 +14,7 @@ import { type Target, type WaitOutcome, wait } from "../../tree/wait.ts";
 import { refreshRoot } from "../casting/root.ts";
 import type { Runtime } from "../runtime.ts";
 
+/** Ends a wait early. Neither cancels the work. */
 export interface WaitOptions {
   timeoutMs?: number;
   signal?: AbortSignal;
@@ -21,6 +22,7 @@ export interface WaitOptions {
 
 /** The root's result, for a whole run. */
 export interface RunResult extends Result {
+  /** The session's id. */
   session: string;
   /** Of the whole tree, also before a resume. */
   usage: Usage;
@@ -29,23 +31,23 @@ export interface RunResult extends Result {
 }
 
 export class Host {
+  readonly runtime: Runtime;
   readonly tree: Tree;
   /** The host has started work in this process. */
   hasStarted = false;
-  readonly #runtime: Runtime;
   /** Spawns whose worktrees are still being made. */
   readonly #arriving = new Set<Promise<unknown>>();
   #arrivals = new AbortController();
 
   constructor(runtime: Runtime) {
-    this.#runtime = runtime;
+    this.runtime = runtime;
     this.tree = runtime.tree;
   }
 
   /** New work also continues whatever a suspension cut off. */
   start<T>(work: () => T): T {
     this.tree.signal.throwIfAborted();
-    if (!this.hasStarted) refreshRoot(this.#runtime);
+    if (!this.hasStarted) refreshRoot(this.runtime);
     this.hasStarted = true;
     const started = work();
     resume(this.tree);
@@ -54,7 +56,7 @@ export class Host {
 
   spawn(options: SpawnOptions): Spawned {
     const origin = { parent: this.tree.registry.root, owner: HOST, signal: this.#arrivals.signal };
-    const spawned = this.start(() => this.#runtime.spawn(origin, options));
+    const spawned = this.start(() => this.runtime.spawn(origin, options));
     if (!this.tree.state.agents.has(spawned.path)) {
       const arrival: Promise<unknown> = spawned.accepted.catch(() => {}).then(() => this.#arriving.delete(arrival));
       this.#arriving.add(arrival);
@@ -89,7 +91,7 @@ export class Host {
     const { tree } = this;
     if (this.#arriving.size > 0) await Promise.all(this.#arriving);
     const attempt = () =>
-      tree.isQuiet || tree.state.suspended ? this.#runtime.workflows.amend(this.#runResult()) : undefined;
+      tree.isQuiet || tree.state.suspended ? this.runtime.workflows.amend(this.#runResult()) : undefined;
     const result = await until(tree, [TREE], attempt, { signal: tree.signal });
     await tree.journal.committed();
     return result as RunResult;

@@ -3,6 +3,7 @@ import { OUTCOMES, type Result } from "../../core/result.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
 import type { AgentHandle } from "./handle.ts";
 
+/** A message, or all that `spawn` takes. */
 export type Query = string | SpawnOptions;
 
 /** Defaults for each query. `context` goes ahead of each message; `forkTurns` shares the root's history instead. */

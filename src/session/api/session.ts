@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { Diagnostic } from "../../core/errors.ts";
-import type { Decision, Delta, Event, EventSource } from "../../core/events.ts";
+import type { Decision, Delta, Event, EventSource, Suspension } from "../../core/events.ts";
 import { HOST, ROOT } from "../../core/paths.ts";
 import type { Result } from "../../core/result.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
@@ -8,7 +8,6 @@ import { type Approval, isQuiet, type State } from "../../core/state.ts";
 import type { Usage } from "../../core/usage.ts";
 import type { SessionFolder } from "../../journal/folder.ts";
 import type { DreamResult } from "../../memory/dream.ts";
-import type { MergeOutcome } from "../../tools/collaboration/merge-agent.ts";
 import { attend, decide, type Question } from "../../tree/approvals.ts";
 import { stop, suspend } from "../../tree/cancel.ts";
 import { followUp } from "../../tree/mail.ts";
@@ -26,15 +25,19 @@ import { parallel, type Query, type Shared } from "./parallel.ts";
 import { HostTasks } from "./tasks.ts";
 import { HostTeam } from "./team.ts";
 
-/** One tree of agents with one journal. */
+/** One tree of agents with one journal. Get one from `openSession`. */
 export class Session implements AsyncDisposable {
+  /** What `resume` takes to reopen it. */
   readonly id: string;
+  /** The settings in force, from all sources. */
   readonly settings: Readonly<Settings>;
   /** What was skipped at the start and should be shown to the user, such as config that isn't trusted. */
   readonly warnings: readonly string[];
   /** Faults in role and skill files. */
   readonly diagnostics: readonly Diagnostic[];
+  /** All background work. */
   readonly tasks: HostTasks;
+  /** Teammates and their board, with the option `team`. */
   readonly team: HostTeam;
   readonly #runtime: Runtime;
   readonly #tree: Tree;
@@ -42,6 +45,7 @@ export class Session implements AsyncDisposable {
   readonly #release: () => Promise<void>;
   #closed?: Promise<void>;
 
+  /** @internal */
   constructor(runtime: Runtime, release: () => Promise<void>) {
     this.id = runtime.tree.parts.folder.id;
     this.settings = runtime.setup.settings;
@@ -55,31 +59,32 @@ export class Session implements AsyncDisposable {
     this.#release = release;
   }
 
-  /** The live fold of the journal, for drawing. Don't change it. */
+  /** @internal The live fold of the journal, which Covey's own displays draw. */
   get state(): Readonly<State> {
     return this.#tree.state;
   }
 
-  /** For reading single events, and one agent's. */
+  /** @internal For reading single events, and one agent's. */
   get journal(): EventSource {
     return this.#tree.journal;
   }
 
-  /** Where it is on disk. */
+  /** @internal Where it is on disk. */
   get folder(): SessionFolder {
     return this.#tree.parts.folder;
   }
 
-  /** Of all agents, in all runs. */
+  /** Why its run was cut off, until `run()` goes on with it. */
+  get suspended(): Suspension | undefined {
+    return this.#tree.state.suspended;
+  }
+
+  /** What all agents have used, in all runs. */
   get usage(): Usage {
     return this.agent(ROOT).usage;
   }
 
-  /**
-   * Gives the root a prompt, and resolves when the whole tree is quiet. A prompt sent meanwhile joins the run.
-   * With none, it continues what was cut off. A failure of the work is in the result; it rejects only for a bad
-   * prompt or model, or a journal that can't be written.
-   */
+  /** Gives the root a prompt or, with none, continues what was cut off. Resolves when the whole tree is quiet. */
   async run(prompt?: string): Promise<RunResult> {
     const { tree, workflows } = this.#runtime;
     if (prompt === undefined && workflows.isUnfinished) return await workflows.resume(this.#host);
@@ -87,7 +92,7 @@ export class Session implements AsyncDisposable {
     return await this.#host.finish();
   }
 
-  /** Runs a workflow, or the file at a path, and resolves when the whole tree is quiet. It rejects only for a faulty workflow. */
+  /** Runs a workflow, or the file at a path, and resolves when the whole tree is quiet. */
   runWorkflow<Outputs = Record<string, unknown>>(
     workflow: Workflow<Outputs> | string,
     options?: WorkflowOptions,
@@ -110,12 +115,13 @@ export class Session implements AsyncDisposable {
     return parallel((options) => this.spawn(options), queries, shared);
   }
 
-  /** By path or id. */
+  /** A handle on the agent with this path or id. */
   agent(target: string): AgentHandle {
     const agent = this.#tree.registry.find(target);
     return new AgentHandle(this.#host, { path: agent.path, id: agent.spec.id, accepted: Promise.resolve(agent) });
   }
 
+  /** Handles on all agents, the root first. */
   agents(): AgentHandle[] {
     return [...this.#tree.state.agents.keys()].map((path) => this.agent(path));
   }
@@ -142,10 +148,7 @@ export class Session implements AsyncDisposable {
     return { [Symbol.dispose]: () => void feed.off("event", guarded).off("delta", guarded) };
   }
 
-  /**
-   * The journal after event `from`, and then events as they come. It ends when the tree is quiet, having waited for
-   * the first work in a new session. With `follow`, it ends only when the session closes.
-   */
+  /** The journal after event `from`, then new events, until the tree is quiet or, with `follow`, the session closes. */
   async *events({ from = 0, follow = false } = {}): AsyncGenerator<Event> {
     const { state, signal, feed, parts } = this.#tree;
     // A connection of its own sees only what is committed, and can read on after the session has closed.
@@ -156,6 +159,7 @@ export class Session implements AsyncDisposable {
         last = event.seq;
         yield event;
       }
+      // A new session is quiet too, but its first work is worth waiting for.
       const hasWorked = this.#host.hasStarted || state.agents.values().some(({ begun }) => begun);
       const isOver = !follow && hasWorked && (isQuiet(state) || state.suspended);
       if (wasClosed || (isOver && last >= state.seq)) return;
@@ -169,11 +173,12 @@ export class Session implements AsyncDisposable {
     return [...this.#tree.state.approvals.values()].filter(({ decision }) => !decision);
   }
 
+  /** Answers one of `approvals()`. */
   decide(id: string, decision: Decision): void {
     decide(this.#tree, id, decision);
   }
 
-  /** Until this is disposed of, requests wait for `decide` even with no `approve`. */
+  /** @internal Until this is disposed of, requests wait for `decide` even with no `approve`. */
   attend(): Disposable {
     return attend(this.#tree);
   }
@@ -188,7 +193,7 @@ export class Session implements AsyncDisposable {
     setModel(this.#runtime, name);
   }
 
-  /** After a run was suspended at its budget, `run()` goes on under the new one. */
+  /** Changes the budget of a run. One that was suspended at the old one goes on with `run()`. */
   setBudget(budgets: Budgets): void {
     setBudget(this.#runtime, budgets);
   }
@@ -214,18 +219,6 @@ export class Session implements AsyncDisposable {
     this.#tree.changes.emit(BACKGROUND);
   }
 
-  /** Brings a finished agent's worktree into the workspace, as uncommitted changes. */
-  merge(target: string): Promise<MergeOutcome> {
-    const { registry, signal } = this.#tree;
-    return this.#runtime.isolation.mergeFinished(registry.find(target), registry.root, signal);
-  }
-
-  /** Takes an agent's last merge back. */
-  undoMerge(target: string): Promise<{ files: string[]; diffstat: string }> {
-    const { registry, signal } = this.#tree;
-    return this.#runtime.isolation.undo(registry.find(target), registry.root, signal);
-  }
-
   /** Stops every agent and task. The session stays open. */
   async stop(): Promise<void> {
     this.#host.cancelArrivals();
@@ -238,6 +231,7 @@ export class Session implements AsyncDisposable {
     return this.#closed;
   }
 
+  /** The same as `close()`. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }

@@ -8,35 +8,36 @@ import type { Target } from "../../tree/wait.ts";
 import type { OutputPage } from "../../workspace/output.ts";
 import type { Host, WaitOptions } from "./host.ts";
 
-/** The host's view of all background work. An agent's id is its task id. */
+/** Your view of all background work. An agent's id is its task id. */
 export class HostTasks {
   readonly #host: Host;
   readonly #tree: Tree;
 
+  /** @internal */
   constructor(host: Host) {
     this.#host = host;
     this.#tree = host.tree;
   }
 
-  /** Oldest first. */
+  /** All tasks, and all agents but the root, oldest first. */
   list(): TaskInfo[] {
     const { agents, tasks } = this.#tree.state;
     const all = [...agents.values().filter(({ parent }) => parent), ...tasks.values()];
     return all.map((each) => this.#infoOf(each)).sort((a, b) => a.started - b.started);
   }
 
-  /** This also brings an agent's output file up to date. */
+  /** How one stands. An agent's output file is brought up to date. */
   get(id: string): TaskInfo {
     const target = this.#find(id);
     return { ...this.#infoOf(target), output_file: outputFileOf(this.#tree, target) };
   }
 
-  /** A bounded page from `offset` on, with the offset of the next. */
+  /** A bounded page of its output from `offset` on, with the offset of the next. */
   output(id: string, { offset = 0 } = {}): OutputPage {
     return outputOf(this.#tree, this.#find(id), offset);
   }
 
-  /** Runs the host's own work as a task. No agent is told of it. */
+  /** Runs your own work as a task. No agent is told of it. */
   launch(job: Job): TaskInfo {
     const { tasks, registry } = this.#tree;
     return this.get(this.#host.start(() => tasks.launch(registry.root, { ...job, silent: true })));
@@ -48,7 +49,7 @@ export class HostTasks {
     return this.get(id);
   }
 
-  /** Its owner is told. */
+  /** Ends it, and tells its owner. */
   async stop(id: string): Promise<void> {
     const target = this.#find(id);
     if ("path" in target) await stop(this.#tree, target);

@@ -8,6 +8,7 @@ import type { ToolSet } from "../../tools/define.ts";
 import type { Approver } from "../../tree/approvals.ts";
 import { parseSettings, type Settings } from "./settings.ts";
 
+/** Where a session works, and where its data is. */
 export interface Places {
   /** The data folder. By default `COVEY_HOME`, or else the platform's. */
   home?: string;
@@ -17,12 +18,13 @@ export interface Places {
   env?: Environment;
 }
 
+/** What `openSession` takes: every setting, and all that only a program can give. */
 export interface SessionOptions extends Places, Partial<Omit<Settings, "model">> {
   /** `provider/id`, or any AI SDK language model. */
   model?: string | SdkModel;
   /** More AI SDK models, under the names by which spawns and roles may ask for them. */
   models?: Record<string, SdkModel>;
-  /** Asked first for each model's name, by a host that has providers and credentials of its own. */
+  /** @internal Asked first for each model's name, by a host that has providers and credentials of its own. */
   findModel?: (name: string, settings: Settings) => Model | undefined;
   /** Open even with no model and no key, for work that has only commands and functions. */
   modelOptional?: boolean;
@@ -30,20 +32,23 @@ export interface SessionOptions extends Places, Partial<Omit<Settings, "model">>
   resume?: string;
   /** Beside the collaboration tools. Pass `codingTools()` for files and a shell. */
   tools?: ToolSet;
+  /** They replace role files of the same name. */
   roles?: Role[];
+  /** Servers whose tools all agents share. */
   mcpServers?: Record<string, McpServer>;
   /** Your own kinds of task that can `resume`. */
   taskKinds?: TaskKind[];
   /** Added to every agent's system prompt. */
   instructions?: string;
-  /** Without it, whatever needs approval is denied at once. */
+  /** Decides requests for approval. Without it, whatever needs approval is denied at once. */
   approve?: Approver;
   /** `false`: read no config, role, skill, `AGENTS.md` or `.mcp.json` file. */
   discover?: boolean;
   /** Trust the repository's config as it is now, in later sessions too. */
   trust?: boolean;
-  /** For tests: the source of time, and of the randomness in ids. */
+  /** For tests: the source of time. */
   clock?: Clock;
+  /** For tests: the source of the randomness in ids. */
   random?: () => number;
 }
 

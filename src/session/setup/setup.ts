@@ -18,6 +18,7 @@ import type { Approver } from "../../tree/approvals.ts";
 import { projectOf, readNotes } from "../features/memory.ts";
 import { homeOf } from "../stored.ts";
 import { type Config, readProjectConfig, readUserConfig } from "./config.ts";
+import { INSIDE } from "./inside.ts";
 import { Models } from "./models.ts";
 import { type SessionOptions, settingsAmong } from "./options.ts";
 import { mergeSettings, type Settings, settingsFromEnv, withDefaults } from "./settings.ts";
@@ -126,8 +127,7 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
 
 function environmentOf(env: Environment, cwd: string): Environment {
   const keyless = Object.entries(env).filter(([name]) => !KEYS.includes(name));
-  // A `covey mcp` that this session starts must not begin a tree outside its limits.
-  return { ...Object.fromEntries(keyless), COVEY_WORKSPACE: cwd, COVEY_INSIDE: "1" };
+  return { ...Object.fromEntries(keyless), COVEY_WORKSPACE: cwd, [INSIDE]: "1" };
 }
 
 function folderAt(path: string): string {
