@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { getHeapSpaceStatistics } from "node:v8";
 import { codingTools } from "../../dist/lib/index.js";
 import { liveBytes, open } from "./covey-session.js";
 
@@ -55,6 +56,7 @@ for (let n = 1; n <= rounds; n++) {
     agents: session.state.agents.size,
     live: liveBytes(),
     rss: process.memoryUsage.rss(),
+    young: getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space").physical_space_size,
     handles: readdirSync("/dev/fd").length + process.getActiveResourcesInfo().length,
     processes: processes(),
   };
