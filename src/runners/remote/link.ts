@@ -8,13 +8,12 @@ import type { Turn } from "../../core/runner.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { Turns } from "../../workspace/git/turns.ts";
 import { promptly } from "./connection.ts";
-import { type Batch, LogEnded, LogReader, piecesOf, type Terms } from "./log.ts";
+import { type Batch, draftsOf, LogEnded, LogReader, lastSaved, piecesOf, type Terms } from "./log.ts";
 import { GitRemoteFault, type Mirror } from "./mirror.ts";
 import type { Needs } from "./needs.ts";
 import { newsOf } from "./news.ts";
 
 const RETRY_MS = 500;
-const HALT_MS = 5000;
 const NOT_FOUND = 5;
 
 export interface LinkParts {
@@ -36,8 +35,8 @@ export class Link {
   #sent: number;
   #isApplying = false;
   #isDue = false;
+  #isHalted = false;
   #listening?: Promise<Ending>;
-  #halting?: Promise<void>;
 
   constructor(parts: LinkParts) {
     this.#parts = parts;
@@ -57,26 +56,15 @@ export class Link {
       tell();
       this.#listening = this.#listen();
       return await abortable(Promise.race([this.#listening, this.#failure.promise]), turn.signal);
-    } catch (error) {
-      // Whoever halted it ends the turn.
-      if (this.#halting) await abortable(new Promise(() => {}), turn.signal);
-      throw error;
     } finally {
       tree.changes.off(turn.agent.path, tell);
     }
   }
 
-  /** Terminating needs no worker, and closes the log, so it can be read to its end. */
-  halt(): Promise<void> {
-    const { client, workflowId, remote } = this.#parts;
-    const handle = client.workflow.getHandle(workflowId, undefined, { firstExecutionRunId: remote.run });
-    const hearOut = () =>
-      promptly(client, () => handle.terminate("It was interrupted or stopped.")).then(() => this.#listening);
-    this.#halting ??= abortable(hearOut(), AbortSignal.timeout(HALT_MS)).then(
-      () => {},
-      () => {},
-    );
-    return this.#halting;
+  /** Meets no more needs, and settles at the log's end. Nothing, if its turn is over and it no longer listens. */
+  hearOut(): Promise<unknown> | undefined {
+    this.#isHalted = true;
+    return this.#parts.turn.signal.aborted ? undefined : this.#listening;
   }
 
   /** Sends what is left, after the turn was cut off. */
@@ -102,18 +90,17 @@ export class Link {
         if (++read > remote.batches) await this.#apply(entry);
         if (entry.ending) return entry.ending;
       }
-      if (!this.#halting) needs.serve(this.#failure.reject);
+      if (!this.#isHalted) needs.serve(this.#failure.reject);
     }
   }
 
-  /** The count of batches commits with each batch, which is where "exactly once" comes from. */
-  async #apply({ heard, drafts }: Batch): Promise<void> {
+  async #apply(batch: Batch): Promise<void> {
     const { turn, mirror } = this.#parts;
-    const saved = drafts.findLast((draft) => draft.type === "remote_saved");
-    using _files = saved && (await this.#turns.take("files", turn.signal));
-    if (saved) await mirror?.take(saved.commit);
+    const drafts = draftsOf(batch);
+    const commit = lastSaved(drafts);
+    using _files = commit ? await this.#turns.take("files", turn.signal) : undefined;
+    if (commit) await mirror?.take(commit);
     this.#isApplying = true;
-    turn.record({ type: "remote_synced", count: drafts.length, heard });
     for (const draft of drafts) turn.record(draft);
     this.#isApplying = false;
     const paused = drafts.find((draft) => draft.type === "remote_paused");

@@ -52,6 +52,16 @@ export interface Streamed {
 
 export type Entry = News | Batch | Streamed;
 
+/** The count of batches commits with each batch, which is where "exactly once" comes from. */
+export function draftsOf({ heard, drafts }: Batch): Draft[] {
+  return [{ type: "remote_synced", count: drafts.length, heard }, ...drafts];
+}
+
+/** The commit with the files that these events leave. */
+export function lastSaved(drafts: Draft[]): string | undefined {
+  return drafts.findLast((draft) => draft.type === "remote_saved")?.commit;
+}
+
 export interface Piece {
   id: string;
   /** Absent on the session's. */
@@ -110,6 +120,11 @@ export class LogReader {
     this.#client = client;
     this.#workflowId = workflowId;
     this.#runId = firstRun;
+  }
+
+  /** The workflow is closed, and all of its history was read. */
+  get isOver(): boolean {
+    return this.#end !== undefined;
   }
 
   /** Waits for more of the history, which may hold no entry. After a failure, it can be called again. */

@@ -1,8 +1,7 @@
 /** Runs an agent's turns on workers, each as one Temporal workflow. */
-import type { Client } from "@temporalio/client";
-import { abortable, onAbort, sleep } from "../../core/abort.ts";
-import { systemClock } from "../../core/clock.ts";
+import { abortable, onAbort } from "../../core/abort.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
+import type { Draft } from "../../core/events.ts";
 import type { Model } from "../../core/model.ts";
 import type { RemoteTurn } from "../../core/remote.ts";
 import type { Ending } from "../../core/result.ts";
@@ -15,17 +14,17 @@ import { Git } from "../../workspace/git/git.ts";
 import { locate } from "../../workspace/git/parent.ts";
 import { Turns } from "../../workspace/git/turns.ts";
 import type { Loop } from "../loop.ts";
-import { connect, hasWorker, promptly, type Target, targetOf } from "./connection.ts";
 import { Link } from "./link.ts";
-import type { Terms } from "./log.ts";
+import { draftsOf, LogReader, lastSaved, type Terms } from "./log.ts";
 import { forget, GitRemoteFault, Mirror } from "./mirror.ts";
 import { Needs } from "./needs.ts";
+import { Server } from "./server.ts";
 
 const CHECK_MS = 5000;
 /** How long a turn that has begun outlasts a lost server, or the last worker. */
 const OUTAGE_MS = 30_000;
-/** For a worker that was started together with the run. */
-const WORKER_START_MS = 5000;
+/** How long a halt waits for the server. */
+const HALT_MS = 5000;
 
 export interface RemoteParts {
   tree: Tree;
@@ -45,12 +44,13 @@ export class RemoteRunner implements Runner {
   readonly #links = new Map<Agent, Link>();
   /** All of an agent's turns have one workflow id, so each waits until the last has let go. */
   readonly #turns = new Turns();
-  #server?: Promise<[Client, Target]>;
-  #checked?: { time: number; problem: Promise<string | undefined> };
+  readonly #halted = new WeakSet<RemoteTurn>();
+  readonly #server: Server;
   #watch?: NodeJS.Timeout;
 
   constructor(parts: RemoteParts) {
     this.#parts = parts;
+    this.#server = new Server(parts.address, parts.env);
   }
 
   async run(turn: Turn): Promise<Ending> {
@@ -60,15 +60,15 @@ export class RemoteRunner implements Runner {
     const mine = await this.#turns.take(workflowId, signal);
     let link: Link | undefined;
     try {
-      const [client] = await this.#connect();
+      const client = await this.#server.client();
       await this.#price(agent);
       const needs = new Needs(this.#parts, turn);
       if (debt.remote) {
         // Collecting needs a server, and no worker.
-        await this.#problem();
+        await this.#server.problem();
         turn.record({ type: "remote_leased", tokens: 0, usd: 0, recall: true });
       } else {
-        const starting = this.#start(workflowId, signal);
+        const starting = this.#server.start(workflowId, signal);
         tree.chore(starting);
         turn.record({ type: "remote_started", run: await starting });
         needs.lend();
@@ -76,31 +76,43 @@ export class RemoteRunner implements Runner {
       const remote = debt.remote as RemoteTurn;
       const mirror = await this.#mirrorOf(agent, remote);
       signal.throwIfAborted();
+      if (this.#halted.has(remote)) throw new Error("It was halted before it was attached.");
       link = new Link({ tree, turn, remote, client, workflowId, needs, mirror, terms: () => termsOf(agent) });
       this.#attach(agent, link);
       return await link.run();
     } catch (error) {
       // Work on a worker is never given up for a fault that the user can mend.
       const isAtWork = error instanceof GitRemoteFault ? debt.remote?.saved.session : debt.remote;
-      if (signal.aborted || !(error instanceof Refusal) || !isAtWork) throw error;
-      turn.pause({ reason: "remote", message: error.message });
+      if (debt.remote && this.#halted.has(debt.remote)) {
+        // With no link, the halt reads the log itself.
+        if (!link) mine[Symbol.dispose]();
+      } else if (!signal.aborted && error instanceof Refusal && isAtWork) {
+        turn.pause({ reason: "remote", message: error.message });
+      } else throw error;
+      // Whoever halted it ends the turn, or else the suspension does.
       return await abortable(new Promise<never>(() => {}), signal);
     } finally {
       onAbort(signal, () => tree.chore(this.#detach(agent, link).finally(() => mine[Symbol.dispose]())));
     }
   }
 
+  /** Terminating needs no worker, and closes the log, so the journal can take all that is in it. */
+  async halt(agent: Agent, remote: RemoteTurn): Promise<void> {
+    this.#halted.add(remote);
+    const patience = AbortSignal.timeout(HALT_MS);
+    const listening = this.#links.get(agent)?.hearOut();
+    await abortable(this.#server.end(workflowOf(agent), remote.run, "terminate"), patience);
+    if (listening) return void (await abortable(listening, patience));
+    using _mine = await this.#turns.take(workflowOf(agent), patience);
+    await this.#collect(agent, remote);
+  }
+
   /** Ends the workflow of a turn that is over, and clears its files out of the git remote. */
-  async end(agent: Agent, firstExecutionRunId: string, { wasCut }: { wasCut: boolean }): Promise<void> {
-    const [client] = await this.#connect();
-    const handle = client.workflow.getHandle(workflowOf(agent), undefined, { firstExecutionRunId });
-    // Only a worker can act on a cancellation, but that lets the workflow show as completed.
-    const close = (): Promise<unknown> => (wasCut ? handle.terminate("It was stopped.") : handle.cancel());
-    // An interrupt, or the agent's next turn, may have ended it already.
-    await promptly(client, close).catch(() => {});
+  async end(agent: Agent, run: string, how: "cancel" | "terminate"): Promise<void> {
+    await this.#server.end(workflowOf(agent), run, how).catch(() => {});
     const { worktree } = agent.spec;
     const { url, env } = this.#parts.files;
-    if (worktree?.kind === "git") await forget(Git.from(env).at(worktree.repository), url, firstExecutionRunId);
+    if (worktree?.kind === "git") await forget(Git.from(env).at(worktree.repository), url, run);
   }
 
   async rest(agent: Agent): Promise<void> {
@@ -109,7 +121,23 @@ export class RemoteRunner implements Runner {
 
   async close(): Promise<void> {
     clearInterval(this.#watch);
-    await this.#server?.then(([client]) => client.connection.close()).catch(() => {});
+    await this.#server.close();
+  }
+
+  /** Enters what workers did while no link listened, as during a suspension. */
+  async #collect(agent: Agent, remote: RemoteTurn): Promise<void> {
+    const { tree } = this.#parts;
+    const log = new LogReader(await this.#server.client(), workflowOf(agent), remote.run);
+    const drafts: Draft[] = [];
+    for (let read = 0; !log.isOver; ) {
+      for (const entry of await log.read(AbortSignal.timeout(HALT_MS))) {
+        if ("drafts" in entry && ++read > remote.batches) drafts.push(...draftsOf(entry));
+      }
+    }
+    const commit = lastSaved(drafts);
+    if (commit) await (await this.#mirrorOf(agent, remote))?.take(commit);
+    tree.signal.throwIfAborted();
+    for (const draft of drafts) tree.record(agent.path, draft);
   }
 
   /** An agent with files has a worktree here, like any other, so its work takes the usual way through the merge queue. */
@@ -127,56 +155,14 @@ export class RemoteRunner implements Runner {
     if (turn && tree.limits.budgetUsd !== undefined) turn.rates = await ratesOf(modelOf(agent.spec.model), 1000, 1000);
   }
 
-  #connect(): Promise<[Client, Target]> {
-    const { address, env } = this.#parts;
-    this.#server ??= targetOf(address, env).then(async (target) => [await connect(target), target]);
-    return this.#server;
-  }
-
-  /** It does nothing until it has news, which follow the commit. So one that a crash orphans here is harmless. */
-  async #start(workflowId: string, signal: AbortSignal): Promise<string> {
-    const [client, { taskQueue }] = await this.#connect();
-    for (const deadline = Date.now() + WORKER_START_MS; ; await sleep(500, systemClock, signal)) {
-      const problem = await this.#problem();
-      if (!problem) break;
-      if (Date.now() > deadline) throw new Refusal(problem);
-    }
-    const options = { taskQueue, workflowId, workflowTaskTimeout: "4 s" } as const;
-    const start = () =>
-      client.workflow.start("coveyAgent", { ...options, workflowIdConflictPolicy: "TERMINATE_EXISTING" });
-    const handle = await promptly(client, start);
-    // No event will name it, so nothing else would end it.
-    if (signal.aborted) await promptly(client, () => handle.terminate("It was stopped."));
-    return handle.firstExecutionRunId;
-  }
-
-  /** Says so if the queue has no worker, and throws if there is no server. Many turns share one question. */
-  #problem(): Promise<string | undefined> {
-    const ask = async () => {
-      const [client, target] = await this.#connect();
-      if (await hasWorker(client, target)) return undefined;
-      const { address, taskQueue } = target;
-      return `No worker polls the task queue "${taskQueue}" at ${address}. Start one: covey worker --temporal ${address}`;
-    };
-    if (!this.#checked || Date.now() - this.#checked.time > 400) this.#checked = { time: Date.now(), problem: ask() };
-    return this.#checked.problem;
-  }
-
   #attach(agent: Agent, link: Link): void {
     const { tree } = this.#parts;
     this.#links.set(agent, link);
     this.#attached.add(agent);
-    const turn = tree.turns.get(agent);
-    if (turn) {
-      turn.halt = async () => {
-        await link.halt();
-        turn.halt = undefined;
-      };
-    }
     let lastWell = Date.now();
     this.#watch ??= setInterval(async () => {
       const [first] = this.#attached;
-      const message = first && (await this.#problem().catch(messageOf));
+      const message = first && (await this.#server.problem().catch(messageOf));
       if (!message) lastWell = Date.now();
       else if (Date.now() - lastWell > OUTAGE_MS) tree.turns.get(first)?.pause({ reason: "remote", message });
     }, CHECK_MS).unref();

@@ -2,6 +2,7 @@
 import { join, relative, resolve } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentSpec, Event } from "../../core/events.ts";
+import type { RemoteTurn } from "../../core/remote.ts";
 import type { Ending } from "../../core/result.ts";
 import type { Role } from "../../core/role.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
@@ -20,6 +21,8 @@ export class Temporal implements Runner {
   readonly #loop: Loop;
   /** The first run of each workflow that is open. */
   readonly #runs = new Map<Agent, string>();
+  /** Nothing, for a halt that is over. */
+  readonly #halts = new WeakMap<RemoteTurn, Promise<void> | undefined>();
   #runner?: Promise<RemoteRunner>;
 
   constructor(runtime: Runtime, loop: Loop) {
@@ -63,7 +66,21 @@ export class Temporal implements Runner {
   }
 
   async run(turn: Turn): Promise<Ending> {
+    const active = this.#runtime.tree.turns.get(turn.agent);
+    if (active) active.halt = () => this.halt(turn.agent) as Promise<void>;
     return await (await this.#load()).run(turn);
+  }
+
+  /** Stops the agent on its worker, and resolves once the journal has what it did there. Nothing, if it has. */
+  halt(agent: Agent): Promise<void> | undefined {
+    const remote = agent.debt?.remote;
+    if (remote && !this.#halts.has(remote)) {
+      // A server that can't be reached doesn't hold up a stop.
+      const over = () => void this.#halts.set(remote, undefined);
+      const halting = this.#load().then((runner) => runner.halt(agent, remote));
+      this.#halts.set(remote, halting.then(over, over));
+    }
+    return remote && this.#halts.get(remote);
   }
 
   /** Resolves once nothing more is being written to the agent's worktree. */
@@ -84,7 +101,8 @@ export class Temporal implements Runner {
     const run = this.#runs.get(agent);
     if (!run || (event.type !== "turn_ended" && event.type !== "agent_result")) return;
     this.#runs.delete(agent);
-    tree.chore(this.#load().then((runner) => runner.end(agent, run, { wasCut: event.type === "agent_result" })));
+    const how = event.type === "turn_ended" ? "cancel" : "terminate";
+    tree.chore(this.#load().then((runner) => runner.end(agent, run, how)));
   }
 
   #load(): Promise<RemoteRunner> {

@@ -1,0 +1,79 @@
+/** The Temporal server as a session uses it: to start and end workflows, and to ask whether a worker is there. */
+import type { Client } from "@temporalio/client";
+import { sleep } from "../../core/abort.ts";
+import { systemClock } from "../../core/clock.ts";
+import { Refusal } from "../../core/errors.ts";
+import type { Environment } from "../../core/shell.ts";
+import { connect, hasWorker, promptly, type Target, targetOf } from "./connection.ts";
+
+/** For a worker that was started together with the run. */
+const WORKER_START_MS = 5000;
+const RETRY_MS = 500;
+/** Turns that ask within this time share one answer. */
+const FRESH_MS = 400;
+
+export class Server {
+  readonly #address: string;
+  readonly #env: Environment;
+  #connected?: Promise<[Client, Target]>;
+  #checked?: { time: number; problem: Promise<string | undefined> };
+
+  constructor(address: string, env: Environment) {
+    this.#address = address;
+    this.#env = env;
+  }
+
+  async client(): Promise<Client> {
+    return (await this.#connect())[0];
+  }
+
+  /** Says so if the queue has no worker, and throws if there is no server. */
+  problem(): Promise<string | undefined> {
+    const ask = async () => {
+      const [client, target] = await this.#connect();
+      if (await hasWorker(client, target)) return undefined;
+      const { address, taskQueue } = target;
+      return `No worker polls the task queue "${taskQueue}" at ${address}. Start one: covey worker --temporal ${address}`;
+    };
+    const time = Date.now();
+    if (!this.#checked || time - this.#checked.time > FRESH_MS) this.#checked = { time, problem: ask() };
+    return this.#checked.problem;
+  }
+
+  /** Returns its first run. It does nothing until it has news, so one that a crash orphans here is harmless. */
+  async start(workflowId: string, signal: AbortSignal): Promise<string> {
+    const [client, { taskQueue }] = await this.#connect();
+    for (const deadline = Date.now() + WORKER_START_MS; ; await sleep(RETRY_MS, systemClock, signal)) {
+      const problem = await this.problem();
+      if (!problem) break;
+      if (Date.now() > deadline) throw new Refusal(problem);
+    }
+    const options = { taskQueue, workflowId, workflowTaskTimeout: "4 s" } as const;
+    const { firstExecutionRunId: run } = await promptly(client, () =>
+      client.workflow.start("coveyAgent", { ...options, workflowIdConflictPolicy: "TERMINATE_EXISTING" }),
+    );
+    // No event will name it, so nothing else would end it.
+    if (signal.aborted) await this.end(workflowId, run, "terminate");
+    return run;
+  }
+
+  /** Only a worker can act on a cancellation, but that lets the workflow show as completed. Can be repeated. */
+  async end(workflowId: string, firstExecutionRunId: string, how: "cancel" | "terminate"): Promise<void> {
+    const client = await this.client();
+    const handle = client.workflow.getHandle(workflowId, undefined, { firstExecutionRunId });
+    const close = (): Promise<unknown> =>
+      how === "cancel" ? handle.cancel() : handle.terminate("It was interrupted or stopped.");
+    await promptly(client, close).catch((error) => {
+      if (error.name !== "WorkflowNotFoundError") throw error;
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.#connected?.then(([client]) => client.connection.close()).catch(() => {});
+  }
+
+  #connect(): Promise<[Client, Target]> {
+    this.#connected ??= targetOf(this.#address, this.#env).then(async (target) => [await connect(target), target]);
+    return this.#connected;
+  }
+}
