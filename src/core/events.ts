@@ -169,6 +169,8 @@ interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
   approval_requested: ApprovalRequest & { body: { input: unknown } };
   approval_decided: Decision & { id: string };
 
+  /** A call runs a job in the foreground. Its output goes to the file of task `id`, which it may yet become. */
+  job_started: { id: string; call: string };
   task_started: Pick<Job, "description" | "service" | "silent" | "budget"> & {
     id: string;
     kind: string;

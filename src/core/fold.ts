@@ -169,6 +169,11 @@ function foldWork(state: State, agent: Agent, debt: Debt, event: Head): void {
       if (!TALK.includes(event.tool)) agent.lastWork = event.seq;
       debt.calls.set(event.call, { tool: event.tool, subject: event.subject });
       break;
+    case "job_started": {
+      const call = debt.calls.get(event.call);
+      if (call) call.job = event.id;
+      break;
+    }
     case "tool_finished":
       debt.calls.delete(event.call);
       for (const file of event.files ?? []) if (file.changed) debt.files.add(file.path);

@@ -17,6 +17,8 @@ export interface OpenCall {
   tool: string;
   /** Present once it has started. */
   subject?: string;
+  /** The job that it runs in the foreground. */
+  job?: string;
 }
 
 /** The one result that an agent owes, and the work towards it. */

@@ -51,6 +51,7 @@ export class Tasks {
     const { call, background, signal } = options;
     if (background || job.service) return this.#handOver("Started", this.launch(owner, job, call), job);
     const id = newId(job.kind.letter, this.#tree.parts.random);
+    this.#tree.record(owner.path, { type: "job_started", id, call });
     const running = this.#start(id, job.run);
     using _cancel = onAbort(signal, () => running.controller.abort());
     await until(this.#tree, [id], () => running.outcome, { signal, foreground: true });
