@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { codingTools, removeSession } from "../../src/index.ts";
@@ -8,6 +8,7 @@ import { git, latch, repository, scratch, spawn, start, writeFiles } from "../ki
 const read = (path) => call("read", { path });
 const write = (path, content) => call("write", { path, content });
 const bash = (command) => call("bash", { command });
+const foldersIn = ({ home }) => readdirSync(join(home, "worktrees")).filter((name) => name !== ".locks");
 const ISOLATED = { message: "go", isolation: "worktree" };
 
 async function inRepository(script, options) {
@@ -63,7 +64,7 @@ test("sixteen isolated children merge side by side, and leave no branch or workt
   const result = await session.run("go");
   expect(names.map((name) => text(`${name}.txt`))).toEqual(names.map((name) => `/root/${name}`));
   expect(result.files).toHaveLength(16);
-  expect([branches(), git(places, "worktree", "list").split("\n").length]).toEqual([["main"], 1]);
+  expect([branches(), foldersIn(places)]).toEqual([["main"], []]);
 });
 
 test.each([
@@ -164,11 +165,7 @@ test("merge_agent merges a finished child, and hands a conflict back to it", asy
 test("a set-up command that fails makes the spawn fail, with nothing left", async () => {
   const { session, places, branches } = await inRepository(() => "done", { worktreeSetup: "echo no registry; false" });
   await expect(session.spawn(ISOLATED).wait()).rejects.toThrow(/no registry/);
-  expect([session.agents().length, branches(), git(places, "worktree", "list").split("\n").length]).toEqual([
-    1,
-    ["main"],
-    1,
-  ]);
+  expect([session.agents().length, branches(), foldersIn(places)]).toEqual([1, ["main"], []]);
 });
 
 test("a result lists what the shell changed, and says where work that no merge can bring is", async () => {
@@ -185,18 +182,18 @@ test("a result lists what the shell changed, and says where work that no merge c
   expect(lastOf("/root").last).toContain("merged already");
 });
 
-test("a child's shell can commit, and can't delete the repository's packs", async () => {
-  const { session, places } = await inRepository({
-    "*": [
-      [
-        bash(
-          "rm -rf $(git rev-parse --git-common-dir)/objects/pack; git -c user.name=a -c user.email=a@b commit --allow-empty -m Mine",
-        ),
-      ],
-      "done",
-    ],
+test("a child's shell can commit and branch, and can't change the user's objects or refs", async () => {
+  const commit = "git switch -c mine; touch b; git add b; git -c user.name=a -c user.email=a@localhost commit -m Mine";
+  const { session, places, branches, lastOf } = await inRepository({
+    "*": [({ task }) => [bash(`touch ${task}/objects/??/* ${task}/objects/new ${task}/refs/new; ${commit}`)], "done"],
   });
-  git(places, "gc", "-q");
-  const { branch } = await session.spawn(ISOLATED).wait();
-  expect(git(places, "log", "--format=%s", branch)).toContain("Mine\nStart");
+  const child = session.spawn({ ...ISOLATED, message: join(places.cwd, ".git") });
+  const { branch, doubt } = await child.wait();
+  expect(lastOf(child.path).last.match(/touch: .*Read-only/g)).toHaveLength(5);
+  expect([git(places, "log", "--format=%s", branch), branches(), doubt]).toEqual([
+    "Mine\nStart",
+    [branch, "main"],
+    undefined,
+  ]);
+  git(places, "fsck");
 });

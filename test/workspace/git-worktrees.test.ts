@@ -1,5 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { LINES, project, read, signal, workspace, write } from "./git-fixture.ts";
@@ -24,25 +33,28 @@ describe("a new worktree", () => {
     ]);
     expect(["gone", ".env"].some((file) => existsSync(join(child.folder, file)))).toBe(false);
     expect(git(child.folder, "status", "--porcelain")).toBe("");
-    expect(git(root, "worktree", "list")).toContain(child.folder);
+    expect(git(child.folder, "rev-parse", "topic")).toBe(git(root, "rev-parse", "topic"));
     expect(state()).toEqual(before);
   });
 
-  test("lets a sandbox commit with nothing else writable", async () => {
-    const { root, env, create, worktrees } = project();
-    const child = await create();
-    const binds = [child.folder, ...child.workspace.writable].flatMap((path) => ["--bind", path, path]);
-    const script =
-      "echo 1 >b && git add b && git -c user.name=T -c user.email=t@localhost commit -m b && ! git branch x";
-    const sandbox =
-      process.platform === "linux" ? ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", ...binds] : ["env"];
-    execFileSync(sandbox[0], [...sandbox.slice(1), "sh", "-c", sandbox[1] ? script : script.split(" && !")[0]], {
-      cwd: child.folder,
-      env,
-      stdio: "pipe",
-    });
-    expect(child.workspace.writable).not.toContain(join(root, ".git"));
-    expect(await worktrees.settle(child)).toMatchObject({ files: ["b"] });
+  test.each([
+    ["shallow", ["clone", "--depth=1", "--no-local"]],
+    ["partial", ["clone", "--filter=blob:none", "--no-local"]],
+    ["SHA-256", ["init", "--object-format=sha256"]],
+  ])("of a %s repository can commit, as the user and under their hooks", async (_, command) => {
+    const { home, root, env, git, create, worktrees } = project();
+    git(root, "config", "uploadpack.allowFilter", "true");
+    git(root, "commit", "--allow-empty", "-m", "Second");
+    const other = join(home, "other");
+    git(home, ...command, ...(command[0] === "clone" ? [root] : []), other);
+    git(other, "commit", "--allow-empty", "-m", "Last");
+    write(home, { ".gitconfig": `[includeIf "gitdir:${other}/"]\npath=me`, me: "[user]\nname=Mé\nemail=me@localhost" });
+    writeFileSync(join(other, ".git/hooks/commit-msg"), '#!/bin/sh\necho Hooked >"$1"', { mode: 0o755 });
+    const child = await create(other);
+    execFileSync("sh", ["-c", "echo b >b && git add b && git commit -m b && git log"], { cwd: child.folder, env });
+    expect(await worktrees.settle(child)).toEqual(expect.not.objectContaining({ doubt: expect.anything() }));
+    expect(git(other, "log", "-2", "--format=%an %s", child.branch)).toBe("Mé Hooked\nT Last");
+    git(other, "fsck");
   });
 
   test("is refused with the reason, and leaves nothing", async () => {
@@ -54,11 +66,7 @@ describe("a new worktree", () => {
     write(root, { "x.log/a": "" });
     await expect(create(join(root, "x.log"))).rejects.toThrow("ignores");
     await expect(create()).rejects.toThrow("no luck");
-    expect([refs(), readdirSync(data), readdirSync(join(root, ".git/worktrees"))]).toEqual([
-      ["refs/heads/main"],
-      [],
-      [],
-    ]);
+    expect([refs(), readdirSync(data)]).toEqual([["refs/heads/main"], []]);
   });
 
   test("comes sixteen at once, and goes without a trace", async () => {
@@ -68,7 +76,8 @@ describe("a new worktree", () => {
     expect(await Promise.all(children.map(worktrees.settle))).toEqual(Array(16).fill({ files: [], kept: false }));
     expect(git(root, "branch")).toBe("* main");
     await Promise.all(children.map(worktrees.discard));
-    expect([refs(), git(root, "worktree", "list").split("\n").length]).toEqual([["refs/heads/main"], 1]);
+    expect(refs()).toEqual(["refs/heads/main"]);
+    expect(children.filter(({ folder }) => existsSync(folder))).toEqual([]);
   });
 
   test("takes any name, once, even beside a branch named covey", async () => {
@@ -180,8 +189,8 @@ describe("when a child ends", () => {
   });
 
   test.each([
-    ["can't read", ({ workspace }) => write(workspace.writable[1], { index: "junk" })],
-    ["rebase", ({ workspace }) => write(workspace.writable[1], { "rebase-merge/x": "" })],
+    ["can't read", ({ folder }) => write(folder, { ".git/index": "junk" })],
+    ["rebase", ({ folder }) => write(folder, { ".git/rebase-merge/x": "" })],
     ["another git repository", ({ folder }, git) => git(folder, "init", "inner")],
     ["ignores", ({ folder }) => write(folder, { "report.log": "result" })],
     ["reflog", ({ folder }, git) => [git(folder, "commit", "--allow-empty", "-m", "x"), git(folder, "checkout", "@^")]],
@@ -193,13 +202,45 @@ describe("when a child ends", () => {
     expect(existsSync(child.folder)).toBe(true);
   });
 
+  test("a stash or another branch keeps the folder, even when it is discarded", async () => {
+    const { git, create, merge, worktrees } = project();
+    const child = await create();
+    write(child.folder, { "a.txt": "later" });
+    git(child.folder, "stash");
+    write(child.folder, { b: "b" });
+    expect(await merge(child)).toMatchObject({ files: ["b"] });
+    expect(await worktrees.discard(child)).toMatchObject({ kept: true, doubt: expect.stringContaining("refs/stash") });
+    git(child.folder, "stash", "pop");
+    expect(read(child.folder, "a.txt")).toBe("later");
+  });
+
+  test("what is staged counts only as it is on disk", async () => {
+    const { root, git, create, merge } = project();
+    const child = await create();
+    write(child.folder, { "forced.log": "f", ".mcp.json": "{}" });
+    git(child.folder, "add", "-f", ".");
+    git(child.folder, "update-index", "--skip-worktree", ".mcp.json");
+    write(child.folder, { ".mcp.json": null });
+    expect(await merge(child)).toMatchObject({ files: ["forced.log"] });
+    git(root, "fsck");
+  });
+
+  test("its commits arrive after the user has pruned a branch that it knew", async () => {
+    const { root, git, create, worktrees } = project();
+    git(root, "branch", "old", git(root, "commit-tree", "-m", "Old", "@^{tree}"));
+    const child = await create();
+    git(child.folder, "commit", "--allow-empty", "-m", "Mine");
+    git(root, "branch", "-D", "old");
+    git(root, "gc", "--prune=now");
+    const settled = await worktrees.settle(child);
+    expect([settled.doubt, git(root, "log", "--format=%s", child.branch)]).toEqual([undefined, "Mine\nFirst"]);
+  });
+
   test("neither the user's hooks and signing nor the child's settings run", async () => {
     const { home, root, git, create, merge } = project();
     const program = join(home, "program");
     write(home, { program: `#!/bin/sh\ntouch '${home}/ran'; exit 1` });
     chmodSync(program, 0o755);
-    git(home, "init", "own");
-    git(join(home, "own"), "config", "filter.own.clean", program);
     for (const hook of ["pre-commit", "post-checkout", "reference-transaction", "post-index-change"]) {
       symlinkSync(program, join(root, ".git/hooks", hook));
     }
@@ -207,8 +248,20 @@ describe("when a child ends", () => {
       ".gitconfig": `[commit]\ngpgSign\n[gpg]\nprogram=${program}\n[core]\nfsmonitor=${program}\n[color]\nui=always`,
     });
     const child = await create();
-    write(child.folder, { ".git": `gitdir: ${home}/own/.git`, ".gitattributes": "* filter=own", b: "b" });
-    write(child.workspace.writable[1], { commondir: `${home}/own/.git` });
+    write(child.folder, { ".gitattributes": "* filter=own", b: "b" });
+    git(
+      child.folder,
+      "-c",
+      "core.hooksPath=none",
+      "-c",
+      "core.fsmonitor=",
+      "commit",
+      "--no-gpg-sign",
+      "--allow-empty",
+      "-m",
+      "x",
+    );
+    for (const key of ["filter.own.clean", "uploadpack.packObjectsHook"]) git(child.folder, "config", key, program);
     await create(child.folder);
     expect(await merge(child)).toMatchObject({ outcome: "merged", files: [".gitattributes", "b"] });
     expect(existsSync(join(home, "ran"))).toBe(false);

@@ -29,11 +29,11 @@ export async function record(site: Site, { tree, conflicts }: Combined): Promise
   using temporary = scratch();
   const git = site.git.withIndex(join(temporary.folder, "index"));
   const [child, parent] = labels(site);
-  const marked = await labelled(site, tree);
+  const [marked, theirs] = await Promise.all([labelled(site, tree), git.run(["rev-parse", parent])]);
   let input = "";
   for (const [path, message] of conflicts) {
     if (marked.has(path)) continue;
-    const note = `<<<<<<< ${child}\n${message}The parent's files are in the commit ${parent}.
+    const note = `<<<<<<< ${child}\n${message}The parent's files are in the commit ${theirs}.
 Leave ${path} as it should be, then delete this note or make it empty.\n`;
     input += `100644 ${await git.run(["hash-object", "-w", "--stdin"], { input: note })}\t${path}${NOTE}\0`;
   }

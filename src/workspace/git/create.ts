@@ -11,7 +11,7 @@ import { irreplaceable, selectCarried } from "./ignored.ts";
 import { locate, type Parent } from "./parent.ts";
 import { digest, within } from "./paths.ts";
 import { refsOf } from "./save.ts";
-import { adminFolder, Site } from "./site.ts";
+import { Site } from "./site.ts";
 import { snapshot } from "./snapshot.ts";
 import { commitIfChanged } from "./trees.ts";
 import { Turns } from "./turns.ts";
@@ -69,7 +69,7 @@ export class Builder {
       workspace: {
         root: join(folder, relative(parent.git.cwd, workspace.root)),
         readable: [...new Set([...workspace.readable, cargo.shelf])],
-        writable: [join(repository, "objects"), adminFolder({ repository, id })],
+        writable: [join(folder, ".git")],
       },
       branch: freeBranch(name, taken),
       id,
@@ -88,7 +88,7 @@ export class Builder {
   }
 
   async reopen(site: Site, signal: AbortSignal): Promise<void> {
-    if (site.manifest && existsSync(site.admin)) return;
+    if (site.manifest && site.borrower.exists) return;
     const { saved, branch = saved } = await refsOf(site);
     if (site.manifest) return await site.adopt(saved);
     const { sources, repository } = site.worktree;

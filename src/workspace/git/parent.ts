@@ -20,7 +20,12 @@ export async function locate(git: Git, worktrees: string, root: string): Promise
     const { folder, repository, sources } = manifest.worktree;
     const site = new Site(git, manifest.worktree);
     const { checkout } = site;
-    return { ...checkout, head: (await site.head()) || checkout.head, repository, sources: [folder, ...sources] };
+    return {
+      ...checkout,
+      head: (await site.borrower.fetch()).head || checkout.head,
+      repository,
+      sources: [folder, ...sources],
+    };
   }
   const found = await git
     .at(root)

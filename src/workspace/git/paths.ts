@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
-import { lstatSync, mkdtempSync, type PathLike, rmSync, type Stats } from "node:fs";
+import { lstatSync, mkdtempSync, type PathLike, renameSync, rmSync, type Stats, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { someOf } from "../../core/text.ts";
 import { raw, readable } from "./git.ts";
 
 /** Where a raw path from git is on disk. */
@@ -41,6 +42,14 @@ export function erase(path: PathLike): void {
   rmSync(path, { recursive: true, force: true });
 }
 
+/** In one step, and never through a symlink. */
+export function replaceFile(file: string, line: string): void {
+  if (entryAt(file)?.isDirectory()) erase(file);
+  erase(`${file}.lock`);
+  writeFileSync(`${file}.lock`, `${line}\n`, { flag: "wx" });
+  renameSync(`${file}.lock`, file);
+}
+
 export function scratch(): { folder: string } & Disposable {
   const folder = mkdtempSync(join(tmpdir(), "covey-git-"));
   return { folder, [Symbol.dispose]: () => erase(folder) };
@@ -52,6 +61,5 @@ export function digest(text: string): string {
 
 /** Raw paths for a message. */
 export function named(paths: string[]): string {
-  const more = paths.length > 10 ? ` and ${paths.length - 10} more` : "";
-  return paths.slice(0, 10).map(readable).join(", ") + more;
+  return someOf(paths.map(readable), 10);
 }

@@ -1,5 +1,3 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import { irreplaceable } from "./ignored.ts";
 import { named } from "./paths.ts";
@@ -8,21 +6,14 @@ import { snapshot } from "./snapshot.ts";
 import { prepare } from "./transfer.ts";
 import { combine, commit, commitIfChanged, sides } from "./trees.ts";
 
-const OPERATIONS = {
-  "rebase-merge": "rebase",
-  "rebase-apply": "rebase",
-  MERGE_HEAD: "merge",
-  CHERRY_PICK_HEAD: "cherry-pick",
-  REVERT_HEAD: "revert",
-  BISECT_LOG: "bisect",
-};
-
 export interface Saved {
   refs: Refs;
   /** Why the commit isn't the child's whole, finished work. */
   obstacle?: string;
   /** Why the folder may hold more than the commit. */
   doubt?: string;
+  /** The folder has history that no branch of the user's could hold. */
+  unique?: boolean;
 }
 
 export async function refsOf(site: Site): Promise<Refs> {
@@ -33,19 +24,19 @@ export async function refsOf(site: Site): Promise<Refs> {
 
 /** Commits the child's present files to its branch, on top of whatever it committed itself. */
 export async function save(site: Site): Promise<Saved> {
-  const { git, checkout, manifest, worktree } = site;
+  const { git, checkout, manifest, worktree, borrower } = site;
   const refs = await refsOf(site);
   if (!manifest) return { refs };
   if (refs.syncing) await finishSync(site, refs.syncing, refs.saved);
 
-  const [state, head] = await Promise.all([snapshot(checkout, [refs.base]), site.head()]);
+  const [state, { head, strays }] = await Promise.all([snapshot(checkout, [refs.base]), borrower.fetch()]);
   const parents =
     head && head !== refs.saved
       ? (await git.run(["merge-base", "--independent", refs.saved, head])).split("\n")
       : [refs.saved];
   let saved = await commitIfChanged(git, state.tree, parents, `Save the work of ${worktree.branch}`);
 
-  const operation = Object.entries(OPERATIONS).find(([file]) => existsSync(join(site.admin, file)))?.[1];
+  const { operation } = borrower;
   let obstacle: string | undefined;
   if (operation) obstacle = `a git ${operation} is in progress`;
   else if (state.nested.length > 0) obstacle = `it holds another git repository: ${named(state.nested)}`;
@@ -53,7 +44,8 @@ export async function save(site: Site): Promise<Saved> {
   let doubt = obstacle;
   const outside = [...state.ignored, ...state.submodules, ...manifest.carried];
   if (state.damaged || !head) doubt ??= "git can't read its index or HEAD";
-  else if (saved === refs.base && (await hasCommitted(site))) doubt ??= "it made commits that only its reflog names";
+  else if (strays.length > 0) doubt ??= `it has other commits in ${named(strays)}`;
+  else if (saved === refs.base && borrower.hasCommitted) doubt ??= "it made commits that only its reflog names";
   else if ((await irreplaceable(worktree.folder, outside)) !== manifest.fingerprint) {
     doubt ??= "files that git ignores, or files in a submodule, have changed";
   }
@@ -70,13 +62,8 @@ export async function save(site: Site): Promise<Saved> {
     await site.update({ saved, branch: saved });
     if (!operation) await site.adopt(saved);
   }
-  return { refs: { ...refs, saved, branch: saved === refs.saved ? refs.branch : saved }, obstacle, doubt };
-}
-
-async function hasCommitted({ git, worktree }: Site): Promise<boolean> {
-  return (
-    (await git.run(["rev-list", "-g", "-1", "--grep-reflog=^commit", `worktrees/${worktree.id}/HEAD`, "--"])) !== ""
-  );
+  const branch = saved === refs.saved ? refs.branch : saved;
+  return { refs: { ...refs, saved, branch }, obstacle, doubt, unique: Boolean(obstacle) || strays.length > 0 };
 }
 
 /** Takes the child's files from one commit to another. The refs go first, so that `save` can finish after a crash. */

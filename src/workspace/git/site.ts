@@ -2,8 +2,9 @@ import * as fs from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { GitWorktree } from "../../core/worktree.ts";
+import { Borrower } from "./borrower.ts";
 import type { Git } from "./git.ts";
-import { entryAt, erase, scratch } from "./paths.ts";
+import { entryAt, erase, replaceFile, scratch } from "./paths.ts";
 import { type Checkout, copyIndex } from "./snapshot.ts";
 
 /** All that is known of a worktree's work and merges. */
@@ -42,27 +43,22 @@ export function readManifest(folder: string): Manifest | undefined {
   return fs.existsSync(file) && fs.existsSync(folder) ? JSON.parse(fs.readFileSync(file, "utf8")) : undefined;
 }
 
-/** Where git keeps a worktree's HEAD and index. */
-export function adminFolder({ repository, id }: Pick<GitWorktree, "repository" | "id">): string {
-  return join(repository, "worktrees", id);
-}
-
 /**
- * A worktree on disk and in its repository. The child can write its `.git` file and its admin folder, which
- * could point git at other settings, so git always runs on the shared repository, with the folder named outright.
+ * A worktree on disk, and its refs in the user's repository. The child can write its own repository, so git always
+ * runs on the user's, with the folder named outright.
  */
 export class Site {
   readonly worktree: GitWorktree;
-  readonly admin: string;
+  readonly borrower: Borrower;
   /** For objects and refs. It works without the folder. */
   readonly git: Git;
   readonly #inFolder: Git;
 
   constructor(git: Git, worktree: GitWorktree) {
     this.worktree = worktree;
-    this.admin = adminFolder(worktree);
     const { repository, folder, sources } = worktree;
     this.git = git.at(repository, { GIT_DIR: repository });
+    this.borrower = new Borrower(this.git, worktree);
     this.#inFolder = this.git.withFiltersIn(sources.at(-1) ?? repository).at(folder, { GIT_WORK_TREE: folder });
   }
 
@@ -73,7 +69,8 @@ export class Site {
   get checkout(): Checkout {
     return {
       git: this.#inFolder,
-      index: join(this.admin, "index"),
+      index: join(this.borrower.folder, "index"),
+      borrows: true,
       head: this.ref("saved"),
       carried: new Set(this.manifest?.carried),
     };
@@ -117,31 +114,6 @@ export class Site {
     return join(this.worktree.repository, `${ref}.lock`);
   }
 
-  /** The commit that the child has checked out, if it is still a valid one. */
-  async head(): Promise<string> {
-    const name = `worktrees/${this.worktree.id}/HEAD^{commit}`;
-    return await this.git.run(["rev-parse", "--quiet", "--verify", name], { lenient: true });
-  }
-
-  /**
-   * Writes the files that make the folder a worktree, detached at `commit`. `git worktree add` would write the
-   * same, but fails when another one is half done, and can't repair what a child changed.
-   */
-  async register(commit: string): Promise<void> {
-    const { folder, repository } = this.worktree;
-    fs.mkdirSync(this.admin, { recursive: true });
-    for (const name of ["logs", "config.worktree", "reftable"]) erase(join(this.admin, name));
-    replace(join(this.admin, "HEAD"), commit);
-    replace(join(this.admin, "commondir"), "../..");
-    replace(join(this.admin, "gitdir"), join(folder, ".git"));
-    replace(join(folder, ".git"), `gitdir: ${this.admin}`);
-    if (fs.existsSync(join(repository, "reftable"))) {
-      fs.mkdirSync(join(this.admin, "reftable"));
-      replace(join(this.admin, "HEAD"), "ref: refs/heads/.invalid");
-      await this.git.at(this.admin, { GIT_DIR: this.admin }).run(["update-ref", "--no-deref", "HEAD", commit]);
-    }
-  }
-
   /** Moves the child's HEAD and index to a commit that already has its files. */
   async adopt(commit: string): Promise<void> {
     using temporary = scratch();
@@ -155,7 +127,7 @@ export class Site {
       erase(copy);
       await git.withIndex(copy).run(["read-tree", commit]);
     }
-    await this.register(commit);
+    await this.borrower.setHead(commit);
     copyIndex(copy, index);
     // Deleting a file deletes the folders that it leaves empty.
     fs.mkdirSync(this.worktree.workspace.root, { recursive: true });
@@ -164,30 +136,19 @@ export class Site {
   async build(commit: string): Promise<void> {
     await this.remove();
     fs.mkdirSync(this.worktree.folder, { recursive: true });
-    await this.register(commit);
+    await this.borrower.setHead(commit);
     const { git, index } = this.checkout;
     await git.withIndex(index).run(["read-tree", "--reset", "-u", commit]);
     fs.mkdirSync(this.worktree.workspace.root, { recursive: true });
   }
 
   complete(manifest: Omit<Manifest, "worktree">): void {
-    replace(`${this.worktree.folder}.json`, JSON.stringify({ worktree: this.worktree, ...manifest }));
+    replaceFile(`${this.worktree.folder}.json`, JSON.stringify({ worktree: this.worktree, ...manifest }));
   }
 
   /** The manifest goes first, so that a half-removed folder is never taken for the child's deletions. */
   async remove(): Promise<void> {
     erase(`${this.worktree.folder}.json`);
-    erase(this.admin);
     await rm(this.worktree.folder, { recursive: true, force: true });
   }
-}
-
-/** In one step, and never through a symlink. */
-function replace(file: string, line: string): void {
-  const entry = entryAt(file);
-  if (entry?.isFile() && fs.readFileSync(file, "utf8") === `${line}\n`) return;
-  if (entry?.isDirectory()) erase(file);
-  erase(`${file}.lock`);
-  fs.writeFileSync(`${file}.lock`, `${line}\n`, { flag: "wx" });
-  fs.renameSync(`${file}.lock`, file);
 }

@@ -9,6 +9,8 @@ export interface Checkout {
   /** Runs at its top, and never reads settings that an agent could have written. */
   git: Git;
   index: string;
+  /** Its index may name objects that `git` lacks, and is an agent's to write. */
+  borrows?: true;
   /** The name of its HEAD. */
   head: string;
   /** What Covey put there, which is nobody's work. */
@@ -59,6 +61,21 @@ export async function snapshot(checkout: Checkout, known: string[] = []): Promis
     erase(index);
     await git.run(["read-tree", checkout.head]);
     entries = await readIndex();
+  }
+
+  if (checkout.borrows) {
+    // Only what is on disk counts, so whatever was staged is read from there again.
+    const staged = await git.list([
+      "diff-index",
+      "--cached",
+      "-z",
+      "--name-only",
+      "--ignore-submodules",
+      checkout.head,
+    ]);
+    await git.feed(["update-index", "--force-remove"], staged);
+    await add(staged.filter(isFile));
+    if (staged.length > 0) entries = await readIndex();
   }
 
   // These two flags hide edits from git. A flagged file that is absent belongs to a sparse checkout.

@@ -91,12 +91,12 @@ export function createWorktrees({ folder, env, createCommand, setup }: WorktreeO
   async function close(worktree: GitWorktree, discarding: boolean): Promise<Settlement> {
     const site = new Site(git, worktree);
     if (!(await site.refs())) return { files: [], kept: site.manifest !== undefined };
-    const { refs, doubt, obstacle } = await save(site);
+    const { refs, doubt, unique } = await save(site);
     const tip = refs.branch ?? refs.saved;
     const work =
       tip === refs.base ? undefined : { branch: worktree.branch, ...(await summarize(site.git, refs.base, tip)) };
     if (work || refs.branch) await site.update({ branch: work && tip });
-    if (discarding ? obstacle : work || doubt) {
+    if (discarding ? unique : work || doubt) {
       return { files: [], ...work, kept: site.manifest !== undefined, ...(doubt && { doubt }) };
     }
     await site.remove();

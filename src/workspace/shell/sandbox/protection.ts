@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { lstatSync, readdirSync, readlinkSync, renameSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import type { Workspace } from "../../../core/authority.ts";
 import { below } from "../../files/paths.ts";
 import { protectedPaths } from "../../policy/protected.ts";
@@ -8,10 +8,7 @@ import { protectedPaths } from "../../policy/protected.ts";
 /** Those that a command could otherwise write. */
 export function protectedPathsOf({ root, writable }: Workspace): string[] {
   const isOpen = (path: string) => [root, ...writable].some((folder) => below(folder, path));
-  // To commit, an agent's worktree only adds loose objects to the store that it shares.
-  const stores = writable.filter((folder) => basename(folder) === "objects");
-  const packed = stores.flatMap((store) => [join(store, "pack"), join(store, "info")]);
-  return [...protectedPaths(root), ...packed].filter((path) => isOpen(path) && !below(path, root));
+  return protectedPaths(root).filter((path) => isOpen(path) && !below(path, root));
 }
 
 /** Covers the protected paths that no mount can hold: those that are missing, and symbolic links. */
