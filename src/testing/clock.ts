@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Clock, systemClock } from "../core/clock.ts";
 
+/** What `manualClock` returns. */
 export interface ManualClock extends Clock {
   /** Fires the timers that fall due, in order, and lets the work that each one starts settle. */
   advance(ms: number): Promise<void>;

@@ -12,7 +12,7 @@ export interface Block {
   breakpoint?: boolean;
 }
 
-export interface Turn {
+export interface Message {
   role: "user" | "assistant" | "tool";
   blocks: Block[];
 }
@@ -22,7 +22,7 @@ export interface Conversation {
   model: string;
   tools: Block[];
   system: Block[];
-  turns: Turn[];
+  messages: Message[];
   reasoning?: string;
   maxOutputTokens?: number;
   cacheKey?: string;
@@ -30,8 +30,8 @@ export interface Conversation {
 
 /** System text that comes in mid-history keeps its place there, so that the prefix before it stays the same. */
 export function addSystem(conversation: Conversation, blocks: Block[]): void {
-  if (conversation.turns.length === 0) conversation.system.push(...blocks);
-  else conversation.turns.push({ role: "user", blocks });
+  if (conversation.messages.length === 0) conversation.system.push(...blocks);
+  else conversation.messages.push({ role: "user", blocks });
 }
 
 export function textOf(blocks: Block[]): string {
@@ -54,9 +54,9 @@ export function definitionBlock(name: string, definition: object): Block {
   return { kind: "definition", name, text: JSON.stringify(definition) };
 }
 
-/** Adds to the last turn if it has this role, and starts a turn otherwise. */
-export function extendTurn({ turns }: Conversation, role: Turn["role"], ...blocks: Block[]): void {
-  const last = turns.at(-1);
+/** Adds to the last message if it has this role, and starts one otherwise. */
+export function extendMessage({ messages }: Conversation, role: Message["role"], ...blocks: Block[]): void {
+  const last = messages.at(-1);
   if (last?.role === role) last.blocks.push(...blocks);
-  else turns.push({ role, blocks });
+  else messages.push({ role, blocks });
 }

@@ -7,10 +7,13 @@ import { Declined, type Ledger, Provider, type ProviderOptions } from "./provide
 import { type RecordedRequest, RequestView } from "./request.ts";
 import type { Script } from "./script.ts";
 
+/** What `scriptedModel` takes. */
 export interface ScriptedModelOptions extends ProviderOptions {
+  /** The model's id. `model` by default. */
   id?: string;
 }
 
+/** An AI SDK model that keeps a record of its requests. */
 export interface ScriptedModel extends LanguageModelV4, Ledger<RecordedRequest> {}
 
 /** An AI SDK model that plays a script, with no network. */

@@ -17,10 +17,10 @@ function digestOf(text: string): string {
 }
 
 /** One prefix for each block, and for each `stride` characters within one. Digests are chained, so the time is linear. */
-export function prefixesOf({ tools, system, turns }: Conversation, stride: number): Prefix[] {
+export function prefixesOf({ tools, system, messages }: Conversation, stride: number): Prefix[] {
   const prefixes: Prefix[] = [];
   let { digest, tokens } = EMPTY_PREFIX;
-  for (const { role, blocks } of [{ role: "system", blocks: [...tools, ...system] }, ...turns]) {
+  for (const { role, blocks } of [{ role: "system", blocks: [...tools, ...system] }, ...messages]) {
     for (const block of blocks) {
       const { kind, id = "", name = "", text, images = [] } = block;
       digest += `${role} ${kind} ${id} ${name} ${images}\n`;

@@ -107,10 +107,10 @@ export class Provider<Request extends RecordedRequest> implements Ledger<Request
   }
 
   /** The history may hold ids from an earlier process, whose count also began at 1. */
-  #nameCalls({ parts }: Answer, { turns }: Conversation): void {
+  #nameCalls({ parts }: Answer, { messages }: Conversation): void {
     const unnamed = parts.filter(({ kind, id }) => kind === "call" && id === undefined);
     if (unnamed.length === 0) return;
-    const taken = new Set(turns.flatMap(({ blocks }) => blocks.map(({ id }) => id)));
+    const taken = new Set(messages.flatMap(({ blocks }) => blocks.map(({ id }) => id)));
     for (const part of unnamed) {
       do part.id = `call_${++this.#calls}`;
       while (taken.has(part.id));

@@ -1,11 +1,12 @@
 import { escapeText } from "../core/envelope.ts";
 import type { Usage } from "../core/usage.ts";
-import { type Conversation, type Turn, textOf } from "./conversation.ts";
+import { type Conversation, type Message, textOf } from "./conversation.ts";
 import type { ScriptMessage, ScriptRequest } from "./script.ts";
 
 const TASK = /^<task agent="([^"]*)"[^>]*>\n(.*?)\n<\/task>/gms;
 const RUNTIME_MESSAGE = /^<(message|task-notification|notice)[ >].*?<\/\1>/gms;
 
+/** A request that reached the script. */
 export interface RecordedRequest extends ScriptRequest {
   /** What it was billed, once it is answered. */
   usage?: Usage;
@@ -41,31 +42,31 @@ export class RequestView implements RecordedRequest {
   }
 
   get messages(): ScriptMessage[] {
-    this.#messages ??= toMessages(this.#conversation.turns);
+    this.#messages ??= toMessages(this.#conversation.messages);
     return this.#messages;
   }
 
   get agent(): string {
-    this.#job ??= findJob(this.#conversation.turns);
+    this.#job ??= findJob(this.#conversation.messages);
     return this.#job.agent;
   }
 
   get task(): string {
-    this.#job ??= findJob(this.#conversation.turns);
+    this.#job ??= findJob(this.#conversation.messages);
     return this.#job.task;
   }
 
   get step(): number {
-    return this.#conversation.turns.filter(isAssistant).length;
+    return this.#conversation.messages.filter(isAssistant).length;
   }
 
   get last(): string {
-    const { turns } = this.#conversation;
-    return textOf(turns.slice(turns.findLastIndex(isAssistant) + 1).flatMap(({ blocks }) => blocks));
+    const { messages } = this.#conversation;
+    return textOf(messages.slice(messages.findLastIndex(isAssistant) + 1).flatMap(({ blocks }) => blocks));
   }
 
   get text(): string {
-    return this.#conversation.turns
+    return this.#conversation.messages
       .flatMap(({ blocks }) => blocks)
       .filter(({ kind }) => kind !== "reasoning")
       .map(({ kind, name, text }) => (kind === "call" ? `${name}(${text})` : text))
@@ -73,13 +74,13 @@ export class RequestView implements RecordedRequest {
   }
 }
 
-function isAssistant({ role }: Turn): boolean {
+function isAssistant({ role }: Message): boolean {
   return role === "assistant";
 }
 
-function toMessages(turns: Turn[]): ScriptMessage[] {
+function toMessages(messages: Message[]): ScriptMessage[] {
   const names = new Map<string, string>();
-  return turns.map(({ role, blocks }) => {
+  return messages.map(({ role, blocks }) => {
     const message: ScriptMessage = { role, text: textOf(blocks), calls: [], results: [], images: 0 };
     for (const { kind, id = "", name = "", text, failed = false, images = [] } of blocks) {
       message.images += images.length;
@@ -92,9 +93,9 @@ function toMessages(turns: Turn[]): ScriptMessage[] {
   });
 }
 
-function findJob(turns: Turn[]): { agent: string; task: string } {
+function findJob(messages: Message[]): { agent: string; task: string } {
   let prompt = "";
-  for (const { role, blocks } of turns.toReversed()) {
+  for (const { role, blocks } of messages.toReversed()) {
     if (role !== "user") continue;
     for (const { text } of blocks.toReversed()) {
       const [, agent, task = ""] = [...text.matchAll(TASK)].at(-1) ?? [];

@@ -1,5 +1,6 @@
 import type { Usage } from "../core/usage.ts";
 
+/** One message of a request's history. */
 export interface ScriptMessage {
   role: "user" | "assistant" | "tool";
   /** In a `tool` message, the text of all its results. */
@@ -34,6 +35,7 @@ export interface ScriptRequest {
   readonly signal: AbortSignal;
 }
 
+/** A tool call that the model makes. */
 export interface Call {
   name: string;
   /** A string is sent as it is, so it can be malformed. */
@@ -69,11 +71,13 @@ export interface FullMove {
   hang?: true;
 }
 
-/** A string is a final answer. */
+/** The model's reply: a final answer, tool calls, or either with details and faults. */
 export type Move = string | Call[] | FullMove;
 
+/** Picks the model's reply to each request. */
 export type Script = (request: ScriptRequest) => Move | Promise<Move>;
 
+/** A call of the tool with this name, for a move. */
 export function call(name: string, input: Call["input"] = {}): Call {
   return { name, input };
 }
@@ -88,10 +92,7 @@ function isFinal(move: Move): boolean {
   return !(calls?.length || error || streamError || hang || finish);
 }
 
-/**
- * Builds a script from one list of moves for each agent path, with `*` for all others.
- * The request's `step` picks the move, so the script has no state and survives a restart.
- */
+/** A script from a list of moves for each agent's path, with `*` for all others. The request's `step` picks the move. */
 export function byAgent(agents: Record<string, Script | (Move | Script)[]>): Script {
   return async (request) => {
     const { agent, step } = request;

@@ -20,6 +20,7 @@ const DIALECTS: Record<string, Dialect> = {
 /** A wide fan-out connects all at once, and a dropped connection costs a second. */
 const BACKLOG = 4096;
 
+/** What `startModelServer` takes. */
 export interface ModelServerOptions extends ProviderOptions {
   /** Further requests get a 429. Unlimited by default. */
   maxConcurrent?: number;
@@ -27,12 +28,14 @@ export interface ModelServerOptions extends ProviderOptions {
   retryAfter?: number;
 }
 
+/** A request that reached the script over HTTP. */
 export interface ServerRequest extends RecordedRequest {
   /** The JSON text, as it was sent. */
   readonly body: string;
   readonly headers: IncomingHttpHeaders;
 }
 
+/** A running server. Dispose of it to close it. */
 export interface ModelServer extends Ledger<ServerRequest>, AsyncDisposable {
   /** Ends in `/v1`. */
   readonly url: string;

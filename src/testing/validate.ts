@@ -1,11 +1,11 @@
-import type { Block, Conversation, Turn } from "./conversation.ts";
+import type { Block, Conversation, Message } from "./conversation.ts";
 import { EMPTY_PREFIX, type Prefix, sign } from "./prefix.ts";
 
 const MAX_BREAKPOINTS = 4;
 const MIN_OUTPUT_TOKENS = 16;
 
 /** The first reason why a real provider would refuse the request. */
-export function findFault({ turns, maxOutputTokens }: Conversation, prefixes: Prefix[]): string | undefined {
+export function findFault({ messages, maxOutputTokens }: Conversation, prefixes: Prefix[]): string | undefined {
   if (maxOutputTokens !== undefined && maxOutputTokens < MIN_OUTPUT_TOKENS) {
     return `The output cap must be at least ${MIN_OUTPUT_TOKENS} tokens, but is ${maxOutputTokens}.`;
   }
@@ -13,21 +13,21 @@ export function findFault({ turns, maxOutputTokens }: Conversation, prefixes: Pr
   if (breakpoints > MAX_BREAKPOINTS) {
     return `At most ${MAX_BREAKPOINTS} blocks may have cache_control, but ${breakpoints} do.`;
   }
-  if (turns.length === 0) return "The history has no messages.";
-  const empty = turns.findIndex(({ blocks }) => blocks.length === 0 || blocks.some(isBlank));
+  if (messages.length === 0) return "The history has no messages.";
+  const empty = messages.findIndex(({ blocks }) => blocks.length === 0 || blocks.some(isBlank));
   if (empty >= 0) return `Message ${empty} is empty or has an empty text block.`;
-  if (turns.at(-1)?.role === "assistant") return "The history ends in an assistant message.";
-  return findCallFault(turns) ?? findThinkingFault(prefixes);
+  if (messages.at(-1)?.role === "assistant") return "The history ends in an assistant message.";
+  return findCallFault(messages) ?? findThinkingFault(prefixes);
 }
 
 function isBlank({ kind, text, images }: Block): boolean {
   return kind === "text" && !images && !/\S/.test(text);
 }
 
-function findCallFault(turns: Turn[]): string | undefined {
+function findCallFault(messages: Message[]): string | undefined {
   const seen = new Set<string>();
   const open = new Set<string>();
-  for (const [index, { role, blocks }] of turns.entries()) {
+  for (const [index, { role, blocks }] of messages.entries()) {
     if (role !== "tool" && open.size > 0) {
       return `Message ${index} comes before the result of tool call ${[...open].join(", ")}.`;
     }

@@ -4,7 +4,7 @@ import {
   type Block,
   type Conversation,
   definitionBlock,
-  extendTurn,
+  extendMessage,
   imageBlock,
   resultBlock,
 } from "../conversation.ts";
@@ -56,15 +56,15 @@ export const anthropic: Dialect<MessagesBody> = {
         breakpoint: Boolean(cache_control),
       })),
       system: decodeContent(body.system),
-      turns: [],
+      messages: [],
     };
     for (const { role, content } of body.messages) {
       const blocks = decodeContent(content);
       if (role === "system") addSystem(conversation, blocks);
-      else if (role === "assistant" || blocks.length === 0) conversation.turns.push({ role, blocks });
-      else for (const block of blocks) extendTurn(conversation, block.kind === "result" ? "tool" : "user", block);
+      else if (role === "assistant" || blocks.length === 0) conversation.messages.push({ role, blocks });
+      else for (const block of blocks) extendMessage(conversation, block.kind === "result" ? "tool" : "user", block);
     }
-    const last = conversation.turns.at(-1)?.blocks.at(-1);
+    const last = conversation.messages.at(-1)?.blocks.at(-1);
     if (last && body.cache_control) last.breakpoint = true;
     return conversation;
   },

@@ -1,4 +1,4 @@
-import { addSystem, type Conversation, definitionBlock, extendTurn, resultBlock } from "../conversation.ts";
+import { addSystem, type Conversation, definitionBlock, extendMessage, resultBlock } from "../conversation.ts";
 import type { Dialect } from "./dialect.ts";
 import { type Content, decodeContent, openai } from "./openai.ts";
 
@@ -41,7 +41,7 @@ export const chat: Dialect<ChatBody> = {
       cacheKey: body.prompt_cache_key,
       tools: (body.tools ?? []).map((tool) => definitionBlock(tool.function.name, tool)),
       system: [],
-      turns: [],
+      messages: [],
     };
     for (const message of body.messages) addMessage(conversation, message);
     return conversation;
@@ -86,8 +86,8 @@ function addMessage(conversation: Conversation, message: ChatMessage): void {
     for (const { id, function: called } of message.tool_calls ?? []) {
       blocks.push({ kind: "call", id, name: called.name, text: called.arguments });
     }
-    conversation.turns.push({ role: "assistant", blocks });
-  } else if (message.role === "tool") extendTurn(conversation, "tool", resultBlock(message.tool_call_id, blocks));
-  else if (message.role === "user") conversation.turns.push({ role: "user", blocks });
+    conversation.messages.push({ role: "assistant", blocks });
+  } else if (message.role === "tool") extendMessage(conversation, "tool", resultBlock(message.tool_call_id, blocks));
+  else if (message.role === "user") conversation.messages.push({ role: "user", blocks });
   else addSystem(conversation, blocks);
 }

@@ -1,5 +1,5 @@
 import type { AnswerPart } from "../answer.ts";
-import { addSystem, type Conversation, definitionBlock, extendTurn, resultBlock, textOf } from "../conversation.ts";
+import { addSystem, type Conversation, definitionBlock, extendMessage, resultBlock, textOf } from "../conversation.ts";
 import { type Dialect, namedEvent } from "./dialect.ts";
 import { type Content, decodeContent, openai } from "./openai.ts";
 
@@ -49,7 +49,7 @@ export const responses: Dialect<ResponsesBody> = {
       cacheKey: body.prompt_cache_key,
       tools: flatten(body).map(({ namespace, name, tool }) => definitionBlock(qualify(name, namespace), tool)),
       system: decodeContent(body.instructions),
-      turns: [],
+      messages: [],
     };
     const items: Item[] = typeof body.input === "string" ? [{ role: "user", content: body.input }] : body.input;
     for (const item of items) addItem(conversation, item);
@@ -106,23 +106,23 @@ function flatten({ tools = [] }: ResponsesBody): { namespace?: string; name: str
 function addItem(conversation: Conversation, item: Item): void {
   if (item.type === "function_call") {
     const name = qualify(item.name, item.namespace);
-    extendTurn(conversation, "assistant", { kind: "call", id: item.call_id, name, text: item.arguments });
+    extendMessage(conversation, "assistant", { kind: "call", id: item.call_id, name, text: item.arguments });
   } else if (item.type === "function_call_output") {
-    extendTurn(conversation, "tool", resultBlock(item.call_id, decodeContent(item.output)));
+    extendMessage(conversation, "tool", resultBlock(item.call_id, decodeContent(item.output)));
   } else if (item.type === "agent_message") {
     // Mail between Codex's agents. Only a hosted model would really encrypt it.
     const text = item.content.map((part) => part.text ?? part.encrypted_content).join("");
-    conversation.turns.push({ role: "user", blocks: decodeContent(text) });
+    conversation.messages.push({ role: "user", blocks: decodeContent(text) });
   } else if (item.type === "reasoning" && item.encrypted_content) {
-    extendTurn(conversation, "assistant", { kind: "reasoning", text: textOf(decodeContent(item.summary)) });
+    extendMessage(conversation, "assistant", { kind: "reasoning", text: textOf(decodeContent(item.summary)) });
   } else if (item.type === "reasoning" || item.type === "item_reference") {
     throw new Error(STATELESS);
   } else if (!item.role) {
     throw new Error(`This server doesn't know input items of type ${item.type}.`);
   } else {
     const blocks = decodeContent(item.content);
-    if (item.role === "assistant") extendTurn(conversation, "assistant", ...blocks);
-    else if (item.role === "user") conversation.turns.push({ role: "user", blocks });
+    if (item.role === "assistant") extendMessage(conversation, "assistant", ...blocks);
+    else if (item.role === "user") conversation.messages.push({ role: "user", blocks });
     else addSystem(conversation, blocks);
   }
 }

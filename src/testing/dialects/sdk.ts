@@ -22,11 +22,11 @@ export function decodeCall(model: string, options: LanguageModelV4CallOptions): 
       .find((key) => typeof key === "string"),
     tools: tools.map((tool) => definitionBlock(tool.name, tool)),
     system: [],
-    turns: [],
+    messages: [],
   };
   for (const { role, content } of prompt) {
     if (role === "system") addSystem(conversation, [{ kind: "text", text: content }]);
-    else conversation.turns.push({ role, blocks: content.map(decodePart) });
+    else conversation.messages.push({ role, blocks: content.map(decodePart) });
   }
   return conversation;
 }
