@@ -4,7 +4,7 @@ import type { Role } from "../core/role.ts";
 
 export interface RoleOptions {
   /** Turns a model as written into `provider/id`. If it throws, the role inherits its parent's, with a diagnostic. */
-  resolveModel?(model: string): string | undefined | Promise<string | undefined>;
+  resolveModel?(model: string): string;
   /** The names of the host's own tools, which role files may then list. */
   hostTools?: readonly string[];
 }

@@ -1,15 +1,16 @@
+// Finds and reads the files that users write.
 // Synchronous throughout: at start-up, a few dozen small calls cost less than their trips through the thread pool.
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { type Diagnostic, messageOf, Refusal } from "../core/errors.ts";
 
-const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_DEPTH = 8;
 const MAX_ENTRIES = 20_000;
 
-export interface Places {
+/** Where a search starts. `userHome` is the user's own folder, not Covey's data folder. */
+export interface Bases {
   cwd: string;
-  home: string;
+  userHome: string;
 }
 
 /** From `cwd` up to the git root. Outside a repository, `cwd` alone. */
@@ -22,23 +23,31 @@ export function projectFolders(cwd: string): string[] {
   return folders.slice(0, 1);
 }
 
-/** Whether a path, with its symlinks followed, is among the project's own files. */
-export function staysInside(root: string, path: string): boolean {
-  return isWithin(realpathSync.native(root), realpathSync.native(path));
-}
-
-function isWithin(root: string, path: string): boolean {
+/** Whether a real path is among the project's own files. */
+export function isWithin(root: string, path: string): boolean {
   const [first] = relative(root, path).split(sep);
   return first !== ".." && first !== ".git";
 }
 
-export function readText(file: string): string {
+/** UTF-8, with no BOM and with `\n` for every line's end. A refusal calls the file "It", for the caller to name. */
+export function readText(file: string, mebibytes = 1): string {
   const stats = statSync(file);
   if (!stats.isFile()) throw new Refusal("It is not a regular file.");
-  if (stats.size > MAX_FILE_BYTES) throw new Refusal("It is larger than 1 MiB.");
+  if (stats.size > mebibytes * 2 ** 20) throw new Refusal(`It is larger than ${mebibytes} MiB.`);
   const text = new TextDecoder().decode(readFileSync(file));
   if (text.includes("\0")) throw new Refusal("It is not UTF-8 text. Save it as UTF-8.");
   return text.replace(/\r\n?/g, "\n");
+}
+
+/** A blank text is an empty object. A refusal has the fault's `line`, where the parser names one. */
+export function parseJson(text: string): unknown {
+  try {
+    return text.trim() ? JSON.parse(text) : {};
+  } catch (error) {
+    // The parser may quote the text around the fault, which may be a token.
+    const cause = messageOf(error).replace(/, (\.\.\.)?".*is not valid JSON$/s, " in JSON");
+    throw Object.assign(new Refusal(cause), { line: Number(/\(line (\d+)/.exec(cause)?.[1] ?? 1) });
+  }
 }
 
 export interface Search {
@@ -51,7 +60,7 @@ export interface Search {
 }
 
 /** Files in order of precedence, each once however many links lead to it. */
-export function findFiles({ cwd, home }: Places, search: Search, diagnostics: Diagnostic[]): string[] {
+export function findFiles({ cwd, userHome }: Bases, search: Search, diagnostics: Diagnostic[]): string[] {
   const found: string[] = [];
   const seen = new Set<string>();
 
@@ -82,7 +91,7 @@ export function findFiles({ cwd, home }: Places, search: Search, diagnostics: Di
   }
 
   const project = projectFolders(cwd);
-  for (const base of project) if (base !== resolve(home)) visitAll(base, search.folders, project.at(-1));
-  visitAll(home, [...search.folders, ...search.homeFolders]);
+  for (const base of project) if (base !== resolve(userHome)) visitAll(base, search.folders, project.at(-1));
+  visitAll(userHome, [...search.folders, ...search.homeFolders]);
   return found;
 }

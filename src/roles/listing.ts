@@ -2,9 +2,11 @@ import { basename, dirname, relative } from "node:path";
 import { Refusal } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
 import type { Role } from "../core/role.ts";
+import { brief } from "../core/text.ts";
 import type { Skill } from "./skills.ts";
 
 const LISTING_BYTES = 1200;
+const SKILL_FOLDERS = 6;
 const SUGGESTIONS = 8;
 
 interface Item {
@@ -12,33 +14,26 @@ interface Item {
   description: string;
 }
 
-/** For a system prompt, within `cap` bytes. */
-export function listRoles(roles: readonly Role[], cap = LISTING_BYTES): string {
+/** For a system prompt. */
+export function listRoles(roles: readonly Role[]): string {
   const items = roles.map(({ name, description }) => ({ label: name, description }));
-  return condense(
-    "Roles (agent_type):",
-    items,
-    cap,
-    (count) => `${count} more: give a keyword as agent_type to search.`,
-  );
+  const more = (count: number) => `${count} more: give a keyword as agent_type to search.`;
+  return condense("Roles (agent_type):", items, LISTING_BYTES, more);
 }
 
-/** For a system prompt, within `cap` bytes. Paths inside `cwd` are shown relative to it. Empty without skills. */
-export function listSkills(
-  skills: readonly Skill[],
-  { cwd, cap = LISTING_BYTES }: { cwd?: string; cap?: number } = {},
-): string {
+/** For a system prompt. Paths inside `cwd` are shown relative to it. Empty without skills. */
+export function listSkills(skills: readonly Skill[], { cwd }: { cwd?: string } = {}): string {
   if (skills.length === 0) return "";
   const shown = (path: string) => (cwd && !relative(cwd, path).startsWith("..") ? relative(cwd, path) : path);
   const folders = [...Map.groupBy(skills, ({ file }) => dirname(dirname(file)))];
   // Each folder is named once. Its heading and its count are the least that lets a model find the rest.
-  const listed = folders.slice(0, Math.max(1, Math.floor(cap / 200)));
+  const listed = folders.slice(0, SKILL_FOLDERS);
   let text = "Skills. When one fits the job, read its SKILL.md first.";
   const unlisted = skills.length - listed.flatMap(([, group]) => group).length;
   const end = unlisted > 0 ? `\n${unlisted} more in other folders.` : "";
   for (const [index, [folder, group]] of listed.entries()) {
     const items = group.map(({ file, description }) => ({ label: basename(dirname(file)), description }));
-    const share = Math.floor((cap - Buffer.byteLength(text + end)) / (listed.length - index)) - 1;
+    const share = Math.floor((LISTING_BYTES - Buffer.byteLength(text + end)) / (listed.length - index)) - 1;
     text += `\n${condense(`In ${shown(folder)}/NAME/SKILL.md:`, items, share, (count) => `${count} more in that folder.`)}`;
   }
   return text + end;
@@ -64,9 +59,9 @@ export function findRole(roles: readonly Role[], name: string): Role {
     .filter(({ score }) => score > 0)
     .sort((a, b) => b.score - a.score)
     .map(({ role }) => ({ label: role.name, description: role.description }));
-  const problem = `There is no role "${shorten(name, 100)}".`;
+  const problem = `There is no role "${brief(name, 100)}".`;
   if (matches.length === 0) throw new Refusal(`${problem} ${listRoles(roles)}`);
-  const rest = matches.slice(SUGGESTIONS).map(({ label }) => ({ label, description: "" }));
+  const rest = matches.slice(SUGGESTIONS);
   const lines = [`${problem} The closest:`, ...matches.slice(0, SUGGESTIONS).map((item) => describe(item, 200))];
   if (rest.length > 0) lines.push(names(rest, LISTING_BYTES, (count) => `${count} more: try a narrower keyword.`));
   throw new Refusal(lines.join("\n"));
@@ -86,7 +81,7 @@ function condense(heading: string, items: Item[], cap: number, more: (count: num
   // The first few keep their descriptions in any case, within a quarter of the room.
   for (const item of items) {
     const longer = `${text}\n${describe(item, 80)}`;
-    const rest = items.slice(described + 1, described + 1 + cap).map(({ label }) => `${shorten(label, 100)}, `);
+    const rest = items.slice(described + 1, described + 1 + cap).map(({ label }) => `${brief(label, 100)}, `);
     if (Buffer.byteLength(longer) > cap / 4 && !fits(`${longer}\nAlso: ${rest.join("")}`)) break;
     text = longer;
     described++;
@@ -96,7 +91,7 @@ function condense(heading: string, items: Item[], cap: number, more: (count: num
 }
 
 function names(items: Item[], cap: number, more: (count: number) => string, start = "Also: "): string {
-  const labels = items.map(({ label }) => shorten(label, 100));
+  const labels = items.map(({ label }) => brief(label, 100));
   const all = start + labels.join(", ");
   if (Buffer.byteLength(all) <= cap) return all;
   let text = start;
@@ -107,18 +102,8 @@ function names(items: Item[], cap: number, more: (count: number) => string, star
   return text;
 }
 
+/** One line, so that no description can pose as another entry. */
 function describe({ label, description }: Item, length: number): string {
   const [summary = ""] = description.split(/(?:Examples?:\s*)?(?:\\n)*<example>/, 1);
-  return `- ${[shorten(label, 100), shorten(summary.replaceAll("\\n", " "), length)].filter(Boolean).join(": ")}`;
-}
-
-/** One line, so that no description can pose as another entry. */
-function shorten(text: string, length: number): string {
-  const line = text.replace(/[\s\p{Cc}]+/gu, " ").trim();
-  return line.length <= length
-    ? line
-    : `${line
-        .slice(0, length - 1)
-        .replace(/ \S{0,20}$/, "")
-        .toWellFormed()}…`;
+  return `- ${[brief(label, 100), brief(summary.replaceAll("\\n", " "), length)].filter(Boolean).join(": ")}`;
 }

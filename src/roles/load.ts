@@ -2,7 +2,7 @@ import type { Diagnostic } from "../core/errors.ts";
 import type { Role } from "../core/role.ts";
 import { BUILTIN_ROLES } from "./builtin.ts";
 import { type Draft, disarmed, type RoleOptions } from "./draft.ts";
-import { findFiles, type Places, type Search } from "./files.ts";
+import { type Bases, findFiles, type Search } from "./files.ts";
 
 const ROLE_FILES: Search = {
   folders: [".covey/agents", ".claude/agents", ".codex/agents", ".opencode/agents", ".opencode/agent"],
@@ -11,7 +11,7 @@ const ROLE_FILES: Search = {
 };
 
 /** The built-in roles, then those of the project, then those of the home folder. Of one name, the first file wins. */
-export async function loadRoles(options: Places & RoleOptions): Promise<{ roles: Role[]; diagnostics: Diagnostic[] }> {
+export async function loadRoles(options: Bases & RoleOptions): Promise<{ roles: Role[]; diagnostics: Diagnostic[] }> {
   const diagnostics: Diagnostic[] = [];
   const files = findFiles(options, ROLE_FILES, diagnostics);
   if (files.length === 0) return { roles: [...BUILTIN_ROLES], diagnostics };

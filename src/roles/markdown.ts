@@ -106,13 +106,8 @@ async function readValue({ key, line, lines }: Entry, doubts: Problem[]): Promis
 
 /** A `---` inside a description ends the header early, and leaves its last keys above the real closing line. */
 function strayRestriction(body: string[]): number {
-  const above = body.slice(
-    0,
-    Math.max(
-      0,
-      body.findIndex((line) => FENCE.test(line)),
-    ),
-  );
-  if (above.some((line) => /^(#|```)/.test(line))) return -1;
+  const fence = body.findIndex((line) => FENCE.test(line));
+  const above = body.slice(0, fence);
+  if (fence < 0 || above.some((line) => /^(#|```)/.test(line))) return -1;
   return above.findIndex((line) => /^[a-z]/.test(line) && isRestriction(KEY.exec(line)?.[1] ?? ""));
 }

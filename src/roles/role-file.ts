@@ -98,7 +98,7 @@ const READERS: Record<Exclude<Setting, "unused">, (value: unknown, draft: Draft)
       draft.note(`Skipped. ${messageOf(error)}`);
     }
   },
-  async model(value, draft) {
+  model(value, draft) {
     // opencode writes the effort after the model: `provider/id#high`.
     const [written, effort] = textOf(value).split("#");
     if (!written || written.toLowerCase() === "inherit") return;
@@ -106,8 +106,7 @@ const READERS: Record<Exclude<Setting, "unused">, (value: unknown, draft: Draft)
       const { resolveModel } = draft.options;
       // Another program may know models that Covey doesn't.
       const isCoveys = parseRunner(draft.role.runner ?? "covey").kind === "covey";
-      const model = resolveModel && isCoveys ? await resolveModel(written) : written;
-      if (model) draft.role.model = model;
+      draft.role.model = resolveModel && isCoveys ? resolveModel(written) : written;
     } catch (error) {
       draft.note(`The role inherits its parent's model instead of "${written}". ${messageOf(error)}`);
     }

@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path";
 import { type Diagnostic, messageOf, Refusal } from "../core/errors.ts";
-import { findFiles, type Places, readText, type Search } from "./files.ts";
+import { type Bases, findFiles, readText, type Search } from "./files.ts";
 import { plain, yesOrNo } from "./keys.ts";
 
 export interface Skill {
@@ -20,10 +20,10 @@ const SKILL_FILES: Search = {
 };
 
 /** Skills follow the precedence of roles. */
-export async function loadSkills(places: Places): Promise<{ skills: Skill[]; diagnostics: Diagnostic[] }> {
+export async function loadSkills(bases: Bases): Promise<{ skills: Skill[]; diagnostics: Diagnostic[] }> {
   const diagnostics: Diagnostic[] = [];
   const skills = new Map<string, Skill>();
-  for (const file of findFiles(places, SKILL_FILES, diagnostics)) {
+  for (const file of findFiles(bases, SKILL_FILES, diagnostics)) {
     try {
       const skill = await readSkill(file);
       const first = skills.get(skill.name.toLowerCase());

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { plain } from "./keys.ts";
 
 const DELEGATING = [
@@ -66,9 +66,6 @@ const LONGEST_TOOL_NAME = 64;
 export function safeToolName(name: string, salt = ""): string {
   const safe = name.replace(/[^\w-]/g, "_");
   if (safe.length <= LONGEST_TOOL_NAME && !salt) return safe;
-  const hash = createHash("sha256")
-    .update(safe + salt)
-    .digest("hex")
-    .slice(0, 8);
-  return `${safe.slice(0, LONGEST_TOOL_NAME - hash.length - 1)}_${hash}`;
+  const digest = hash("sha256", safe + salt).slice(0, 8);
+  return `${safe.slice(0, LONGEST_TOOL_NAME - digest.length - 1)}_${digest}`;
 }

@@ -25,14 +25,10 @@ export async function openSession(options: SessionOptions = {}): Promise<Session
 export async function assemble(options: SessionOptions, outside?: Runner) {
   const held: (Disposable | AsyncDisposable)[] = [];
   const hold = <Resource extends (typeof held)[number]>(resource: Resource) => {
-    held.unshift(resource);
+    held.push(resource);
     return resource;
   };
-  const release = async () => {
-    for (const resource of held) {
-      await using _released = resource;
-    }
-  };
+  const release = () => releaseAll(held);
   let created: SessionFolder | undefined;
   try {
     const stored = options.resume === undefined ? undefined : findSession(options.resume, options);
@@ -66,4 +62,10 @@ export async function assemble(options: SessionOptions, outside?: Runner) {
     if (created) rmSync(created.path, { recursive: true, force: true });
     throw error;
   }
+}
+
+/** The last first, and each even if another fails. Node 22 has no `AsyncDisposableStack`. */
+async function releaseAll([first, ...rest]: (Disposable | AsyncDisposable)[]): Promise<void> {
+  await using _first = first;
+  if (rest.length > 0) await releaseAll(rest);
 }

@@ -62,13 +62,13 @@ export type ToolSet = (Tool | SdkTool | Record<string, Tool | SdkTool>)[] | Reco
 /** Makes a tool of a function and the zod schema of its input. */
 export function defineTool<Schema extends z.ZodType>(options: ToolOptions<Schema>): Tool<z.output<Schema>> {
   const { name, description, input, timeoutMs } = options;
+  if (!input?._zod || !options.run) throw new Refusal(`The tool ${name} needs a zod schema as input, and run.`);
   return tool({ name, description, input, timeoutMs, ...behaviourOf(options) });
 }
 
 export async function adoptTools(set: ToolSet): Promise<Tool[]> {
-  const named = [set].flat().flatMap((each) => (isTool(each) ? [[each.name, each] as const] : Object.entries(each)));
   return await Promise.all(
-    named.map(async ([name, each]) => {
+    toolsIn(set).map(async ([name, each]) => {
       if (!name) throw new Refusal("An AI SDK tool has no name of its own. Pass it under one: tools: [{ weather }].");
       if (!/^[A-Za-z_][\w-]{0,63}$/.test(name)) {
         throw new Refusal(`Providers refuse the tool name "${name}". Use up to 64 letters, digits, _ and -.`);
@@ -78,8 +78,14 @@ export async function adoptTools(set: ToolSet): Promise<Tool[]> {
   );
 }
 
-function isTool(value: object): value is Tool | SdkTool {
-  return "inputSchema" in value;
+/** Each with its key, if it has one, or else its own name. */
+function toolsIn(value: unknown, key?: string): [string | undefined, Tool | SdkTool][] {
+  if (Array.isArray(value)) return value.flatMap((each) => toolsIn(each));
+  if (typeof value === "object" && value) {
+    if ("inputSchema" in value) return [[key ?? (value as SdkTool).name, value as SdkTool]];
+    if (key === undefined) return Object.entries(value).flatMap(([name, each]) => toolsIn(each, name));
+  }
+  throw new Refusal("The option tools takes only what defineTool(…), codingTools() or the AI SDK's tool(…) returns.");
 }
 
 async function fromSdk(name: string, { description, inputSchema, needsApproval, execute }: SdkTool): Promise<Tool> {

@@ -142,7 +142,9 @@ describe("Markdown roles", () => {
   });
 
   test("reports what it leaves out by line, and knows the host's tools", async () => {
-    const resolveModel = () => Promise.reject(new Error("No key."));
+    const resolveModel = () => {
+      throw new Error("No key.");
+    };
     const text = header("tools: lookup, WebSearch\nmodel: opus\ncolor: red\nmaxTurns: many\nreviewer: nobody");
     const { role, notes } = await load(text, undefined, { resolveModel, hostTools: ["lookup"] });
     expect([role.tools, role.model]).toEqual([["lookup"], undefined]);
@@ -227,10 +229,10 @@ describe("finding roles", () => {
       "home/.covey/agents/a.md",
       "home/.config/opencode/agents/a.md",
     ];
-    const { base, cwd, home } = project(
+    const { base, cwd, userHome } = project(
       Object.fromEntries([...order, ".covey/agents/b.md"].map((p) => [p, header("")])),
     );
-    const { roles, diagnostics } = await loadRoles({ cwd: join(cwd, "app"), home });
+    const { roles, diagnostics } = await loadRoles({ cwd: join(cwd, "app"), userHome });
     expect([...roles.slice(4), ...diagnostics].map(({ file }) => file)).toEqual(order.map((path) => join(base, path)));
   });
 
@@ -250,8 +252,8 @@ describe("finding roles", () => {
     const places = project({ "out/a.md": header(""), "repo/.claude/agents/b.md": header("") });
     symlinkSync(join(places.base, "out/a.md"), join(places.cwd, ".claude/agents/leak.md"));
     symlinkSync(".", join(places.cwd, ".claude/agents/loop"));
-    symlinkSync(join(places.base, "out"), join(places.home, "agents"));
-    symlinkSync(".", join(places.home, ".covey"));
+    symlinkSync(join(places.base, "out"), join(places.userHome, "agents"));
+    symlinkSync(".", join(places.userHome, ".covey"));
     const { roles, diagnostics } = await loadRoles(places);
     expect(roles.slice(4).map(({ name }) => name)).toEqual(["b", "a"]);
     expect(diagnostics).toMatchObject([{ message: expect.stringContaining("out of the project") }]);

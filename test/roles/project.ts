@@ -11,5 +11,5 @@ export function project(files: Record<string, string | Buffer> = {}) {
     mkdirSync(dirname(join(base, path)), { recursive: true });
     writeFileSync(join(base, path), content);
   }
-  return { base, cwd: join(base, "repo"), home: join(base, "home") };
+  return { base, cwd: join(base, "repo"), userHome: join(base, "home") };
 }

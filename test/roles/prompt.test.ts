@@ -71,14 +71,14 @@ describe("instructions", () => {
       "repo/CLAUDE.md": "unused",
       "repo/app/CLAUDE.md": "three",
     });
-    expect(loadInstructions(join(cwd, "app"))).toBe(
+    expect(loadInstructions(join(cwd, "app"), [])).toBe(
       "Instructions from ../AGENTS.md:\none\ntwo\n\nInstructions from CLAUDE.md:\nthree",
     );
   });
 
   test("a long file is cut, and leaves room for the others", () => {
     const { cwd } = project({ "repo/AGENTS.md": "é".repeat(50_000), "repo/app/AGENTS.md": "short" });
-    const text = loadInstructions(join(cwd, "app"));
+    const text = loadInstructions(join(cwd, "app"), []);
     expect(text).toMatch(/é\n\[Cut here[\s\S]*short$/);
     expect(Buffer.byteLength(text)).toBeLessThan(MAX_INSTRUCTION_BYTES + 200);
   });
@@ -97,6 +97,13 @@ describe("instructions", () => {
       "repo/docs/rules.md": "rules",
     });
     symlinkSync(target, join(cwd, "AGENTS.md"));
-    expect(loadInstructions(cwd)).toBe(expected);
+    const warnings = [];
+    expect([loadInstructions(cwd, warnings), warnings.length]).toEqual([expected, expected ? 0 : 1]);
+  });
+
+  test("a file that isn't UTF-8 is reported, and not sent", () => {
+    const { cwd } = project({ "repo/AGENTS.md": Buffer.from("\uFEFFrules", "utf16le") });
+    const warnings = [];
+    expect([loadInstructions(cwd, warnings), warnings]).toEqual(["", [expect.stringMatching(/AGENTS.md.*UTF-8/)]]);
   });
 });

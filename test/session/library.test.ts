@@ -1,8 +1,9 @@
 import { jsonSchema, tool } from "ai";
 import { expect, test } from "vitest";
 import * as z from "zod";
+import { codingTools, defineTool, Refusal, readSession } from "../../src/index.ts";
 import { call, scriptedModel } from "../../src/testing/index.ts";
-import { latch, start } from "../kit.ts";
+import { latch, scratch, start } from "../kit.ts";
 
 const echo = ({ last }) => last;
 
@@ -73,4 +74,49 @@ test("the model can change between turns, and the budget after a suspension", as
   expect((await session.run()).text).toBe("main");
   session.setModel("other");
   expect([(await session.run("again")).text, other.rejected]).toEqual(["other", []]);
+});
+
+test.each([
+  [{ tool: [] }, /Did you mean tools\?/],
+  [{ tools: codingTools }, /takes only what defineTool/],
+  [{ tools: ["read"] }, /takes only what defineTool/],
+  [{ tools: [{ name: "a", run() {} }] }, /takes only what defineTool/],
+  [{ roles: [{ name: "a" }] }, /roles\[0\]\.description/],
+  [{ roles: [{ name: "a", description: "A", permission: "read-only" }] }, /key: "permission"/],
+  [{ roles: [{ name: "a", description: "A", permissions: "readonly" }] }, /"read-only".*permissions/s],
+  [{ mcpServers: { docs: {} } }, /mcpServers.docs: needs either/],
+])("the faulty options %j are refused by name", async (options, message) => {
+  const error = await start(() => "", options).catch((error) => error);
+  expect([error instanceof Refusal, error.message]).toEqual([true, expect.stringMatching(message)]);
+});
+
+test("a tool with no schema or no function is refused when it is defined", () => {
+  for (const rest of [{ run() {} }, { input: z.object({}), execute() {} }])
+    expect(() => defineTool({ name: "a", description: "A", ...rest })).toThrow(/needs a zod schema as input, and run/);
+});
+
+const withConfig = (text) => start(() => "", { places: scratch({ ".covey/config.json": text }) });
+
+test("a config's servers can be written in any case, like its settings", async () => {
+  const { session } = await withConfig('{ "MCP_servers": { "docs": { "command": "echo" } }, "Max-Running": 2 }');
+  expect([session.settings.maxRunning, session.warnings]).toEqual([2, [expect.stringMatching(/MCP server docs/)]]);
+});
+
+test.each([
+  ['\n\n{ "budget": 5,\n}', /line 4/],
+  ['{ "token": hunter2 }', /valid JSON config\. Unexpected token 'h' in JSON$/],
+  ['{ "deny": ["bash"], "Deny": [] }', /"Deny" is also set as "deny"/],
+])("the faulty config %j is refused with its place, and isn't quoted", async (text, message) => {
+  await expect(withConfig(text)).rejects.toThrow(message);
+});
+
+test("a stored session gives its events, spend and suspension as they were when it was read", async () => {
+  const { session, places } = await start(() => "done");
+  await session.run("go");
+  const [events, usage] = [await Array.fromAsync(session.events()), session.usage];
+  using stored = readSession("last", places);
+  session.setBudget({ budget: 1 });
+  await session.run("again");
+  expect([[...stored.events()], stored.usage, stored.suspended]).toEqual([events, usage, undefined]);
+  expect([session.suspended.reason, session.agent("/root").role]).toEqual(["budget", "default"]);
 });

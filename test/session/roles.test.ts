@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { codingTools } from "../../src/index.ts";
+import { withoutCommands } from "../../src/session/setup/trust.ts";
 import { call } from "../../src/testing/index.ts";
 import { isAlive, scratch, spawn, start, writeFiles } from "../kit.ts";
 
@@ -33,6 +34,25 @@ test("a role file gives its prompt, tools and turn limit, and inherits a model t
     system: expect.stringMatching(/AUDIT PROMPT\n\nHOUSE RULES|AUDIT PROMPT[\s\S]*HOUSE RULES/),
   });
   expect(session.diagnostics).toContainEqual(expect.objectContaining({ line: 5 }));
+});
+
+test("the model `default` is the root's, in a role file and in a spawn", async () => {
+  const places = scratch({ ".claude/agents/usual.md": "---\ndescription: Usual\nmodel: default\n---" });
+  const { session } = await start(() => "done", { places });
+  const queries = [{ role: "usual" }, { model: "default" }].map((more) => ({ message: "go", ...more }));
+  expect(await session.parallel(queries)).toMatchObject([{ text: "done" }, { text: "done" }]);
+});
+
+test("a role object replaces one of the same name in any case", async () => {
+  const roles = [{ name: "Explorer", description: "Mine", prompt: "MINE" }];
+  const { session, lastOf } = await start(() => "done", { roles });
+  await session.spawn({ name: "a", role: "explorer", message: "go" }).wait();
+  expect(lastOf("/root/a").system).toContain("MINE");
+});
+
+test("a project's roles need trust also where the project is the top folder, as in a container", () => {
+  const role = { name: "a", description: "A", file: "/.claude/agents/a.md", runner: "acp:echo" };
+  expect(withoutCommands([role], { cwd: "/", userHome: "/home/user" })).toEqual([]);
 });
 
 test("two hundred roles add little to a request", async () => {

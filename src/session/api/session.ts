@@ -247,8 +247,7 @@ export class Session implements AsyncDisposable {
       // Whoever waited for what just ended reads its result first.
       await new Promise(setImmediate);
     } finally {
-      await this.#runtime.end();
-      await this.#release();
+      await this.#runtime.end().finally(this.#release);
     }
   }
 }

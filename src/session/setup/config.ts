@@ -2,9 +2,12 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { McpServer } from "../../core/role.ts";
-import { projectFolders, readText } from "../../roles/files.ts";
+import { parseJson, projectFolders, readText } from "../../roles/files.ts";
+import { isMap, plain } from "../../roles/keys.ts";
 import { mcpServersSchema, readMcpConfig } from "../../tools/mcp/config.ts";
 import { parseSettings, type Settings } from "./settings.ts";
+
+const SERVERS = "mcpServers";
 
 export interface Config {
   settings: Partial<Settings>;
@@ -27,22 +30,30 @@ export function readProjectConfig(cwd: string, warnings: string[]): Config {
   return { settings, servers: { ...mcp.servers, ...servers } };
 }
 
+/** Servers by name, from a config file or an option, which `label` names. */
+export function parseServers(written: unknown, label: string): Record<string, McpServer> {
+  const { data, error } = mcpServersSchema.safeParse(written ?? {});
+  if (data) return data;
+  const [issue] = error.issues;
+  throw new Refusal(`${[label, ...(issue?.path ?? [])].join(".")}: ${issue?.message}`);
+}
+
 function readConfig(file: string): Config {
-  const { mcpServers = {}, $schema: _, ...values } = existsSync(file) ? readObject(file) : {};
-  const servers = mcpServersSchema.safeParse(mcpServers);
-  if (!servers.success) {
-    const [issue] = servers.error.issues;
-    throw new Refusal(`${file}: mcpServers.${issue?.path.join(".")}: ${issue?.message}`);
-  }
-  return { settings: parseSettings(values, (key) => `${file}: "${key}"`), servers: servers.data };
+  const written = existsSync(file) ? readObject(file) : {};
+  const serversKey = Object.keys(written).find((key) => plain(key) === plain(SERVERS)) ?? SERVERS;
+  const { [serversKey]: servers, $schema: _, ...values } = written;
+  return {
+    settings: parseSettings(values, (key) => `${file}: "${key}"`, [SERVERS]),
+    servers: parseServers(servers, `${file}: ${serversKey}`),
+  };
 }
 
 function readObject(file: string): Record<string, unknown> {
   try {
-    const value = JSON.parse(readText(file).trim() || "{}");
-    if (value?.constructor !== Object) throw new Error("it must hold one object");
+    const value = parseJson(readText(file));
+    if (!isMap(value)) throw new Refusal("It must hold one object.");
     return value;
   } catch (error) {
-    throw new Refusal(`${file} is not a valid JSON config: ${messageOf(error)}`);
+    throw new Refusal(`${file} is not a valid JSON config. ${messageOf(error)}`);
   }
 }

@@ -41,7 +41,7 @@ const NO_MODEL: Model = {
 
 export class Models {
   readonly #sources: Sources;
-  readonly #open = new Map<string, Model>([[OWN_MODEL, NO_MODEL]]);
+  readonly #open = new Map<string, Model>();
   readonly #object?: Model;
   #switched?: { id: string; endpoints: Record<string, Endpoint> };
 
@@ -74,8 +74,9 @@ export class Models {
     this.#switched = { id: this.get(name).id, endpoints: this.endpoints };
   }
 
-  /** Throws a `Refusal` if it can't be used. */
+  /** Throws a `Refusal` if it can't be used. `default`, which role files and models write, is the root's. */
   get(name: string): Model {
+    if (name === OWN_MODEL && !this.#open.has(name)) return this.mainId === name ? NO_MODEL : this.get(this.mainId);
     let model = this.#open.get(name);
     if (!model) {
       const found = this.#sources.findModel?.(name, this.#sources.settings);

@@ -78,5 +78,6 @@ export function settingsAmong({ model, ...options }: SessionOptions): Partial<Se
   return parseSettings(
     { ...values, model: typeof model === "string" ? model : undefined },
     (key) => `The option ${key}`,
+    Object.keys(NOT_SETTINGS),
   );
 }

@@ -1,58 +1,95 @@
 /** Each setting is defined once here, and is from that a flag, a `COVEY_*` variable, a config key and a library option. */
 import * as z from "zod";
 import { narrower, PERMISSION_MODES, type PermissionMode } from "../../core/authority.ts";
-import { messageOf, Refusal } from "../../core/errors.ts";
-import { REASONING_EFFORTS } from "../../core/model.ts";
+import { Refusal } from "../../core/errors.ts";
+import { REASONING_EFFORTS, type ReasoningEffort } from "../../core/model.ts";
 import { nearest } from "../../core/nearest.ts";
-import { namesCommand, parseRunner } from "../../core/role.ts";
+import { namesCommand } from "../../core/role.ts";
 import type { Environment } from "../../core/shell.ts";
+import { plain } from "../../roles/keys.ts";
+import { amount, choice, count, numeric, onOff, rules, runner, text } from "./values.ts";
 
-export interface Setting<Schema extends z.ZodType = z.ZodType> {
-  schema: Schema;
+/** What flags, `COVEY_*` variables, config files and library options can all set. */
+export interface Settings {
+  /** `provider/id`. By default that of the first key found. */
+  model?: string;
+  /** The server of the model's provider. */
+  baseUrl?: string;
+  /** In tokens, for a model that Covey doesn't know. */
+  contextWindow?: number;
+  /** How long the model thinks. */
+  reasoningEffort?: ReasoningEffort;
+  /** The root's role. */
+  role: string;
+  /** What runs children: `covey`, `pi`, `codex` or `acp:COMMAND`. */
+  runner: string;
+  /** The root has only the tools to delegate. */
+  coordinator: boolean;
+  /** Adds teammates and a shared board. A string is the team's name. */
+  team: boolean | string;
+  /** The widest mode of any agent. */
+  permissions: PermissionMode;
+  /** Rules that allow without asking, such as `bash(npm test*)`. */
+  allow: string[];
+  /** Rules that refuse in every mode, such as `read(.env)`. */
+  deny: string[];
+  /** Tokens for a whole run. */
+  budget: number;
+  /** Dollars for a whole run. */
+  budgetUsd?: number;
+  /** What a cached input token counts against a budget, from 0 to 1. */
+  cachedWeight: number;
+  /** Agents at work at once. */
+  maxRunning: number;
+  /** What becomes of a spawn past `maxRunning`. */
+  whenFull: "queue" | "reject";
+  /** Levels below the root. 0 removes the tools to delegate. */
+  maxDepth: number;
+  /** Agents that models may start in a run. */
+  maxAgents: number;
+  /** Follow-ups in a row between two agents that do no work. */
+  maxChatter: number;
+  /** Model requests in a turn. */
+  maxSteps: number;
+  /** Whether results wake a parent, or stay until it calls `wait_agent`. */
+  delivery: "push" | "on-wait";
+  /** Seconds until foreground work moves to the background. */
+  backgroundAfter: number;
+  /** Seconds until a request with no decision is denied. */
+  approvalTimeout?: number;
+  /** Seconds for a tool with no limit of its own. */
+  toolTimeout: number;
+  /** Seconds that a model may stay silent. */
+  streamTimeout: number;
+  /** Further attempts after a provider's passing fault. */
+  retries: number;
+  /** Keeps notes on the project for later sessions. */
+  dream: boolean;
+  /** A command that runs in each new worktree. */
+  worktreeSetup?: string;
+  /** A command that makes a worktree in place of git. */
+  worktreeCommand?: string;
+  /** The address of the Temporal server for remote agents. */
+  temporal?: string;
+  /** The git remote that carries remote agents' files. */
+  gitRemote?: string;
+}
+
+export type SettingName = keyof Settings;
+
+export interface Setting<Value = unknown> {
+  schema: z.ZodType<Value>;
   /** What the flag takes, for its help, in brackets if it may be left out. Absent for a switch. */
   value?: string;
   help: string;
   /** Whether a repository's config needs the user's trust to set this in place of `otherwise`. */
-  needsTrust?(value: never, otherwise: never): boolean;
+  needsTrust?(value: NonNullable<Value>, otherwise: Value): boolean;
 }
 
 const ALWAYS = () => true;
 const IF_HIGHER = (value: number, otherwise?: number) => otherwise !== undefined && value > otherwise;
 
-/** Also as people type them: `500k`, `2M`, `1_000`, `1,000`. */
-function numeric(schema: z.ZodNumber) {
-  return z.preprocess((value: number | string) => {
-    const typed =
-      typeof value === "string" && /^(-?\d*\.?\d+)([km]?)$/i.exec(value.trim().replace(/[_,](?=\d{3})/g, ""));
-    return typed ? Number(`${typed[1]}e${{ k: 3, m: 6 }[typed[2]?.toLowerCase() ?? ""] ?? 0}`) : value;
-  }, schema);
-}
-
-function choice<const Values extends readonly string[]>(values: Values) {
-  return z.preprocess((value: Values[number]) => String(value).trim().toLowerCase(), z.enum(values));
-}
-
-const count = (least: number) => numeric(z.int("must be a whole number").min(least, `must be ${least} or more`));
-const amount = numeric(z.number("must be a number").positive("must be more than 0"));
-const text = z.string().trim().min(1, "must not be empty");
-const onOff = z.union([z.boolean(), z.stringbool()], "must be true or false");
-/** In one string, commas outside brackets part the rules. */
-const rules = z.preprocess(
-  (value: string | string[]) => (typeof value === "string" ? value.split(/,(?![^(]*\))/) : value),
-  z.array(text),
-);
-
-const runner = text.transform((value, { addIssue }) => {
-  try {
-    const { kind } = parseRunner(value);
-    return kind === "acp" ? value : kind;
-  } catch (error) {
-    addIssue(messageOf(error).replace(/\.$/, ""));
-    return z.NEVER;
-  }
-});
-
-export const SETTINGS = {
+export const SETTINGS: { [Name in SettingName]: Setting<Settings[Name]> } = {
   model: { schema: text.optional(), value: "provider/id", help: "the model; by default that of the first key found" },
   baseUrl: { schema: text.optional(), value: "url", help: "the server of the model's provider", needsTrust: ALWAYS },
   contextWindow: { schema: count(1024).optional(), value: "tokens", help: "for a model that Covey doesn't know" },
@@ -74,7 +111,7 @@ export const SETTINGS = {
     schema: choice(PERMISSION_MODES).default("workspace"),
     value: "mode",
     help: PERMISSION_MODES.join(", "),
-    needsTrust: (value: PermissionMode, otherwise: PermissionMode) => narrower(value, otherwise) !== value,
+    needsTrust: (value, otherwise) => narrower(value, otherwise) !== value,
   },
   allow: {
     schema: rules.default([]),
@@ -89,7 +126,7 @@ export const SETTINGS = {
     schema: numeric(z.number().min(0).max(1)).default(0.1),
     value: "share",
     help: "what a cached input token counts",
-    needsTrust: (value: number, otherwise: number) => value < otherwise,
+    needsTrust: (value, otherwise) => value < otherwise,
   },
   maxRunning: { schema: count(1).default(16), value: "n", help: "agents at work at once" },
   whenFull: {
@@ -129,10 +166,7 @@ export const SETTINGS = {
   },
   temporal: { schema: text.optional(), value: "address", help: "the server for remote agents", needsTrust: ALWAYS },
   gitRemote: { schema: text.optional(), value: "url", help: "carries remote agents' files", needsTrust: ALWAYS },
-} satisfies Record<string, Setting>;
-
-export type SettingName = keyof typeof SETTINGS;
-export type Settings = { [Name in SettingName]: z.output<(typeof SETTINGS)[Name]["schema"]> };
+};
 
 const NAMES = Object.keys(SETTINGS) as SettingName[];
 
@@ -144,17 +178,22 @@ export function variableOf(name: string): string {
   return `COVEY_${flagOf(name).slice(2).replaceAll("-", "_").toUpperCase()}`;
 }
 
-/** Checks one source's values. A key may be written in any case, with dashes or underscores. */
-export function parseSettings(values: Record<string, unknown>, label: (key: string) => string): Partial<Settings> {
-  const plain = (key: string) => key.replace(/[-_]/g, "").toLowerCase();
+/** Checks one source's values. A key may be written in any case, with dashes or underscores. It may have meant one of `others`. */
+export function parseSettings(
+  values: Record<string, unknown>,
+  label: (key: string) => string,
+  others: string[] = [],
+): Partial<Settings> {
   const given = Object.entries(values).filter(([, value]) => value !== undefined);
   return Object.fromEntries(
     given.map(([key, value]) => {
       const name = NAMES.find((each) => plain(each) === plain(key));
       if (!name) {
-        const [guess] = nearest(key, NAMES);
+        const [guess] = nearest(key, [...NAMES, ...others]);
         throw new Refusal(`${label(key)} is not a setting.${guess ? ` Did you mean ${guess}?` : ""}`);
       }
+      const [twin = key] = given.find(([other]) => plain(other) === plain(key)) ?? [];
+      if (twin !== key) throw new Refusal(`${label(key)} is also set as "${twin}". Keep one.`);
       const parsed = SETTINGS[name].schema.safeParse(value);
       if (parsed.success) return [name, parsed.data];
       throw new Refusal(`${label(key)} can't be ${JSON.stringify(value)}: ${parsed.error.issues[0]?.message}.`);
@@ -173,7 +212,6 @@ export function mergeSettings(...sources: Partial<Settings>[]): Partial<Settings
 }
 
 export function withDefaults(settings: Partial<Settings>): Settings {
-  return Object.fromEntries(
-    NAMES.map((name) => [name, settings[name] ?? SETTINGS[name].schema.parse(undefined)]),
-  ) as Settings;
+  const entries = NAMES.map((name) => [name, settings[name] ?? SETTINGS[name].schema.parse(undefined)]);
+  return Object.fromEntries(entries);
 }

@@ -17,7 +17,7 @@ import { adoptTools } from "../../tools/define.ts";
 import type { Approver } from "../../tree/approvals.ts";
 import { projectOf, readNotes } from "../features/memory.ts";
 import { homeOf } from "../stored.ts";
-import { type Config, readProjectConfig, readUserConfig } from "./config.ts";
+import { type Config, parseServers, readProjectConfig, readUserConfig } from "./config.ts";
 import { INSIDE } from "./inside.ts";
 import { Models } from "./models.ts";
 import { type SessionOptions, settingsAmong } from "./options.ts";
@@ -62,7 +62,7 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
   const { env = process.env, clock = systemClock, discover = true } = options;
   const home = homeOf(options);
   const cwd = folderAt(options.cwd ?? before?.cwd ?? ".");
-  const places = { cwd, home: env.HOME ?? homedir() };
+  const bases = { cwd, userHome: env.HOME ?? homedir() };
   const project = projectOf(cwd);
   const warnings: string[] = [];
   const tools = await adoptTools(options.tools ?? []);
@@ -84,19 +84,20 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
       optional: options.modelOptional ?? (before && !before.settings.model),
     });
     const reading = { hostTools: tools.map(({ name }) => name), resolveModel: (name: string) => models.get(name).id };
-    const found = discover ? await loadRoles({ ...places, ...reading }) : { roles: BUILTIN_ROLES, diagnostics: [] };
+    const found = discover ? await loadRoles({ ...bases, ...reading }) : { roles: BUILTIN_ROLES, diagnostics: [] };
     return { settings, models, ...found };
   };
 
   const wary = await load({});
-  const asks = asksOf(risky, local.servers, wary.roles, places);
+  const asks = asksOf(risky, local.servers, wary.roles, bases);
   const trusted = isTrusted(home, cwd, asks, { grant: options.trust });
   if (!trusted)
     warnings.push(`Ignored until you trust this project's config with --trust: ${Object.keys(asks).join(", ")}.`);
   // A trusted base URL can make more of the roles' models available.
   const { settings, models, ...found } = trusted && Object.keys(risky).length > 0 ? await load(risky) : wary;
-  const roles = [...(trusted ? found.roles : withoutCommands(found.roles, places)), ...(options.roles ?? [])];
-  const { skills, diagnostics } = discover ? await loadSkills(places) : { skills: [], diagnostics: [] };
+  const given = options.roles ? (await import("../../roles/given.ts")).checkRoles(options.roles) : [];
+  const roles = [...(trusted ? found.roles : withoutCommands(found.roles, bases)), ...given];
+  const { skills, diagnostics } = discover ? await loadSkills(bases) : { skills: [], diagnostics: [] };
 
   return {
     home,
@@ -111,13 +112,17 @@ export async function gather(options: SessionOptions, before?: Head<"opened">): 
     chosen,
     models,
     tools,
-    roles: [...new Map(roles.map((role) => [role.name, role])).values()],
+    roles: [...new Map(roles.map((role) => [role.name.toLowerCase(), role])).values()],
     skills,
     taskKinds: options.taskKinds ?? [],
-    servers: { ...user.servers, ...(trusted && local.servers), ...options.mcpServers },
+    servers: {
+      ...user.servers,
+      ...(trusted && local.servers),
+      ...parseServers(options.mcpServers, "The option mcpServers"),
+    },
     instructions: {
       host: options.instructions,
-      ...(discover && { project: loadInstructions(cwd), notes: readNotes(home, project) }),
+      ...(discover && { project: loadInstructions(cwd, warnings), notes: readNotes(home, project) }),
     },
     approve: options.approve,
     diagnostics: [...found.diagnostics, ...diagnostics],

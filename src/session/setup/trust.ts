@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { type McpServer, namesCommand, type Role } from "../../core/role.ts";
 import { BUILTIN_ROLES } from "../../roles/builtin.ts";
 import { disarmed } from "../../roles/draft.ts";
-import { type Places, projectFolders } from "../../roles/files.ts";
+import { type Bases, projectFolders } from "../../roles/files.ts";
 import { SETTINGS, type Setting, type SettingName, type Settings, withDefaults } from "./settings.ts";
 
 /** Parts a repository's settings into those that always apply and those that need trust. */
@@ -19,16 +19,16 @@ export function splitByTrust(
     // The model picks the key that goes to the user's base URL.
     if (key === "model" && !chosen.model && (chosen.baseUrl ?? user.baseUrl)) return "risky";
     const setting: Setting = SETTINGS[key as SettingName];
-    return setting.needsTrust?.(value as never, otherwise[key as SettingName] as never) ? "risky" : "safe";
+    return setting.needsTrust?.(value, otherwise[key as SettingName]) ? "risky" : "safe";
   });
   return { safe: Object.fromEntries(safe), risky: Object.fromEntries(risky) };
 }
 
 /** All that needs trust, under the names by which the user is told of it. */
-export function asksOf(risky: Partial<Settings>, servers: Record<string, McpServer>, roles: Role[], places: Places) {
+export function asksOf(risky: Partial<Settings>, servers: Record<string, McpServer>, roles: Role[], bases: Bases) {
   const asks: Record<string, unknown> = { ...risky };
   for (const [name, server] of Object.entries(servers)) asks[`the MCP server ${name}`] = server;
-  for (const { name, mcpServers, runner } of roles.filter((role) => isOfProject(role, places))) {
+  for (const { name, mcpServers, runner } of roles.filter((role) => isOfProject(role, bases))) {
     if (mcpServers) asks[`the MCP servers of the role ${name}`] = mcpServers;
     if (namesCommand(runner)) asks[`the role ${name}, which starts ${runner}`] = runner;
   }
@@ -48,15 +48,15 @@ export function isTrusted(home: string, cwd: string, asks: object, { grant }: { 
 }
 
 /** A built-in role that a skipped one had replaced comes back with no tools, as after any skipped file. */
-export function withoutCommands(roles: Role[], places: Places): Role[] {
+export function withoutCommands(roles: Role[], bases: Bases): Role[] {
   return roles.flatMap((role) => {
-    if (!isOfProject(role, places)) return role;
+    if (!isOfProject(role, bases)) return role;
     if (!namesCommand(role.runner)) return { ...role, mcpServers: undefined };
     return BUILTIN_ROLES.filter(({ name }) => name === role.name).map(disarmed);
   });
 }
 
 /** The user's own files need no trust, even where the home folder is the project. */
-function isOfProject({ file }: Role, { cwd, home }: Places): boolean {
-  return file !== undefined && projectFolders(cwd).some((folder) => folder !== home && file.startsWith(`${folder}/.`));
+function isOfProject({ file }: Role, { cwd, userHome }: Bases): boolean {
+  return projectFolders(cwd).some((folder) => folder !== userHome && file?.startsWith(`${join(folder, "/")}.`));
 }
