@@ -1,13 +1,13 @@
 // Graph logic for workflows and the team board. Nothing recurses, so a chain of any length fits.
 
-export type Edges = (id: string) => Iterable<string>;
+type Edges<Id> = (id: Id) => Iterable<Id>;
 
 /** A depth-first walk. `order` has each node after all that it points to, up to the first cycle. */
-function walk(starts: Iterable<string>, edgesOf: Edges): { order: string[]; cycle?: string[] } {
-  const order: string[] = [];
-  const finished = new Map<string, boolean>();
-  const path: { id: string; rest: Iterator<string> }[] = [];
-  const enter = (id: string) => {
+function walk<Id>(starts: Iterable<Id>, edgesOf: Edges<Id>): { order: Id[]; cycle?: Id[] } {
+  const order: Id[] = [];
+  const finished = new Map<Id, boolean>();
+  const path: { id: Id; rest: Iterator<Id> }[] = [];
+  const enter = (id: Id) => {
     finished.set(id, false);
     path.push({ id, rest: edgesOf(id)[Symbol.iterator]() });
   };
@@ -30,11 +30,11 @@ function walk(starts: Iterable<string>, edgesOf: Edges): { order: string[]; cycl
 }
 
 /** A cycle that can be reached from `starts`, as a path that ends where it began: a, b, a. */
-export function findCycle(starts: Iterable<string>, edgesOf: Edges): string[] | undefined {
+export function findCycle<Id>(starts: Iterable<Id>, edgesOf: Edges<Id>): Id[] | undefined {
   return walk(starts, edgesOf).cycle;
 }
 
 /** `starts` and all that they reach, each after all that it points to. The graph has no cycle. */
-export function sorted(starts: Iterable<string>, edgesOf: Edges): string[] {
+export function sorted<Id>(starts: Iterable<Id>, edgesOf: Edges<Id>): Id[] {
   return walk(starts, edgesOf).order;
 }

@@ -47,6 +47,7 @@ export interface WorkflowPayloads {
     result?: number;
     /** How many nodes have ended, and how many there are as far as is known. */
     progress?: [ended: number, total: number];
+    /** With no `text`, the output is the text. */
     body: { text?: string; output?: unknown };
   };
   /** A coordinator started a node. With `needs`, it added it. */
@@ -58,6 +59,8 @@ export interface WorkflowState {
   name: string;
   file?: string;
   guided?: boolean;
+  /** A model started it, so its agents count against `--max-agents`. */
+  byModel: boolean;
   run: Run;
   /** Its `workflow_started` and `task_ended` events. */
   started: number;
@@ -75,8 +78,9 @@ export function foldWorkflow(state: State, event: Head): void {
       const { id, name, file, guided, continues = id } = event;
       const nodes = state.workflows.get(continues)?.nodes ?? new Map();
       const chosen = state.workflows.get(id)?.chosen ?? new Map();
-      state.workflows.set(id, { id, name, file, guided, nodes, chosen, run: state.run, started: event.seq });
       const task = state.tasks.get(id);
+      const byModel = !task?.silent;
+      state.workflows.set(id, { id, name, file, guided, byModel, nodes, chosen, run: state.run, started: event.seq });
       if (task) task.budget = event.budget;
       break;
     }
@@ -96,12 +100,7 @@ export function foldWorkflow(state: State, event: Head): void {
       break;
     }
     case "spawned":
-      if (state.workflows.has(event.spec.owner) && isModels(state, event.spec.owner)) state.run.agents++;
+      if (state.workflows.get(event.spec.owner)?.byModel) state.run.agents++;
       break;
   }
-}
-
-/** A model started the workflow, so its agents count against `--max-agents`. */
-export function isModels(state: State, workflow: string): boolean {
-  return !state.tasks.get(workflow)?.silent;
 }

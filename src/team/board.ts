@@ -41,7 +41,7 @@ export function updateItem(tree: Tree, by: Address, id: number, change: ItemChan
   const item = findItem(tree, id);
   const blocks = (change.addBlocks ?? []).map((each) => findItem(tree, each));
   const blockedBy = (change.addBlockedBy ?? []).map((each) => findItem(tree, each));
-  refuseCycle(tree, item, blocks, blockedBy);
+  refuseCycle(item, blocks, blockedBy);
   const isGivenUp = change.owner === "" && item.status === "in_progress";
   const status = change.status ?? (isGivenUp ? "pending" : item.status);
   if (!ITEM_STATUSES.includes(status))
@@ -111,14 +111,15 @@ function checkTakeable(item: Item, newBlockers: Item[]): void {
 }
 
 /** Every new edge touches `item`, so any new cycle passes through it. */
-function refuseCycle(tree: Tree, item: Item, blocks: Item[], blockedBy: Item[]): void {
+function refuseCycle(item: Item, blocks: Item[], blockedBy: Item[]): void {
   if (blocks.length + blockedBy.length === 0) return;
   const blockers = new Set(blockedBy);
-  const cycle = findCycle([`#${item.id}`], (name) => {
-    const from = findItem(tree, Number(name.slice(1)));
-    const next = [...from.blocks, ...(from === item ? blocks : []), ...(blockers.has(from) ? [item] : [])];
-    return next.map(({ id }) => `#${id}`);
-  });
+  const edgesOf = (from: Item) => [
+    ...from.blocks,
+    ...(from === item ? blocks : []),
+    ...(blockers.has(from) ? [item] : []),
+  ];
+  const cycle = findCycle([item], edgesOf)?.map(({ id }) => `#${id}`);
   if (cycle) throw new Refusal(`That would make a cycle, in which nothing could start: ${cycle.join(" blocks ")}.`);
 }
 

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { Refusal } from "../core/errors.ts";
 import type { AgentParameters, Settings } from "./definition.ts";
+import { needsIn, type Pattern, USUAL_SHARDS } from "./patterns.ts";
 
 type None = Record<never, never>;
 
@@ -39,12 +40,15 @@ type Fresh<Name, Outputs> = Name extends keyof Outputs ? (string extends keyof O
 
 /** Each method adds a node and returns the same workflow, under a type that knows of it. */
 export class Workflow<Outputs = Record<string, unknown>, Inputs = unknown> {
+  /** @internal */
   readonly definition: Settings & { nodes: Record<string, object> };
 
+  /** @internal */
   constructor(name: string, settings: Omit<Settings, "name" | "nodes">) {
     this.definition = { name, ...settings, nodes: Object.create(null) };
   }
 
+  /** An agent, which gets the results of its needs. Its output is its answer, or what fits `output_schema`. */
   agent<
     Name extends string,
     Need extends keyof Outputs = never,
@@ -96,7 +100,7 @@ export class Workflow<Outputs = Record<string, unknown>, Inputs = unknown> {
       run(
         context: Context<Inputs, Pick<Outputs, NoInfer<Need>>, ItemOf<Item, Shards>> & { signal: AbortSignal },
       ): Output;
-      /** `false`: after a crash cut it off, it waits for your word instead of running again. */
+      /** It may run again after a crash, so its start needs no commit of its own. */
       idempotent?: boolean;
     },
   ): Workflow<With<Outputs, Name, Awaited<Output>, Item, When>, Inputs> {
@@ -111,6 +115,7 @@ export class Workflow<Outputs = Record<string, unknown>, Inputs = unknown> {
   }
 }
 
+/** An empty workflow to add nodes to, for `session.runWorkflow`. */
 export function workflow<Inputs extends Record<string, unknown> = None>(
   name: string,
   settings: WorkflowSettings<Inputs> = {},
@@ -143,17 +148,22 @@ export function scatterGather(options: {
   scatter: Stage;
   gather: Stage;
 }): Workflow<{ scatter: string[]; gather: string }> {
-  const { items, shards, scatter, gather } = options;
-  return patterned("scatter_gather", { scatter: { ...nodeOf(scatter), for_each: items, shards }, gather }) as never;
+  const { items, shards = USUAL_SHARDS, scatter, gather } = options;
+  const sharded = { ...nodeOf(scatter), for_each: items, shards };
+  return patterned("scatter_gather", { scatter: sharded, gather }) as never;
 }
 
-function patterned(pattern: NonNullable<Settings["pattern"]>, stages: Record<string, string | object>): Workflow {
-  const built = new Workflow(pattern, { pattern });
-  for (const [name, stage] of Object.entries(stages)) built.definition.nodes[name] = nodeOf(stage);
+/** The needs are written out, so that a node which is added later changes none of them. */
+function patterned(pattern: Pattern, stages: Record<string, Stage>): Workflow {
+  const built = new Workflow(pattern, {});
+  const names = Object.keys(stages);
+  for (const [index, [name, stage]] of Object.entries(stages).entries()) {
+    built.agent(name, { ...nodeOf(stage), needs: needsIn(pattern, names, index) });
+  }
   return built;
 }
 
-function nodeOf(stage: string | object): object {
+function nodeOf(stage: Stage): Exclude<Stage, string> {
   return typeof stage === "string" ? { prompt: stage } : stage;
 }
 

@@ -1,27 +1,34 @@
 /** All that can be known to be wrong with a node before a token is spent. */
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import { checkSchema } from "../agent/output.ts";
+import { Refusal } from "../core/errors.ts";
 import type { Role } from "../core/role.ts";
-import { AGENT_KEYS, COMPUTED, NAME, NODE_KEYS, type NodeSpec } from "./definition.ts";
+import { AGENT_KEYS, COMPUTED, NODE_KEYS, type NodeSpec } from "./definition.ts";
 import { type Faults, isMap, type Place } from "./faults.ts";
 import type { Node } from "./plan.ts";
 import { bare, fillShell, parseCondition, referencesIn } from "./references.ts";
 
-/** What the session offers. Each throws the reason for a no. */
+/** What the session offers. Each method throws the reason for a no. */
 export interface Catalog {
   role(name: string): Role;
-  model?(name: string, role?: Role): unknown;
-  tools?(role: Role, names: string[]): unknown;
-  command?(): unknown;
+  model(name: string, role?: Role): unknown;
+  tools(role: Role, names: string[]): unknown;
+  /** Whoever starts the workflow may run no commands. */
+  withoutShell?: boolean;
 }
 
-const RESERVED = ["inputs", "item", "__proto__"];
+const NAME = /^(?!(\d+|inputs|item|__proto__)$)[\p{L}\p{N}_][\p{L}\p{N}_-]{0,47}$/u;
+
+const NO_SHELL = "You have no shell, so run is refused. Give the command to an agent, in its prompt or check.";
+
+export function checkName(name: string): void {
+  if (NAME.test(name)) return;
+  throw new Refusal("A node's name has up to 48 letters, digits, _ and -, and is not a number, inputs or item.");
+}
 
 export function checkNode(name: string, given: unknown, catalog: Catalog, faults: Faults): NodeSpec {
   const place = ["nodes", name];
-  if (!NAME.test(name) || RESERVED.includes(name)) {
-    faults.add(place, "A node's name has up to 48 letters, digits, _ and -, and is not a number, inputs or item.");
-  }
+  faults.attempt(place, () => checkName(name));
   const keys = isMap(given) ? given : {};
   const spec: NodeSpec = faults.parse(place, keys, NODE_KEYS, COMPUTED);
   const { run, model, tools, output_schema } = spec;
@@ -31,12 +38,12 @@ export function checkNode(name: string, given: unknown, catalog: Catalog, faults
     for (const key of Object.keys(spec).filter((each) => each in AGENT_KEYS)) {
       faults.add([...place, key], `${key} is for an agent, and this node has run.`);
     }
-    if (typeof run === "string") faults.attempt([...place, "run"], () => catalog.command?.());
+    if (catalog.withoutShell) faults.add([...place, "run"], NO_SHELL);
   } else {
     let role: Role | undefined;
     faults.attempt([...place, "agent_type"], () => (role = catalog.role(spec.agent_type ?? "default")));
-    if (model) faults.attempt([...place, "model"], () => catalog.model?.(model, role));
-    if (tools) faults.attempt([...place, "tools"], () => role && catalog.tools?.(role, tools));
+    if (model) faults.attempt([...place, "model"], () => catalog.model(model, role));
+    if (tools) faults.attempt([...place, "tools"], () => role && catalog.tools(role, tools));
     if (spec.merge && !keys.isolation && !role?.isolation) {
       faults.add([...place, "merge"], "merge needs isolation: worktree.");
     }

@@ -1,10 +1,9 @@
 /** A workflow as it is written. A file, the builder and `run_workflow` all give this one shape. */
 import * as z from "zod";
 import { REASONING_EFFORTS } from "../core/model.ts";
+import { PATTERNS } from "./patterns.ts";
 
 export const MOST_NODES = 200_000;
-
-export const NAME = /^(?!\d+$)[\p{L}\p{N}_][\p{L}\p{N}_-]{0,47}$/u;
 
 const SECONDS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 };
 const DURATION = /^(\d*\.?\d+) ?(ms|s|m|h)$/;
@@ -75,7 +74,7 @@ export const WORKFLOW_KEYS = {
   description: z.string("must be text"),
   inputs: map.describe("Defaults by name. An input with no value must be given."),
   mode: choice(["automatic", "guided"]).describe("guided: a coordinator decides when each agent starts"),
-  pattern: choice(["fan_out_fan_in", "pipeline", "scatter_gather"]).describe("Adds needs from the order of the nodes"),
+  pattern: choice(PATTERNS).describe("Adds needs from the order of the nodes"),
   fail_fast: flag.describe("Stops all nodes at the first failure"),
   token_budget: count(1).describe("A ceiling for all its agents"),
   nodes: map,

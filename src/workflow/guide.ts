@@ -1,22 +1,21 @@
 /** Guided mode: the same scheduler, with a coordinator's word before each agent starts. */
 import { Refusal } from "../core/errors.ts";
-import type { SpawnOptions } from "../core/spawn.ts";
+import type { Origin, SpawnOptions } from "../core/spawn.ts";
 import { type Agent, lettersOf } from "../core/state.ts";
 import { someOf } from "../core/text.ts";
 import { stop } from "../tree/cancel.ts";
 import { notice, report } from "../tree/mail.ts";
 import { addressOf, expectedBy } from "../tree/wait.ts";
-import { NAME } from "./definition.ts";
+import { checkName } from "./check.ts";
 import { spawnFor } from "./nodes/agent.ts";
 import { type Parts, recordStart } from "./nodes/attempt.ts";
 import type { Scheduler } from "./scheduler.ts";
 import { type Outcome, reportOf, type Unit } from "./unit.ts";
 
+/** The node that a coordinator wants started. With `needs`, it may be a new one. */
 export interface Choice {
   node: string;
   needs?: string[];
-  call?: string;
-  signal: AbortSignal;
   options: SpawnOptions;
 }
 
@@ -32,9 +31,11 @@ export class Guide implements Disposable {
   constructor(scheduler: Scheduler, parts: Parts) {
     this.#scheduler = scheduler;
     this.#parts = parts;
+    const { nodes } = scheduler.progress;
     for (const { node, needs } of parts.workflow.chosen.values()) {
-      if (needs?.every((need) => scheduler.steps.has(need)) && !scheduler.steps.has(node)) this.#add(node, needs);
+      if (needs?.every((need) => nodes.has(need)) && !nodes.has(node)) this.#add(node, needs);
     }
+    scheduler.onOffer = () => this.#announce();
     parts.tree.feed.on("event", this.#watch);
   }
 
@@ -42,20 +43,23 @@ export class Guide implements Disposable {
     this.#parts.tree.feed.off("event", this.#watch);
   }
 
-  tell(ended: Outcome[]): void {
+  report(outcome: Outcome): void {
+    report(this.#parts.tree, this.#parts.owner, reportOf(outcome));
+  }
+
+  #announce(): void {
     const { tree, owner } = this.#parts;
-    for (const outcome of ended) report(tree, owner, reportOf(outcome));
     const fresh = [...this.#scheduler.offered.values()].filter((unit) => !this.#announced.has(unit));
     for (const unit of fresh) this.#announced.add(unit);
     if (fresh.some(({ name }) => !this.#added.has(name))) notice(tree, owner, this.#offer());
   }
 
-  async start({ node, needs, call, signal, options }: Choice): Promise<Agent> {
+  async choose({ call, signal }: Origin, { node, needs, options }: Choice): Promise<Agent> {
     const { tree, owner, workflow } = this.#parts;
     const scheduler = this.#scheduler;
     this.#checkMet(node, needs ?? []);
-    if (needs && !scheduler.steps.has(node) && !scheduler.offered.has(node)) {
-      if (!NAME.test(node)) throw new Refusal("A node's name has up to 48 letters, digits, _ and -.");
+    if (needs && !scheduler.progress.nodes.has(node) && !scheduler.offered.has(node)) {
+      checkName(node);
       this.#add(node, [...new Set(needs)]);
       scheduler.advance();
     }
@@ -88,27 +92,27 @@ export class Guide implements Disposable {
 
   #add(name: string, needs: string[]): void {
     this.#added.set(name, needs);
-    this.#scheduler.add([{ name, needs, after: needs, rank: 1, spec: { prompt: () => "" } }]);
+    this.#scheduler.progress.add([{ name, needs, after: needs, rank: 1, spec: { prompt: () => "" } }]);
   }
 
   #checkMet(node: string, needs: string[]): void {
-    const { steps } = this.#scheduler;
-    const unknown = needs.find((need) => !steps.has(need));
+    const { nodes } = this.#scheduler.progress;
+    const unknown = needs.find((need) => !nodes.has(need));
     if (unknown)
-      throw new Refusal(`There is no node ${JSON.stringify(unknown)}. The nodes are: ${someOf([...steps.keys()])}.`);
-    const unmet = [...new Set([...needs, ...(steps.get(node)?.node.after ?? [])])].filter(
-      (need) => steps.get(need)?.outcome?.blocks ?? true,
+      throw new Refusal(`There is no node ${JSON.stringify(unknown)}. The nodes are: ${someOf([...nodes.keys()])}.`);
+    const unmet = [...new Set([...needs, ...(nodes.get(node)?.node.after ?? [])])].filter(
+      (need) => nodes.get(need)?.outcome?.blocks ?? true,
     );
     if (unmet.length > 0) throw new Refusal(`${node} is blocked by ${someOf(unmet)}. ${this.#offer()}`);
   }
 
   #refusalOf(node: string): Refusal {
-    const step = this.#scheduler.steps.get(node);
-    const reason = step?.outcome
-      ? `${node} has ended: ${step.outcome.status}.`
-      : step?.elements
+    const state = this.#scheduler.progress.nodes.get(node);
+    const reason = state?.outcome
+      ? `${node} has ended: ${state.outcome.status}.`
+      : state?.elements
         ? `${node} has a for_each, so start its elements.`
-        : step || this.#parts.workflow.nodes.has(node)
+        : state || this.#parts.workflow.nodes.has(node)
           ? `${node} has been started.`
           : `There is no node ${JSON.stringify(node)}. To add one, give its needs, or [].`;
     return new Refusal(`${reason} ${this.#offer()}`);
@@ -133,7 +137,6 @@ export class Guide implements Disposable {
       return;
     }
     scheduler.halt("The coordinator did not start it.");
-    scheduler.advance();
   };
 
   #isStalled(): boolean {

@@ -4,11 +4,14 @@ import { someOf } from "../core/text.ts";
 import { type Catalog, checkNode, checkReferences } from "./check.ts";
 import { MOST_NODES, type NodeSpec, type Settings, WORKFLOW_KEYS } from "./definition.ts";
 import { Faults, isMap } from "./faults.ts";
-
-const USUAL_SHARDS = 4;
+import { needsIn, type Pattern, USUAL_SHARDS } from "./patterns.ts";
+import { keyOf } from "./unit.ts";
 
 const SHAPE =
   'A workflow needs nodes by name, as in {"nodes": {"a": {"prompt": "..."}, "b": {"needs": ["a"], "run": "..."}}}.';
+
+/** Where a definition comes from. `shown` names a file in messages. */
+export type Source = { definition: unknown } | { text: string } | { file: string; shown?: string };
 
 export interface Node {
   name: string;
@@ -24,6 +27,8 @@ export interface Node {
 export interface Plan extends Pick<Settings, "mode" | "fail_fast" | "token_budget"> {
   name: string;
   inputs: Record<string, unknown>;
+  /** Their digest, for function nodes, which can read any of them. */
+  inputsKey?: string;
   nodes: Map<string, Node>;
   file?: string;
   /** What makes the same plan again, unless it has functions. */
@@ -43,8 +48,10 @@ export function planOf(definition: unknown, options: PlanOptions, faults = new F
   const { name = options.name ?? "workflow", mode, fail_fast, token_budget, pattern } = settings;
   const entries = Object.entries(settings.nodes ?? {});
   if (entries.length === 0) faults.add(["nodes"], SHAPE);
-  if (entries.length > MOST_NODES) faults.add(["nodes"], `A workflow can have ${MOST_NODES} nodes at most.`);
-  if (entries.length > MOST_NODES) faults.throwIfAny();
+  if (entries.length > MOST_NODES) {
+    faults.add(["nodes"], `A workflow can have ${MOST_NODES} nodes at most.`);
+    faults.throwIfAny();
+  }
 
   const inputs = inputsOf(settings.inputs ?? {}, options.inputs, faults);
   const nodes = new Map<string, Node>();
@@ -55,16 +62,19 @@ export function planOf(definition: unknown, options: PlanOptions, faults = new F
   if (pattern) applyPattern(pattern, [...nodes.values()], faults);
   for (const node of nodes.values()) node.after = checkReferences(node, nodes, inputs, faults);
   checkCycles(nodes, faults);
+  const all = [...nodes.values()];
+  let inputsKey: string | undefined;
+  if (all.some(({ spec }) => typeof spec.run === "function"))
+    faults.attempt(["inputs"], () => (inputsKey = keyOf([inputs])));
   faults.throwIfAny();
 
-  for (const name of sorted(nodes.keys(), (each) => nodes.get(each)?.after ?? []).reverse()) {
-    const { after = [], rank = 0 } = nodes.get(name) ?? {};
-    for (const earlier of after.map((each) => nodes.get(each)))
-      if (earlier) earlier.rank = Math.max(earlier.rank, rank + 1);
+  const before = ({ after }: Node) => after.map((each) => nodes.get(each) as Node);
+  for (const node of sorted(all, before).reverse()) {
+    for (const earlier of before(node)) earlier.rank = Math.max(earlier.rank, node.rank + 1);
   }
-  const hasCode = nodes.values().some(({ spec }) => Object.values(spec).some((value) => typeof value === "function"));
+  const hasCode = all.some(({ spec }) => Object.values(spec).some((value) => typeof value === "function"));
   const source = hasCode ? undefined : { definition, inputs: options.inputs ?? {} };
-  return { name, mode, fail_fast, token_budget, inputs, nodes, source };
+  return { name, mode, fail_fast, token_budget, inputs, inputsKey, nodes, source };
 }
 
 function inputsOf(defaults: Plan["inputs"], given: Plan["inputs"] | undefined, faults: Faults): Plan["inputs"] {
@@ -91,12 +101,10 @@ function like(usual: unknown, name: string, value: unknown): unknown {
   throw new Error(`The input ${name} must be like its default, ${JSON.stringify(usual)}.`);
 }
 
-function applyPattern(pattern: NonNullable<Settings["pattern"]>, nodes: Node[], faults: Faults): void {
-  for (const [index, node] of nodes.entries()) {
-    const isLast = index === nodes.length - 1;
-    const first = pattern === "fan_out_fan_in" ? (isLast ? 0 : index) : Math.max(0, index - 1);
-    node.needs = [...new Set([...node.needs, ...nodes.slice(first, index).map(({ name }) => name)])];
-  }
+function applyPattern(pattern: Pattern, nodes: Node[], faults: Faults): void {
+  const names = nodes.map(({ name }) => name);
+  for (const [index, node] of nodes.entries())
+    node.needs = [...new Set([...node.needs, ...needsIn(pattern, names, index)])];
   if (pattern !== "scatter_gather") return;
   const scatter = nodes.at(-2)?.spec;
   if (scatter?.for_each) scatter.shards ??= USUAL_SHARDS;

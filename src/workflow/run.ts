@@ -1,28 +1,25 @@
-/** One workflow at work, as the job of its task. */
-
+/** One workflow at work, as the job of its task. A session imports this file, and all behind it, lazily. */
 import { appendFileSync } from "node:fs";
 import { Refusal } from "../core/errors.ts";
+import type { Origin } from "../core/spawn.ts";
 import type { Agent } from "../core/state.ts";
 import type { Job, JobOutcome } from "../core/task.ts";
 import { brief } from "../core/text.ts";
-import { isModels, type NodeStatus } from "../core/workflow.ts";
 import { type Choice, Guide } from "./guide.ts";
 import type { Parts } from "./nodes/attempt.ts";
-import type { Plan } from "./plan.ts";
+import { type Plan, type PlanOptions, planOf, type Source } from "./plan.ts";
 import { Scheduler } from "./scheduler.ts";
-import { countsOf, summaryOf, unitsIn } from "./summary.ts";
-
-export { planOf } from "./plan.ts";
+import { type Standing, standingOf, summaryOf } from "./summary.ts";
+import type { Outcome } from "./unit.ts";
 
 /** A running workflow updates its task this often at most. */
 const UPDATE_MS = 100;
 
-export interface Standing<Outputs = Record<string, unknown>> {
-  /** Of the nodes that completed. That of a `for_each` is a list. */
-  outputs: Partial<Outputs>;
-  /** Of the nodes that ended, and of the elements of each `for_each`. */
-  nodes: Record<string, { status: NodeStatus; text: string }>;
-  counts: Record<NodeStatus, number>;
+/** A workflow that was built in code needs no YAML parser. */
+export async function loadPlan(source: Source, options: PlanOptions): Promise<Plan> {
+  if ("definition" in source) return planOf(source.definition, options);
+  const { parsePlan, readPlan } = await import("./file.ts");
+  return "text" in source ? parsePlan(source.text, options) : readPlan(source.file, options, source.shown);
 }
 
 export class WorkflowRun {
@@ -38,51 +35,41 @@ export class WorkflowRun {
   }
 
   /** The task's file gets a line for each node that ends. */
-  async run({ file, progress }: Parameters<Job["run"]>[0]): Promise<JobOutcome> {
-    const scheduler = this.#scheduler;
+  async run(task: Parameters<Job["run"]>[0]): Promise<JobOutcome> {
+    const { progress } = this.#scheduler;
     const { tree, workflow } = this.#parts;
-    using guide = this.#plan.mode === "guided" ? new Guide(scheduler, this.#parts) : undefined;
+    using guide = this.#plan.mode === "guided" ? new Guide(this.#scheduler, this.#parts) : undefined;
     this.#guide = guide;
-    const lines: string[] = [];
+    const unwritten: Outcome[] = [];
     let timer: Disposable | undefined;
     const flush = () => {
       timer?.[Symbol.dispose]();
       timer = undefined;
-      if (lines.length === 0) return;
+      if (unwritten.length === 0) return;
       try {
-        appendFileSync(file, lines.splice(0).join(""), { mode: 0o600 });
-        progress(`${scheduler.progress.join(" of ")} nodes ended`);
+        const lines = unwritten.splice(0).map(({ name, status, text }) => `${name}: ${status}. ${brief(text, 200)}\n`);
+        appendFileSync(task.file, lines.join(""), { mode: 0o600 });
+        task.progress(`${progress.ended} of ${progress.total} nodes ended`);
       } catch (error) {
         tree.end(error as Error);
       }
     };
     using _flush = { [Symbol.dispose]: flush };
-    scheduler.onChange = (ended) => {
-      if (ended.length > 0) timer ??= tree.parts.clock.after(UPDATE_MS, flush);
-      for (const { name, status, text } of ended) lines.push(`${name}: ${status}. ${brief(text, 200)}\n`);
-      guide?.tell(ended);
+    progress.onEnd = (outcome) => {
+      unwritten.push(outcome);
+      timer ??= tree.parts.clock.after(UPDATE_MS, flush);
+      guide?.report(outcome);
     };
-    await scheduler.run();
-    // A coordinator has had each result already.
-    return summaryOf(this.#plan.name, [...scheduler.steps.values()], {
-      withResults: !guide,
-      isForModel: isModels(tree.state, workflow.id),
-    });
+    await this.#scheduler.run();
+    return summaryOf(workflow, [...progress.nodes.values()]);
   }
 
-  async start(choice: Choice): Promise<Agent> {
+  async choose(origin: Origin, choice: Choice): Promise<Agent> {
     if (!this.#guide) throw new Refusal(`${this.#parts.workflow.id} is automatic, and starts its nodes by itself.`);
-    return await this.#guide.start(choice);
+    return await this.#guide.choose(origin, choice);
   }
 
   standing(): Standing {
-    const steps = [...this.#scheduler.steps.values()];
-    const standing: Standing = { outputs: {}, nodes: {}, counts: countsOf(unitsIn(steps)) };
-    for (const outcome of steps.flatMap((step) => step.outcome ?? [])) {
-      if (outcome.status === "completed") standing.outputs[outcome.name] = outcome.output;
-      for (const { name, status, text } of [outcome, ...(outcome.elements ?? [])])
-        standing.nodes[name] = { status, text };
-    }
-    return standing;
+    return standingOf([...this.#scheduler.progress.nodes.values()]);
   }
 }

@@ -1,20 +1,32 @@
-/** Workflows as the journal has them. This is all that a session loads before one runs. */
-
+/** Workflows as the journal has them. */
 import { Refusal } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
 import { ROOT } from "../core/paths.ts";
 import { OUTCOMES, type Result } from "../core/result.ts";
-import { isModels, type WorkflowState } from "../core/workflow.ts";
+import type { WorkflowState } from "../core/workflow.ts";
 import type { Tree } from "../tree/tree.ts";
 import type { Plan } from "./plan.ts";
 
 /** The latest that the host started. */
-export function lastWorkflow({ state }: Tree): WorkflowState | undefined {
-  return [...state.workflows.values()].findLast(({ id }) => !isModels(state, id));
+function lastOf({ state }: Tree): WorkflowState | undefined {
+  return [...state.workflows.values()].findLast(({ byModel }) => !byModel);
 }
 
-export function isLive({ state }: Tree, { ended }: WorkflowState): boolean {
+function isLive({ state }: Tree, { ended }: WorkflowState): boolean {
   return !ended && !state.suspended;
+}
+
+/** The latest that the host started, which must be at rest. */
+export function lastToResume(tree: Tree): WorkflowState | undefined {
+  const last = lastOf(tree);
+  if (last && isLive(tree, last)) throw new Refusal("The workflow is still running.");
+  return last;
+}
+
+export function isUnfinished(tree: Tree): boolean {
+  const last = lastOf(tree);
+  if (last?.run !== tree.state.run || isLive(tree, last)) return false;
+  return tree.state.tasks.get(last.id)?.status !== "completed" || Boolean(last.reopened);
 }
 
 export function sourceOf({ journal }: Tree, { started }: WorkflowState): Plan["source"] {
@@ -23,7 +35,7 @@ export function sourceOf({ journal }: Tree, { started }: WorkflowState): Plan["s
 
 /** Adds to the root's result the summaries of the workflows that the host ran in this run. */
 export function withSummaries<Given extends Result>({ state, journal }: Tree, result: Given): Given {
-  const own = state.workflows.values().filter(({ id, run }) => run === state.run && !isModels(state, id));
+  const own = state.workflows.values().filter(({ run, byModel }) => run === state.run && !byModel);
   const ends = own.flatMap(({ ended }) => (ended ? [journal.event<"task_ended">(ended)] : [])).toArray();
   if (ends.length === 0) return result;
   const text = [...ends.map(({ body }) => body), result.text].filter(Boolean).join("\n\n");
@@ -34,7 +46,10 @@ export function withSummaries<Given extends Result>({ state, journal }: Tree, re
 }
 
 /** Records the user's word on a node, or on all the elements of its `for_each`, for the next resume to find. */
-export function markNode(tree: Tree, { id, nodes }: WorkflowState, name: string, word: "rerun" | "done"): void {
+export function markNode(tree: Tree, name: string, word: "rerun" | "done"): void {
+  const workflow = lastToResume(tree);
+  if (!workflow) throw new Refusal("This session has run no workflow.");
+  const { id, nodes } = workflow;
   if (word !== "rerun" && word !== "done") throw new Refusal('A node can be marked "rerun" or "done".');
   const begun = [...nodes.values()].filter(({ node, key }) => key && (node === name || node.startsWith(`${name}[`)));
   if (begun.length === 0) {

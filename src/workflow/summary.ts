@@ -1,32 +1,39 @@
-/** What a finished workflow tells whoever started it. */
+/** What a workflow tells whoever started it. */
 import type { JobOutcome } from "../core/task.ts";
 import { abridge, someOf } from "../core/text.ts";
-import { NODE_STATUSES, type NodeStatus } from "../core/workflow.ts";
-import type { Step } from "./scheduler.ts";
+import { NODE_STATUSES, type NodeStatus, type WorkflowState } from "../core/workflow.ts";
+import type { NodeState } from "./progress.ts";
 import type { Outcome } from "./unit.ts";
 
 const MOST_FAILURES = 10;
 const LONGEST_FAILURE = 1000;
 
-interface Reader {
-  withResults: boolean;
-  isForModel: boolean;
+/** Where the nodes of a workflow stand. */
+export interface Standing<Outputs = Record<string, unknown>> {
+  /** Of the nodes that completed. That of a `for_each` is a list. */
+  outputs: Partial<Outputs>;
+  /** Of the nodes that ended, and of the elements of each `for_each`. */
+  nodes: Record<string, { status: NodeStatus; text: string }>;
+  /** How many ended with each status. Each element of a `for_each` counts as a node. */
+  counts: Record<NodeStatus, number>;
 }
 
-/** Each element of a `for_each` counts as a node. */
-export function unitsIn(steps: Iterable<Step>): Outcome[] {
-  return [...steps].flatMap(({ outcome }) => outcome?.elements ?? outcome ?? []);
-}
-
-export function countsOf(outcomes: Outcome[]): Record<NodeStatus, number> {
-  const counts = Object.fromEntries(NODE_STATUSES.map((status) => [status, 0])) as Record<NodeStatus, number>;
-  for (const { status } of outcomes) counts[status]++;
-  return counts;
+export function standingOf(states: NodeState[]): Standing {
+  const standing: Standing = { outputs: {}, nodes: {}, counts: countsOf(unitsIn(states)) };
+  const note = ({ name, status, text }: Outcome) => {
+    standing.nodes[name] = { status, text };
+  };
+  for (const { outcome } of states) {
+    if (outcome?.status === "completed") standing.outputs[outcome.name] = outcome.output;
+    if (outcome) note(outcome);
+    outcome?.elements?.forEach(note);
+  }
+  return standing;
 }
 
 /** The counts come first, since a long notification keeps only its beginning. */
-export function summaryOf(name: string, steps: Step[], { withResults, isForModel }: Reader): JobOutcome {
-  const outcomes = unitsIn(steps);
+export function summaryOf({ name, guided, byModel }: WorkflowState, states: NodeState[]): JobOutcome {
+  const outcomes = unitsIn(states);
   const counts = Object.entries(countsOf(outcomes)).flatMap(([status, count]) => (count ? `${count} ${status}` : []));
   const failures = outcomes.filter(({ blocks, status }) => blocks && status !== "skipped");
   const skipped = outcomes.filter(({ blocks, status }) => blocks && status === "skipped");
@@ -39,16 +46,27 @@ export function summaryOf(name: string, steps: Step[], { withResults, isForModel
       .map(({ name, status, text }) => `## ${name} (${status})\n${abridge(text, LONGEST_FAILURE)}`),
     failures.length > MOST_FAILURES && `Not completed either: ${namesOf(failures.slice(MOST_FAILURES))}.`,
     skipped.length > 0 && `Skipped: ${namesOf(skipped)}.${failures.length === 0 ? ` ${skipped[0]?.text}` : ""}`,
-    unknown && `Find out what ${unknown.name} did${isForModel ? " before you repeat it." : choices}`,
-    ...(withResults ? lastResults(steps) : []).map(({ name, text }) => `## ${name}\n${text}`),
+    unknown && `Find out what ${unknown.name} did${byModel ? " before you repeat it." : choices}`,
+    // A coordinator has had each result already.
+    ...(guided ? [] : lastResults(states)).map(({ name, text }) => `## ${name}\n${text}`),
   ];
   return { text: sections.filter(Boolean).join("\n\n"), failed: outcomes.some(({ blocks }) => blocks) };
 }
 
 /** Those that no other node has built on, because it has no dependants or none of them ran. */
-function lastResults(steps: Step[]): Outcome[] {
-  const last = steps.filter(({ dependants }) => dependants.every(({ outcome }) => outcome?.status === "skipped"));
+function lastResults(states: NodeState[]): Outcome[] {
+  const last = states.filter(({ dependants }) => dependants.every(({ outcome }) => outcome?.status === "skipped"));
   return unitsIn(last).filter(({ status, text }) => status === "completed" && text);
+}
+
+function unitsIn(states: NodeState[]): Outcome[] {
+  return states.flatMap(({ outcome }) => outcome?.elements ?? outcome ?? []);
+}
+
+function countsOf(outcomes: Outcome[]): Standing["counts"] {
+  const counts = Object.fromEntries(NODE_STATUSES.map((status) => [status, 0])) as Standing["counts"];
+  for (const { status } of outcomes) counts[status]++;
+  return counts;
 }
 
 function namesOf(outcomes: Outcome[]): string {

@@ -5,24 +5,11 @@ import type { Report } from "../core/spawn.ts";
 import { brief } from "../core/text.ts";
 import type { NodeStatus } from "../core/workflow.ts";
 import type { Scope } from "./definition.ts";
-import type { Node } from "./plan.ts";
+import type { Node, Plan } from "./plan.ts";
 import { bare, fillCommand, fillText, parseCondition, referencesIn, textOf, valueAt } from "./references.ts";
 
 /** A longer list is not repeated to each agent that works on one of its elements. */
 const LONGEST_SHARED_LIST = 2000;
-
-/** An edit to one of these calls for a new result. Limits such as `retries` don't, and a prompt counts as filled in. */
-const ESSENCE = [
-  "run",
-  "agent_type",
-  "fork_turns",
-  "model",
-  "reasoning_effort",
-  "tools",
-  "isolation",
-  "merge",
-  "output_schema",
-] as const;
 
 export interface Ending {
   status: NodeStatus;
@@ -59,23 +46,29 @@ export interface Unit {
 }
 
 /** Nothing if its `when` doesn't hold. Throws if a value is missing. */
-export function unitsOf(node: Node, inputs: Scope["inputs"], before: Outcome[]): Unit[] | undefined {
-  const { for_each, when, run } = node.spec;
-  const scope: Scope = { inputs, needs: {} };
-  for (const { name, status, output } of before)
-    if (output !== undefined || status === "skipped") scope.needs[name] = output;
-  if (when && !holds(when, scope)) return undefined;
+export function unitsOf(node: Node, { inputs, inputsKey }: Plan, before: Outcome[]): Unit[] | undefined {
+  const { name, spec } = node;
+  // A plain object would get a new hidden class for the name of every node.
+  const needs: Scope["needs"] = Object.create(null);
+  for (const { name, status, output } of before) if (output !== undefined || status === "skipped") needs[name] = output;
+  const scope = { inputs, needs };
+  if (spec.when && !holds(spec.when, scope)) return undefined;
 
-  const reports = node.spec.prompt ? reportsFor(node, before) : [];
-  const essence = ESSENCE.filter((key) => key in node.spec).map((key) => [key, node.spec[key]]);
-  const code = typeof run === "function" && [String(run), inputs];
-  const shared = keyOf([essence, code, before.map(({ seq }) => seq)]);
+  const reports = spec.prompt ? reportsFor(node, before) : [];
+  const shared = keyOf([essenceOf(spec, inputsKey), spec.output_schema, before.map(({ seq }) => seq)]);
   const unit = (name: string, item?: unknown): Unit => {
-    const work = workOf(node, { inputs, needs: scope.needs, item }, reports);
+    const work = workOf(node, { inputs, needs, item }, reports);
     const values = work.kind === "agent" ? [work.message, work.check] : work.kind === "shell" ? work.env : item;
     return { name, node, work, key: values === undefined ? shared : keyOf([shared, values]) };
   };
-  return for_each ? itemsOf(node, scope).map((item, index) => unit(`${node.name}[${index}]`, item)) : [unit(node.name)];
+  return spec.for_each ? itemsOf(node, scope).map((item, index) => unit(`${name}[${index}]`, item)) : [unit(name)];
+}
+
+/** An edit to these calls for a new result. Limits such as `retries` don't, and a prompt counts as filled in. */
+function essenceOf(spec: Node["spec"], inputsKey?: string): unknown {
+  if (spec.run) return typeof spec.run === "function" ? [String(spec.run), inputsKey] : spec.run;
+  const { agent_type, fork_turns, model, reasoning_effort, tools, isolation, merge } = spec;
+  return { agent_type, fork_turns, model, reasoning_effort, tools, isolation, merge };
 }
 
 export function keyOf(parts: unknown[]): string {

@@ -176,6 +176,23 @@ test("each pattern builds its graph", async () => {
   expect(outputs.scatter).toEqual(["did [1,2]", "did [3]"]);
 });
 
+test("a node that is added to a pattern leaves its graph as it is", async () => {
+  const { session, lastOf } = await start(echo);
+  const saved = fanOutFanIn({ x: "x", y: "y" }, "combine").call("save", {
+    needs: ["combine"],
+    run: ({ needs }) => Object.keys(needs),
+  });
+  expect((await session.runWorkflow(saved)).outputs.save).toEqual(["combine"]);
+  expect(count(lastOf("/root/combine").text, "<task-notification")).toBe(2);
+});
+
+test("a function's output is stored once", async () => {
+  const { session } = await start(echo);
+  const ended = next(session, ({ type }) => type === "node_ended");
+  await session.runWorkflow(workflow("once").call("a", { run: () => ({ word: "unique" }) }));
+  expect(count(JSON.stringify(await ended), "unique")).toBe(1);
+});
+
 test("an output that is too long to keep is never taken for an empty list", async () => {
   const nodes = { list: { run: "seq 1 700000" }, each: { for_each: "list", prompt: "x" } };
   const { nodes: ended } = await (await flow({ nodes })).run();

@@ -116,6 +116,31 @@ test("a workflow with functions goes on only from its program", async () => {
   ).toEqual({ a: 1 });
 });
 
+test("a function runs again on the user's word, or with other inputs", async () => {
+  const { session } = await start(echo);
+  const seen = [];
+  const built = workflow("code", { inputs: { n: 1 } }).call("a", { run: ({ inputs }) => seen.push(inputs.n) });
+  await session.runWorkflow(built);
+  await session.runWorkflow(built, { resume: true });
+  session.markNode("a", "rerun");
+  await session.run();
+  await session.runWorkflow(built, { resume: true, inputs: { n: 2 } });
+  expect(seen).toEqual([1, 1, 2]);
+});
+
+test("the journal has a function's start, and the end of its needs, before it runs", async () => {
+  const { session } = await start(echo);
+  const heard = [];
+  session.subscribe(({ type, node }) => node && heard.push(`${type} ${node}`));
+  const run = () => heard.splice(0);
+  const { outputs } = await session.runWorkflow(
+    workflow("line")
+      .call("a", { run })
+      .call("b", { needs: ["a"], run }),
+  );
+  expect(outputs).toEqual({ a: ["node_started a"], b: ["node_ended a", "node_started b"] });
+});
+
 const randomNode = fc.record({
   needs: fc.array(fc.nat(), { maxLength: 3 }),
   isAgent: fc.boolean(),

@@ -101,6 +101,13 @@ test("a coordinator starts nodes, is refused a blocked one, and adds its own", a
   expect(lastOf("/root").text).toContain("3 completed.");
 });
 
+test("a coordinator's new node is named by the rules of a file", async () => {
+  const root = [runWorkflow(GUIDED), node("inputs", { needs: [] }), "over", "over", "over"];
+  const { session, requestsOf } = await start({ "/root": root, "*": echo }, { coordinator: true });
+  await session.run("go");
+  expect(requestsOf("/root")[2].last).toContain("is not a number, inputs or item");
+});
+
 test.each([
   ["ends its turn", "I am done"],
   ["waits for it", waitForIt],

@@ -7,6 +7,7 @@ import type { Tree } from "../../tree/tree.ts";
 import type { Settings } from "../setup/settings.ts";
 import type { Host } from "./host.ts";
 
+/** One entry of the team's board. */
 export interface BoardItem {
   id: number;
   title: string;
@@ -26,24 +27,29 @@ export class HostTeam {
   readonly #tree: Tree;
   readonly #settings: Settings;
 
+  /** @internal */
   constructor(host: Host, settings: Settings) {
     this.#host = host;
     this.#tree = host.tree;
     this.#settings = settings;
   }
 
+  /** Every teammate so far, also those that have shut down. */
   members(): { path: string; colour?: string }[] {
     return this.#tree.state.team.members.map(({ path, spec }) => ({ path, colour: spec.teammate?.colour }));
   }
 
+  /** The whole board, oldest first. */
   items(): BoardItem[] {
     return [...this.#tree.state.team.items.values()].map(viewOf);
   }
 
+  /** Its owner, or else an idle teammate, is woken once it can start. */
   createItem(item: NewItem): BoardItem {
     return viewOf(this.#act(() => createItem(this.#tree, HOST, item)));
   }
 
+  /** Throws, and changes nothing, if the item can't be taken or the change would make a cycle. */
   updateItem(id: number, change: ItemChange): BoardItem {
     return viewOf(this.#act(() => updateItem(this.#tree, HOST, id, change)));
   }
@@ -67,6 +73,7 @@ export class HostTeam {
     return open.map(({ id, from, seq }) => ({ id, from, plan: journal.event<"team_request">(seq).body }));
   }
 
+  /** A yes lets the teammate write. A no needs `feedback`. */
   answerPlan(id: string, { approve, feedback }: { approve: boolean; feedback?: string }): void {
     this.#act(() => respond(this.#tree, HOST, { id, kind: "plan", approve, text: feedback }));
   }

@@ -1,14 +1,7 @@
 import * as z from "zod";
 import { Refusal } from "../../core/errors.ts";
-import type { Origin, SpawnOptions } from "../../core/spawn.ts";
-import type { Agent } from "../../core/state.ts";
+import type { WorkflowTasks } from "../../workflow/tasks.ts";
 import type { SpawnExtension } from "../collaboration/spawn-agent.ts";
-
-type Choose = (
-  workflow: string,
-  origin: Origin,
-  choice: { node: string; needs?: string[]; options: SpawnOptions },
-) => Promise<Agent>;
 
 const parameters = {
   workflow_id: z.string().optional().describe("A guided workflow's task"),
@@ -17,14 +10,14 @@ const parameters = {
 };
 
 /** Lets `spawn_agent` start a node of a guided workflow. */
-export const guidedSpawn = (choose: Choose): SpawnExtension<typeof parameters> => ({
+export const guidedSpawn = (workflows: WorkflowTasks): SpawnExtension<typeof parameters> => ({
   parameters,
   wrap(spawn, { workflow_id, node, needs }) {
     if (!workflow_id && !node && !needs?.length) return spawn;
     if (!workflow_id || !node)
       throw new Refusal("To start a node of a guided workflow, give both workflow_id and node.");
     return (origin, options) => ({
-      accepted: choose(workflow_id.trim(), origin, { node: node.trim(), needs, options }),
+      accepted: workflows.choose(workflow_id.trim(), origin, { node: node.trim(), needs, options }),
     });
   },
 });

@@ -1,9 +1,10 @@
 import * as z from "zod";
 import type { ToolContext } from "../../core/tool.ts";
+import type { Plan, Source } from "../../workflow/plan.ts";
 import { locate } from "../../workspace/files/paths.ts";
 import { tool } from "../tool.ts";
 
-export type Source = ({ text: string } | { file: string; shown?: string }) & { inputs?: Record<string, unknown> };
+type Launch = (source: Source, inputs: Plan["inputs"] | undefined, context: ToolContext) => Promise<string>;
 
 const DESCRIPTION = `Run a graph of agents as a background task: each node starts once its needs end, and gets their results. Like:
 nodes:
@@ -21,7 +22,7 @@ function tidy(workflow: unknown): unknown {
   return workflow && JSON.stringify(workflow);
 }
 
-export const runWorkflow = (launch: (source: Source, agent: string, context: ToolContext) => Promise<string>) =>
+export const runWorkflow = (launch: Launch) =>
   tool({
     name: "run_workflow",
     description: DESCRIPTION,
@@ -32,8 +33,8 @@ export const runWorkflow = (launch: (source: Source, agent: string, context: Too
     }),
     access: ({ workflow }) => (isText(workflow) ? { kind: "call", mutates: false } : { kind: "read", path: workflow }),
     run({ workflow, inputs }, context) {
-      if (isText(workflow)) return launch({ text: workflow, inputs }, context.agent, context);
+      if (isText(workflow)) return launch({ text: workflow }, inputs, context);
       const { real, shown } = locate(context.workspace.root, workflow);
-      return launch({ file: real, shown, inputs }, context.agent, context);
+      return launch({ file: real, shown }, inputs, context);
     },
   });

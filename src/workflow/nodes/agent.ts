@@ -3,7 +3,6 @@ import { onAbort } from "../../core/abort.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
 import { type Agent, callKey } from "../../core/state.ts";
-import { isModels } from "../../core/workflow.ts";
 import { stop } from "../../tree/cancel.ts";
 import { resultAt } from "../../tree/settle.ts";
 import { wait } from "../../tree/wait.ts";
@@ -49,7 +48,7 @@ export async function spawnFor(
     checkEnv: check?.env,
   };
   if (unit.node.spec.token_budget) options.tokenBudget = unit.node.spec.token_budget - (attempt.spent ?? 0);
-  if (isModels(tree.state, workflow.id)) tree.registry.checkRoomFor(1);
+  if (workflow.byModel) tree.registry.checkRoomFor(1);
   const origin = { parent: owner, owner: workflow.id, call: attempt.call, signal };
   return await spawn({ ...origin, reports: failure ? [...reports, failure] : reports }, options).accepted;
 }

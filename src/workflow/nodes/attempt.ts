@@ -9,21 +9,26 @@ import type { Tree } from "../../tree/tree.ts";
 import type { AgentParameters } from "../definition.ts";
 import type { Command, Ending, Unit } from "../unit.ts";
 
-/** What a running workflow is given by its session. */
-export interface Parts {
-  tree: Tree;
-  workflow: WorkflowState;
-  owner: Agent;
-  /** The task's: it aborts on a stop and on a suspension. */
-  signal: AbortSignal;
+/** What a session lends to its workflows. */
+export interface Services {
   /** Seconds, for a command or function with no `timeout`. */
   usualTimeout: number;
   spawn: Spawn;
   optionsOf(parameters: AgentParameters & { message: string }): SpawnOptions;
   /** Runs a command that has been allowed. */
   execute(
+    owner: Agent,
     command: Command & { purpose: string; stdoutFile: string; timeoutMs: number; signal: AbortSignal },
   ): Promise<JobOutcome>;
+}
+
+/** All that one running workflow works with. */
+export interface Parts extends Services {
+  tree: Tree;
+  workflow: WorkflowState;
+  owner: Agent;
+  /** The task's: it aborts on a stop and on a suspension. */
+  signal: AbortSignal;
 }
 
 /** One attempt at a unit. */
@@ -45,12 +50,11 @@ export function recordStart({ tree, owner, workflow }: Parts, { name, key }: Uni
   tree.record(owner.path, { type: "node_started", workflow: workflow.id, node: name, key, ...attempt });
 }
 
-/** For work that must never run twice: after a crash the journal says that it may have begun. */
-export async function commitStart(parts: Parts, { unit, attempt, controller: { signal } }: Try): Promise<void> {
-  signal.throwIfAborted();
+/** After a crash the journal then says that the work may have begun, so that it never runs twice. */
+export function commitStart(parts: Parts, { unit, attempt, controller }: Try): Promise<void> {
+  controller.signal.throwIfAborted();
   recordStart(parts, unit, attempt);
-  await parts.tree.journal.committed();
-  signal.throwIfAborted();
+  return parts.tree.journal.committed();
 }
 
 export function timeLimit({ tree }: Parts, { controller }: Try, seconds?: number): Disposable | undefined {
@@ -60,7 +64,8 @@ export function timeLimit({ tree }: Parts, { controller }: Try, seconds?: number
 
 /** The ending of a command or function whose output, as text, is `json`. */
 export function completed({ node }: Unit, text: string, output: unknown, json = ""): Ending {
-  const found = node.spec.output_schema ? findOutput([json.trim()], node.spec.output_schema) : { output };
+  if (!node.spec.output_schema) return { status: "completed", text, output };
+  const found = findOutput([json.trim()], node.spec.output_schema);
   if ("output" in found) return { status: "completed", text, output: found.output };
   return { status: "failed", text: `The output doesn't fit output_schema. ${found.fault}` };
 }

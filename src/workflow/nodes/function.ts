@@ -1,3 +1,4 @@
+/** A function node runs in the host's own process. */
 import { abortable } from "../../core/abort.ts";
 import { Refusal } from "../../core/errors.ts";
 import { textOf } from "../references.ts";
@@ -11,23 +12,27 @@ export async function tryFunction(
   given: Try,
   work: Extract<Work, { kind: "function" }>,
 ): Promise<Ending> {
-  const { unit, attempt, controller } = given;
-  const { signal } = controller;
-  const { idempotent, timeout = parts.usualTimeout } = unit.node.spec;
-  if (!idempotent) await commitStart(parts, given);
+  const { signal } = given.controller;
+  const { unit } = given;
+  if (!unit.node.spec.idempotent) await commitStart(parts, given);
+  signal.throwIfAborted();
   const { inputs, needs, item } = work.scope;
   const running = Promise.resolve(work.run({ inputs, needs, item, signal }));
-  // A function that is over at once needs no timer, and no event for its start.
+  // A function that is over at once needs no timer, and an idempotent one no event for its start.
   let value = await Promise.race([running, AT_WORK]);
-  if (value === AT_WORK) {
-    if (idempotent && !signal.aborted) recordStart(parts, unit, attempt);
-    using _limit = timeLimit(parts, given, timeout);
-    value = await abortable(running, signal);
-  }
+  if (value === AT_WORK) value = await awaitSlow(parts, given, running);
   // Dependants get what they would get from the journal after a crash.
   const json: string | undefined = JSON.stringify(value, refuseLoss);
   const output = json && JSON.parse(json);
   return completed(unit, textOf(output), output, json);
+}
+
+async function awaitSlow(parts: Parts, given: Try, running: Promise<unknown>): Promise<unknown> {
+  const { unit, attempt, controller } = given;
+  const { idempotent, timeout = parts.usualTimeout } = unit.node.spec;
+  if (idempotent && !controller.signal.aborted) recordStart(parts, unit, attempt);
+  using _limit = timeLimit(parts, given, timeout);
+  return await abortable(running, controller.signal);
 }
 
 function refuseLoss(this: Record<string, unknown>, key: string, value: unknown): unknown {

@@ -16,11 +16,12 @@ export async function tryShell(parts: Parts, given: Try, { command, env }: Comma
   await authorize(tree, owner, call, { kind: "shell", command }, signal);
   using _slot = await tree.slots.acquire({ parent: owner, begun: true }, signal);
   await commitStart(parts, given);
+  signal.throwIfAborted();
 
   // A warning on stderr must not become part of a value.
   const stdoutFile = tree.tasks.fileOf(newId("c", tree.parts.random));
   const timeoutMs = (unit.node.spec.timeout ?? usualTimeout) * 1000;
-  const { text, failed } = await execute({ command, env, purpose: call.id, stdoutFile, signal, timeoutMs });
+  const { text, failed } = await execute(owner, { command, env, purpose: call.id, stdoutFile, signal, timeoutMs });
   if (failed) return { status: "failed", text };
   const page = readOutput(stdoutFile, 0, MOST_OUTPUT_BYTES);
   // Half an output must not pass for the whole, so a longer one has no value.

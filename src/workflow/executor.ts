@@ -1,19 +1,17 @@
 /** Runs units to their end, through as many attempts as they may have. */
 import { messageOf, Refusal } from "../core/errors.ts";
-import type { Head } from "../core/events.ts";
 import type { Report } from "../core/spawn.ts";
 import type { Attempt } from "../core/workflow.ts";
-import { endingAt, tryAgent } from "./nodes/agent.ts";
+import { tryAgent } from "./nodes/agent.ts";
 import type { Parts, Try, TryEnding } from "./nodes/attempt.ts";
 import { tryFunction } from "./nodes/function.ts";
 import { tryShell } from "./nodes/shell.ts";
-import { textOf } from "./references.ts";
 import type { Ending, Unit } from "./unit.ts";
 
 /** Quick idempotent functions follow each other within one tick, and so share a commit, for this long at most. */
 const LONGEST_TICK_MS = 5;
 
-export class Worker {
+export class Executor {
   readonly #parts: Parts;
   readonly #running = new Set<AbortController>();
   #isCancelled = false;
@@ -28,7 +26,15 @@ export class Worker {
     const { retries = 0, token_budget = Number.POSITIVE_INFINITY } = unit.node.spec;
     let failure: Report | undefined;
     for (let attempt = first; ; ) {
-      const ending = await this.#try({ unit, attempt, failure, controller: new AbortController() });
+      const controller = new AbortController();
+      let ending: TryEnding;
+      this.#running.add(controller);
+      try {
+        ending = await this.#try({ unit, attempt, failure, controller });
+      } catch (error) {
+        ending = { status: "failed", text: messageOf(error) };
+      }
+      this.#running.delete(controller);
       if (ending.status === "completed" || this.#parts.signal.aborted) return ending;
       if (this.#isCancelled) return { status: "stopped", text: ending.text };
       const spent = (attempt.spent ?? 0) + (ending.tokens ?? 0);
@@ -43,32 +49,17 @@ export class Worker {
     for (const controller of this.#running) controller.abort(new Refusal(reason));
   }
 
-  /** How a unit ended, from the journal. */
-  recall({ seq, status, result }: Head<"node_ended">): Ending {
-    if (result !== undefined) return endingAt(this.#parts, result);
-    const { text, output } = this.#parts.tree.journal.event<"node_ended">(seq).body;
-    return { status, output, text: text ?? textOf(output) };
-  }
-
-  async #try(given: Try): Promise<TryEnding> {
+  #try(given: Try): Promise<TryEnding> {
     const parts = this.#parts;
-    const { unit, controller } = given;
-    const { work } = unit;
-    this.#running.add(controller);
-    try {
-      if (work.kind === "agent") return await tryAgent(parts, given);
-      if (work.kind === "shell") return await tryShell(parts, given, work);
-      const { clock, journal } = parts.tree.parts;
-      if (unit.node.spec.idempotent && clock.now() - this.#lastCommit >= LONGEST_TICK_MS) {
-        await journal.committed();
-        this.#lastCommit = clock.now();
-        controller.signal.throwIfAborted();
-      }
-      return await tryFunction(parts, given, work);
-    } catch (error) {
-      return { status: "failed", text: messageOf(error) };
-    } finally {
-      this.#running.delete(controller);
-    }
+    const { work, node } = given.unit;
+    if (work.kind === "agent") return tryAgent(parts, given);
+    if (work.kind === "shell") return tryShell(parts, given, work);
+    const { clock, journal } = parts.tree.parts;
+    if (!node.spec.idempotent || clock.now() - this.#lastCommit < LONGEST_TICK_MS)
+      return tryFunction(parts, given, work);
+    return journal.committed().then(() => {
+      this.#lastCommit = clock.now();
+      return tryFunction(parts, given, work);
+    });
   }
 }

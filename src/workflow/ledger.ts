@@ -1,0 +1,59 @@
+/**
+ * A unit's way into the journal and back. A workflow keeps nothing else: after a crash or an edit it walks its graph
+ * from the start, and takes from here each unit whose key is unchanged.
+ */
+import type { Head } from "../core/events.ts";
+import type { Attempt } from "../core/workflow.ts";
+import { agentOf, endingAt } from "./nodes/agent.ts";
+import type { Parts } from "./nodes/attempt.ts";
+import { textOf } from "./references.ts";
+import type { Ending, Outcome, Unit } from "./unit.ts";
+
+const CUT_OFF: Ending = { status: "unknown", text: "The process ended while it ran, so its outcome is unknown." };
+
+/** How the unit ended before, or the attempt whose agent can go on. Nothing if it is to run anew. */
+export function pastOf(parts: Parts, { name, key, work, node }: Unit): Ending | Attempt | undefined {
+  const last = parts.workflow.nodes.get(name);
+  if (last?.key !== key) return undefined;
+  const cutOff = work.kind === "agent" || node.spec.idempotent ? undefined : CUT_OFF;
+  if (last.type === "node_ended") {
+    if (last.status === "completed") return endingOf(parts, last);
+    return last.status === "unknown" ? cutOff : undefined;
+  }
+  const { attempt, call, spent } = last;
+  if (!call) return cutOff;
+  const agent = agentOf(parts, call);
+  // An agent that was stopped with its workflow is replaced.
+  return agent?.debt || agent?.lastStop !== "stopped" ? { attempt, call, spent } : undefined;
+}
+
+/** An outcome that the journal already has keeps its number, and with it the keys of all its dependants. */
+export function recordEnd(
+  { tree, owner, workflow }: Parts,
+  { name, key }: Pick<Unit, "name" | "key">,
+  { status, text, output, result }: Ending,
+  blocks: boolean,
+  progress?: Head<"node_ended">["progress"],
+): Outcome {
+  const last = workflow.nodes.get(name);
+  const isKnown = !blocks && last?.type === "node_ended" && last.key === key && last.status === status;
+  const { seq } = isKnown
+    ? last
+    : tree.record(owner.path, {
+        type: "node_ended",
+        workflow: workflow.id,
+        node: name,
+        key,
+        status,
+        result,
+        progress,
+        body: result ? {} : { text: text === textOf(output) ? undefined : text, output },
+      });
+  return { name, status, text, output, result, seq, blocks };
+}
+
+function endingOf(parts: Parts, { seq, status, result }: Head<"node_ended">): Ending {
+  if (result !== undefined) return endingAt(parts, result);
+  const { text, output } = parts.tree.journal.event<"node_ended">(seq).body;
+  return { status, output, text: text ?? textOf(output) };
+}
