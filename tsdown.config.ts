@@ -1,3 +1,5 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { defineConfig, type Rolldown, type UserConfig } from "tsdown";
 
 /** The first two find their binaries relative to their own files. The others are imported only if they are installed. */
@@ -23,29 +25,49 @@ function declaration(_line: string, whole: string | undefined, parts: string | u
   return patterns.map((pattern) => `const ${pattern} = globalThis.process.getBuiltinModule(${id});`).join("\n");
 }
 
+/** The packages that a bundle takes in ask that their licences go with it. */
+const licences: Rolldown.Plugin = {
+  name: "licences",
+  generateBundle(_options, bundle) {
+    const modules = Object.values(bundle).flatMap((file) => (file.type === "chunk" ? file.moduleIds : []));
+    const folders = new Set(modules.flatMap((id) => /^\/.*\/node_modules\/(?:@[^/]+\/)?[^/]+/.exec(id) ?? []));
+    const source = [...folders].sort().map(licenceOf).join("\n\n");
+    if (source) this.emitFile({ type: "asset", fileName: "LICENSES.txt", source });
+  },
+};
+
+function licenceOf(folder: string): string {
+  const read = (file: string) => readFileSync(join(folder, file), "utf8").trim();
+  const { name, version, license } = JSON.parse(read("package.json"));
+  const texts = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  return [`=== ${name} ${version} (${license}) ===`, ...texts.map(read)].join("\n\n");
+}
+
 const shared: UserConfig = {
   platform: "node",
   target: "node22.19",
   fixedExtension: false,
-  plugins: [lazyBuiltins],
+  nodeProtocol: true,
+  plugins: [lazyBuiltins, licences],
   checks: { pluginTimings: false },
 };
 
 export default defineConfig([
-  // The library leaves its dependencies outside, to share zod and the AI SDK with its host.
+  // The library leaves `dependencies` outside: zod and the AI SDK, which its host shares, and what loads on demand.
+  // The small packages that every start needs are `devDependencies`, so it takes them in.
   {
     ...shared,
     entry: { index: "src/index.ts", testing: "src/testing/index.ts", pi: "src/hosts/pi/extension.ts" },
     outDir: "dist/lib",
     dts: true,
+    deps: { onlyBundle: false },
   },
-  // The command takes them in, because finding and reading modules is most of a start.
+  // The command takes all in, because finding and reading modules is most of a start.
   {
     ...shared,
     entry: "src/cli/main.ts",
     outDir: "dist/cli",
     dts: false,
-    nodeProtocol: true,
     env: PRODUCTION,
     deps: { neverBundle: [EXTERNAL], alwaysBundle: (id) => !EXTERNAL.test(id), onlyBundle: false },
     // All that a run needs at once is one file. What the source imports lazily stays apart.
@@ -64,6 +86,7 @@ export default defineConfig([
     minify: true,
     env: PRODUCTION,
     deps: { alwaysBundle: () => true, onlyBundle: false },
+    plugins: [licences],
     checks: shared.checks,
     copy: "src/web/app/static/*",
   },
