@@ -48,25 +48,46 @@ test("results wait for wait_agent, which sends progress, and a cancelled wait lo
   expect(await use("wait_agent")).toContain("Nothing to wait for");
 });
 
-test("a cancellation that crosses the answer loses nothing, and stdout has only protocol", async () => {
-  const { cwd, env } = scratch();
-  const covey = startProcess(process.execPath, await argsFor({ "*": ["Found it"] }), { cwd, env });
+/** A host that reads and writes the lines itself. */
+async function byHand(agents, { cwd, env } = scratch()) {
+  const covey = startProcess(process.execPath, await argsFor(agents), { cwd, env });
   onTestFinished(() => void covey.kill());
   const lines = createInterface({ input: covey.stdout })[Symbol.asyncIterator]();
   const send = (message) => covey.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  const read = async () => JSON.parse((await lines.next()).value);
   const ask = async (id, method, params) => {
     send({ id, method, params });
-    return JSON.stringify(JSON.parse((await lines.next()).value).result);
+    return JSON.stringify((await read()).result);
   };
   const clientInfo = { name: "test", version: "1" };
   await ask(1, "initialize", { protocolVersion: "2025-06-18", capabilities: {}, clientInfo });
   await ask(2, "tools/call", { name: "spawn_agent", arguments: { message: "Look" } });
+  return { covey, lines, send, read, ask };
+}
+
+test("a cancellation that crosses the answer loses nothing, and stdout has only protocol", async () => {
+  const { covey, lines, send, read, ask } = await byHand({ "*": ["Found it"] });
   expect(await ask(3, "tools/call", { name: "wait_agent" })).toContain("Found it");
   send({ method: "notifications/cancelled", params: { requestId: 3 } });
+  send({ id: (await read()).id, result: {} });
   expect(await ask(4, "tools/call", { name: "wait_agent" })).toContain("Found it");
+  expect((await read()).method).toBe("ping");
   covey.stdin.end();
   expect(await once(covey, "exit")).toEqual([0, null]);
   expect((await lines.next()).done).toBe(true);
+});
+
+test("once the host has replied to the ping after a result, a killed server doesn't repeat it", async () => {
+  const places = scratch();
+  const { covey, send, read, ask } = await byHand({ "*": ["Found it"] }, places);
+  expect(await ask(3, "tools/call", { name: "wait_agent" })).toContain("Found it");
+  send({ id: (await read()).id, result: {} });
+  // An answer waits for the commit of all before it.
+  await ask(4, "tools/call", { name: "list_agents" });
+  covey.kill("SIGKILL");
+  await once(covey, "exit");
+  const { use } = await connect({}, { places, flags: ["--resume", "last"] });
+  expect(await use("wait_agent")).toContain("Nothing to wait for");
 });
 
 test("a later server goes on with the session, and repeats no result", async () => {

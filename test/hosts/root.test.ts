@@ -60,7 +60,7 @@ test("lent mail is shown nowhere else, and waits again once it is released", asy
   expect((await root.call("wait_agent", {})).text).toContain("Nothing to wait for");
   root.mail.release(pushed.receipt);
   const waited = await root.call("wait_agent", {});
-  expect(waited).toEqual({ ...pushed, failed: false });
+  expect(waited).toEqual({ ...pushed, failed: false, statuses: { "/root/a": "completed" } });
   expect(await root.mail.take()).toBeUndefined();
 });
 

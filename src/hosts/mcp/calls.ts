@@ -45,10 +45,9 @@ export class Calls {
       isForeground ? { ...input, run_in_background: true } : input,
       request.signal,
     );
-    const child = isForeground && !result.failed && /^Started (\S+)/.exec(result.text)?.[1];
-    if (child) return await this.#waitForChild(request, { child });
-    const isOwed = !result.failed && this.#root.mail.isExpected;
-    return this.#reply(result, request, isOwed ? "Results come only through wait_agent." : "");
+    const [child] = Object.keys(result.statuses ?? {});
+    if (isForeground && child) return await this.#waitForChild(request, { child });
+    return this.#reply(result, request, "Results come only through wait_agent.");
   }
 
   #waitForChild(request: Request, waiting: Waiting) {
@@ -75,19 +74,18 @@ export class Calls {
       const result = await this.#root.call("wait_agent", { ...input, timeout_ms }, signal);
       questions.off("asked", interrupt);
       if (result.failed && question.signal.aborted && !request.signal.aborted) continue;
-      const isCutShort = result.text.startsWith("Timed out");
-      return this.#reply(result, request, isCutShort ? "Call wait_agent again for the rest." : "");
+      return this.#reply(result, request, "Call wait_agent again for the rest.");
     }
   }
 
+  /** `hint` is for when more results are to come. */
   #reply({ text, failed, receipt }: CallResult, { id, signal }: Request, hint: string): CallToolResult {
-    this.handover.sent(id, receipt);
+    const { session, mail } = this.#root;
+    this.handover.lend(id, receipt);
     if (signal.aborted) this.handover.cancelled(id);
-    const isAtLimit = this.#root.session.state.suspended || (failed && text.includes("--max-agents"));
-    return {
-      content: [{ type: "text", text: [text, isAtLimit ? WAY_ON : hint].filter(Boolean).join("\n") }],
-      isError: failed,
-    };
+    const isAtLimit = session.state.suspended || (failed && text.includes("--max-agents"));
+    const advice = isAtLimit ? WAY_ON : !failed && mail.isExpected && hint;
+    return { content: [{ type: "text", text: [text, advice].filter(Boolean).join("\n") }], isError: failed };
   }
 
   #showProgress({ _meta, notify }: Request): Disposable | undefined {

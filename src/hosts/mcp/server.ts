@@ -4,9 +4,10 @@ import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/s
 import { onAbort } from "../../core/abort.ts";
 import type { ToolSchema } from "../../core/model.ts";
 import { type OutsideRoot, openRoot } from "../../session/outside/root.ts";
+import { INSIDE } from "../../session/setup/inside.ts";
 import type { SessionOptions } from "../../session/setup/options.ts";
-import { INSIDE } from "../inside.ts";
 import { Calls } from "./calls.ts";
+import type { Handover } from "./handover.ts";
 import { Questions } from "./questions.ts";
 
 const IDENTITY = { name: "covey", version: "1" };
@@ -37,22 +38,28 @@ export async function serveMcp(options: SessionOptions, signal: AbortSignal, onO
   };
   try {
     onOpen(root);
-    await serve(createServer, signal, (call) => calls.handover.cancelled(call));
+    await serve(createServer, signal, calls.handover);
   } finally {
     calls.handover.confirmAll();
     await root.close({ suspend: true });
   }
 }
 
-async function serve(createServer: () => Server, signal: AbortSignal, onCancel?: (call: string | number) => void) {
+async function serve(createServer: () => Server, signal: AbortSignal, handover?: Handover) {
+  let server: Server;
   const transport = new StdioServerTransport();
-  const connection = serveStdio(createServer, { transport });
+  const connection = serveStdio(() => (server = createServer()), { transport });
   const { promise, resolve } = Promise.withResolvers<void>();
-  const { onmessage, onclose } = transport;
-  // The SDK drops the cancellation of a call that it has answered.
+  const { onmessage, onclose, send } = transport;
+  // The SDK doesn't tell when it has answered a call, and drops a cancellation that comes after that.
+  transport.send = async (message) => {
+    await send.call(transport, message);
+    if ("result" in message) handover?.answered(message.id, () => server.ping());
+  };
   transport.onmessage = (message) => {
-    if ("method" in message && message.method === "notifications/cancelled")
-      onCancel?.(Object(message.params).requestId);
+    if ("method" in message && message.method === "notifications/cancelled") {
+      handover?.cancelled(Object(message.params).requestId);
+    }
     onmessage?.(message);
   };
   transport.onclose = () => {

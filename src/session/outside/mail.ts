@@ -1,4 +1,4 @@
-/** An outside root's mailbox. Mail is lent to the host, and counts as delivered once the host confirms that it has it. */
+/** Mail is lent to the host, and counts as delivered once the host confirms that it has it. */
 import { type MailEvent, renderMail } from "../../core/envelope.ts";
 import type { Event } from "../../core/events.ts";
 import { ROOT } from "../../core/paths.ts";
@@ -8,6 +8,7 @@ import type { Tree } from "../../tree/tree.ts";
 import { TREE, until } from "../../tree/until.ts";
 import { expectedBy } from "../../tree/wait.ts";
 
+/** Mail that is lent to the host. */
 export interface Delivery {
   /** For the host's model to read. */
   text: string;
@@ -15,9 +16,11 @@ export interface Delivery {
   receipt: number[];
 }
 
+/** An outside root's mailbox. */
 export class OutsideMail {
   readonly #tree: Tree;
 
+  /** @internal */
   constructor(tree: Tree) {
     this.#tree = tree;
   }
@@ -77,7 +80,10 @@ export class OutsideMail {
   }
 }
 
-/** Waits for the commit, so that the host never hears of what a crash could undo. */
+/**
+ * Waits for the commit, so that the host never hears of what a crash could undo.
+ * @internal
+ */
 export async function deliveryOf({ journal, parts }: Tree, letters: Letter[], heading = ""): Promise<Delivery> {
   const receipt = letters.map(({ seq }) => seq);
   const mail = receipt.map((seq): MailEvent => journal.event<MailEvent["type"]>(seq));

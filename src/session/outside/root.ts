@@ -6,7 +6,8 @@ import { messageOf, Refusal } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { Prompt, ToolSchema } from "../../core/model.ts";
 import { HOST, ROOT } from "../../core/paths.ts";
-import type { Turn } from "../../core/runner.ts";
+import type { Status } from "../../core/result.ts";
+import type { CallRef, Turn } from "../../core/runner.ts";
 import { type Letter, lettersOf } from "../../core/state.ts";
 import type { ToolOutput } from "../../core/tool.ts";
 import { listRoles } from "../../roles/listing.ts";
@@ -28,13 +29,18 @@ const FORK_TURNS = {
   description: '"none" (default) or a number of last turns for it to read',
 } as const;
 
+/** A session's options, where `model` and `tools` are for the children. */
 export interface RootOptions extends SessionOptions {
   /** `false` for a host that can't take mail outside a call, so that its model is told to use `wait_agent`. */
   wakes?: boolean;
 }
 
+/** What a call gives your model, with any mail that it took. */
 export interface CallResult extends Delivery {
+  /** `text` is an error. */
   failed: boolean;
+  /** How a collaboration call left the agents that it concerns, by path. */
+  statuses?: Record<string, Status>;
 }
 
 /** Opens a session whose root is your own loop. `model` and `tools` are for its children. */
@@ -46,11 +52,13 @@ export async function openRoot({ wakes = true, ...options }: RootOptions = {}): 
   throw new Refusal(`Covey runs the root of session ${session.id} itself. Go on with \`covey resume ${session.id}\`.`);
 }
 
+/** The root of a tree, for a loop that is not Covey's. */
 export class OutsideRoot implements AsyncDisposable {
   /** For the tree's state, events and approvals, and to stop agents. */
   readonly session: Session;
   /** The collaboration, task and workflow tools, to offer to your model. */
   readonly tools: ToolSchema[];
+  /** The results and messages that come for the root. */
   readonly mail: OutsideMail;
   readonly #runtime: Runtime;
   readonly #tree: Tree;
@@ -60,6 +68,7 @@ export class OutsideRoot implements AsyncDisposable {
   /** The calls in progress that a wait must come after. */
   readonly #journaling = new Set<Promise<unknown>>();
 
+  /** @internal */
   constructor(runtime: Runtime, session: Session, turns: OutsideTurns, wakes: boolean) {
     const { tree, setup, prompts, mcp } = runtime;
     refreshRoot(runtime);
@@ -114,7 +123,7 @@ export class OutsideRoot implements AsyncDisposable {
     try {
       const delivery = await deliveryOf(tree, output.failed ? [] : letters, output.text);
       signal?.throwIfAborted();
-      if (!output.failed) return { ...delivery, failed: false };
+      if (!output.failed) return { ...delivery, failed: false, statuses: output.statuses };
     } catch (error) {
       output.text = messageOf(error);
     }
@@ -147,7 +156,7 @@ export class OutsideRoot implements AsyncDisposable {
     return this.close();
   }
 
-  async #run(call: { id: string; tool: string; input: unknown }, after: Promise<unknown>[], signal?: AbortSignal) {
+  async #run(call: CallRef, after: Promise<unknown>[], signal?: AbortSignal): Promise<ToolOutput> {
     const { shell, setup, toolbox } = this.#runtime;
     const input = call.input ?? {};
     let turn: Turn | undefined;
@@ -170,7 +179,7 @@ export class OutsideRoot implements AsyncDisposable {
     } catch (error) {
       const { suspended } = this.#tree.state;
       const cut = suspended ? `The session is suspended. ${suspended.message}` : "The call was interrupted.";
-      return { text: turn?.signal.aborted ? cut : messageOf(error), failed: true } as ToolOutput;
+      return { text: turn?.signal.aborted ? cut : messageOf(error), failed: true };
     }
   }
 }
