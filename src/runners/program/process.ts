@@ -3,11 +3,11 @@ import { PassThrough } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import { onAbort } from "../../core/abort.ts";
+import { lineSplitter } from "../../core/lines.ts";
 import type { Environment } from "../../core/shell.ts";
 import { type ProcessGroup, spawnGroup } from "../../workspace/shell/process.ts";
 
 const STDERR_KEPT = 2000;
-const LONGEST_LINE = 64 * 2 ** 20;
 /** Time to save its session and end its commands. */
 const GRACE_MS = 3000;
 
@@ -65,17 +65,11 @@ export class Program implements AsyncDisposable {
     return (await Array.fromAsync(this.#chunks)).join("");
   }
 
-  /** Only LF ends a line. Lines that hold no JSON object are stray logging. */
+  /** Lines that hold no JSON object are stray logging. */
   async *messages<Message>(): AsyncGenerator<Message> {
-    let rest = "";
-    for await (const chunk of this.#chunks) {
-      const [first, ...more] = chunk.split("\n");
-      const lines = [rest + first, ...more];
-      rest = lines.pop() ?? "";
-      if (rest.length > LONGEST_LINE) throw new Error(`${this.#name} wrote a line of more than 64 MiB.`);
-      yield* lines.flatMap(objectIn<Message>);
-    }
-    yield* objectIn<Message>(rest);
+    const split = lineSplitter();
+    for await (const chunk of this.#chunks) yield* split(chunk).flatMap(objectIn<Message>);
+    yield* split("\n").flatMap(objectIn<Message>);
   }
 
   /** For when its output has ended too soon. */

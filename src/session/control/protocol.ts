@@ -6,8 +6,8 @@ import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import type { Decision, Delta } from "../../core/events.ts";
+import { lineSplitter } from "../../core/lines.ts";
 import type { SessionFolder } from "../../journal/folder.ts";
 
 export type Command =
@@ -46,21 +46,16 @@ export function addressOf(folder: SessionFolder): { path: string } & Disposable 
 }
 
 export function writeLine(socket: Socket, value: Order | News | Answer): void {
-  if (socket.writable) socket.write(`${JSON.stringify(value)}\n`.replace(/[\u2028\u2029]/g, escaped));
-}
-
-/** JSON leaves these two as they are, and `readline` ends a line at them. */
-function escaped(separator: string): string {
-  return `\\u${separator.charCodeAt(0).toString(16)}`;
+  if (socket.writable) socket.write(`${JSON.stringify(value)}\n`);
 }
 
 /** A line that isn't JSON ends the connection. Any error is followed by `close`, which is where to handle it. */
 export function readLines<Value>(socket: Socket, hear: (value: Value) => void): void {
-  socket.on("error", () => {});
-  const lines = createInterface({ input: socket }).on("error", () => {});
-  lines.on("line", (line) => {
+  const split = lineSplitter();
+  socket.on("error", () => {}).setEncoding("utf8");
+  socket.on("data", (chunk: string) => {
     try {
-      hear(JSON.parse(line));
+      for (const line of split(chunk)) hear(JSON.parse(line));
     } catch (error) {
       socket.destroy(error as Error);
     }
