@@ -1,18 +1,17 @@
 /** A run with no UI: progress on stderr, and on stdout the answer or the events. */
+import { durationOf } from "../core/display/figures.ts";
 import { messageOf } from "../core/errors.ts";
 import { ROOT } from "../core/paths.ts";
 import { lettersOf } from "../core/state.ts";
+import { counted } from "../core/text.ts";
 import type { RunResult } from "../session/api/host.ts";
 import type { Session } from "../session/api/session.ts";
 import { listen } from "../session/control/server.ts";
 import { EXIT, exitCodeOf, tellError } from "./exit.ts";
 import type { RunFlags } from "./flags.ts";
-import { counted, durationOf, usageOf } from "./format.ts";
-import { type Outcome, outcomeOf } from "./outcome.ts";
+import { type Outcome, outcomeOf, summaryOf, warningsOf } from "./outcome.ts";
 import { print, printEach, tell, tellWarning } from "./output.ts";
 import { showProgress } from "./progress/progress.ts";
-
-export type { RunFlags };
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const SLOW_STOP_MS = 500;
@@ -26,7 +25,7 @@ export async function headless(
   await using _channel = listen(session);
   using signals = suspendOnSignal(session);
   const began = performance.now();
-  tellWarnings(session);
+  warningsOf(session).forEach(tellWarning);
   const from = (session.state.opened?.seq ?? 1) - 1;
   const events = json ? printEach(session.events({ from, follow: true }), JSON.stringify) : undefined;
   // A failure to read them is reported below, once the run is over.
@@ -56,8 +55,7 @@ export async function headless(
   if (json)
     print(JSON.stringify({ type: "result", session: session.id, status, text, usage, stop_reason, partial, error }));
   else if (text) print(text.replace(/\n$/, ""));
-  const total = `${counted(session.state.agents.size, "agent")}, ${usageOf(usage)}`;
-  if (result && !quiet) tell(`Session ${session.id}: ${total}, ${durationOf(performance.now() - began)}`, "dim");
+  if (result && !quiet) tell(`${summaryOf(session, usage)}, ${durationOf(performance.now() - began)}`, "dim");
   const unread = code === EXIT.done ? lettersOf(session.state, ROOT).filter(({ kind }) => kind === "result") : [];
   if (unread.length > 0)
     tellWarning(`The root never collected ${counted(unread.length, "result")}. See \`covey show ${session.id}\`.`);
@@ -65,12 +63,6 @@ export async function headless(
   if (next && resumable) tell(`To go on: ${next}`, "bold");
   process.exitCode = code;
   return code;
-}
-
-function tellWarnings({ warnings, diagnostics }: Session): void {
-  warnings.forEach(tellWarning);
-  if (diagnostics.length === 0) return;
-  tellWarning(`${counted(diagnostics.length, "problem")} in role or skill files. See \`covey roles\`.`);
 }
 
 function suspendOnSignal(session: Session) {

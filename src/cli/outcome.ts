@@ -1,7 +1,13 @@
-/** What the end of a run means to whoever started it. */
+/** What whoever starts a run is told before and after it. */
+import { usageOf } from "../core/display/figures.ts";
+import { endingOf } from "../core/display/remarks.ts";
+import { resultStanding } from "../core/display/standing.ts";
 import type { Spend } from "../core/state.ts";
+import { counted } from "../core/text.ts";
+import type { Usage } from "../core/usage.ts";
 import type { Budgets } from "../session/api/adjust.ts";
 import type { RunResult } from "../session/api/host.ts";
+import type { Session } from "../session/api/session.ts";
 import type { Settings } from "../session/setup/settings.ts";
 import { EXIT } from "./exit.ts";
 
@@ -16,8 +22,17 @@ export interface Outcome {
 /** Doubling a tiny budget might not pay for one more request. */
 const LEAST_RAISE = { tokens: 100_000, usd: 0.5 };
 
+export function warningsOf({ warnings, diagnostics }: Session): string[] {
+  const problems = `${counted(diagnostics.length, "problem")} in role or skill files. See \`covey roles\`.`;
+  return [...warnings, ...(diagnostics.length > 0 ? [problems] : [])];
+}
+
+export function summaryOf({ id, state }: Session, usage: Usage): string {
+  return `Session ${id}: ${counted(state.agents.size, "agent")}, ${usageOf(usage)}`;
+}
+
 export function outcomeOf(result: RunResult, settings: Settings): Outcome {
-  const { session, suspended, stop_reason, error } = result;
+  const { session, suspended, stop_reason } = result;
   const resume = `covey resume ${session}`;
   switch (suspended?.reason) {
     case "budget":
@@ -29,23 +44,11 @@ export function outcomeOf(result: RunResult, settings: Settings): Outcome {
     case "crash":
       return { code: EXIT.interrupted, problem: "Interrupted. The work so far is saved.", next: resume };
   }
-  const limit = (problem: string) => ({ code: EXIT.limit, problem, next: `${resume} "Go on"` });
-  switch (stop_reason) {
-    case "done":
-      return { code: EXIT.done };
-    case "max_steps":
-      return limit("The root agent reached its limit of steps (--max-steps), so the answer is partial.");
-    case "truncated":
-      return limit("The answer was cut off at the model's output limit.");
-    case "budget_exceeded":
-      return limit(error ?? "A token budget ran out, so the answer is partial.");
-    default:
-      return {
-        code: EXIT.failed,
-        problem: error ?? `The run ended with ${stop_reason}.`,
-        next: "counts" in result ? resume : undefined,
-      };
-  }
+  if (stop_reason === "done") return { code: EXIT.done };
+  const problem = endingOf(result);
+  if (resultStanding(stop_reason) === "partial") return { code: EXIT.limit, problem, next: `${resume} "Go on"` };
+  // A workflow goes on from the nodes that failed.
+  return { code: EXIT.failed, problem, next: "counts" in result ? resume : undefined };
 }
 
 /** Limits under which a run that has spent this much can go on. */

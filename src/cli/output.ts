@@ -1,16 +1,9 @@
 /** All that the command prints goes through here, so that no text from an agent or a file can drive a terminal. */
-import { styleText } from "node:util";
-import { inert } from "./inert.ts";
+import { paint, type Style } from "./style.ts";
 
-export type Style = Parameters<typeof styleText>[0];
-
+/** For a message that a script reads as one line. Unlike `brief`, it drops nothing. */
 export function oneLine(text: string): string {
   return text.trim().replace(/\s+/g, (space) => (space.includes("\n") ? " " : space));
-}
-
-/** Safe text, in colour where the stream has it. */
-export function paint(text: string, style?: Style, stream: NodeJS.WriteStream = process.stderr): string {
-  return style ? styleText(style, inert(text), { stream }) : inert(text);
 }
 
 /** To stdout. A file or a pipe gets the text exactly. */

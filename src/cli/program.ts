@@ -38,10 +38,7 @@ export async function createProgram(args: string[]): Promise<Command> {
     .command("demo")
     .description("watch a whole job on a sample repository, with a scripted model")
     .option("--json", "print one event a line, and last the result")
-    .action(async (flags) => {
-      const code: unknown = await (await import("./demo/demo.ts")).demo(flags);
-      if (typeof code === "number") process.exitCode = code;
-    });
+    .action(async (flags) => (await import("./demo/demo.ts")).demo(flags));
 
   addSetupFlags(program.command("mcp"))
     .description("serve the tools to Codex, opencode or another MCP host, on stdio")
@@ -52,7 +49,7 @@ export async function createProgram(args: string[]): Promise<Command> {
     .command("flow")
     .description("run, check or draw a workflow file")
     .usage("run|check|graph <file>");
-  if ((args[0] === "help" ? args[1] : args[0]) === "flow") (await import("./flow.ts")).addFlow(flow);
+  if ((args[0] === "help" ? args[1] : args[0]) === "flow") (await import("./commands/flow.ts")).addFlow(flow);
 
   program
     .command("ls")

@@ -1,15 +1,17 @@
 /** One agent's whole history for a person to read, also the parts that compaction replaced. */
+import { captionOf, originOf, troubleOf } from "../core/display/remarks.ts";
 import type { MailEvent } from "../core/envelope.ts";
 import { type Agent, lettersOf } from "../core/state.ts";
+import { indent } from "../core/text.ts";
 import { type Entry, mailEntry, readTranscript } from "../core/transcript.ts";
 import type { StoredSession } from "../session/stored.ts";
-import { indent } from "./format.ts";
 
 type Section = [title: string, text?: string];
 
 export function* transcriptOf({ journal, state }: StoredSession, agent: Agent, system: string): Generator<string> {
   yield render(["system prompt", system]);
-  if (agent.spec.fork) yield render([`forked from ${agent.parent?.path}, whose history comes first`]);
+  const origin = originOf(agent);
+  if (origin) yield render([origin]);
   for (const entry of readTranscript(journal, agent.path, { until: state.seq }).entries) {
     yield* sectionsOf(entry).map(render);
   }
@@ -29,9 +31,7 @@ function sectionsOf(entry: Entry): Section[] {
     case "prompt":
       return [["task from user", entry.text]];
     case "mail":
-      return entry.label === "result"
-        ? [[`result of ${entry.from}: ${entry.status}`, entry.text]]
-        : [[`${entry.label} from ${entry.from}`, entry.text]];
+      return [[[`${entry.label} from ${entry.from}`, troubleOf(entry)].filter(Boolean).join(": "), entry.text]];
     case "text":
       return [["says", entry.text]];
     case "reasoning":
@@ -39,11 +39,10 @@ function sectionsOf(entry: Entry): Section[] {
     case "call":
       return callSections(entry);
     case "failure":
-      return [["request failed", entry.text]];
     case "compaction":
-      return [["compacted to this summary", entry.text]];
+      return [[captionOf(entry), entry.text]];
     case "persona":
-      return [[`goes on with ${entry.model}`]];
+      return [[captionOf(entry)]];
     case "result":
       return [[`ended: ${entry.stop_reason}`, entry.error]];
   }

@@ -10,7 +10,8 @@ type Content =
   | { kind: "prompt"; text: string }
   /** `label` is the kind of mail, or `result`. Results and reports have a `status`. */
   | { kind: "mail"; from: Address; label: string; status?: string; text: string }
-  | { kind: "text" | "reasoning"; text: string }
+  | { kind: "text"; text: string }
+  | { kind: "reasoning"; text: string }
   | ({ kind: "call" } & Call)
   /** A request that failed. */
   | { kind: "failure"; text: string }

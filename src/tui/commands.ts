@@ -1,6 +1,6 @@
 /** Slash commands, and the help that lists them with the keys. */
-import { compact } from "../cli/format.ts";
-import { ageOf, describeSession } from "../cli/sessions.ts";
+import { describeSession } from "../cli/sessions.ts";
+import { ageOf, compact } from "../core/display/figures.ts";
 import { Refusal } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
 import { ROOT } from "../core/paths.ts";
@@ -31,13 +31,14 @@ const KEYS = [
   ["Tab", "select an agent, to read, message, interrupt or stop it"],
   ["PgUp, PgDn, wheel", "scroll"],
   ["Ctrl-O", "show output, mail and reasoning whole"],
+  ["Ctrl-Z", "pause Covey, and return to the shell"],
   ["Ctrl-C", "clear the input; twice, leave"],
 ];
 
 const help: Panel = {
   title: "Help",
   rows(_state, width) {
-    const pairs = [...KEYS, ["", ""], ...COMMANDS.map((command) => [usageOf(command), command.help])];
+    const pairs = [...KEYS, ["", ""], ...COMMANDS.map((command) => [syntaxOf(command), command.help])];
     return grid(
       pairs.map(([key = "", text = ""]) => [tint(`  ${key}`, "cyan"), text]),
       width,
@@ -72,7 +73,7 @@ const COMMANDS: Command[] = [
       ui.tell(`A run may spend ${compact(own.settings.budget)} tokens.`);
     },
   },
-  { name: "/compact", help: "replace the root's history by a summary", run: (ui) => ownOf(ui).compact() },
+  { name: "/compact", help: "replace the root's history by a summary", run: compactRoot },
   { name: "/background", help: "the same as Ctrl-B, which tmux takes", run: (ui) => ui.session.background() },
   {
     name: "/stop",
@@ -101,7 +102,7 @@ export function completionsOf(text: string): Command[] {
 
 export function completionRows(text: string, width: number): string[] {
   const rows = completionsOf(text).map((command, at) => [
-    tint(`  ${usageOf(command)}`, at === 0 ? "bold" : "reset", "cyan"),
+    tint(`  ${syntaxOf(command)}`, at === 0 ? "bold" : "reset", "cyan"),
     dim(command.help),
   ]);
   return grid(rows, width).flat();
@@ -120,13 +121,22 @@ export function runCommand(ui: Ui, text: string): unknown {
   );
 }
 
-function usageOf({ name, takes }: Command): string {
+function syntaxOf({ name, takes }: Command): string {
   return takes ? `${name} ${takes}` : name;
 }
 
 function ownOf({ own }: Ui): Session {
   if (!own) throw new Refusal("That works only in the terminal that runs the session.");
   return own;
+}
+
+function compactRoot(ui: Ui): Promise<unknown> {
+  const own = ownOf(ui);
+  const last = ui.reader.thread(ROOT).transcript.entries.findLast(({ kind }) => kind !== "result");
+  if (!last) throw new Refusal("There is nothing to compact yet.");
+  if (last.kind === "compaction") throw new Refusal("The history is only a summary already.");
+  if (own.state.agents.get(ROOT)?.debt) ui.tell("The history will be compacted before the next request.");
+  return own.compact();
 }
 
 function resume(ui: Ui, name: string): void {
@@ -143,7 +153,7 @@ function resume(ui: Ui, name: string): void {
     .filter((folder) => folder.id !== id && !folder.isLive());
   const rows = others.map(describeSession).filter(({ cwd }) => cwd === state.opened?.cwd);
   const choices = [...rows.take(MOST_SESSIONS)].map((row) => ({
-    label: `${row.id} ${ageOf(row).padStart(4)} ago  ${row.prompt ?? ""}`,
+    label: `${row.id} ${ageOf(row.updated).padStart(4)} ago  ${row.prompt ?? ""}`,
     pick: () => ui.leave({ resume: row.id }),
   }));
   if (choices.length === 0) throw new Refusal("This workspace has no other session. `covey ls` lists them all.");

@@ -1,5 +1,5 @@
 /** The one question in front of the user, and how far they are with it. */
-
+import { openApprovals } from "../core/display/agents.ts";
 import type { Session } from "../session/api/session.ts";
 import type { Steerable } from "../session/control/steerable.ts";
 import { approvalQuestion, type Choice, type Question, suspensionQuestion } from "./questions.ts";
@@ -89,8 +89,8 @@ export class Desk {
   }
 
   #approvals() {
-    const { approvals, suspended } = this.#session.state;
-    return suspended ? [] : [...approvals.values()].filter(({ decision }) => !decision);
+    const { state } = this.#session;
+    return state.suspended ? [] : openApprovals(state);
   }
 
   #current(): Open | undefined {

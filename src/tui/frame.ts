@@ -1,17 +1,21 @@
 /** The whole screen, from the bottom up. The conversation gets the rows that are left. */
 import stringWidth from "string-width";
-import { compact, doingOf, traitsOf } from "../cli/format.ts";
 import { shortPath } from "../cli/sessions.ts";
-import { type Agent, activityOf, isQuiet } from "../core/state.ts";
+import { doingOf, traitsOf } from "../core/display/agents.ts";
+import { compact, dollars, percent } from "../core/display/figures.ts";
+import { originOf } from "../core/display/remarks.ts";
+import { agentStanding } from "../core/display/standing.ts";
+import { type Agent, isQuiet } from "../core/state.ts";
 import { brief } from "../core/text.ts";
 import { completionRows } from "./commands.ts";
 import type { Frame, Size } from "./screen.ts";
 import type { Ui } from "./ui.ts";
-import { beside, clip, dim, hang, rule, spread, tint, wrap } from "./views/text.ts";
-import { spinner, timeOf, treeRows } from "./views/tree.ts";
+import { beside, clip, dim, glyphOf, hang, rule, spread, tint, wrap } from "./views/text.ts";
+import { timeOf, treeRows } from "./views/tree.ts";
 
 const MOST_INPUT_ROWS = 8;
 const MOST_TREE_ROWS = 10;
+const MOST_OUTPUT_ROWS = 5;
 
 export function frameOf(ui: Ui, { width: columns, height }: Size): Frame {
   // Terminals disagree on what follows a character in the last column.
@@ -23,7 +27,7 @@ export function frameOf(ui: Ui, { width: columns, height }: Size): Frame {
 
   const input = ui.editor.layout(width - 2, Math.min(MOST_INPUT_ROWS, share(1 / 4)));
   const typed = ui.editor.text ? input.rows : [dim(placeholderOf(ui, agent))];
-  const notice = ui.notice ? hang("  ", tint(ui.notice.text, ui.notice.tone), width).slice(0, share(1 / 4)) : [];
+  const notice = ui.notice ? hang("  ", tint(ui.notice.text, ui.notice.style), width).slice(0, share(1 / 4)) : [];
   const below = [...completionRows(ui.editor.text, width).slice(0, share(0.6)), ...notice];
   const bottom = [
     rule(width, agent.parent ? tint(`to ${agent.path}`, "magenta") : ""),
@@ -55,7 +59,7 @@ export function frameOf(ui: Ui, { width: columns, height }: Size): Frame {
 function mainRows(ui: Ui, agent: Agent, width: number, height: number): string[] {
   const { panel, pager, whole } = ui;
   if (panel) {
-    const rows = panel.view.rows(ui.session.state, width);
+    const rows = panel.view.rows(ui.session.state, width, ui.reader);
     const room = height - 2;
     panel.top = Math.max(0, Math.min(panel.top, rows.length - room));
     const shown = rows.slice(panel.top, panel.top + room).map((row) => (typeof row === "string" ? row : row()));
@@ -64,7 +68,8 @@ function mainRows(ui: Ui, agent: Agent, width: number, height: number): string[]
   }
   const about = [...traitsOf(agent.spec), agent.spec.model].join(" · ");
   const head = agent.parent ? [rule(width, `${tint(agent.path, "bold", "magenta")} ${dim(about)}`)] : [];
-  const opening = agent.parent ? [] : openingOf(ui, width);
+  const origin = originOf(agent);
+  const opening = agent.parent ? (origin ? [dim(`≡ ${origin}`)] : []) : openingOf(ui, width);
   return [...head, ...pager.rows({ width, whole }, height - head.length, opening, closingOf(ui, agent, width))];
 }
 
@@ -77,7 +82,7 @@ function openingOf({ session, own, warnings }: Ui, width: number): string[] {
   ];
 }
 
-/** What the agent has yet to read, and what it is doing. */
+/** What the agent is doing, what its command has printed so far, and what it has yet to read. */
 function closingOf({ session: { state }, reader, home }: Ui, agent: Agent, width: number): string[] {
   const unread = reader.unread(agent.path).map((entry) => {
     return spread(dim(`❯ ${"text" in entry ? brief(entry.text, width) : ""}`), dim("read at its next step"), width);
@@ -86,9 +91,15 @@ function closingOf({ session: { state }, reader, home }: Ui, agent: Agent, width
   const activity = agent.debt?.request !== undefined && reader.lastWords(agent) ? "writing" : doingOf(agent, state);
   const keys = agent.path === home ? " · Esc interrupts" : "";
   const doing = time
-    ? [`${clip(`${spinner()} ${tint(brief(activity), "cyan")}`, width - 26)} ${dim(`· ${time}${keys}`)}`]
+    ? [`${clip(`${glyphOf("running")} ${tint(brief(activity), "cyan")}`, width - 28)} ${dim(`· ${time}${keys}`)}`]
     : [];
-  return doing.length + unread.length > 0 ? ["", ...doing, ...unread] : [];
+  const job = time && agent.debt?.calls.values().find((call) => call.job)?.job;
+  const lines = job ? reader.tail(job, MOST_OUTPUT_ROWS) : [];
+  const output = beside(
+    dim("  └ "),
+    lines.map((line) => clip(dim(line), width - 4)),
+  );
+  return doing.length + unread.length > 0 ? ["", ...doing, ...output, ...unread] : [];
 }
 
 function placeholderOf({ choice, isInTree }: Ui, agent: Agent): string {
@@ -99,18 +110,17 @@ function placeholderOf({ choice, isInTree }: Ui, agent: Agent): string {
 }
 
 function footerOf({ session: { state }, reader }: Ui, agent: Agent, width: number): string {
-  const queued = state.suspended ? 0 : [...state.busy].filter((each) => activityOf(each, state) === "queued").length;
+  const queued = [...state.busy].filter((each) => agentStanding(each, state) === "queued").length;
   const atWork = `${state.busy.size - queued} running${queued ? ` · ${queued} queued` : ""}`;
   const work = state.suspended ? tint("suspended", "yellow") : isQuiet(state) ? dim("idle") : tint(atWork, "cyan");
 
   const { tokens: most = 0, usd: mostUsd = Number.NaN } = state.opened?.budget ?? {};
   const { tokens, usage } = state.run;
   const gauge = (text: string, share: number) => tint(text, share > 0.8 ? "yellow" : "dim");
-  const spend = most && gauge(`budget ${compact(tokens)}/${compact(most).replace(".0", "")}`, tokens / most);
-  const price =
-    usage.usd && gauge(`$${usage.usd.toFixed(2)}${mostUsd ? `/$${mostUsd.toFixed(2)}` : ""}`, usage.usd / mostUsd);
+  const spend = most && gauge(`budget ${compact(tokens)}/${compact(most)}`, tokens / most);
+  const price = usage.usd && gauge(dollars(usage.usd) + (mostUsd ? `/${dollars(mostUsd)}` : ""), usage.usd / mostUsd);
   const { used, window } = reader.thread(agent.path).context;
-  const context = window && gauge(`context ${Math.round((used / window) * 100)}%`, used / window);
+  const context = window && gauge(`context ${percent(used, window)}`, used / window);
   const facts = `  ${[work, spend, price, context].filter(Boolean).join(dim(" · "))}`;
   const model = dim(agent.spec.model);
   return stringWidth(facts + model) < width - 1 ? spread(facts, model, width) : facts;

@@ -1,14 +1,15 @@
 /** All that the UI asks of the user has one shape: some text, and choices. */
-import { compact, counted } from "../cli/format.ts";
 import { higherBudget } from "../cli/outcome.ts";
-import { changeOf } from "../core/change.ts";
-import type { Decision, Suspension } from "../core/events.ts";
+import { stoppingOf } from "../core/display/agents.ts";
+import { approvalText, FEEDBACK } from "../core/display/calls.ts";
+import { compact, dollars } from "../core/display/figures.ts";
+import type { Suspension } from "../core/events.ts";
 import { ROOT } from "../core/paths.ts";
 import type { Approval } from "../core/state.ts";
+import { counted } from "../core/text.ts";
 import type { Session } from "../session/api/session.ts";
 import type { Steerable } from "../session/control/steerable.ts";
-import { changeRows } from "./views/change.ts";
-import { dim, hang, tint, wrap } from "./views/text.ts";
+import { changeRows, dim, tint, wrap } from "./views/text.ts";
 
 export interface Choice {
   label: string;
@@ -24,44 +25,36 @@ export interface Question {
 }
 
 export function approvalQuestion(session: Steerable, approval: Approval): Question {
-  const { id, seq, agent, tool, subject, reason, rules, recommendation, evidence = [] } = approval;
-  const { input } = session.journal.event<"approval_requested">(seq).body;
-  const change = changeOf(tool, input);
-  const { url, replace_all } = Object(input);
-  const decide = (verdict: Decision["verdict"]) => (text: string) =>
-    session.decide(id, { verdict, reason: text || undefined });
+  const { input } = session.journal.event<"approval_requested">(approval.seq).body;
+  const { title, subject, change, notes, choices } = approvalText(approval, input);
   return {
-    title: `${agent} asks to use ${tool}`,
+    title,
     body: (width) => [
-      ...wrap(tint(tool === "web_fetch" && url ? String(url) : subject, "bold"), width, { trim: false }),
-      ...(change ? changeRows(change, width) : []),
-      ...(change && replace_all ? ["In every place."] : []),
-      ...wrap(dim(reason), width),
-      ...(recommendation ? wrap(tint(`It recommends: ${recommendation}`), width) : []),
-      ...evidence.flatMap((each) => hang("• ", tint(each), width)),
-      ...(rules.length > 0 ? wrap(dim(`For the session, this allows ${rules.join(", ")}`), width) : []),
+      ...wrap(tint(subject, "bold"), width, { trim: false }),
+      ...changeRows(change, width),
+      ...wrap(dim(notes.join("\n")), width),
     ],
-    choices: [
-      { label: "Allow once", pick: decide("once") },
-      ...(rules.length > 0 ? [{ label: "Allow for the session", pick: decide("session") }] : []),
-      { label: "Deny", wants: "Tell the agent why, if you like", pick: decide("deny") },
-    ],
+    choices: choices.map(({ verdict, label }) => ({
+      label,
+      wants: verdict === "deny" ? FEEDBACK : undefined,
+      pick: (text) => session.decide(approval.id, { verdict, reason: text || undefined }),
+    })),
   };
 }
 
 export function suspensionQuestion(own: Session, { reason, message }: Suspension): Question {
   const raised = reason === "budget" ? higherBudget(own.state.run, own.settings) : {};
-  const limits = [
-    raised.budget && `${compact(raised.budget)} tokens`,
-    raised.budgetUsd && `$${raised.budgetUsd.toFixed(2)}`,
-  ];
+  const limits = [raised.budget && `${compact(raised.budget)} tokens`, raised.budgetUsd && dollars(raised.budgetUsd)];
   const goOn = () => {
     if (reason === "budget") own.setBudget(raised);
     return own.run();
   };
-  const titles = { budget: "The budget is spent", account: "The provider refuses to go on" };
+  const titles: Partial<Record<typeof reason, string>> = {
+    budget: "The budget is spent",
+    account: "The provider refuses to go on",
+  };
   return {
-    title: reason in titles ? titles[reason as keyof typeof titles] : "This session was cut off",
+    title: titles[reason] ?? "This session was cut off",
     body: (width) => wrap(tint(`${message} ${counted(own.state.busy.size, "agent")} can go on.`), width),
     choices: [
       { label: reason === "budget" ? `Go on, up to ${limits.filter(Boolean).join(" and ")}` : "Go on", pick: goOn },
@@ -71,9 +64,8 @@ export function suspensionQuestion(own: Session, { reason, message }: Suspension
 }
 
 export function stopQuestion(session: Steerable, path: string): Question {
-  const what = path === ROOT ? "every agent and task" : `${path} and all below it`;
   return {
-    title: `Stop ${what}?`,
+    title: stoppingOf(path),
     body: () => [],
     choices: [
       { label: "Stop", pick: () => session.stop(path === ROOT ? undefined : path) },

@@ -1,14 +1,19 @@
 /** What has been said, for the agents that are read or at work. The rest stays in the journal. */
+import { tokensOf } from "../core/display/figures.ts";
 import type { MailEvent } from "../core/envelope.ts";
 import type { Delta, Event } from "../core/events.ts";
 import { HOST } from "../core/paths.ts";
 import { type Agent, lettersOf } from "../core/state.ts";
 import { brief } from "../core/text.ts";
 import { type Entry, mailEntry, readTranscript, Transcript } from "../core/transcript.ts";
+import type { SessionFolder } from "../journal/folder.ts";
 import type { Steerable } from "../session/control/steerable.ts";
+import { findSession } from "../session/stored.ts";
+import { readOutput } from "../workspace/output.ts";
 
 const KEPT = 50;
 const LONGEST_LINE = 200;
+const TAIL_BYTES = 2000;
 
 interface Thread {
   transcript: Transcript;
@@ -18,11 +23,13 @@ interface Thread {
 
 export class Reader {
   readonly #session: Steerable;
+  readonly #folder: SessionFolder;
   readonly #threads = new Map<string, Thread>();
   readonly #results = new Map<number, { words: string; ms: number }>();
 
   constructor(session: Steerable) {
     this.#session = session;
+    this.#folder = findSession(session.id);
   }
 
   hear(event: Event | Delta, shown: string): void {
@@ -79,6 +86,17 @@ export class Reader {
     return known;
   }
 
+  /** The last lines that a job has written so far. A progress bar's redraws count as lines. */
+  tail(job: string, count: number): string[] {
+    const file = this.#folder.outputFile(job);
+    const { offset, remaining = 0 } = readOutput(file, 0, 0);
+    const { text } = readOutput(file, Math.max(0, offset + remaining - TAIL_BYTES), TAIL_BYTES);
+    return text
+      .split(/[\r\n]/)
+      .filter((line) => line.trim())
+      .slice(-count);
+  }
+
   #mailAt(seq: number): MailEvent {
     return this.#session.journal.event<MailEvent["type"]>(seq);
   }
@@ -87,6 +105,6 @@ export class Reader {
 function apply({ transcript, context }: Thread, event: Event | Delta): void {
   transcript.apply(event);
   if (event.type === "requested") context.window = event.window;
-  if (event.type === "replied") context.used = event.usage.input_tokens + event.usage.output_tokens;
+  if (event.type === "replied") context.used = tokensOf(event.usage);
   if (event.type === "epoch" && event.body !== undefined) context.used = 0;
 }

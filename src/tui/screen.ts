@@ -1,5 +1,5 @@
 /** The terminal, through Ink: frames go out, and keys come in. */
-import { Box, render, Text, useCursor, useInput, usePaste } from "ink";
+import { Box, render, type SuspendTerminal, Text, useApp, useCursor, useInput, usePaste } from "ink";
 import { createElement } from "react";
 import { Refusal } from "../core/errors.ts";
 import { type Press, pressesOf, turnsOf } from "./keys.ts";
@@ -24,8 +24,8 @@ export interface Scene {
 export interface Screen extends Disposable {
   /** Asks for a frame. However often it is called, it draws ten a second at most; only a key draws at once. */
   refresh(): void;
-  /** While the mouse is caught, its wheel scrolls, and selecting text needs Shift. */
-  catchMouse(isCaught: boolean): void;
+  /** Says whether it is caught now. While it is, its wheel scrolls, and selecting text needs Shift. */
+  toggleMouse(): boolean;
 }
 
 const FRAME_MS = 100;
@@ -37,8 +37,19 @@ export function checkTerminal(): void {
   throw new Refusal('This needs a terminal. In a script or a pipe, use `covey run "PROMPT"`.');
 }
 
-function View({ frame, onPress }: { frame: Frame; onPress(presses: Press[]): void }) {
-  useInput((input, key) => onPress(pressesOf(input, key)));
+interface ViewProps {
+  frame: Frame;
+  onPress(presses: Press[]): void;
+  onPause(release: SuspendTerminal): void;
+}
+
+function View({ frame, onPress, onPause }: ViewProps) {
+  const { suspendTerminal } = useApp();
+  useInput((input, key) => {
+    const presses = pressesOf(input, key);
+    onPress(presses);
+    if (presses.some(({ key }) => key === "ctrl-z")) onPause(suspendTerminal);
+  });
   usePaste((text) => onPress([{ text }]));
   useCursor().setCursorPosition(frame.cursor);
   const rows = frame.rows.map((row, key) => createElement(Text, { key, wrap: "truncate" }, row || " "));
@@ -50,10 +61,11 @@ export function openScreen(scene: Scene): Screen {
   let timer: NodeJS.Timeout | undefined;
   let soon: NodeJS.Immediate | undefined;
   let isOpen = true;
+  let hasMouse = true;
 
   const view = () => {
     const frame = scene.frame({ width: stdout.columns || 80, height: stdout.rows || 24 });
-    return createElement(View, { frame, onPress });
+    return createElement(View, { frame, onPress, onPause });
   };
   const draw = () => {
     clearTimeout(timer);
@@ -66,6 +78,13 @@ export function openScreen(scene: Scene): Screen {
     // All keys of one read share a frame.
     if (presses.length > 0) soon ??= setImmediate(draw);
   };
+  // In raw mode Ctrl-Z is only a key, so this does the terminal's part: it stops the whole job until the shell goes on.
+  const onPause = (release: SuspendTerminal) =>
+    release(() => {
+      stdout.write(`${mouse(false)}Covey is paused. \`fg\` goes on.\n`);
+      process.kill(0, "SIGTSTP");
+      stdout.write(mouse(hasMouse));
+    }).then(draw, scene.hangUp);
   // Ink drops mouse reports.
   const onData = (data: Buffer | string) => onPress(turnsOf(String(data)));
   const close = () => {
@@ -78,7 +97,7 @@ export function openScreen(scene: Scene): Screen {
     ink.unmount();
   };
 
-  const ink = render(createElement(View, { frame: { rows: [] }, onPress }), {
+  const ink = render(createElement(View, { frame: { rows: [] }, onPress, onPause }), {
     interactive: true,
     alternateScreen: true,
     incrementalRendering: true,
@@ -97,7 +116,11 @@ export function openScreen(scene: Scene): Screen {
     refresh() {
       timer ??= setTimeout(draw, FRAME_MS);
     },
-    catchMouse: (isCaught) => void stdout.write(mouse(isCaught)),
+    toggleMouse() {
+      hasMouse = !hasMouse;
+      stdout.write(mouse(hasMouse));
+      return hasMouse;
+    },
     [Symbol.dispose]: close,
   };
 }

@@ -1,4 +1,6 @@
 /** What the user is looking at, and what each key does. All else is the session's. */
+import type { Style } from "../cli/style.ts";
+import { agentsOf } from "../core/display/agents.ts";
 import { messageOf } from "../core/errors.ts";
 import { ROOT } from "../core/paths.ts";
 import { isQuiet } from "../core/state.ts";
@@ -14,8 +16,6 @@ import { type Choice, type Question, stopQuestion } from "./questions.ts";
 import { Reader } from "./reader.ts";
 import { openScreen, type Screen } from "./screen.ts";
 import type { Panel } from "./views/panels.ts";
-import type { Tone } from "./views/text.ts";
-import { agentsOf } from "./views/tree.ts";
 
 export interface UiOptions {
   /** The session itself, where it runs in this process. */
@@ -45,12 +45,11 @@ export class Ui implements Disposable {
   pager: Pager;
   panel?: { view: Panel; top: number };
   /** It stays until the next key. */
-  notice?: { text: string; tone: Tone };
+  notice?: { text: string; style: Style };
   isInTree = false;
   whole = false;
   /** When the user last set a quiet tree to work. */
   since = 0;
-  #hasMouse = true;
   readonly #screen: Screen;
   readonly #subscription: Disposable;
   readonly #ticker: NodeJS.Timeout;
@@ -104,15 +103,14 @@ export class Ui implements Disposable {
     this.desk.asked = question;
   }
 
-  tell(text: string, tone: Tone = "cyan"): void {
-    this.notice = { text, tone };
+  tell(text: string, style: Style = "cyan"): void {
+    this.notice = { text, style };
     this.#screen.refresh();
   }
 
   toggleMouse(): void {
-    this.#hasMouse = !this.#hasMouse;
-    this.#screen.catchMouse(this.#hasMouse);
-    this.tell(this.#hasMouse ? "The wheel scrolls again." : "The mouse selects text now. PgUp and PgDn scroll.");
+    const isCaught = this.#screen.toggleMouse();
+    this.tell(isCaught ? "The wheel scrolls again." : "The mouse selects text now. PgUp and PgDn scroll.");
   }
 
   [Symbol.dispose](): void {

@@ -1,7 +1,7 @@
 /** The routes under `sessions/`. */
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
-import type { Row } from "../cli/sessions.ts";
+import type { SessionRow } from "../core/display/session.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { SessionFolder } from "../journal/folder.ts";
 import { dial } from "../session/control/client.ts";
@@ -17,7 +17,7 @@ interface Exchange {
   request: IncomingMessage;
   response: ServerResponse;
   places: Places;
-  describe(folder: SessionFolder): Row;
+  describe(folder: SessionFolder): SessionRow;
   path: string[];
   query: URLSearchParams;
 }

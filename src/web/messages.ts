@@ -1,14 +1,12 @@
 /** What the server sends to the page. */
+import type { SessionRow } from "../core/display/session.ts";
 import type { MailEvent } from "../core/envelope.ts";
 import type { Delta, Event, Head } from "../core/events.ts";
-import type { Usage } from "../core/usage.ts";
 
 export interface Listing {
-  rows: ({ id: string; status: string; agents?: number; usage?: Usage } & Partial<Record<Remark, string>>)[];
+  rows: SessionRow[];
   total: number;
 }
-
-type Remark = "prompt" | "error" | "cwd" | "updated";
 
 /** `watched`: another program has the session open, and takes no commands. */
 export type Presence = "steerable" | "watched" | "closed";

@@ -217,3 +217,22 @@ test("one connection follows a session from process to process, with its tasks, 
   await shows(".task").toMatch(/memory\s+dream\s+·\s+reading session 1 of 1/);
   expect(streams).toEqual([]);
 });
+
+test("a large graph opens legibly at its first node, and can be fitted whole", async () => {
+  const leaves = Array.from({ length: 80 }, (_, at) => [`leaf${at}`, { needs: "plan", prompt: "leaf" }]);
+  const started = await flow({ nodes: { plan: { prompt: "plan" }, ...Object.fromEntries(leaves) } }, () => "Done.");
+  await started.run();
+  const { page, press, shows } = await open(started.places, `#session=${started.session.id}`);
+  const box = (name) => page.getByTitle(`${name}: completed`).boundingBox();
+  const isInSight = async (name) => {
+    const [node, frame] = [await box(name), await page.locator(".graph").boundingBox()];
+    return node.y >= frame.y && node.y + node.height <= frame.y + frame.height;
+  };
+  expect((await box("plan")).height).toBeGreaterThan(15);
+  await expect.poll(() => isInSight("plan")).toBe(true);
+  await press("Fit");
+  await expect.poll(async () => [await isInSight("leaf0"), await isInSight("leaf79")]).toEqual([true, true]);
+
+  await press(/^spend/i);
+  await shows(".spend .aside").toMatch(/ of 10M$/);
+});

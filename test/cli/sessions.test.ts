@@ -41,7 +41,7 @@ test("another process can look at a live session, and can't write to it", async 
     cli("rm", "last"),
   ]);
   expect(tree.stdout).toMatch(/Status +running, open in another process/);
-  expect(tree.stdout).toMatch(/└─ a +explorer +running \(thinking\) +\d+ tokens/);
+  expect(tree.stdout).toMatch(/└ a +explorer +running \(thinking\) +\d+ tokens/);
   expect(agent.stdout).toMatch(/Model +compatible\/m\nTools +read, grep, find\nSpend +1 request/);
   expect(agent.stdout).toMatch(/\[system prompt].*\[task from \/root]\n {2}Job of a.*\[calls read].*\[read failed]/s);
   expect(unknown).toMatchObject({ code: 2, stderr: expect.stringContaining("The agents are: /root, /root/a") });

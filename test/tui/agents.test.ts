@@ -20,7 +20,7 @@ test("children are read, messaged, interrupted and stopped one by one, and are t
   press("C-b");
   await shows("● Root goes on");
   press("Escape");
-  await shows(/■ Interrupted.*3 running/s);
+  await shows(/‖ Interrupted.*3 running/s);
 
   press("Tab", "Down");
   await shows(/Job of a\n\n● Words of \/root\/a/);

@@ -40,7 +40,7 @@ test("a conversation streams Markdown and diffs, and takes pastes, steering and 
   tmux("resize-window", "-x", "40", "-y", "20");
   await shows(/^─{39}\n❯ Type to steer it\n─{39}\n {2}1 running.*\n$/m);
   press("Escape");
-  await shows(/end\n\n■ Interrupted/);
+  await shows(/end\n\n‖ Interrupted/);
   press("Up");
   await shows("─\n❯ Use three\n─");
   press("C-c");
@@ -58,6 +58,9 @@ test("old messages page in from the journal, and commands work with no colour", 
     [],
     { files, env: { NO_COLOR: "1" } },
   );
+  say("/compact");
+  await shows("There is nothing to compact yet.");
+  press("C-c");
   say("Read them");
   await shows("All read.");
   expect(screen("-e")).not.toContain("\x1b[");
@@ -77,6 +80,9 @@ test("old messages page in from the journal, and commands work with no colour", 
   await shows("The model is compatible/other.");
   say("/compact");
   await shows(/now a summary.*idle/s);
+  say("/compact");
+  await shows("only a summary already");
+  press("C-c");
   say("Again");
   await shows(/❯ Again\n\n● All read/);
   expect(requestsOf("/root").at(-1)).toMatchObject({ model: "other", text: expect.stringContaining("SUMMARY") });
@@ -97,4 +103,33 @@ test("an agent that is rate-limited says so, and doesn't seem to think", async (
   say("Go");
   await shows(/retrying: .*rate-limited.*Esc interrupts/);
   await leave();
+});
+
+test("a command's output shows while it runs, in the foreground and in the background", async () => {
+  const command = "echo step $((1 + 1)); echo step $((1 + 2)); sleep 50";
+  const { shows, say, press, leave } = await open({ "/root": [[call("bash", { command })], "Waiting."] }, [
+    "--permissions",
+    "full",
+  ]);
+  say("Go");
+  await shows(/Esc interrupts\n {2}└ step 2\n {4}step 3\n/);
+  press("C-b");
+  await shows(/In the background.*\n.* b\w+ echo step.* step 3 /);
+  await leave();
+});
+
+test("Ctrl-Z gives the terminal back to the shell, and the UI returns as it was", async () => {
+  const shell = 'set -m; "$@"; read -p "In the shell: " word; echo "Read $word"; fg; echo "exit $?"; sleep 60';
+  const { shows, say, press, tmux, leave } = await open(() => "Hello.", [], { shell });
+  const modes = () => tmux("display", "-p", "#{alternate_on} #{mouse_any_flag}").trim();
+  press("Half a", "C-z");
+  await shows(/Covey is paused.*In the shell:/s);
+  expect(modes()).toBe("0 0");
+  say("this");
+  await shows(/^Covey .*❯ Half a\n/s);
+  expect(modes()).toBe("1 1");
+  say(" thought");
+  await shows("❯ Half a thought\n\n● Hello.");
+  await leave();
+  await shows("Read this");
 });

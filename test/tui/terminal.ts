@@ -12,14 +12,21 @@ const PATIENCE = { timeout: 40_000, interval: 40 };
 export async function open(
   script,
   args = [],
-  { files = {}, env: more = {}, rows = 30, columns = 80, at = scratch(files) } = {},
+  {
+    files = {},
+    env: more = {},
+    rows = 30,
+    columns = 80,
+    at = scratch(files),
+    shell = '"$@"; echo "exit $?"; sleep 60',
+  } = {},
 ) {
   const { places, server, cli } = await serve(script, at);
   const { cwd } = places;
   const env = { ...places.env, ...CACHED, ...more, NODE_ENV: "production" };
   const tmux = (...words) =>
     execFileSync("tmux", ["-u", "-S", join(env.HOME, "tmux"), ...words], { cwd, env, encoding: "utf8" });
-  const covey = ["bash", "-c", '"$@"; echo "exit $?"; sleep 60', "bash", process.execPath, MAIN];
+  const covey = ["bash", "-c", shell, "bash", process.execPath, MAIN];
   tmux("-f", "/dev/null", "new-session", "-d", "-x", `${columns}`, "-y", `${rows}`, ...covey, ...args);
   onTestFinished(() => void tmux("kill-server"));
 

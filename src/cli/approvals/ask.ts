@@ -1,20 +1,22 @@
 import { createInterface } from "node:readline/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { changeOf } from "../../core/change.ts";
+import { type ApprovalText, approvalText, FEEDBACK } from "../../core/display/calls.ts";
 import type { Decision } from "../../core/events.ts";
-import { brief } from "../../core/text.ts";
+import { indent } from "../../core/text.ts";
 import type { Question } from "../../tree/approvals.ts";
-import { indent, SIGN_STYLES } from "../format.ts";
 import { tell } from "../output.ts";
+import { SIGN_STYLES } from "../style.ts";
 
 /** Keys pressed before a question could be read are not its answer. */
 const DEAF_MS = 250;
 
 /** Gives nothing if the question was withdrawn. */
 export async function ask(question: Question): Promise<Decision | undefined> {
-  const { signal, rules } = question;
+  const { signal } = question;
   if (signal.aborted) return undefined;
-  await dropTypeAhead(signal, () => describe(question));
+  const text = approvalText(question, question.input);
+  const canGrant = text.choices.some(({ verdict }) => verdict === "session");
+  await dropTypeAhead(signal, () => describe(text));
 
   const closed = new AbortController();
   const terminal = createInterface({ input: process.stdin, output: process.stderr, historySize: 0 });
@@ -23,12 +25,12 @@ export async function ask(question: Question): Promise<Decision | undefined> {
   const read = (prompt: string) => terminal.question(prompt, { signal: AbortSignal.any([signal, closed.signal]) });
   try {
     for (;;) {
-      const typed = await read(`Allow it? [y] once, ${rules.length > 0 ? "[s] for the session, " : ""}[n] no: `);
+      const typed = await read(`Allow it? [y] once, ${canGrant ? "[s] for the session, " : ""}[n] no: `);
       const answer = typed.trim().toLowerCase();
       if (/^(y|yes|once)$/.test(answer)) return { verdict: "once" };
-      if (/^(s|session)$/.test(answer) && rules.length > 0) return { verdict: "session" };
+      if (/^(s|session)$/.test(answer) && canGrant) return { verdict: "session" };
       if (/^no?$/.test(answer)) {
-        return { verdict: "deny", reason: (await read("Tell the agent why (optional): ")).trim() || undefined };
+        return { verdict: "deny", reason: (await read(`${FEEDBACK}: `)).trim() || undefined };
       }
     }
   } catch (error) {
@@ -41,19 +43,11 @@ export async function ask(question: Question): Promise<Decision | undefined> {
   }
 }
 
-function describe({ agent, tool, subject, reason, rules, input, recommendation, evidence = [] }: Question): void {
-  tell(`\n${agent} asks to use ${tool}:`, "bold");
+function describe({ title, subject, change, notes }: ApprovalText): void {
+  tell(`\n${title}:`, "bold");
   tell(indent(subject));
-  const { url, replace_all } = Object(input);
-  if (tool === "web_fetch" && url) tell(indent(String(url)));
-  const change = changeOf(tool, input);
-  for (const { sign, text } of change ?? []) tell(`  ${sign} ${text}`, SIGN_STYLES[sign]);
-  if (change && replace_all) tell("  In every place.");
-  tell(reason);
-  if (recommendation) tell(`It recommends: ${recommendation}`);
-  for (const each of evidence) tell(`• ${each}`);
-  if (rules.length > 0)
-    tell(`A yes for the session allows: ${rules.map((rule) => brief(rule, 160)).join(", ")}`, "dim");
+  for (const { sign, text } of change) tell(`  ${sign} ${text}`, SIGN_STYLES[sign]);
+  for (const note of notes) tell(note);
 }
 
 async function dropTypeAhead(signal: AbortSignal, meanwhile: () => void): Promise<void> {

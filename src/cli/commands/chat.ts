@@ -13,7 +13,7 @@ import { openPanes } from "../../tui/panes.ts";
 import { checkTerminal } from "../../tui/screen.ts";
 import { type Next, Ui } from "../../tui/ui.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
-import { counted, usageOf } from "../format.ts";
+import { summaryOf, warningsOf } from "../outcome.ts";
 import { tell } from "../output.ts";
 
 type Flags = RunFlags & { resume?: string; panes?: boolean };
@@ -37,9 +37,7 @@ export async function chat(flags: Flags): Promise<void> {
 }
 
 async function converse(own: Session, { panes }: Flags): Promise<Next | undefined> {
-  const faults = own.diagnostics.length;
-  const more = faults > 0 ? [`${counted(faults, "problem")} in role or skill files. See \`covey roles\`.`] : [];
-  using ui = new Ui(steer(own), { own, warnings: [...own.warnings, ...more] });
+  using ui = new Ui(steer(own), { own, warnings: warningsOf(own) });
   using _panes = panes ? openPanes(ui.session, (text) => ui.tell(text, "red")) : undefined;
   const dream = () => own.settings.dream && isQuiet(own.state) && own.dream().catch(() => {});
   using _dreams = setInterval(dream, BETWEEN_LOOKS);
@@ -54,6 +52,6 @@ async function part(session: Session): Promise<void> {
     await removeSession(id);
     return;
   }
-  tell(`Session ${id}: ${counted(state.agents.size, "agent")}, ${usageOf(usage)}`, "dim");
+  tell(summaryOf(session, usage), "dim");
   tell(`${isQuiet(state) ? "" : "Unfinished work is saved. "}To go on: covey --resume ${id}`, "bold");
 }

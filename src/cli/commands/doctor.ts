@@ -5,6 +5,7 @@ import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { systemClock } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
+import { counted } from "../../core/text.ts";
 import { KEY_VARIABLES } from "../../models/catalog.ts";
 import { connect } from "../../models/http.ts";
 import { checkRoot } from "../../session/casting/root.ts";
@@ -14,7 +15,6 @@ import { homeOf, sessionFolders } from "../../session/stored.ts";
 import { createShell } from "../../workspace/shell/shell.ts";
 import { EXIT } from "../exit.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
-import { counted } from "../format.ts";
 import { oneLine, print } from "../output.ts";
 
 /** With `warn`, Covey runs but can't do everything. */

@@ -1,7 +1,7 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import { counted } from "../../core/text.ts";
 import { dream as dreamOn } from "../../session/features/dream.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
-import { counted } from "../format.ts";
 import { print, tell, tellWarning } from "../output.ts";
 
 export async function dream({

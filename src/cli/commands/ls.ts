@@ -1,8 +1,9 @@
-import { brief } from "../../core/text.ts";
+import { ageOf, spendOf } from "../../core/display/figures.ts";
+import { type SessionRow, sessionStanding } from "../../core/display/session.ts";
+import { brief, table } from "../../core/text.ts";
 import { sessionFolders } from "../../session/stored.ts";
-import { spendOf, table } from "../format.ts";
 import { print, tell } from "../output.ts";
-import { ageOf, describeSession, type Row, shortPath } from "../sessions.ts";
+import { describeSession, shortPath } from "../sessions.ts";
 
 export function ls({ json }: { json?: boolean }): void {
   const rows = sessionFolders().map(describeSession);
@@ -11,8 +12,7 @@ export function ls({ json }: { json?: boolean }): void {
   else print(table([["SESSION", "STATUS", "AGE", "SPEND", "WORKSPACE", "PROMPT"], ...rows.map(cellsOf)]).join("\n"));
 }
 
-function cellsOf(row: Row): string[] {
-  const { id, status, usage, cwd = "", prompt = "", error } = row;
+function cellsOf({ id, status, updated, usage, cwd = "", prompt = "", error }: SessionRow): string[] {
   const last = error ? `\`covey show ${id}\` says why` : brief(prompt, 50);
-  return [id, status, ageOf(row), usage ? spendOf(usage) : "", brief(shortPath(cwd), 200), last];
+  return [id, sessionStanding(status), ageOf(updated), usage ? spendOf(usage) : "", brief(shortPath(cwd), 200), last];
 }

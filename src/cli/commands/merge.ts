@@ -1,8 +1,8 @@
+import { indent } from "../../core/text.ts";
 import { openSession } from "../../session/open.ts";
 import { findAgent } from "../../tree/registry.ts";
 import { EXIT, tellError } from "../exit.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
-import { indent } from "../format.ts";
 import { print, tell } from "../output.ts";
 
 export async function merge(resume: string, target: string, flags: RunFlags & { undo?: boolean }): Promise<void> {

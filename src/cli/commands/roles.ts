@@ -1,8 +1,7 @@
-import { brief } from "../../core/text.ts";
+import { brief, indent } from "../../core/text.ts";
 import { gather } from "../../session/setup/setup.ts";
 import { codingTools } from "../../tools/coding/index.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
-import { indent } from "../format.ts";
 import { print, tellWarning } from "../output.ts";
 
 export async function roles(flags: RunFlags): Promise<void> {

@@ -1,13 +1,14 @@
-import { posix } from "node:path";
+import { agentsOf, conditionOf, nameOf, placeOf, twigOf } from "../../core/display/agents.ts";
+import { compact, spendOf, usageOf } from "../../core/display/figures.ts";
+import { sessionStanding, sessionStatusOf } from "../../core/display/session.ts";
 import { ROOT } from "../../core/paths.ts";
 import type { Agent } from "../../core/state.ts";
-import { brief } from "../../core/text.ts";
+import { brief, table } from "../../core/text.ts";
 import { markdownOf } from "../../memory/facts.ts";
 import { recall } from "../../memory/recall.ts";
 import { secretFilter } from "../../memory/secrets.ts";
 import { readSession, type StoredSession } from "../../session/stored.ts";
 import { findAgent } from "../../tree/registry.ts";
-import { conditionOf, placeOf, sessionStatusOf, spendOf, table, usageOf } from "../format.ts";
 import { print, printEach } from "../output.ts";
 import { transcriptOf } from "../transcript.ts";
 
@@ -27,32 +28,23 @@ function* treeOf(session: StoredSession): Generator<string> {
   const root = findAgent(state, ROOT);
   yield* table([
     ["Session", id],
-    ["Status", sessionStatusOf(state) + (live ? ", open in another process" : "")],
+    ["Status", sessionStanding(sessionStatusOf(state)) + (live ? ", open in another process" : "")],
     ...(state.suspended ? [["", `${state.suspended.message} \`covey resume ${id}\` goes on.`]] : []),
     ["Workspace", state.opened?.cwd ?? ""],
     ["Model", root.spec.model],
     ["Spend", usageOf(root.subtree.usage)],
   ]);
   yield "";
-  yield* table([["AGENT", "ROLE", "STATUS", "OWN SPEND"], ...rowsOf(session, root, "/", "")]);
+  yield* table([["AGENT", "ROLE", "STATUS", "OWN SPEND"], ...agentsOf(state).map((agent) => rowOf(session, agent))]);
   for (const task of state.runningTasks) yield `Task ${task.id} of ${task.owner}: ${brief(task.description)}`;
   yield `\n\`covey show ${id} PATH\` prints an agent's transcript.`;
 }
 
-function* rowsOf(session: StoredSession, agent: Agent, twig: string, trunk: string): Generator<string[]> {
-  const { path, spec, own, children } = agent;
+function rowOf(session: StoredSession, agent: Agent): string[] {
+  const { spec, own } = agent;
+  const role = [spec.role, placeOf(spec)].filter(Boolean).join(", ");
   const condition = conditionOf(agent, session.state);
-  yield [
-    twig + posix.basename(path),
-    [spec.role, placeOf(spec)].filter(Boolean).join(", "),
-    condition,
-    spendOf(own.usage),
-    remarkOn(session, agent),
-  ];
-  for (const child of children) {
-    const [fork, below] = child === children.at(-1) ? ["└─ ", "   "] : ["├─ ", "│  "];
-    yield* rowsOf(session, child, trunk + fork, trunk + below);
-  }
+  return [twigOf(agent) + nameOf(agent), role, condition, spendOf(own.usage), remarkOn(session, agent)];
 }
 
 /** What its last result leaves for the user to see to. */
@@ -75,7 +67,7 @@ function* portraitOf(session: StoredSession, agent: Agent): Generator<string> {
     Worktree: spec.worktree?.folder,
     Spend: usageOf(own.usage),
     Subtree: children.length > 0 && usageOf(subtree.usage),
-    Budget: spec.budget !== undefined && `${subtree.tokens} of ${spec.budget} tokens used`,
+    Budget: spec.budget !== undefined && `${compact(subtree.tokens)} of ${compact(spec.budget)} tokens used`,
   };
   yield* table(Object.entries(facts).flatMap(([name, fact]) => (fact ? [[name, fact]] : [])));
   yield* transcriptOf(session, agent, system);

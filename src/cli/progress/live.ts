@@ -1,8 +1,9 @@
 /** The agents at work, redrawn in place. It stays away while a question waits for its answer. */
-import { brief } from "../../core/text.ts";
+import { doingOf, openApprovals, placeOf } from "../../core/display/agents.ts";
+import { durationOf, spendOf } from "../../core/display/figures.ts";
+import { brief, table } from "../../core/text.ts";
 import type { Session } from "../../session/api/session.ts";
-import { doingOf, durationOf, placeOf, spendOf, spinnerFrame, table } from "../format.ts";
-import { paint } from "../output.ts";
+import { paint, spinnerFrame } from "../style.ts";
 
 const REDRAW_MS = 125;
 const MOST_AGENTS = 10;
@@ -39,7 +40,7 @@ export class LiveView implements Disposable {
   }
 
   redraw(): void {
-    if (this.#session.approvals().length > 0) this.makeWay();
+    if (openApprovals(this.#session.state).length > 0) this.makeWay();
     else {
       this.#isAway = false;
       this.#draw(this.#lines());

@@ -1,11 +1,12 @@
 /** The events that are worth a line of their own. */
+import { traitsOf } from "../../core/display/agents.ts";
+import { durationOf, spendOf } from "../../core/display/figures.ts";
+import { resultStanding } from "../../core/display/standing.ts";
 import type { Event } from "../../core/events.ts";
 import { ROOT } from "../../core/paths.ts";
 import type { State } from "../../core/state.ts";
-import { brief } from "../../core/text.ts";
-import { flowProgress } from "../flow-progress.ts";
-import { counted, durationOf, STATUS_STYLES, spendOf, traitsOf } from "../format.ts";
-import type { Style } from "../output.ts";
+import { brief, counted } from "../../core/text.ts";
+import { type Style, styleOf } from "../style.ts";
 
 export interface News {
   text: string;
@@ -14,6 +15,10 @@ export interface News {
 
 /** Long enough for a refusal to name the flag that would allow it. */
 const LONGEST_REASON = 400;
+
+/** The most lines for nodes that went well, however large the workflow. */
+const MOST_NODES = 200;
+const BAR_WIDTH = 20;
 
 export function followNews(state: State): (event: Event) => News | undefined {
   // By agent. A fault is news once it is retried, since otherwise a result reports it; and only the first time.
@@ -40,12 +45,15 @@ function newsOf(event: Event, state: State): News | undefined {
     case "agent_result": {
       const agent = state.agents.get(event.agent);
       if (!agent?.parent) return undefined;
-      const { status, stop_reason, error, duration_ms, branch, merged } = event;
-      const how = ["done", "error", status].includes(stop_reason) ? status : `${status} (${stop_reason})`;
+      const { stop_reason, error, duration_ms, branch, merged } = event;
+      const standing = resultStanding(stop_reason);
+      const how = ["done", "error", standing].includes(stop_reason) ? standing : `${standing} (${stop_reason})`;
       const kept = branch && !merged ? `, kept on ${branch}` : "";
       const why = error ? `: ${brief(error, LONGEST_REASON)}` : "";
-      const style = event.partial ? "yellow" : STATUS_STYLES[status];
-      return line(`${how} in ${durationOf(duration_ms)}, ${spendOf(agent.subtree.usage)}${kept}${why}`, style);
+      return line(
+        `${how} in ${durationOf(duration_ms)}, ${spendOf(agent.subtree.usage)}${kept}${why}`,
+        styleOf(standing),
+      );
     }
     case "tool_finished":
       return event.failed
@@ -54,12 +62,23 @@ function newsOf(event: Event, state: State): News | undefined {
     case "mail":
       return event.rejects ? line(`was sent back: ${brief(event.body, LONGEST_REASON)}`, "yellow") : undefined;
     case "merged":
-      return line(`merged ${event.child}: ${counted(event.files.length, "file")}`);
+      return line(
+        `${event.undone ? "took back the merge of" : "merged"} ${event.child}: ${counted(event.files.length, "file")}`,
+      );
     case "epoch":
       return event.body ? line("compacted its history", "dim") : undefined;
-    default: {
-      const text = flowProgress(event);
-      return text ? { text } : undefined;
-    }
+    case "node_ended":
+      return nodeNews(event);
+    default:
+      return undefined;
   }
+}
+
+function nodeNews({ node, status, progress }: Event<"node_ended">): News | undefined {
+  if (!progress) return undefined;
+  const [ended, total] = progress;
+  const isRoutine = status === "completed" || status === "skipped";
+  if (isRoutine && ended < total && ended % Math.ceil(total / MOST_NODES) !== 0) return undefined;
+  const bar = "#".repeat(Math.floor((ended / total) * BAR_WIDTH)).padEnd(BAR_WIDTH, "-");
+  return { text: `[${bar}] ${ended}/${total} ${node} ${status}`, style: isRoutine ? undefined : styleOf(status) };
 }

@@ -1,7 +1,9 @@
+import { askingOf } from "../../core/display/agents.ts";
 import { brief } from "../../core/text.ts";
 import type { Session } from "../../session/api/session.ts";
 import { canAskHere } from "../approvals/approver.ts";
-import { paint, tell } from "../output.ts";
+import { tell } from "../output.ts";
+import { paint } from "../style.ts";
 import { LiveView } from "./live.ts";
 import { followNews } from "./news.ts";
 
@@ -14,7 +16,7 @@ export function showProgress(session: Session): Disposable {
     if (event.type === "delta") return;
     if (event.type === "approval_requested") {
       view?.makeWay();
-      const question = `${event.agent} asks to use ${event.tool}: ${brief(event.subject)}`;
+      const question = `${askingOf(event)}: ${brief(event.subject)}`;
       if (!canAskHere()) tell(`${question}. Answer in the dashboard or with \`covey attach ${session.id}\`.`, "yellow");
     }
     if (event.type === "approval_decided") view?.redraw();

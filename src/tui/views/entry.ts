@@ -1,13 +1,14 @@
 /** One entry of a transcript. */
 import stringWidth from "string-width";
-import { counted } from "../../cli/format.ts";
-import { changeOf } from "../../core/change.ts";
-import type { StopReason } from "../../core/result.ts";
-import { beginning, brief } from "../../core/text.ts";
+import { styleOf } from "../../cli/style.ts";
+import type { Line } from "../../core/change.ts";
+import { callStanding, diffOf, subjectOf } from "../../core/display/calls.ts";
+import { captionOf, endingOf, troubleOf } from "../../core/display/remarks.ts";
+import { LOOKS, resultStanding } from "../../core/display/standing.ts";
+import { beginning, brief, counted } from "../../core/text.ts";
 import type { Entry } from "../../core/transcript.ts";
-import { changeCounts, changeRows } from "./change.ts";
 import { markdown } from "./markdown.ts";
-import { beside, clip, dim, hang, type Tone, tint, wrap } from "./text.ts";
+import { beside, changeRows, clip, dim, glyphOf, hang, tint, wrap } from "./text.ts";
 
 export interface Look {
   width: number;
@@ -20,14 +21,6 @@ const GLIMPSE = { output: 3, mail: 4, change: 14, prompt: 20 };
 
 /** Their output is the model's business, and its length says enough. */
 const LOOKUPS = ["read", "grep", "find", "web_fetch"];
-
-const ENDINGS: Partial<Record<StopReason, string>> = {
-  interrupted: "Interrupted",
-  stopped: "Stopped",
-  max_steps: "It reached its limit of steps (--max-steps). Send a message to go on.",
-  truncated: "The answer was cut off at the model's output limit.",
-  budget_exceeded: "Its budget ran out.",
-};
 
 export function answerRows(text: string, width: number, most?: number): string[] {
   return beside("● ", markdown(text, width - 2, most));
@@ -49,42 +42,45 @@ export function entryRows(entry: Entry, look: Look): string[] {
     case "call":
       return callRows(entry, look);
     case "failure":
-      return hang(tint("! ", "yellow"), tint(`A request failed: ${entry.text}`, "yellow"), width);
+      return hang(tint("! ", "yellow"), tint(`${captionOf(entry)}: ${entry.text}`, "yellow"), width);
     case "compaction":
-      return [dim("≡ The history above is now a summary."), ...(whole ? hang("  ", dim(entry.text), width) : [])];
+      return [dim(`≡ ${captionOf(entry)}`), ...(whole ? hang("  ", dim(entry.text), width) : [])];
     case "persona":
-      return [dim(`≡ From here on: ${entry.model}, in the role ${entry.role}.`)];
+      return [dim(`≡ ${captionOf(entry)}`)];
     case "result": {
-      const { stop_reason, status, error } = entry;
-      const [glyph, tone]: [string, Tone] = status === "errored" ? ["✗ ", "red"] : ["■ ", "yellow"];
-      const text = error ?? ENDINGS[stop_reason] ?? `It ended with ${stop_reason}.`;
-      return stop_reason === "done" ? [] : hang(tint(glyph, tone), tint(text, tone), width);
+      const standing = resultStanding(entry.stop_reason);
+      const style = styleOf(standing);
+      return standing === "completed" ? [] : hang(`${glyphOf(standing)} `, tint(endingOf(entry), style), width);
     }
   }
 }
 
-function mailRows({ from, label, status, text }: Entry<"mail">, look: Look): string[] {
-  const isWell = status === undefined || status === "done" || status === "completed";
-  const note = isWell ? dim(label) : tint(`${label}: ${status}`, "yellow");
+function mailRows(mail: Entry<"mail">, look: Look): string[] {
+  const { from, label, text } = mail;
+  const trouble = troubleOf(mail);
+  const note = trouble ? tint(`${label}: ${trouble}`, "yellow") : dim(label);
   const rows = markdown(look.whole ? text : beginning(text, look.width * GLIMPSE.prompt), look.width - 4);
   const most = label === "task" ? GLIMPSE.prompt : GLIMPSE.mail;
   const body = glimpse(look.whole ? rows : rows.filter(Boolean), most, look, (shown) => shown);
   return [`${tint(`◀ ${from}`, "magenta")} ${note}`, ...body.map((row) => `  ${dim("│")} ${row}`)];
 }
 
-function callRows({ tool, input, subject, approval, mail, output }: Entry<"call">, look: Look): string[] {
+function callRows(call: Entry<"call">, look: Look): string[] {
+  const { tool, input, mail, output } = call;
   const { width, whole } = look;
-  const tone = output ? (output.failed ? "red" : "green") : approval && !approval.decision ? "yellow" : "cyan";
-  const marker = tint(`${{ red: "✗", green: "✓", yellow: "?", cyan: "○" }[tone]} `, tone);
-  const { command, path, message } = Object(input);
-  const named = String(command ?? subject ?? path ?? "");
+  const standing = callStanding(call);
+  const isDone = standing === "completed";
+  // These rows are drawn once, so they can't have a spinner.
+  const marker = tint(`${standing === "running" ? "○" : LOOKS[standing].glyph} `, styleOf(standing));
+  const { message } = Object(input);
+  const named = subjectOf(call);
   const said = typeof message === "string" && brief(message) !== named ? message : "";
   const part = (text: string) => (whole ? text : brief(text, width));
   const title = `${tint(tool, "bold")} ${tint(part(named))} ${dim(part(said))}`.trimEnd();
   const head = (note = "") =>
     whole ? hang(marker, title + note, width) : [clip(marker + title, width - stringWidth(note)) + note];
 
-  const change = tone === "green" && changeOf(tool, input);
+  const change = isDone && diffOf(tool, input);
   if (change) {
     const rows = glimpse(change, GLIMPSE.change, look, (shown) => changeRows(shown, width - 2));
     return [...head(` ${changeCounts(change)}`), ...beside("  ", rows)];
@@ -94,11 +90,16 @@ function callRows({ tool, input, subject, approval, mail, output }: Entry<"call"
     return [...head(), ...beside("  ", rows)];
   }
   const lines = output?.text.trim() ? output.text.trimEnd().split(/\r?\n/) : [];
-  if (tone === "green" && !whole) {
+  if (isDone && !whole) {
     if (LOOKUPS.includes(tool)) return head(dim(` ${counted(lines.length, "line")}`));
     if (said && lines.length === 1) return head();
   }
-  return [...head(), ...beside(dim("  └ "), outputRows(lines, tone === "red", { whole, width: width - 4 }))];
+  return [...head(), ...beside(dim("  └ "), outputRows(lines, standing === "failed", { whole, width: width - 4 }))];
+}
+
+function changeCounts(lines: Line[]): string {
+  const count = (wanted: Line["sign"]) => lines.filter(({ sign }) => sign === wanted).length;
+  return dim(`+${count("+")} -${count("-")}`);
 }
 
 /** The end of it, where a command says how it went. */
@@ -111,7 +112,7 @@ function outputRows(lines: string[], failed: boolean, { width, whole }: Look): s
   return hidden > 0 ? [dim(`… ${hidden} more lines with Ctrl-O`), ...rows] : rows;
 }
 
-function glimpse<Line>(lines: Line[], most: number, { whole }: Look, draw: (lines: Line[]) => string[]): string[] {
+function glimpse<Item>(lines: Item[], most: number, { whole }: Look, draw: (lines: Item[]) => string[]): string[] {
   if (whole || lines.length <= most + 1) return draw(lines);
   return [...draw(lines.slice(0, most)), dim("… more with Ctrl-O")];
 }

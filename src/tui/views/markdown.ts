@@ -1,6 +1,7 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import stringWidth from "string-width";
-import { beside, dim, grid, hang, rule, type Tone, tint, wrap } from "./text.ts";
+import type { Style } from "../../cli/style.ts";
+import { beside, dim, grid, hang, rule, tint, wrap } from "./text.ts";
 
 /** With `most`, only the blocks that the last so many rows need are drawn, which keeps a long stream cheap. */
 export function markdown(source: string, width: number, most?: number): string[] {
@@ -44,7 +45,7 @@ function block(token: MarkedToken, width: number, most: number): string[] {
       return token.text
         .split("\n")
         .slice(-most)
-        .flatMap((line) => hang("  ", tint(line, codeTone(line, token.lang)), width, { trim: false }));
+        .flatMap((line) => hang("  ", tint(line, codeStyle(line, token.lang)), width, { trim: false }));
     case "blockquote":
       return blocks(token.tokens, width - 2).map((row) => dim("│ ") + row);
     case "list":
@@ -55,7 +56,7 @@ function block(token: MarkedToken, width: number, most: number): string[] {
           beside(dim(marker), blocks(item.tokens, width - marker.length, { tight: true })),
         );
     case "table": {
-      const cells = (row: Tokens.TableCell[], tones: Tone[]) => row.map(({ tokens }) => inline(tokens, tones));
+      const cells = (row: Tokens.TableCell[], styles: Style[]) => row.map(({ tokens }) => inline(tokens, styles));
       const [head = [], ...body] = grid(
         [cells(token.header, ["bold"]), ...token.rows.map((row) => cells(row, []))],
         width,
@@ -74,29 +75,30 @@ function markerOf({ ordered, start }: Tokens.List, { task, checked }: Tokens.Lis
   return ordered ? `${Number(start) + at}. ` : "• ";
 }
 
-function codeTone(line: string, language?: string): Tone {
+function codeStyle(line: string, language?: string): Style {
   if (language !== "diff") return "yellow";
   return line.startsWith("+") ? "green" : line.startsWith("-") ? "red" : "dim";
 }
 
 const EMPHASES = { strong: "bold", em: "italic", del: "strikethrough" } as const;
 
-function inline(tokens: Token[], tones: Tone[]): string {
-  return tokens.map((token) => span(token as MarkedToken, tones)).join("");
+function inline(tokens: Token[], styles: Style[]): string {
+  return tokens.map((token) => span(token as MarkedToken, styles)).join("");
 }
 
-function span(token: MarkedToken, tones: Tone[]): string {
+function span(token: MarkedToken, styles: Style[]): string {
   switch (token.type) {
     case "strong":
     case "em":
     case "del":
-      return inline(token.tokens, [...tones, EMPHASES[token.type]]);
+      return inline(token.tokens, [...styles, EMPHASES[token.type]]);
     case "codespan":
-      return tint(token.text, ...tones, "yellow");
+      return tint(token.text, ...styles, "yellow");
     case "link":
       // The address is always in sight, since a label can say anything.
       return (
-        inline(token.tokens, [...tones, "underline"]) + (token.href.endsWith(token.text) ? "" : dim(` (${token.href})`))
+        inline(token.tokens, [...styles, "underline"]) +
+        (token.href.endsWith(token.text) ? "" : dim(` (${token.href})`))
       );
     case "br":
       return "\n";
@@ -104,10 +106,10 @@ function span(token: MarkedToken, tones: Tone[]): string {
       return "";
     case "paragraph":
     case "text":
-      return token.tokens ? inline(token.tokens, tones) : tint(token.text, ...tones);
+      return token.tokens ? inline(token.tokens, styles) : tint(token.text, ...styles);
     case "escape":
-      return tint(token.text, ...tones);
+      return tint(token.text, ...styles);
     default:
-      return tint(token.raw, ...tones);
+      return tint(token.raw, ...styles);
   }
 }

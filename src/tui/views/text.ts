@@ -2,13 +2,13 @@
 import cliTruncate from "cli-truncate";
 import stringWidth from "string-width";
 import wrapAnsi from "wrap-ansi";
-import { paint, type Style } from "../../cli/output.ts";
+import { paint, SIGN_STYLES, type Style, spinnerFrame, styleOf } from "../../cli/style.ts";
+import type { Line } from "../../core/change.ts";
+import { LOOKS, type Standing } from "../../core/display/standing.ts";
 
-export type Tone = Extract<Style, string>;
-
-export function tint(text: string, ...tones: Tone[]): string {
+export function tint(text: string, ...styles: Style[]): string {
   const lines = text.replaceAll("\t", "    ").split(/\r?\n/);
-  return lines.map((line) => paint(line, line && tones.length > 0 ? tones : undefined, process.stdout)).join("\n");
+  return lines.map((line) => paint(line, line && styles.length > 0 ? styles : undefined, process.stdout)).join("\n");
 }
 
 export const dim = (text: string) => tint(text, "dim");
@@ -45,14 +45,26 @@ export function spread(left: string, right: string, width: number): string {
   return `${sized(left, width - stringWidth(right) - 1)} ${right}`;
 }
 
-export function rule(width: number, title = "", tone: Tone = "dim"): string {
-  const start = title ? `${tint("── ", tone)}${clip(title, width - 5)} ` : "";
-  return start + tint("─".repeat(Math.max(0, width - stringWidth(start))), tone);
+export function rule(width: number, title = "", style: Style = "dim"): string {
+  const start = title ? `${tint("── ", style)}${clip(title, width - 5)} ` : "";
+  return start + tint("─".repeat(Math.max(0, width - stringWidth(start))), style);
 }
 
 export function bar(done: number, total: number, width = 20): string {
   const filled = total ? Math.floor((done / total) * width) : 0;
   return tint("█".repeat(filled), "green") + dim("░".repeat(width - filled));
+}
+
+/** What runs has a spinner. */
+export function glyphOf(standing: Standing): string {
+  return tint(standing === "running" ? spinnerFrame() : LOOKS[standing].glyph, styleOf(standing));
+}
+
+export function changeRows(lines: Line[], width: number): string[] {
+  return lines.flatMap(({ sign, text }) => {
+    const style = SIGN_STYLES[sign];
+    return hang(tint(`${sign} `, style), tint(text, style), width, { trim: false });
+  });
 }
 
 /** Rows of cells in aligned columns. Where they are too wide, the widest column gives way and wraps. */

@@ -1,36 +1,16 @@
 /** The agents and the work in the background, one row each. */
-import { posix } from "node:path";
 import stringWidth from "string-width";
-import {
-  compact,
-  counted,
-  doingOf,
-  durationOf,
-  isAsking,
-  placeOf,
-  STATUS_STYLES,
-  spinnerFrame,
-  TASK_STATUSES,
-  tokensOf,
-} from "../../cli/format.ts";
-import { ROOT } from "../../core/paths.ts";
-import type { Status } from "../../core/result.ts";
-import { type Agent, lineOf, type State, statusOf, subtreeOf, type Task } from "../../core/state.ts";
-import { brief } from "../../core/text.ts";
+import { type Style, styleOf } from "../../cli/style.ts";
+import { agentsOf, doingOf, nameOf, openApprovals, placeOf, twigOf } from "../../core/display/agents.ts";
+import { compact, durationOf, tokensOf } from "../../core/display/figures.ts";
+import { agentStanding, type Standing, taskStanding } from "../../core/display/standing.ts";
+import { type Agent, lineOf, type State, type Task } from "../../core/state.ts";
+import { brief, counted } from "../../core/text.ts";
+import type { WorkflowState } from "../../core/workflow.ts";
 import type { Reader } from "../reader.ts";
-import { around, bar, dim, rule, sized, spread, type Tone, tint } from "./text.ts";
-import { progressOf } from "./workflow.ts";
+import { around, bar, dim, glyphOf, rule, sized, spread, tint } from "./text.ts";
 
 const MOST_TASKS = 3;
-
-const GLYPHS: Record<Status, string> = {
-  pending_init: "○",
-  running: "●",
-  completed: "✓",
-  interrupted: "‖",
-  errored: "✗",
-  shutdown: "■",
-};
 
 export interface TreeLook {
   width: number;
@@ -42,20 +22,6 @@ export interface TreeLook {
   since: number;
 }
 
-export function spinner(): string {
-  return tint(spinnerFrame(), "cyan");
-}
-
-export function glyphOf(status: Status): string {
-  return tint(GLYPHS[status], STATUS_STYLES[status] as Tone);
-}
-
-/** Parents first. */
-export function agentsOf(state: State): Agent[] {
-  const root = state.agents.get(ROOT);
-  return root ? [...subtreeOf(root)] : [];
-}
-
 export function treeRows(state: State, reader: Reader, look: TreeLook): string[] {
   const { width, height, shown, focused } = look;
   const all = agentsOf(state);
@@ -64,16 +30,21 @@ export function treeRows(state: State, reader: Reader, look: TreeLook): string[]
   if (room < 1 || (all.length < 2 && tasks.length === 0)) return [];
   const at = all.findIndex(({ path }) => path === shown);
   const agents = focused ? around(all, at, room) : foremost(all, state, look, room);
-  const names = agents.map((agent) => nameOf(agent, agents, agent.path === shown && agent.parent !== undefined));
+  const names = agents.map((agent) => labelOf(agent, agents, agent.path === shown && agent.parent !== undefined));
   const nameWidth = Math.min(Math.floor(width * 0.4), Math.max(12, ...names.map((name) => stringWidth(name))));
   const rows = agents.map((agent, index) => {
     const isShown = agent.path === shown && (focused || agent.parent !== undefined);
     const name = sized(names[index] ?? "", nameWidth);
-    const [glyph, doing] = conditionOf(agent, state, reader);
+    const standing = agentStanding(agent, state);
+    const doing = remarkOn(agent, standing, state, reader);
     const time =
       !agent.debt && agent.lastResult ? durationOf(reader.result(agent.lastResult).ms) : timeOf(agent, state);
-    const figures = `${compact(tokensOf(agent.own.usage)).padStart(5)} ${time.padStart(5)}`;
-    return spread(`${isShown ? tint("❯", "cyan") : " "} ${glyph} ${name}  ${doing}`, dim(` ${figures}`), width);
+    const figures = `${compact(tokensOf(agent.own.usage)).padStart(5)} ${time.padStart(7)}`;
+    return spread(
+      `${isShown ? tint("❯", "cyan") : " "} ${glyphOf(standing)} ${name}  ${doing}`,
+      dim(` ${figures}`),
+      width,
+    );
   });
   const count =
     agents.length > 0 && agents.length < all.length
@@ -81,26 +52,29 @@ export function treeRows(state: State, reader: Reader, look: TreeLook): string[]
       : counted(all.length, "agent");
   const keys = focused ? " · ↑↓ read · Enter message · i interrupt · x stop · Esc back" : " · Tab to select";
   const title = all.length > 1 ? tint(count, focused ? "cyan" : "dim") + dim(keys) : dim("In the background");
-  return [rule(width, title), ...rows, ...tasks.map((task) => taskRow(task, state, width))];
+  return [rule(width, title), ...rows, ...tasks.map((task) => taskRow(task, state, reader, width))];
 }
 
-export function taskRow(task: Task, state: State, width: number): string {
+export function taskRow(task: Task, state: State, reader: Reader, width: number): string {
   const { id, description, owner, started, ended, pausedMs, status, activity } = task;
   const workflow = state.workflows.get(id);
   // A workflow's bar says the same.
-  const doing = status === "running" && activity && !workflow ? dim(` ${brief(activity, width)}`) : "";
+  const latest = status === "running" && !workflow && (activity ?? reader.tail(id, 1)[0]);
+  const doing = latest ? dim(` ${brief(latest, width)}`) : "";
   const [done, total] = workflow ? progressOf(workflow) : [];
   const progress = total ? `${bar(done ?? 0, total, 12)} ${done}/${total} ` : "";
-  const glyph =
-    status !== "running" ? glyphOf(TASK_STATUSES[status]) : state.suspended ? glyphOf("interrupted") : spinner();
-  const time = durationOf((ended ?? (state.suspended ? state.activeUntil : Date.now())) - started - pausedMs).padStart(
-    5,
-  );
-  return spread(
-    `  ${glyph} ${dim(id)} ${progress}${tint(brief(description, width))}${doing}`,
-    dim(` ${owner} ${time}`),
-    width,
-  );
+  const time = durationOf((ended ?? (state.suspended ? state.activeUntil : Date.now())) - started - pausedMs);
+  const left = `  ${glyphOf(taskStanding(task, state))} ${dim(id)} ${progress}${tint(brief(description, latest ? Math.ceil(width / 3) : width))}${doing}`;
+  return spread(left, dim(` ${owner} ${time.padStart(7)}`), width);
+}
+
+/** As its last node to end reported it. Until then, the total is that of the nodes that have started. */
+export function progressOf({ nodes }: WorkflowState): [ended: number, total: number] {
+  let [seq, progress]: [number, [number, number]] = [0, [0, nodes.size]];
+  for (const event of nodes.values()) {
+    if (event.type === "node_ended" && event.progress && event.seq > seq) [seq, progress] = [event.seq, event.progress];
+  }
+  return progress;
 }
 
 /** How long its present job has taken since it began or was resumed. */
@@ -108,36 +82,29 @@ export function timeOf({ debt }: Agent, state: State): string {
   return debt && !state.suspended ? durationOf(Date.now() - Math.max(debt.time, state.resumedAt)) : "";
 }
 
-/** The last part of its path, on a twig from its parent. */
-function nameOf(agent: Agent, listed: Agent[], isBold: boolean): string {
-  const hasNext = (each: Agent) => listed.findLast(({ parent }) => parent === each.parent) !== each;
-  const [, ...line] = lineOf(agent).reverse();
-  const twigs = line.map((each) => (each === agent ? (hasNext(each) ? "├ " : "└ ") : hasNext(each) ? "│ " : "  "));
-  const tones = [agent.spec.teammate?.colour, isBold && "bold"].filter(Boolean) as Tone[];
+function labelOf(agent: Agent, listed: Agent[], isBold: boolean): string {
+  const twig = twigOf(agent, (each) => listed.findLast(({ parent }) => parent === each.parent) === each);
+  const styles = [agent.spec.teammate?.colour, isBold && "bold"].filter(Boolean) as Style[];
   const place = placeOf(agent.spec);
-  return (
-    dim(twigs.join("")) +
-    tint(agent.parent ? posix.basename(agent.path) : agent.path, ...tones) +
-    dim(place && ` (${place})`)
-  );
+  return dim(twig) + tint(nameOf(agent), ...styles) + dim(place && ` (${place})`);
 }
 
-function conditionOf(agent: Agent, state: State, reader: Reader): [glyph: string, text: string] {
-  const status = statusOf(agent, state);
-  const activity = doingOf(agent, state);
+/** What it is doing, or last said. */
+function remarkOn(agent: Agent, standing: Standing, state: State, reader: Reader): string {
+  const doing = brief(doingOf(agent, state), 200);
   const words = reader.lastWords(agent);
-  if (isAsking(agent, state)) return [tint("?", "yellow", "bold"), tint(brief(activity, 200), "yellow")];
-  if (status === "running" && activity !== "queued") return [spinner(), words ? dim(words) : tint(activity)];
-  if (agent.debt) return [glyphOf(state.suspended ? status : "pending_init"), dim(activity)];
-  const text = activity === "done" ? words : [activity, words].filter(Boolean).join(": ");
-  return [glyphOf(status), tint(text, status === "errored" ? "red" : "dim")];
+  if (standing === "needs approval") return tint(doing, styleOf(standing));
+  if (standing === "running") return words ? dim(words) : tint(doing);
+  if (agent.debt) return dim(doing);
+  const text = standing === "completed" ? words : [doing, words].filter(Boolean).join(": ");
+  return tint(text, standing === "errored" ? "red" : "dim");
 }
 
 /** With their ancestors, in the tree's order. */
 function foremost(all: Agent[], state: State, { shown, since }: TreeLook, room: number): Agent[] {
   const current = all.filter(({ path, debt, lastActive }) => debt || lastActive >= since || path === shown);
   if (!current.some(({ parent }) => parent)) return [];
-  const asking = new Set(state.approvals.values().flatMap(({ agent, decision }) => (decision ? [] : [agent])));
+  const asking = new Set(openApprovals(state).map(({ agent }) => agent));
   const rank = ({ path, debt, begun, lastActive }: Agent) => {
     if (path === shown || asking.has(path)) return path === shown ? 4 : 3;
     // Among those that have ended, the latest.

@@ -1,15 +1,14 @@
 import type { ComponentType } from "react";
-import { compact, priceOf, sessionStatusOf, tokensOf } from "../../cli/format.ts";
+import { compact, dollars, durationOf, percent, tokensOf } from "../../core/display/figures.ts";
+import { isStart, sessionStanding, sessionStatusOf, titleOf, totalOf } from "../../core/display/session.ts";
 import { ROOT } from "../../core/paths.ts";
 import { type Agent, isQuiet, type State, statusOf } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
-import { noUsage } from "../../core/usage.ts";
 import type { Moment } from "./data/moment.ts";
 import { go, useRoute } from "./data/route.ts";
 import { SessionContext, useEvents, useFollowedSession, useSession } from "./data/session.ts";
 import { Empty, Header, Problem } from "./parts/frame.tsx";
-import { Pill, STATUSES } from "./parts/status.tsx";
-import { cachedShare, elapsed } from "./parts/words.ts";
+import { Pill } from "./parts/status.tsx";
 import { AgentPane } from "./views/agent.tsx";
 import { Approvals } from "./views/approvals.tsx";
 import { Board } from "./views/board.tsx";
@@ -88,22 +87,18 @@ function firstToRead(state: State): Agent | undefined {
 function Summary() {
   const { id, heads, moment, now } = useSession();
   const { state } = moment;
-  const start = heads.find(({ type }) => type === "mail" || type === "task_started");
+  const start = heads.find(isStart);
   const [first] = useEvents<"mail" | "task_started">(start ? [start.seq] : []).values();
-  const title = first ? brief(first.type === "mail" ? first.body : first.description, 200) : id;
-  const usage = state.agents.get(ROOT)?.subtree.usage ?? noUsage();
-  const failed = state.agents
-    .values()
-    .filter((agent) => statusOf(agent, state) === "errored")
-    .toArray();
+  const title = first ? titleOf(first) : id;
+  const usage = totalOf(state);
   const figures = {
     agents: state.agents.size,
     "at work": !state.suspended && state.busy.size,
-    failed: failed.length,
+    errored: [...state.agents.values()].filter((agent) => statusOf(agent, state) === "errored").length,
     tokens: compact(tokensOf(usage)),
-    cached: usage.input_tokens > 0 && cachedShare(usage),
-    cost: usage.usd !== undefined && priceOf(usage),
-    elapsed: elapsed(Math.max(0, now - (start?.time ?? now))),
+    cached: usage.input_tokens > 0 && percent(usage.cached_input_tokens, usage.input_tokens),
+    cost: usage.usd !== undefined && dollars(usage.usd),
+    elapsed: durationOf(now - (start?.time ?? now)),
   };
   return (
     <>
@@ -112,7 +107,7 @@ function Summary() {
         <h1>{title}</h1>
         <small>{[id, state.agents.get(ROOT)?.spec.model, state.opened?.cwd].filter(Boolean).join("  ·  ")}</small>
       </div>
-      <Pill look={STATUSES[sessionStatusOf(state)]} />
+      <Pill of={sessionStanding(sessionStatusOf(state))} />
       <dl className="figures">
         {Object.entries(figures).map(
           ([name, figure]) =>

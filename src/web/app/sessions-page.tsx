@@ -1,10 +1,11 @@
 import { useEffect, useState } from "react";
-import { compact, counted, priceOf, roughly, tokensOf } from "../../cli/format.ts";
-import type { Status } from "../../core/result.ts";
+import { ageOf, compact, dollars, tokensOf } from "../../core/display/figures.ts";
+import { type SessionRow, sessionStanding } from "../../core/display/session.ts";
+import { counted } from "../../core/text.ts";
 import type { Listing } from "../messages.ts";
 import { useAnswer } from "./data/server.ts";
 import { Empty, Header, Problem } from "./parts/frame.tsx";
-import { Pill, STATUSES } from "./parts/status.tsx";
+import { Pill } from "./parts/status.tsx";
 
 const PAGE = 30;
 const REFRESH_MS = 5000;
@@ -31,7 +32,7 @@ export function SessionsPage() {
         )}
         <ul>
           {value?.rows.map((row) => (
-            <SessionRow key={row.id} {...row} />
+            <SessionLink key={row.id} {...row} />
           ))}
         </ul>
         {value && value.total > limit && (
@@ -44,19 +45,19 @@ export function SessionsPage() {
   );
 }
 
-function SessionRow({ id, status, prompt, error, cwd, agents, usage, updated }: Listing["rows"][number]) {
+function SessionLink({ id, status, prompt, error, cwd, agents, usage, updated }: SessionRow) {
   return (
     <li>
       <a href={`#session=${id}`}>
-        <Pill look={STATUSES[status as Status] ?? ["bad", status]} />
+        <Pill of={sessionStanding(status)} />
         <span className="what">
           <strong>{prompt ?? error ?? "No work yet"}</strong>
           <small>{[id, cwd].filter(Boolean).join("  ·  ")}</small>
         </span>
         <span>{agents !== undefined && counted(agents, "agent")}</span>
         <span>{usage && `${compact(tokensOf(usage))} tokens`}</span>
-        <span>{usage?.usd !== undefined && priceOf(usage)}</span>
-        <span>{updated && `${roughly(Date.now() - Date.parse(updated))} ago`}</span>
+        <span>{usage?.usd !== undefined && dollars(usage.usd)}</span>
+        <span>{updated && `${ageOf(updated)} ago`}</span>
       </a>
     </li>
   );

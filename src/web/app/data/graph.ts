@@ -1,16 +1,17 @@
 /** A workflow's graph: where its nodes go, and how they stand. */
 import { Graph, layout, type Point } from "@dagrejs/dagre";
+import { agentStanding, nodeStanding, type Standing } from "../../../core/display/standing.ts";
 import type { Event } from "../../../core/events.ts";
 import { sorted } from "../../../core/graph.ts";
 import { type Agent, callKey } from "../../../core/state.ts";
-import type { NodeStatus, WorkflowState } from "../../../core/workflow.ts";
+import type { WorkflowState } from "../../../core/workflow.ts";
 import type { Moment } from "./moment.ts";
 
 export type Plan = Event<"workflow_planned">["body"];
 
 const ROOMY = { width: 148, height: 42, gap: 12 };
 /** One line, for a graph that would be too tall to read. */
-const DENSE = { width: 140, height: 18, gap: 3 };
+const DENSE = { width: 130, height: 18, gap: 3 };
 const MOST_ROOMY_ROWS = 16;
 
 /** An edge counts for each column that it crosses. Past these a layout takes seconds, so the nodes go in a grid. */
@@ -26,8 +27,6 @@ export interface Layout {
   edges: { from: string; to: string; points: Point[] }[];
   hidesEdges?: boolean;
 }
-
-export type Standing = NodeStatus | "pending" | "queued" | "running" | "suspended";
 
 /** A node, or one element of a `for_each`. */
 export interface Unit {
@@ -53,7 +52,7 @@ export function layOut(plan: Plan): Layout {
     rankdir: "LR",
     nodesep: gap,
     edgesep: gap,
-    ranksep: 44,
+    ranksep: isDense ? 24 : 44,
     ranker: "longest-path",
   });
   // The prefix keeps a name such as `constructor` from meaning something to the library, which draws the last on top.
@@ -94,14 +93,14 @@ function grid(plan: Plan, hidesEdges: boolean): Layout {
 }
 
 /** By the name of their node. A node with none is pending. */
-export function unitsOf({ state, nodeCalls }: Moment, { id, nodes, ended }: WorkflowState): Map<string, Unit[]> {
-  const owner = state.tasks.get(id)?.owner ?? "";
-  const units = nodes.values().map((event): Unit => {
+export function unitsOf({ state, nodeCalls }: Moment, workflow: WorkflowState): Map<string, Unit[]> {
+  const owner = state.tasks.get(workflow.id)?.owner ?? "";
+  const units = workflow.nodes.values().map((event): Unit => {
     const name = event.node;
     const agent = state.agentsByCall.get(callKey(owner, nodeCalls.get(callKey(event.workflow, name)) ?? ""));
-    if (event.type === "node_ended") return { name, agent, standing: event.status, ended: event.seq };
-    if (state.suspended || ended) return { name, agent, standing: "suspended" };
-    return { name, agent, standing: agent && !agent.begun ? "queued" : "running" };
+    const standing = nodeStanding(event, workflow, state);
+    if (event.type === "node_ended") return { name, agent, standing, ended: event.seq };
+    return { name, agent, standing: agent?.debt ? agentStanding(agent, state) : standing };
   });
   return Map.groupBy(units, ({ name }) => name.replace(/\[\d+\]$/, ""));
 }
@@ -110,5 +109,5 @@ export function unitsOf({ state, nodeCalls }: Moment, { id, nodes, ended }: Work
 export function standingOf(name: string, units: Unit[] = []): Standing {
   const own = units.find((unit) => unit.name === name);
   if (own || units.length === 0) return own?.standing ?? "pending";
-  return units.some(({ standing }) => standing === "suspended") ? "suspended" : "running";
+  return units.some(({ standing }) => standing === "interrupted") ? "interrupted" : "running";
 }

@@ -1,8 +1,9 @@
 /** What the pages and views share. */
 import { type ReactNode, useState } from "react";
+import { ROOT } from "../../../core/paths.ts";
+import { inert } from "../../../core/text.ts";
 import { go } from "../data/route.ts";
 import { useSession } from "../data/session.ts";
-import { shortName } from "./words.ts";
 
 export function Header({ children }: { children?: ReactNode }) {
   return (
@@ -36,7 +37,7 @@ function ThemeButton() {
 export function Problem({ text }: { text?: string }) {
   return text ? (
     <p className="problem" role="alert">
-      {text}
+      {inert(text)}
     </p>
   ) : null;
 }
@@ -45,13 +46,18 @@ export function Empty({ children }: { children: ReactNode }) {
   return <p className="empty">{children}</p>;
 }
 
+/** A path without the `/root/` that all share. */
+export function shortName(path: string): string {
+  return path === ROOT ? "root" : path.replace(`${ROOT}/`, "");
+}
+
 /** Opens its transcript, if the address is an agent's. */
-export function AgentLink({ path }: { path: string }) {
+export function AgentLink({ path, children = shortName(path) }: { path: string; children?: ReactNode }) {
   const { agents, workflows } = useSession().moment.state;
   if (!agents.has(path)) return <span className="address">{workflows.get(path)?.name ?? path}</span>;
   return (
     <button type="button" className="link" title={path} onClick={() => go({ agent: path })}>
-      {shortName(path)}
+      {children}
     </button>
   );
 }

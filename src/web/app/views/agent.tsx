@@ -1,10 +1,13 @@
 /** The selected agent: its facts, its transcript, and the means to steer it. */
 import { type KeyboardEvent, useState } from "react";
-import { counted, spendOf, traitsOf } from "../../../cli/format.ts";
+import { stoppingOf, traitsOf } from "../../../core/display/agents.ts";
+import { spendOf } from "../../../core/display/figures.ts";
+import { agentStanding } from "../../../core/display/standing.ts";
 import type { Agent } from "../../../core/state.ts";
+import { brief, counted, inert } from "../../../core/text.ts";
 import { useOrders, useSession } from "../data/session.ts";
 import { Problem } from "../parts/frame.tsx";
-import { Glyph, lookOf, Pill } from "../parts/status.tsx";
+import { Glyph, Pill } from "../parts/status.tsx";
 import { TranscriptView } from "./transcript.tsx";
 
 const MOST_TASKS = 5;
@@ -23,13 +26,13 @@ export function AgentPane({ agent }: { agent: Agent }) {
             {[...traitsOf(spec), counted(own.usage.requests, "request"), spendOf(own.usage)].join("  ·  ")}
           </small>
         </div>
-        <Pill look={lookOf(agent, moment.state)} />
+        <Pill of={agentStanding(agent, moment.state)} />
       </header>
       {tasks.map(({ id, kind, description, activity }) => (
         <div key={id} className="task">
-          <Glyph look={["running", "running"]} />
+          <Glyph of="running" />
           <span className="what">
-            <strong>{description}</strong>
+            <strong>{inert(brief(description, 200))}</strong>
             <small>{[kind, activity].filter(Boolean).join("  ·  ")}</small>
           </span>
         </div>
@@ -74,7 +77,7 @@ function Steering({ agent: { path, debt, dependants } }: { agent: Agent }) {
         <button
           type="button"
           disabled={!debt && !dependants}
-          onClick={() => confirm(`Stop ${path} and all below it?`) && order({ type: "stop", path })}
+          onClick={() => confirm(stoppingOf(path)) && order({ type: "stop", path })}
         >
           Stop
         </button>

@@ -1,57 +1,53 @@
-import { useState } from "react";
-import { inert } from "../../../cli/inert.ts";
+import { useMemo, useState } from "react";
+import { openApprovals } from "../../../core/display/agents.ts";
+import { approvalText, FEEDBACK } from "../../../core/display/calls.ts";
 import type { Decision } from "../../../core/events.ts";
 import type { Approval } from "../../../core/state.ts";
+import { inert } from "../../../core/text.ts";
 import { useEvents, useOrders, useSession } from "../data/session.ts";
-import { CallInput } from "../parts/call.tsx";
+import { Diff } from "../parts/call.tsx";
 import { AgentLink, Problem } from "../parts/frame.tsx";
 
 /** The oldest open request. The others queue behind it. */
 export function Approvals() {
-  const { approvals } = useSession().moment.state;
-  const [first, ...others] = approvals.values().filter(({ decision }) => !decision);
-  return first && <Question key={first.id} approval={first} queued={others.length} />;
+  const [first, ...others] = openApprovals(useSession().moment.state);
+  const event = useEvents<"approval_requested">(first ? [first.seq] : []).get(first?.seq ?? 0);
+  // Nothing can be allowed before all of it is shown.
+  return first && event && <Question key={first.id} approval={first} input={event.body.input} queued={others.length} />;
 }
 
-function Question({ approval, queued }: { approval: Approval; queued: number }) {
-  const { id, seq, agent, tool, subject, reason, rules, recommendation, evidence = [] } = approval;
+function Question({ approval, input, queued }: { approval: Approval; input: unknown; queued: number }) {
+  const { title, subject, change, notes, choices } = useMemo(() => approvalText(approval, input), [approval, input]);
   const { canSteer } = useSession();
   const { order, problem } = useOrders();
   const [feedback, setFeedback] = useState("");
-  const event = useEvents<"approval_requested">([seq]).get(seq);
-  const choice = (verdict: Decision["verdict"], label: string) => (
-    // Nothing is allowed before it is shown, and the second half of a double click answers nothing.
-    <button
-      type="button"
-      className={verdict === "once" ? "primary" : ""}
-      disabled={!event}
-      onClick={({ detail }) =>
-        detail < 2 && order({ type: "decide", id, decision: { verdict, reason: feedback.trim() || undefined } })
-      }
-    >
-      {label}
-    </button>
-  );
+  const decide = (verdict: Decision["verdict"]) =>
+    order({ type: "decide", id: approval.id, decision: { verdict, reason: feedback.trim() || undefined } });
   return (
     <section className="card question" aria-label="Approval" aria-live="polite">
       <header>
-        <AgentLink path={agent} /> asks to use <code>{tool}</code>
+        <AgentLink path={approval.agent}>{title}</AgentLink>
         {queued > 0 && <span className="pill warn">{queued} more waiting</span>}
       </header>
-      {tool !== "bash" && !subject.startsWith("{") && <code>{inert(subject)}</code>}
-      {event && <CallInput tool={tool} input={event.body.input} />}
-      <small>
-        {inert([reason, recommendation && `Recommended: ${recommendation}`, ...evidence].filter(Boolean).join("\n"))}
-      </small>
-      {rules.length > 0 && <small>A yes for the session allows: {inert(rules.join(", "))}</small>}
+      <pre>{inert(subject)}</pre>
+      {change.length > 0 && <Diff lines={change} />}
+      <small>{inert(notes.join("\n"))}</small>
       {canSteer && (
         <div className="actions">
-          {choice("once", "Allow once")}
-          {rules.length > 0 && choice("session", "Allow for the session")}
-          {choice("deny", "Deny")}
+          {choices.map(({ verdict, label }) => (
+            <button
+              type="button"
+              key={verdict}
+              className={verdict === "once" ? "primary" : ""}
+              // The second half of a double click answers nothing.
+              onClick={({ detail }) => detail < 2 && decide(verdict)}
+            >
+              {label}
+            </button>
+          ))}
           <input
             aria-label="Feedback"
-            placeholder="Tell the agent why (optional)"
+            placeholder={FEEDBACK}
             value={feedback}
             onChange={({ target }) => setFeedback(target.value)}
           />

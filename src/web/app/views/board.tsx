@@ -1,5 +1,6 @@
+import { obstaclesOf } from "../../../core/display/remarks.ts";
 import { ITEM_STATUSES, type Item, type ItemStatus } from "../../../core/team.ts";
-import { brief, someOf } from "../../../core/text.ts";
+import { brief } from "../../../core/text.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { AgentLink, Empty } from "../parts/frame.tsx";
 import { usePage } from "../parts/rows.tsx";
@@ -27,8 +28,9 @@ function Column({ title, items }: { title: string; items: Item[] }) {
       <h2>
         {title} <small>{items.length}</small>
       </h2>
-      {page.map(({ id, seq, title, owner, blockedBy }) => {
-        const obstacles = [...blockedBy].filter(({ status }) => status !== "completed").map((item) => `#${item.id}`);
+      {page.map((item) => {
+        const { id, seq, title, owner } = item;
+        const obstacles = obstaclesOf(item);
         return (
           <article key={id} className="card">
             <strong>
@@ -37,7 +39,7 @@ function Column({ title, items }: { title: string; items: Item[] }) {
             <small>{brief(events.get(seq)?.body ?? "", 300)}</small>
             <header>
               {owner && <AgentLink path={owner} />}
-              {obstacles.length > 0 && <span className="pill warn">after {someOf(obstacles, 3)}</span>}
+              {obstacles && <span className="pill warn">{obstacles}</span>}
             </header>
           </article>
         );

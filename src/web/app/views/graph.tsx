@@ -1,25 +1,13 @@
 import type { Point } from "@dagrejs/dagre";
-import { type PointerEvent, type ReactNode, useLayoutEffect, useRef, useState } from "react";
+import { type PointerEvent, type ReactNode, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
-import { compact, tokensOf } from "../../../cli/format.ts";
-import { type Layout, type Plan, type Standing, standingOf, type Unit } from "../data/graph.ts";
-import { Glyph, type Tone } from "../parts/status.tsx";
-
-export const TONES: Record<Standing, Tone> = {
-  pending: "idle",
-  queued: "idle",
-  running: "running",
-  completed: "good",
-  failed: "bad",
-  partial: "warn",
-  unknown: "warn",
-  suspended: "warn",
-  stopped: "off",
-  skipped: "off",
-};
+import { compact, tokensOf } from "../../../core/display/figures.ts";
+import { LOOKS, type Standing, type Tone } from "../../../core/display/standing.ts";
+import { type Layout, type Plan, standingOf, type Unit } from "../data/graph.ts";
+import { Glyph } from "../parts/status.tsx";
 
 const MARGIN = 48;
-const ZOOM = { least: 0.1, most: 2, step: 1.3, fitted: 1.15 };
+const ZOOM = { least: 0.1, most: 2, step: 1.3, fitted: 1.15, legible: 0.85 };
 
 interface GraphProps {
   plan: Plan;
@@ -35,8 +23,11 @@ export function GraphView({ plan, layout, units, selected, onSelect, children }:
   const { width, height, node, isDense, places, edges } = layout;
   const frame = useRef<HTMLDivElement>(null);
   const [fit, setFit] = useState(1);
-  const [chosen, setZoom] = useState<number>();
-  const zoom = Math.min(Math.max(chosen ?? fit, ZOOM.least), ZOOM.most);
+  const [chosen, setZoom] = useState<number | "fit">();
+  // A graph that is too large to read whole starts at its first node, and scrolls.
+  const wanted = chosen === "fit" ? fit : (chosen ?? Math.max(fit, ZOOM.legible));
+  const zoom = Math.min(Math.max(wanted, ZOOM.least), ZOOM.most);
+  useEffect(() => void frame.current?.querySelector(".node")?.scrollIntoView({ block: "center" }), []);
   useLayoutEffect(() => {
     const box = frame.current;
     if (!box) return;
@@ -66,7 +57,7 @@ export function GraphView({ plan, layout, units, selected, onSelect, children }:
     return { x: x + (direction * node.width) / 2, y };
   };
   const standings = new Map(plan.map(({ name }) => [name, standingOf(name, units.get(name))]));
-  const toneOf = (name: string) => TONES[standings.get(name) ?? "pending"];
+  const toneOf = (name: string) => LOOKS[standings.get(name) ?? "pending"].tone;
   return (
     <>
       <div className="toolbar">
@@ -78,7 +69,7 @@ export function GraphView({ plan, layout, units, selected, onSelect, children }:
           <button type="button" aria-label="Zoom in" onClick={() => zoomBy(ZOOM.step)}>
             +
           </button>
-          <button type="button" onClick={() => setZoom(undefined)}>
+          <button type="button" onClick={() => setZoom("fit")}>
             Fit
           </button>
         </span>
@@ -107,15 +98,15 @@ export function GraphView({ plan, layout, units, selected, onSelect, children }:
                   type="button"
                   key={name}
                   title={`${name}: ${standing}`}
-                  className={`node ${TONES[standing]}`}
+                  className={`node ${toneOf(name)}`}
                   aria-current={name === selected}
                   style={{ ...node, left: x - node.width / 2, top: y - node.height / 2 }}
                   onClick={() => onSelect(name)}
                 >
-                  <Glyph look={[TONES[standing], standing]} />
+                  <Glyph of={standing} />
                   <span className="what">
                     <strong>{name}</strong>
-                    <small>{captionOf(name, units.get(name) ?? [], standing, command)}</small>
+                    <small>{detailOf(name, units.get(name) ?? [], standing, command)}</small>
                   </span>
                 </button>
               );
@@ -132,7 +123,7 @@ function edgeTone(from: Tone, to: Tone): Tone {
   return from === "good" || from === "bad" ? from : "idle";
 }
 
-function captionOf(name: string, units: Unit[], standing: Standing, isCommand?: boolean): string {
+function detailOf(name: string, units: Unit[], standing: Standing, isCommand?: boolean): string {
   const elements = units.filter((unit) => unit.name !== name);
   const done = elements.filter((unit) => unit.standing === "completed");
   if (elements.length > 0) return `${done.length} of ${elements.length} completed`;

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "react";
 import { useSession } from "../data/session.ts";
-import { shortName } from "../parts/words.ts";
+import { shortName } from "../parts/frame.tsx";
 
 const FRAME_MS = 60;
 /** A replay has at most this many frames, however long the session. */

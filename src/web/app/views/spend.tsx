@@ -1,17 +1,16 @@
-import { compact, priceOf, tokensOf } from "../../../cli/format.ts";
-import { ROOT } from "../../../core/paths.ts";
+import { compact, tokensOf, USAGE_COLUMNS, usageCells } from "../../../core/display/figures.ts";
+import { totalOf } from "../../../core/display/session.ts";
 import { noUsage, type Usage } from "../../../core/usage.ts";
 import { useSession } from "../data/session.ts";
 import { AgentLink } from "../parts/frame.tsx";
 import { Rows } from "../parts/rows.tsx";
-import { cachedShare } from "../parts/words.ts";
 
 export function Spend() {
-  const { agents, run, opened } = useSession().moment.state;
+  const { state } = useSession().moment;
+  const { agents, run, opened } = state;
   const ranked = [...agents.values()].sort((a, b) => tokensOf(b.own.usage) - tokensOf(a.own.usage));
   const most = tokensOf(ranked[0]?.own.usage ?? noUsage()) || 1;
   const bar = (kind: string, tokens: number) => <i className={kind} style={{ width: `${(100 * tokens) / most}%` }} />;
-  const budget = opened?.settings.budget;
   return (
     <section className="spend" aria-label="Spend">
       <div className="toolbar">
@@ -29,18 +28,18 @@ export function Spend() {
         </span>
         <span className="aside">
           Budget used in this run: {compact(run.tokens)}
-          {typeof budget === "number" && ` of ${compact(budget)}`}
+          {opened?.budget && ` of ${compact(opened.budget.tokens)}`}
         </span>
       </div>
       <div className="line titles">
-        {["Agent", "", "Requests", "Input", "Cached", "Output", "Cost"].map((title) => (
+        {["Agent", "", ...USAGE_COLUMNS].map((title) => (
           <span key={title}>{title}</span>
         ))}
       </div>
       <div className="line total">
         <span>All agents</span>
         <span />
-        <Figures usage={agents.get(ROOT)?.subtree.usage ?? noUsage()} />
+        <Figures usage={totalOf(state)} />
       </div>
       <Rows items={ranked} height={34}>
         {({ path, own: { usage } }) => (
@@ -60,16 +59,5 @@ export function Spend() {
 }
 
 function Figures({ usage }: { usage: Usage }) {
-  return (
-    <>
-      <span>{usage.requests}</span>
-      <span>
-        {usage.estimated && "~"}
-        {compact(usage.input_tokens)}
-      </span>
-      <span>{cachedShare(usage)}</span>
-      <span>{compact(usage.output_tokens)}</span>
-      <span>{priceOf(usage)}</span>
-    </>
-  );
+  return usageCells(usage).map((cell, at) => <span key={USAGE_COLUMNS[at]}>{cell}</span>);
 }

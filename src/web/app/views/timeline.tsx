@@ -1,10 +1,10 @@
 import { useState } from "react";
+import { durationOf } from "../../../core/display/figures.ts";
 import { useRoute } from "../data/route.ts";
 import { useSession } from "../data/session.ts";
 import { PHASES, type Span } from "../data/timeline.ts";
 import { AgentLink, Empty } from "../parts/frame.tsx";
 import { Rows } from "../parts/rows.tsx";
-import { elapsed } from "../parts/words.ts";
 
 const STEPS_MS = [
   1,
@@ -61,7 +61,7 @@ export function TimelineView() {
         <div>
           {ticks.map((tick) => (
             <span key={tick} className="tick" style={{ left: share(tick) }}>
-              {tick ? elapsed(tick) : 0}
+              {tick ? durationOf(tick) : 0}
             </span>
           ))}
         </div>
@@ -77,7 +77,7 @@ export function TimelineView() {
                     <i
                       key={start}
                       className={phase}
-                      title={`${PHASES[phase]}: ${elapsed(end - start)}`}
+                      title={`${PHASES[phase]}: ${durationOf(end - start)}`}
                       style={place(start, end)}
                     />
                   ),

@@ -1,25 +1,27 @@
 import { memo, useEffect, useLayoutEffect, useMemo, useReducer, useRef, useState } from "react";
-import { counted } from "../../../cli/format.ts";
-import { inert } from "../../../cli/inert.ts";
+import { callStanding, subjectOf } from "../../../core/display/calls.ts";
+import { durationOf } from "../../../core/display/figures.ts";
+import { captionOf, endingOf, originOf, troubleOf } from "../../../core/display/remarks.ts";
+import { resultStanding } from "../../../core/display/standing.ts";
 import type { MailEvent } from "../../../core/envelope.ts";
 import type { Event } from "../../../core/events.ts";
 import { type Agent, lettersOf } from "../../../core/state.ts";
-import { brief } from "../../../core/text.ts";
+import { brief, counted, inert } from "../../../core/text.ts";
 import { type Entry, mailEntry, Transcript } from "../../../core/transcript.ts";
 import { follow } from "../data/server.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { CallInput } from "../parts/call.tsx";
 import { AgentLink, Empty } from "../parts/frame.tsx";
 import { Markdown } from "../parts/markdown.tsx";
-import { Glyph, STATUSES, type Tone } from "../parts/status.tsx";
-import { elapsed } from "../parts/words.ts";
+import { Glyph } from "../parts/status.tsx";
 
 const PAGE = 100;
 const MOST_LETTERS = 20;
 /** Within this many pixels of the end, the view follows what comes. */
 const NEAR_END = 40;
 
-export function TranscriptView({ agent: { path, spec, parent, debt } }: { agent: Agent }) {
+export function TranscriptView({ agent }: { agent: Agent }) {
+  const { path, spec, debt } = agent;
   const { state } = useSession().moment;
   const { entries, streaming } = useTranscript(path);
   const [limit, setLimit] = useState(PAGE);
@@ -52,7 +54,7 @@ export function TranscriptView({ agent: { path, spec, parent, debt } }: { agent:
           Show earlier ({entries.length - limit})
         </button>
       ) : (
-        spec.fork && <p className="rule">Forked from {parent?.path}, whose history comes first</p>
+        spec.fork && <p className="rule">{originOf(agent)}</p>
       )}
       {!debt && entries.length + letters.length === 0 && <Empty>This agent has had no turn.</Empty>}
       {entries.slice(-limit).map((entry) => (
@@ -62,7 +64,7 @@ export function TranscriptView({ agent: { path, spec, parent, debt } }: { agent:
         (streaming.text ? (
           <Markdown text={streaming.text} />
         ) : (
-          <p className="thinking">{streaming.reasoning.slice(-300) || "Thinking…"}</p>
+          <p className="thinking">{inert(streaming.reasoning.slice(-300)) || "Thinking…"}</p>
         ))}
       {unread.length > 0 && <p className="rule">Not read yet</p>}
       {unread.map((mail) => (
@@ -111,7 +113,7 @@ const EntryView = memo(({ entry }: { entry: Entry }) => {
       return (
         <div className="letter prompt">
           <small>You</small>
-          <p>{entry.text}</p>
+          <p>{inert(entry.text)}</p>
         </div>
       );
     case "mail":
@@ -125,7 +127,7 @@ const EntryView = memo(({ entry }: { entry: Entry }) => {
                 from <AgentLink path={entry.from} />
               </>
             )}
-            {entry.status && `: ${entry.status}`}
+            {troubleOf(entry) && `: ${entry.status}`}
           </small>
           <Markdown text={entry.text} />
         </div>
@@ -137,7 +139,7 @@ const EntryView = memo(({ entry }: { entry: Entry }) => {
       return (
         <details>
           <summary>
-            <small>{entry.kind === "reasoning" ? "Reasoning" : "History compacted to a summary"}</small>
+            <small>{entry.kind === "reasoning" ? "Reasoning" : captionOf(entry)}</small>
           </summary>
           <Markdown text={entry.text} />
         </details>
@@ -147,29 +149,26 @@ const EntryView = memo(({ entry }: { entry: Entry }) => {
     case "failure":
       return (
         <small className="bad" title={entry.text}>
-          A request failed: {brief(entry.text, 300)}
+          {captionOf(entry)}: {inert(brief(entry.text, 300))}
         </small>
       );
     case "persona":
-      return (
-        <p className="rule">
-          Goes on as {entry.role}, with {entry.model}
-        </p>
-      );
+      return <p className="rule">{captionOf(entry)}</p>;
     case "result": {
-      const { stop_reason, status, duration_ms, tool_calls, error, diffstat, merged, branch } = entry;
+      const { stop_reason, duration_ms, tool_calls, diffstat, merged, branch } = entry;
+      const standing = resultStanding(stop_reason);
       return (
         <div className="ending">
           <p className="rule">
-            <Glyph look={STATUSES[status]} />
-            {[stop_reason.replaceAll("_", " "), elapsed(duration_ms), counted(tool_calls, "call")].join(" · ")}
+            <Glyph of={standing} />
+            {[standing, durationOf(duration_ms), counted(tool_calls, "call")].join(" · ")}
           </p>
           {diffstat && (
             <small>
               {merged ? "Merged" : `On ${branch}`}: {diffstat}
             </small>
           )}
-          {error && <p className="problem">{error}</p>}
+          {(standing === "errored" || standing === "partial") && <p className="problem">{inert(endingOf(entry))}</p>}
         </div>
       );
     }
@@ -177,15 +176,15 @@ const EntryView = memo(({ entry }: { entry: Entry }) => {
 });
 
 function CallView({ call }: { call: Entry<"call"> }) {
-  const { tool, input, subject, output, approval, mail } = call;
+  const { tool, input, output, approval, mail } = call;
   const [isOpen, setOpen] = useState(false);
   return (
     <>
       <details className="call" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
         <summary>
-          <Glyph look={lookOfCall(call)} />
+          <Glyph of={callStanding(call)} />
           <strong className="tool-name">{tool}</strong>
-          <code>{inert(brief(subject || JSON.stringify(input).replace("{}", ""), 200))}</code>
+          <code>{inert(brief(subjectOf(call), 200))}</code>
         </summary>
         {isOpen && <CallInput tool={tool} input={input} />}
         {isOpen && approval?.decision && (
@@ -193,15 +192,10 @@ function CallView({ call }: { call: Entry<"call"> }) {
         )}
         {isOpen && output?.text && <pre>{inert(output.text)}</pre>}
       </details>
-      {output?.failed && !isOpen && <small className="bad">{brief(output.text, 160)}</small>}
+      {output?.failed && !isOpen && <small className="bad">{inert(brief(output.text, 160))}</small>}
       {mail.slice(0, isOpen ? undefined : MOST_LETTERS).map((entry) => (
         <EntryView key={entry.key} entry={entry} />
       ))}
     </>
   );
-}
-
-function lookOfCall({ output, approval }: Entry<"call">): [Tone, string] {
-  if (output) return output.failed ? ["bad", "failed"] : ["good", "done"];
-  return approval && !approval.decision ? ["warn", "waiting for approval"] : ["running", "running"];
 }

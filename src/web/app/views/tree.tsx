@@ -1,11 +1,14 @@
 import { type KeyboardEvent, useState } from "react";
-import { compact, counted, doingOf, placeOf, tokensOf, traitsOf } from "../../../cli/format.ts";
+import { doingOf, nameOf, placeOf, traitsOf } from "../../../core/display/agents.ts";
+import { compact, tokensOf } from "../../../core/display/figures.ts";
+import { agentStanding } from "../../../core/display/standing.ts";
 import { depthOf, ROOT } from "../../../core/paths.ts";
 import type { Agent } from "../../../core/state.ts";
+import { counted, inert } from "../../../core/text.ts";
 import { go } from "../data/route.ts";
 import { useSession } from "../data/session.ts";
 import { Rows } from "../parts/rows.tsx";
-import { Glyph, lookOf } from "../parts/status.tsx";
+import { Glyph } from "../parts/status.tsx";
 
 export function AgentTree({ selected }: { selected?: Agent }) {
   const { state } = useSession().moment;
@@ -15,7 +18,7 @@ export function AgentTree({ selected }: { selected?: Agent }) {
   const below = (agent: Agent): Agent[] => [agent, ...(folded.has(agent.path) ? [] : agent.children.flatMap(below))];
   const wanted = filter.trim().toLowerCase();
   const fits = (agent: Agent) =>
-    `${agent.path} ${traitsOf(agent.spec).join(" ")} ${lookOf(agent, state)[1]}`.toLowerCase().includes(wanted);
+    `${agent.path} ${traitsOf(agent.spec).join(" ")} ${agentStanding(agent, state)}`.toLowerCase().includes(wanted);
   const root = state.agents.get(ROOT);
   const agents = wanted ? state.agents.values().filter(fits).toArray() : root ? below(root) : [];
   const at = selected ? agents.indexOf(selected) : -1;
@@ -68,13 +71,13 @@ export function AgentTree({ selected }: { selected?: Agent }) {
                 onClick={() => go({ agent: path })}
                 onDoubleClick={() => toggle(path)}
               >
-                <Glyph look={lookOf(agent, state)} />
+                <Glyph of={agentStanding(agent, state)} />
                 <span className="what">
                   <strong>
-                    {path.slice(path.lastIndexOf("/") + 1)}
+                    {agent.parent ? nameOf(agent) : "root"}
                     {isOpen === false && ` +${children.length}`}
                   </strong>
-                  <small>{[placeOf(spec), doing].filter(Boolean).join(" · ")}</small>
+                  <small>{inert([placeOf(spec), doing].filter(Boolean).join(" · "))}</small>
                 </span>
                 <small>{own.usage.requests > 0 && compact(tokensOf(own.usage))}</small>
               </div>

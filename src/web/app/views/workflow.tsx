@@ -1,4 +1,5 @@
 import { useMemo, useState } from "react";
+import { inert } from "../../../core/text.ts";
 import type { WorkflowState } from "../../../core/workflow.ts";
 import { layOut, type Plan, standingOf, type Unit, unitsOf } from "../data/graph.ts";
 import { go } from "../data/route.ts";
@@ -6,7 +7,7 @@ import { useEvents, useSession } from "../data/session.ts";
 import { AgentLink, Empty } from "../parts/frame.tsx";
 import { usePage } from "../parts/rows.tsx";
 import { Glyph, Pill } from "../parts/status.tsx";
-import { GraphView, TONES } from "./graph.tsx";
+import { GraphView } from "./graph.tsx";
 
 /** The first nodes of a workflow that is larger still. */
 const MOST_DRAWN = 3000;
@@ -58,7 +59,7 @@ function WorkflowView({ workflow }: { workflow: WorkflowState }) {
       <GraphView plan={drawn} layout={layout} units={units} selected={selected} onSelect={select}>
         <strong>{workflow.name}</strong>
         {[...counts].map(([standing, { length }]) => (
-          <Pill key={standing} look={[TONES[standing], `${length} ${standing}`]} />
+          <Pill key={standing} of={standing}>{`${length} ${standing}`}</Pill>
         ))}
         {layout.hidesEdges && <small>Too large to draw its edges.</small>}
         {plan.length > MOST_DRAWN && <small>These are the first {MOST_DRAWN} nodes.</small>}
@@ -80,9 +81,9 @@ function NodeDetails({ name, units }: { name: string; units: Unit[] }) {
           events.get(ended)?.body ?? {};
         return (
           <div key={name} className="unit">
-            <Glyph look={[TONES[standing], standing]} /> <strong>{name}</strong> <small>{standing}</small>{" "}
+            <Glyph of={standing} /> <strong>{name}</strong> <small>{standing}</small>{" "}
             {agent && <AgentLink path={agent.path} />}
-            {text && <pre>{text}</pre>}
+            {text && <pre>{inert(text)}</pre>}
           </div>
         );
       })}

@@ -1,24 +1,24 @@
 /** `covey flow`: run, check or draw a workflow file. */
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { Refusal } from "../core/errors.ts";
-import { parseModel } from "../models/catalog.ts";
-import { findRole } from "../roles/listing.ts";
-import { OWN } from "../roles/tool-names.ts";
-import { hasOwnModels } from "../session/casting/runners.ts";
-import { checkKnown } from "../session/casting/toolbox.ts";
-import { openSession } from "../session/open.ts";
-import { gather } from "../session/setup/setup.ts";
-import { codingTools } from "../tools/coding/index.ts";
-import type { Catalog } from "../workflow/check.ts";
-import { readPlan } from "../workflow/file.ts";
-import { mermaidOf } from "../workflow/mermaid.ts";
-import type { Plan } from "../workflow/plan.ts";
-import { EXIT } from "./exit.ts";
-import { addRunFlags, addSetupFlags, type RunFlags, sessionOptions } from "./flags.ts";
-import { counted } from "./format.ts";
-import { headless } from "./headless.ts";
-import { print, tell } from "./output.ts";
+import { Refusal } from "../../core/errors.ts";
+import { counted } from "../../core/text.ts";
+import { parseModel } from "../../models/catalog.ts";
+import { findRole } from "../../roles/listing.ts";
+import { OWN } from "../../roles/tool-names.ts";
+import { hasOwnModels } from "../../session/casting/runners.ts";
+import { checkKnown } from "../../session/casting/toolbox.ts";
+import { openSession } from "../../session/open.ts";
+import { gather } from "../../session/setup/setup.ts";
+import { codingTools } from "../../tools/coding/index.ts";
+import type { Catalog } from "../../workflow/check.ts";
+import { readPlan } from "../../workflow/file.ts";
+import { mermaidOf } from "../../workflow/mermaid.ts";
+import type { Plan } from "../../workflow/plan.ts";
+import { EXIT } from "../exit.ts";
+import { addRunFlags, addSetupFlags, type RunFlags, repeated, sessionOptions } from "../flags.ts";
+import { headless } from "../headless.ts";
+import { print, tell } from "../output.ts";
 
 interface FlowFlags extends RunFlags {
   input?: string[];
@@ -30,7 +30,7 @@ export function addFlow(flow: Command): void {
       .command(name)
       .description(description)
       .argument("<file>", "a workflow in YAML or JSON")
-      .option("--input <name=value>", "set an input; can repeat", (pair, all: string[] = []) => [...all, pair]);
+      .option("--input <name=value>", "set an input; can repeat", repeated);
 
   addRunFlags(command("run", "run a workflow")).action(async (file: string, flags: FlowFlags) => {
     const inputs = inputsOf(flags) ?? {};

@@ -1,0 +1,24 @@
+/** How all that is drawn in a terminal gets its colour. */
+import { styleText } from "node:util";
+import { LOOKS, type Standing } from "../core/display/standing.ts";
+import { inert } from "../core/text.ts";
+
+export type Style = Extract<Parameters<typeof styleText>[0], string>;
+
+const TONE_STYLES = { idle: "dim", running: "cyan", good: "green", warn: "yellow", bad: "red", off: "dim" } as const;
+export const SIGN_STYLES = { "+": "green", "-": "red", " ": "dim" } as const;
+
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+
+/** Inert text, in colour where the stream has it. */
+export function paint(text: string, style?: Style | Style[], stream: NodeJS.WriteStream = process.stderr): string {
+  return style ? styleText(style, inert(text), { stream }) : inert(text);
+}
+
+export function styleOf(standing: Standing): Style {
+  return TONE_STYLES[LOOKS[standing].tone];
+}
+
+export function spinnerFrame(): string {
+  return SPINNER.charAt(Math.floor(Date.now() / 100) % SPINNER.length);
+}
