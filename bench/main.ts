@@ -3,6 +3,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { dashboard } from "./dashboard.ts";
 import { graph } from "./graph/workload.ts";
+import { growth } from "./growth/workload.ts";
 import { writePage } from "./page.ts";
 import { piExtension } from "./pi-extension.ts";
 import { TIME } from "./race.ts";
@@ -38,8 +39,11 @@ const WORKLOADS: Record<string, Workload> = {
   terminal,
   scale,
   soak,
+  growth,
 };
 
+/** These run only when they are named, and each has a table of its own. */
+const APART = ["soak", "growth"];
 const TOO_SLOW_FOR_QUICK = ["pi", "graph", "dashboard", "terminal"];
 /** Keeps a run of everything short. A workload that is asked for by name runs in full. */
 const SHORTENED: Record<string, Partial<Options>> = {
@@ -59,9 +63,9 @@ const quick = words.includes("--quick");
 const names = words.filter((word) => word !== "--quick" && word !== "--write");
 const unknown = names.find((name) => !all.includes(name));
 if (unknown) refuse(`"${unknown}" is not --quick, --write or a workload: ${all.join(", ")}.`);
-const isSoak = String(names) === "soak";
-if (words.includes("--write") && (quick || (names.length > 0 && !isSoak)))
-  refuse("--write replaces a whole table, so it goes alone or with soak.");
+const apart = APART.find((name) => name === String(names));
+if (words.includes("--write") && (quick || (names.length > 0 && !apart)))
+  refuse("--write replaces a whole table, so it goes alone, with soak or with growth.");
 if (spawnSync(TIME, ["--version"]).status !== 0)
   refuse("Install GNU time: apt install time, or brew install gnu-time.");
 
@@ -81,9 +85,9 @@ function print(line: string): void {
 }
 
 print(
-  `Commit \`${commit || "unknown"}\` on ${machine}. Load at the start: ${loadavg()[0]?.toFixed(1)}.${isSoak ? "" : ` Rounds: ${rounds}.`}\n\n${HEADING}`,
+  `Commit \`${commit || "unknown"}\` on ${machine}. Load at the start: ${loadavg()[0]?.toFixed(1)}.${apart ? "" : ` Rounds: ${rounds}.`}\n\n${HEADING}`,
 );
-const usual = all.filter((name) => name !== "soak" && !(quick && TOO_SLOW_FOR_QUICK.includes(name)));
+const usual = all.filter((name) => !APART.includes(name) && !(quick && TOO_SLOW_FOR_QUICK.includes(name)));
 for (const name of names.length > 0 ? names : usual) {
   try {
     const options = { quick, rounds, ...(names.length === 0 && SHORTENED[name]) };
@@ -98,4 +102,4 @@ for (const name of names.length > 0 ? names : usual) {
     process.exitCode = 1;
   }
 }
-if (words.includes("--write")) writePage(isSoak ? "soak" : "results", lines.join("\n"), rows);
+if (words.includes("--write")) writePage(apart ?? "results", lines.join("\n"), rows);

@@ -7,7 +7,7 @@ import { misses, type Row, standing } from "./report.ts";
 const DOCS = join(import.meta.dirname, "../docs");
 const CHART = "images/performance.svg";
 
-export function writePage(part: "results" | "soak", table: string, rows: Row[]): void {
+export function writePage(part: string, table: string, rows: Row[]): void {
   const file = join(DOCS, "performance.md");
   const [open, close] = [`<!-- ${part} -->`, `<!-- /${part} -->`];
   const page = readFileSync(file, "utf8");
