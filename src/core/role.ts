@@ -39,6 +39,11 @@ export interface Role {
   mcpServers?: Record<string, McpServer>;
 }
 
+/** Whether a list such as a role's `tools` has this name. A trailing `*` matches any ending. */
+export function matches(patterns: string[] | undefined, name: string): boolean {
+  return (patterns ?? []).some((each) => (each.endsWith("*") ? name.startsWith(each.slice(0, -1)) : name === each));
+}
+
 /** The model of an agent for which Covey names none, so that its runner picks one. */
 export const OWN_MODEL = "default";
 

@@ -1,6 +1,6 @@
 import { narrower, type PermissionMode } from "../core/authority.ts";
 import type { Diagnostic } from "../core/errors.ts";
-import type { Role } from "../core/role.ts";
+import { matches, type Role } from "../core/role.ts";
 
 export interface RoleOptions {
   /** Turns a model as written into `provider/id`. If it throws, the role inherits its parent's, with a diagnostic. */
@@ -40,7 +40,7 @@ export class Draft {
 
   allowOnly(tools: string[]): void {
     const before = this.role.tools ?? ["*"];
-    const both = [...tools.filter((tool) => covers(before, tool)), ...before.filter((tool) => covers(tools, tool))];
+    const both = [...tools.filter((tool) => matches(before, tool)), ...before.filter((tool) => matches(tools, tool))];
     this.role.tools = [...new Set(both)];
   }
 
@@ -57,14 +57,10 @@ export class Draft {
   finish(): Role {
     if (this.closed) return disarmed(this.role);
     const { tools, withoutTools = [] } = this.role;
-    return tools ? { ...this.role, tools: tools.filter((tool) => !covers(withoutTools, tool)) } : this.role;
+    return tools ? { ...this.role, tools: tools.filter((tool) => !matches(withoutTools, tool)) } : this.role;
   }
 }
 
 export function disarmed({ mcpServers: _, ...role }: Role): Role {
   return { ...role, tools: [], permissions: "read-only" };
-}
-
-function covers(patterns: string[], tool: string): boolean {
-  return patterns.some((pattern) => (pattern.endsWith("*") ? tool.startsWith(pattern.slice(0, -1)) : pattern === tool));
 }

@@ -46,7 +46,8 @@ export function parseJson(text: string): unknown {
   } catch (error) {
     // The parser may quote the text around the fault, which may be a token.
     const cause = messageOf(error).replace(/, (\.\.\.)?".*is not valid JSON$/s, " in JSON");
-    throw Object.assign(new Refusal(cause), { line: Number(/\(line (\d+)/.exec(cause)?.[1] ?? 1) });
+    const hint = /^[ \t]*\/[/*]/m.test(text) ? ". JSON has no comments." : "";
+    throw Object.assign(new Refusal(cause + hint), { line: Number(/\(line (\d+)/.exec(cause)?.[1] ?? 1) });
   }
 }
 

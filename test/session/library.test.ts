@@ -105,6 +105,8 @@ test("a config's servers can be written in any case, like its settings", async (
 test.each([
   ['\n\n{ "budget": 5,\n}', /line 4/],
   ['{ "token": hunter2 }', /valid JSON config\. Unexpected token 'h' in JSON$/],
+  ["// mine\n{}", /JSON has no comments/],
+  ['{ "permissions": "all" }', /must be one of read-only, ask/],
   ['{ "deny": ["bash"], "Deny": [] }', /"Deny" is also set as "deny"/],
 ])("the faulty config %j is refused with its place, and isn't quoted", async (text, message) => {
   await expect(withConfig(text)).rejects.toThrow(message);

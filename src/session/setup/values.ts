@@ -13,7 +13,10 @@ export function numeric(schema: z.ZodNumber) {
 }
 
 export function choice<const Values extends readonly string[]>(values: Values) {
-  return z.preprocess((value: Values[number]) => String(value).trim().toLowerCase(), z.enum(values));
+  return z.preprocess(
+    (value: Values[number]) => String(value).trim().toLowerCase(),
+    z.enum(values, `must be one of ${values.join(", ")}`),
+  );
 }
 
 export const count = (least: number) => numeric(z.int("must be a whole number").min(least, `must be ${least} or more`));
