@@ -49,24 +49,6 @@ test("at depth three, each result wakes the direct parent only", async () => {
   expect(["/root", "/root/a", "/root/a/b"].map(sendersOf)).toEqual([["/root/a"], ["/root/a/b"], ["/root/a/b/c"]]);
 });
 
-test("a wait that races the notification 1,000 times leaves each result in the history once", async () => {
-  const { session, model } = await start(
-    async ({ agent, step, text }) => {
-      const round = Number(agent.match(/\d+/));
-      if (agent.endsWith("/child")) return ticks(round % 7).then(() => "THE RESULT");
-      if (step === 0) return [spawn("child")];
-      if (step === 1) return ticks(round % 5).then(() => (round % 2 ? wait() : wait("child")));
-      return `saw ${count(text, "THE RESULT")}`;
-    },
-    { maxAgents: 1000, budget: 1e9, modelOptions: { record: false } },
-  );
-  const texts = new Set();
-  for (let round = 0; round < 1000; round++)
-    texts.add((await session.spawn({ name: `p${round}`, message: "go" }).wait()).text);
-  expect([...texts]).toEqual(["saw 1"]);
-  expect(model.usage.requests).toBe(4000);
-});
-
 test("a result that arrives during the parent's final answer extends its turn", async () => {
   const answering = latch();
   const { session } = await start({

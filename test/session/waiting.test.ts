@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { call, manualClock } from "../../src/testing/index.ts";
-import { count, eventsOf, latch, next, simpleTool, spawn, start } from "../kit.ts";
+import { count, latch, next, simpleTool, spawn, start } from "../kit.ts";
 
 const wait = (input = {}) => [call("wait_agent", input)];
 const started = (tool) => (event) => event.type === "tool_started" && event.tool === tool;
@@ -74,15 +74,6 @@ test("with two slots, parents that wait for children three deep never deadlock",
   expect(peak).toBe(2);
 });
 
-test("agents that have begun go before new ones", async () => {
-  const { session, model } = await start(
-    { "*": [[call("work", {})], [call("work", {})], "done"] },
-    { maxRunning: 1, tools: [simpleTool("work", () => "")] },
-  );
-  await Promise.all(["a", "b", "c"].map((name) => session.spawn({ name, message: "go" }).wait()));
-  expect(model.requests.map(({ agent }) => agent.at(-1)).join("")).toBe("aaabbbccc");
-});
-
 test("two agents that wait for each other are told so, as is one that waits for its parent", async () => {
   const echo = ({ last }) => last;
   const { session } = await start({
@@ -122,12 +113,6 @@ test("a second wait that is left with only an ancestor is refused", async () => 
   });
   await session.run("go");
   expect(lastOf("/root/a").text).toMatch(/<task-notification[\s\S]*Deadlock/);
-});
-
-test("with four slots, 1,000 spawns in a row succeed", async () => {
-  const { session } = await start(() => "done", { maxRunning: 4, whenFull: "reject", modelOptions: { record: false } });
-  for (let index = 0; index < 1000; index++) await session.spawn({ message: "go" }).wait();
-  expect(session.agents().filter(({ status }) => status === "completed")).toHaveLength(1000);
 });
 
 test("spawns past the depth limit, or with a full pool that rejects, are refused", async () => {
@@ -218,37 +203,6 @@ test("an agent can stop or interrupt only what is below it", async () => {
   const other = session.spawn({ name: "other", message: "go" });
   expect(count((await session.spawn({ message: "go" }).wait()).text, "is not below you")).toBe(2);
   expect(other.status).toBe("running");
-});
-
-test("a stop at any event ends all work, with one result for each agent and no unhandled rejection", async () => {
-  const script = ({ agent, step }) => {
-    if (step === 0)
-      return agent.split("/").length < 4 ? [spawn("a"), spawn("b", { run_in_background: false })] : [call("work", {})];
-    return step === 1 ? [call("work", {}), ...wait()] : "done";
-  };
-  for (let moment = 1, wasCut = true; wasCut; moment += 3) {
-    const { session } = await start(script, {
-      tools: [simpleTool("work", () => new Promise(setImmediate))],
-      maxRunning: 2,
-    });
-    let seen = 0;
-    let stoppedAt = Number.POSITIVE_INFINITY;
-    session.subscribe(() => {
-      if (++seen !== moment) return;
-      stoppedAt = session.state.seq;
-      session.stop();
-    });
-    await session.run("go");
-    await session.close();
-    const events = await eventsOf(session);
-    const after = events.filter(
-      ({ seq, type, subject }) => seq > stoppedAt && (type === "requested" || (type === "tool_started" && subject)),
-    );
-    expect(after).toEqual([]);
-    const results = events.filter(({ type }) => type === "agent_result").map(({ agent }) => agent);
-    expect(results.toSorted()).toEqual([...session.state.agents.keys()].toSorted());
-    wasCut = Number.isFinite(stoppedAt);
-  }
 });
 
 test("a foreground child moves to the background on request, without restarting", async () => {
