@@ -135,3 +135,17 @@ describe("a model that is lost", () => {
     expect(model.requests).toHaveLength(3);
   });
 });
+
+describe("a host's spawn is refused", () => {
+  it.each([
+    ["the tool's name for an option", { agent_type: "explorer" }, /no option agent_type\. Its options are: .*role/],
+    ["a misspelt option", { permission: "read-only" }, /no option permission\./],
+    ["a budget that is no number", { tokenBudget: Number.NaN }, /tokenBudget must be a whole number above 0, not NaN/],
+    ["an unknown mode", { permissions: "readonly" }, /must be one of read-only, .*not 'readonly'/],
+    ["one name for a list", { tools: "read" }, /tools must be a list/],
+  ])("with %s", async (_, options, expected) => {
+    const { session } = await start(() => "Done.");
+    expect(() => session.spawn({ message: "Look.", ...options })).toThrow(expected);
+    expect(session.agents()).toHaveLength(1);
+  });
+});

@@ -1,21 +1,19 @@
 /** The one spawn path. Whatever can fail comes before the first event, so a failed spawn leaves nothing behind. */
 import { posix } from "node:path";
 import { briefingOf } from "../../agent/briefing.ts";
-import { checkSchema } from "../../agent/output.ts";
-import { PERMISSION_MODES } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentSpec, Persona } from "../../core/events.ts";
-import { REASONING_EFFORTS } from "../../core/model.ts";
 import type { Role } from "../../core/role.ts";
 import type { Origin, Spawned, SpawnOptions } from "../../core/spawn.ts";
 import { type Agent, callKey } from "../../core/state.ts";
 import type { Worktree } from "../../core/worktree.ts";
 import { findRole } from "../../roles/listing.ts";
-import { checkText, followUp, notice, report } from "../../tree/mail.ts";
+import { followUp, notice, report } from "../../tree/mail.ts";
 import { checkTeamIsOn } from "../api/team.ts";
 import type { Runtime } from "../runtime.ts";
 import { narrowest, personaIn } from "./persona.ts";
 import { castChild } from "./runners.ts";
+import { checkOptions } from "./spawn-options.ts";
 import { checkKnown, matches } from "./toolbox.ts";
 
 const COLOURS = ["cyan", "magenta", "yellow", "green", "blue", "red"];
@@ -103,25 +101,4 @@ function castFork(
   if (names) checkKnown(options.tools ?? [], names);
   const tools = names?.filter((name) => matches(options.tools, name));
   return () => ({ ...persona, tools, permissions: narrowest(persona.permissions, options.permissions) });
-}
-
-function checkOptions(parent: Agent, options: SpawnOptions): void {
-  const { message, forkTurns, outputSchema, tokenBudget } = options;
-  checkText(message);
-  if (outputSchema !== undefined) checkSchema(outputSchema);
-  if (forkTurns && parent.spec.fork?.turns === "all") {
-    throw new Refusal("You are a fork, and can't fork again. Do the work yourself, or spawn without fork_turns.");
-  }
-  const isCount = (value: unknown) => Number.isInteger(value) && Number(value) > 0;
-  const validity = {
-    tokenBudget: isCount(tokenBudget),
-    forkTurns: forkTurns === "all" || isCount(forkTurns),
-    isolation: options.isolation === "worktree" || options.isolation === "remote",
-    permissions: PERMISSION_MODES.some((mode) => mode === options.permissions),
-    reasoningEffort: REASONING_EFFORTS.some((effort) => effort === options.reasoningEffort),
-  };
-  for (const [name, isValid] of Object.entries(validity)) {
-    const value = options[name as keyof SpawnOptions];
-    if (value !== undefined && !isValid) throw new Refusal(`${name} can't be ${JSON.stringify(value)}.`);
-  }
 }
