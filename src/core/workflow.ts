@@ -1,4 +1,7 @@
-/** What the journal says about workflows. Their events belong to the agent that owns the task. */
+/**
+ * What the journal says about workflows. The events of nodes have the workflow's task as their `agent`, so that
+ * reading its owner's history costs nothing for them.
+ */
 import type { Head } from "./events.ts";
 import type { SpawnOptions } from "./spawn.ts";
 import type { Run, State } from "./state.ts";

@@ -32,6 +32,7 @@ export interface DreamParts {
   refine?(notes: string): Promise<SessionFolder>;
 }
 
+/** Which gate was shut, or what the dream changed in the project's notes. */
 export type DreamResult =
   | ({ dreamt: false } & Gate)
   | {

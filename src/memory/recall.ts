@@ -85,6 +85,8 @@ class Recollection {
         if (trail.check && event.stop_reason === "done") this.#ran(trail, trail.check, false, "");
         break;
       case "workflow_started": {
+        // Its commands run where its owner works.
+        this.#trails.set(event.id, trail);
         const { nodes = {} } = (event.body?.definition ?? {}) as { nodes?: Record<string, { run?: unknown }> };
         for (const [name, { run }] of Object.entries(nodes))
           if (typeof run === "string") trail.commands.set(`${event.id} ${name}`, run);

@@ -17,9 +17,8 @@ const count = (least: number, most = 1e12) =>
   );
 const choice = <const Values extends readonly string[]>(values: Values) =>
   z.enum(values, `must be ${values.join(" or ")}`);
-const names = z
-  .union([z.array(z.string()), z.string()], "must be a list of names")
-  .transform((value) => (typeof value === "string" ? value.split(/[\s,]+/).filter(Boolean) : value));
+const words = z.string().transform((value) => value.split(/[\s,]+/).filter(Boolean));
+const names = z.union([z.array(z.string()), words], "must be a list of names");
 // YAML reads the commands `true` and `false` as booleans.
 const command = z.union([text, z.boolean().transform(String)], "must be a shell command");
 const duration = z.union(

@@ -3,6 +3,7 @@ import type * as z from "zod";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
 import { brief, someOf } from "../core/text.ts";
+import { isMap } from "../roles/keys.ts";
 
 const MOST_FAULTS = 200;
 
@@ -65,8 +66,4 @@ export class Faults {
     if (lines.length >= MOST_FAULTS) lines.push(`Checking stopped after ${MOST_FAULTS} faults.`);
     throw new Refusal(lines.join("\n"));
   }
-}
-
-export function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

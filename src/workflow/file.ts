@@ -1,21 +1,24 @@
 /** Workflow files, in YAML or JSON. */
-import { readFileSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { parse } from "node:path";
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import { messageOf, Refusal } from "../core/errors.ts";
+import { readText } from "../roles/files.ts";
 import { Faults, type Place } from "./faults.ts";
 import { type Plan, type PlanOptions, planOf } from "./plan.ts";
 
-const MOST_BYTES = 8 * 2 ** 20;
+const MOST_MEBIBYTES = 8;
 const MOST_ALIASES = 10_000;
 
 /** `shown` names the file in messages. */
 export function readPlan(file: string, options: PlanOptions, shown = file): Plan {
-  const stats = statSync(file, { throwIfNoEntry: false });
-  if (!stats?.isFile()) throw new Refusal(`There is no workflow file ${shown}.`);
-  if (stats.size > MOST_BYTES) throw new Refusal(`${shown} is larger than 8 MiB, the limit for a workflow file.`);
-  const text = new TextDecoder().decode(readFileSync(file));
-  if (text.includes("\0")) throw new Refusal(`${shown} is not UTF-8 text. Save it as UTF-8.`);
+  if (!existsSync(file)) throw new Refusal(`There is no workflow file ${shown}.`);
+  let text: string;
+  try {
+    text = readText(file, MOST_MEBIBYTES);
+  } catch (error) {
+    throw new Refusal(`${shown}: ${messageOf(error)}`);
+  }
   return { ...parsePlan(text, { name: parse(file).name, ...options }, shown), file };
 }
 

@@ -55,7 +55,7 @@ export class Guide implements Disposable {
   }
 
   async choose({ call, signal }: Origin, { node, needs, options }: Choice): Promise<Agent> {
-    const { tree, owner, workflow } = this.#parts;
+    const { tree, workflow } = this.#parts;
     const scheduler = this.#scheduler;
     this.#checkMet(node, needs ?? []);
     if (needs && !scheduler.progress.nodes.has(node) && !scheduler.offered.has(node)) {
@@ -77,7 +77,7 @@ export class Guide implements Disposable {
       stop(tree, agent);
       throw this.#refusalOf(node);
     }
-    tree.record(owner.path, {
+    tree.record(workflow.id, {
       type: "node_chosen",
       workflow: workflow.id,
       node,

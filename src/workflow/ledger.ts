@@ -29,7 +29,7 @@ export function pastOf(parts: Parts, { name, key, work, node }: Unit): Ending | 
 
 /** An outcome that the journal already has keeps its number, and with it the keys of all its dependants. */
 export function recordEnd(
-  { tree, owner, workflow }: Parts,
+  { tree, workflow }: Parts,
   { name, key }: Pick<Unit, "name" | "key">,
   { status, text, output, result }: Ending,
   blocks: boolean,
@@ -39,7 +39,7 @@ export function recordEnd(
   const isKnown = !blocks && last?.type === "node_ended" && last.key === key && last.status === status;
   const { seq } = isKnown
     ? last
-    : tree.record(owner.path, {
+    : tree.record(workflow.id, {
         type: "node_ended",
         workflow: workflow.id,
         node: name,

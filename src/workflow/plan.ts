@@ -1,9 +1,10 @@
 /** Turns a definition into a graph that can run, or refuses it with every fault. */
 import { findCycle, sorted } from "../core/graph.ts";
 import { someOf } from "../core/text.ts";
+import { isMap } from "../roles/keys.ts";
 import { type Catalog, checkNode, checkReferences } from "./check.ts";
 import { MOST_NODES, type NodeSpec, type Settings, WORKFLOW_KEYS } from "./definition.ts";
-import { Faults, isMap } from "./faults.ts";
+import { Faults } from "./faults.ts";
 import { needsIn, type Pattern, USUAL_SHARDS } from "./patterns.ts";
 import { keyOf } from "./unit.ts";
 

@@ -1,7 +1,6 @@
 /** Workflows as the journal has them. */
 import { Refusal } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
-import { ROOT } from "../core/paths.ts";
 import { OUTCOMES, type Result } from "../core/result.ts";
 import type { WorkflowState } from "../core/workflow.ts";
 import type { Tree } from "../tree/tree.ts";
@@ -62,6 +61,6 @@ export function markNode(tree: Tree, name: string, word: "rerun" | "done"): void
       word === "done"
         ? (["completed", "The user took it as done."] as const)
         : (["stopped", "The user asked to run it again."] as const);
-    tree.record(ROOT, { type: "node_ended", workflow: id, node: last.node, key: last.key, status, body: { text } });
+    tree.record(id, { type: "node_ended", workflow: id, node: last.node, key: last.key, status, body: { text } });
   }
 }

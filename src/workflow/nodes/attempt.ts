@@ -46,8 +46,8 @@ export interface TryEnding extends Ending {
   tokens?: number;
 }
 
-export function recordStart({ tree, owner, workflow }: Parts, { name, key }: Unit, attempt: Attempt): void {
-  tree.record(owner.path, { type: "node_started", workflow: workflow.id, node: name, key, ...attempt });
+export function recordStart({ tree, workflow }: Parts, { name, key }: Unit, attempt: Attempt): void {
+  tree.record(workflow.id, { type: "node_started", workflow: workflow.id, node: name, key, ...attempt });
 }
 
 /** After a crash the journal then says that the work may have begun, so that it never runs twice. */
