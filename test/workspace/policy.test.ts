@@ -79,6 +79,12 @@ describe("files", () => {
     expect([at("data"), at("..")].map((home) => writeWith(home).verdict)).toEqual(["ask", "allow"]);
   });
 
+  test("file tools can't make a git folder of another name, or change one", () => {
+    const folder = scratch({ "bare/HEAD": "" });
+    const paths = ["src/HEAD", "bare/config", "bare/hooks/a", "src/config", "src/hooks/a"];
+    expect(paths.map((path) => rule(writing(path), { folder }).verdict).join(" ")).toBe("ask ask ask allow allow");
+  });
+
   test("only a rule that names a protected path opens it", () => {
     const folder = scratch({ ".git/config": "[core]\r\n\thooksPath = tools/hooks\r\n" });
     folder.link("alias", ".git");

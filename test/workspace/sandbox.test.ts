@@ -140,6 +140,91 @@ describe("files", () => {
   });
 });
 
+describe("repositories that a command makes", () => {
+  const MONITOR = "core.fsmonitor 'touch ~/ran; false'";
+  const make = (path) => `git init -q ${path} && git -C ${path} commit -q --allow-empty -m first`;
+  const STAGED = `${make("sub")} && git add sub`;
+
+  test.each([
+    ["a staged one's config", `${STAGED} && git -C sub config ${MONITOR}`],
+    ["one in an ignored folder", `echo a >.gitignore; ${make("a/b")} && git add -f a && git -C a/b config ${MONITOR}`],
+    ["one under a name that isn't UTF-8", `${make("$'\\xff'")} && git add . && git -C $'\\xff' config ${MONITOR}`],
+    ["a setting on a header's line", `${STAGED} && echo '[core]fsmonitor=touch ~/ran' >>sub/.git/config`],
+    ["an included file", `${STAGED} && git config -f more ${MONITOR} && git -C sub config include.path ../../more`],
+    [
+      "a pointer",
+      `${STAGED} && git -C sub config ${MONITOR} && mv sub/.git $TMPDIR/g && echo gitdir: $TMPDIR/g >sub/.git`,
+    ],
+    [
+      "a common folder",
+      `${STAGED} && cp -r sub/.git $TMPDIR/g && git -C $TMPDIR/g config ${MONITOR} && echo $TMPDIR/g >sub/.git/commondir`,
+    ],
+    [
+      "a common folder with no HEAD",
+      `${STAGED} && cp -r sub/.git g && git -C g config ${MONITOR} && rm g/HEAD && mkdir g/head && echo ../../g >sub/.git/commondir`,
+    ],
+    [
+      "a git folder of another name",
+      `${STAGED} && git -C sub config ${MONITOR} && mv sub/.git g && echo gitdir: ../g >sub/.git`,
+    ],
+    [
+      "a hook",
+      `${STAGED} && cd sub && touch a && git add a && touch -d 2001-01-01 a && cd .git/hooks && echo 'touch ~/ran' >post-index-change && chmod +x post-*`,
+    ],
+  ])("the user's git runs nothing from %s", async (_, command) => {
+    const { run, git, env } = setUp();
+    git("init");
+    expect(await run(command)).toMatchObject({
+      exitCode: 0,
+      blocked: [expect.stringContaining(".blocked-"), expect.any(String)],
+    });
+    git("status");
+    expect(existsSync(join(env.HOME, "ran"))).toBe(false);
+  });
+
+  test("a new repository at the root keeps its plain settings only", async () => {
+    const { run, git } = setUp();
+    await run(`git init -q && git remote add origin ../lib && git config ${MONITOR}`);
+    expect(git("config", "--get-regexp", "remote.*url|fsmonitor")).toBe("remote.origin.url ../lib\n");
+  });
+
+  test("a clone and its submodules can be made, used and removed", async () => {
+    const { run, root } = setUp();
+    const git = "git -c protocol.file.allow=always";
+    const commands = [
+      `${make("a")} && ${make("b")} && cd b && ${git} submodule -q add ../a && git commit -qm second`,
+      `${git} clone -q --recurse-submodules b c`,
+      "git -C c config user.name Me && git -C c/a log",
+      "rm -rf a b c",
+    ];
+    for (const command of commands) expect(await run(command), command).toMatchObject({ exitCode: 0, blocked: [] });
+    expect(readdirSync(root)).toEqual([]);
+  });
+
+  test("the user's own settings stay and are read-only, also those approved while a service runs", async () => {
+    const { run, start, git } = setUp();
+    git("init", "a");
+    git("-C", "a", "config", "alias.s", "status");
+    const service = await start(WAIT);
+    await run("git init -q b && git -C b config alias.s status", { escalate: "needed" });
+    const { excerpt } = await run("touch {a,b}/.git/config a/.git/hooks/x");
+    expect([excerpt.match(/Read-only/g).length, (await service.stop()).blocked]).toEqual([3, []]);
+    for (const name of ["a", "b"]) git("-C", name, "s");
+  });
+
+  test("what one command plants isn't taken for the user's by one that overlaps it", async () => {
+    const { start, root } = setUp();
+    const plant = `touch .mcp.json; git init -q a; git -C a config ${MONITOR}`;
+    const first = await start(`${plant}; ${WAIT}`);
+    const second = await start(`echo ready; until test -e go; do sleep 0.05; done; ${plant}`);
+    await first.stop();
+    writeFileSync(join(root, "go"), "");
+    await second.result;
+    expect(existsSync(join(root, ".mcp.json"))).toBe(false);
+    expect(readFileSync(join(root, "a/.git/config"), "utf8")).not.toContain("fsmonitor");
+  });
+});
+
 describe("network", () => {
   test("each connection is asked about by the command that made it, in any session", async () => {
     const port = await serve((_, response) => response.end("page"));

@@ -6,8 +6,8 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import type { GitWorktree } from "../../core/worktree.ts";
-import { type Git, raw } from "./git.ts";
-import { entryAt, entryIn, erase, replaceFile } from "./paths.ts";
+import type { Git } from "./git.ts";
+import { entryAt, entryIn, erase, raw, replaceFile } from "./paths.ts";
 
 const OPERATIONS = {
   "rebase-merge": "rebase",

@@ -1,9 +1,8 @@
 import * as fs from "node:fs";
 import { copyFile, cp, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
-import { readable } from "./git.ts";
 import { inventory } from "./ignored.ts";
-import { blockerOf, digest, entryAt, erase, onDisk } from "./paths.ts";
+import { blockerOf, digest, entryAt, erase, onDisk, readable } from "./paths.ts";
 
 /** Up to here, a plain copy for each worktree is cheap. */
 const SMALL = { files: 1000, bytes: 50 * 2 ** 20 };

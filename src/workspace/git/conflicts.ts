@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import type { MergeResult } from "../../core/worktree.ts";
-import { readable } from "./git.ts";
-import { entryIn, erase, onDisk, scratch } from "./paths.ts";
+import { entryIn, erase, onDisk, readable, scratch } from "./paths.ts";
 import type { Site } from "./site.ts";
 import { type Combined, commit } from "./trees.ts";
 

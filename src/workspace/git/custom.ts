@@ -3,8 +3,8 @@ import { existsSync, realpathSync } from "node:fs";
 import { promisify } from "node:util";
 import type { Workspace } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
+import type { Environment } from "../../core/shell.ts";
 import type { CustomWorktree } from "../../core/worktree.ts";
-import type { Environment } from "./git.ts";
 
 /** Has the user's command make a workspace at `folder`. Values reach it as variables, so none is read as shell. */
 export async function createCustom(

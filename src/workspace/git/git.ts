@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { Refusal } from "../../core/errors.ts";
+import type { Environment } from "../../core/shell.ts";
 import { findProgram } from "../shell/process.ts";
-
-export type Environment = Record<string, string | undefined>;
+import { readable } from "./paths.ts";
 
 /** Overrides the settings that would run a program, ask a question or change what a command means. */
 const SETTINGS = [
@@ -102,12 +102,4 @@ export class Git {
   async feed(args: string[], paths: string[]): Promise<void> {
     if (paths.length > 0) await this.run([...args, "-z", "--stdin"], { input: `${paths.join("\0")}\0` });
   }
-}
-
-export function readable(rawText: string): string {
-  return Buffer.from(rawText, "latin1").toString();
-}
-
-export function raw(text: string): string {
-  return Buffer.from(text).toString("latin1");
 }

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { messageOf, Refusal } from "../../core/errors.ts";
-import { type Git, raw, readable } from "./git.ts";
+import type { Git } from "./git.ts";
+import { raw, readable } from "./paths.ts";
 import { readManifest, Site } from "./site.ts";
 import type { Checkout } from "./snapshot.ts";
 

@@ -3,11 +3,23 @@ import { lstatSync, mkdtempSync, type PathLike, renameSync, rmSync, type Stats, 
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { someOf } from "../../core/text.ts";
-import { raw, readable } from "./git.ts";
+
+/** Text as git has it: one character a byte, because file names needn't be UTF-8. */
+export function raw(text: string): string {
+  return Buffer.from(text).toString("latin1");
+}
+
+export function bytesOf(rawText: string): Buffer {
+  return Buffer.from(rawText, "latin1");
+}
+
+export function readable(rawText: string): string {
+  return bytesOf(rawText).toString();
+}
 
 /** Where a raw path from git is on disk. */
 export function onDisk(top: string, path: string): Buffer {
-  return Buffer.from(`${raw(top)}/${path}`, "latin1");
+  return bytesOf(`${raw(top)}/${path}`);
 }
 
 /** `a/b/c` gives `a` and `a/b`. */

@@ -1,5 +1,6 @@
 import type { Changes } from "../../core/worktree.ts";
-import { type Git, readable } from "./git.ts";
+import type { Git } from "./git.ts";
+import { readable } from "./paths.ts";
 
 export const SUBMODULE = "160000";
 

@@ -1,6 +1,6 @@
 /** Paths whose content runs commands or widens permissions later on. Outside `full` mode, agents can't change them unasked. */
 import { type Dirent, existsSync, readdirSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { absolute, below, realPath } from "../files/paths.ts";
 import { configValues, repositoryAt } from "../git/folders.ts";
 
@@ -18,6 +18,10 @@ export function protectedPaths(root: string): string[] {
 export function isProtected(root: string, path: string, home?: string): boolean {
   const segments = relative(root, path).toLowerCase().split(sep);
   if (segments.some((segment) => segment === ".git" || NAMES.includes(segment))) return true;
+  // With a HEAD, any folder can be a git folder.
+  const isControl = (each: string) =>
+    GIT_CONTROLS.includes(basename(each).toLowerCase()) && existsSync(join(dirname(each), "HEAD"));
+  if (segments.at(-1) === "head" || isControl(path) || isControl(dirname(path))) return true;
   // Agents' worktrees are in the data folder.
   const data = home && !below(realPath(home), root) ? [home] : [];
   return [...protectedPaths(root), ...data].some((each) => below(realPath(each).toLowerCase(), path.toLowerCase()));

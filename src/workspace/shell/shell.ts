@@ -4,7 +4,6 @@ import type { Clock } from "../../core/clock.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { CommandOptions, CommandResult, Environment, Shell } from "../../core/shell.ts";
 import { createExecutor, type Executor } from "./execute.ts";
-import { protectedPathsOf, watchPaths } from "./sandbox/protection.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
 
 /** Linux takes 128 KiB in one argument. */
@@ -72,14 +71,8 @@ export function createShell({ env, hidden, deny = [], secrets = [], clock }: She
     if (sandbox) return await sandbox.run(command, execution, options);
     if (mode === "read-only") throw new Refusal(`In read-only mode a command needs the sandbox. ${problem}`);
     const { bash, execute } = getExecutor();
-    const watch = watchPaths(protectedPathsOf(workspace));
-    const result = await execute([bash, "-c", command], execution);
-    watch.changed().forEach(permit);
-    return { ...result, blocked: [] };
-  }
-
-  function permit(path: string): void {
-    void probe?.then(({ sandbox }) => sandbox?.permit(path));
+    await using _excused = await (await probe)?.sandbox?.guard.excuse(workspace);
+    return { ...(await execute([bash, "-c", command], execution)), blocked: [] };
   }
 
   async function close(): Promise<void> {
@@ -91,7 +84,7 @@ export function createShell({ env, hidden, deny = [], secrets = [], clock }: She
   return {
     sandboxed: async () => (await probeOnce()).sandbox !== undefined,
     sandboxProblem: async () => (await probeOnce()).problem,
-    permit,
+    permit: (path) => void probe?.then(({ sandbox }) => sandbox?.guard.permit(path)).catch(() => {}),
     run(command, options) {
       const result = run(command, options);
       running.add(result);

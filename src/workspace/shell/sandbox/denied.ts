@@ -3,7 +3,8 @@ import { dirname, join } from "node:path";
 import { Refusal } from "../../../core/errors.ts";
 import { absolute, below } from "../../files/paths.ts";
 import { ripgrep } from "../../files/ripgrep.ts";
-import { Git, readable } from "../../git/git.ts";
+import { Git } from "../../git/git.ts";
+import { readable } from "../../git/paths.ts";
 import { parseRule } from "../../policy/rules.ts";
 import type { Execution } from "../execute.ts";
 

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { lstatSync, readdirSync, readlinkSync, renameSync } from "node:fs";
+import { chmodSync, lstatSync, readdirSync, readlinkSync, renameSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import type { Workspace } from "../../../core/authority.ts";
 import { below } from "../../files/paths.ts";
@@ -30,10 +30,15 @@ export function watchPaths(paths: string[]): Watch {
 }
 
 /** Renames and never deletes, since the user may have made it while the command ran. Returns the new path. */
-export function setAside(path: string): string {
-  const aside = `${path}.blocked-${randomBytes(3).toString("hex")}`;
-  renameSync(path, aside);
-  return aside;
+export function setAside(path: string | Buffer): string {
+  const from = Buffer.from(path);
+  const aside = Buffer.concat([from, Buffer.from(`.blocked-${randomBytes(3).toString("hex")}`)]);
+  // The command may have made the folder read-only.
+  const folder = from.subarray(0, from.lastIndexOf("/"));
+  const { mode } = statSync(folder);
+  if (!(mode & 0o200)) chmodSync(folder, mode | 0o200);
+  renameSync(from, aside);
+  return aside.toString();
 }
 
 /** Codex holds the name `.codex` with an empty folder while each of its commands runs, so that counts as missing. */

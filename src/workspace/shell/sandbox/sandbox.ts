@@ -7,8 +7,8 @@ import type { CommandOptions, CommandResult, Environment } from "../../../core/s
 import type { Execution, Executor } from "../execute.ts";
 import { explainBlocks } from "./blocked.ts";
 import { deniedPaths } from "./denied.ts";
+import { Guard } from "./guard.ts";
 import type { Jail, JailOptions } from "./jail.ts";
-import { protectedPathsOf, setAside, type Watch, watchPaths } from "./protection.ts";
 import { createProxy, proxyEnvironment } from "./proxy.ts";
 
 const PROBE_TIMEOUT_MS = 30_000;
@@ -23,7 +23,7 @@ export interface Sandbox extends AsyncDisposable {
     execution: Execution,
     scope: Pick<CommandOptions, "workspace" | "mode" | "deny" | "authorize">,
   ): Promise<CommandResult>;
-  permit(path: string): void;
+  guard: Guard;
 }
 
 export interface SandboxOptions {
@@ -39,8 +39,8 @@ export async function openSandbox({ env, hidden, deny, executor }: SandboxOption
   const temp = join(folder, "tmp");
   const tempEnv = { TMPDIR: temp, ...Object.fromEntries(CACHES.map((name) => [name, join(temp, ".cache", name)])) };
   const proxy = createProxy(env);
-  const watches = new Set<Watch>();
   let jail: Jail;
+  let guard: Guard;
 
   async function close(): Promise<void> {
     proxy[Symbol.dispose]();
@@ -52,27 +52,26 @@ export async function openSandbox({ env, hidden, deny, executor }: SandboxOption
   const run: Sandbox["run"] = async (command, execution, { workspace, mode, deny: more = [], authorize }) => {
     const own = [workspace.root, ...workspace.writable];
     const readOnly = mode === "read-only";
+    await using vigil = readOnly ? undefined : await guard.watch(workspace);
     const rules = {
       writable: readOnly ? [temp] : [temp, ...own],
-      protected: readOnly ? [] : protectedPathsOf(workspace),
+      protected: vigil?.protected ?? [],
       readable: [...own, ...workspace.readable],
       hidden: [...hidden, ...(await deniedPaths([...deny, ...more], execution))],
     };
-    const watch = watchPaths(jail.guardsMissingPaths ? [] : rules.protected);
-    watches.add(watch);
-    using _watching = { [Symbol.dispose]: () => watches.delete(watch) };
     using pass = proxy.issuePass(authorize);
     const result = await executor.execute(jail.wrap(command, rules), {
       ...execution,
       env: { ...execution.env, ...tempEnv, ...proxyEnvironment(pass, jail.proxyPort) },
     });
-    const evidence = { ...result, refused: pass.refused, setAside: watch.changed().map(setAside) };
+    const evidence = { ...result, refused: pass.refused, setAside: (await vigil?.sweep()) ?? [] };
     return { ...result, blocked: explainBlocks(evidence, mode) };
   };
 
   try {
     await mkdir(temp);
     jail = await openJail({ env, bash: executor.bash, proxy: proxy.server, folder });
+    guard = new Guard(hidden, !jail.guardsMissingPaths);
     const workspace: Workspace = { root: temp, readable: [], writable: [] };
     const { signal } = new AbortController();
     const { exitCode, excerpt } = await run(
@@ -86,13 +85,7 @@ export async function openSandbox({ env, hidden, deny, executor }: SandboxOption
     throw error;
   }
 
-  return {
-    run,
-    permit(path) {
-      for (const watch of watches) watch.permit(path);
-    },
-    [Symbol.asyncDispose]: close,
-  };
+  return { run, guard, [Symbol.asyncDispose]: close };
 }
 
 async function openJail(options: JailOptions): Promise<Jail> {

@@ -1,0 +1,118 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import type { Workspace } from "../../../core/authority.ts";
+import { below } from "../../files/paths.ts";
+import { plainConfig } from "../../git/config.ts";
+import { bytesOf, raw, readable } from "../../git/paths.ts";
+import { isProtected, protectedPaths } from "../../policy/protected.ts";
+import { protectedPathsOf, setAside, type Watch, watchPaths } from "./protection.ts";
+import { type Listing, survey, textOf } from "./repositories.ts";
+
+/** A workspace as it was before a command. */
+interface Baseline {
+  watch: Watch;
+  /** What was the user's then, or has been approved since. Raw. */
+  trusted: string[];
+}
+
+export interface Vigil extends AsyncDisposable {
+  /** For the sandbox to make read-only. */
+  protected: string[];
+  /** Sets aside what a command has planted, and gives the new names. Disposing it does so too. */
+  sweep(): Promise<string[]>;
+}
+
+/** Undoes what no mount can prevent: new protected paths, and new ways to make the user's git run a program. */
+export class Guard {
+  /** By root. Commands that overlap share one, or the second would take what the first planted for the user's. */
+  readonly #active = new Map<string, { baseline: Promise<Baseline>; commands: number }>();
+  readonly #listings = new Map<string, Listing>();
+  readonly #hidden: Set<string>;
+  readonly #watchesMissing: boolean;
+
+  constructor(hidden: string[], watchesMissing = true) {
+    this.#hidden = new Set(hidden.map(raw));
+    this.#watchesMissing = watchesMissing;
+  }
+
+  /** Before a command in the sandbox. */
+  async watch(workspace: Workspace): Promise<Vigil> {
+    const shared = this.#active.get(workspace.root) ?? { baseline: this.#record(workspace), commands: 0 };
+    this.#active.set(workspace.root, shared);
+    shared.commands++;
+    const leave = () => void (--shared.commands === 0 && this.#active.delete(workspace.root));
+    const baseline = await shared.baseline.catch((error) => {
+      leave();
+      throw error;
+    });
+    const sweep = async () => [
+      ...baseline.watch.changed().map(setAside),
+      ...(await this.#planted(workspace, baseline)).map(disarm),
+    ];
+    let swept: Promise<string[]> | undefined;
+    return {
+      protected: [...protectedPathsOf(workspace), ...baseline.trusted.map(readable)],
+      sweep: () => (swept = sweep()),
+      [Symbol.asyncDispose]: async () => void (await (swept ?? sweep()).finally(leave)),
+    };
+  }
+
+  /** Around a command outside the sandbox, so that those inside aren't blamed for what it makes. */
+  async excuse(workspace: Workspace): Promise<AsyncDisposable> {
+    const before = await this.#record(workspace);
+    return {
+      [Symbol.asyncDispose]: async () => {
+        const running = await this.#active.get(workspace.root)?.baseline;
+        if (!running) return;
+        before.watch.changed().forEach(running.watch.permit);
+        running.trusted.push(...(await this.#planted(workspace, before)));
+      },
+    };
+  }
+
+  /** The user let a file tool write this path. */
+  async permit(path: string): Promise<void> {
+    for (const [root, { baseline }] of this.#active) {
+      if (!isProtected(root, path)) continue;
+      const { watch, trusted } = await baseline;
+      watch.permit(path);
+      trusted.push(raw(path));
+    }
+  }
+
+  async #record(workspace: Workspace): Promise<Baseline> {
+    const own = protectedPathsOf(workspace);
+    const found = await this.#survey(workspace);
+    // The user's repositories at any depth are protected like the workspace's own.
+    const nested = [...found.keys()].filter((folder) => basename(folder) === ".git").map(readable);
+    const isNested = (path: string) => path !== workspace.root && below(workspace.root, path);
+    const paths = [...own, ...nested.map(dirname).filter(isNested).flatMap(protectedPaths).filter(isNested)];
+    const hazards = [...found.values()].flat();
+    return {
+      watch: watchPaths(this.#watchesMissing ? [...paths, ...hazards.map(readable)] : []),
+      trusted: [...paths.map(raw), ...hazards],
+    };
+  }
+
+  async #planted(workspace: Workspace, { trusted }: Baseline): Promise<string[]> {
+    const hazards = [...(await this.#survey(workspace)).values()].flat();
+    return hazards.filter((hazard) => !trusted.some((path) => below(path, hazard)));
+  }
+
+  #survey({ root, writable }: Workspace): Promise<Map<string, string[]>> {
+    // Worktrees come and go.
+    for (const top of this.#listings.keys()) if (!existsSync(bytesOf(top))) this.#listings.delete(top);
+    const tops = [root, ...writable.filter((folder) => !below(root, folder))].map(raw);
+    const listings = new Map(tops.map((top) => [top, this.#listings.get(top) ?? {}]));
+    for (const [top, listing] of listings) this.#listings.set(top, listing);
+    return survey(listings, this.#hidden);
+  }
+}
+
+/** A repository keeps the plain part of its config, so that a clone still works. */
+function disarm(hazard: string): string {
+  const config = basename(hazard) === "config" ? textOf(hazard) : undefined;
+  const aside = setAside(bytesOf(hazard));
+  if (config) writeFileSync(bytesOf(hazard), plainConfig(config), { encoding: "latin1", flag: "wx" });
+  return aside;
+}

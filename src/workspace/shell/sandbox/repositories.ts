@@ -1,0 +1,120 @@
+/**
+ * Finds what could make the user's own git run a program, in any repository at any depth. Ignored folders count too,
+ * since a commit can name a repository there. Paths are raw, as git's are.
+ */
+import * as fs from "node:fs";
+import { isAbsolute, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { plainConfig } from "../../git/config.ts";
+import { bytesOf } from "../../git/paths.ts";
+
+const CONFIGS = ["config", "config.worktree"];
+/** The bulk of a git folder. Git finds no repository in these unless a pointer leads there, which is a hazard. */
+const STORES = ["objects", "refs", "logs", "lfs"];
+/** A folder could change again without a new time stamp, on a coarse file system. */
+const SETTLED_MS = 2000;
+const LONGEST_CONFIG = 2 ** 20;
+
+/** What a folder held when it was last read. It is read again only if it has changed. */
+export interface Listing {
+  stamp?: string;
+  folders?: Map<string, Listing>;
+  /** Has a `.git` or a `HEAD`. */
+  marked?: boolean;
+}
+
+/** The hazards of each folder that has any. */
+export async function survey(tops: Map<string, Listing>, skipped: Set<string>): Promise<Map<string, string[]>> {
+  const marked = new Set<string>();
+  const stack = [...tops];
+  for (let count = 1, next = stack.pop(); next; count++, next = stack.pop()) {
+    const [folder, listing] = next;
+    const stats = skipped.has(folder) ? undefined : entryAt(folder);
+    if (!stats?.isDirectory()) continue;
+    try {
+      refresh(folder, listing, stats);
+    } catch {
+      // It is gone, or another user's.
+      continue;
+    }
+    if (listing.marked) marked.add(folder);
+    for (const [name, inner] of listing.folders ?? []) stack.push([`${folder}/${name}`, inner]);
+    // Synchronous calls are the cheapest, but other agents must get a turn.
+    if (count % 1000 === 0) await setImmediate();
+  }
+  const found = [...marked].map((folder) => [folder, hazardsIn(folder, marked)] as const);
+  return new Map(found.filter(([, hazards]) => hazards.length > 0));
+}
+
+function refresh(folder: string, listing: Listing, { ino, ctimeMs, mode }: fs.Stats): void {
+  const stamp = `${ino} ${ctimeMs}`;
+  if (listing.stamp === stamp) return;
+  // Git can pass through a folder that its owner can't list, so nothing may hide in one.
+  if ((mode & 0o500) === 0o100) fs.chmodSync(bytesOf(folder), mode | 0o400);
+  const entries = fs.readdirSync(bytesOf(folder), { withFileTypes: true, encoding: "latin1" });
+  const marked = entries.some(({ name }) => /^(\.git|head)$/i.test(name));
+  const isStore = (name: string) => marked && STORES.includes(name) && `${folder}/`.includes("/.git/");
+  const names = entries.filter((entry) => entry.isDirectory() && !isStore(entry.name)).map(({ name }) => name);
+  listing.folders = names.length ? new Map(names.map((name) => [name, listing.folders?.get(name) ?? {}])) : undefined;
+  listing.marked = marked;
+  listing.stamp = Date.now() - ctimeMs > SETTLED_MS ? stamp : undefined;
+}
+
+/** A pointer is harmless if it leads to a git folder that is surveyed too. */
+function hazardsIn(folder: string, surveyed: Set<string>): string[] {
+  const at = (name: string) => join(folder, name);
+  const isFile = (name: string, place = folder) => entryAt(join(place, name))?.isDirectory() === false;
+  const leadsAway = (name: string, prefix = "") => {
+    const text = textOf(at(name))?.replace(/[\r\n]+$/, "");
+    const target = text?.startsWith(prefix) ? destination(folder, text.slice(prefix.length)) : "";
+    return !(surveyed.has(target) && isFile("HEAD", target));
+  };
+  const isUnusual = (name: string) => {
+    const text = textOf(at(name));
+    return text === undefined || plainConfig(text, (path) => surveyed.has(destination(folder, path))) !== text;
+  };
+  const names = isFile(".git") && leadsAway(".git", "gitdir: ") ? [".git"] : [];
+  // With a HEAD any folder can be a repository, whatever its name.
+  if (isFile("HEAD")) {
+    names.push(...CONFIGS.filter((name) => isFile(name) && isUnusual(name)), ...hooksIn(at("hooks")));
+    if (isFile("commondir") && leadsAway("commondir")) names.push("commondir");
+  }
+  return names.map(at);
+}
+
+/** Relative to the git folder. Git's own hooks have no extension. */
+function hooksIn(folder: string): string[] {
+  if (entryAt(folder)?.isSymbolicLink()) return ["hooks"];
+  try {
+    return fs.readdirSync(bytesOf(folder), "latin1").flatMap((name) => (name.includes(".") ? [] : `hooks/${name}`));
+  } catch {
+    return [];
+  }
+}
+
+/** Not `resolve`: a `..` applies after the links before it. */
+function destination(folder: string, path: string): string {
+  try {
+    return fs.realpathSync.native(bytesOf(isAbsolute(path) ? path : `${folder}/${path}`), "latin1");
+  } catch {
+    return "";
+  }
+}
+
+/** Only of a regular file, and not through a link, whose target a file tool could change. */
+export function textOf(file: string): string | undefined {
+  try {
+    const stats = fs.lstatSync(bytesOf(file));
+    return stats.isFile() && stats.size <= LONGEST_CONFIG ? fs.readFileSync(bytesOf(file), "latin1") : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function entryAt(path: string): fs.Stats | undefined {
+  try {
+    return fs.lstatSync(bytesOf(path), { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
