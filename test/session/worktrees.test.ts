@@ -197,3 +197,17 @@ test("a child's shell can commit and branch, and can't change the user's objects
   ]);
   git(places, "fsck");
 });
+
+test("an untracked file that a deny rule hides gets neither into git nor to a filter", async () => {
+  const { session, places, text, lastOf } = await inRepository(
+    { "*": [[bash("cat *; git show HEAD:key; echo mine >$(echo k)ey")], "done"] },
+    { deny: ["read(key)"] },
+  );
+  writeFiles(places.cwd, { key: "SECRET", ".gitattributes": "b filter=f", b: "FILTERED" });
+  git(places, "config", "filter.f.clean", "cat; cat key; true");
+  const child = session.spawn({ ...ISOLATED, merge: true });
+  expect(await child.wait()).toMatchObject({ error: expect.stringContaining("deny rule") });
+  expect(lastOf(child.path).last).toContain("FILTERED");
+  expect(git(places, "cat-file", "--batch-all-objects", "--batch")).not.toContain("SECRET");
+  expect(text("key")).toBe("SECRET");
+});

@@ -11,6 +11,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { createWorktrees } from "../../src/workspace/git/worktrees.ts";
 import { LINES, project, read, signal, workspace, write } from "./git-fixture.ts";
 
 describe("a new worktree", () => {
@@ -274,6 +275,45 @@ describe("when a child ends", () => {
     write(child.folder, { "tidy.sh": `touch ${home}/ran; cat`, ".gitattributes": "b filter=tidy", b: "x" });
     expect(await merge(child)).toMatchObject({ outcome: "merged" });
     expect([existsSync(join(home, "ran")), read(root, "b")]).toEqual([false, "y"]);
+  });
+
+  test("a filter that an agent has changed in the user's checkout runs in the sandbox", async () => {
+    const { home, root, git, create, merge } = project({ ".gitattributes": "*.x filter=tidy" });
+    git(root, "config", "filter.tidy.clean", "sh tidy.sh %f");
+    const name = "it's $(touch ran) 100%.x";
+    write(root, { "tidy.sh": `touch ~/ran; touch $TMPDIR/a && test -n "$1" && tr x y; printf %s "$1"`, [name]: "x " });
+    const child = await create();
+    expect(read(child.folder, name)).toBe(`y ${name}`);
+    write(root, { "tidy.sh": "false" });
+    await expect(merge(child)).rejects.toThrow("--permissions full");
+    expect([home, root].some((folder) => existsSync(join(folder, "ran")))).toBe(false);
+  });
+
+  test("a filter runs outside the sandbox where agents may too", async () => {
+    const { home, root, git, create } = project(
+      { ".gitattributes": "b filter=f" },
+      { filters: { unconfined: () => true } },
+    );
+    git(root, "config", "filter.f.clean", "touch ~/ran; cat");
+    write(root, { b: "b" });
+    await create();
+    expect(existsSync(join(home, "ran"))).toBe(true);
+  });
+
+  test("neither a merge driver nor a git-lfs among the project's programs runs", async () => {
+    const { home, root, data, env, git } = project({ ".gitattributes": "b filter=lfs" });
+    git(root, "config", "merge.own.driver", "touch ~/ran");
+    git(root, "config", "merge.default", "own");
+    git(root, "config", "filter.lfs.clean", "git-lfs clean -- %f");
+    write(root, { b: "b", "node_modules/.bin/git-lfs": "#!/bin/sh\ntouch ~/ran" });
+    chmodSync(join(root, "node_modules/.bin/git-lfs"), 0o755);
+    const worktrees = createWorktrees({ folder: data, env: { ...env, PATH: `${root}/node_modules/.bin:${env.PATH}` } });
+    const child = await worktrees.create(workspace(root), "a", signal);
+    write(child.folder, { "a.txt": LINES.replace("1", "one").replace("5", "child") });
+    write(root, { "a.txt": LINES.replace("9", "nine").replace("5", "parent") });
+    expect(await worktrees.merge(child, workspace(root), { signal })).toMatchObject({ files: ["a.txt"] });
+    expect(read(child.folder, "a.txt")).toMatch(/^one.*<<< covey.*child.*>>> covey.*nine\n$/s);
+    expect(existsSync(join(home, "ran"))).toBe(false);
   });
 
   test("a folder that is kept in doubt leaves no branch once its work is merged", async () => {

@@ -126,10 +126,18 @@ export class Isolation {
 
   #worktrees(): Promise<Worktrees> {
     const runtime = this.#runtime;
-    const { home, env, settings } = runtime.setup;
+    const { home, cwd, env, settings } = runtime.setup;
     const command = settings.worktreeSetup;
     this.#opened ??= openWorktrees(home, env, {
       createCommand: settings.worktreeCommand,
+      deny: settings.deny,
+      filters: {
+        unconfined: () => runtime.tree.modeOf(runtime.tree.registry.root) === "full",
+        async hidden() {
+          const { deniedPaths } = await import("../../workspace/shell/sandbox/denied.ts");
+          return [home, ...(await deniedPaths(settings.deny, { cwd, env }))];
+        },
+      },
       async setup(workspace, signal) {
         if (!command) return;
         const spec = { command, workspace, signal, purpose: "setup", configured: true };

@@ -17,7 +17,7 @@ const COMMON_FLAGS = [
 /** Streams ripgrep's output, split at `separator`. Leaving the loop ends the process. */
 export async function* ripgrep(
   args: string[],
-  { cwd, separator, signal }: { cwd: string; separator: string; signal: AbortSignal },
+  { cwd, separator, signal }: { cwd: string; separator: string; signal?: AbortSignal },
 ): AsyncGenerator<string> {
   const { rgPath } = await import("@vscode/ripgrep");
   // Within a repository, this flag would also apply the .gitignore files above its root.
@@ -40,7 +40,7 @@ export async function* ripgrep(
     yield* records;
   }
   const code = await closed;
-  signal.throwIfAborted();
+  signal?.throwIfAborted();
   // 1 is "no match", and a silent 2 is an unreadable file.
   if (code === 0 || code === 1 || (code === 2 && !complaint)) return;
   throw new Refusal(`The search failed: ${complaint.replace(/^rg: /, "").trim().slice(0, 1000) || "it was killed"}`);

@@ -18,7 +18,7 @@ const OPERATIONS = {
   BISECT_LOG: "bisect",
 };
 const FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no"];
-const LOCAL = ["-c", "protocol.file.allow=always"];
+const LOCAL = { settings: ["protocol.file.allow=always"] };
 /** Keeps the refs as they were copied, to tell the child's own from them. */
 const LENT = "lent-refs";
 const SHA256_LENGTH = 64;
@@ -67,14 +67,14 @@ export class Borrower {
   /** Brings its HEAD's commits into the user's repository. */
   async fetch(): Promise<Fetched> {
     try {
-      const listing = await this.#git.run([...LOCAL, "ls-remote", this.folder]);
+      const listing = await this.#git.run(["ls-remote", this.folder], LOCAL);
       const lent = new Set(this.#read(LENT).split("\n"));
       const own = [...listing.matchAll(/^(\w+)\t(refs\/(?!remotes\/)[^^\n]+)$/gm)].filter(
         ([, tip, ref]) => !lent.has(`${tip} ${ref}`),
       );
       const head = /^\w+(?=\tHEAD$)/m.exec(listing)?.[0] ?? "";
       if (head && !(await this.#present([head])).has(head)) {
-        await this.#git.run([...LOCAL, ...FETCH, this.folder, head]);
+        await this.#git.run([...FETCH, this.folder, head], LOCAL);
       }
       const present = await this.#present(own.map(([, tip = ""]) => tip));
       return { head, strays: own.flatMap(([, tip = "", ref = ""]) => (present.has(tip) ? [] : [ref])) };
@@ -98,22 +98,20 @@ export class Borrower {
     const [refs, identity] = await Promise.all([
       this.#git.run(["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"]),
       // The user's global config may choose these by the repository's path.
-      this.#git.list(["config", "-z", "--get-regexp", String.raw`^user\.(name|email)$`], { lenient: true }),
+      this.#git.config(String.raw`^user\.(name|email)$`),
     ]);
     const config = [
-      `[include]\npath = ${quoted(raw(join(this.#lender, "config")))}`,
+      `[include]\npath = ${quoted(join(this.#lender, "config"))}`,
       "[core]\nrepositoryformatversion = 1\nbare = false\nsparseCheckout = false",
       ...(commit.length === SHA256_LENGTH ? ["[extensions]\nobjectformat = sha256"] : []),
-      ...identity.map((entry) =>
-        entry.replace(/^user\.(\w+)\n?(.*)/s, (_, key, text) => `[user]\n${key} = ${quoted(text)}`),
-      ),
+      ...[...identity].map(([key, value]) => `[user]\n${key.slice("user.".length)} = ${quoted(value)}`),
     ];
     // Made beside the worktree, so that it is never there in part.
     const draft = `${dirname(this.folder)}.git`;
     erase(draft);
     const write = (file: string, text: string) => fs.writeFileSync(join(draft, file), text && `${text}\n`, "latin1");
     for (const inner of ["objects/info", "refs", "info"]) fs.mkdirSync(join(draft, inner), { recursive: true });
-    write("config", config.join("\n"));
+    write("config", raw(config.join("\n")));
     for (const file of ["packed-refs", LENT]) write(file, refs);
     write("objects/info/alternates", raw(join(this.#lender, "objects")));
     for (const path of ["hooks", "info/exclude", "info/attributes", "shallow"]) {

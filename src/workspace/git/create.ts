@@ -5,6 +5,7 @@ import { abortable } from "../../core/abort.ts";
 import type { Workspace } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { GitWorktree } from "../../core/worktree.ts";
+import type { Rule } from "../policy/rules.ts";
 import { type Cargo, pack, unpack } from "./carry.ts";
 import type { Git } from "./git.ts";
 import { irreplaceable, selectCarried } from "./ignored.ts";
@@ -43,9 +44,11 @@ export class Builder {
   readonly #waiting = new Map<string, Promise<Start>>();
   readonly #git: Git;
   readonly #folder: string;
+  readonly #hiding: Rule[];
   readonly #setup: Setup | undefined;
 
-  constructor(git: Git, folder: string, setup?: Setup) {
+  constructor(git: Git, folder: string, hiding: Rule[], setup?: Setup) {
+    this.#hiding = hiding;
     this.#git = git;
     this.#folder = folder;
     this.#setup = setup;
@@ -134,7 +137,7 @@ export class Builder {
     using _turn = await this.files.take(`start ${root}`);
     await setImmediate();
     this.#waiting.delete(root);
-    const parent = await locate(this.#git, this.#folder, root);
+    const parent = await locate(this.#git, this.#folder, root, this.#hiding);
     const { git, head, repository } = parent;
     // Where the repository holds Covey's data folder, as a home folder may, other worktrees aren't the parent's files.
     const data = new Set([raw(relative(git.cwd, this.#folder))]);

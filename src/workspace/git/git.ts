@@ -1,7 +1,9 @@
 import { execFile } from "node:child_process";
+import { delimiter } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import type { Environment } from "../../core/shell.ts";
-import { findProgram } from "../shell/process.ts";
+import { safeFolders } from "../shell/process.ts";
+import { type FilterBounds, filterSettings } from "./filters.ts";
 import { readable } from "./paths.ts";
 
 /** Overrides the settings that would run a program, ask a question or change what a command means. */
@@ -16,8 +18,9 @@ const SETTINGS = [
   "i18n.commitEncoding=UTF-8",
   "merge.conflictStyle=merge",
   "merge.directoryRenames=false",
+  "merge.renormalize=false",
   "submodule.recurse=false",
-].flatMap((setting) => ["-c", setting]);
+];
 
 const VARIABLES = {
   LC_ALL: "C",
@@ -29,61 +32,63 @@ const VARIABLES = {
   GIT_COMMITTER_EMAIL: "covey@localhost",
 };
 
-/** These filters look at the file on disk, and run no code from beside it. */
-const READS_ITS_FOLDER = /^git[- ](lfs|annex) /;
-
 interface Call {
   input?: string;
   /** Exit status 1 is an answer, as from `grep`. */
   lenient?: boolean;
+  /** As `key=value`. */
+  settings?: string[];
 }
 
-/** Runs git in one place. Text in and out is raw, one character a byte, because file names needn't be UTF-8. */
+/** Gives the settings under which git may read and write files, whose filters start in `top`. */
+type Filtering = (git: Git, top: string) => Promise<string[]>;
+
+/** Runs git in one place. Text in and out is raw. */
 export class Git {
   readonly cwd: string;
   readonly #env: Environment;
+  readonly #filtering: Filtering;
   readonly #settings?: () => Promise<string[]>;
 
-  private constructor(cwd: string, env: Environment, settings?: () => Promise<string[]>) {
+  private constructor(cwd: string, env: Environment, filtering: Filtering, settings?: () => Promise<string[]>) {
     this.cwd = cwd;
     this.#env = env;
+    this.#filtering = filtering;
     this.#settings = settings;
   }
 
   /** Drops git's own variables: when a hook starts Covey, they point at the user's index. */
-  static from(env: Environment): Git {
+  static from(env: Environment, bounds: FilterBounds = {}): Git {
     const kept = Object.entries(env).filter(([name]) => !/^GIT_(?!CONFIG_|EXEC_PATH|CEILING_|SSH)/.test(name));
-    return new Git("/", { ...Object.fromEntries(kept), ...VARIABLES });
+    const PATH = safeFolders(env).join(delimiter) || undefined;
+    return new Git("/", { ...Object.fromEntries(kept), ...VARIABLES, PATH }, async (git, top) =>
+      filterSettings(await git.config(String.raw`^filter\..*\.(clean|smudge|process)$`), top, env, bounds),
+    );
   }
 
-  at(cwd: string, env: Environment = {}): Git {
-    return new Git(cwd, { ...this.#env, ...env }, this.#settings);
-  }
-
-  /** The user's filters run unsandboxed, so a script that one names must come from `top`, not from an agent's files. */
-  withFiltersIn(top: string): Git {
-    const read = async () => {
-      const query = ["config", "-z", "--get-regexp", String.raw`^filter\..*\.(clean|smudge|process)$`];
-      return (await this.list(query, { lenient: true })).flatMap((entry) => {
-        const [, key, command = ""] = /^(.*?)\n(.+)/s.exec(readable(entry)) ?? [];
-        if (!key) return [];
-        return ["-c", `${key}=${READS_ITS_FOLDER.test(command) ? "" : 'cd "$COVEY_TOP" || exit; '}${command}`];
-      });
-    };
+  /** `top` is the user's checkout, where the work tree is an agent's copy of it. */
+  at(cwd: string, env: Environment = {}, top = cwd): Git {
+    const plain = new Git(cwd, { ...this.#env, ...env }, this.#filtering, this.#settings);
+    if (!env.GIT_WORK_TREE) return plain;
     let settings: Promise<string[]> | undefined;
-    return new Git(this.cwd, { ...this.#env, COVEY_TOP: top }, () => (settings ??= read()));
+    return new Git(cwd, plain.#env, this.#filtering, () => (settings ??= this.#filtering(plain, top)));
+  }
+
+  /** The settings whose keys match, as readable text. */
+  async config(pattern: string): Promise<Map<string, string>> {
+    const entries = await this.list(["config", "-z", "--get-regexp", pattern], { lenient: true });
+    return new Map(entries.map(readable).map((entry) => [entry.replace(/\n.*/s, ""), entry.replace(/^.*\n?/, "")]));
   }
 
   withIndex(file: string): Git {
     return this.at(this.cwd, { GIT_INDEX_FILE: file });
   }
 
-  async run(args: string[], { input, lenient }: Call = {}): Promise<string> {
-    const settings = [...SETTINGS, ...((await this.#settings?.()) ?? [])];
+  async run(args: string[], { input, lenient, settings: own = [] }: Call = {}): Promise<string> {
+    const settings = [...SETTINGS, ...((await this.#settings?.()) ?? []), ...own].flatMap((each) => ["-c", each]);
     const options = { cwd: this.cwd, env: this.#env, encoding: "latin1", maxBuffer: Infinity } as const;
-    const program = findProgram("git", this.#env) ?? "git";
     return await new Promise((resolve, reject) => {
-      const child = execFile(program, [...settings, ...args], options, (error, stdout, stderr) => {
+      const child = execFile("git", [...settings, ...args], options, (error, stdout, stderr) => {
         if (!error || (lenient && error.code === 1)) resolve(stdout.replace(/\n$/, ""));
         else if (error.code === "ENOENT") reject(new Refusal(`git isn't installed, or ${this.cwd} is gone.`));
         else reject(new Refusal(`git ${args[0]} failed: ${readable(stderr).trim() || error.signal || error.code}`));
@@ -99,7 +104,7 @@ export class Git {
   }
 
   /** For a command that takes its paths from `-z --stdin`. */
-  async feed(args: string[], paths: string[]): Promise<void> {
-    if (paths.length > 0) await this.run([...args, "-z", "--stdin"], { input: `${paths.join("\0")}\0` });
+  async feed(args: string[], paths: string[], settings?: string[]): Promise<void> {
+    if (paths.length > 0) await this.run([...args, "-z", "--stdin"], { input: `${paths.join("\0")}\0`, settings });
   }
 }

@@ -49,6 +49,8 @@ export async function merge(site: Site, target: Target, { check, signal }: Merge
     if (submodules.length > 0) {
       throw new Refusal(`${worktree.branch} changes the submodule ${named(submodules)}. Merge the branch with git.`);
     }
+    const hidden = changes.filter(({ status, path }) => status === "A" && target.hides?.(path)).map(({ path }) => path);
+    if (hidden.length > 0) throw new Refusal(`${worktree.branch} adds ${named(hidden)}, which a deny rule covers.`);
     if (check) {
       const output = await check(signal).finally(() => undoCheck(site, refs.saved));
       signal.throwIfAborted();

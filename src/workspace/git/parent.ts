@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { messageOf, Refusal } from "../../core/errors.ts";
+import type { Rule } from "../policy/rules.ts";
 import type { Git } from "./git.ts";
 import { raw, readable } from "./paths.ts";
 import { readManifest, Site } from "./site.ts";
@@ -13,7 +14,7 @@ export interface Parent extends Checkout {
 }
 
 /** Finds the checkout around `root`. One inside `worktrees` is a child's, so git isn't asked to find it. */
-export async function locate(git: Git, worktrees: string, root: string): Promise<Parent> {
+export async function locate(git: Git, worktrees: string, root: string, hiding: Rule[] = []): Promise<Parent> {
   if (!existsSync(root)) throw new Refusal(`The folder ${root} doesn't exist.`);
   if (root.startsWith(`${worktrees}/`)) {
     const manifest = readManifest(join(worktrees, relative(worktrees, root).replace(/\/.*/s, "")));
@@ -28,23 +29,18 @@ export async function locate(git: Git, worktrees: string, root: string): Promise
       sources: [folder, ...sources],
     };
   }
+  const query = [
+    "--path-format=absolute",
+    "--show-toplevel",
+    "--git-dir",
+    "--git-common-dir",
+    "-q",
+    "--verify",
+    "HEAD",
+  ];
   const found = await git
     .at(root)
-    .run(
-      [
-        "rev-parse",
-        "--path-format=absolute",
-        "--show-toplevel",
-        "--git-dir",
-        "--git-common-dir",
-        "-q",
-        "--verify",
-        "HEAD",
-      ],
-      {
-        lenient: true,
-      },
-    )
+    .run(["rev-parse", ...query], { lenient: true })
     .catch((error) => {
       if (!messageOf(error).includes("not a git repository")) throw error;
       throw new Refusal(`${root} isn't in a git repository. Run git init and commit, or go without a worktree.`);
@@ -56,6 +52,7 @@ export async function locate(git: Git, worktrees: string, root: string): Promise
     index: join(own, "index"),
     head,
     carried: new Set(worktrees.startsWith(`${top}/`) ? [raw(relative(top, worktrees))] : []),
+    hides: (path) => hiding.some((rule) => rule.matches(join(top, readable(path)), root)),
     repository,
     sources: [top],
   };

@@ -59,7 +59,7 @@ export class Site {
     const { repository, folder, sources } = worktree;
     this.git = git.at(repository, { GIT_DIR: repository });
     this.borrower = new Borrower(this.git, worktree);
-    this.#inFolder = this.git.withFiltersIn(sources.at(-1) ?? repository).at(folder, { GIT_WORK_TREE: folder });
+    this.#inFolder = this.git.at(folder, { GIT_WORK_TREE: folder }, sources.at(-1));
   }
 
   get manifest(): Manifest | undefined {
@@ -107,7 +107,7 @@ export class Site {
     // Only the holder of this worktree's turn writes these refs, so a lock on one is left from a crash.
     for (const [ref] of entries) if (entryAt(this.#lockOf(ref))) erase(this.#lockOf(ref));
     const input = entries.map(([ref, value]) => (value ? `update ${ref} ${value}\n` : `delete ${ref}\n`)).join("");
-    await this.git.run(["-c", "core.packedRefsTimeout=10000", "update-ref", "--no-deref", "--stdin"], { input });
+    await this.git.run(["update-ref", "--no-deref", "--stdin"], { input, settings: ["core.packedRefsTimeout=10000"] });
   }
 
   #lockOf(ref: string): string {

@@ -15,6 +15,8 @@ export interface Checkout {
   head: string;
   /** What Covey put there, which is nobody's work. */
   carried: ReadonlySet<string>;
+  /** Whether a deny rule hides a file. Unless git tracks it, it counts as ignored, so that `git show` can't read it. */
+  hides?(path: string): boolean;
 }
 
 export interface Snapshot {
@@ -87,7 +89,10 @@ export async function snapshot(checkout: Checkout, known: string[] = []): Promis
   const status = await git.list(["status", ...options]);
   const having = (code: RegExp) => status.filter((line) => code.test(line)).map((line) => line.slice(3));
   const isCarried = (path: string) => checkout.carried.size > 0 && within(path, checkout.carried);
-  const others = having(/^\?/).filter((path) => !isCarried(path));
+  const { hidden = [], others = [] } = Object.groupBy(
+    having(/^\?/).filter((path) => !isCarried(path)),
+    (path) => (checkout.hides?.(path) ? "hidden" : "others"),
+  );
   const untracked = others.filter((path) => !path.endsWith("/"));
   const changed = having(/^.[^ ?!]/).filter((path) => !isCarried(path));
   const gone = changed.filter((path) => !isFile(path));
@@ -104,7 +109,7 @@ export async function snapshot(checkout: Checkout, known: string[] = []): Promis
   }
   return {
     tree,
-    ignored: having(/^!/).map((path) => path.replace(/\/$/, "")),
+    ignored: [...having(/^!/), ...hidden].map((path) => path.replace(/\/$/, "")),
     untracked,
     nested: others.filter((path) => path.endsWith("/")),
     submodules: entries.filter((entry) => entry.startsWith(SUBMODULE, 2)).map(pathOf),

@@ -64,10 +64,10 @@ async function render(checkout: Git, to: string, writes: Change[], folder: strin
     await git.run(["config", "--type=bool-or-str", "core.autocrlf"], { lenient: true }),
   );
   for (const [ending, group] of groups) {
-    const settings = ending === "new" ? [] : ["-c", `core.eol=${ending}`];
-    if (converts && ending !== "new") settings.push("-c", `core.autocrlf=${ending === "crlf" ? "true" : "input"}`);
+    const settings = ending === "new" ? [] : [`core.eol=${ending}`];
+    if (converts && ending !== "new") settings.push(`core.autocrlf=${ending === "crlf" ? "true" : "input"}`);
     const paths = group.map(({ path }) => path);
-    await git.feed([...settings, "checkout-index", `--prefix=${folder}/files/`], paths);
+    await git.feed(["checkout-index", `--prefix=${folder}/files/`], paths, settings);
   }
 }
 

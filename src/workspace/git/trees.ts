@@ -1,4 +1,5 @@
 import type { Changes } from "../../core/worktree.ts";
+import { shellQuoted } from "../shell/process.ts";
 import type { Git } from "./git.ts";
 import { readable } from "./paths.ts";
 
@@ -56,7 +57,12 @@ export interface Combined {
 
 /** A merge that touches no file. Conflict markers are labelled with the two names. */
 export async function combine(git: Git, [ours, theirs]: [string, string]): Promise<Combined> {
-  const fields = await git.list(["merge-tree", "--write-tree", "-z", "--name-only", ours, theirs], { lenient: true });
+  // The user's merge drivers would run outside the sandbox, so git's own takes their place.
+  const labels = [ours, "base", theirs].map((label) => `-L ${shellQuoted(label)}`).join(" ");
+  const drivers = await git.config(String.raw`^merge\..*\.driver$`);
+  const settings = [...drivers.keys()].map((key) => `${key}=git merge-file ${labels} %A %O %B || exit 1`);
+  const query = ["merge-tree", "--write-tree", "-z", "--name-only", ours, theirs];
+  const fields = await git.list(query, { lenient: true, settings });
   const [tree] = fields;
   if (!tree) throw new Error(`git could not merge ${ours} and ${theirs}`);
   const end = fields.indexOf("");

@@ -4,9 +4,11 @@ import type { Workspace } from "../../core/authority.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { Environment } from "../../core/shell.ts";
 import type { Changes, GitWorktree, MergeResult, Settlement, Worktree } from "../../core/worktree.ts";
+import { hidingRules } from "../policy/rules.ts";
 import { sweep } from "./carry.ts";
 import { Builder, idOf, type Setup } from "./create.ts";
 import { createCustom } from "./custom.ts";
+import type { FilterBounds } from "./filters.ts";
 import { Git } from "./git.ts";
 import { type MergeOptions, merge, type Target, undo } from "./merge.ts";
 import { locate } from "./parent.ts";
@@ -24,6 +26,9 @@ export interface WorktreeOptions {
   createCommand?: string;
   /** Runs in each new folder. */
   setup?: Setup;
+  /** The session's deny rules. Untracked files that they hide stay out of git. */
+  deny?: readonly string[];
+  filters?: FilterBounds;
 }
 
 export interface Worktrees {
@@ -42,15 +47,16 @@ export interface Worktrees {
 }
 
 /** Touches nothing until it is first used. */
-export function createWorktrees({ folder, env, createCommand, setup }: WorktreeOptions): Worktrees {
-  const git = Git.from(env);
+export function createWorktrees({ folder, env, createCommand, setup, deny = [], filters }: WorktreeOptions): Worktrees {
+  const git = Git.from(env, filters);
+  const hiding = hidingRules(deny);
   const turns = new Turns();
   let opened: { home: string; builder: Builder } | undefined;
 
   function open() {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     const home = realpathSync(folder);
-    opened ??= { home, builder: new Builder(git, home, setup) };
+    opened ??= { home, builder: new Builder(git, home, hiding, setup) };
     return opened;
   }
 
@@ -63,7 +69,7 @@ export function createWorktrees({ folder, env, createCommand, setup }: WorktreeO
   ): Promise<T> {
     if (worktree.kind === "custom") throw new Refusal(`A command made ${worktree.folder}, so Covey can't merge it.`);
     const { home, builder } = open();
-    const parent = await locate(git, home, into.root);
+    const parent = await locate(git, home, into.root, hiding);
     const top = parent.git.cwd;
     if (parent.repository !== worktree.repository || top === worktree.folder) {
       throw new Refusal(`${into.root} isn't another checkout of the repository that has ${worktree.branch}.`);

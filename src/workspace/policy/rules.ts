@@ -58,6 +58,11 @@ export function parseRule(source: string, side: Side): Rule {
   return { ...rule, pattern, matches: compile(pattern, side) };
 }
 
+/** Of deny rules, those that hide files from commands too. */
+export function hidingRules(deny: readonly string[]): Rule[] {
+  return deny.map((rule) => parseRule(rule, "deny")).filter(({ tool, pattern }) => tool === "read" && pattern);
+}
+
 export function normalDomain(domain: string): string {
   return (domainToASCII(domain) || domain.toLowerCase()).replace(/\.$/, "");
 }

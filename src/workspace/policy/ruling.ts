@@ -1,4 +1,5 @@
 import type { Ruling, Scope } from "../../core/authority.ts";
+import { shellQuoted } from "../shell/process.ts";
 import type { Rule } from "./rules.ts";
 
 export interface Rules {
@@ -23,5 +24,5 @@ export function deniedReadOnly(what: string): Ruling {
  */
 export function ask({ granted }: Scope, reason: string, grant: string, allowRule = grant): Ruling {
   if (granted.includes(grant)) return ALLOW;
-  return { verdict: "ask", reason, rules: [grant], flag: `--allow '${allowRule.replaceAll("'", "'\\''")}'` };
+  return { verdict: "ask", reason, rules: [grant], flag: `--allow ${shellQuoted(allowRule)}` };
 }

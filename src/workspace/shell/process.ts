@@ -3,7 +3,7 @@ import { accessSync, constants } from "node:fs";
 import { constants as os } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import type { Environment } from "../../core/shell.ts";
-import { below, locate } from "../files/paths.ts";
+import { below, realPath } from "../files/paths.ts";
 
 /** Lists the process groups of all that descend from the group `$$`, as agents run each command in a group of its own. */
 const OFFSHOOTS = `PATH=/usr/bin:/bin; ps -A -o pid= -o ppid= -o pgid= | awk -v own=$$ '
@@ -80,14 +80,19 @@ export function spawnGroup(program: string, args: string[], { cwd, env, stdio }:
   };
 }
 
-/** Looks on the PATH, but not in a project's own folders, where a sandboxed command could plant a program. */
-export function findProgram(name: string, env: Environment): string | undefined {
-  const { PATH = "", COVEY_WORKSPACE } = env;
+export function shellQuoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** The PATH without a project's own folders, where a sandboxed command could plant a program. */
+export function safeFolders({ PATH = "", COVEY_WORKSPACE }: Environment): string[] {
   const isPlantable = (folder: string) =>
-    folder.includes("node_modules") ||
-    (COVEY_WORKSPACE && below(COVEY_WORKSPACE, locate("/", folder).real) !== undefined);
-  return PATH.split(delimiter)
-    .filter((folder) => isAbsolute(folder) && !isPlantable(folder))
+    folder.includes("node_modules") || (COVEY_WORKSPACE && below(COVEY_WORKSPACE, realPath(folder)));
+  return PATH.split(delimiter).filter((folder) => isAbsolute(folder) && !isPlantable(folder));
+}
+
+export function findProgram(name: string, env: Environment): string | undefined {
+  return safeFolders(env)
     .map((folder) => join(folder, name))
     .find(isExecutable);
 }

@@ -1,19 +1,25 @@
 /** The files that `read` deny rules cover, for the sandbox to hide from whatever a command runs. */
 import { dirname, join } from "node:path";
 import { Refusal } from "../../../core/errors.ts";
+import type { Environment } from "../../../core/shell.ts";
 import { absolute, below } from "../../files/paths.ts";
 import { ripgrep } from "../../files/ripgrep.ts";
 import { Git } from "../../git/git.ts";
 import { readable } from "../../git/paths.ts";
-import { parseRule } from "../../policy/rules.ts";
-import type { Execution } from "../execute.ts";
+import { hidingRules } from "../../policy/rules.ts";
+
+interface Place {
+  cwd: string;
+  env: Environment;
+  signal?: AbortSignal;
+}
 
 /** Each is a mount. */
 const MOST_HIDDEN = 1000;
 
 /** Files that git tracks stay: `git show` has them anyway, and git would take a hidden one for changed. */
-export async function deniedPaths(deny: readonly string[], { cwd, env, signal }: Execution): Promise<string[]> {
-  const rules = deny.map((rule) => parseRule(rule, "deny")).filter(({ tool, pattern }) => tool === "read" && pattern);
+export async function deniedPaths(deny: readonly string[], { cwd, env, signal }: Place): Promise<string[]> {
+  const rules = hidingRules(deny);
   if (rules.length === 0) return [];
   const isDenied = (path: string) => rules.some((rule) => rule.matches(join(cwd, path), cwd));
   const listing = Git.from(env).at(cwd).list(["ls-files", "-z"]);

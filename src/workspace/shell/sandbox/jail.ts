@@ -1,4 +1,5 @@
 import type { Server } from "node:http";
+import { Refusal } from "../../../core/errors.ts";
 import type { Environment } from "../../../core/shell.ts";
 import type { Argv } from "../process.ts";
 
@@ -29,4 +30,16 @@ export interface JailOptions {
   proxy: Server;
   /** Private to the session. */
   folder: string;
+}
+
+interface Platform {
+  openJail(options: JailOptions): Promise<Jail>;
+  /** For a command line outside any session: it has no network, and can write only to `$TMPDIR`. */
+  isolator(env: Environment, hidden: string[]): (command: string) => Argv;
+}
+
+export async function loadPlatform(): Promise<Platform> {
+  if (process.platform === "linux") return await import("./linux.ts");
+  if (process.platform === "darwin") return await import("./macos.ts");
+  throw new Refusal(`There is no sandbox for ${process.platform}. Use Linux, WSL 2 or macOS.`);
 }

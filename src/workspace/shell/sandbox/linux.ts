@@ -8,19 +8,21 @@ import { join } from "node:path";
 import { getApplySeccompBinaryPath } from "@anthropic-ai/sandbox-runtime/dist/sandbox/generate-seccomp-filter.js";
 import { Refusal } from "../../../core/errors.ts";
 import type { Environment } from "../../../core/shell.ts";
-import { findProgram, type ProcessGroup, spawnGroup } from "../process.ts";
+import { type Argv, findProgram, type ProcessGroup, spawnGroup } from "../process.ts";
 import type { Jail, JailOptions } from "./jail.ts";
 import { mountArguments } from "./mounts.ts";
 
 /** Above the ports that Linux hands out, and unlikely to be a dev server's. */
 const PROXY_PORT = 61_080;
 
+/** A session of its own keeps a command from typing into Covey's terminal. Its `/dev` is new and private. */
+const ALONE = ["--unshare-net", "--new-session", "--die-with-parent", "--setenv", "TMPDIR", "/dev/shm"];
+
 const PACKAGES = { bwrap: "bubblewrap", socat: "socat", nsenter: "util-linux" };
 
 export async function openJail({ env, bash, proxy, folder }: JailOptions): Promise<Jail> {
   const { bwrap, socat, nsenter } = findPrograms(env);
-  const seccomp = getApplySeccompBinaryPath();
-  if (!seccomp) throw new Refusal(`The sandbox has no system call filter for ${process.arch}.`);
+  const confine = confiner(bwrap, bash);
 
   const socket = join(folder, "proxy.sock");
   await once(proxy.listen(socket), "listening");
@@ -46,11 +48,7 @@ export async function openJail({ env, bash, proxy, folder }: JailOptions): Promi
     wrap: (command, rules) => [
       nsenter,
       ...[`--user=${held}/${user}`, `--net=${held}/${net}`, "--preserve-credentials"],
-      ...[bwrap, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"],
-      // Root needs this to enter the filter's own user namespace.
-      ...(process.geteuid?.() === 0 ? ["--cap-add", "CAP_SETFCAP"] : []),
-      ...mountArguments({ ...rules, readable: [...rules.readable, seccomp] }),
-      ...["--setenv", "SRT_ALLOW_NESTED_USERNS", "0", "--", seccomp, bash, "-c", command],
+      ...confine(command, rules),
     ],
     async [Symbol.asyncDispose]() {
       closeSync(user);
@@ -58,6 +56,24 @@ export async function openJail({ env, bash, proxy, folder }: JailOptions): Promi
       await relay[Symbol.asyncDispose]();
     },
   };
+}
+
+export function isolator(env: Environment, hidden: string[]): (command: string) => Argv {
+  const confine = confiner(findPrograms(env).bwrap, "/bin/sh", ...ALONE);
+  return (command) => confine(command, { writable: [], protected: [], readable: [], hidden });
+}
+
+function confiner(bwrap: string, shell: string, ...more: string[]): Jail["wrap"] {
+  const seccomp = getApplySeccompBinaryPath();
+  if (!seccomp) throw new Refusal(`The sandbox has no system call filter for ${process.arch}.`);
+  return (command, rules) => [
+    bwrap,
+    ...["--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", ...more],
+    // Root needs this to enter the filter's own user namespace.
+    ...(process.geteuid?.() === 0 ? ["--cap-add", "CAP_SETFCAP"] : []),
+    ...mountArguments({ ...rules, readable: [...rules.readable, seccomp] }),
+    ...["--setenv", "SRT_ALLOW_NESTED_USERNS", "0", "--", seccomp, shell, "-c", command],
+  ];
 }
 
 function findPrograms(env: Environment) {

@@ -8,7 +8,7 @@ import type { Execution, Executor } from "../execute.ts";
 import { explainBlocks } from "./blocked.ts";
 import { deniedPaths } from "./denied.ts";
 import { Guard } from "./guard.ts";
-import type { Jail, JailOptions } from "./jail.ts";
+import { type Jail, loadPlatform } from "./jail.ts";
 import { createProxy, proxyEnvironment } from "./proxy.ts";
 
 const PROBE_TIMEOUT_MS = 30_000;
@@ -70,7 +70,7 @@ export async function openSandbox({ env, hidden, deny, executor }: SandboxOption
 
   try {
     await mkdir(temp);
-    jail = await openJail({ env, bash: executor.bash, proxy: proxy.server, folder });
+    jail = await (await loadPlatform()).openJail({ env, bash: executor.bash, proxy: proxy.server, folder });
     guard = new Guard(hidden, !jail.guardsMissingPaths);
     const workspace: Workspace = { root: temp, readable: [], writable: [] };
     const { signal } = new AbortController();
@@ -86,10 +86,4 @@ export async function openSandbox({ env, hidden, deny, executor }: SandboxOption
   }
 
   return { run, guard, [Symbol.asyncDispose]: close };
-}
-
-async function openJail(options: JailOptions): Promise<Jail> {
-  if (process.platform === "linux") return (await import("./linux.ts")).openJail(options);
-  if (process.platform === "darwin") return (await import("./macos.ts")).openJail(options);
-  throw new Refusal(`There is no sandbox for ${process.platform}. Use Linux, WSL 2 or macOS.`);
 }
