@@ -13,7 +13,7 @@ type Content =
   | { kind: "text"; text: string }
   | { kind: "reasoning"; text: string }
   | ({ kind: "call" } & Call)
-  /** A request that failed. */
+  /** A request that failed, and was tried again or may be. */
   | { kind: "failure"; text: string }
   | { kind: "compaction"; text: string }
   | { kind: "persona"; role: string; model: string }
@@ -105,6 +105,9 @@ export class Transcript {
         break;
       case "agent_result": {
         const { type: _type, agent: _agent, to: _to, body: _body, ...facts } = event;
+        const last = this.entries.at(-1);
+        // The result says it again.
+        if (last?.kind === "failure" && last.text === event.error) this.entries.pop();
         add({ kind: "result", ...facts });
         break;
       }

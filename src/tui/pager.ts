@@ -1,8 +1,10 @@
 /** The rows of one agent's conversation that are in sight. Only those are drawn, and only those are read. */
-import type { Entry } from "../core/transcript.ts";
+import type { Entry, Transcript } from "../core/transcript.ts";
 import type { Reader } from "./reader.ts";
 import { answerRows, entryRows, type Look } from "./views/entry.ts";
 import { dim, hang, tint } from "./views/text.ts";
+
+type Streaming = Transcript["streaming"];
 
 export class Pager {
   readonly path: string;
@@ -44,8 +46,7 @@ export class Pager {
       }
       const entry = source.entries.at(-1 - taken);
       const rows = entry ? this.#rowsOf(entry, look) : opening;
-      const isRepeated = entry?.kind === "failure" && below?.kind === "result" && below.error === entry.text;
-      if (isRepeated || (entry && rows.length === 0)) continue;
+      if (entry && rows.length === 0) continue;
       // Calls of one row each stand together.
       const isShortCall = entry?.kind === "call" && rows.length === 1;
       const gap = below && !(isShortCall && below.kind === "call") ? [""] : [];
@@ -70,11 +71,6 @@ export class Pager {
     this.#drawn.set(entry, { ...look, rows });
     return rows;
   }
-}
-
-interface Streaming {
-  text: string;
-  reasoning: string;
 }
 
 function streamRows({ text, reasoning }: Streaming, width: number, most: number): string[] {

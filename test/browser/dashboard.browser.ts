@@ -178,6 +178,8 @@ test("a workflow's nodes change live, and a dropped connection leaves no gap", a
 
   await page.goto(page.url().replace(/#.*/, route));
   await shows(".agent h2").toBe("/root/bad");
+  await shows("[role=log]").toContain("rejected the request");
+  await shows("[role=log]").not.toMatch(/rejected the request.*rejected the request/s);
 
   const afterCrash = await open(copy, route);
   await afterCrash.shows(".notice").toContain("covey resume");

@@ -9,13 +9,13 @@ import { CACHED, MAIN, serve } from "./covey.ts";
 
 const PROMPT = "Allow it?";
 
-async function terminal(script, ...args) {
+async function terminal(script, args, around = 'trap : INT; "$@"') {
   const { places, server } = await serve(script);
   const { cwd } = places;
   const env = { ...places.env, ...CACHED };
   const tmux = (...words) =>
     execFileSync("tmux", ["-u", "-S", join(env.HOME, "tmux"), ...words], { cwd, env, encoding: "utf8" });
-  const shell = ["bash", "-c", 'trap : INT; "$@"; echo "exit $?"; sleep 60', "bash"];
+  const shell = ["bash", "-c", `${around}; echo "exit $?"; sleep 60`, "bash"];
   tmux("-f", "/dev/null", "new-session", "-d", "-x", "100", "-y", "30", ...shell, process.execPath, MAIN, ...args);
   onTestFinished(() => void tmux("kill-server"));
   const screen = () => tmux("capture-pane", "-p", "-J", "-S", "-");
@@ -25,7 +25,7 @@ async function terminal(script, ...args) {
 }
 
 const write = (path, content = "x") => call("write", { path, content });
-const asking = (script) => terminal(script, "run", "--permissions", "ask", "Go");
+const asking = (script, around) => terminal(script, ["run", "--permissions", "ask", "Go"], around);
 
 test("a question shows the whole change, and takes once, no with a reason, or for the session", async () => {
   const command = "echo one >> log\necho '\x1b[2J' > /dev/null";
@@ -83,13 +83,21 @@ test("Ctrl-C at a question suspends the run", async () => {
   expect(screen()).toContain("To go on: covey resume");
 });
 
+test("a question takes its answer after Ctrl-Z and fg", async () => {
+  const { shows, press } = await asking({ "/root": [[write("a.txt")], "Done."] }, 'set -m; "$@"; fg');
+  await shows(PROMPT);
+  press("C-z");
+  await shows(PROMPT, 2);
+  press("y", "Enter");
+  await shows("Done.");
+});
+
 test("the live view stays small, leaves nothing behind, and an answer can't drive the terminal", async () => {
   const gate = latch();
   const children = Array.from({ length: 40 }, (_, index) => spawn(`w${index}`));
   const { shows, screen } = await terminal(
     { "/root": [children, [call("wait_agent", {})], "Plain \x1b[2J\x07 text"], "*": () => gate.pass("Fine.") },
-    "run",
-    "Go",
+    ["run", "Go"],
   );
   await shows("and 31 more");
   await shows("thinking");
@@ -102,7 +110,7 @@ test("the live view stays small, leaves nothing behind, and an answer can't driv
 });
 
 test("a run with no prompt doesn't wait for one", async () => {
-  const { shows, screen } = await terminal({}, "run");
+  const { shows, screen } = await terminal({}, ["run"]);
   await shows("exit 2");
   expect(screen()).toContain("There is no prompt");
 });

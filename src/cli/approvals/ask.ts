@@ -22,6 +22,8 @@ export async function ask(question: Question): Promise<Decision | undefined> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr, historySize: 0 });
   // In raw mode Ctrl-C is only a key.
   terminal.on("SIGINT", interrupt).on("close", () => closed.abort());
+  // Readline leaves its input paused after Ctrl-Z.
+  terminal.on("SIGCONT", () => terminal.resume());
   const read = (prompt: string) => terminal.question(prompt, { signal: AbortSignal.any([signal, closed.signal]) });
   try {
     for (;;) {

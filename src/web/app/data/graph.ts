@@ -11,7 +11,7 @@ export type Plan = Event<"workflow_planned">["body"];
 
 const ROOMY = { width: 148, height: 42, gap: 12 };
 /** One line, for a graph that would be too tall to read. */
-const DENSE = { width: 130, height: 18, gap: 3 };
+const DENSE = { width: 140, height: 18, gap: 3 };
 const MOST_ROOMY_ROWS = 16;
 
 /** An edge counts for each column that it crosses. Past these a layout takes seconds, so the nodes go in a grid. */
