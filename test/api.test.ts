@@ -1,0 +1,69 @@
+/** The library as a user's editor shows it: the declarations of the built package, held against the docs. */
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+
+const read = (path) => readFileSync(join(import.meta.dirname, "..", path), "utf8");
+const all = (text, pattern) => [...text.matchAll(pattern)].map(([, found]) => found);
+
+const TYPES = readdirSync(join(import.meta.dirname, "../dist/lib"))
+  .filter((name) => name.endsWith(".d.ts") && name !== "pi.d.ts")
+  .map((name) => read(`dist/lib/${name}`))
+  .join("\n");
+
+/** Each class that users hold, and the page that has its members. */
+const CLASSES = {
+  AgentHandle: "library",
+  HostTasks: "tasks",
+  HostTeam: "teams",
+  JournalError: "library",
+  OutsideMail: "hosts",
+  OutsideRoot: "hosts",
+  Refusal: "library",
+  Session: "library",
+  Workflow: "workflows",
+};
+
+function exportsOf(entry) {
+  const text = read(`dist/lib/${entry}.d.ts`);
+  const listed = all(text, /^export (?:type )?\{(.*)\}/gm).flatMap((list) => all(list, /(\w+) *(?:,|$)/g));
+  return [...listed, ...all(text, /^export (?:declare )?\w+ (\w+)/gm)].sort();
+}
+
+function membersOf(name) {
+  const [body] = all(TYPES, new RegExp(`(?:class|interface) ${name}\\b[^\n]*(\n.*?)^}`, "gms"));
+  const members = [...body.matchAll(/(\*\/)?\n {2}(?:readonly |get )?(\w+)/g)];
+  return members.map(([, comment, member]) => ({ member, comment }));
+}
+
+describe.each([
+  ["index", "library"],
+  ["testing", "testing"],
+])("the exports of %s", (entry, page) => {
+  test("are those that the docs list", () => {
+    const table = all(read(`docs/${page}.md`).split("## Exports")[1], /^(\|.*)/gm).join();
+    expect(exportsOf(entry)).toEqual(all(table, /`(\w+)`/g).sort());
+  });
+
+  test("each have a doc comment", () => {
+    const commented = all(TYPES, /\*\/\n(?:export )?(?:declare )?\w+ (\w+)/g);
+    expect(exportsOf(entry).filter((name) => !commented.includes(name))).toEqual([]);
+  });
+});
+
+test("the types show no inner class, and use no package's types but zod's and the AI SDK's", () => {
+  expect(all(TYPES, /declare class (\w+)/g).sort()).toEqual(Object.keys(CLASSES));
+  const packages = new Set(all(TYPES, /^import .* from "([^.].*)";$/gm));
+  expect([...packages].sort()).toEqual(["@ai-sdk/provider", "node:http", "zod"]);
+});
+
+test.each([
+  ...Object.entries(CLASSES).filter(([name]) => !["Refusal", "JournalError"].includes(name)),
+  ...["SessionOptions", "StoredSession", "CallContext"].map((name) => [name, "library"]),
+  ["Settings", "configuration"],
+])("each member of %s has a doc comment, and a place in %s.md", (name, page) => {
+  const code = all(read(`docs/${page}.md`), /(```.*?```|`.*?`)/gs).join();
+  const members = membersOf(name);
+  expect(members.length).toBeGreaterThan(2);
+  expect(members.filter(({ member, comment }) => !comment || !new RegExp(`\\b${member}\\b`).test(code))).toEqual([]);
+});
