@@ -4,6 +4,7 @@
  */
 import { appendFileSync, closeSync, existsSync, fstatSync, openSync, readSync, renameSync } from "node:fs";
 import { basename } from "node:path";
+import { bytesAt } from "./files/open.ts";
 
 export const OUTPUT_CAP = 16 * 1024 * 1024;
 const EXCERPT_HEAD = 4_000;
@@ -60,9 +61,9 @@ export function createOutput(file: string, cap = OUTPUT_CAP): OutputWriter {
       if (size > cap) dropBeginning();
     },
     excerpt() {
-      if (written <= EXCERPT_HEAD + EXCERPT_TAIL) return { excerpt: readAt(fd, 0, size).toString(), whole: true };
+      if (written <= EXCERPT_HEAD + EXCERPT_TAIL) return { excerpt: bytesAt(fd, 0, size).toString(), whole: true };
       const first = toCharacterEnd(head);
-      const last = fromCharacterStart(readAt(fd, Math.max(0, size - EXCERPT_TAIL), EXCERPT_TAIL));
+      const last = fromCharacterStart(bytesAt(fd, Math.max(0, size - EXCERPT_TAIL), EXCERPT_TAIL));
       const where = size === written ? "The whole output" : "The end of the output";
       const gap = `[${written - first.length - last.length} bytes left out. ${where} is in ${file}]`;
       return { excerpt: `${first}\n${gap}\n${last}`, whole: false };
@@ -81,7 +82,7 @@ export function readOutput(file: string, offset: number, maxBytes: number): Outp
   const position = start - dropped + noticeBytes;
   const limit = Math.max(maxBytes, LONGEST_CHARACTER);
   const available = Math.max(0, fstatSync(fd).size - position);
-  const bytes = toCharacterEnd(readAt(fd, position, Math.min(limit, available)));
+  const bytes = toCharacterEnd(bytesAt(fd, position, Math.min(limit, available)));
   return {
     text: fromCharacterStart(bytes).toString(),
     offset: start + bytes.length,
@@ -96,14 +97,9 @@ function noticeEnd(file: string): string {
 }
 
 function readNotice(fd: number, file: string): { dropped: number; noticeBytes: number } {
-  const [line = "", count, end] = /^\[(\d+)(.*\n)/.exec(readAt(fd, 0, 512).toString()) ?? [];
+  const [line = "", count, end] = /^\[(\d+)(.*\n)/.exec(bytesAt(fd, 0, 512).toString()) ?? [];
   if (end !== noticeEnd(file)) return { dropped: 0, noticeBytes: 0 };
   return { dropped: Number(count), noticeBytes: Buffer.byteLength(line) };
-}
-
-function readAt(fd: number, position: number, length: number): Buffer {
-  const bytes = Buffer.allocUnsafe(length);
-  return bytes.subarray(0, readSync(fd, bytes, 0, length, position));
 }
 
 function continuesCharacter(byte = 0): boolean {

@@ -130,6 +130,20 @@ test("closing ends a server that ignores signals behind a wrapper", async () => 
   await expect.poll(() => isRunning(pid), patiently).toBe(false);
 });
 
+test("a server that ignores the end of its input doesn't outlive a killed Covey", async () => {
+  const program = `
+    const { connectMcp } = await import("${new URL("../../src/tools/mcp/connect.ts", import.meta.url)}");
+    const { tools } = await connectMcp({ s: JSON.parse(process.argv[1]) }, { cwd: ".", env: {} });
+    const { text } = await tools.find(({ name }) => name.endsWith("state")).run({}, new AbortController());
+    console.log(JSON.parse(text).pid);`;
+  const server = JSON.stringify({ ...stdio, args: [script, "stubborn"] });
+  const host = spawn(process.execPath, ["--input-type=module", "-e", program, server], { env: {} });
+  const pid = Number((await once(host.stdout, "data"))[0]);
+  expect(isRunning(pid)).toBe(true);
+  host.kill("SIGKILL");
+  await expect.poll(() => isRunning(pid), patiently).toBe(false);
+});
+
 describe(".mcp.json", () => {
   const read = (text) => readMcpConfig(join(project({ "repo/.mcp.json": text }).cwd, ".mcp.json"));
 

@@ -8,6 +8,7 @@ import { someOf } from "../../core/text.ts";
 import type { Worktree } from "../../core/worktree.ts";
 import type { MergeOutcome } from "../../tools/collaboration/merge-agent.ts";
 import type { Findings } from "../../tree/settle.ts";
+import type { FilterBounds } from "../../workspace/git/filters.ts";
 import type { WorktreeOptions, Worktrees } from "../../workspace/git/worktrees.ts";
 import { checkFailure, runCheck, runCommand } from "../concluding/commands.ts";
 import type { Runtime } from "../runtime.ts";
@@ -29,6 +30,16 @@ export class Isolation {
     this.#runtime = runtime;
     runtime.tree.feed.on("event", (event) => this.#tidyAfter(event));
   }
+
+  /** The user's git filters may do what the session's commands may. */
+  readonly filters: FilterBounds = {
+    unconfined: () => this.#runtime.tree.modeOf(this.#runtime.tree.registry.root) === "full",
+    hidden: async () => {
+      const { home, cwd, env, settings } = this.#runtime.setup;
+      const { deniedPaths } = await import("../../workspace/shell/sandbox/denied.ts");
+      return [home, ...(await deniedPaths(settings.deny, { cwd, env }))];
+    },
+  };
 
   /** Hands a new worktree to `commit`, or removes it again if the spawn was cancelled meanwhile. */
   async create(
@@ -60,12 +71,8 @@ export class Isolation {
     if (!worktree) return {};
     if (agent.spec.remote) await this.#runtime.temporal.rest(agent);
     // A descendant may still be at work in the folder.
-    if (
-      subtreeOf(agent)
-        .drop(1)
-        .some(({ debt }) => debt)
-    )
-      return { branch: worktree.branch };
+    const descendants = subtreeOf(agent).drop(1);
+    if (descendants.some(({ debt }) => debt)) return { branch: worktree.branch };
     const { branch, diffstat, doubt, files, kept } = await (await this.#worktrees()).settle(worktree);
     return {
       branch,
@@ -126,18 +133,12 @@ export class Isolation {
 
   #worktrees(): Promise<Worktrees> {
     const runtime = this.#runtime;
-    const { home, cwd, env, settings } = runtime.setup;
+    const { home, env, settings } = runtime.setup;
     const command = settings.worktreeSetup;
     this.#opened ??= openWorktrees(home, env, {
       createCommand: settings.worktreeCommand,
       deny: settings.deny,
-      filters: {
-        unconfined: () => runtime.tree.modeOf(runtime.tree.registry.root) === "full",
-        async hidden() {
-          const { deniedPaths } = await import("../../workspace/shell/sandbox/denied.ts");
-          return [home, ...(await deniedPaths(settings.deny, { cwd, env }))];
-        },
-      },
+      filters: this.filters,
       async setup(workspace, signal) {
         if (!command) return;
         const spec = { command, workspace, signal, purpose: "setup", configured: true };

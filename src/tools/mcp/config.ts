@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import * as z from "zod";
 import { type Diagnostic, messageOf } from "../../core/errors.ts";
 import type { McpServer } from "../../core/role.ts";
-import { readText } from "../../roles/files.ts";
+import { parseJson, readText } from "../../roles/files.ts";
 import { isSwitchedOff, mcpServerSchema, readMcpServer } from "../../roles/mcp-server.ts";
 
 const table = z.record(z.string(), z.unknown());
@@ -17,25 +17,22 @@ export function readMcpConfig(file: string): { servers: Record<string, McpServer
   const servers: Record<string, McpServer> = {};
   const diagnostics: Diagnostic[] = [];
   if (!existsSync(file)) return { servers, diagnostics };
-  let text = "";
-  const note = (offset: number, message: string) =>
-    diagnostics.push({ file, line: text.slice(0, Math.max(0, offset)).split("\n").length, message });
+  const note = (line: number, message: string) => diagnostics.push({ file, line, message });
   try {
-    text = readText(file);
+    const text = readText(file);
+    const lineOf = (name: string) => text.slice(0, text.indexOf(`${JSON.stringify(name)}:`) + 1).split("\n").length;
     if (!text.trim()) return { servers, diagnostics };
-    const content = Object(JSON.parse(text));
+    const content = Object(parseJson(text));
     const written = table.safeParse(content.mcpServers ?? content.servers);
-    if (!written.success) note(0, 'Skipped. It needs the form { "mcpServers": { "NAME": { … } } }.');
+    if (!written.success) note(1, 'Skipped. It needs the form { "mcpServers": { "NAME": { … } } }.');
     for (const [name, entry] of Object.entries(written.data ?? {})) {
       if (isSwitchedOff(entry)) continue;
       const server = readMcpServer(name, entry);
-      if (typeof server === "string") note(text.indexOf(`${JSON.stringify(name)}:`), server);
+      if (typeof server === "string") note(lineOf(name), server);
       else servers[name] = server;
     }
   } catch (error) {
-    // The parser may quote the text around the fault, which may be a token.
-    const cause = messageOf(error).replace(/, (\.\.\.)?".*is not valid JSON$/s, " in JSON");
-    note(Number(/at position (\d+)/.exec(cause)?.[1] ?? 0), `Skipped. ${cause}`);
+    note(Object(error).line ?? 1, `Skipped. ${messageOf(error)}`);
   }
   return { servers, diagnostics };
 }

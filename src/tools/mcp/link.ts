@@ -5,6 +5,7 @@ import { Client, type Tool as Offer, StreamableHTTPClientTransport } from "@mode
 import { abortable } from "../../core/abort.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { McpServer } from "../../core/role.ts";
+import type { Environment } from "../../core/shell.ts";
 import { ServerProcess } from "./process.ts";
 import { type OnChange, watcherOf } from "./watch.ts";
 
@@ -14,7 +15,7 @@ const FAREWELL_MS = 1000;
 export interface McpOptions {
   cwd: string;
   /** The whole environment of a server's process, and the source of each `${VAR}`. */
-  env: NodeJS.ProcessEnv;
+  env: Environment;
   /** Cancels the start. It has no effect afterwards. */
   signal?: AbortSignal;
   startTimeoutMs?: number;
@@ -102,8 +103,7 @@ function transportOf(server: McpServer, { cwd, env }: McpOptions): ServerProcess
 }
 
 function causeOf(error: unknown): string {
-  const { code, path, cause, data } = Object(error);
-  if (code === "ENOENT") return `The command "${path}" was not found.`;
+  const { cause, data } = Object(error);
   // All that `fetch` says of a refused connection or an unknown host is "fetch failed".
   if (cause instanceof Error) return causeOf(cause);
   // The message may hold a whole error page.

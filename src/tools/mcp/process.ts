@@ -1,16 +1,18 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
+import type { Environment } from "../../core/shell.ts";
+import { type ProcessGroup, spawnGroup } from "../../workspace/shell/process.ts";
 
 const GRACE_MS = 500;
 const STDERR_KEPT = 1000;
+const NOT_FOUND = 127;
 
 interface Launch {
   command: string;
   args: string[];
   cwd: string;
-  env: NodeJS.ProcessEnv;
+  env: Environment;
 }
 
 /**
@@ -25,7 +27,7 @@ export class ServerProcess implements Transport {
   ending?: string;
   stderrEnd = "";
   readonly #launch: Launch;
-  #child?: ChildProcessWithoutNullStreams;
+  #group?: ProcessGroup;
   #closed?: Promise<unknown>;
   #closing?: Promise<void>;
 
@@ -36,19 +38,21 @@ export class ServerProcess implements Transport {
   async start(): Promise<void> {
     if (this.#closing) throw new Error("It was closed before it started.");
     const { command, args, ...options } = this.#launch;
-    const child = spawn(command, args, { ...options, detached: true });
+    this.#group = spawnGroup(command, args, { ...options, stdio: ["pipe", "pipe", "pipe"] });
+    const { child, exited } = this.#group;
     const buffer = new ReadBuffer();
-    this.#child = child;
-    this.#closed = new Promise((resolve) => child.once("close", resolve)).then(() => this.onclose?.());
+    // Its last words may arrive after its exit.
+    const outputs = [child.stdout, child.stderr].map((stream) => stream && once(stream, "close"));
+    this.#closed = Promise.allSettled([exited, ...outputs]).then(() => this.onclose?.());
     child.once("exit", (code, signal) => {
-      this.ending ??= `It exited with ${signal ?? `code ${code}`}.`;
+      this.ending ??= `It exited with ${signal ?? `code ${code}`}${code === NOT_FOUND ? " (command not found)" : ""}.`;
       void this.close();
     });
-    child.stdin.on("error", (error) => this.onerror?.(error));
-    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+    child.stdin?.on("error", (error) => this.onerror?.(error));
+    child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       this.stderrEnd = (this.stderrEnd + text).slice(-STDERR_KEPT);
     });
-    child.stdout.on("data", (chunk: Buffer) => {
+    child.stdout?.on("data", (chunk: Buffer) => {
       try {
         buffer.append(chunk);
       } catch (error) {
@@ -61,7 +65,7 @@ export class ServerProcess implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    this.#child?.stdin.write(serializeMessage(message));
+    this.#group?.child.stdin?.write(serializeMessage(message));
   }
 
   close(): Promise<void> {
@@ -82,20 +86,14 @@ export class ServerProcess implements Transport {
   }
 
   async #stop(): Promise<void> {
-    const child = this.#child;
-    if (!child?.pid) return;
-    child.stdin.end();
-    for (const signal of ["SIGTERM", "SIGKILL"]) {
-      await Promise.race([this.#closed, delay(GRACE_MS, undefined, { ref: false })]);
-      try {
-        process.kill(-child.pid, signal);
-      } catch {
-        break; // Nobody is left in the group.
-      }
-    }
-    // A process that left the group may still hold the pipes.
-    child.stdout.destroy();
-    child.stderr.destroy();
+    const group = this.#group;
+    if (!group) return;
+    const grace = () => Promise.race([this.#closed, delay(GRACE_MS, undefined, { ref: false })]);
+    group.child.stdin?.end();
+    await grace();
+    group.kill("SIGTERM");
+    await grace();
+    await group[Symbol.asyncDispose]();
     await this.#closed;
   }
 }

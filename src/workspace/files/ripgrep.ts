@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { Refusal } from "../../core/errors.ts";
+import { repositoryAt } from "../git/folders.ts";
 
 const COMMON_FLAGS = [
   "--no-config",
@@ -21,7 +20,7 @@ export async function* ripgrep(
 ): AsyncGenerator<string> {
   const { rgPath } = await import("@vscode/ripgrep");
   // Within a repository, this flag would also apply the .gitignore files above its root.
-  const ignoreFlags = inRepository(cwd) ? [] : ["--no-require-git"];
+  const ignoreFlags = repositoryAt(cwd) ? [] : ["--no-require-git"];
   const child = spawn(rgPath, [...COMMON_FLAGS, ...ignoreFlags, ...args], {
     cwd,
     signal,
@@ -44,8 +43,4 @@ export async function* ripgrep(
   // 1 is "no match", and a silent 2 is an unreadable file.
   if (code === 0 || code === 1 || (code === 2 && !complaint)) return;
   throw new Refusal(`The search failed: ${complaint.replace(/^rg: /, "").trim().slice(0, 1000) || "it was killed"}`);
-}
-
-function inRepository(folder: string): boolean {
-  return existsSync(join(folder, ".git")) || (dirname(folder) !== folder && inRepository(dirname(folder)));
 }

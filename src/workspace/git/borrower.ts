@@ -4,7 +4,7 @@
  * obeys none of its settings and checks every object.
  */
 import * as fs from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { GitWorktree } from "../../core/worktree.ts";
 import type { Git } from "./git.ts";
 import { entryAt, entryIn, erase, raw, replaceFile } from "./paths.ts";
@@ -64,8 +64,8 @@ export class Borrower {
     replaceFile(join(this.folder, "HEAD"), commit);
   }
 
-  /** Brings its HEAD's commits into the user's repository. */
-  async fetch(): Promise<Fetched> {
+  /** Brings its HEAD's commits into the user's repository, which is known to have `known`. */
+  async fetch(known?: string): Promise<Fetched> {
     try {
       const listing = await this.#git.run(["ls-remote", this.folder], LOCAL);
       const lent = new Set(this.#read(LENT).split("\n"));
@@ -73,7 +73,7 @@ export class Borrower {
         ([, tip, ref]) => !lent.has(`${tip} ${ref}`),
       );
       const head = /^\w+(?=\tHEAD$)/m.exec(listing)?.[0] ?? "";
-      if (head && !(await this.#present([head])).has(head)) {
+      if (head && head !== known && !(await this.#present([head])).has(head)) {
         await this.#git.run([...FETCH, this.folder, head], LOCAL);
       }
       const present = await this.#present(own.map(([, tip = ""]) => tip));
@@ -106,20 +106,17 @@ export class Borrower {
       ...(commit.length === SHA256_LENGTH ? ["[extensions]\nobjectformat = sha256"] : []),
       ...[...identity].map(([key, value]) => `[user]\n${key.slice("user.".length)} = ${quoted(value)}`),
     ];
-    // Made beside the worktree, so that it is never there in part.
-    const draft = `${dirname(this.folder)}.git`;
-    erase(draft);
-    const write = (file: string, text: string) => fs.writeFileSync(join(draft, file), text && `${text}\n`, "latin1");
-    for (const inner of ["objects/info", "refs", "info"]) fs.mkdirSync(join(draft, inner), { recursive: true });
+    erase(this.folder);
+    const write = (file: string, text: string) =>
+      fs.writeFileSync(join(this.folder, file), text && `${text}\n`, "latin1");
+    for (const inner of ["objects/info", "refs", "info"]) fs.mkdirSync(join(this.folder, inner), { recursive: true });
     write("config", raw(config.join("\n")));
     for (const file of ["packed-refs", LENT]) write(file, refs);
     write("objects/info/alternates", raw(join(this.#lender, "objects")));
     for (const path of ["hooks", "info/exclude", "info/attributes", "shallow"]) {
-      const [from, to] = [join(this.#lender, path), join(draft, path)];
+      const [from, to] = [join(this.#lender, path), join(this.folder, path)];
       if (fs.existsSync(from)) (path === "hooks" ? fs.symlinkSync : fs.copyFileSync)(from, to);
     }
-    erase(this.folder);
-    fs.renameSync(draft, this.folder);
   }
 }
 

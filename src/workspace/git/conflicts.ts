@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { MergeResult } from "../../core/worktree.ts";
-import { entryIn, erase, onDisk, readable, scratch } from "./paths.ts";
+import { bytesOf, entryIn, erase, onDisk, readable, scratch } from "./paths.ts";
 import type { Site } from "./site.ts";
 import { type Combined, commit } from "./trees.ts";
 
@@ -39,7 +39,7 @@ Leave ${path} as it should be, then delete this note or make it empty.\n`;
   await git.run(["read-tree", tree]);
   await git.run(["update-index", "-z", "--index-info"], { input });
   const noted = await git.run(["write-tree"]);
-  const files = Buffer.from([...conflicts.keys()].join("\0"), "latin1").toString("base64");
+  const files = bytesOf([...conflicts.keys()].join("\0")).toString("base64");
   return { tree: noted, conflict: await commit(git, noted, [child, parent], files) };
 }
 

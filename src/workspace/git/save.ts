@@ -29,7 +29,7 @@ export async function save(site: Site): Promise<Saved> {
   if (!manifest) return { refs };
   if (refs.syncing) await finishSync(site, refs.syncing, refs.saved);
 
-  const [state, { head, strays }] = await Promise.all([snapshot(checkout, [refs.base]), borrower.fetch()]);
+  const [state, { head, strays }] = await Promise.all([snapshot(checkout, [refs.base]), borrower.fetch(refs.saved)]);
   const parents =
     head && head !== refs.saved
       ? (await git.run(["merge-base", "--independent", refs.saved, head])).split("\n")

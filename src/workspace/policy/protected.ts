@@ -45,7 +45,7 @@ function gitPaths(root: string): string[] {
   return [
     ...(own === join(top, ".git") ? [] : [join(top, ".git")]),
     ...folders.flatMap((folder) => GIT_CONTROLS.map((name) => join(folder, name))),
-    // Other working trees' pointers and config. Where there are none yet, Covey itself may add the first.
+    // Other working trees' pointers and config. Where there are none yet, a command may add the first.
     ...[join(shared, "worktrees")].filter(existsSync),
     ...configs,
     ...hookFolders,

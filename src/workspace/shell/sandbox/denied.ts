@@ -1,11 +1,11 @@
 /** The files that `read` deny rules cover, for the sandbox to hide from whatever a command runs. */
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { Refusal } from "../../../core/errors.ts";
 import type { Environment } from "../../../core/shell.ts";
 import { absolute, below } from "../../files/paths.ts";
 import { ripgrep } from "../../files/ripgrep.ts";
 import { Git } from "../../git/git.ts";
-import { readable } from "../../git/paths.ts";
+import { ancestors, readable } from "../../git/paths.ts";
 import { hidingRules } from "../../policy/rules.ts";
 
 interface Place {
@@ -30,7 +30,7 @@ export async function deniedPaths(deny: readonly string[], { cwd, env, signal }:
   const search = ["--files", "--no-ignore", "--glob=!node_modules"];
   for await (const file of ripgrep(search, { cwd, separator: "\0", signal })) {
     if (tracked.has(file) || !isDenied(file)) continue;
-    hidden.add(join(cwd, withFolders(file).findLast((path) => !tracked.has(path) && isDenied(path)) ?? file));
+    hidden.add(join(cwd, withFolders(file).find((path) => !tracked.has(path) && isDenied(path)) ?? file));
     if (hidden.size > MOST_HIDDEN) {
       throw new Refusal(
         `The deny rules cover over ${MOST_HIDDEN} files, too many to hide. Deny their folders instead.`,
@@ -41,5 +41,5 @@ export async function deniedPaths(deny: readonly string[], { cwd, env, signal }:
 }
 
 function withFolders(path: string): string[] {
-  return path === "." ? [] : [path, ...withFolders(dirname(path))];
+  return [...ancestors(path), path];
 }
