@@ -2,8 +2,11 @@
 
 type Edges<Id> = (id: Id) => Iterable<Id>;
 
-/** A depth-first walk. `order` has each node after all that it points to, up to the first cycle. */
-function walk<Id>(starts: Iterable<Id>, edgesOf: Edges<Id>): { order: Id[]; cycle?: Id[] } {
+/**
+ * A depth-first walk. `order` has each node after all that it points to, up to the first `cycle`, which is a path
+ * that ends where it began: a, b, a.
+ */
+export function walk<Id>(starts: Iterable<Id>, edgesOf: Edges<Id>): { order: Id[]; cycle?: Id[] } {
   const order: Id[] = [];
   const finished = new Map<Id, boolean>();
   const path: { id: Id; rest: Iterator<Id> }[] = [];
@@ -27,11 +30,6 @@ function walk<Id>(starts: Iterable<Id>, edgesOf: Edges<Id>): { order: Id[]; cycl
     }
   }
   return { order };
-}
-
-/** A cycle that can be reached from `starts`, as a path that ends where it began: a, b, a. */
-export function findCycle<Id>(starts: Iterable<Id>, edgesOf: Edges<Id>): Id[] | undefined {
-  return walk(starts, edgesOf).cycle;
 }
 
 /** `starts` and all that they reach, each after all that it points to. The graph has no cycle. */

@@ -1,6 +1,6 @@
 /** The rules of the board. A change is checked whole before its first event, and nothing awaits in between. */
 import { Refusal } from "../core/errors.ts";
-import { findCycle } from "../core/graph.ts";
+import { walk } from "../core/graph.ts";
 import { type Address, HOST, isWithin } from "../core/paths.ts";
 import { statusOf } from "../core/state.ts";
 import { ITEM_STATUSES, type Item, type ItemStatus } from "../core/team.ts";
@@ -119,7 +119,7 @@ function refuseCycle(item: Item, blocks: Item[], blockedBy: Item[]): void {
     ...(from === item ? blocks : []),
     ...(blockers.has(from) ? [item] : []),
   ];
-  const cycle = findCycle([item], edgesOf)?.map(({ id }) => `#${id}`);
+  const cycle = walk([item], edgesOf).cycle?.map(({ id }) => `#${id}`);
   if (cycle) throw new Refusal(`That would make a cycle, in which nothing could start: ${cycle.join(" blocks ")}.`);
 }
 

@@ -42,9 +42,15 @@ export class Faults {
   }
 
   /** The values that fit their keys. Under the `computed` ones, functions pass too. */
-  parse(place: Place, value: object, keys: Record<string, z.ZodType>, computed: readonly string[] = []): object {
+  parse(
+    place: Place,
+    value: Record<string, unknown>,
+    keys: Record<string, z.ZodType>,
+    computed: readonly string[] = [],
+  ): object {
     const values: Record<string, unknown> = {};
-    for (const [key, given] of Object.entries(value)) {
+    for (const key of Object.keys(value)) {
+      const given = value[key];
       if (!Object.hasOwn(keys, key)) this.unknown([...place, key], "key", key, Object.keys(keys));
       else if (typeof given === "function" && computed.includes(key)) values[key] = given;
       else if (given !== undefined && given !== null) {

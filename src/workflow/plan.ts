@@ -1,5 +1,5 @@
 /** Turns a definition into a graph that can run, or refuses it with every fault. */
-import { findCycle, sorted } from "../core/graph.ts";
+import { walk } from "../core/graph.ts";
 import { someOf } from "../core/text.ts";
 import { isMap } from "../roles/keys.ts";
 import { type Catalog, checkNode, checkReferences } from "./check.ts";
@@ -47,32 +47,29 @@ export interface PlanOptions {
 export function planOf(definition: unknown, options: PlanOptions, faults = new Faults("workflow")): Plan {
   const settings: Settings = faults.parse([], isMap(definition) ? definition : {}, WORKFLOW_KEYS);
   const { name = options.name ?? "workflow", mode, fail_fast, token_budget, pattern } = settings;
-  const entries = Object.entries(settings.nodes ?? {});
-  if (entries.length === 0) faults.add(["nodes"], SHAPE);
-  if (entries.length > MOST_NODES) {
+  const written = settings.nodes ?? {};
+  const names = Object.keys(written);
+  if (names.length === 0) faults.add(["nodes"], SHAPE);
+  if (names.length > MOST_NODES) {
     faults.add(["nodes"], `A workflow can have ${MOST_NODES} nodes at most.`);
     faults.throwIfAny();
   }
 
   const inputs = inputsOf(settings.inputs ?? {}, options.inputs, faults);
   const nodes = new Map<string, Node>();
-  for (const [name, given] of entries) {
-    const spec = checkNode(name, given, options.catalog, faults);
+  for (const name of names) {
+    const spec = checkNode(name, written[name], options.catalog, faults);
     nodes.set(name, { name, spec, needs: [...new Set(spec.needs)], after: [], rank: 1 });
   }
   if (pattern) applyPattern(pattern, [...nodes.values()], faults);
   for (const node of nodes.values()) node.after = checkReferences(node, nodes, inputs, faults);
-  checkCycles(nodes, faults);
+  rankNodes(nodes, faults);
   const all = [...nodes.values()];
   let inputsKey: string | undefined;
   if (all.some(({ spec }) => typeof spec.run === "function"))
     faults.attempt(["inputs"], () => (inputsKey = keyOf([inputs])));
   faults.throwIfAny();
 
-  const before = ({ after }: Node) => after.map((each) => nodes.get(each) as Node);
-  for (const node of sorted(all, before).reverse()) {
-    for (const earlier of before(node)) earlier.rank = Math.max(earlier.rank, node.rank + 1);
-  }
   const hasCode = all.some(({ spec }) => Object.values(spec).some((value) => typeof value === "function"));
   const source = hasCode ? undefined : { definition, inputs: options.inputs ?? {} };
   return { name, mode, fail_fast, token_budget, inputs, inputsKey, nodes, source };
@@ -112,14 +109,25 @@ function applyPattern(pattern: Pattern, nodes: Node[], faults: Faults): void {
   else faults.add(["pattern"], "scatter_gather needs a node with for_each, and after it a last one that combines.");
 }
 
-function checkCycles(nodes: Map<string, Node>, faults: Faults): void {
-  // A cycle's first node is left out of the search for the next.
-  const reported = new Set<string>();
-  const edgesOf = (name: string) => (reported.has(name) ? [] : (nodes.get(name)?.after ?? []));
-  for (let cycle = findCycle(nodes.keys(), edgesOf); cycle; cycle = findCycle(nodes.keys(), edgesOf)) {
-    const [first = ""] = cycle;
-    reported.add(first);
-    const path = cycle.length > 100 ? someOf(cycle, 100) : cycle.join(" -> ");
-    faults.add(["nodes", first, "needs"], `These nodes need each other in a cycle: ${path}.`);
+/** Only a graph with no cycle has ranks. */
+function rankNodes(nodes: Map<string, Node>, faults: Faults): void {
+  const edges = new Map<Node, Node[]>();
+  for (const node of nodes.values())
+    edges.set(
+      node,
+      node.after.map((name) => nodes.get(name) as Node),
+    );
+  const before = (node: Node) => edges.get(node) ?? [];
+  let { order, cycle } = walk(nodes.values(), before);
+  for (; cycle; { order, cycle } = walk(nodes.values(), before)) {
+    const names = cycle.map(({ name }) => name);
+    const [first] = cycle as [Node];
+    const path = names.length > 100 ? someOf(names, 100) : names.join(" -> ");
+    faults.add(["nodes", first.name, "needs"], `These nodes need each other in a cycle: ${path}.`);
+    // It is left out of the search for the next.
+    edges.delete(first);
+  }
+  for (const node of order.reverse()) {
+    for (const earlier of before(node)) earlier.rank = Math.max(earlier.rank, node.rank + 1);
   }
 }

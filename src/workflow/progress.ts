@@ -1,9 +1,9 @@
 /** Which nodes of a graph have ended, and what that frees. It runs nothing. */
 import { messageOf, Refusal } from "../core/errors.ts";
 import { MOST_NODES } from "./definition.ts";
-import { recordEnd } from "./ledger.ts";
 import type { Parts } from "./nodes/attempt.ts";
 import type { Node, Plan } from "./plan.ts";
+import { recordEnd } from "./record.ts";
 import { type Ending, keyOf, type Outcome, type Unit, unitsOf } from "./unit.ts";
 
 export interface NodeState {

@@ -4,10 +4,10 @@ import { onAbort } from "../core/abort.ts";
 import type { Attempt } from "../core/workflow.ts";
 import { stop } from "../tree/cancel.ts";
 import { Executor } from "./executor.ts";
-import { pastOf } from "./ledger.ts";
 import type { Parts } from "./nodes/attempt.ts";
 import type { Plan } from "./plan.ts";
 import { Progress } from "./progress.ts";
+import { pastOf } from "./record.ts";
 import type { Ending, Unit } from "./unit.ts";
 
 export class Scheduler {

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { Validator } from "@cfworker/json-schema";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { findCycle } from "../../src/core/graph.ts";
+import { walk } from "../../src/core/graph.ts";
 import { spawnParameters } from "../../src/tools/collaboration/spawn-agent.ts";
 import { jsonSchema } from "../../src/workflow/definition.ts";
 import { flow } from "./kit.ts";
@@ -75,7 +75,7 @@ test("a BOM, CRLF and anchors change nothing, and typed inputs take the type of 
 
 test("a cycle is found at the end of a very long chain", () => {
   const edgesOf = (id) => [String(id === "50000" ? 49_999 : Number(id) + 1)];
-  expect(findCycle(["0"], edgesOf)).toEqual(["49999", "50000", "49999"]);
+  expect(walk(["0"], edgesOf).cycle).toEqual(["49999", "50000", "49999"]);
 });
 
 test("the shipped schema is current, has the parameters of spawn_agent, and accepts the examples", () => {
