@@ -7,7 +7,7 @@ import { limitsOf } from "./limits.ts";
 import { createModel } from "./model.ts";
 import { pricer } from "./price.ts";
 import { type Env, PROVIDERS, type Provider } from "./providers.ts";
-import { streamWire } from "./stream.ts";
+import { streamWire } from "./wires/stream.ts";
 
 export type SdkModel = LanguageModelV4 | LanguageModelV3;
 

@@ -74,7 +74,7 @@ export function diagnose(cause: unknown, origin: Origin, now: number): ModelErro
     return error("fatal", `Unknown model ${id} at ${url}. Check the model's id and the base URL.`);
   }
   const rejected = status ? status >= 300 && status < 500 && status !== 408 && status !== 409 : false;
-  if (rejected || failure.type === "invalid_request_error" || BAD_REQUEST.test(failure.name ?? "")) {
+  if (rejected || /\binvalid_/.test(`${failure.type} ${failure.code}`) || BAD_REQUEST.test(failure.name ?? "")) {
     return error("fatal", `${id} rejected the request.`);
   }
   return error("transient", `${id} failed to answer.`);

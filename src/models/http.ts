@@ -66,8 +66,11 @@ export function sdkFetch(baseUrl: string, env: Endpoint["env"]): typeof fetch {
     const response = await send(String(url).slice(origin.length), init as Parameters<Send>[1]);
     await assertOk(response);
     // Iteration hands over all buffered bytes as one chunk.
-    const body = ReadableStream.from<Uint8Array>(response);
-    const headers = new Map(Object.entries(response.headers));
-    return { ok: true, status: response.statusCode, headers, body } as unknown as Response;
+    return responseOf(response);
   };
+}
+
+/** As much of a `Response` as a provider package reads of one that succeeded. */
+export function responseOf(chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): Response {
+  return { ok: true, status: 200, headers: new Map(), body: ReadableStream.from(chunks) } as unknown as Response;
 }

@@ -1,6 +1,6 @@
 import { sdkFetch } from "./http.ts";
-import { streamWire } from "./stream.ts";
 import type { Endpoint, Wire } from "./wire.ts";
+import { streamWire } from "./wires/stream.ts";
 
 export type Env = Endpoint["env"];
 
@@ -24,7 +24,7 @@ function settings({ url, key, env }: Endpoint) {
   return { baseURL: url, apiKey: key, fetch: sdkFetch(url, env) };
 }
 
-const chat = async (endpoint: Endpoint) => (await import("./chat.ts")).chatWire(endpoint);
+const chat = async (endpoint: Endpoint) => (await import("./wires/chat.ts")).chatWire(endpoint);
 
 /** In the order in which a key picks the default model. */
 export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
@@ -36,10 +36,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       defaultId: "claude-sonnet-5-5",
       ids: /^claude-/,
       priced: true,
-      async connect(endpoint) {
-        const { createAnthropic } = await import("@ai-sdk/anthropic");
-        return streamWire(createAnthropic(settings(endpoint))(endpoint.modelId));
-      },
+      connect: async (endpoint) => (await import("./wires/anthropic.ts")).anthropicWire(endpoint),
     },
     openai: {
       url: "https://api.openai.com/v1",
@@ -48,10 +45,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       defaultId: "gpt-6.1-sol",
       ids: /^(gpt-|codex-|o\d(-|$))/,
       priced: true,
-      async connect(endpoint) {
-        const { createOpenAI } = await import("@ai-sdk/openai");
-        return streamWire(createOpenAI(settings(endpoint)).responses(endpoint.modelId));
-      },
+      connect: async (endpoint) => (await import("./wires/openai.ts")).openaiWire(endpoint),
     },
     google: {
       url: "https://generativelanguage.googleapis.com/v1beta",
@@ -87,7 +81,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       keys: ["OLLAMA_API_KEY"],
       keyOptional: true,
       contextWindow: (env) => Number(env.OLLAMA_CONTEXT_LENGTH) || 32_768,
-      connect: async (endpoint) => (await import("./ollama.ts")).ollamaWire(endpoint),
+      connect: async (endpoint) => (await import("./wires/ollama.ts")).ollamaWire(endpoint),
     },
     compatible: { keys: ["COVEY_API_KEY"], keyOptional: true, connect: chat },
   }),

@@ -1,4 +1,5 @@
 import type {
+  LanguageModelV4Content,
   LanguageModelV4FinishReason,
   LanguageModelV4Reasoning,
   LanguageModelV4Text,
@@ -11,13 +12,17 @@ import type { Usage } from "../core/usage.ts";
 
 export type Output = LanguageModelV4Text | LanguageModelV4Reasoning | LanguageModelV4ToolCall;
 
-export interface Ending {
+export function isOutput(part: LanguageModelV4Content): part is Output {
+  return part.type === "text" || part.type === "reasoning" || (part.type === "tool-call" && !part.providerExecuted);
+}
+
+export interface Finish {
   finishReason: LanguageModelV4FinishReason;
   usage: LanguageModelV4Usage;
 }
 
 /** Turns what a provider sent into parts that can be stored and sent back. Throws if the stream didn't end properly. */
-export function toReply(outputs: Output[], ending: Ending | undefined): Reply {
+export function toReply(outputs: Output[], ending: Finish | undefined): Reply {
   const reply: Reply = { content: [], finish: finishOf(ending?.finishReason) };
   for (const output of outputs) {
     const metadata = output.providerMetadata && { providerOptions: output.providerMetadata };

@@ -108,9 +108,10 @@ test("a proxy carries remote requests, and not those to loopback", async () => {
   const proxy = await serve((response) => response.end(OK));
   const local = await serve((response) => response.end(OK));
   const options = { env: { HTTP_PROXY: new URL(proxy.url).origin } };
-  await ask(open("compatible/x", "http://model.invalid/v1", options));
+  const remote = local.url.replace("127.0.0.1", "0.0.0.0");
+  await ask(open("compatible/x", remote, options));
   await ask(open("compatible/x", local.url, options));
-  expect(proxy.requests.map(({ url }) => url)).toEqual(["http://model.invalid/v1/chat/completions"]);
+  expect(proxy.requests.map(({ url }) => url)).toEqual([`${remote}/chat/completions`]);
 });
 
 const delta = (name, args, fields = {}) => chunk({ tool_calls: [{ function: { name, arguments: args }, ...fields }] });

@@ -4,7 +4,7 @@ import type {
   LanguageModelV4Message,
   SharedV4ProviderOptions,
 } from "@ai-sdk/provider";
-import type { Message, ModelRequest } from "../core/model.ts";
+import type { Message, ModelRequest } from "../../core/model.ts";
 
 /** How many blocks before a breakpoint Anthropic searches for a cache entry. */
 const LOOK_BACK = 20;
@@ -39,6 +39,8 @@ export function callOptions(
       name,
       description,
       inputSchema,
+      // The package asks for this only in a stream. Without it, long arguments come in one piece after a silence.
+      ...(anthropic && { providerOptions: { anthropic: { eagerInputStreaming: true } } }),
     }));
   }
   if (provider === "openai.responses") {

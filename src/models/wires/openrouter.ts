@@ -1,5 +1,5 @@
 import type { JSONObject, LanguageModelV4CallOptions, LanguageModelV4Message } from "@ai-sdk/provider";
-import type { Reply } from "../core/model.ts";
+import type { Reply } from "../../core/model.ts";
 import type { Completion } from "./completion.ts";
 
 /** Moves reasoning details and cache breakpoints to `openaiCompatible`, whose fields go out as they are. */

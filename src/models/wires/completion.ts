@@ -1,5 +1,6 @@
 import type { JSONObject } from "@ai-sdk/provider";
-import type { ReplyOptions } from "../core/model.ts";
+import type { ReplyOptions } from "../../core/model.ts";
+import type { Assembly } from "./events.ts";
 
 interface CallDelta {
   index?: number | null;
@@ -31,8 +32,8 @@ interface Chunk {
   }[];
 }
 
-/** Adds up the chunks of a chat completion to the answer that the server would have sent in one piece. */
-export class Completion {
+/** A chat completion, as its chunks add up. */
+export class Completion implements Assembly<Chunk> {
   readonly reasoningDetails: JSONObject[] = [];
   usage: JSONObject | undefined;
   readonly #onDelta: ReplyOptions["onDelta"];

@@ -1,21 +1,17 @@
-/**
- * OpenAI chat completions. The provider package builds the request and converts the answer, but the stream is read
- * here: its `doStream` passes each chunk through five web streams and a schema, which is most of a fan-out's CPU.
- */
+/** OpenAI chat completions. As in `assembled.ts`, the provider package builds the request and converts the answer. */
 import type { IncomingMessage } from "node:http";
 import { OpenAICompatibleChatLanguageModel } from "@ai-sdk/openai-compatible";
-import { createParser } from "eventsource-parser";
-import type { Message, ModelRequest } from "../core/model.ts";
+import type { Message, ModelRequest } from "../../core/model.ts";
+import { connect } from "../http.ts";
+import { isOutput, toReply } from "../reply.ts";
+import type { Endpoint, Wire } from "../wire.ts";
 import { Completion } from "./completion.ts";
-import { assertOk, bodyOf, connect } from "./http.ts";
+import { assertStream, readEvents } from "./events.ts";
 import { forOpenRouter, withOpenRouterDetails } from "./openrouter.ts";
 import { callOptions } from "./prompt.ts";
-import { type Output, toReply } from "./reply.ts";
-import type { Call, Endpoint, Wire } from "./wire.ts";
 
 const STREAMING = { stream: true, stream_options: { include_usage: true } };
 const LONG_HISTORY = 16;
-const LONGEST_EVENT = 64 * 1024 * 1024;
 
 export function chatWire({ name, modelId, url, key, env }: Endpoint): Wire {
   const model = new OpenAICompatibleChatLanguageModel(modelId, { provider: name, url: () => url });
@@ -65,48 +61,12 @@ export function chatWire({ name, modelId, url, key, env }: Endpoint): Wire {
 
   return async (request, call) => {
     const response = await post(request, call.signal);
-    await assertOk(response);
-    if (/json|html/.test(response.headers["content-type"] ?? "")) {
-      throw new Error(`${url} sent no stream: ${await bodyOf(response)}`);
-    }
+    await assertStream(response, url);
     call.onBegin();
-
-    const completion = await readStream(response, call);
+    const completion = new Completion(call.onDelta);
+    await readEvents(response, call, completion);
     const result = await model.convertResponse({ body: completion.whole() });
-    const reply = toReply(result.content as Output[], result);
+    const reply = toReply(result.content.filter(isOutput), result);
     return openRouter ? withOpenRouterDetails(reply, completion) : reply;
   };
-}
-
-function readStream(response: IncomingMessage, call: Call): Promise<Completion> {
-  const completion = new Completion(call.onDelta);
-  const parser = createParser({
-    maxBufferSize: LONGEST_EVENT,
-    onEvent({ data }) {
-      call.signal.throwIfAborted();
-      call.onActivity();
-      if (data && data !== "[DONE]") completion.add(JSON.parse(data));
-    },
-    onError(error) {
-      // llama.cpp has sent errors in a field of their own.
-      if (error.field === "error") throw JSON.parse(error.value ?? "");
-      if (error.type === "max-buffer-size-exceeded") throw error;
-    },
-  });
-  return new Promise((resolve, reject) => {
-    const feed = (text: string) => {
-      try {
-        parser.feed(text);
-      } catch (error) {
-        reject(error);
-        response.destroy();
-      }
-    };
-    response.setEncoding("utf8").on("error", reject).on("data", feed);
-    response.on("end", () => {
-      // A last event may lack its blank line.
-      feed("\n\n");
-      resolve(completion);
-    });
-  });
 }

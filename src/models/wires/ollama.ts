@@ -1,8 +1,8 @@
-import { ModelError } from "../core/model.ts";
-import { estimateTokens } from "../core/usage.ts";
+import { ModelError } from "../../core/model.ts";
+import { estimateTokens } from "../../core/usage.ts";
+import { bodyOf, connect } from "../http.ts";
+import type { Endpoint, Wire } from "../wire.ts";
 import { chatWire } from "./chat.ts";
-import { bodyOf, connect } from "./http.ts";
-import type { Endpoint, Wire } from "./wire.ts";
 
 const SMALLEST_DEFAULT_WINDOW = 4_096;
 

@@ -1,7 +1,7 @@
 import type { LanguageModelV3, LanguageModelV4, SharedV4ProviderMetadata } from "@ai-sdk/provider";
+import { type Finish, isOutput, type Output, toReply } from "../reply.ts";
+import type { Wire } from "../wire.ts";
 import { callOptions } from "./prompt.ts";
-import { type Ending, type Output, toReply } from "./reply.ts";
-import type { Wire } from "./wire.ts";
 
 type Block = { type: "text" | "reasoning"; text: string; providerMetadata?: SharedV4ProviderMetadata };
 
@@ -33,7 +33,7 @@ export function streamWire(sdkModel: LanguageModelV4 | LanguageModelV3): Wire {
       return found;
     };
 
-    let ending: Ending | undefined;
+    let ending: Finish | undefined;
     for await (const part of stream) {
       call.signal.throwIfAborted();
       call.onActivity();
@@ -57,7 +57,7 @@ export function streamWire(sdkModel: LanguageModelV4 | LanguageModelV3): Wire {
           call.onDelta("tool", part.delta);
           break;
         case "tool-call":
-          if (!part.providerExecuted) outputs.push(part);
+          if (isOutput(part)) outputs.push(part);
           break;
         case "finish":
           ending = part;

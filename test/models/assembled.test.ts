@@ -1,0 +1,94 @@
+/** Covey reads these streams itself, so it is held to what the provider package's own reader makes of them. */
+import { createAnthropic } from "@ai-sdk/anthropic";
+import { createOpenAI } from "@ai-sdk/openai";
+import { describe, expect, test } from "vitest";
+import { call, startModelServer } from "../../src/testing/index.ts";
+import { ask, env, failureOf, manualClock, open, serve, serveStream, sse } from "./fixtures.ts";
+
+const MOVES = {
+  "text in pieces": { text: "Grüße, 世界", chunks: 5 },
+  "reasoning and calls": {
+    reasoning: "Let me look.",
+    text: "Looking.",
+    calls: [call("read", { path: "a" }), call("read", {})],
+    chunks: 3,
+  },
+  "malformed arguments": [call("read", "{path: a}"), call("read", "[1]")],
+  "arguments encoded twice": [call("read", JSON.stringify('{"path":"a"}'))],
+  "a key that schemas fear": [call("read", '{"__proto__":1}')],
+  "a call cut off": { text: "So", calls: [call("read", '{"path":"a')], finish: "length" },
+  "no content": "",
+  "no finish reason": { text: "Half", finish: "none" },
+  "an error after content": { text: "Half", streamError: "Boom" },
+};
+
+async function outcomeOf(modelAt, move) {
+  await using server = await startModelServer(() => move);
+  const seen = [];
+  const options = { onBegin: () => seen.push("begin"), onDelta: (kind, text) => seen.push(`${kind} ${text}`) };
+  const reply = await ask(modelAt(server.url), { reasoning: "low" }, options).catch(({ fault }) => fault);
+  return { request: JSON.parse(server.requests[0].body), reply, seen: seen.length > 1 ? seen : [] };
+}
+
+describe.each([
+  ["anthropic/claude-sonnet-5-5", (baseURL) => createAnthropic({ baseURL, apiKey: env.ANTHROPIC_API_KEY })],
+  ["openai/gpt-6.1-sol", (baseURL) => createOpenAI({ baseURL, apiKey: env.OPENAI_API_KEY }).responses],
+])("%s", { timeout: 30_000 }, (spec, providerAt) => {
+  test.each(Object.entries(MOVES))("agrees with the package on %s", async (_, move) => {
+    const own = await outcomeOf((url) => open(spec, url), move);
+    expect(own).toEqual(await outcomeOf((url) => open(providerAt(url)(spec.split("/")[1])), move));
+  });
+});
+
+const overloaded = { type: "error", error: { type: "overloaded_error", message: "Overloaded" } };
+const failed = (code) => [
+  { type: "response.created", response: {} },
+  { type: "response.failed", response: { error: { code, message: "No." } } },
+];
+
+test.each([
+  ["anthropic/x", [{ type: "error", error: { type: "invalid_request_error", message: "No." } }], "fatal"],
+  ["openai/x", failed("invalid_prompt"), "fatal"],
+  ["openai/x", failed("insufficient_quota"), "account"],
+  ["openai/x", failed("context_length_exceeded"), "overflow"],
+  ["openai/x", failed("server_error"), "transient"],
+])("%s: a stream of %j is %s, and was never billed", async (spec, events, fault) => {
+  const { url } = await serveStream(...events);
+  const onBegin = () => expect.unreachable();
+  expect(await failureOf(ask(open(spec, url), {}, { onBegin }))).toMatchObject({
+    fault,
+    message: expect.stringContaining("No."),
+  });
+});
+
+test("an overload in place of Anthropic's first event is waited out, and unknown blocks are left out", async () => {
+  const answer = sse(
+    { type: "message_start", message: { usage: { input_tokens: 3 } } },
+    { type: "content_block_start", index: 0, content_block: { type: "novelty" } },
+    { type: "content_block_start", index: 1, content_block: { type: "redacted_thinking", data: "sealed" } },
+    {
+      type: "content_block_start",
+      index: 2,
+      content_block: { type: "tool_use", id: "c", name: "read", input: { n: 1 } },
+    },
+    { type: "message_delta", delta: { stop_reason: "tool_use" }, usage: { input_tokens: null, output_tokens: 2 } },
+  );
+  const { url } = await serve((response, _, count) => response.end(count === 1 ? sse(overloaded) : answer));
+  expect(await ask(open("anthropic/x", url))).toMatchObject({
+    content: [{ providerOptions: { anthropic: { redactedData: "sealed" } } }, { input: { n: 1 } }],
+    usage: { input_tokens: 3, output_tokens: 2 },
+  });
+});
+
+test("pings don't keep a dead stream alive", async () => {
+  const clock = manualClock();
+  const { url } = await serve((response) => {
+    const pinging = setInterval(
+      () => response.write('event: ping\ndata: {"type":"ping"}\n\n', () => clock.advance(100)),
+      5,
+    );
+    response.on("close", () => clearInterval(pinging));
+  });
+  const error = await failureOf(ask(open("anthropic/x", url, { clock, streamTimeoutMs: 1000 })));
+  expect(error.message).toBe("anthropic/x sent nothing for 1 s.");
+});
