@@ -11,7 +11,10 @@ const PARTING_MS = 500;
 const ABSENCE_MS = 60_000;
 
 /** Lets the user's other processes steer the session. Dispose of it after the session has closed. */
-export function listen(session: Session, /** @internal */ absenceMs = ABSENCE_MS): AsyncDisposable {
+export function listen(session: Session): AsyncDisposable;
+/** @internal */
+export function listen(session: Session, absenceMs: number): AsyncDisposable;
+export function listen(session: Session, absenceMs = ABSENCE_MS): AsyncDisposable {
   const sockets = new Set<Socket>();
   const duties = new Set<Promise<void>>();
   const warn = (error: unknown) => process.emitWarning(`Other terminals can't reach the session: ${messageOf(error)}`);
