@@ -7,8 +7,6 @@ import { mcpServerSchema } from "./mcp-server.ts";
 
 const ROLE = z
   .strictObject({
-    name: z.string().min(1),
-    description: z.string(),
     prompt: z.string(),
     file: z.string(),
     model: z.string(),
@@ -21,9 +19,9 @@ const ROLE = z
     isolation: z.enum(["worktree", "remote"]),
     reviewer: z.string(),
     mcpServers: z.record(z.string(), mcpServerSchema),
-  } satisfies Record<keyof Role, z.ZodType>)
+  } satisfies Record<Exclude<keyof Role, "name" | "description">, z.ZodType>)
   .partial()
-  .required({ name: true, description: true });
+  .extend({ name: z.string().min(1), description: z.string() });
 
 /** Roles that a program gives as objects. Unchecked, a misspelt restriction would leave one with all its authority. */
 export function checkRoles(given: unknown): Role[] {

@@ -1,6 +1,6 @@
 /** Sessions on disk, read without becoming their writer. */
-import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { resolve } from "node:path";
 import envPaths from "env-paths";
 import { JournalError, Refusal } from "../core/errors.ts";
 import type { Event, Suspension } from "../core/events.ts";
@@ -11,6 +11,7 @@ import { noUsage, type Usage } from "../core/usage.ts";
 import type { Settlement } from "../core/worktree.ts";
 import { SessionFolder, sessionsFolder } from "../journal/folder.ts";
 import type { JournalReader } from "../journal/reader.ts";
+import { realPath } from "../workspace/files/paths.ts";
 import { openWorktrees } from "./features/isolation.ts";
 import type { Places } from "./setup/options.ts";
 
@@ -37,7 +38,7 @@ export interface StoredSession extends Disposable {
 }
 
 export function homeOf({ home, env = process.env }: Places): string {
-  return realPathOf(resolve(home ?? (env.COVEY_HOME || envPaths("covey", { suffix: "" }).data)));
+  return realPath(resolve(home ?? (env.COVEY_HOME || envPaths("covey", { suffix: "" }).data)));
 }
 
 /** The most recently active first. */
@@ -59,7 +60,7 @@ export function findSession(name: string, places: Places = {}): SessionFolder {
   const exact = new SessionFolder(homeOf(places), name);
   if (exact.exists()) return exact;
   const all = sessionFolders(places);
-  const cwd = realPathOf(resolve(places.cwd ?? "."));
+  const cwd = realPath(resolve(places.cwd ?? "."));
   const found =
     name === "last"
       ? [all.find((folder) => cwdOf(folder) === cwd) ?? all[0]]
@@ -135,9 +136,4 @@ function unlessDamaged<T>(folder: SessionFolder, read: (journal: JournalReader) 
     if (error instanceof JournalError) return undefined;
     throw error;
   }
-}
-
-/** Also for a path that isn't there yet. */
-function realPathOf(path: string): string {
-  return existsSync(path) ? realpathSync(path) : join(realPathOf(dirname(path)), basename(path));
 }
