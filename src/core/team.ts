@@ -57,6 +57,11 @@ export class TeamState {
   readonly planning = new Set<string>();
 }
 
+/** The items that block it and are not completed. */
+export function openBlockersOf({ blockedBy }: Pick<Item, "blockedBy">): Item[] {
+  return [...blockedBy].filter(({ status }) => status !== "completed");
+}
+
 export function foldTeam({ team, agents }: State, event: Head): void {
   switch (event.type) {
     case "spawned": {

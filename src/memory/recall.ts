@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import type { Event } from "../core/events.ts";
 import { HOST } from "../core/paths.ts";
 import { commandOf } from "./commands.ts";
-import { type Fact, type Finding, idOf } from "./facts.ts";
+import { type Fact, type Finding, idOf, markdownOf } from "./facts.ts";
 import { outcomeOf } from "./outcome.ts";
 import { agentRemarks, quotedRemarks, userRemarks } from "./remarks.ts";
 import { Troubles } from "./troubles.ts";
@@ -26,6 +26,11 @@ export function recall(events: Iterable<Event>): Fact[] {
   const memory = new Recollection();
   for (const event of events) memory.apply(event);
   return [...memory.facts.values()];
+}
+
+/** What an agent is reminded of when its history is compacted. */
+export function recap(events: Iterable<Event>): string {
+  return markdownOf(recall(events).filter(({ topic }) => topic !== "files"));
 }
 
 class Recollection {

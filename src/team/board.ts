@@ -3,7 +3,7 @@ import { Refusal } from "../core/errors.ts";
 import { walk } from "../core/graph.ts";
 import { type Address, HOST, isWithin } from "../core/paths.ts";
 import { statusOf } from "../core/state.ts";
-import { ITEM_STATUSES, type Item, type ItemStatus } from "../core/team.ts";
+import { ITEM_STATUSES, type Item, type ItemStatus, openBlockersOf } from "../core/team.ts";
 import { brief, someOf } from "../core/text.ts";
 import { followUp, send } from "../tree/mail.ts";
 import type { Tree } from "../tree/tree.ts";
@@ -71,7 +71,7 @@ export function updateItem(tree: Tree, by: Address, id: number, change: ItemChan
 }
 
 export function describeItem({ id, title, status, owner, blockedBy }: Item): string {
-  const obstacles = [...blockedBy].filter((each) => each.status !== "completed").map((each) => `#${each.id}`);
+  const obstacles = openBlockersOf({ blockedBy }).map((each) => `#${each.id}`);
   const notes = [status, owner && `owner ${owner}`, obstacles.length > 0 && `blocked by ${someOf(obstacles)}`];
   return `#${id} ${title} (${notes.filter(Boolean).join(", ")})`;
 }
@@ -105,8 +105,8 @@ function checkRight(by: Address, { id, owner, status }: Item): void {
 
 function checkTakeable(item: Item, newBlockers: Item[]): void {
   if (item.status === "completed") throw new Refusal(`#${item.id} is already completed. Pick another item.`);
-  if (item.obstacles === 0 && newBlockers.every(({ status }) => status === "completed")) return;
   const blocked = { ...item, blockedBy: new Set([...item.blockedBy, ...newBlockers]) };
+  if (openBlockersOf(blocked).length === 0) return;
   throw new Refusal(`${describeItem(blocked)} can't be taken until what blocks it is completed.`);
 }
 

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { dream, removeSession } from "../../src/index.ts";
+import { dream, removeSession, workflow } from "../../src/index.ts";
 import { call, manualClock } from "../../src/testing/index.ts";
 import { git, latch, next, repository, simpleTool, start, writeFiles } from "../kit.ts";
 import { bash, forced, pagesIn, work } from "./sessions.ts";
@@ -224,6 +224,17 @@ test("a run stops a dream even after a second one was asked for", async () => {
   const dreams = Promise.allSettled([session.dream({ force: true }), session.dream({ force: true })]);
   await session.run("go");
   expect((await dreams).filter(({ value }) => value?.dreamt)).toEqual([]);
+});
+
+test("a run that was only a workflow of functions is followed by a dream too", async () => {
+  const clock = manualClock();
+  const { session } = await start("unused", { places: repository(SAMPLE), clock, dream: true });
+  await session.runWorkflow(workflow("plain").call("a", { run: () => 1 }));
+  const ended = next(session, ({ type }) => type === "task_ended");
+  await clock.advance(1000);
+  await ended;
+  await clock.advance(60 * MINUTE);
+  expect(session.tasks.list().map(({ kind }) => kind)).toEqual(["local_workflow", "dream"]);
 });
 
 test("once switched on, an idle session dreams as a task that no model hears of, and a run stops it", async () => {

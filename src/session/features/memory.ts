@@ -52,14 +52,16 @@ export class Dreamer {
     this.#runtime = runtime;
     const { tree, setup } = runtime;
     tree.signal.addEventListener("abort", () => this.#timer?.[Symbol.dispose]());
-    tree.feed.on("event", ({ type }) => {
+    tree.feed.on("event", (event) => {
       for (const id of this.#tasks) {
         if (tree.isQuiet) break;
         this.#tasks.delete(id);
         const task = tree.state.tasks.get(id);
         if (task?.status === "running") tree.tasks.stop(task, { silent: true });
       }
-      if (type !== "agent_result" || !setup.settings.dream || !tree.isQuiet) return;
+      const mayEndRun =
+        event.type === "agent_result" || (event.type === "task_ended" && tree.state.workflows.has(event.id));
+      if (!mayEndRun || !setup.settings.dream || !tree.isQuiet) return;
       this.#timer?.[Symbol.dispose]();
       // A failure shows as the task's, and one that a run prevented is tried after that run.
       this.#timer = setup.clock.after(IDLE_MS, () => this.dream().catch(() => {}));

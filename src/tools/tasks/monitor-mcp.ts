@@ -1,6 +1,5 @@
-import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
-import { abortable } from "../../core/abort.ts";
+import { abortable, sleep } from "../../core/abort.ts";
 import type { Job } from "../../core/task.ts";
 import { report } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
@@ -43,7 +42,7 @@ export const monitorMcp = (tree: Tree, mcp: McpConnection) =>
           last = text;
           if (isLost) return { text: "The MCP server stopped reporting changes.", failed: true };
           await abortable(change.promise, signal);
-          await delay(BURST_MS, undefined, { signal });
+          await sleep(BURST_MS, tree.parts.clock, signal);
           change = Promise.withResolvers();
         }
       };

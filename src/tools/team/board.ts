@@ -70,19 +70,8 @@ export const boardList = (tree: Tree) =>
 
 /** Its own items first. Teammates are pointed to different ready ones, so that they seldom race. */
 function nextFor({ state: { team } }: Tree, agent: string): Item | undefined {
-  const own = team.held
-    .get(agent)
-    ?.values()
-    .find(({ obstacles }) => obstacles === 0);
-  const place = Math.max(
-    0,
-    team.members.findIndex(({ path }) => path === agent),
-  );
-  return (
-    own ??
-    team.ready
-      .values()
-      .drop(place % Math.max(1, team.ready.size))
-      .next().value
-  );
+  for (const item of team.held.get(agent) ?? []) if (item.obstacles === 0) return item;
+  const place = team.members.findIndex(({ path }) => path === agent);
+  const [next] = team.ready.values().drop(Math.max(0, place) % Math.max(1, team.ready.size));
+  return next;
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Refusal } from "../../core/errors.ts";
-import type { Agent } from "../../core/state.ts";
+import { type Agent, statusOf } from "../../core/state.ts";
 import type { ToolContext, ToolOutput } from "../../core/tool.ts";
 import { requestPlanApproval, requestShutdown, respond } from "../../team/requests.ts";
 import { stop } from "../../tree/cancel.ts";
@@ -27,14 +27,10 @@ export const teamSendMessage = (tree: Tree) =>
       const { target, message, kind, summary } = input;
       const { agent } = context;
       switch (kind) {
-        case undefined:
-          return mail(
-            tree,
-            agent,
-            target === "*" ? everyoneBut(tree, agent) : [tree.registry.find(target, agent)],
-            input,
-            { summary },
-          );
+        case undefined: {
+          const recipients = target === "*" ? everyoneBut(tree, agent) : [tree.registry.find(target, agent)];
+          return mail(tree, agent, recipients, input, { summary });
+        }
         case "shutdown_request": {
           if (target === "*") throw new Refusal("A shutdown request goes to one teammate. Send one to each.");
           const teammate = tree.registry.find(target, agent);
@@ -69,7 +65,7 @@ function answer(tree: Tree, input: z.output<typeof parameters>, { agent, call }:
 
 /** The teammates that haven't shut down, and their leads. */
 function everyoneBut({ state }: Tree, sender: string): Agent[] {
-  const members = state.team.members.filter(({ debt, lastStop }) => debt || lastStop !== "stopped");
+  const members = state.team.members.filter((member) => statusOf(member, state) !== "shutdown");
   const leads = members.flatMap(({ spec }) => state.agents.get(spec.owner) ?? []);
   const everyone = [...new Set([...leads, ...members])].filter(({ path }) => path !== sender);
   if (everyone.length === 0) throw new Refusal("The team has nobody else yet. Spawn an agent with teammate: true.");
