@@ -10,6 +10,9 @@ import { type Plan, type PlanOptions, planOf } from "./plan.ts";
 const MOST_MEBIBYTES = 8;
 const MOST_ALIASES = 10_000;
 
+/** As a model writes a workflow, or a person pastes one. Its line ends stay, so that line numbers hold. */
+const FENCED = /^(\s*)```\w*(\n.*)```\s*$/s;
+
 /** `shown` names the file in messages. */
 export function readPlan(file: string, options: PlanOptions, shown = file): Plan {
   if (!existsSync(file)) throw new Refusal(`There is no workflow file ${shown}.`);
@@ -26,7 +29,7 @@ export function parsePlan(text: string, options: PlanOptions, shown = "workflow"
   const lineCounter = new LineCounter();
   // The parser's own search for duplicate keys is quadratic.
   const parsing = { lineCounter, uniqueKeys: false, merge: true, prettyErrors: false, logLevel: "error" } as const;
-  const document = parseDocument(text.replace(/\r\n?/g, "\n"), parsing);
+  const document = parseDocument(text.replace(/\r\n?/g, "\n").replace(FENCED, "$1$2"), parsing);
   const lineAt = (offset = 0) => lineCounter.linePos(offset).line;
   // A place is a path of keys or, for the faults that are found here, an offset.
   const faults = new Faults(shown, (place) =>

@@ -51,6 +51,7 @@ test("every fault is reported with its line before a token is spent", async () =
 
 test.each([
   ["", "needs nodes by name"],
+  ["```yaml\nnodes:\n  a: { needs: b, prompt: x }\n```\n", 'flow.yaml:3: a: There is no node "b"'],
   ["nodes: [a]", "nodes must be a map"],
   ["nodes:\n\ta: 1", "flow.yaml:2: This is not valid YAML or JSON"],
   ["nodes: &n { a: { for_each: [*n], prompt: x } }", "circular"],

@@ -16,11 +16,8 @@ A node also takes when, timeout and spawn_agent's parameters.`;
 /** No workflow can be written without a colon and a brace or a line break. */
 const isText = (workflow: string) => /:/.test(workflow) && /[{\n]/.test(workflow);
 
-/** Models also send a workflow as an object, or in a code fence. */
-function tidy(workflow: unknown): unknown {
-  if (typeof workflow === "string") return workflow.replace(/^\s*```\w*\n(.*)```\s*$/s, "$1");
-  return workflow && JSON.stringify(workflow);
-}
+/** Models also send a workflow as an object. */
+const asText = (workflow: unknown) => (workflow && typeof workflow !== "string" ? JSON.stringify(workflow) : workflow);
 
 export const runWorkflow = (launch: Launch) =>
   tool({
@@ -28,7 +25,7 @@ export const runWorkflow = (launch: Launch) =>
     description: DESCRIPTION,
     effect: "journal",
     input: z.object({
-      workflow: z.preprocess(tidy, z.string()).describe("YAML or JSON, or a file's path"),
+      workflow: z.preprocess(asText, z.string()).describe("YAML or JSON, or a file's path"),
       inputs: z.looseObject({}).optional(),
     }),
     access: ({ workflow }) => (isText(workflow) ? { kind: "call", mutates: false } : { kind: "read", path: workflow }),
