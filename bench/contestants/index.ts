@@ -19,6 +19,15 @@ export const LIBRARIES = {
   floor: program("floor"),
 };
 
+/** The other formats, for Covey and the two peers that are fastest on chat completions. */
+export const FORMATS = Object.entries({
+  Anthropic: "anthropic/claude-sonnet-5-5",
+  "OpenAI Responses": "openai/gpt-6.1-sol",
+}).map(([format, model]) => ({
+  format,
+  contestants: { covey: program("covey", model), "pi-agent-core": program("pi", model), ai: program("ai", model) },
+}));
+
 export function command(...args: string[]): Contestant {
   return (url) => [COVEY_COMMAND, ...args, "--model", "compatible/model", "--base-url", url];
 }
