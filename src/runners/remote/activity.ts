@@ -1,6 +1,6 @@
 /** The one activity: catch up with the log and the files, take a step, and write what came of it to the log. */
 import type { Client } from "@temporalio/client";
-import type { PermissionMode, Policy } from "../../core/authority.ts";
+import { narrower, type PermissionMode, type Policy } from "../../core/authority.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Ending } from "../../core/result.ts";
 import type { Tool } from "../../core/tool.ts";
@@ -147,7 +147,7 @@ export class Activity implements AsyncDisposable {
     const agent = replica.state.agents.get(replica.path);
     const { worker, session } = agent?.debt?.remote?.saved ?? {};
     const isNew = !resident.desk;
-    resident.desk ??= await checkouts.open(attempt.firstRun, terms.folder);
+    resident.desk ??= await checkouts.open(attempt.firstRun, narrower(terms.mode, mode), terms.folder);
     const { workspace, spill, outputFile, mirror } = resident.desk;
     if (isNew && worker) await mirror?.take(worker);
     if (session) await mirror?.take(session);

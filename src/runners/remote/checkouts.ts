@@ -2,7 +2,7 @@
 import { mkdirSync, mkdtempSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join, relative } from "node:path";
-import type { Workspace } from "../../core/authority.ts";
+import type { PermissionMode, Workspace } from "../../core/authority.ts";
 import type { Spill } from "../../core/envelope.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Environment } from "../../core/shell.ts";
@@ -21,18 +21,18 @@ export interface Desk extends AsyncDisposable {
 
 export class Checkouts {
   readonly #folder: string;
-  readonly #git: Git;
+  readonly #env: Environment;
   readonly #url?: string;
   #created?: Promise<string>;
 
   constructor(folder: string, env: Environment, url?: string) {
     this.#folder = folder;
-    this.#git = Git.from(env).at(folder);
+    this.#env = env;
     this.#url = url;
   }
 
-  /** `within` is the agent's folder in the repository, if it has files. */
-  async open(run: string, within?: string): Promise<Desk> {
+  /** `within` is the agent's folder in the repository, if it has files. `mode` bounds git's filters. */
+  async open(run: string, mode: PermissionMode, within?: string): Promise<Desk> {
     if (within !== undefined && !this.#url) {
       throw new Refusal("This agent has files, and its worker has no git remote. Start the worker with --git-remote.");
     }
@@ -52,9 +52,10 @@ export class Checkouts {
 
     // Git's own files are outside the workspace, where no command can write.
     const store = join(this.#folder, "store.git");
-    this.#created ??= this.#git.run(["init", "--quiet", "--bare", "--template=", store]);
+    const plain = Git.from(this.#env, { unconfined: () => mode === "full" }).at(this.#folder);
+    this.#created ??= plain.run(["init", "--quiet", "--bare", "--template=", store]);
     await this.#created;
-    const git = this.#git.at(top, { GIT_DIR: store, GIT_WORK_TREE: top });
+    const git = plain.at(top, { GIT_DIR: store, GIT_WORK_TREE: top });
     const checkout = { git, index: join(place, "index"), head: "HEAD", carried: new Set<string>() };
     return { ...desk, mirror: new Mirror(checkout, this.#url, run) };
   }

@@ -10,6 +10,7 @@ import type { Environment } from "../../core/shell.ts";
 import type { Agent } from "../../core/state.ts";
 import { ratesOf } from "../../tree/budget.ts";
 import type { Tree } from "../../tree/tree.ts";
+import type { FilterBounds } from "../../workspace/git/filters.ts";
 import { Git } from "../../workspace/git/git.ts";
 import { locate } from "../../workspace/git/parent.ts";
 import { Turns } from "../../workspace/git/turns.ts";
@@ -33,8 +34,8 @@ export interface RemoteParts {
   env: Environment;
   modelOf(id: string): Model;
   termsOf(agent: Agent): Terms;
-  /** The git remote, the folder of the session's worktrees, and git's environment. */
-  files: { url: string; worktrees: string; env: Environment };
+  /** The git remote, the folder of the session's worktrees, and how git runs. */
+  files: { url: string; worktrees: string; env: Environment; filters: FilterBounds };
 }
 
 export class RemoteRunner implements Runner {
@@ -46,11 +47,13 @@ export class RemoteRunner implements Runner {
   readonly #turns = new Turns();
   readonly #halted = new WeakSet<RemoteTurn>();
   readonly #server: Server;
+  readonly #git: Git;
   #watch?: NodeJS.Timeout;
 
   constructor(parts: RemoteParts) {
     this.#parts = parts;
     this.#server = new Server(parts.address, parts.env);
+    this.#git = Git.from(parts.files.env, parts.files.filters);
   }
 
   async run(turn: Turn): Promise<Ending> {
@@ -111,8 +114,8 @@ export class RemoteRunner implements Runner {
   async end(agent: Agent, run: string, how: "cancel" | "terminate"): Promise<void> {
     await this.#server.end(workflowOf(agent), run, how).catch(() => {});
     const { worktree } = agent.spec;
-    const { url, env } = this.#parts.files;
-    if (worktree?.kind === "git") await forget(Git.from(env).at(worktree.repository), url, run);
+    const { url } = this.#parts.files;
+    if (worktree?.kind === "git") await forget(this.#git.at(worktree.repository), url, run);
   }
 
   async rest(agent: Agent): Promise<void> {
@@ -142,10 +145,8 @@ export class RemoteRunner implements Runner {
 
   /** An agent with files has a worktree here, like any other, so its work takes the usual way through the merge queue. */
   async #mirrorOf({ spec }: Agent, { run, saved }: RemoteTurn): Promise<Mirror | undefined> {
-    const { url, worktrees, env } = this.#parts.files;
-    return (
-      spec.worktree && new Mirror(await locate(Git.from(env), worktrees, spec.worktree.folder), url, run, saved.last)
-    );
+    const { url, worktrees } = this.#parts.files;
+    return spec.worktree && new Mirror(await locate(this.#git, worktrees, spec.worktree.folder), url, run, saved.last);
   }
 
   /** A request that is cut off is charged here as an estimate, which needs a price. */

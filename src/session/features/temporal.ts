@@ -106,7 +106,7 @@ export class Temporal implements Runner {
   }
 
   #load(): Promise<RemoteRunner> {
-    const { tree, setup } = this.#runtime;
+    const { tree, setup, isolation } = this.#runtime;
     const { settings, home, env } = setup;
     this.#runner ??= import("../../runners/remote/runner.ts").then(
       ({ RemoteRunner }) =>
@@ -115,7 +115,7 @@ export class Temporal implements Runner {
           loop: this.#loop,
           address: settings.temporal ?? "",
           env: temporalEnvOf(setup),
-          files: { url: gitRemoteOf(setup) ?? "", worktrees: join(home, "worktrees"), env },
+          files: { url: gitRemoteOf(setup) ?? "", worktrees: join(home, "worktrees"), env, filters: isolation.filters },
           modelOf: (id) => setup.models.get(id),
           termsOf(agent) {
             const { allow, deny, maxSteps, cachedWeight, budgetUsd } = settings;
