@@ -110,7 +110,8 @@ test.each(["pi", "codex"])("%s works in a worktree, and in a sandbox that hides 
   git({ cwd, env }, "commit", "-qm", "Start");
 
   const options = { name, role: name, model: "compatible/m", isolation: "worktree", merge: true };
-  expect(await session.spawn({ message: "Job", ...options }).wait()).toMatchObject({ text: "Done", merged: true });
+  const result = await session.spawn({ message: "Job", ...options }).wait();
+  expect(result, result.error).toMatchObject({ text: "Done", merged: true });
   expect(readFileSync(join(cwd, "new.txt"), "utf8")).toBe("new\n");
   expect(existsSync(join(cwd, ".mcp.json"))).toBe(false);
   expect(["out.txt", "started"].filter((file) => existsSync(join(env.HOME, file)))).toEqual([]);
@@ -124,6 +125,14 @@ test.each(["pi", "codex"])("%s works in a worktree, and in a sandbox that hides 
   await session.spawn({ message: "Job", ...options, name: "reader", permissions: "read-only" }).wait();
   expect(requestsOf("reader").at(-1).last).toMatch(/new\.txt.*Read-only/);
   expect(requestsOf("reader").at(-1).last).not.toContain("journal");
+});
+
+test("a repository that Codex makes can't have the user's git run a program", async () => {
+  const plant = "git init -q inner && git -C inner config core.fsmonitor 'touch ran'";
+  const { session, cwd } = await world({ "*": [[SHELL.codex(plant)], "Done"] });
+  expect(await session.spawn({ role: "codex", message: "Job" }).wait()).toMatchObject({ text: "Done" });
+  expect(readFileSync(join(cwd, "inner/.git/config"), "utf8")).not.toContain("fsmonitor");
+  expect(readdirSync(join(cwd, "inner/.git")).join()).toContain("config.blocked-");
 });
 
 test.each(OTHERS)("%s can't write in read-only mode", async (name) => {
@@ -206,6 +215,14 @@ test("Pi delegates, and reads mail between its steps", async () => {
   reached.open();
   const { text } = await child.wait();
   expect([count(text, "From below"), count(text, "A word")]).toEqual([1, 1]);
+});
+
+test("a call of Pi's with broken arguments is refused, not run with none", async () => {
+  const { session } = await world(
+    { "*": [[call("list_agents", '{"path_prefix": nope')], ({ last }) => last] },
+    { roles: [{ name: "lead", description: "Leads", runner: "pi", tools: ["*"] }] },
+  );
+  expect((await session.spawn({ role: "lead", message: "Job" }).wait()).text).toContain("Call it again");
 });
 
 test("Codex is ended by its budget even where it reports no call", async () => {

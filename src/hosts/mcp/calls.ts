@@ -1,6 +1,6 @@
 /** A host's calls. MCP can't push into a turn, so `wait_agent` brings the results, and the questions too. */
 import { type CallToolResult, inputRequired, type ServerContext } from "@modelcontextprotocol/server";
-import { counted } from "../../cli/format.ts";
+import { counted } from "../../core/text.ts";
 import type { CallResult, OutsideRoot } from "../../session/outside/root.ts";
 import { Handover } from "./handover.ts";
 import type { Questions } from "./questions.ts";

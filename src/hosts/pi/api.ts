@@ -1,44 +1,6 @@
 /** The part of Pi's extension API that Covey uses, so that it builds without Pi. The interop tests hold it to Pi's own types. */
 import type { ReasoningEffort } from "../../core/model.ts";
-
-export interface Text {
-  type: "text";
-  text: string;
-}
-
-export type Visible = Text | { type: "image"; data: string; mimeType: string };
-
-export type Said =
-  | Text
-  | { type: "thinking"; thinking: string }
-  | { type: "toolCall"; id: string; name: string; arguments: object; argumentsError?: string };
-
-type Counts = Record<"input" | "output" | "cacheRead" | "cacheWrite", number>;
-
-export interface PiUsage extends Counts {
-  totalTokens: number;
-  cost: Counts & { total: number };
-}
-
-export interface Author {
-  api: string;
-  provider: string;
-  model: string;
-}
-
-export interface Answer extends Author {
-  role: "assistant";
-  content: Said[];
-  usage: PiUsage;
-  stopReason: string;
-  errorMessage?: string;
-}
-
-export type PiMessage = { timestamp: number } & (
-  | Answer
-  | { role: "user"; content: string | Visible[] }
-  | { role: "toolResult"; toolCallId: string; toolName: string; content: Visible[]; isError: boolean }
-);
+import type { Answer, Counts, PiUsage, Text } from "../../runners/pi/messages.ts";
 
 export interface PiModel {
   id: string;

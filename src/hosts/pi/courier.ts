@@ -1,5 +1,5 @@
 /** Carries the root's mail into Pi. Each delivery has its receipt in `details`, and counts once Pi's session shows it. */
-import { inert } from "../../cli/inert.ts";
+import { inert } from "../../core/text.ts";
 import type { Delivery } from "../../session/outside/mail.ts";
 import type { OutsideRoot } from "../../session/outside/root.ts";
 import type { Context, CustomMessage, Pi } from "./api.ts";

@@ -1,10 +1,13 @@
 /** One Pi session as the root of one tree. */
-import { inert } from "../../cli/inert.ts";
+
 import { ROOT } from "../../core/paths.ts";
+import { inert } from "../../core/text.ts";
+import { SessionFolder } from "../../journal/folder.ts";
+import type { Answer } from "../../runners/pi/messages.ts";
 import { type OutsideRoot, openRoot } from "../../session/outside/root.ts";
-import { sessionFolders } from "../../session/stored.ts";
+import { homeOf } from "../../session/stored.ts";
 import { codingTools } from "../../tools/coding/index.ts";
-import type { Boundary, Context, Events, Pi, PiTool, Said } from "./api.ts";
+import type { Boundary, Context, Events, Pi, PiTool } from "./api.ts";
 import { Courier, CUSTOM_TYPE } from "./courier.ts";
 import { findPiModel, idOf } from "./model.ts";
 import { dialogApprover, showTree, warn } from "./view.ts";
@@ -19,7 +22,7 @@ export async function openLink(pi: Pi, context: Context): Promise<Link> {
   const { sessionManager, model, cwd, hasUI } = context;
   const ties = sessionManager.getEntries().filter((each) => each.type === "custom" && each.customType === CUSTOM_TYPE);
   const tie = ties.map(({ data }) => data as Tie).findLast((each) => each.pi === sessionManager.getSessionId());
-  const resume = tie && sessionFolders().find(({ id }) => id === tie.session)?.id;
+  const resume = tie && new SessionFolder(homeOf({}), tie.session).exists() ? tie.session : undefined;
   const root = await openRoot({
     cwd,
     resume,
@@ -83,7 +86,9 @@ export class Link {
 
   hear({ message }: Events["message_end"]) {
     if (message.role === "assistant") {
-      this.#answer = (message.content as Said[]).map((part) => (part.type === "text" ? part.text : "")).join("");
+      this.#answer = (message.content as Answer["content"])
+        .map((part) => (part.type === "text" ? part.text : ""))
+        .join("");
     }
     if (message.role !== "custom" || !this.courier.wasRecalled(message.details)) return undefined;
     return { message: { ...message, content: "(This mail comes separately.)", display: false, details: undefined } };

@@ -5,12 +5,11 @@ import type { Usage } from "../../core/usage.ts";
 import { Gate } from "../../models/gate.ts";
 import { createModel } from "../../models/model.ts";
 import type { Wire } from "../../models/wire.ts";
+import { DELTAS, failureOf, replyOf, toPi, usageToPi } from "../../runners/pi/messages.ts";
 import type { Context, PiModel } from "./api.ts";
-import { replyOf, toPi, usageToPi } from "./messages.ts";
 
 /** Each request in flight reserves its cap from the budget. */
 const MOST_OUTPUT = 32_000;
-const DELTAS = { text_delta: "text", thinking_delta: "reasoning", toolcall_delta: "tool" } as const;
 
 export function idOf({ provider, id }: PiModel): string {
   return `${provider}/${id}`;
@@ -59,8 +58,9 @@ function wireOf(context: Context, model: PiModel): Wire {
       if (delta) call.onDelta(DELTAS[type as keyof typeof DELTAS], delta);
     }
     const answer = await stream.result();
-    if (answer.stopReason !== "error" && answer.stopReason !== "aborted") return replyOf(answer);
-    throw Object.assign(new Error(answer.errorMessage ?? answer.stopReason), refusal);
+    const failure = failureOf(answer);
+    if (failure) throw Object.assign(new Error(failure), refusal);
+    return replyOf(answer);
   };
 }
 

@@ -1,15 +1,18 @@
 /** What Pi's user sees of the tree: a widget, notices, dialogs, and the children's spend in Pi's total. */
-import { conditionOf, counted, spendOf, table } from "../../cli/format.ts";
-import { inert } from "../../cli/inert.ts";
+
 import { tellWarning } from "../../cli/output.ts";
+import { agentsOf, conditionOf, nameOf } from "../../core/display/agents.ts";
+import { spendOf } from "../../core/display/figures.ts";
 import type { Event } from "../../core/events.ts";
 import { depthOf, ROOT } from "../../core/paths.ts";
-import { type Agent, lineOf, type State, subtreeOf } from "../../core/state.ts";
+import { type Agent, lineOf, type State } from "../../core/state.ts";
+import { counted, inert, table } from "../../core/text.ts";
+import { usageToPi } from "../../runners/pi/messages.ts";
 import type { Session } from "../../session/api/session.ts";
 import type { Approver } from "../../tree/approvals.ts";
+import { Turns } from "../../workspace/git/turns.ts";
 import { decisionOf, dialogOf } from "../question.ts";
 import type { Context, Pi } from "./api.ts";
-import { usageToPi } from "./messages.ts";
 
 const WIDGET = "covey";
 const REDRAW_MS = 150;
@@ -46,13 +49,12 @@ export function warn({ ui, hasUI }: Context, text: string): void {
 
 /** One dialog at a time, since a new one would replace the last. */
 export function dialogApprover({ ui }: Context): Approver {
-  let last: Promise<unknown> = Promise.resolve();
+  const turns = new Turns();
   return async (question) => {
     const { signal } = question;
     const { text, choices } = dialogOf(question);
-    const choice = last.then(() => (signal.aborted ? undefined : ui.select(text, choices, { signal })));
-    last = choice.catch(() => {});
-    return decisionOf(await choice);
+    using _turn = await turns.take("dialog");
+    return decisionOf(signal.aborted ? undefined : await ui.select(text, choices, { signal }));
   };
 }
 
@@ -64,13 +66,12 @@ function count(pi: Pi, state: State, event: Event): void {
 
 /** The agents at work and those above them; with none at work, one line. */
 function linesOf({ state, id, usage }: Session): string[] | undefined {
-  const root = state.agents.get(ROOT);
-  if (!root?.children.length) return undefined;
+  if (state.agents.size <= 1) return undefined;
   const busy = [...state.busy].filter(({ parent }) => parent);
   const wanted = new Set<Agent>(busy.flatMap(lineOf));
-  const shown = [...subtreeOf(root).filter((agent) => agent.parent && wanted.has(agent))];
+  const shown = agentsOf(state).filter((agent) => agent.parent && wanted.has(agent));
   const rows = shown.slice(0, MOST_AGENTS).map((agent) => {
-    const name = "  ".repeat(depthOf(agent.path)) + agent.path.split("/").at(-1);
+    const name = "  ".repeat(depthOf(agent.path)) + nameOf(agent);
     return [name, spendOf(agent.subtree.usage), conditionOf(agent, state)];
   });
   const total = `Covey ${id}: ${busy.length} of ${counted(state.agents.size - 1, "agent")} at work, ${spendOf(usage)}`;

@@ -93,7 +93,10 @@ class Client {
     // opencode reports only its last request.
     const isWhole = !isOpencode(runner) || this.#calls.count === 0;
     const finish = stopReason === "max_tokens" ? "length" : stopReason === "refusal" ? "filtered" : "stop";
-    const ending = await recorder.replied(finish, isWhole ? usageOf(usage, this.#calls.count + 1) : undefined);
+    const ending = await recorder.replied({
+      finish,
+      usage: isWhole ? usageOf(usage, this.#calls.count + 1) : undefined,
+    });
     return stopReason === "max_turn_requests" ? { stop_reason: "max_steps" } : ending;
   }
 

@@ -1,7 +1,9 @@
 /** `codex exec --json`, with its own tools in its own sandbox. */
+import { protectedPathsOf } from "../../workspace/shell/sandbox/protection.ts";
 import type { Adapter } from "../program/adapter.ts";
+import { allows } from "../program/fit.ts";
 import type { Recorder } from "../program/recorder.ts";
-import { guardMissingPaths, settingsFor } from "./settings.ts";
+import { settingsFor } from "./settings.ts";
 import { Thread, type Totals } from "./thread.ts";
 
 type Item = { id: string; status?: string } & (
@@ -18,15 +20,23 @@ type CodexEvent =
   | { type: "turn.failed"; error: { message: string } };
 
 export const codex: Adapter = async (visit) => {
-  const { conversation, recorder } = visit;
-  const { runnerSession } = visit.turn.agent;
+  const { turn, bounds, conversation, recorder } = visit;
+  const { runnerSession } = turn.agent;
   await using thread = new Thread(visit);
   const stored = runnerSession ? await thread.reopen(runnerSession) : "";
   const session = conversation.hasBegunIn(stored) ? runnerSession : undefined;
   const news = conversation.newsAfter(visit.prompt.system, stored);
-  const { args, env } = await settingsFor(visit);
+  const isGuarded = bounds.mode === "workspace" && allows(bounds, "edit");
+  await using vigil = isGuarded ? await visit.guard.watch(turn.workspace) : undefined;
+  // Its commands can run until its process has ended.
+  await using _lastSweep = vigil && { [Symbol.asyncDispose]: async () => void (await vigil.sweep()) };
+  const sweep = async () => {
+    for (const aside of (await vigil?.sweep()) ?? []) {
+      recorder.blocked(aside, `A protected path appeared while Codex worked. It is now ${aside}.`);
+    }
+  };
+  const { args, env } = await settingsFor(visit, vigil?.protected ?? protectedPathsOf(turn.workspace));
   const command = ["exec", "--json", "--skip-git-repo-check", ...args, ...(session ? ["resume", session] : []), "-"];
-  using guard = guardMissingPaths(visit);
   await using program = visit.start(command, { env, stop: "SIGINT" });
   program.feed(news);
 
@@ -39,12 +49,12 @@ export const codex: Adapter = async (visit) => {
         break;
       case "item.started":
       case "item.completed":
-        guard.sweep();
+        await sweep();
         hear(recorder, event.item, event.type === "item.completed");
         break;
       case "turn.completed":
-        guard.sweep();
-        return await recorder.replied("stop", await thread.settle(event.usage));
+        await sweep();
+        return await recorder.replied({ finish: "stop", usage: await thread.settle(event.usage) });
       case "turn.failed":
         return { stop_reason: "error", error: event.error.message };
     }

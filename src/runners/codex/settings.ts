@@ -1,10 +1,10 @@
 /** An agent's limits as Codex's own settings. Given as flags, they overrule its config files. */
-import { existsSync, readdirSync, realpathSync } from "node:fs";
-import { basename, join } from "node:path";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import type { Environment } from "../../core/shell.ts";
-import { below } from "../../workspace/files/paths.ts";
-import { protectedPathsOf, setAside, stateOf, watchPaths } from "../../workspace/shell/sandbox/protection.ts";
+import { below, realPath } from "../../workspace/files/paths.ts";
+import { stateOf } from "../../workspace/shell/sandbox/protection.ts";
 import type { Visit } from "../program/adapter.ts";
 import { allows } from "../program/fit.ts";
 
@@ -17,7 +17,8 @@ const UNCONFINED = ["apps", "plugins", "browser_use", "computer_use", "network_p
 
 type Value = string | boolean | { [key: string]: Value };
 
-export async function settingsFor(visit: Visit): Promise<{ args: string[]; env: Environment }> {
+/** `guarded` are the paths that commands mustn't write. */
+export async function settingsFor(visit: Visit, guarded: string[]): Promise<{ args: string[]; env: Environment }> {
   const { turn, bounds, model, server } = visit;
   const { reasoning } = turn.agent.spec;
   const isFree = bounds.mode === "full" && !bounds.tools;
@@ -25,7 +26,7 @@ export async function settingsFor(visit: Visit): Promise<{ args: string[]; env: 
   const settings: Record<string, Value> = {
     approval_policy: "never",
     default_permissions: isFree ? ":danger-full-access" : "covey",
-    permissions: { covey: { filesystem: fileRules(visit) } },
+    permissions: { covey: { filesystem: fileRules(visit, guarded) } },
     features: Object.fromEntries(off.map((name) => [name, false])),
     mcp_servers: Object.fromEntries((await serversOf(visit)).map((name) => [name, { enabled: false }])),
     "shell_environment_policy.set": { [KEY_VARIABLE]: "", CODEX_API_KEY: "" },
@@ -40,14 +41,14 @@ export async function settingsFor(visit: Visit): Promise<{ args: string[]; env: 
 }
 
 /** Those of Covey's own sandbox. Of two nested paths, the inner one decides. */
-function fileRules({ turn: { workspace }, bounds, home: given }: Visit): Record<string, string> {
-  const home = realpathSync(given);
+function fileRules({ turn: { workspace }, bounds, home }: Visit, guarded: string[]): Record<string, string> {
   const writes = bounds.mode !== "read-only" && allows(bounds, "edit");
   const own = [workspace.root, ...workspace.writable];
   const all = (paths: string[], access: string) => Object.fromEntries(paths.map((path) => [path, access]));
   // Codex can reopen a path inside a hidden folder only for writing, and a worktree is in the data folder.
   const holdsRoot = (path: string) => below(path, workspace.root) !== undefined;
-  const isThere = (path: string) => existsSync(path) && stateOf(path) !== "missing";
+  // Codex fails on a rule for a link or a missing path, so those are left to the guard.
+  const isAtRisk = (path: string) => stateOf(path) === "there" && own.some((folder) => below(folder, path));
   const entries = () => readdirSync(home).map((name) => join(home, name));
   const hidden = holdsRoot(home) && !writes ? entries().filter((path) => !holdsRoot(path)) : [home];
   return {
@@ -55,27 +56,8 @@ function fileRules({ turn: { workspace }, bounds, home: given }: Visit): Record<
     ...all(hidden, "deny"),
     ...(writes && {
       ...all([":tmpdir", ...own], "write"),
-      ...all(protectedPathsOf(workspace).filter(isThere), "read"),
+      ...all(guarded.map((path) => realPath(path)).filter(isAtRisk), "read"),
     }),
-  };
-}
-
-/**
- * A rule on a missing path makes Codex fail at random, so protected paths that appear are renamed, as in Covey's own
- * sandbox. Codex guards `.codex` itself, with a placeholder.
- */
-export function guardMissingPaths({ turn, bounds, recorder }: Visit): Disposable & { sweep(): void } {
-  const isAtRisk = bounds.mode === "workspace" && allows(bounds, "edit");
-  const paths = protectedPathsOf(turn.workspace).filter((path) => isAtRisk && basename(path) !== ".codex");
-  const watch = watchPaths(paths);
-  return {
-    sweep() {
-      for (const path of watch.changed()) {
-        const text = `${path} is protected, and appeared while Codex worked. It is now ${setAside(path)}.`;
-        recorder.blocked(path, text);
-      }
-    },
-    [Symbol.dispose]: () => watch.changed().forEach(setAside),
   };
 }
 

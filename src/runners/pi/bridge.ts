@@ -36,12 +36,10 @@ export function bridgeFor(tools: ToolSchema[], server: Server | undefined, reaso
     apiKey: server.key ? `$${KEY_VARIABLE}` : "none",
     models: [
       {
-        ...{
-          id: server.modelId,
-          name: server.modelId,
-          contextWindow: server.contextWindow,
-          maxTokens: server.maxOutputTokens,
-        },
+        id: server.modelId,
+        name: server.modelId,
+        contextWindow: server.contextWindow,
+        maxTokens: server.maxOutputTokens,
         reasoning,
         input: ["text", "image"],
         cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },

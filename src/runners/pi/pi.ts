@@ -2,32 +2,21 @@
 import { glob, mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { partsOf } from "../../agent/messages.ts";
-import type { Message } from "../../core/model.ts";
 import type { Ending } from "../../core/result.ts";
-import type { Usage } from "../../core/usage.ts";
 import type { Adapter, Visit } from "../program/adapter.ts";
 import type { Program } from "../program/process.ts";
 import { bridgeFor, KEY_VARIABLE } from "./bridge.ts";
+import { type Answer, DELTAS, failureOf, type PiUsage, replyOf, resultOf, usageOf } from "./messages.ts";
 
 /** Nothing of the user's or the project's is loaded: an extension could act unchecked, or start Covey again. */
 const BARE = ["extensions", "builtin-tools", "skills", "prompt-templates", "context-files", "approve"];
-
-type PiUsage = Record<"input" | "output" | "cacheRead" | "cacheWrite", number> & { cost?: { total: number } };
-
-interface PiMessage {
-  role: string;
-  content: { type: string; text?: string; thinking?: string; name: string; arguments: unknown }[];
-  stopReason: string;
-  errorMessage?: string;
-  usage?: PiUsage;
-}
 
 type PiEvent =
   | { type: "response"; success: boolean; error?: string }
   | { type: "extension_error"; error: string }
   | { type: "extension_ui_request"; id: string; title?: string }
-  | { type: "message_update"; assistantMessageEvent: { type: string; delta: string } }
-  | { type: "message_end"; message: PiMessage }
+  | { type: "message_update"; assistantMessageEvent: { type: keyof typeof DELTAS; delta?: string } }
+  | { type: "message_end"; message: Answer | { role: "user" | "toolResult" } }
   | { type: "compaction_end"; result?: { usage?: PiUsage } }
   | { type: "agent_settled" };
 
@@ -55,8 +44,7 @@ export const pi: Adapter = async (visit) => {
       case "message_update": {
         const { type, delta } = event.assistantMessageEvent;
         meter.isBilled = true;
-        if (type === "text_delta" || type === "thinking_delta")
-          turn.stream(type === "text_delta" ? "text" : "reasoning", delta);
+        if (delta) turn.stream(DELTAS[type], delta);
         break;
       }
       case "message_end":
@@ -100,20 +88,11 @@ async function storedText(folder: string, session: string): Promise<string> {
 }
 
 /** Pi may try again after an error, so only the last ending counts. */
-async function accept({ recorder }: Visit, { content, stopReason, errorMessage, usage }: PiMessage): Promise<Ending> {
-  if (stopReason === "error" || stopReason === "aborted") {
-    const error = errorMessage ?? "Pi's request failed.";
-    await recorder.ended(usageOf(usage), error);
-    return { stop_reason: "error", error };
-  }
-  for (const { text = "", thinking = "" } of content) recorder.note({ text, reasoning: thinking });
-  if (stopReason === "length") return await recorder.replied("length", usageOf(usage));
-  const calls = content.filter(({ type }) => type === "toolCall");
-  return await recorder.replied(
-    "stop",
-    usageOf(usage),
-    calls.map((call) => ({ tool: call.name, input: call.arguments })),
-  );
+async function accept({ recorder }: Visit, answer: Answer): Promise<Ending> {
+  const error = failureOf(answer);
+  if (!error) return await recorder.replied(replyOf(answer));
+  await recorder.ended(usageOf(answer.usage), error);
+  return { stop_reason: "error", error };
 }
 
 /** The results in Pi's form, in call order. Mail that came meanwhile goes with the last. */
@@ -125,34 +104,10 @@ async function answerCalls({ turn, conversation, meter, runCalls }: Visit): Prom
   await meter.wake();
   turn.deliver();
   const [answers, ...mail] = messages.slice(at);
-  const results = answers ? resultsIn(answers) : [];
+  const results = answers?.content.flatMap((part) => (part.type === "tool-result" ? resultOf(part.output) : [])) ?? [];
   const marks = [answers, ...mail].map((_, index) => conversation.markOf(at + index));
   const text = [...mail.flatMap(partsOf).map((part) => part.text), ...marks].join("\n");
   results.at(-1)?.content.push({ type: "text", text });
   await turn.committed();
   return results;
-}
-
-function resultsIn({ content }: Message): { content: object[]; isError: boolean }[] {
-  return content.flatMap((part) => {
-    if (part.type !== "tool-result" || !("value" in part.output)) return [];
-    const { output } = part;
-    const pieces = output.type === "content" ? output.value : [{ type: "text", text: output.value } as const];
-    const content = pieces.map((piece) =>
-      piece.type === "file" && "data" in piece.data
-        ? { type: "image", mimeType: piece.mediaType, data: piece.data.data }
-        : piece,
-    );
-    return { content, isError: output.type === "error-text" };
-  });
-}
-
-function usageOf(usage?: PiUsage): Usage | undefined {
-  if (!usage) return undefined;
-  const { input, output, cacheRead, cacheWrite, cost } = usage;
-  const input_tokens = input + cacheRead + cacheWrite;
-  const cached = { cached_input_tokens: cacheRead, cache_write_tokens: cacheWrite };
-  return input_tokens > 0
-    ? { requests: 1, input_tokens, ...cached, output_tokens: output, usd: cost?.total || undefined }
-    : undefined;
 }

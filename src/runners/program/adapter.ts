@@ -4,6 +4,7 @@ import type { RunnerChoice } from "../../core/role.ts";
 import type { Turn } from "../../core/runner.ts";
 import type { Environment } from "../../core/shell.ts";
 import type { Route } from "../../models/catalog.ts";
+import type { Guard } from "../../workspace/shell/sandbox/guard.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Bounds } from "./fit.ts";
 import type { Meter } from "./meter.ts";
@@ -28,6 +29,8 @@ export interface Visit {
   home: string;
   /** The agent's own, for the program's files. It may not exist yet. */
   folder: string;
+  /** For a program that runs commands in a sandbox of its own. */
+  guard: Guard;
   conversation: Conversation;
   meter: Meter;
   recorder: Recorder;

@@ -11,9 +11,11 @@ import type { Runner, Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import type { Tool } from "../../core/tool.ts";
 import { estimateTokens } from "../../core/usage.ts";
+import { Turns } from "../../workspace/git/turns.ts";
+import { Guard } from "../../workspace/shell/sandbox/guard.ts";
 import type { Adapter, Server, Visit } from "./adapter.ts";
 import { Conversation } from "./conversation.ts";
-import { borrowsTools, checkFit, locate } from "./fit.ts";
+import { borrowsTools, checkFit, fileOf } from "./fit.ts";
 import { Halt, Meter } from "./meter.ts";
 import { Program } from "./process.ts";
 import { Recorder } from "./recorder.ts";
@@ -30,20 +32,17 @@ export interface DriverParts extends Pick<Step, "shell" | "clock">, Pick<Visit, 
 export class Driver implements Runner {
   readonly #parts: DriverParts;
   /** An interrupted process takes a moment to end, and no two may have one session open. */
-  readonly #lastRuns = new WeakMap<Agent, Promise<unknown>>();
+  readonly #turns = new Turns();
+  readonly #guard: Guard;
 
   constructor(parts: DriverParts) {
     this.#parts = parts;
+    this.#guard = new Guard([parts.home]);
   }
 
   /** Settles only once its process has ended. */
-  run(turn: Turn): Promise<Ending> {
-    const run = Promise.allSettled([this.#lastRuns.get(turn.agent)]).then(() => this.#work(turn));
-    this.#lastRuns.set(turn.agent, run);
-    return run;
-  }
-
-  async #work(turn: Turn): Promise<Ending> {
+  async run(turn: Turn): Promise<Ending> {
+    using _alone = await this.#turns.take(turn.agent.path, turn.signal);
     const runner = parseRunner(turn.agent.spec.runner ?? "");
     const conversation = new Conversation(turn, { borrowsTools: borrowsTools(runner) });
     if (borrowsTools(runner)) await this.#runCalls(turn, conversation);
@@ -70,7 +69,7 @@ export class Driver implements Runner {
     const { history } = conversation;
     const bounds = { mode: turn.mode, deny: limits.deny, tools: spec.tools };
     checkFit(runner, bounds);
-    const file = locate(runner, env);
+    const file = fileOf(runner, env);
     const adapter = await adapterFor(runner);
     const prompt = turn.journal.event<"prompt_stored">(spec.prompt).body;
     const promptTokens = borrowsTools(runner) ? estimateTokens(JSON.stringify(prompt)) : undefined;
@@ -92,6 +91,7 @@ export class Driver implements Runner {
       conversation,
       meter,
       model: spec.model === OWN_MODEL ? undefined : spec.model,
+      guard: this.#guard,
       folder: join(folder, spec.id),
       recorder: new Recorder(turn, history, meter),
       start: (args, { stop, ...more }) =>

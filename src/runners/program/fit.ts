@@ -57,7 +57,7 @@ function obstacleTo(runner: RunnerChoice, bounds: Bounds): string | undefined {
   return "works through a shell, so its tools must include read, and with edit or write all of edit, write and bash";
 }
 
-export function locate({ program }: RunnerChoice, env: Environment): string {
+export function fileOf({ program }: RunnerChoice, env: Environment): string {
   const file = program.includes("/") ? program : findProgram(program, env);
   if (file) return file;
   const name = PACKAGES.get(program);

@@ -3,7 +3,7 @@ import type { History } from "../../agent/history.ts";
 import type { Charge } from "../../core/events.ts";
 import type { Model } from "../../core/model.ts";
 import type { BudgetLevel, Turn } from "../../core/runner.ts";
-import { estimateTokens, noUsage, type Usage } from "../../core/usage.ts";
+import { estimateTokens, type Usage } from "../../core/usage.ts";
 
 /** About what Codex and opencode send before the first message. */
 const OWN_PROMPT_TOKENS = 7000;
@@ -86,11 +86,6 @@ export class Meter implements Disposable {
   async charge(usage?: Usage): Promise<Charge> {
     const { turn, model } = this.#parts;
     return turn.charge(usage && { ...usage, usd: (await model.price?.(usage).catch(() => undefined)) ?? usage.usd });
-  }
-
-  /** For a step whose usage comes with a later one. */
-  deferred(): Charge {
-    return { usage: noUsage(), tokens: 0 };
   }
 
   /** While the program waits for Covey, it holds nothing. */

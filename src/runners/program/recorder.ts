@@ -7,14 +7,12 @@ import type { Ending } from "../../core/result.ts";
 import type { CallRef, Turn } from "../../core/runner.ts";
 import { abridge, brief } from "../../core/text.ts";
 import type { ToolOutput } from "../../core/tool.ts";
-import type { Usage } from "../../core/usage.ts";
+import { noUsage, type Usage } from "../../core/usage.ts";
 import { locate } from "../../workspace/files/paths.ts";
 import type { Meter } from "./meter.ts";
 
 /** The program keeps the whole. */
 const LONGEST_RESULT = 32_000;
-
-type Call = Omit<CallRef, "id">;
 
 export class Recorder {
   readonly #turn: Turn;
@@ -36,11 +34,6 @@ export class Recorder {
     this.#turn.stream(kind, text);
   }
 
-  /** For text that has been streamed already. */
-  note({ text, reasoning }: { text: string; reasoning: string }): void {
-    this.#said = { reasoning: this.#said.reasoning + reasoning, text: this.#said.text + text };
-  }
-
   /** Another message follows, so the text so far was no answer. */
   setAside(): void {
     const { reasoning, text } = this.#said;
@@ -48,12 +41,14 @@ export class Recorder {
   }
 
   /** One of the program's own tools starts. Hearing of it again changes nothing. */
-  started(key: string, call: Call, subject: string): CallRef {
+  started(key: string, { tool, input }: Omit<CallRef, "id">, subject: string): CallRef {
     const known = this.#open.get(key);
     if (known) return known;
-    const ref = { ...call, id: this.#idFor(0) };
+    const content: ReplyPart[] = [{ type: "tool-call", toolCallId: "", toolName: tool, input }];
+    // Its usage comes with a later step's.
+    const [call] = this.#record({ content, finish: "stop" }, { usage: noUsage(), tokens: 0 }).calls;
+    const ref = { id: call?.id ?? "", tool, input };
     this.#open.set(key, ref);
-    this.#record([ref], this.#meter.deferred());
     this.#turn.record({ type: "tool_started", call: ref.id, tool: ref.tool, subject: brief(subject) });
     this.#meter.keepOpen();
     return ref;
@@ -77,11 +72,9 @@ export class Recorder {
     this.#said = said;
   }
 
-  /** Ends a request, with calls for Covey's tools or none. Returns how the turn ends if nothing follows. */
-  async replied(finish: Reply["finish"], usage?: Usage, calls: Call[] = []): Promise<Ending> {
-    const refs = calls.map((call, index) => ({ ...call, id: this.#idFor(index) }));
-    const content = this.#record(refs, await this.#meter.charge(usage));
-    return endingOf({ content, finish }, false);
+  /** Ends a request. `content` follows what the program has said. Returns how the turn ends if nothing follows. */
+  async replied({ content = [], ...rest }: Omit<Reply, "content"> & Partial<Reply>): Promise<Ending> {
+    return endingOf(this.#record({ content, ...rest }, await this.#meter.charge(rest.usage)).reply, false);
   }
 
   /** Ends a request that added nothing to the history. */
@@ -90,19 +83,22 @@ export class Recorder {
     this.#turn.record({ type: "request_ended", error, ...(usage && (await this.#meter.charge(usage))) });
   }
 
-  #idFor(index: number): string {
-    return `call_${this.#history.callIds.size + index + 1}`;
-  }
-
-  #record(calls: CallRef[], charge: Charge): ReplyPart[] {
-    const content: ReplyPart[] = [
-      ...(["reasoning", "text"] as const).flatMap((type) => (this.#said[type] ? { type, text: this.#said[type] } : [])),
-      ...calls.map(({ id, tool, input }) => ({ type: "tool-call" as const, toolCallId: id, toolName: tool, input })),
-    ];
+  #record({ content, ...rest }: Reply, charge: Charge) {
+    const said = (["reasoning", "text"] as const).flatMap((type) =>
+      this.#said[type] ? { type, text: this.#said[type] } : [],
+    );
     this.#said = { reasoning: "", text: "" };
     this.#meter.isBilled = true;
-    const heads = calls.map(({ id, tool }) => ({ id, tool }));
-    this.#turn.record({ type: "replied", ...charge, calls: heads, body: { content } });
-    return content;
+    const calls: { id: string; tool: string }[] = [];
+    const parts = content.flatMap((part): ReplyPart[] => {
+      if (part.type !== "tool-call") return [part];
+      if (rest.finish !== "stop") return [];
+      const id = `call_${this.#history.callIds.size + calls.length + 1}`;
+      calls.push({ id, tool: part.toolName });
+      return [{ ...part, toolCallId: id }];
+    });
+    const body = { content: [...said, ...parts], malformed: rest.malformed };
+    this.#turn.record({ type: "replied", ...charge, calls, body });
+    return { reply: { ...rest, ...body }, calls };
   }
 }

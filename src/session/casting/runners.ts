@@ -9,7 +9,7 @@ import type { Runner, Turn } from "../../core/runner.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
 import type { DriverParts } from "../../runners/program/driver.ts";
-import { ABILITIES, borrowsTools, checkFit, locate } from "../../runners/program/fit.ts";
+import { ABILITIES, borrowsTools, checkFit, fileOf } from "../../runners/program/fit.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Setup } from "../setup/setup.ts";
 import { cast, narrowest } from "./persona.ts";
@@ -34,7 +34,7 @@ export function castChild(
   const tools = borrows ? undefined : abilitiesOf(role, options);
   const mode = narrower(tree.modeOf(parent), narrowest(role.permissions, options.permissions));
   checkFit(runner, { mode, tools, deny: setup.settings.deny });
-  locate(runner, setup.env);
+  fileOf(runner, setup.env);
 
   // A role that names no runner chose its model with Covey's providers in mind.
   const wanted = options.model || (borrows ? role.model || inherited.model : role.runner && role.model) || OWN_MODEL;
