@@ -8,6 +8,9 @@ export const FORMAT_VERSION = 1;
 /** "Covy" */
 const APPLICATION_ID = 0x436f7679;
 
+/** Nothing reads a task's or the host's events by address, and the index is a third of a small commit. */
+export const OF_AN_AGENT = "agent GLOB '/*'";
+
 /** The file gets its name only once it is whole. */
 export function createDatabase(file: string): DatabaseSync {
   // SQLite gives its side files the mode of this one.
@@ -22,7 +25,7 @@ export function createDatabase(file: string): DatabaseSync {
     PRAGMA application_id = ${APPLICATION_ID};
     PRAGMA user_version = ${FORMAT_VERSION};
     CREATE TABLE events (seq INTEGER PRIMARY KEY, agent TEXT NOT NULL, head TEXT NOT NULL, body TEXT) STRICT;
-    CREATE INDEX events_by_agent ON events (agent);
+    CREATE INDEX events_by_agent ON events (agent) WHERE ${OF_AN_AGENT};
     COMMIT;
     PRAGMA journal_mode = WAL;
   `);

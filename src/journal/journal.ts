@@ -4,7 +4,7 @@
  */
 import type { DatabaseSync } from "node:sqlite";
 import type { Clock } from "../core/clock.ts";
-import { JournalError, messageOf } from "../core/errors.ts";
+import { JournalError, messageOf, Refusal } from "../core/errors.ts";
 import type { Draft, Event } from "../core/events.ts";
 import { JournalReader } from "./reader.ts";
 
@@ -23,7 +23,7 @@ export class Journal extends JournalReader {
   readonly #clock: Clock;
   readonly #lock: Disposable;
   #batch?: Batch;
-  #failure?: JournalError;
+  #failure?: Error;
 
   constructor(db: DatabaseSync, file: string, lock: Disposable, clock: Clock) {
     super(db, file);
@@ -62,7 +62,7 @@ export class Journal extends JournalReader {
 
   override [Symbol.dispose](): void {
     this.#commit();
-    this.#failure ??= new JournalError("The session is closed.");
+    this.#failure ??= new Refusal("The session is closed.");
     super[Symbol.dispose]();
     this.#lock[Symbol.dispose]();
   }
@@ -92,11 +92,12 @@ export class Journal extends JournalReader {
 
   #fail(cause: unknown): JournalError {
     const message = `Can't write to ${this.file}: ${messageOf(cause)}. The session is whole up to its last step.`;
-    this.#failure = new JournalError(message, { cause });
+    const failure = new JournalError(message, { cause });
+    this.#failure = failure;
     if (this.db.isTransaction) this.db.exec("ROLLBACK");
-    this.#batch?.commit.reject(this.#failure);
+    this.#batch?.commit.reject(failure);
     this.#batch = undefined;
-    this.onFailure(this.#failure);
-    return this.#failure;
+    this.onFailure(failure);
+    return failure;
   }
 }

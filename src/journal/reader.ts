@@ -1,6 +1,7 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
+import { Refusal } from "../core/errors.ts";
 import type { Event, EventSource, EventType, Head } from "../core/events.ts";
-import { inspecting } from "./format.ts";
+import { inspecting, OF_AN_AGENT } from "./format.ts";
 
 type Row = [seq: number, agent: string, head: string, body?: string | null];
 
@@ -25,7 +26,9 @@ export class JournalReader implements EventSource, Disposable {
   }
 
   eventsOf(agent: string, { from = 0, until = END } = {}): Generator<Event> {
-    return this.#pages("SELECT * FROM events WHERE seq > ? AND seq <= ? AND agent = ?", from, [until, agent]);
+    // SQLite uses a partial index only for a query that repeats its condition.
+    const query = `SELECT * FROM events WHERE seq > ? AND seq <= ? AND agent = ? AND ${OF_AN_AGENT}`;
+    return this.#pages(query, from, [until, agent]);
   }
 
   events({ from = 0, until = END } = {}): Generator<Event> {
@@ -60,6 +63,7 @@ export class JournalReader implements EventSource, Disposable {
   }
 
   #select(sql: string, values: (string | number)[]): Event[] {
+    if (!this.db.isOpen) throw new Refusal("The session is closed.");
     return inspecting(this.file, () => (this.statement(sql).all(...values) as unknown as Row[]).map(eventOf));
   }
 }
