@@ -24,7 +24,7 @@ export async function runCalls(step: Calling, calls = step.history.calls): Promi
     if (call.output) continue;
     const effect = step.findTool(call.tool)?.effect ?? "journal";
     const before = started.write.slice(-1);
-    if (effect === "write") before.push(...started.read);
+    if (effect === "write") before.push(...started.read.splice(0));
     if (effect === "wait") before.push(...started.journal);
     started[effect].push(before.length > 0 ? Promise.all(before).then(() => runCall(step, call)) : runCall(step, call));
   }

@@ -44,11 +44,19 @@ export class History {
   #estimated = 0;
   readonly #journal: EventSource;
   readonly #spill: Spill;
+  #origin?: History;
+  #seq = 0;
 
-  constructor(journal: EventSource, spill: Spill, agent: string, until?: number) {
+  /** A fork may be given its `origin`: its parent's history at the point of the fork, which it leaves as it is. */
+  constructor(journal: EventSource, spill: Spill, agent: string, until?: number, origin?: History) {
     this.#journal = journal;
     this.#spill = spill;
-    for (const event of journal.eventsOf(agent, { until })) this.apply(event);
+    this.#origin = origin;
+    this.catchUp(agent, until);
+  }
+
+  catchUp(agent: string, until?: number): void {
+    for (const event of this.#journal.eventsOf(agent, { from: this.#seq, until })) this.apply(event);
   }
 
   /** The size of the next request. */
@@ -57,6 +65,7 @@ export class History {
   }
 
   apply(event: Event): void {
+    this.#seq = event.seq;
     switch (event.type) {
       case "spawned":
         if (event.spec.fork) this.#inherit(parentOf(event.agent) ?? "", event.spec.fork);
@@ -121,8 +130,11 @@ export class History {
   #addResult(id: string, output: ToolOutput): void {
     const call = this.calls.find((each) => each.id === id);
     if (call) call.output = output;
-    if (!call || this.calls.some((each) => !each.output)) return;
-    const content = this.calls.map(({ id, tool, mail, output }) => {
+    if (call && this.calls.every((each) => each.output)) this.#addResults(this.calls);
+  }
+
+  #addResults(calls: Call[]): void {
+    const content = calls.map(({ id, tool, mail, output }) => {
       const text = [output?.text, ...mail].filter(Boolean).join("\n\n") || "(no output)";
       this.#estimated += estimateTokens(text) + FRAMING_TOKENS + (output?.images?.length ?? 0) * TOKENS_AN_IMAGE;
       return toolResult(id, tool, { ...output, text });
@@ -132,20 +144,23 @@ export class History {
   }
 
   #inherit(parentPath: string, { until, turns }: { until: number; turns: "all" | number }): void {
-    const parent = new History(this.#journal, this.#spill, parentPath, until);
+    const parent = this.#origin ?? new History(this.#journal, this.#spill, parentPath, until);
+    this.#origin = undefined;
     if (turns !== "all") {
       this.#addText(digestOf(parent.messages, turns, parent.summarised));
       return;
     }
     this.shared = parent.messages.length - (parent.calls.length > 0 ? 1 : 0);
-    for (const { id } of parent.calls) parent.#addResult(id, { text: FORK_PLACEHOLDER });
     for (const id of parent.callIds) this.callIds.add(id);
     for (const [path, version] of parent.files) this.files.set(path, version);
-    this.messages = parent.messages;
+    // A provider tells histories apart by their message objects.
+    this.messages = parent.messages.map((message) => ({ ...message }));
     this.summarised = parent.summarised;
     this.reducible = parent.reducible;
     this.#counted = parent.#counted;
     this.#estimated = parent.#estimated;
+    const output = { text: FORK_PLACEHOLDER };
+    if (parent.calls.length > 0) this.#addResults(parent.calls.map((call) => ({ ...call, output })));
   }
 
   /** Reasoning and signatures are bound to the model and prompt that made them. */

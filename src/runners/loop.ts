@@ -3,7 +3,8 @@ import { ask } from "../agent/ask.ts";
 import { runCalls } from "../agent/calls.ts";
 import { compact } from "../agent/compact.ts";
 import { HeadStarts } from "../agent/fork.ts";
-import { History } from "../agent/history.ts";
+import { Histories } from "../agent/histories.ts";
+import type { History } from "../agent/history.ts";
 import { OutOfBudget } from "../agent/request.ts";
 import type { Step } from "../agent/step.ts";
 import type { Persona } from "../core/events.ts";
@@ -25,6 +26,7 @@ export interface LoopParts extends Pick<Step, "shell" | "clock" | "limits"> {
 export class Loop implements Runner {
   readonly #parts: LoopParts;
   readonly #headStarts: HeadStarts;
+  readonly #histories = new Histories();
   /** Agents of one role share one prompt object, which lets a provider convert its tools once. */
   readonly #prompts = new Map<number, Pick<Step, "prompt" | "promptTokens">>();
 
@@ -38,7 +40,7 @@ export class Loop implements Runner {
     const { fork } = agent.spec;
     const isNewFork = fork?.turns === "all" && !agent.begun;
     using headStart = isNewFork ? await this.#headStarts.take(fork.until, turn.signal) : undefined;
-    const history = new History(turn.journal, turn.spill, agent.path);
+    const history = this.#histories.of(turn);
     turn.follow((event) => history.apply(event));
     for (;;) {
       if (history.calls.length > 0) await runCalls(this.#stepOf(turn, history));

@@ -11,8 +11,7 @@ import type { Spawn } from "../core/spawn.ts";
 import type { Agent, State } from "../core/state.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Journal } from "../journal/journal.ts";
-import { markdownOf } from "../memory/facts.ts";
-import { recall } from "../memory/recall.ts";
+import { recap } from "../memory/recall.ts";
 import { Loop } from "../runners/loop.ts";
 import { dispatch } from "../team/dispatch.ts";
 import type { McpConnection } from "../tools/mcp/connect.ts";
@@ -91,8 +90,7 @@ export class Runtime {
       clock,
       limits: settings,
       modelOf: (id) => setup.models.get(id),
-      recall: ({ path }) =>
-        markdownOf(recall(this.tree.journal.eventsOf(path)).filter(({ topic }) => topic !== "files")),
+      recall: ({ path }) => recap(this.tree.journal.eventsOf(path)),
       personaFor: (agent, role) => handedOver(this, agent, role),
       toolOf,
     });

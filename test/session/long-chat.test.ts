@@ -1,0 +1,33 @@
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { Refusal } from "../../src/index.ts";
+import { call } from "../../src/testing/index.ts";
+import { scratch, simpleTool, start } from "../kit.ts";
+
+const script = ({ system, last }) => {
+  if (system.includes("summarise")) return "A summary.";
+  return /Prompt \d+$/.test(last) ? [call("page", {})] : "Read.";
+};
+const options = { tools: [simpleTool("page", () => "word ".repeat(600))], contextWindow: 8000 };
+
+test("after several summaries, a live session asks exactly what a reopened copy does", async () => {
+  const live = await start(script, options);
+  for (let n = 0; n < 20; n++) await live.session.run(`Prompt ${n}`);
+  await live.session.agent("/root").send("Mail between turns.");
+  expect(live.model.requests.filter(({ system }) => system.includes("summarise")).length).toBeGreaterThan(1);
+
+  const home = scratch().home;
+  cpSync(join(live.places.home, "sessions"), join(home, "sessions"), { recursive: true });
+  const copy = await start(script, { ...options, places: { ...live.places, home }, resume: live.session.id });
+  for (const { session } of [live, copy]) await session.run("And now?");
+  expect(live.lastOf("/root").text).toContain("Mail between turns.");
+  expect(copy.lastOf("/root").messages).toEqual(live.lastOf("/root").messages);
+});
+
+test("a closed session says that it is closed, and not that it is damaged", async () => {
+  const { session } = await start(() => "Done.");
+  await session.spawn({ message: "Work." }).wait();
+  await session.close();
+  expect(() => session.tasks.list()).toThrow(new Refusal("The session is closed."));
+});
