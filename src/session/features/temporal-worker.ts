@@ -3,8 +3,7 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import { isLocked, takeLock } from "../../journal/lock.ts";
-import { markdownOf } from "../../memory/facts.ts";
-import { recall } from "../../memory/recall.ts";
+import { recap } from "../../memory/recall.ts";
 import type { StepParts } from "../../runners/remote/activity.ts";
 import { Checkouts } from "../../runners/remote/checkouts.ts";
 import { targetOf } from "../../runners/remote/connection.ts";
@@ -70,7 +69,7 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
     policyOf: (terms) => createPolicy({ ...terms, home, sandboxed }),
     modelOf: (id) => models.get(id),
     findTool: (name) => tools.find((tool) => tool.name === name),
-    recall: (replica) => markdownOf(recall(replica.eventsOf(replica.path)).filter(({ topic }) => topic !== "files")),
+    recall: (replica) => recap(replica.eventsOf(replica.path)),
   };
   try {
     const { stopped, drain } = await poll(target, parts, bundle);
