@@ -38,7 +38,7 @@ describe("read", () => {
       expect(Buffer.byteLength(page)).toBeLessThan(51_000);
       const hint = /\n\[.*offset=(\d+)(?:, column=(\d+))?\.\]$/.exec(page);
       whole += page.slice(0, hint?.index);
-      range = hint && { offset: Number(hint[1]), column: Number(hint[2] ?? 0) };
+      range = hint && { offset: Number(hint[1]), column: Number(hint[2] ?? 1) };
     }
     expect(whole === content).toBe(true);
   });

@@ -12,6 +12,7 @@ import {
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createWorktrees } from "../../src/workspace/git/worktrees.ts";
+import { findProgram } from "../../src/workspace/shell/process.ts";
 import { LINES, project, read, signal, workspace, write } from "./git-fixture.ts";
 
 describe("a new worktree", () => {
@@ -287,6 +288,18 @@ describe("when a child ends", () => {
     write(root, { "tidy.sh": "false" });
     await expect(merge(child)).rejects.toThrow("--permissions full");
     expect([home, root].some((folder) => existsSync(join(folder, "ran")))).toBe(false);
+  });
+
+  test("without a sandbox, only a filter that is used is refused", async () => {
+    const { home, root, data, env, git } = project({ ".gitattributes": "b filter=f" });
+    git(root, "config", "filter.f.clean", ": >~/ran");
+    mkdirSync(join(home, "bin"));
+    symlinkSync(findProgram("git", env), join(home, "bin/git"));
+    const worktrees = createWorktrees({ folder: data, env: { ...env, PATH: join(home, "bin") } });
+    await worktrees.create(workspace(root), "a", signal);
+    write(root, { b: "b" });
+    await expect(worktrees.create(workspace(root), "b", signal)).rejects.toThrow(/bubblewrap.*--permissions full/s);
+    expect(existsSync(join(home, "ran"))).toBe(false);
   });
 
   test("a filter runs outside the sandbox where agents may too", async () => {

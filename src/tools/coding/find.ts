@@ -7,7 +7,7 @@ export const find = tool({
   name: "find",
   description: "List files by glob, such as *.ts (at any depth) or src/**. Skips git-ignored files.",
   effect: "read",
-  input: z.object({ pattern: z.string(), path: z.string().optional() }),
+  input: z.object({ pattern: z.string(), path: z.string().optional().describe('Default: "."') }),
   access: readAccess,
   async run({ pattern, path }, context) {
     const { lines, cut } = await findFiles(pattern, path, context);

@@ -9,7 +9,7 @@ export const grep = tool({
   effect: "read",
   input: z.object({
     pattern: z.string(),
-    path: z.string().optional(),
+    path: z.string().optional().describe('Default: "."'),
     glob: z.string().optional().describe("Such as *.ts"),
     ignore_case: z.boolean().optional(),
     context: z.int().min(0).optional().describe("Lines around a match"),
