@@ -1,31 +1,35 @@
 /** Stored sessions as lists show them. */
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { isStart, type SessionRow, sessionStatusOf, titleOf, totalOf } from "../core/display/session.ts";
 import { messageOf } from "../core/errors.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import { readFolder, type StoredSession } from "../session/stored.ts";
 
-/** Never throws: a session that can't be read has an `error`. */
+/** Never throws: a session that can't be read has an `error`. A row is kept on disk until its journal changes. */
 export function describeSession(folder: SessionFolder): SessionRow {
   try {
+    const file = join(folder.path, "row.json");
+    const stamp = folder.stamp().id;
+    const kept = ifPossible(() => JSON.parse(readFileSync(file, "utf8")));
+    // A process can end with no write.
+    if (kept?.stamp === stamp && kept.row.id === folder.id && kept.row.live === folder.isLive()) return kept.row;
     using session = readFolder(folder);
-    return rowOf(session);
+    const row = rowOf(session);
+    ifPossible(() => writeFileSync(file, JSON.stringify({ stamp, row }), { mode: 0o600 }));
+    return row;
   } catch (error) {
     return { id: folder.id, status: "unreadable", error: messageOf(error) };
   }
 }
 
-/** A `describeSession` for lists that are asked for again and again: it reads only the journals that have changed. */
-export function describer(): (folder: SessionFolder) => SessionRow {
-  const known = new Map<string, { stamp: string; row: SessionRow }>();
-  return (folder) => {
-    const stamp = folder.stamp().id;
-    const last = known.get(folder.id);
-    // A process can end with no write.
-    const isSame = last?.stamp === stamp && !last.row.error && last.row.live === folder.isLive();
-    const row = isSame ? last.row : describeSession(folder);
-    known.set(folder.id, { stamp, row });
-    return row;
-  };
+/** A kept row only saves time, so a missing one or a full disk is no fault. */
+function ifPossible<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
 }
 
 /** With `~` for the user's home. */

@@ -31,8 +31,3 @@ export function walk<Id>(starts: Iterable<Id>, edgesOf: Edges<Id>): { order: Id[
   }
   return { order };
 }
-
-/** `starts` and all that they reach, each after all that it points to. The graph has no cycle. */
-export function sorted<Id>(starts: Iterable<Id>, edgesOf: Edges<Id>): Id[] {
-  return walk(starts, edgesOf).order;
-}

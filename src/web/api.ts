@@ -1,7 +1,7 @@
 /** The routes under `sessions/`. */
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
-import type { SessionRow } from "../core/display/session.ts";
+import { describeSession } from "../cli/sessions.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { SessionFolder } from "../journal/folder.ts";
 import { dial } from "../session/control/client.ts";
@@ -17,19 +17,11 @@ interface Exchange {
   request: IncomingMessage;
   response: ServerResponse;
   places: Places;
-  describe(folder: SessionFolder): SessionRow;
   path: string[];
   query: URLSearchParams;
 }
 
-export async function answer({
-  request,
-  response,
-  places,
-  describe,
-  path: [id = "", part],
-  query,
-}: Exchange): Promise<void> {
+export async function answer({ request, response, places, path: [id = "", part], query }: Exchange): Promise<void> {
   const reply = (value: unknown) => {
     const text = JSON.stringify(value);
     response.writeHead(200, { "content-type": "application/json" }).write(text);
@@ -37,7 +29,7 @@ export async function answer({
   switch (`${request.method} ${part ?? id}`) {
     case "GET ": {
       const folders = sessionFolders(places);
-      const rows = folders.slice(0, countOf(query.get("limit"))).map(describe);
+      const rows = folders.slice(0, countOf(query.get("limit"))).map(describeSession);
       return reply({ rows, total: folders.length } satisfies Listing);
     }
     case "GET events": {

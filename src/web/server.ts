@@ -8,7 +8,6 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { extname } from "node:path";
-import { describer } from "../cli/sessions.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import type { Places } from "../session/setup/options.ts";
 import { answer } from "./api.ts";
@@ -44,7 +43,6 @@ export async function serveDashboard({ port = 0, ...places }: Places & { port?: 
   if (!existsSync(PAGE)) throw new Refusal("The dashboard isn't built. Run `npm run build`.");
   const files = new Map(readdirSync(PAGE).map((name) => [name, readFileSync(new URL(name, PAGE))]));
   const token = randomBytes(18).toString("base64url");
-  const describe = describer();
 
   const route = async (request: IncomingMessage, response: ServerResponse) => {
     const { pathname, searchParams } = new URL(request.url ?? "/", "http://localhost");
@@ -52,8 +50,7 @@ export async function serveDashboard({ port = 0, ...places }: Places & { port?: 
     const objection = objectionTo(request, given, token);
     if (objection) return fail(response, 403, objection);
     if (first === undefined) return response.writeHead(308, { location: `/${token}/` });
-    if (first === "sessions")
-      return await answer({ request, response, places, describe, path: rest, query: searchParams });
+    if (first === "sessions") return await answer({ request, response, places, path: rest, query: searchParams });
     const name = first || "index.html";
     const file = files.get(name);
     if (!file) return fail(response, 404, "There is no such page.");

@@ -51,6 +51,21 @@ test("another process can look at a live session, and can't write to it", async 
   expect((await running).code).toBe(0);
 });
 
+test("ls notices that a process has died, and that another has finished its work", async () => {
+  const gate = latch();
+  const { cli } = await serve(() => gate.pass("Done."));
+  const status = async () => JSON.parse((await cli("ls", "--json")).stdout)[0].status;
+  const running = cli("run", "Go");
+  await gate.reached;
+  expect(await status()).toBe("running");
+  running.child.kill("SIGKILL");
+  await running;
+  expect(await status()).toBe("interrupted");
+  gate.open();
+  await cli("resume", "last");
+  expect([await status(), await status()]).toEqual(["completed", "completed"]);
+});
+
 test("export stops quietly at a closed pipe, and fails where its output is lost", async () => {
   const { places } = await serve(() => "Done.");
   await covey(places, ["run", "--context-window", "1m"], { input: "long ".repeat(60_000) });

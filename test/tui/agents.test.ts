@@ -49,16 +49,19 @@ test("children are read, messaged, interrupted and stopped one by one, and are t
 });
 
 test("approvals from any depth queue up, typing answers none, and a spent budget asks to go on", async () => {
+  const second = latch();
   const write = (path) => [call("write", { path, content: `text of ${path}\n` })];
   const { shows, say, press, screen, confirm, requestsOf, cwd, leave } = await open(
     {
       "/root": [[spawn("a")], write("root.txt"), { calls: [call("wait_agent")] }, "All done."],
       "/root/a": [[spawn("b", { run_in_background: false })], { text: "Done.", usage: { input_tokens: 200_000 } }],
-      "/root/a/b": [write("b.txt"), "Done."],
+      "/root/a/b": [() => second.pass(write("b.txt")), "Done."],
     },
     ["--permissions", "ask", "--budget", "200k"],
   );
   say("Go");
+  await shows("/root asks to use write");
+  second.open();
   await shows(/\/root asks to use write · 1 more waiting.*\+ text of root.txt/s);
   say("y");
   await shows("Sent as a message.");

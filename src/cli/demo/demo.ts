@@ -6,6 +6,7 @@ import { openSession } from "../../session/open.ts";
 import { homeOf } from "../../session/stored.ts";
 import { scriptedModel } from "../../testing/model.ts";
 import { codingTools } from "../../tools/coding/index.ts";
+import { shellQuoted } from "../../workspace/shell/process.ts";
 import { EXIT } from "../exit.ts";
 import type { RunFlags } from "../flags.ts";
 import { headless } from "../headless.ts";
@@ -48,7 +49,7 @@ function command(): string {
   if (basename(script) === "covey" && !script.includes("node_modules")) return "covey";
   const word = (path: string) => {
     const short = path.startsWith(`${process.cwd()}/`) ? `./${relative(".", path)}` : path;
-    return /^[\w@./-]+$/.test(short) ? short : `'${short.replaceAll("'", "'\\''")}'`;
+    return /^[\w@./-]+$/.test(short) ? short : shellQuoted(short);
   };
   return `${word(node)} ${word(script)}`;
 }

@@ -1,7 +1,7 @@
 /** The sentences that the faces add to what agents say. */
 import type { Ending, StopReason } from "../result.ts";
 import type { Agent } from "../state.ts";
-import type { Item } from "../team.ts";
+import { type Item, openBlockersOf } from "../team.ts";
 import { someOf } from "../text.ts";
 import type { Entry } from "../transcript.ts";
 
@@ -35,7 +35,7 @@ export function originOf({ spec, parent }: Agent): string | undefined {
 }
 
 /** What a board's item waits for. */
-export function obstaclesOf({ blockedBy }: Item): string | undefined {
-  const ids = [...blockedBy].filter(({ status }) => status !== "completed").map(({ id }) => `#${id}`);
+export function obstaclesOf(item: Item): string | undefined {
+  const ids = openBlockersOf(item).map(({ id }) => `#${id}`);
   return ids.length > 0 ? `after ${someOf(ids, 4)}` : undefined;
 }

@@ -2,7 +2,7 @@
 import { Graph, layout, type Point } from "@dagrejs/dagre";
 import { agentStanding, nodeStanding, type Standing } from "../../../core/display/standing.ts";
 import type { Event } from "../../../core/events.ts";
-import { sorted } from "../../../core/graph.ts";
+import { walk } from "../../../core/graph.ts";
 import { type Agent, callKey } from "../../../core/state.ts";
 import type { WorkflowState } from "../../../core/workflow.ts";
 import type { Moment } from "./moment.ts";
@@ -75,7 +75,7 @@ function columnsOf(plan: Plan): Map<string, number> {
   const needs = new Map(plan.map(({ name, after }) => [name, after]));
   const needsOf = (name: string) => needs.get(name) ?? [];
   const columns = new Map<string, number>();
-  for (const name of sorted(needs.keys(), needsOf)) {
+  for (const name of walk(needs.keys(), needsOf).order) {
     columns.set(name, 1 + needsOf(name).reduce((last, need) => Math.max(last, columns.get(need) ?? 0), 0));
   }
   return columns;

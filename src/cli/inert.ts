@@ -1,1 +1,0 @@
-export { inert } from "../core/text.ts";
