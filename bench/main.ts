@@ -13,6 +13,7 @@ import { terminal } from "./tui.ts";
 import { commandFanOut, prompt, start } from "./workloads/command.ts";
 import { dreaming } from "./workloads/dream.ts";
 import { fork } from "./workloads/fork.ts";
+import { formats } from "./workloads/formats.ts";
 import { library } from "./workloads/library.ts";
 import { disk, loop } from "./workloads/loop.ts";
 import { resume, scale } from "./workloads/scale.ts";
@@ -26,6 +27,7 @@ const WORKLOADS: Record<string, Workload> = {
   start,
   prompt,
   loop,
+  formats,
   disk,
   resume,
   fork,
@@ -44,10 +46,11 @@ const WORKLOADS: Record<string, Workload> = {
 
 /** These run only when they are named, and each has a table of its own. */
 const APART = ["soak", "growth"];
-const TOO_SLOW_FOR_QUICK = ["pi", "graph", "dashboard", "terminal"];
+const TOO_SLOW_FOR_QUICK = ["pi", "formats", "graph", "dashboard", "terminal"];
 /** Keeps a run of everything short. A workload that is asked for by name runs in full. */
 const SHORTENED: Record<string, Partial<Options>> = {
   pi: { rounds: 1 },
+  formats: { rounds: 1 },
   graph: { rounds: 1 },
   dashboard: { quick: true },
 };

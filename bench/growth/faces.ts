@@ -10,7 +10,7 @@ import { type Places, run, scratch } from "../race.ts";
 /** By the name of a row: milliseconds, or megabytes if the name ends in `MEMORY`. */
 export type Figures = Record<string, number>;
 
-export const MEMORY = ": memory";
+export const MEMORY = ", memory";
 
 /** Calls of the root. One without a name only prepares for later ones, or loads their code. */
 export interface Step {
@@ -101,6 +101,17 @@ export async function readers(places: Places, leastEvents: number): Promise<Figu
   return Object.fromEntries(Object.entries(figures).map(([name, { ms }]) => [name, ms]));
 }
 
+/** One session takes prompt after prompt, each of ten reads, and compacts its history again and again. */
+export async function conversation(places: Places, prompts: number): Promise<Figures> {
+  const reads = Array(10).fill(call("read", { path: "notes.txt" }));
+  const script: Script = ({ last }) => (last === JOBS.read ? reads : "Finished.");
+  const { stdout, rss } = await node(places, [HOST, "converse", String(prompts), JOBS.read], script);
+  const { ms, calls, summaries } = JSON.parse(stdout);
+  assert.equal(calls, prompts * reads.length);
+  assert(summaries > 0, "The history was never compacted.");
+  return { "`session.run`": ms, [`\`session.run\`${MEMORY}`]: rss };
+}
+
 export async function coveyRun(places: Places, steps: Step[], name: string): Promise<Figures> {
   const { times } = await play(places, [COVEY_COMMAND, "run", "Start."], steps);
   return { [name]: Object.values(times).reduce((a, b) => a + b) };
@@ -131,14 +142,19 @@ export async function mcp(places: Places, steps: Step[]): Promise<Figures> {
 /** A command's words, what it must print, and how often. */
 export type Command = [words: string, shows: RegExp, times?: number];
 
-/** Gives the wall time of each command, less `startMs`, and with `large` its peak memory. */
-export async function commands(places: Places, startMs: number, list: Command[], large?: boolean): Promise<Figures> {
+/** Gives the wall time of each command, less `startMs`, and with `memory` its peak memory. */
+export async function commands(
+  places: Places,
+  startMs: number,
+  list: Command[],
+  { memory = false } = {},
+): Promise<Figures> {
   const figures: Figures = {};
   for (const [words, shows, times] of list) {
     const { wall, rss, stdout } = await node(places, [COVEY_COMMAND, ...words.split(" ")]);
     check(stdout, shows, times);
     figures[`\`covey ${words}\``] = wall * 1000 - startMs;
-    if (large) figures[`\`covey ${words}\`${MEMORY}`] = rss;
+    if (memory) figures[`\`covey ${words}\`${MEMORY}`] = rss;
   }
   return figures;
 }

@@ -8,6 +8,18 @@ const JOBS = {
     if (stop_reason !== "done") throw new Error(error ?? stop_reason);
   },
 
+  async converse(prompts, prompt) {
+    await using session = await openSession({ tools: codingTools(), contextWindow: 64_000 });
+    const counts = { calls: 0, summaries: 0 };
+    session.subscribe(({ type, failed, body }) => {
+      if (type === "tool_finished" && !failed) counts.calls++;
+      if (type === "epoch" && body) counts.summaries++;
+    });
+    const start = performance.now();
+    for (let n = 0; n < Number(prompts); n++) await session.run(prompt);
+    console.log(JSON.stringify({ ms: performance.now() - start, ...counts }));
+  },
+
   async read() {
     const figures = {};
     async function time(name, read) {
@@ -15,17 +27,17 @@ const JOBS = {
       const events = await read();
       figures[name] = { ms: performance.now() - start, events };
     }
-    await time("`readSession`", () => {
+    await time("`readSession` and its events", () => {
       using stored = readSession("last");
-      return stored.state.seq;
+      return Array.from(stored.events(), ({ seq }) => seq).length;
     });
     await using session = await openSession({ resume: "last" });
     await time("`session.events`", async () => (await Array.fromAsync(session.events(), ({ seq }) => seq)).length);
-    await time("`journal.eventsOf` each agent", () =>
+    await time("each agent's history", () =>
       session.agents().reduce((sum, { path }) => sum + session.journal.eventsOf(path).toArray().length, 0),
     );
     console.log(JSON.stringify(figures));
   },
 };
 
-await JOBS[process.argv[2]]();
+await JOBS[process.argv[2]](...process.argv.slice(3));

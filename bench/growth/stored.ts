@@ -6,7 +6,7 @@ import { listen, openSession } from "../../src/index.ts";
 import { call, type Script, scriptedModel } from "../../src/testing/index.ts";
 import { COVEY_COMMAND } from "../contestants/index.ts";
 import type { Places } from "../race.ts";
-import { commands, environmentOf, type Figures, JOBS, library, readers } from "./faces.ts";
+import { type Command, commands, conversation, environmentOf, type Figures, JOBS, library, readers } from "./faces.ts";
 import { graph, many, put, source } from "./tools.ts";
 import type { Subject } from "./workload.ts";
 
@@ -62,22 +62,18 @@ async function steering(places: Places, startMs: number): Promise<Figures> {
 
 /** All that can be done with the last session, whose root has made `calls` calls that start `agents` children. */
 async function onSession(places: Places, startMs: number, calls: number, agents: number): Promise<Figures> {
+  const bulky: Command[] = [
+    ["export last", /"type":"tool_finished".*"agent":"\/root"/, calls],
+    ["resume last Again", /^Finished/],
+  ];
   return {
     ...(await readers(places, 2 * calls)),
     ...(await commands(places, startMs, [
       ["ls", / completed /],
-      ["show last", /─ .* completed/, agents],
+      ["show last", /^[├└].* completed/, agents],
       ["show last /root", /^\[calls /, calls],
     ])),
-    ...(await commands(
-      places,
-      startMs,
-      [
-        ["export last", /"type":"tool_finished".*"agent":"\/root"/, calls],
-        ["resume last Again", /^Finished/],
-      ],
-      true,
-    )),
+    ...(await commands(places, startMs, bulky, { memory: true })),
     ...(await steering(places, startMs)),
     ...(await commands(places, startMs, [
       ["dream --force", /^Read 1 new/],
@@ -97,6 +93,7 @@ export const STORED: Subject[] = [
       }
       return await commands(places, startMs, [
         ["ls", / completed /, count],
+        ["ls --json", /"status":"completed"/, count],
         ["show last", /^Status +completed/],
         ["doctor", new RegExp(` ${count} sessions`)],
         ["dream --force", new RegExp(`^Read ${count} new`)],
@@ -105,7 +102,7 @@ export const STORED: Subject[] = [
     },
   },
   {
-    what: "a session of # agents",
+    what: "A session of # agents",
     usual: 200,
     async measure(places, agents, startMs) {
       put(places, "notes.txt", source(1000));
@@ -118,7 +115,7 @@ export const STORED: Subject[] = [
     },
   },
   {
-    what: "a transcript of # calls with 2 KB results",
+    what: "A transcript of # calls with 2 KB results",
     usual: 500,
     async measure(places, calls, startMs) {
       put(places, "notes.txt", source(2000));
@@ -130,15 +127,20 @@ export const STORED: Subject[] = [
     },
   },
   {
+    what: "# prompts in one session",
+    usual: 50,
+    measure(places, prompts) {
+      put(places, "notes.txt", source(2000));
+      return conversation(places, prompts);
+    },
+  },
+  {
     what: "# role files",
     usual: 200,
     measure(places, count, startMs) {
       for (let n = 0; n < count; n++) {
-        put(
-          places,
-          `.covey/agents/r${n}.md`,
-          `---\nname: r${n}\ndescription: Role ${n}\ntools: read, grep\n---\n${source(3000)}`,
-        );
+        const header = `name: r${n}\ndescription: Role ${n}\ntools: read, grep`;
+        put(places, `.covey/agents/r${n}.md`, `---\n${header}\n---\n${source(3000)}`);
       }
       return commands(places, startMs, [
         ["roles", /^r\d+ /, count],
@@ -148,7 +150,7 @@ export const STORED: Subject[] = [
     },
   },
   {
-    what: "a workflow of # nodes",
+    what: "A workflow of # nodes",
     usual: 1000,
     measure(places, nodes, startMs) {
       put(places, "flow.yaml", graph(nodes));

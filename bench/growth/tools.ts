@@ -99,16 +99,16 @@ function collaboration(count: number): Step[] {
 
 export const TOOLS: Subject[] = [
   {
-    what: "a file of # MB",
+    what: "A file of # MB",
     usual: 2,
     measure(places, megabytes) {
       const lines = megabytes * 20_000;
       const read = step(call("read", { path: "large.js", offset: lines }), /the close/, { how: "of the last line" });
-      return library(places, [...onFile(places, source(megabytes * 1e6)), read], "These tools");
+      return library(places, [...onFile(places, source(megabytes * 1e6)), read], "the whole process");
     },
   },
   {
-    what: "one line of # MB",
+    what: "One line of # MB",
     usual: 2,
     measure: (places, megabytes) => library(places, onFile(places, source(megabytes * 1e6).replaceAll("\n", " "))),
   },
@@ -121,12 +121,12 @@ export const TOOLS: Subject[] = [
       return library(places, [
         untimed(write("first.js", ""), /Created/),
         step(write("second.js", text), /Created second.js \(\d{4}/, { chunks }),
-        step(write("third.js", ""), /Created/, { name: "Reasoning", reasoning: text, chunks }),
+        step(write("third.js", ""), /Created/, { name: "reasoning", reasoning: text, chunks }),
       ]);
     },
   },
   {
-    what: "a page of # KB",
+    what: "A page of # KB",
     usual: 400,
     async measure(places, kilobytes) {
       const rows = many(kilobytes * 10, (n) =>
@@ -146,8 +146,8 @@ export const TOOLS: Subject[] = [
     },
   },
   {
-    what: "a repository of # files",
-    usual: 3000,
+    what: "A repository of # files",
+    usual: 2000,
     async measure(places, files, startMs) {
       for (let n = 0; n < files; n++)
         put(places, `part${n % 30}/${Math.floor(n / 300)}/${n}.js`, `// file ${n};\n${source(500)}`);
@@ -208,15 +208,15 @@ export const TOOLS: Subject[] = [
     what: "# agents",
     usual: 100,
     measure: async (places, count) => ({
-      ...(await library(places, collaboration(count), "These tools")),
+      ...(await library(places, collaboration(count), "the whole process")),
       ...(await mcp(places, collaboration(count))),
     }),
   },
   {
-    what: "# children of a root with 100 KB of history",
-    usual: 20,
+    what: "# children of a root with 200 KB of history",
+    usual: 10,
     measure(places, count) {
-      put(places, "notes.txt", source(10_000));
+      put(places, "notes.txt", source(20_000));
       const spawn = (how: string, fork_turns: string) =>
         step(
           many(count, () => child(JOBS.answer, { fork_turns })),
@@ -234,12 +234,12 @@ export const TOOLS: Subject[] = [
           spawn("with digests", "3"),
           spawn("with no forks", "none"),
         ],
-        "These spawns",
+        "the whole process",
       );
     },
   },
   {
-    what: "a chain of # items",
+    what: "A chain of # items",
     usual: 100,
     measure: (places, count) =>
       library(places, [
@@ -265,7 +265,7 @@ export const TOOLS: Subject[] = [
       ]),
   },
   {
-    what: "a workflow of # agents",
+    what: "A workflow of # agents",
     usual: 100,
     async measure(places, nodes, startMs) {
       put(places, "flow.yaml", graph(nodes));

@@ -1,7 +1,5 @@
 /** Each command and tool at a usual size and at ten times that. */
-import { program } from "../contestants/index.ts";
-import { fanOut } from "../jobs.ts";
-import { type Places, race, scratch } from "../race.ts";
+import { type Places, scratch } from "../race.ts";
 import type { Row, Workload } from "../report.ts";
 import { type Figures, MEMORY, startOfCommand } from "./faces.ts";
 import { STORED } from "./stored.ts";
@@ -18,17 +16,11 @@ export interface Subject {
 
 const TENTH = "a tenth";
 
-const FORMATS = {
-  "chat completions": "compatible/gpt-6.1-sol",
-  "OpenAI Responses": "openai/gpt-6.1-sol",
-  Anthropic: "anthropic/claude-sonnet-5-5",
-};
-
-export const growth: Workload = async ({ rounds }) => {
+export const growth: Workload = async () => {
   const startMs = await startOfCommand();
   const rows: Row[] = [{ name: "A command's start, which the rows below leave out", unit: "ms", covey: startMs }];
   for (const subject of [...TOOLS, ...STORED]) rows.push(...(await rowsOf(subject, startMs)));
-  return [...rows, ...(await formats(rounds))];
+  return rows;
 };
 
 export async function rowsOf({ what, usual, measure }: Subject, startMs: number): Promise<Row[]> {
@@ -37,26 +29,12 @@ export async function rowsOf({ what, usual, measure }: Subject, startMs: number)
     return await measure(places, size, startMs);
   };
   const [small, large] = [await at(usual), await at(10 * usual)];
-  const subject = what.replace("#", (10 * usual).toLocaleString("en")).replace(/^./, (first) => first.toUpperCase());
+  const subject = what.replace("#", (10 * usual).toLocaleString("en"));
   return Object.entries(large).map(([name, covey]) => ({
-    name: `${subject}: ${name.replace(MEMORY, ", memory")}`,
+    name: `${subject}: ${name}`,
     unit: name.endsWith(MEMORY) ? "MB" : "ms",
     covey,
     others: { [TENTH]: small[name] ?? Number.NaN },
     target: { most: 12, of: TENTH },
-  }));
-}
-
-async function formats(rounds: number): Promise<Row[]> {
-  const contestants = Object.fromEntries(
-    Object.entries(FORMATS).map(([name, model]) => [name, program("covey", model)]),
-  );
-  const { others } = (await race(contestants, fanOut(100), rounds))("cpu");
-  const [[first, base] = [], ...rest] = Object.entries(others);
-  return rest.map(([name, covey]) => ({
-    name: `Fan-out of 100, ${name}: CPU`,
-    unit: "s",
-    covey,
-    others: { [first]: base },
   }));
 }
