@@ -38,9 +38,13 @@ describe("read", () => {
       expect(Buffer.byteLength(page)).toBeLessThan(51_000);
       const hint = /\n\[.*offset=(\d+)(?:, column=(\d+))?\.\]$/.exec(page);
       whole += page.slice(0, hint?.index);
-      range = hint && { offset: Number(hint[1]), column: Number(hint[2] ?? 1) };
+      range = hint && { offset: Number(hint[1]), column: Number(hint[2] ?? 0) };
     }
     expect(whole === content).toBe(true);
+  });
+
+  test("a column skips nothing of a line that fits in a page", async () => {
+    expect(await agentIn(scratch({ a: "short\n" }))(read, { path: "a", column: 3 })).toBe("short\n");
   });
 
   test("opens a file that is larger than memory", async () => {

@@ -7,18 +7,18 @@ import { readAccess } from "./read-access.ts";
 export const read = tool({
   name: "read",
   description:
-    "Read a text file or an image. Send only path, unless a result tells you to read on or you want certain lines.",
+    "Read a text file or an image. For part of a long file, add offset (first line, from 1) and limit (lines).",
   effect: "read",
   input: z.object({
     path: z.string(),
-    offset: z.int().min(0).optional().describe("First line, from 1"),
-    limit: z.int().min(1).optional().describe("Lines. Default: all"),
+    offset: z.int().min(0).optional(),
+    limit: z.int().min(1).optional(),
     column: z.int().min(0).optional().describe("To read on in a long line"),
   }),
   access: readAccess,
   async run({ path, offset, limit, column }, context) {
     const location = locate(context.workspace.root, path);
-    const file = await readFile(location, { offset: offset || 1, limit, column: column || 1 }, context.signal);
+    const file = await readFile(location, { offset: offset || 1, limit, column }, context.signal);
     context.saw({ path: location.shown, version: file.version });
     switch (file.kind) {
       case "image":

@@ -4,7 +4,7 @@ import type { Image } from "../../core/tool.ts";
 import { bytesAt, isBinary, type OpenFile, openFile } from "./open.ts";
 import type { Location } from "./paths.ts";
 
-/** Both count from 1: `offset` in lines, and `column` in bytes of the first line. */
+/** Lines count from 1. `column` is the number of bytes to skip in the first, if it is longer than a page. */
 export interface Range {
   offset?: number;
   column?: number;
@@ -40,11 +40,14 @@ export async function readFile(
   const image = imageOf(file, location);
   if (image) return { kind: "image", image, version, size: stats.size };
   if (isBinary(file)) return { kind: "binary", version, size: stats.size };
-  const { offset = 1, column = 1 } = range;
+  const { offset = 1 } = range;
   const start = offset > 1 ? await startOfLine(file, offset, signal) : 0;
-  const bytes = slice(file, start + column - 1, PAGE_BYTES + 1);
-  if (column > 1 && bytes.length === 0) throw new Refusal(`column ${column} is past the end of the file.`);
-  return { kind: "text", ...pageOf(bytes, range), version, size: stats.size };
+  const first = slice(file, start, PAGE_BYTES + 1);
+  // Small models make up a column, and would lose the start of an ordinary line without noticing.
+  const column = (first.indexOf(NEWLINE) + 1 || first.length) > PAGE_BYTES ? (range.column ?? 0) : 0;
+  const bytes = column > 0 ? slice(file, start + column, PAGE_BYTES + 1) : first;
+  if (column > 0 && bytes.length === 0) throw new Refusal(`column ${column} is past the end of the file.`);
+  return { kind: "text", ...pageOf(bytes, { ...range, column }), version, size: stats.size };
 }
 
 function imageOf(file: OpenFile, { shown }: Location): Image | undefined {
@@ -81,7 +84,7 @@ async function startOfLine(file: OpenFile, wanted: number, signal: AbortSignal):
 }
 
 /** Ends with a whole line where one fits, and otherwise with a whole character. */
-function pageOf(bytes: Buffer, { offset = 1, column = 1, limit = PAGE_LINES }: Range): { text: string; next?: Range } {
+function pageOf(bytes: Buffer, { offset = 1, column = 0, limit = PAGE_LINES }: Range): { text: string; next?: Range } {
   const page = (end: number, next: Range) => ({
     text: bytes.toString("utf8", 0, end),
     next: end < bytes.length ? next : undefined,
