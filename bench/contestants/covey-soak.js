@@ -3,11 +3,13 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { getHeapSpaceStatistics } from "node:v8";
 import { codingTools } from "../../dist/lib/index.js";
 import { liveBytes, open } from "./covey-session.js";
 
 const [rounds, roundMs, roundsPerSample] = process.argv.slice(4).map(Number);
+
+/** Its length tells this process's commands from another's. */
+const SLEEP = `sleep 600.${process.pid}`;
 
 async function ends(agent, expected) {
   const { stop_reason, error } = await agent.wait();
@@ -27,7 +29,7 @@ async function round(n) {
   assert.equal(status, "completed", error);
   const [interrupted] = await Promise.all([
     cutOff("hang", "interrupt", "interrupted"),
-    cutOff("sleep", "stop", "stopped"),
+    cutOff(SLEEP, "stop", "stopped"),
     ends(session.spawn({ message: "shell" }), "done"),
     ends(session.spawn({ message: `flaky ${n}` }), "done"),
     ends(session.spawn({ message: "refused" }), "error"),
@@ -40,7 +42,7 @@ async function round(n) {
 /** Those that Covey started, and any command that outlived its parent. */
 function processes() {
   const lines = execFileSync("ps", ["-Ao", "ppid=,args="], { encoding: "utf8" }).split("\n");
-  const isOurs = (line) => Number.parseInt(line, 10) === process.pid || line.includes("sleep 654");
+  const isOurs = (line) => Number.parseInt(line, 10) === process.pid || line.includes(SLEEP);
   return lines.filter((line) => isOurs(line) && !line.includes("ppid=")).length;
 }
 
@@ -56,7 +58,6 @@ for (let n = 1; n <= rounds; n++) {
     agents: session.state.agents.size,
     live: liveBytes(),
     rss: process.memoryUsage.rss(),
-    young: getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space").physical_space_size,
     handles: readdirSync("/dev/fd").length + process.getActiveResourcesInfo().length,
     processes: processes(),
   };
