@@ -1,11 +1,12 @@
 /** The ways into Covey. Each does a piece of work, checks that it was done, and tells how long it took. */
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { type Call, call, type Script, startModelServer } from "../../src/testing/index.ts";
 import { COVEY_COMMAND } from "../contestants/index.ts";
-import { type Places, run, scratch } from "../race.ts";
+import { type Places, run } from "../race.ts";
 
 /** By the name of a row: milliseconds, or megabytes if the name ends in `MEMORY`. */
 export type Figures = Record<string, number>;
@@ -85,6 +86,7 @@ async function play(places: Places, args: string[], steps: Step[]) {
 }
 
 const HOST = join(import.meta.dirname, "host.js");
+const TIMED_COMMAND = join(import.meta.dirname, "command.js");
 
 /** With `whole`, the peak memory of the process goes under that name. */
 export async function library(places: Places, steps: Step[], whole?: string): Promise<Figures> {
@@ -142,27 +144,14 @@ export async function mcp(places: Places, steps: Step[]): Promise<Figures> {
 /** A command's words, what it must print, and how often. */
 export type Command = [words: string, shows: RegExp, times?: number];
 
-/** Gives the wall time of each command, less `startMs`, and with `memory` its peak memory. */
-export async function commands(
-  places: Places,
-  startMs: number,
-  list: Command[],
-  { memory = false } = {},
-): Promise<Figures> {
+/** Gives the time of each command and, with `memory`, its peak memory. */
+export async function commands(places: Places, list: Command[], { memory = false } = {}): Promise<Figures> {
   const figures: Figures = {};
   for (const [words, shows, times] of list) {
-    const { wall, rss, stdout } = await node(places, [COVEY_COMMAND, ...words.split(" ")]);
+    const { rss, stdout } = await node(places, [TIMED_COMMAND, ...words.split(" ")]);
     check(stdout, shows, times);
-    figures[`\`covey ${words}\``] = wall * 1000 - startMs;
+    figures[`\`covey ${words}\``] = Number(readFileSync(join(places.home, "took"), "utf8"));
     if (memory) figures[`\`covey ${words}\`${MEMORY}`] = rss;
   }
   return figures;
-}
-
-/** What any command takes: the quickest of five that have nothing to list. */
-export async function startOfCommand(): Promise<number> {
-  using places = scratch();
-  const walls: number[] = [];
-  while (walls.length < 5) walls.push((await node(places, [COVEY_COMMAND, "ls"])).wall);
-  return Math.min(...walls) * 1000;
 }

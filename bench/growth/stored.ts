@@ -46,12 +46,12 @@ async function attach(places: Places): Promise<number> {
   return ms;
 }
 
-async function steering(places: Places, startMs: number): Promise<Figures> {
+async function steering(places: Places): Promise<Figures> {
   await using session = await open(places, () => ({ hang: true }), "last");
   await using _channel = listen(session);
   const figures = {
-    "`covey attach last`": (await attach(places)) - startMs,
-    ...(await commands(places, startMs, [
+    "`covey attach last`, with its start": await attach(places),
+    ...(await commands(places, [
       ["send last Hello", /^Sent/],
       ["stop last", /^Stopped/],
     ])),
@@ -61,21 +61,21 @@ async function steering(places: Places, startMs: number): Promise<Figures> {
 }
 
 /** All that can be done with the last session, whose root has made `calls` calls that start `agents` children. */
-async function onSession(places: Places, startMs: number, calls: number, agents: number): Promise<Figures> {
+async function onSession(places: Places, calls: number, agents: number): Promise<Figures> {
   const bulky: Command[] = [
     ["export last", /"type":"tool_finished".*"agent":"\/root"/, calls],
     ["resume last Again", /^Finished/],
   ];
   return {
     ...(await readers(places, 2 * calls)),
-    ...(await commands(places, startMs, [
+    ...(await commands(places, [
       ["ls", / completed /],
       ["show last", /^[├└].* completed/, agents],
       ["show last /root", /^\[calls /, calls],
     ])),
-    ...(await commands(places, startMs, bulky, { memory: true })),
-    ...(await steering(places, startMs)),
-    ...(await commands(places, startMs, [
+    ...(await commands(places, bulky, { memory: true })),
+    ...(await steering(places)),
+    ...(await commands(places, [
       ["dream --force", /^Read 1 new/],
       ["rm last", /^Removed/],
     ])),
@@ -86,12 +86,12 @@ export const STORED: Subject[] = [
   {
     what: "# sessions",
     usual: 100,
-    async measure(places, count, startMs) {
+    async measure(places, count) {
       for (let n = 0; n < count; n++) {
         await using session = await open(places, ({ step }) => (step < 5 ? [call("list_agents")] : "Finished."));
         await session.run("Start.");
       }
-      return await commands(places, startMs, [
+      return await commands(places, [
         ["ls", / completed /, count],
         ["ls --json", /"status":"completed"/, count],
         ["show last", /^Status +completed/],
@@ -104,26 +104,26 @@ export const STORED: Subject[] = [
   {
     what: "A session of # agents",
     usual: 200,
-    async measure(places, agents, startMs) {
+    async measure(places, agents) {
       put(places, "notes.txt", source(1000));
       const calls = many(200, () => call("spawn_agent", { message: JOBS.read, run_in_background: false }));
       await library(
         places,
         many(agents / 200, () => ({ calls, shows: /^Finished/ })),
       );
-      return await onSession(places, startMs, agents, agents);
+      return await onSession(places, agents, agents);
     },
   },
   {
     what: "A transcript of # calls with 2 KB results",
     usual: 500,
-    async measure(places, calls, startMs) {
+    async measure(places, calls) {
       put(places, "notes.txt", source(2000));
       await library(
         places,
         many(calls / 100, () => ({ calls: many(100, read), shows: /value0 / })),
       );
-      return await onSession(places, startMs, calls, 0);
+      return await onSession(places, calls, 0);
     },
   },
   {
@@ -137,12 +137,12 @@ export const STORED: Subject[] = [
   {
     what: "# role files",
     usual: 200,
-    measure(places, count, startMs) {
+    measure(places, count) {
       for (let n = 0; n < count; n++) {
         const header = `name: r${n}\ndescription: Role ${n}\ntools: read, grep`;
         put(places, `.covey/agents/r${n}.md`, `---\n${header}\n---\n${source(3000)}`);
       }
-      return commands(places, startMs, [
+      return commands(places, [
         ["roles", /^r\d+ /, count],
         ["doctor", new RegExp(`roles +${count / 100}0\\d found`)],
         ["run Hello", /^Finished/],
@@ -152,9 +152,9 @@ export const STORED: Subject[] = [
   {
     what: "A workflow of # nodes",
     usual: 1000,
-    measure(places, nodes, startMs) {
+    measure(places, nodes) {
       put(places, "flow.yaml", graph(nodes));
-      return commands(places, startMs, [
+      return commands(places, [
         ["flow check flow.yaml", /nodes, no faults/],
         ["flow graph flow.yaml", /-->/, 2 * (nodes - 10)],
       ]);

@@ -148,7 +148,7 @@ export const TOOLS: Subject[] = [
   {
     what: "A repository of # files",
     usual: 2000,
-    async measure(places, files, startMs) {
+    async measure(places, files) {
       for (let n = 0; n < files; n++)
         put(places, `part${n % 30}/${Math.floor(n / 300)}/${n}.js`, `// file ${n};\n${source(500)}`);
       const git = (...args: string[]) =>
@@ -181,7 +181,7 @@ export const TOOLS: Subject[] = [
           step(call("merge_agent", { target: "first" }), /Merged.*first.txt/),
           untimed(isolated("second"), /Finished/),
         ])),
-        ...(await commands(places, startMs, [
+        ...(await commands(places, [
           ["merge last second", /second.txt/],
           ["rm last", /^Removed/],
         ])),
@@ -267,7 +267,7 @@ export const TOOLS: Subject[] = [
   {
     what: "A workflow of # agents",
     usual: 100,
-    async measure(places, nodes, startMs) {
+    async measure(places, nodes) {
       put(places, "flow.yaml", graph(nodes));
       const steps = [
         step([call("run_workflow", { workflow: "flow.yaml" }), call("wait_agent")], new RegExp(`${nodes} completed`), {
@@ -277,7 +277,7 @@ export const TOOLS: Subject[] = [
       return {
         ...(await library(places, steps)),
         ...(await mcp(places, steps)),
-        ...(await commands(places, startMs, [["flow run flow.yaml --json", /"type":"agent_result".*Finished/, nodes]])),
+        ...(await commands(places, [["flow run flow.yaml --json", /"type":"agent_result".*Finished/, nodes]])),
       };
     },
   },
