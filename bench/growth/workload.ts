@@ -14,19 +14,26 @@ export interface Subject {
 }
 
 const TENTH = "a tenth";
+/** Many figures are a few milliseconds, which one pause would double, so each is the lesser of two. */
+const ROUNDS = 2;
 
-export const growth: Workload = async () => {
+export const growth: Workload = async ({ quick }) => {
   const rows: Row[] = [];
-  for (const subject of [...TOOLS, ...STORED]) rows.push(...(await rowsOf(subject)));
+  for (const subject of [...TOOLS, ...STORED]) rows.push(...(await rowsOf(subject, quick ? 1 : ROUNDS)));
   return rows;
 };
 
-export async function rowsOf({ what, usual, measure }: Subject): Promise<Row[]> {
-  const at = async (size: number) => {
+async function rowsOf({ what, usual, measure }: Subject, rounds: number): Promise<Row[]> {
+  const [small, large]: [Figures, Figures] = [{}, {}];
+  async function keepLeast(least: Figures, size: number) {
     using places = scratch();
-    return await measure(places, size);
-  };
-  const [small, large] = [await at(usual), await at(10 * usual)];
+    const figures = await measure(places, size);
+    for (const [name, figure] of Object.entries(figures)) least[name] = Math.min(figure, least[name] ?? figure);
+  }
+  for (let round = 0; round < rounds; round++) {
+    await keepLeast(small, usual);
+    await keepLeast(large, 10 * usual);
+  }
   const subject = what.replace("#", (10 * usual).toLocaleString("en"));
   return Object.entries(large).map(([name, covey]) => ({
     name: `${subject}: ${name}`,
