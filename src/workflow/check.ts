@@ -20,6 +20,8 @@ export interface Catalog {
 
 const NAME = /^(?!(\d+|inputs|item|__proto__)$)[\p{L}\p{N}_][\p{L}\p{N}_-]{0,47}$/u;
 
+const TEMPLATES = ["prompt", "run", "check"] as const;
+
 const NO_SHELL = "You have no shell, so run is refused. Give the command to an agent, in its prompt or check.";
 
 export function checkName(name: string): void {
@@ -57,13 +59,12 @@ export function checkNode(name: string, given: unknown, catalog: Catalog, faults
 /** Returns the nodes that must end before this one starts. */
 export function checkReferences(node: Node, nodes: Map<string, Node>, inputs: object, faults: Faults): string[] {
   const { name, spec, needs } = node;
-  const after = new Set<string>();
-  for (const [index, need] of needs.entries()) {
-    if (nodes.has(need)) after.add(need);
-    else faults.unknown(["nodes", name, "needs", index], "node", need, nodes.keys());
-  }
-
-  const check = (key: keyof NodeSpec, reference: string) => {
+  const after = needs.filter((need, index) => {
+    if (!nodes.has(need)) faults.unknown(["nodes", name, "needs", index], "node", need, nodes.keys());
+    return nodes.has(need);
+  });
+  const references = referencesOf(node, faults);
+  for (const { key, reference } of references) {
     const place: Place = ["nodes", name, key];
     const [head = "", field] = reference.split(".");
     const source = nodes.get(head)?.spec;
@@ -74,25 +75,29 @@ export function checkReferences(node: Node, nodes: Map<string, Node>, inputs: ob
     } else if (head === "inputs") {
       if (field && !Object.hasOwn(inputs, field)) faults.unknown(place, "input", field, Object.keys(inputs));
     } else if (source) {
-      after.add(head);
+      after.push(head);
       checkField(place, head, source, field, faults);
     } else if (Object.hasOwn(inputs, head)) faults.add(place, `${head} is an input, so write inputs.${head}.`);
     else faults.unknown(place, "node", head, [...nodes.keys(), "inputs", "item"]);
-  };
+  }
+  return references.length > 0 ? [...new Set(after)] : after;
+}
 
-  for (const key of ["prompt", "run", "check"] as const) {
+function referencesOf({ name, spec }: Node, faults: Faults): { key: keyof NodeSpec; reference: string }[] {
+  const found: ReturnType<typeof referencesOf> = [];
+  for (const key of TEMPLATES) {
     const template = spec[key];
     if (typeof template !== "string") continue;
-    for (const reference of referencesIn(template)) check(key, reference);
+    for (const reference of referencesIn(template)) found.push({ key, reference });
     if (key !== "prompt") faults.attempt(["nodes", name, key], () => fillShell(template, String));
   }
-  if (typeof spec.for_each === "string") check("for_each", bare(spec.for_each));
+  if (typeof spec.for_each === "string") found.push({ key: "for_each", reference: bare(spec.for_each) });
   if (typeof spec.when === "string") {
     const condition = parseCondition(spec.when);
-    if (condition) check("when", condition.reference);
+    if (condition) found.push({ key: "when", reference: condition.reference });
     else faults.add(["nodes", name, "when"], 'when must be like a.ok, not a.ok, a.grade == "b" or a.count > 0.');
   }
-  return [...after];
+  return found;
 }
 
 function checkField(place: Place, name: string, source: NodeSpec, field: string | undefined, faults: Faults): void {

@@ -1,6 +1,7 @@
 /** A workflow as it is written. A file, the builder and `run_workflow` all give this one shape. */
 import * as z from "zod";
 import { REASONING_EFFORTS } from "../core/model.ts";
+import { isMap } from "../roles/keys.ts";
 import { PATTERNS } from "./patterns.ts";
 
 export const MOST_NODES = 200_000;
@@ -65,18 +66,19 @@ export const NODE_KEYS = {
   idempotent: flag.describe("The command may run again after a crash cut it off"),
 };
 
-const map = z.record(z.string(), z.unknown(), "must be a map by name");
-
 export const WORKFLOW_KEYS = {
   $schema: text,
   name: text,
   description: z.string("must be text"),
-  inputs: map.describe("Defaults by name. An input with no value must be given."),
+  inputs: z
+    .record(z.string(), z.unknown(), "must be a map by name")
+    .describe("Defaults by name. An input with no value must be given."),
   mode: choice(["automatic", "guided"]).describe("guided: a coordinator decides when each agent starts"),
   pattern: choice(PATTERNS).describe("Adds needs from the order of the nodes"),
   fail_fast: flag.describe("Stops all nodes at the first failure"),
   token_budget: count(1).describe("A ceiling for all its agents"),
-  nodes: map,
+  // Each is checked by itself, so the map needs no copy.
+  nodes: z.custom<Record<string, unknown>>(isMap, "must be a map by name"),
 };
 
 type Values<Keys extends z.ZodRawShape> = Partial<z.output<z.ZodObject<Keys>>>;
