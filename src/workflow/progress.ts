@@ -88,7 +88,12 @@ export class Progress {
       return this.#close(node, { status: "failed", text: messageOf(error) });
     }
     if (!units) return this.#close(node, { status: "skipped", text: "Its condition did not hold." }, "when");
-    if (units.length === 0) return this.#close(node, { status: "completed", text: "[]", output: [] }, "empty");
+    if (units.length === 0)
+      return this.#close(
+        node,
+        { status: "completed", text: "Its list was empty, so nothing ran.", output: [] },
+        "empty",
+      );
     if (node.spec.for_each) state.elements = new Map(units.map(({ name }) => [name, undefined]));
     state.unfinished = units.length;
     this.total += units.length - 1;

@@ -258,3 +258,16 @@ test.each([
 ])("a slip that is hard to see is named before anything runs", async (text, cause) => {
   await expect((await flow(text)).run()).rejects.toThrow(cause);
 });
+
+test("a node is told that a for_each which it needs had no elements", async () => {
+  const nodes = {
+    scan: { prompt: "x", output_schema: FILES },
+    count: { for_each: "scan.files", prompt: "Count {{item}}" },
+    report: { needs: ["count"], prompt: "Sum up" },
+  };
+  const { run, lastOf } = await flow({ nodes }, { "/root/scan": ['{"files":[]}'], "*": echo });
+  expect((await run()).outputs.count).toEqual([]);
+  expect(lastOf("/root/report").text).toContain(
+    'from="count" status="completed">\nIts list was empty, so nothing ran.',
+  );
+});
