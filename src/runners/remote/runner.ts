@@ -5,7 +5,7 @@ import type { Draft } from "../../core/events.ts";
 import type { Model } from "../../core/model.ts";
 import type { RemoteTurn } from "../../core/remote.ts";
 import type { Ending } from "../../core/result.ts";
-import type { Runner, Turn } from "../../core/runner.ts";
+import type { Turn } from "../../core/runner.ts";
 import type { Environment } from "../../core/shell.ts";
 import type { Agent } from "../../core/state.ts";
 import { ratesOf } from "../../tree/budget.ts";
@@ -38,7 +38,7 @@ export interface RemoteParts {
   files: { url: string; worktrees: string; env: Environment; filters: FilterBounds };
 }
 
-export class RemoteRunner implements Runner {
+export class RemoteRunner {
   readonly #parts: RemoteParts;
   readonly #attached = new Set<Agent>();
   /** A link outlasts its turn until it has let go of the files. */
