@@ -12,6 +12,8 @@ import type { Usage } from "./usage.ts";
 export interface Runner {
   /** Works from wherever the journal left off until a final answer or a limit. What it throws ends the turn as an error. */
   run(turn: Turn): Promise<Ending>;
+  /** For work that goes on elsewhere, also during a suspension: stops it, and resolves once the journal has all of it. */
+  halt?(agent: Agent): Promise<void> | undefined;
 }
 
 export type BudgetLevel = "agent" | "run";

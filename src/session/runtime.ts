@@ -73,7 +73,7 @@ export class Runtime {
       approve,
       limits: settings,
       workspace: workspaceOf(setup, resources.folder),
-      runner: { run: (turn) => this.#run(turn) },
+      runner: { run: (turn) => this.#run(turn), halt: (agent) => this.temporal.halt(agent) },
       dispatch: () => dispatch(this.tree),
       conclude: (turn, ending) => conclude(this, turn, ending),
     });

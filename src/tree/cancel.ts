@@ -8,7 +8,7 @@ import { chargeFor, finishCall } from "./turn.ts";
 
 /** A worker can be ahead of the journal, so it is heard out first. With no worker concerned, this acts at once. */
 function afterHalt(tree: Tree, agents: () => Iterable<Agent>, action: () => void): Promise<void> | undefined {
-  const halts = [...agents()].flatMap((agent) => tree.turns.get(agent)?.halt?.() ?? []);
+  const halts = [...agents()].flatMap((agent) => tree.parts.runner.halt?.(agent) ?? []);
   if (halts.length === 0) return void action();
   // Others may reach a worker meanwhile.
   const done = Promise.all(halts).then(() => (tree.signal.aborted ? undefined : afterHalt(tree, agents, action)));

@@ -23,8 +23,6 @@ export class ActiveTurn implements Turn {
   unfinished = "";
   streamed = "";
   rates?: Rates;
-  /** For a turn on a worker: stops it there, and resolves once the journal has all that it did. */
-  halt?: () => Promise<void>;
   readonly #tree: Tree;
   readonly #controller = new AbortController();
   #listener?: (event: Event) => void;

@@ -281,15 +281,35 @@ test("an agent's own budget ends it", async () => {
   expect((await session.spawn({ message: "go", tokenBudget: 8000 }).wait()).stop_reason).toBe("budget_exceeded");
 });
 
-test("a stop while the session is suspended ends the workflow", async () => {
-  const { session, places } = await startRemote(() => ({ hang: true }));
+test.each([
+  ["while the session is suspended", () => {}],
+  ["just after a resume", (session) => void session.run()],
+])("a stop %s ends the workflow, and keeps what the worker did meanwhile", async (_name, before) => {
+  const [first, last] = [latch(), latch()];
+  const write = (step) => [call("write", { path: `${step}.txt`, content: "" })];
+  const script = ({ step }) =>
+    step === 0 ? first.pass(write(0)) : step < 3 ? write(step) : last.pass() && { hang: true };
+  const tools = codingTools();
+  const { session, places } = await startRemote(script, {
+    places: repository({ a: "" }),
+    gitRemote: bareRepository(),
+    tools,
+  });
   session.spawn({ name: "far", message: "go" });
-  await next(session, ({ type }) => type === "requested");
+  await Promise.all([first.reached, next(session, ({ type }) => type === "requested")]);
   await session.close({ suspend: true });
-  const back = await start(() => "", { places, resume: session.id });
+  first.open();
+  await last.reached;
+
+  const back = await start(() => "", { places, resume: session.id, tools });
+  before(back.session);
   await back.session.stop();
-  const workflow = await workflowOf(back.session, "/root/far");
-  await expect.poll(async () => (await workflow.describe()).status.name).toBe("TERMINATED");
+  const far = back.session.agent("far");
+  const { status, tool_calls, branch } = await far.wait();
+  expect([status, tool_calls, far.usage.requests]).toEqual(["shutdown", 3, 4]);
+  expect((await (await workflowOf(back.session, far.path)).describe()).status.name).toBe("TERMINATED");
+  await back.session.close();
+  expect(git(places, "ls-tree", "--name-only", branch).split("\n")).toEqual(["0.txt", "1.txt", "2.txt", "a"]);
 });
 
 test("a worker's key never enters the workflow's history", async () => {

@@ -66,8 +66,6 @@ export class Temporal implements Runner {
   }
 
   async run(turn: Turn): Promise<Ending> {
-    const active = this.#runtime.tree.turns.get(turn.agent);
-    if (active) active.halt = () => this.halt(turn.agent) as Promise<void>;
     return await (await this.#load()).run(turn);
   }
 
