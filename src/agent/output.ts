@@ -1,5 +1,5 @@
 /** Structured answers. */
-import type { JSONSchema7 } from "@ai-sdk/provider";
+import type { JSONSchema7, JSONSchema7Definition } from "@ai-sdk/provider";
 import { type Schema, Validator } from "@cfworker/json-schema";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { someOf } from "../core/text.ts";
@@ -10,12 +10,18 @@ const TYPES = ["object", "array", "string", "number", "integer", "boolean", "nul
 export function checkSchema(schema: JSONSchema7): void {
   try {
     if (typeof schema !== "object" || Array.isArray(schema)) throw new Error("it is not an object");
-    const unknown = [schema.type ?? []].flat().find((type) => !TYPES.includes(type));
-    if (unknown) throw new Error(`its type ${JSON.stringify(unknown)} is none of ${TYPES.join(", ")}`);
+    const unknown = typesIn(schema).find((type) => !TYPES.includes(type));
+    if (unknown) throw new Error(`the type ${JSON.stringify(unknown)} is none of ${TYPES.join(", ")}`);
     validatorOf(schema).validate({});
   } catch (error) {
     throw new Refusal(`output_schema must be a JSON Schema: ${messageOf(error).split("\n")[0]}`);
   }
+}
+
+function typesIn(schema: JSONSchema7Definition): string[] {
+  if (typeof schema !== "object") return [];
+  const { type = [], properties = {}, items = [] } = schema;
+  return [type, ...[items, Object.values(properties)].flat().map(typesIn)].flat();
 }
 
 /** The latest answer that fits, so that a late "noted" doesn't replace it; or else what is wrong with the last. */
@@ -28,8 +34,7 @@ export function findOutput(
 }
 
 function read(answer: string, schema: JSONSchema7): ReturnType<typeof findOutput> {
-  // Models like to fence their JSON, and to say a word before it.
-  const text = /^[[{"]/.test(answer) ? answer : (/```(?:json)?\s*\n([\s\S]*)\n\s*```/i.exec(answer)?.[1] ?? answer);
+  const text = lastFenced(answer) ?? answer;
   let output: unknown;
   try {
     output = JSON.parse(text);
@@ -39,6 +44,12 @@ function read(answer: string, schema: JSONSchema7): ReturnType<typeof findOutput
   const { valid, errors } = validatorOf(schema).validate(output);
   const faults = errors.map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`);
   return valid ? { text, output } : { fault: someOf(faults, 8) };
+}
+
+/** Models like to fence their JSON, and to say or quote something first. No line of JSON ends in a fence. */
+function lastFenced(answer: string): string | undefined {
+  const blocks = answer.split(/```\w*[ \t]*$/m).filter((_, index) => index % 2 === 1);
+  return blocks.at(-1)?.trim();
 }
 
 function validatorOf(schema: JSONSchema7): Validator {
