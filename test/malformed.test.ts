@@ -3,6 +3,7 @@ import { describe, expect, it, vi } from "vitest";
 import * as z from "zod";
 import { codingTools, defineTool } from "../src/index.ts";
 import { call } from "../src/testing/index.ts";
+import { spawnParameters } from "../src/tools/collaboration/spawn-agent.ts";
 import { scratch, spawn, start } from "./kit.ts";
 
 const FILES = { "apples.txt": "one\ntwo\nthree\n", "notes/pears.txt": "The barn holds 7 pears.\n" };
@@ -57,6 +58,52 @@ describe("a call whose meaning is plain runs", () => {
   });
 });
 
+describe("a spawn with every parameter filled in", () => {
+  it.each([
+    ["a new child", {}],
+    ["an exact fork", { fork_turns: "all" }],
+  ])("with the defaults that the schema names is the same as one without them, for %s", async (_, more) => {
+    const { properties } = z.toJSONSchema(spawnParameters, { io: "input" });
+    const defaults = Object.fromEntries(Object.entries(properties).map(([name, each]) => [name, each.default]));
+    expect(Object.keys(defaults).filter((name) => defaults[name] === undefined)).toEqual(["message", "task_name"]);
+    const { session, lastOf } = await start({
+      "/root": [
+        [spawn("bare", more), call("spawn_agent", { ...defaults, ...more, message: "Go.", task_name: "full" })],
+        "Done.",
+      ],
+      "*": () => "Not JSON.",
+    });
+    await session.run("Go.");
+    const shapeOf = (path) => {
+      const { tools, model, reasoning, system } = lastOf(path);
+      const { id, call, budget, ...spec } = session.state.agents.get(path).spec;
+      return { tools, model, reasoning, system, spec, hasBudget: budget > 100_000 };
+    };
+    expect(shapeOf("/root/full")).toEqual(shapeOf("/root/bare"));
+    expect(session.agents().map(({ status }) => status)).toEqual(["completed", "completed", "completed"]);
+  });
+});
+
+describe("an answer under an output schema", () => {
+  const outputSchema = { type: "object", required: ["n"] };
+
+  it.each([
+    ["in a fence after a quoted line", 'The file says:\n```\nn is 7\n```\nSo:\n```json\n{"n": 7}\n```\nDone.'],
+    ["in a fence after a sentence that begins like JSON", '"n" is seven:\r\n```json\r\n{"n": 7}\r\n```'],
+    ["in a fence that opens within a line", 'Here: ```json\n{"n": 7}\n```'],
+    ["that has a fence inside a string", JSON.stringify({ n: 7, code: "```js\nn\n```" }, null, 2)],
+  ])("is read at once %s", async (_, answer) => {
+    const { session, model } = await start(() => answer);
+    expect((await session.spawn({ message: "Count.", outputSchema }).wait()).output.n).toBe(7);
+    expect(model.requests).toHaveLength(1);
+  });
+
+  it("is sent back when it is prose around a call that the model made", async () => {
+    const { session } = await start({ "*": ['{"name": "grep", "arguments": {}} shows that n is 7.', '{"n": 7}'] });
+    expect((await session.spawn({ message: "Count.", outputSchema }).wait()).output).toEqual({ n: 7 });
+  });
+});
+
 describe("a call whose meaning is in doubt is refused", () => {
   it.each([
     ["a number with a unit", "bash", { command: "true", timeout_ms: "5s" }, /timeout_ms: .*expected number/],
@@ -65,6 +112,12 @@ describe("a call whose meaning is in doubt is refused", () => {
     ["null for what it needs", "read", { path: null }, /^path is missing\. Call it as read\(path, offset\?/],
     ["another tool's parameter", "read", { file_path: "apples.txt" }, /no parameter "file_path": use path\./],
     ["a parameter in another unit", "bash", { command: "true", timeout: 5 }, /"timeout": use timeout_ms\./],
+    [
+      "a schema with a made-up type deep inside",
+      "spawn_agent",
+      { message: "Count.", output_schema: { properties: { counts: { items: { type: "int" } } } } },
+      /No child was started.*the type "int" is none of/,
+    ],
     ["a parameter with no match", "bash", { command: "ls", cwd: "notes" }, /no parameter "cwd"\. Call it as bash\(/],
     [
       "an unknown nested parameter",

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import * as z from "zod";
 import { messageOf, Refusal } from "../../core/errors.ts";
@@ -8,24 +9,37 @@ import { wait } from "../../tree/wait.ts";
 import { tool } from "../tool.ts";
 import { statusesOf } from "./report.ts";
 
+/**
+ * Some models fill in every parameter: with its default if the schema names one, and otherwise at random. So each
+ * has a value that is read as leaving it out.
+ */
+function optional<Value, const Blank extends Value>(schema: z.ZodType<Value>, blank: Blank) {
+  type Given = Blank extends string ? Exclude<Value, Blank> : Value;
+  return schema
+    .meta({ ...schema.meta(), default: blank })
+    .transform((value) => (isDeepStrictEqual(value, blank) ? undefined : (value as Given)))
+    .optional();
+}
+
+const forkTurns = z.coerce
+  .string()
+  .refine((turns) => /^(none|all|\d+)$/.test(turns), 'must be "none", "all" or a number of turns')
+  .describe('"all" (it gets your whole history, cheaply) or a number of last turns');
+
 export const spawnParameters = z.object({
-  message: z.string().describe("The whole brief"),
+  message: z.string().describe("Its job in full: it sees nothing else"),
   task_name: z.string().optional(),
-  agent_type: z.string().optional().describe('"default" or a listed role'),
-  fork_turns: z.coerce
-    .string()
-    .refine((turns) => /^(none|all|\d+)$/.test(turns), 'must be "none", "all" or a number of turns')
-    .optional()
-    .describe('"none" (default), "all" (it gets your whole history, cheaply) or a number of last turns'),
-  model: z.string().optional(),
-  reasoning_effort: z.enum(REASONING_EFFORTS).optional(),
-  tools: z.array(z.string()).optional().describe("Replaces the role's"),
-  token_budget: z.int().positive().optional(),
-  isolation: z.enum(["worktree"]).optional().describe("Its own copy of the files"),
-  merge: z.boolean().optional().describe("Merge its worktree when it is done"),
-  check: z.string().optional().describe("A shell command that its work must pass"),
-  output_schema: z.looseObject({}).optional().describe("JSON Schema for its answer"),
-  run_in_background: z.boolean().optional().describe("false: wait here for its result"),
+  agent_type: optional(z.string().describe("A listed role"), "default"),
+  fork_turns: optional(forkTurns, "none"),
+  model: optional(z.string(), "default"),
+  reasoning_effort: optional(z.enum(["default", ...REASONING_EFFORTS]), "default"),
+  tools: optional(z.array(z.string()).describe("Replaces the role's"), ["default"]),
+  token_budget: optional(z.int().nonnegative().describe("0: the usual share"), 0),
+  isolation: optional(z.enum(["none", "worktree"]).describe("Its own copy of the files"), "none"),
+  merge: optional(z.boolean().describe("Merge its worktree when it is done"), false),
+  check: optional(z.string().describe("A shell command that its work must pass"), ""),
+  output_schema: optional(z.looseObject({}).describe("JSON Schema for its answer"), {}),
+  run_in_background: optional(z.boolean().describe("false: wait here for its result"), true),
 });
 
 export function spawnOptionsOf(input: z.output<typeof spawnParameters>): SpawnOptions {
@@ -56,7 +70,10 @@ export interface SpawnExtension<Shape extends z.ZodRawShape = z.ZodRawShape> {
 
 export const spawnRemotely: SpawnExtension = {
   parameters: {
-    isolation: z.enum(["worktree", "remote"]).optional().describe("Its own copy of the files, here or on a worker"),
+    isolation: optional(
+      z.enum(["none", "worktree", "remote"]).describe("Its own copy of the files, here or on a worker"),
+      "none",
+    ),
   },
   wrap: (spawn) => spawn,
 };
@@ -64,7 +81,7 @@ export const spawnRemotely: SpawnExtension = {
 export const spawnAgent = (tree: Tree, plainSpawn: Spawn, extensions: SpawnExtension[]) =>
   tool({
     name: "spawn_agent",
-    description: "Start a child agent on a job. Returns its path at once; its result comes later as a notification.",
+    description: "Start a child agent on one job. Returns its path at once; its result comes later.",
     effect: "journal",
     input: spawnParameters.extend(Object.assign({}, ...extensions.map(({ parameters }) => parameters)) as object),
     async run(input, { agent, call, signal }) {
