@@ -13,7 +13,8 @@ export function briefingOf(spec: AgentSpec, workspace: string): string {
     teammate?.plan_required &&
       "You are read-only until your lead approves your plan. Send it with send_message as a plan_request.",
     check && `Your work must pass this command, which runs after your final answer: ${check}`,
-    output_schema && `Your final answer must be JSON alone, valid under this schema: ${JSON.stringify(output_schema)}`,
+    output_schema &&
+      `Do the job first. Then give your final answer as JSON alone, valid under this schema: ${JSON.stringify(output_schema)}`,
   ];
   return lines.filter(Boolean).join("\n");
 }
