@@ -1,6 +1,9 @@
 /** The first half of a step: deliver the mail, ask the model, and record its reply. */
+
+import type { Charge } from "../core/events.ts";
 import { ModelError, type Reply, type ReplyPart } from "../core/model.ts";
 import type { Ending } from "../core/result.ts";
+import type { Turn } from "../core/runner.ts";
 import type { Agent } from "../core/state.ts";
 import { compact, isNearlyFull } from "./compact.ts";
 import type { History } from "./history.ts";
@@ -20,14 +23,8 @@ export async function ask(step: Step, onBegin?: () => void): Promise<Ending | un
       const tokens = history.tokens(promptTokens);
       return { ...prompt, messages, reasoning, cacheKey: cacheKeyOf(turn.agent), sharedMessages: shared, tokens };
     },
-    accept(reply, charge, starved) {
-      const content = usableContent(reply, history);
-      const calls = content.flatMap((part) =>
-        part.type === "tool-call" ? [{ id: part.toolCallId, tool: part.toolName }] : [],
-      );
-      turn.record({ type: "replied", ...charge, calls, body: { content, malformed: reply.malformed } });
-      return calls.length > 0 ? undefined : endingOf(reply, starved);
-    },
+    accept: (reply, charge, starved) =>
+      recordReply(turn, history, reply, charge).length > 0 ? undefined : endingOf(reply, starved),
   };
   try {
     return await request(step, exchange);
@@ -36,6 +33,16 @@ export async function ask(step: Step, onBegin?: () => void): Promise<Ending | un
   }
   await compact(step);
   return await request(step, exchange);
+}
+
+/** Returns its calls, under the ids that they have from now on. */
+export function recordReply(turn: Turn, history: History, reply: Reply, charge: Charge) {
+  const content = usableContent(reply, history);
+  const calls = content.flatMap((part) =>
+    part.type === "tool-call" ? [{ id: part.toolCallId, tool: part.toolName }] : [],
+  );
+  turn.record({ type: "replied", ...charge, calls, body: { content, malformed: reply.malformed } });
+  return calls;
 }
 
 function cacheKeyOf({ spec, parent }: Agent): string {

@@ -1,6 +1,6 @@
 /** A session's memory: a fold over its events. The same events always give the same facts. */
 import { posix } from "node:path";
-import type { Event } from "../core/events.ts";
+import type { Event, EventSource } from "../core/events.ts";
 import { HOST } from "../core/paths.ts";
 import { commandOf } from "./commands.ts";
 import { type Fact, type Finding, idOf, markdownOf } from "./facts.ts";
@@ -22,19 +22,29 @@ interface Trail {
   troubles: Troubles;
 }
 
-export function recall(events: Iterable<Event>): Fact[] {
-  const memory = new Recollection();
+export function recall(events: Iterable<Event>, memory = new Recollection()): Fact[] {
   for (const event of events) memory.apply(event);
   return [...memory.facts.values()];
 }
 
 /** What an agent is reminded of when its history is compacted. */
-export function recap(events: Iterable<Event>): string {
-  return markdownOf(recall(events).filter(({ topic }) => topic !== "files"));
+export function recap(events: Iterable<Event>, memory?: Recollection): string {
+  return markdownOf(recall(events, memory).filter(({ topic }) => topic !== "files"));
+}
+
+/** Each recap of a loaded history goes on from its last, or a long chat would cost the square of its length. */
+export function recaps(journal: EventSource): (path: string, history: object) => string {
+  const memories = new WeakMap<object, Recollection>();
+  return (path, history) => {
+    const memory = memories.get(history) ?? new Recollection();
+    memories.set(history, memory);
+    return recap(journal.eventsOf(path, { from: memory.seq }), memory);
+  };
 }
 
 class Recollection {
   readonly facts = new Map<string, Fact>();
+  seq = 0;
   readonly #trails = new Map<string, Trail>();
   /** Remarks that stood in a tool's output, so that an agent who repeats one is only quoting. */
   readonly #quoted = new Set<string>();
@@ -46,6 +56,7 @@ class Recollection {
   #time = 0;
 
   apply(event: Event): void {
+    this.seq = event.seq;
     this.#time = event.time;
     const trail: Trail = this.#trails.get(event.agent) ?? { commands: new Map(), troubles: new Troubles() };
     this.#trails.set(event.agent, trail);

@@ -19,7 +19,7 @@ export interface LoopParts extends Pick<Step, "shell" | "clock" | "limits"> {
   modelOf(id: string): Model;
   toolOf(agent: Agent, name: string): Tool | undefined;
   /** What the agent's own events show that is worth keeping, as Markdown. */
-  recall(agent: Agent): string;
+  recall(path: string, history: History): string;
   personaFor(agent: Agent, role: string): Persona;
 }
 
@@ -81,7 +81,7 @@ export class Loop implements Runner {
     const { agent } = turn;
     const findTool = (name: string) => toolOf(agent, name);
     const handOff = (role: string) => turn.record({ type: "epoch", handoff: true, persona: personaFor(agent, role) });
-    const recall = () => this.#parts.recall(agent);
+    const recall = () => this.#parts.recall(agent.path, history);
     const model = modelOf(agent.spec.model);
     return { turn, history, shell, clock, limits, findTool, handOff, recall, model, ...this.#promptOf(turn) };
   }

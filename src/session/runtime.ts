@@ -11,7 +11,7 @@ import type { Spawn } from "../core/spawn.ts";
 import type { Agent, State } from "../core/state.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Journal } from "../journal/journal.ts";
-import { recap } from "../memory/recall.ts";
+import { recaps } from "../memory/recall.ts";
 import { Loop } from "../runners/loop.ts";
 import { dispatch } from "../team/dispatch.ts";
 import type { McpConnection } from "../tools/mcp/connect.ts";
@@ -90,7 +90,7 @@ export class Runtime {
       clock,
       limits: settings,
       modelOf: (id) => setup.models.get(id),
-      recall: ({ path }) => recap(this.tree.journal.eventsOf(path)),
+      recall: recaps(this.tree.journal),
       personaFor: (agent, role) => handedOver(this, agent, role),
       toolOf,
     });
