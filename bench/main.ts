@@ -51,7 +51,6 @@ const TOO_SLOW_FOR_QUICK = ["pi", "formats", "graph", "dashboard", "terminal"];
 const SHORTENED: Record<string, Partial<Options>> = {
   pi: { rounds: 1 },
   formats: { rounds: 1 },
-  graph: { rounds: 1 },
   dashboard: { quick: true },
 };
 

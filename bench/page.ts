@@ -1,4 +1,4 @@
-/** Puts a run into docs/performance.md. */
+/** Puts a run into its page of the docs. */
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { chart } from "./chart.ts";
@@ -8,7 +8,7 @@ const DOCS = join(import.meta.dirname, "../docs");
 const CHART = "images/performance.svg";
 
 export function writePage(part: string, table: string, rows: Row[]): void {
-  const file = join(DOCS, "performance.md");
+  const file = join(DOCS, part === "growth" ? "growth.md" : "performance.md");
   const [open, close] = [`<!-- ${part} -->`, `<!-- /${part} -->`];
   const page = readFileSync(file, "utf8");
   const [from, to] = [page.indexOf(open), page.indexOf(close)];
