@@ -10,7 +10,7 @@ import { counted, inert, table } from "../../core/text.ts";
 import { usageToPi } from "../../runners/pi/messages.ts";
 import type { Session } from "../../session/api/session.ts";
 import type { Approver } from "../../tree/approvals.ts";
-import { Turns } from "../../workspace/git/turns.ts";
+import { Locks } from "../../workspace/git/locks.ts";
 import { decisionOf, dialogOf } from "../question.ts";
 import type { Context, Pi } from "./api.ts";
 
@@ -49,11 +49,11 @@ export function warn({ ui, hasUI }: Context, text: string): void {
 
 /** One dialog at a time, since a new one would replace the last. */
 export function dialogApprover({ ui }: Context): Approver {
-  const turns = new Turns();
+  const locks = new Locks();
   return async (question) => {
     const { signal } = question;
     const { text, choices } = dialogOf(question);
-    using _turn = await turns.take("dialog");
+    using _lock = await locks.take("dialog");
     return decisionOf(signal.aborted ? undefined : await ui.select(text, choices, { signal }));
   };
 }

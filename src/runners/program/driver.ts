@@ -11,7 +11,7 @@ import type { Runner, Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import type { Tool } from "../../core/tool.ts";
 import { estimateTokens } from "../../core/usage.ts";
-import { Turns } from "../../workspace/git/turns.ts";
+import { Locks } from "../../workspace/git/locks.ts";
 import { Guard } from "../../workspace/shell/sandbox/guard.ts";
 import type { Adapter, Server, Visit } from "./adapter.ts";
 import { Conversation } from "./conversation.ts";
@@ -32,7 +32,7 @@ export interface DriverParts extends Pick<Step, "shell" | "clock">, Pick<Visit, 
 export class Driver implements Runner {
   readonly #parts: DriverParts;
   /** An interrupted process takes a moment to end, and no two may have one session open. */
-  readonly #turns = new Turns();
+  readonly #locks = new Locks();
   readonly #guard: Guard;
 
   constructor(parts: DriverParts) {
@@ -42,7 +42,7 @@ export class Driver implements Runner {
 
   /** Settles only once its process has ended. */
   async run(turn: Turn): Promise<Ending> {
-    using _alone = await this.#turns.take(turn.agent.path, turn.signal);
+    using _alone = await this.#locks.take(turn.agent.path, turn.signal);
     const runner = parseRunner(turn.agent.spec.runner ?? "");
     const conversation = new Conversation(turn, { borrowsTools: borrowsTools(runner) });
     if (borrowsTools(runner)) await this.#runCalls(turn, conversation);

@@ -12,8 +12,8 @@ import { ratesOf } from "../../tree/budget.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { FilterBounds } from "../../workspace/git/filters.ts";
 import { Git } from "../../workspace/git/git.ts";
-import { locate } from "../../workspace/git/parent.ts";
-import { Turns } from "../../workspace/git/turns.ts";
+import { Locks } from "../../workspace/git/locks.ts";
+import { findParent } from "../../workspace/git/parent.ts";
 import type { Loop } from "../loop.ts";
 import { Link } from "./link.ts";
 import { draftsOf, LogReader, lastSaved, type Terms } from "./log.ts";
@@ -44,7 +44,7 @@ export class RemoteRunner {
   /** A link outlasts its turn until it has let go of the files. */
   readonly #links = new Map<Agent, Link>();
   /** All of an agent's turns have one workflow id, so each waits until the last has let go. */
-  readonly #turns = new Turns();
+  readonly #locks = new Locks();
   readonly #halted = new WeakSet<RemoteTurn>();
   readonly #server: Server;
   readonly #git: Git;
@@ -60,7 +60,7 @@ export class RemoteRunner {
     const { agent, debt, signal } = turn;
     const { tree, termsOf } = this.#parts;
     const workflowId = workflowOf(agent);
-    const mine = await this.#turns.take(workflowId, signal);
+    const mine = await this.#locks.take(workflowId, signal);
     let link: Link | undefined;
     try {
       const client = await this.#server.client();
@@ -106,7 +106,7 @@ export class RemoteRunner {
     const listening = this.#links.get(agent)?.hearOut();
     await abortable(this.#server.end(workflowOf(agent), remote.run, "terminate"), patience);
     if (listening) return void (await abortable(listening, patience));
-    using _mine = await this.#turns.take(workflowOf(agent), patience);
+    using _mine = await this.#locks.take(workflowOf(agent), patience);
     await this.#collect(agent, remote);
   }
 
@@ -146,7 +146,9 @@ export class RemoteRunner {
   /** An agent with files has a worktree here, like any other, so its work takes the usual way through the merge queue. */
   async #mirrorOf({ spec }: Agent, { run, saved }: RemoteTurn): Promise<Mirror | undefined> {
     const { url, worktrees } = this.#parts.files;
-    return spec.worktree && new Mirror(await locate(this.#git, worktrees, spec.worktree.folder), url, run, saved.last);
+    return (
+      spec.worktree && new Mirror(await findParent(this.#git, worktrees, spec.worktree.folder), url, run, saved.last)
+    );
   }
 
   /** A request that is cut off is charged here as an estimate, which needs a price. */

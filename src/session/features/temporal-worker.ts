@@ -9,7 +9,7 @@ import { Checkouts } from "../../runners/remote/checkouts.ts";
 import { targetOf } from "../../runners/remote/connection.ts";
 import { type Polling, poll } from "../../runners/remote/worker.ts";
 import { describeCommand } from "../../tools/coding/bash.ts";
-import { lock } from "../../workspace/git/turns.ts";
+import { lock } from "../../workspace/git/locks.ts";
 import { createPolicy } from "../../workspace/policy/policy.ts";
 import { createShell } from "../../workspace/shell/shell.ts";
 import { STRICT } from "../concluding/commands.ts";

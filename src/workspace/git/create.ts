@@ -9,13 +9,13 @@ import type { Rule } from "../policy/rules.ts";
 import { type Cargo, pack, unpack } from "./carry.ts";
 import type { Git } from "./git.ts";
 import { irreplaceable, selectCarried } from "./ignored.ts";
-import { locate, type Parent } from "./parent.ts";
+import { Locks } from "./locks.ts";
+import { findParent, type Parent } from "./parent.ts";
 import { digest, raw, within } from "./paths.ts";
 import { refsOf } from "./save.ts";
 import { Site } from "./site.ts";
 import { snapshot } from "./snapshot.ts";
 import { commitIfChanged } from "./trees.ts";
-import { Turns } from "./turns.ts";
 
 export type Setup = (workspace: Workspace, signal: AbortSignal) => Promise<void>;
 
@@ -39,8 +39,8 @@ function slug(text: string): string {
 
 /** Makes worktrees' folders, for the first time or again. */
 export class Builder {
-  /** A turn on a checkout's files, by its top. */
-  readonly files = new Turns();
+  /** A lock on a checkout's files, by its top. */
+  readonly files = new Locks();
   readonly #waiting = new Map<string, Promise<Start>>();
   readonly #git: Git;
   readonly #folder: string;
@@ -134,10 +134,10 @@ export class Builder {
   }
 
   async #capture(root: string): Promise<Start> {
-    using _turn = await this.files.take(`start ${root}`);
+    using _lock = await this.files.take(`start ${root}`);
     await setImmediate();
     this.#waiting.delete(root);
-    const parent = await locate(this.#git, this.#folder, root, this.#hiding);
+    const parent = await findParent(this.#git, this.#folder, root, this.#hiding);
     const { git, head, repository } = parent;
     // Where the repository holds Covey's data folder, as a home folder may, other worktrees aren't the parent's files.
     const data = new Set([raw(relative(git.cwd, this.#folder))]);

@@ -14,7 +14,7 @@ export interface Parent extends Checkout {
 }
 
 /** Finds the checkout around `root`. One inside `worktrees` is a child's, so git isn't asked to find it. */
-export async function locate(git: Git, worktrees: string, root: string, hiding: Rule[] = []): Promise<Parent> {
+export async function findParent(git: Git, worktrees: string, root: string, hiding: Rule[] = []): Promise<Parent> {
   if (!existsSync(root)) throw new Refusal(`The folder ${root} doesn't exist.`);
   if (root.startsWith(`${worktrees}/`)) {
     const manifest = readManifest(join(worktrees, relative(worktrees, root).replace(/\/.*/s, "")));

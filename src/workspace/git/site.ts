@@ -104,7 +104,7 @@ export class Site {
   /** Undefined deletes a ref. Git writes them in the given order, and a crash can fall between any two. */
   async update(changes: { [Name in keyof Refs]?: string | undefined }): Promise<void> {
     const entries = Object.entries(changes).map(([name, value]) => [this.ref(name), value] as const);
-    // Only the holder of this worktree's turn writes these refs, so a lock on one is left from a crash.
+    // Only the holder of this worktree's lock writes these refs, so git's lock on one is left from a crash.
     for (const [ref] of entries) if (entryAt(this.#lockOf(ref))) erase(this.#lockOf(ref));
     const input = entries.map(([ref, value]) => (value ? `update ${ref} ${value}\n` : `delete ${ref}\n`)).join("");
     await this.git.run(["update-ref", "--no-deref", "--stdin"], { input, settings: ["core.packedRefsTimeout=10000"] });

@@ -10,13 +10,13 @@ import { Builder, idOf, type Setup } from "./create.ts";
 import { createCustom } from "./custom.ts";
 import type { FilterBounds } from "./filters.ts";
 import { Git } from "./git.ts";
+import { Locks, lock } from "./locks.ts";
 import { type MergeOptions, merge, type Target, undo } from "./merge.ts";
-import { locate } from "./parent.ts";
+import { findParent } from "./parent.ts";
 import { digest } from "./paths.ts";
 import { save } from "./save.ts";
 import { Site } from "./site.ts";
 import { summarize } from "./trees.ts";
-import { lock, Turns } from "./turns.ts";
 
 export interface WorktreeOptions {
   /** Where worktrees go. */
@@ -50,7 +50,7 @@ export interface Worktrees {
 export function createWorktrees({ folder, env, createCommand, setup, deny = [], filters }: WorktreeOptions): Worktrees {
   const git = Git.from(env, filters);
   const hiding = hidingRules(deny);
-  const turns = new Turns();
+  const locks = new Locks();
   let opened: { home: string; builder: Builder } | undefined;
 
   function open() {
@@ -60,7 +60,7 @@ export function createWorktrees({ folder, env, createCommand, setup, deny = [], 
     return opened;
   }
 
-  /** One merge at a time for each target. A parent's turn is always taken before its child's. */
+  /** One merge at a time for each target. A parent's lock is always taken before its child's. */
   async function between<T>(
     worktree: Worktree,
     into: Workspace,
@@ -69,14 +69,14 @@ export function createWorktrees({ folder, env, createCommand, setup, deny = [], 
   ): Promise<T> {
     if (worktree.kind === "custom") throw new Refusal(`A command made ${worktree.folder}, so Covey can't merge it.`);
     const { home, builder } = open();
-    const parent = await locate(git, home, into.root, hiding);
+    const parent = await findParent(git, home, into.root, hiding);
     const top = parent.git.cwd;
     if (parent.repository !== worktree.repository || top === worktree.folder) {
       throw new Refusal(`${into.root} isn't another checkout of the repository that has ${worktree.branch}.`);
     }
-    using _target = await turns.take(top, signal);
+    using _target = await locks.take(top, signal);
     using _others = await lock(join(home, ".locks", digest(top)), signal);
-    using _child = await turns.take(worktree.folder, signal);
+    using _child = await locks.take(worktree.folder, signal);
     try {
       return await work(new Site(git, worktree), { ...parent, hold: () => builder.files.take(top) });
     } finally {
@@ -87,7 +87,7 @@ export function createWorktrees({ folder, env, createCommand, setup, deny = [], 
 
   async function end(worktree: Worktree, discarding: boolean): Promise<Settlement> {
     if (worktree.kind === "custom") return { files: [], kept: true };
-    using _turn = await turns.take(worktree.folder);
+    using _lock = await locks.take(worktree.folder);
     try {
       return await close(worktree, discarding);
     } catch (error) {
@@ -121,7 +121,7 @@ export function createWorktrees({ folder, env, createCommand, setup, deny = [], 
       try {
         const { home, builder } = open();
         const place = join(home, idOf(name));
-        using _turn = await turns.take(place, signal);
+        using _lock = await locks.take(place, signal);
         if (!createCommand) return await builder.create(parent, name, signal);
         const worktree = await createCustom(createCommand, { parent, name, folder: place, env }, signal);
         await setup?.(worktree.workspace, signal);
@@ -133,7 +133,7 @@ export function createWorktrees({ folder, env, createCommand, setup, deny = [], 
     },
     async reopen(worktree, signal = new AbortController().signal) {
       if (worktree.kind === "custom") return;
-      using _turn = await turns.take(worktree.folder, signal);
+      using _lock = await locks.take(worktree.folder, signal);
       await open().builder.reopen(new Site(git, worktree), signal);
     },
     merge: (worktree, into, options) =>

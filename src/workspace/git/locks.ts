@@ -4,7 +4,7 @@ import { setTimeout } from "node:timers/promises";
 import { abortable } from "../../core/abort.ts";
 
 /** First come, first served, for each key. */
-export class Turns {
+export class Locks {
   readonly #last = new Map<string, Promise<unknown>>();
 
   async take(key: string, signal?: AbortSignal): Promise<Disposable> {
