@@ -56,6 +56,7 @@ async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: A
   const tool = toolFor(step, call);
   const input = await tool.parse(call.input);
 
+  const timeoutMs = tool.timeoutMs ?? step.limits.toolTimeout * 1000;
   let timer: Disposable | undefined;
   const controller = new AbortController();
   using _cancel = onAbort(turn.signal, () => controller.abort(turn.signal.reason));
@@ -69,6 +70,7 @@ async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: A
     workspace: turn.workspace,
     mode: turn.mode,
     shell: step.shell,
+    timeoutMs,
     seen: (path) => history.files.get(path),
     saw: (view) => void files.push(view),
     authorize: async (access, asking = signal) => void (await turn.authorize(call, access, asking)),
@@ -88,9 +90,8 @@ async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: A
   if (!isRepeat) turn.record({ type: "tool_started", call: call.id, tool: call.tool, subject: subjectOf(call) });
   if (tool.effect === "write") await turn.committed();
   signal.throwIfAborted();
-  const limit = tool.timeoutMs ?? step.limits.toolTimeout * 1000;
-  const giveUp = () => controller.abort(new Refusal(`Timed out after ${limit} ms. It may have partly run.`));
-  timer = isWork ? clock.after(limit, giveUp) : undefined;
+  const giveUp = () => controller.abort(new Refusal(`Timed out after ${timeoutMs} ms. It may have partly run.`));
+  timer = isWork ? clock.after(timeoutMs, giveUp) : undefined;
   using _timer = timer;
   const output = await abortable(Promise.resolve(tool.run(input, context)), signal);
   const { text, ...rest } = typeof output === "string" ? { text: output } : output;

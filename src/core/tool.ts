@@ -47,6 +47,8 @@ export interface ToolContext {
   workspace: Workspace;
   mode: PermissionMode;
   shell: Shell;
+  /** The call's time limit. A job that it starts has to keep one itself. */
+  timeoutMs: number;
   /** The version of a file that this agent last saw, also in an earlier process. */
   seen(path: string): string | undefined;
   saw(view: FileView): void;
