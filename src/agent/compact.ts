@@ -2,6 +2,7 @@
 import { type Message, ModelError } from "../core/model.ts";
 import { lettersOf, statusOf } from "../core/state.ts";
 import { abridge, brief, someOf } from "../core/text.ts";
+import { TASK_VIEW } from "../core/tool.ts";
 import { estimateTokens } from "../core/usage.ts";
 import { briefingOf } from "./briefing.ts";
 import { partsOf, userMessage } from "./messages.ts";
@@ -99,7 +100,7 @@ function factsOf({ turn: { agent, state }, history }: Step): string[] {
     ],
     ["Your running tasks", tasks.map(({ id, description }) => `${id} (${brief(description)})`).toArray(), 200],
     ["Unread mail", lettersOf(state, agent.path).map(({ kind, from }) => `${kind} from ${from}`), 200],
-    ["Files that you used last", [...history.files.keys()].reverse(), 15],
+    ["Files that you used last", [...history.files.keys()].filter((path) => !path.startsWith(TASK_VIEW)).reverse(), 15],
   ];
   const facts = lists.flatMap(([label, items, most]) =>
     items.length > 0 ? [`${label}: ${someOf(items, most)}.`] : [],

@@ -1,4 +1,5 @@
 /** The one function that turns events into state, for the runtime, recovery and every UI alike. */
+import { foldApprovals } from "./approvals.ts";
 import type { Charge, Head } from "./events.ts";
 import { type Address, HOST, parentOf } from "./paths.ts";
 import { foldRemote } from "./remote.ts";
@@ -21,9 +22,13 @@ import { foldWorkflow } from "./workflow.ts";
 
 const TALK = ["send_message", "followup_task", "wait_agent", "list_agents"];
 
+/** JSON leaves out what a new persona doesn't set, and the old one's must not show through. */
+const UNSET = { reasoning: undefined, permissions: undefined, max_steps: undefined };
+
 export function fold(state: State, event: Head): void {
   state.seq = event.seq;
   foldTree(state, event);
+  foldApprovals(state, event);
   foldRemote(state, event);
   foldTeam(state, event);
   foldWorkflow(state, event);
@@ -56,22 +61,10 @@ function foldTree(state: State, event: Head): void {
     case "delivered":
       for (const seq of event.mail) remove(state.mailboxes, event.agent, seq);
       return;
-    case "approval_requested": {
-      const { type: _type, body: _body, ...approval } = { body: undefined, ...event };
-      state.approvals.set(event.id, approval);
+    // Waiting for a person is no activity of the agent's.
+    case "approval_requested":
+    case "approval_decided":
       return;
-    }
-    case "approval_decided": {
-      const approval = state.approvals.get(event.id);
-      const asker = state.agents.get(event.agent);
-      if (!approval || !asker) return;
-      approval.decision = { verdict: event.verdict, reason: event.reason };
-      if (event.verdict === "session") state.granted.push(...approval.rules);
-      // An agent's last activity is its last step or its last decision, so no wait counts twice.
-      if (!state.suspended) asker.pausedMs += event.time - Math.max(approval.time, asker.lastActive, state.resumedAt);
-      asker.lastActive = event.time;
-      return;
-    }
   }
   const agent = state.agents.get(event.agent);
   if (!agent) return;
@@ -83,7 +76,7 @@ function foldTree(state: State, event: Head): void {
 function foldLife(state: State, agent: Agent, event: Head): void {
   switch (event.type) {
     case "epoch":
-      if (event.persona) agent.spec = { ...agent.spec, reasoning: undefined, max_steps: undefined, ...event.persona };
+      if (event.persona) agent.spec = { ...agent.spec, ...UNSET, ...event.persona };
       if (event.handoff) agent.handedOff = true;
       break;
     case "mail":
@@ -177,7 +170,6 @@ function foldWork(state: State, agent: Agent, debt: Debt, event: Head): void {
     case "tool_finished":
       debt.calls.delete(event.call);
       for (const file of event.files ?? []) if (file.changed) debt.files.add(file.path);
-      dropApprovals(state, agent, event.call);
       break;
     case "merged":
       for (const file of event.files) debt.files.add(file);
@@ -194,7 +186,6 @@ function foldWork(state: State, agent: Agent, debt: Debt, event: Head): void {
       countForOwner(state, agent, -1);
       for (const creditor of debt.creditors) remove(state.debtors, creditor, agent);
       for (const to of event.to) post(state, to, { seq: event.seq, kind: "result", from: agent.path });
-      dropApprovals(state, agent);
       break;
   }
 }
@@ -284,12 +275,6 @@ function charge(state: State, agent: Agent, { usage, tokens = 0 }: Partial<Charg
 
 function post(state: State, to: Address, letter: Letter): void {
   state.mailboxes.set(to, (state.mailboxes.get(to) ?? new Map()).set(letter.seq, letter));
-}
-
-function dropApprovals(state: State, agent: Agent, call?: string): void {
-  for (const approval of state.approvals.values()) {
-    if (approval.agent === agent.path && approval.call === (call ?? approval.call)) state.approvals.delete(approval.id);
-  }
 }
 
 function remove<Item>(groups: Map<Address, { delete(item: Item): boolean; size: number }>, key: Address, item: Item) {

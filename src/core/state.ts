@@ -125,7 +125,7 @@ export class State {
   readonly mailboxes = new Map<Address, Map<number, Letter>>();
   readonly tasks = new Map<string, Task>();
   readonly runningTasks = new Set<Task>();
-  /** Those of calls that are still open. */
+  /** Those of calls and tasks that are still open. */
   readonly approvals = new Map<string, Approval>();
   /** The allow rules that approvals for the session added. */
   readonly granted: string[] = [];

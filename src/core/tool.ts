@@ -29,6 +29,9 @@ export interface ToolOutput {
   statuses?: Record<string, Status>;
 }
 
+/** Begins the `path` of a view that is how far an agent has read a task's output. */
+export const TASK_VIEW = "task:";
+
 /** A file as an agent last saw it. */
 export interface FileView {
   /** Relative to the workspace, if inside it. */

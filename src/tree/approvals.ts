@@ -109,7 +109,8 @@ async function ask(tree: Tree, approval: Approval, input: unknown, signal: Abort
   const { seq: _seq, decision: _decision, time, ...request } = approval;
   const asking = new AbortController();
   const answer = (decision?: Decision) => {
-    if (decision !== undefined && !asking.signal.aborted && !approval.decision) decide(tree, approval.id, decision);
+    const isOpen = !asking.signal.aborted && !approval.decision && tree.state.approvals.has(approval.id);
+    if (decision !== undefined && isOpen) decide(tree, approval.id, decision);
   };
   const consult = async () => {
     await tree.journal.committed();
@@ -125,8 +126,7 @@ async function ask(tree: Tree, approval: Approval, input: unknown, signal: Abort
     answer({ verdict: "deny", reason: "nobody decided in time" });
     return approval.decision;
   } finally {
-    const isWithdrawn = tree.state.approvals.has(approval.id) && !tree.state.suspended && !tree.signal.aborted;
-    if (isWithdrawn) answer({ verdict: "deny", reason: "it was no longer needed" });
+    if (!tree.state.suspended && !tree.signal.aborted) answer({ verdict: "deny", reason: "it was no longer needed" });
     asking.abort();
   }
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Refusal } from "../../src/index.ts";
 import { call } from "../../src/testing/index.ts";
-import { scratch, simpleTool, start } from "../kit.ts";
+import { scratch, simpleTool, spawn, start } from "../kit.ts";
 
 const script = ({ system, last }) => {
   if (system.includes("summarise")) return "A summary.";
@@ -30,4 +30,16 @@ test("a closed session says that it is closed, and not that it is damaged", asyn
   await session.spawn({ message: "Work." }).wait();
   await session.close();
   expect(() => session.tasks.list()).toThrow(new Refusal("The session is closed."));
+});
+
+test("a summary lists the files that were used, and no task among them", async () => {
+  const moves = [[spawn("c", { run_in_background: false })], [call("task_output", { task_id: "c" })]];
+  const { session, lastOf } = await start(({ agent, step, text, tools }) =>
+    agent === "/root" && tools.length > 0 && !text.includes("replaced by") ? (moves[step] ?? "Done.") : "Done.",
+  );
+  await session.run("Go.");
+  await session.compact();
+  await session.run("More.");
+  expect(lastOf("/root").text).toContain("replaced by");
+  expect(lastOf("/root").text).not.toContain("Files that you used");
 });

@@ -11,6 +11,8 @@ import type { Setup } from "../setup/setup.ts";
 import { cast } from "./persona.ts";
 import { serverToolsOf } from "./spawn.ts";
 
+const TERMS = ["model", "reasoning", "permissions", "max_steps"] as const;
+
 export function addRoot(runtime: Runtime): void {
   const { tree, setup } = runtime;
   const role = roleOf(setup);
@@ -24,11 +26,11 @@ export function addRoot(runtime: Runtime): void {
   tree.record(ROOT, { type: "spawned", spec });
 }
 
-/** A reopened session keeps its prompt, and so its cache, unless its role, model, effort or tools have changed. */
+/** A reopened session keeps its prompt, and so its cache, unless its role or its tools have changed. */
 export function refreshRoot(runtime: Runtime): void {
   const { tree, setup, prompts } = runtime;
   const { spec, handedOff } = tree.registry.root;
-  const persona = personaOf(runtime, handedOff ? findRole(setup.roles, spec.role) : roleOf(setup), handedOff);
+  const persona = personaOf(runtime, handedOff ? findRole(setup.roles, spec.role) : roleOf(setup), handedOff && spec);
   const toolsOf = ({ prompt }: Persona) =>
     prompts
       .at(prompt)
@@ -36,7 +38,7 @@ export function refreshRoot(runtime: Runtime): void {
       .join();
   // The tools of a role's own servers are added later, so they can't be compared here.
   const keepsPrompt = persona.role === spec.role && (spec.server_tools || toolsOf(persona) === toolsOf(spec));
-  if (keepsPrompt && persona.model === spec.model && persona.reasoning === spec.reasoning) return;
+  if (keepsPrompt && TERMS.every((term) => persona[term] === spec[term])) return;
   tree.record(ROOT, { type: "epoch", persona: keepsPrompt ? { ...persona, prompt: spec.prompt } : persona });
 }
 
@@ -52,11 +54,11 @@ function roleOf({ settings, roles }: Setup): Role {
   return settings.coordinator ? COORDINATOR : findRole(roles, settings.role);
 }
 
-/** The settings overrule the role, unless the role took over by a handoff. */
-function personaOf(runtime: Runtime, role: Role, handedOff?: boolean): Persona {
+/** The settings overrule the role, unless the role took over by a handoff, whose narrower mode then lasts. */
+function personaOf(runtime: Runtime, role: Role, handedOff?: Persona | false): Persona {
   const { models, settings } = runtime.setup;
   const { reasoningEffort } = settings;
   const model = models.get(models.mainId).id;
-  const choices = handedOff ? {} : { model, reasoningEffort };
+  const choices = handedOff ? { permissions: handedOff.permissions } : { model, reasoningEffort };
   return cast(runtime, role, { model, reasoning: reasoningEffort }, { ...choices, isRoot: true })();
 }
