@@ -6,7 +6,8 @@ import type { Step } from "./step.ts";
 
 const FIRST_RETRY_MS = 200;
 const LONGEST_RETRY_MS = 30_000;
-const LEAST_OUTPUT = 1024;
+/** For the reply, even where the estimate says that the window is full. */
+const LEAST_ROOM = 1024;
 
 export interface Outgoing extends Omit<ModelRequest, "maxOutputTokens"> {
   /** An estimate of the input. */
@@ -45,7 +46,7 @@ export async function request<T>(step: Step, exchange: Exchange<T>): Promise<T> 
 async function attempt<T>({ turn, model }: Step, exchange: Exchange<T>): Promise<T | typeof PAUSED> {
   using _slot = await turn.slot();
   const { tokens, ...outgoing } = exchange.prepare();
-  const room = Math.min(model.maxOutputTokens, Math.max(model.contextWindow - tokens, LEAST_OUTPUT));
+  const room = Math.min(model.maxOutputTokens, Math.max(model.contextWindow - tokens, LEAST_ROOM));
   const answer = await turn.reserve(model, tokens, room);
   if (answer === "agent") throw new OutOfBudget();
   if (answer === "run") return pauseForBudget(turn);

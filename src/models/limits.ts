@@ -1,6 +1,6 @@
 import { Refusal } from "../core/errors.ts";
 
-export interface Limits {
+export interface ModelLimits {
   contextWindow: number;
   maxOutputTokens: number;
 }
@@ -24,7 +24,7 @@ const FAMILIES: readonly (readonly [RegExp, number, number])[] = [
   [/^deepseek-(v4|flash)/, 1_000_000, 32_000],
 ];
 
-export function limitsOf(modelId: string, contextWindow: number | undefined): Limits {
+export function limitsOf(modelId: string, contextWindow: number | undefined): ModelLimits {
   if (contextWindow !== undefined && !(Number.isInteger(contextWindow) && contextWindow >= 1_024)) {
     throw new Refusal(`The context window must be a whole number of tokens from 1024 up, not ${contextWindow}.`);
   }

@@ -3,7 +3,7 @@ import type { Clock } from "../core/clock.ts";
 import { type Model, ModelError, type ModelRequest, type Reply, type ReplyOptions } from "../core/model.ts";
 import { diagnose, type Origin, RateLimit } from "./faults.ts";
 import type { Gate } from "./gate.ts";
-import type { Limits } from "./limits.ts";
+import type { ModelLimits } from "./limits.ts";
 import type { Pricer } from "./price.ts";
 import type { Wire } from "./wire.ts";
 
@@ -13,7 +13,7 @@ const SHORTEST_PAUSE_MS = 20;
 
 interface Parts {
   origin: Origin;
-  limits: Limits;
+  limits: ModelLimits;
   connect(): Promise<Wire>;
   gate: Gate;
   price: Pricer | undefined;
