@@ -1,7 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import { abortable, sleep } from "../core/abort.ts";
 import { type Clock, systemClock } from "../core/clock.ts";
-import { messageOf } from "../core/errors.ts";
+import { messageOf, Refusal } from "../core/errors.ts";
 import { addUsage, noUsage, type Usage } from "../core/usage.ts";
 import { type Answer, compose } from "./answer.ts";
 import { type Caching, PromptCache, STRIDE } from "./cache.ts";
@@ -58,6 +58,7 @@ export class Provider<Request extends RecordedRequest> implements Ledger<Request
   #calls = 0;
 
   constructor(script: Script, options: ProviderOptions) {
+    if (typeof script !== "function") throw new Refusal("A script is a function. For lists of moves, use byAgent(…).");
     this.#script = script;
     this.#options = options;
   }

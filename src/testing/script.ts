@@ -71,6 +71,19 @@ export interface FullMove {
   hang?: true;
 }
 
+const FIELDS: Record<keyof FullMove, true> = {
+  text: true,
+  reasoning: true,
+  calls: true,
+  chunks: true,
+  delayMs: true,
+  finish: true,
+  usage: true,
+  error: true,
+  streamError: true,
+  hang: true,
+};
+
 /** The model's reply: a final answer, tool calls, or either with details and faults. */
 export type Move = string | Call[] | FullMove;
 
@@ -84,7 +97,11 @@ export function call(name: string, input: Call["input"] = {}): Call {
 
 export function spellOut(move: Move): FullMove {
   if (typeof move === "string") return { text: move };
-  return Array.isArray(move) ? { calls: move } : move;
+  if (Array.isArray(move)) return { calls: move };
+  if (typeof move === "object" && move && Object.keys(move).every((key) => Object.hasOwn(FIELDS, key))) return move;
+  throw new Error(
+    `${JSON.stringify(move)} is not a move. Give a string, a list of calls, or any of { ${Object.keys(FIELDS).join(", ")} }.`,
+  );
 }
 
 function isFinal(move: Move): boolean {
@@ -99,6 +116,7 @@ export function byAgent(agents: Record<string, Script | (Move | Script)[]>): Scr
     const moves = agents[agent] ?? agents["*"];
     if (!moves) throw new Error(`No moves for ${agent}. There are moves for: ${Object.keys(agents).join(", ")}.`);
     if (typeof moves === "function") return moves(request);
+    if (!Array.isArray(moves)) throw new Error(`The moves for ${agent} must be a list or a function.`);
     const entry = moves[step] ?? moves.at(-1);
     const move = typeof entry === "function" ? await entry(request) : entry;
     if (move !== undefined && (step < moves.length || isFinal(move))) return move;

@@ -49,3 +49,19 @@ test("a move can set its own usage", async () => {
   expect(usage.inputTokens.total).toBe(5000);
   expect(model.usage).toMatchObject({ input_tokens: 5000, output_tokens: 2 });
 });
+
+test.each([
+  ["nothing", () => undefined, /undefined is not a move/],
+  ["a call outside a list", () => call("read"), /"read".* is not a move/],
+  ["data in place of its JSON", () => ({ files: [] }), /"files".* is not a move/],
+  ["text in place of a list", byAgent({ "/root": "Hello." }), /must be a list/],
+])("a script that gives %s is rejected", async (_, script, cause) => {
+  const model = scriptedModel(script);
+  const prompt = [{ role: "user", content: [{ type: "text", text: "go" }] }];
+  await expect(model.doStream({ prompt })).rejects.toMatchObject({ statusCode: 400 });
+  expect(model.rejected).toEqual([expect.stringMatching(cause)]);
+});
+
+test("a list is no script", () => {
+  expect(() => scriptedModel(["Hello."])).toThrow(/byAgent/);
+});
