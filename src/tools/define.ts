@@ -4,7 +4,8 @@ import type { JSONSchema7 } from "@ai-sdk/provider";
 import type * as z from "zod";
 import { abortable } from "../core/abort.ts";
 import type { Escalation } from "../core/authority.ts";
-import { Refusal } from "../core/errors.ts";
+import { messageOf, Refusal } from "../core/errors.ts";
+import { checkKeys } from "../core/options.ts";
 import type { Job, JobOutcome } from "../core/task.ts";
 import type { Tool } from "../core/tool.ts";
 import { tool } from "./tool.ts";
@@ -26,8 +27,18 @@ export interface CallContext {
 }
 
 const BACKGROUND_LIMIT_MS = 600_000;
+const OPTIONS = [
+  "name",
+  "description",
+  "input",
+  "readOnly",
+  "needsApproval",
+  "background",
+  "timeoutMs",
+  "run",
+] as const;
 
-type Need = boolean | string | (Escalation & { reason: string });
+type Need = boolean | string | (Escalation & { reason: string }) | null | undefined;
 
 /** What `defineTool` takes. */
 export interface ToolOptions<Schema extends z.ZodType> {
@@ -62,8 +73,16 @@ export type ToolSet = (Tool | SdkTool | Record<string, Tool | SdkTool>)[] | Reco
 /** Makes a tool of a function and the zod schema of its input. */
 export function defineTool<Schema extends z.ZodType>(options: ToolOptions<Schema>): Tool<z.output<Schema>> {
   const { name, description, input, timeoutMs } = options;
-  if (!input?._zod || !options.run) throw new Refusal(`The tool ${name} needs a zod schema as input, and run.`);
-  return tool({ name, description, input, timeoutMs, ...behaviourOf(options) });
+  if (!name || !input?._zod || !options.run)
+    throw new Refusal(`The tool ${name ?? "that you define"} needs a name, a zod 4 schema as input, and run.`);
+  checkKeys(`The tool ${name}`, options, OPTIONS);
+  try {
+    const made = tool({ name, description, input, timeoutMs, ...behaviourOf(options) });
+    if ((made.inputSchema.type ?? "object") === "object") return made;
+    throw new Error("Providers take only an object, so wrap it in z.object(…)");
+  } catch (error) {
+    throw new Refusal(`The input of the tool ${name} can't be shown to a model. ${messageOf(error)}.`);
+  }
 }
 
 export async function adoptTools(set: ToolSet): Promise<Tool[]> {
@@ -126,7 +145,7 @@ function behaviourOf<Schema extends z.ZodType>(
     effect: readOnly ? "read" : "write",
     async access(input, context) {
       const need = typeof needsApproval === "function" ? await needsApproval(input, context) : needsApproval;
-      const { reason, ...escalation } = typeof need === "object" ? need : { reason: need };
+      const { reason, ...escalation } = need && typeof need === "object" ? need : { reason: need };
       const ask = need ? (typeof reason === "string" && reason) || "The tool needs approval." : undefined;
       return { kind: "call", mutates: !readOnly, ask, escalation };
     },

@@ -1,5 +1,6 @@
 /** Workflows in TypeScript. The keys are those of a file; the compiler checks names and outputs. */
-import * as z from "zod";
+import type * as z from "zod";
+import { asJsonSchema } from "../agent/output-schema.ts";
 import { Refusal } from "../core/errors.ts";
 import type { AgentParameters, Settings } from "./definition.ts";
 import { needsIn, type Pattern, USUAL_SHARDS } from "./patterns.ts";
@@ -110,7 +111,7 @@ export class Workflow<Outputs = Record<string, unknown>, Inputs = unknown> {
   #add(name: string, node: object & { output_schema?: z.ZodType }): never {
     const { nodes } = this.definition;
     if (name in nodes) throw new Refusal(`The workflow already has a node named ${name}.`);
-    nodes[name] = node.output_schema ? { ...node, output_schema: jsonSchemaOf(node.output_schema) } : node;
+    nodes[name] = node.output_schema ? { ...node, output_schema: asJsonSchema(node.output_schema) } : node;
     return this as never;
   }
 }
@@ -165,9 +166,4 @@ function patterned(pattern: Pattern, stages: Record<string, Stage>): Workflow {
 
 function nodeOf(stage: Stage): Exclude<Stage, string> {
   return typeof stage === "string" ? { prompt: stage } : stage;
-}
-
-function jsonSchemaOf(schema: z.ZodType): object {
-  const { $schema: _, ...rest } = z.toJSONSchema(schema);
-  return rest;
 }

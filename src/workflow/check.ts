@@ -110,6 +110,7 @@ function checkField(place: Place, name: string, source: NodeSpec, field: string 
       faults.unknown(place, `field of ${name}'s output named`, field, Object.keys(properties));
     }
   } else if (typeof source.run !== "function" && (field || (source.prompt && place.at(-1) === "for_each"))) {
-    faults.add(place, `The output of ${name} is plain text. Give that node an output_schema.`);
+    const whole = field ? `Write ${name} for all of it, or give` : "Give";
+    faults.add(place, `The output of ${name} is plain text. ${whole} that node an output_schema.`);
   }
 }

@@ -79,15 +79,26 @@ export function reportOf({ name, status, text }: Outcome): Report {
   return { from: name, status, text };
 }
 
+/** A promise would pass for a yes, or reach the model as "[object Promise]". */
+function atOnce<Value>(key: string, value: Value): Value {
+  if (!(value instanceof Promise)) return value;
+  value.catch(() => {});
+  throw new Refusal(`${key} can't be async. Do that work in a call node, and name it in needs.`);
+}
+
 function holds(when: NonNullable<Node["spec"]["when"]>, scope: Scope): boolean {
-  if (typeof when === "function") return Boolean(when(scope));
+  if (typeof when === "function") return Boolean(atOnce("when", when(scope)));
   const condition = parseCondition(when);
   return Boolean(condition?.holds(valueAt(condition.reference, scope)));
 }
 
 function itemsOf({ spec: { for_each, shards } }: Node, scope: Scope): unknown[] {
   const isNamed = typeof for_each === "string";
-  const value = isNamed ? valueAt(bare(for_each), scope) : typeof for_each === "function" ? for_each(scope) : for_each;
+  const value = isNamed
+    ? valueAt(bare(for_each), scope)
+    : typeof for_each === "function"
+      ? atOnce("for_each", for_each(scope))
+      : for_each;
   const items =
     typeof value === "string" ? value.split(/\r?\n/).filter((line) => line.trim()) : value === null ? [] : value;
   if (!Array.isArray(items)) throw new Refusal(`for_each needs a list, and got ${brief(textOf(value)) || "nothing"}.`);
@@ -118,7 +129,7 @@ function workOf({ spec: { prompt = "", run, check } }: Node, scope: Scope, repor
     !referencesIn(prompt).some((each) => /^item(\.|$)/.test(each));
   const variables = Object.entries(checking?.env ?? {}).filter(([name]) => checking?.command.includes(name));
   const parts = [
-    typeof prompt === "function" ? prompt(scope) : fillText(prompt, scope),
+    typeof prompt === "function" ? atOnce("prompt", prompt(scope)) : fillText(prompt, scope),
     isItemUnsaid && `Your item: ${textOf(scope.item)}`,
     ...variables.map(([name, value]) => `In the check, ${name} is ${JSON.stringify(value)}.`),
   ];

@@ -1,9 +1,9 @@
 import { jsonSchema, tool } from "ai";
 import { expect, test } from "vitest";
 import * as z from "zod";
-import { codingTools, defineTool, Refusal, readSession } from "../../src/index.ts";
+import { codingTools, defineTool, Refusal, readSession, workflow } from "../../src/index.ts";
 import { call, scriptedModel } from "../../src/testing/index.ts";
-import { latch, scratch, start } from "../kit.ts";
+import { latch, scratch, simpleTool, start } from "../kit.ts";
 
 const echo = ({ last }) => last;
 
@@ -92,7 +92,7 @@ test.each([
 
 test("a tool with no schema or no function is refused when it is defined", () => {
   for (const rest of [{ run() {} }, { input: z.object({}), execute() {} }])
-    expect(() => defineTool({ name: "a", description: "A", ...rest })).toThrow(/needs a zod schema as input, and run/);
+    expect(() => defineTool({ name: "a", description: "A", ...rest })).toThrow(/a zod 4 schema as input, and run/);
 });
 
 const withConfig = (text) => start(() => "", { places: scratch({ ".covey/config.json": text }) });
@@ -121,4 +121,60 @@ test("a stored session gives its events, spend and suspension as they were when 
   await session.run("again");
   expect([[...stored.events()], stored.usage, stored.suspended]).toEqual([events, usage, undefined]);
   expect([session.suspended.reason, session.agent("/root").role]).toEqual(["budget", "default"]);
+});
+
+test("a zod schema holds a child's answer, as a JSON Schema does", async () => {
+  const { session, model } = await start({ "*": ['{"b":1}', '{"a":"yes"}'] });
+  const result = await session.spawn({ message: "go", outputSchema: z.object({ a: z.string() }) }).wait();
+  expect(result.output).toEqual({ a: "yes" });
+  expect(model.requests[0].text).toContain('"required":["a"]');
+  expect(() => session.spawn({ message: "go", outputSchema: z.date() })).toThrow(/plain JSON: Date/);
+});
+
+test("a spawn whose worktree can't be made is told of once, by whichever wait comes first", async () => {
+  const { session } = await start(echo);
+  const [waited] = ["a", "b"].map((name) => session.spawn({ name, message: "go", isolation: "worktree" }));
+  await expect(waited.wait()).rejects.toThrow(/git repository/);
+  const error = expect.stringMatching(/git repository/);
+  expect(await session.waitAny()).toMatchObject({ path: "/root/b", status: "errored", error });
+  expect(await session.waitAny()).toBeUndefined();
+});
+
+test.each([
+  [/Did you mean needsApproval/, () => simpleTool("pay", () => "paid", { needApproval: true })],
+  [/pay.*z\.object/, () => simpleTool("pay", () => "paid", { input: z.string() })],
+  [/pay.*Date/, () => simpleTool("pay", () => "paid", { input: z.object({ on: z.date() }) })],
+  [/needs a name/, () => simpleTool(undefined, () => "paid")],
+  [/Did you mean timeoutMs/, (session) => session.waitAny({ timeout: 5 })],
+  [/takes { timeoutMs, signal }/, (session) => session.agent("/root").wait(5)],
+  [/Did you mean tokenBudget/, (session) => session.agent("/root").followUp("go", { token_budget: 5 })],
+  [/takes { budget, budgetUsd }/, (session) => session.setBudget(5000)],
+  [/Did you mean blockedBy/, (session) => session.team.createItem({ title: "a", blocked_by: [1] })],
+  [/Did you mean addBlocks/, (session) => session.team.updateItem(1, { add_blocks: [2] })],
+  [/no option dir/, (session) => session.runWorkflow(workflow("a"), { dir: "lib" })],
+  [/a file's path as a string/, (session) => session.runWorkflow({ nodes: {} })],
+  [/needs a kind/, (session) => session.tasks.launch({ kind: "import", description: "a", run: echo })],
+])("a slip in plain JavaScript is refused: %s", async (cause, slip) => {
+  const { session } = await start(echo, { team: true });
+  await expect(async () => slip(session)).rejects.toMatchObject({
+    name: "Refusal",
+    message: expect.stringMatching(cause),
+  });
+});
+
+test("a tool whose needsApproval gives nothing runs", async () => {
+  const tools = [simpleTool("pay", () => "paid", { needsApproval: () => null })];
+  const { session } = await start({ "/root": [[call("pay")], echo] }, { tools });
+  expect((await session.run("go")).text).toBe("paid");
+});
+
+test("a built workflow takes a JSON Schema, and fails a node whose prompt or when is async", async () => {
+  const { session, model } = await start(() => '{"a":1}');
+  const built = workflow("slips")
+    .agent("plain", { prompt: "go", output_schema: { type: "object" } })
+    .agent("late", { prompt: async () => "go" })
+    .agent("unsure", { prompt: "go", when: async () => false });
+  const { outputs, nodes } = await session.runWorkflow(built);
+  expect([outputs, model.requests.length]).toEqual([{ plain: { a: 1 } }, 1]);
+  expect(`${nodes.late.text} ${nodes.unsure.text}`).toMatch(/prompt can't be async.*when can't be async/);
 });

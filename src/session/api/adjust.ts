@@ -1,5 +1,6 @@
 /** Settings that change while a session is open. Like those it was opened with, they hold for a later process too. */
 import { Refusal } from "../../core/errors.ts";
+import { checkKeys } from "../../core/options.ts";
 import { ROOT } from "../../core/paths.ts";
 import { OWN_MODEL } from "../../core/role.ts";
 import { refreshRoot } from "../casting/root.ts";
@@ -16,8 +17,9 @@ export function recordSettings({ tree, setup }: Runtime): void {
   tree.record(ROOT, { type: "opened", cwd, project, settings, endpoints: models.endpoints, budget });
 }
 
-export function setBudget(runtime: Runtime, { budget, budgetUsd }: Budgets): void {
-  const values = parseSettings({ budget, budgetUsd }, (key) => key);
+export function setBudget(runtime: Runtime, budgets: Budgets): void {
+  checkKeys("setBudget", budgets, ["budget", "budgetUsd"]);
+  const values = parseSettings(budgets, (key) => key);
   Object.assign(runtime.setup.settings, values);
   Object.assign(runtime.setup.chosen, values);
   recordSettings(runtime);

@@ -1,4 +1,5 @@
 import { Refusal } from "../../core/errors.ts";
+import { checkKeys } from "../../core/options.ts";
 import { HOST } from "../../core/paths.ts";
 import type { Result, Status } from "../../core/result.ts";
 import type { Spawned } from "../../core/spawn.ts";
@@ -56,9 +57,10 @@ export class AgentHandle {
   }
 
   /** Gives it more work, whatever its status. `tokenBudget` is its new total. */
-  followUp(message: string, { tokenBudget }: { tokenBudget?: number } = {}): Promise<void> {
-    return this.#act((agent) =>
-      this.#host.start(() => followUp(this.#tree, HOST, agent, message, { budget: tokenBudget })),
+  async followUp(message: string, options: { tokenBudget?: number } = {}): Promise<void> {
+    checkKeys("followUp", options, ["tokenBudget"]);
+    await this.#act((agent) =>
+      this.#host.start(() => followUp(this.#tree, HOST, agent, message, { budget: options.tokenBudget })),
     );
   }
 
@@ -77,7 +79,7 @@ export class AgentHandle {
   /** Its latest result, once it owes none. Nothing after a timeout, which cancels nothing. */
   wait(options: WaitOptions): Promise<Result | undefined>;
   async wait(options: WaitOptions = {}): Promise<Result | undefined> {
-    const agent = this.#agent ?? (await this.#accepted);
+    const agent = this.#agent ?? (await this.#accepted.finally(() => this.#host.failed.delete(this.id)));
     const { reason } = await this.#host.wait([agent], options);
     if (reason === "timeout") return undefined;
     if (agent.lastResult === undefined) throw new Refusal(`${agent.path} has been given no work yet.`);

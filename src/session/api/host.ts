@@ -1,10 +1,14 @@
 /** The program outside the tree, as one more party that starts work and waits for results. */
+import type { JSONSchema7 } from "@ai-sdk/provider";
+import type * as z from "zod";
+import { asJsonSchema } from "../../agent/output-schema.ts";
 import { abortable } from "../../core/abort.ts";
-import { Refusal } from "../../core/errors.ts";
+import { messageOf, Refusal } from "../../core/errors.ts";
 import type { Suspension } from "../../core/events.ts";
+import { checkKeys } from "../../core/options.ts";
 import { HOST, ROOT } from "../../core/paths.ts";
 import { OUTCOMES, type Result } from "../../core/result.ts";
-import type { Spawned, SpawnOptions } from "../../core/spawn.ts";
+import type { SpawnOptions as Recorded, Spawned } from "../../core/spawn.ts";
 import type { Usage } from "../../core/usage.ts";
 import { resume } from "../../tree/cancel.ts";
 import { resultAt, workSoFar } from "../../tree/settle.ts";
@@ -13,6 +17,12 @@ import { TREE, until } from "../../tree/until.ts";
 import { type Target, type WaitOutcome, wait } from "../../tree/wait.ts";
 import { refreshRoot } from "../casting/root.ts";
 import type { Runtime } from "../runtime.ts";
+
+/** A child's job, and how it differs from its role. */
+export interface SpawnOptions extends Omit<Recorded, "outputSchema"> {
+  /** What its answer must fit. The result then has the parsed JSON as `output`. */
+  outputSchema?: JSONSchema7 | z.ZodType;
+}
 
 /** Ends a wait early. Neither cancels the work. */
 export interface WaitOptions {
@@ -30,11 +40,19 @@ export interface RunResult extends Result {
   suspended?: Suspension;
 }
 
+/** The result of a child that never came to be. */
+export function failedSpawn(path: string, error: unknown): Result {
+  const nothing = { text: "", files: [], tool_calls: 0, tokens: 0, duration_ms: 0 };
+  return { path, stop_reason: "error", ...OUTCOMES.error, error: messageOf(error), ...nothing };
+}
+
 export class Host {
   readonly runtime: Runtime;
   readonly tree: Tree;
   /** The host has started work in this process. */
   hasStarted = false;
+  /** By id, the spawns whose worktrees couldn't be made, until a wait has told of it. The journal has none of them. */
+  readonly failed = new Map<string, Result>();
   /** Spawns whose worktrees are still being made. */
   readonly #arriving = new Set<Promise<unknown>>();
   #arrivals = new AbortController();
@@ -56,9 +74,12 @@ export class Host {
 
   spawn(options: SpawnOptions): Spawned {
     const origin = { parent: this.tree.registry.root, owner: HOST, signal: this.#arrivals.signal };
-    const spawned = this.start(() => this.runtime.spawn(origin, options));
+    const outputSchema = asJsonSchema(options?.outputSchema);
+    const spawned = this.start(() => this.runtime.spawn(origin, { ...options, outputSchema }));
     if (!this.tree.state.agents.has(spawned.path)) {
-      const arrival: Promise<unknown> = spawned.accepted.catch(() => {}).then(() => this.#arriving.delete(arrival));
+      const arrival: Promise<unknown> = spawned.accepted
+        .catch((error) => this.failed.set(spawned.id, failedSpawn(spawned.path, error)))
+        .then(() => this.#arriving.delete(arrival));
       this.#arriving.add(arrival);
     }
     return spawned;
@@ -70,18 +91,22 @@ export class Host {
   }
 
   /** Throws if the session is suspended meanwhile, since no result can come then. */
-  async wait(targets: Target[] | undefined, { timeoutMs, signal: given }: WaitOptions): Promise<WaitOutcome> {
+  async wait(targets: Target[] | undefined, options: WaitOptions): Promise<WaitOutcome> {
     const { tree } = this;
-    const signal = given ? AbortSignal.any([given, tree.signal]) : tree.signal;
-    if (!targets && this.#arriving.size > 0) await abortable(Promise.all(this.#arriving), signal);
+    const signal = this.#signalOf(options);
     signal.throwIfAborted();
-    const outcome = await wait(tree, { waiter: HOST, targets, timeoutMs, signal });
+    const outcome = await wait(tree, { waiter: HOST, targets, timeoutMs: options.timeoutMs, signal });
     await tree.journal.committed();
     if (outcome.reason !== "suspended") return outcome;
     throw new Refusal(`The session is suspended. ${tree.state.suspended?.message}`);
   }
 
   async waitAny(options: WaitOptions): Promise<Result | undefined> {
+    if (this.#arriving.size > 0) await abortable(Promise.all(this.#arriving), this.#signalOf(options));
+    for (const [id, result] of this.failed) {
+      this.failed.delete(id);
+      return result;
+    }
     const [letter] = (await this.wait(undefined, options)).collected;
     return letter && resultAt(this.tree.journal, letter.seq);
   }
@@ -95,6 +120,11 @@ export class Host {
     const result = await until(tree, [TREE], attempt, { signal: tree.signal });
     await tree.journal.committed();
     return result as RunResult;
+  }
+
+  #signalOf(options: WaitOptions): AbortSignal {
+    checkKeys("A wait", options, ["timeoutMs", "signal"]);
+    return options.signal ? AbortSignal.any([options.signal, this.tree.signal]) : this.tree.signal;
   }
 
   #runResult(): RunResult {

@@ -1,7 +1,6 @@
-import { messageOf } from "../../core/errors.ts";
-import { OUTCOMES, type Result } from "../../core/result.ts";
-import type { SpawnOptions } from "../../core/spawn.ts";
+import type { Result } from "../../core/result.ts";
 import type { AgentHandle } from "./handle.ts";
+import { failedSpawn, type SpawnOptions } from "./host.ts";
 
 /** A message, or all that `spawn` takes. */
 export type Query = string | SpawnOptions;
@@ -22,8 +21,7 @@ export function parallel(
       path = child.path;
       return await child.wait();
     } catch (error) {
-      const nothing = { text: "", files: [], tool_calls: 0, tokens: 0, duration_ms: 0 };
-      return { path, stop_reason: "error", ...OUTCOMES.error, error: messageOf(error), ...nothing };
+      return failedSpawn(path, error);
     }
   };
   return Promise.all(queries.map(ask));

@@ -1,3 +1,4 @@
+import { Refusal } from "../../core/errors.ts";
 import type { Job } from "../../core/task.ts";
 import { agentAsTask, jobAsTask, type TaskInfo } from "../../core/task-info.ts";
 import { findTarget } from "../../tools/collaboration/targets.ts";
@@ -39,6 +40,8 @@ export class HostTasks {
 
   /** Runs your own work as a task. No agent is told of it. */
   launch(job: Job): TaskInfo {
+    if (!job.kind?.name || !job.kind.letter)
+      throw new Refusal('A job needs a kind, like { name: "import", letter: "i" }.');
     const { tasks, registry } = this.#tree;
     return this.get(this.#host.start(() => tasks.launch(registry.root, { ...job, silent: true })));
   }

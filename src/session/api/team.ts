@@ -1,4 +1,5 @@
 import { Refusal } from "../../core/errors.ts";
+import { checkKeys } from "../../core/options.ts";
 import { HOST } from "../../core/paths.ts";
 import type { Item, ItemStatus } from "../../core/team.ts";
 import { createItem, type ItemChange, type NewItem, updateItem } from "../../team/board.ts";
@@ -46,11 +47,13 @@ export class HostTeam {
 
   /** Its owner, or else an idle teammate, is woken once it can start. */
   createItem(item: NewItem): BoardItem {
+    checkKeys("createItem", item, ["title", "description", "owner", "blockedBy"]);
     return viewOf(this.#act(() => createItem(this.#tree, HOST, item)));
   }
 
   /** Throws, and changes nothing, if the item can't be taken or the change would make a cycle. */
   updateItem(id: number, change: ItemChange): BoardItem {
+    checkKeys("updateItem", change, ["status", "owner", "addBlocks", "addBlockedBy"]);
     return viewOf(this.#act(() => updateItem(this.#tree, HOST, id, change)));
   }
 

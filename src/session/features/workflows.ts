@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { Refusal } from "../../core/errors.ts";
+import { checkKeys } from "../../core/options.ts";
 import { HOST } from "../../core/paths.ts";
 import type { Tool, ToolContext } from "../../core/tool.ts";
 import type { WorkflowState } from "../../core/workflow.ts";
@@ -69,8 +70,12 @@ export class Workflows {
   async run<Outputs>(
     host: Host,
     workflow: Workflow<Outputs> | string,
-    { inputs, resume }: WorkflowOptions = {},
+    options: WorkflowOptions = {},
   ): Promise<WorkflowResult<Outputs>> {
+    if (typeof workflow !== "string" && !workflow?.definition)
+      throw new Refusal("runWorkflow takes a file's path as a string, or what workflow(…) returns.");
+    checkKeys("runWorkflow", options, ["inputs", "resume"]);
+    const { inputs, resume } = options;
     const tree = this.#tree;
     const earlier = resume ? lastToResume(tree) : undefined;
     const source =
