@@ -189,6 +189,11 @@ describe("grep and find", () => {
     expect(await call(grep, { pattern: "hit", path: "dist" })).toBe("dist/c.ts:1:hit");
   });
 
+  test("a backspace in a pattern is the edge of a word", async () => {
+    const call = agentIn(scratch({ a: "farmer\nfarm\n" }));
+    expect(await call(grep, { pattern: "\bfarm\b" })).toBe("a:2:farm");
+  });
+
   test("take globs, paths and options", async () => {
     const folder = scratch(project);
     const call = agentIn(folder);

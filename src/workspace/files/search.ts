@@ -45,7 +45,8 @@ export async function grepFiles(query: Query, searcher: Searcher): Promise<Resul
     query.ignoreCase ? "--ignore-case" : "--case-sensitive",
     `--context=${query.context ?? 0}`,
     `--max-count=${MAX_LINES + 1}`,
-    ...["--regexp", query.pattern, "--", target],
+    // JSON reads a lone \b as a backspace, where a model means the edge of a word.
+    ...["--regexp", query.pattern.replaceAll("\b", "\\b"), "--", target],
   ];
   async function* matches() {
     let current: { file: string; shown?: string } | undefined;
