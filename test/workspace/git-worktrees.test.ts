@@ -238,6 +238,70 @@ describe("when a child ends", () => {
     expect([settled.doubt, git(root, "log", "--format=%s", child.branch)]).toEqual([undefined, "Mine\nFirst"]);
   });
 
+  test("a follow-up sees the user's branches as they are, and its own as it left them", async () => {
+    const { root, git, create, worktrees, refs } = project();
+    git(root, "branch", "gone", git(root, "commit-tree", "-m", "Gone", "@^{tree}"));
+    git(root, "branch", "old", git(root, "commit-tree", "-m", "Old", "@^{tree}"));
+    const child = await create();
+    git(child.folder, "branch", "side", git(child.folder, "commit-tree", "-m", "Side", "-p", "old", "@^{tree}"));
+    git(child.folder, "pack-refs", "--all");
+    expect(await worktrees.settle(child)).toMatchObject({ doubt: "it has other commits in refs/heads/side" });
+    git(root, "branch", "-D", "gone", "old");
+    git(root, "commit", "--allow-empty", "-m", "Later");
+    git(root, "gc", "--prune=now");
+    await worktrees.reopen(child);
+    git(child.folder, "fsck");
+    expect(git(child.folder, "log", "--format=%s", "side")).toBe("Side\nOld");
+    expect(git(child.folder, "log", "--format=%s", "main")).toBe("Later\nFirst");
+    git(child.folder, "branch", "-D", "side");
+    await worktrees.discard(child);
+    expect(refs()).toEqual(["refs/heads/main"]);
+  });
+
+  test("a branch doesn't move while the child has it checked out", async () => {
+    const { root, git, create, worktrees } = project();
+    const child = await create();
+    git(child.folder, "checkout", "main");
+    git(root, "commit", "--allow-empty", "-m", "Later");
+    await worktrees.reopen(child);
+    expect(git(child.folder, "log", "--format=%s")).toBe("First");
+    git(child.folder, "checkout", "--detach");
+    await worktrees.reopen(child);
+    expect(git(child.folder, "log", "--format=%s", "main")).toBe("Later\nFirst");
+  });
+
+  test("a child can read the branch that its own child's result names", async () => {
+    const { git, create, worktrees } = project();
+    const child = await create();
+    const grandchild = await create(child.folder);
+    write(grandchild.folder, { b: "b" });
+    const { branch } = await worktrees.settle(grandchild);
+    expect(git(child.folder, "show", `${branch}:b`)).toBe("b");
+  });
+
+  test("a tag, as from a fetch, isn't work that keeps the folder", async () => {
+    const { git, create, worktrees } = project();
+    const child = await create();
+    git(child.folder, "tag", "-am", "Release", "v1");
+    expect(await worktrees.settle(child)).toEqual({ files: [], kept: false });
+  });
+
+  test("a folder whose commits git can't read is never discarded", async () => {
+    const { git, create, worktrees } = project();
+    const child = await create();
+    git(child.folder, "commit", "--allow-empty", "-m", "Mine");
+    write(child.folder, { ".git/config": "[" });
+    expect(await worktrees.discard(child)).toMatchObject({ kept: true, doubt: expect.stringContaining("can't read") });
+  });
+
+  test("line ends that the user's config chooses by the repository's path aren't changes", async () => {
+    const { home, root, git, create } = project();
+    write(home, { ".gitconfig": `[includeIf "gitdir:${root}/"]\npath=work`, work: "[core]\nautocrlf=true" });
+    const child = await create();
+    write(child.folder, { "a.txt": read(child.folder, "a.txt") });
+    expect(git(child.folder, "status", "--short")).toBe("");
+  });
+
   test("neither the user's hooks and signing nor the child's settings run", async () => {
     const { home, root, git, create, merge } = project();
     const program = join(home, "program");

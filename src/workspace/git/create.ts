@@ -91,7 +91,7 @@ export class Builder {
   }
 
   async reopen(site: Site, signal: AbortSignal): Promise<void> {
-    if (site.manifest && site.borrower.exists) return;
+    if (site.manifest && site.borrower.exists) return await site.borrower.lend();
     const { saved, branch = saved } = await refsOf(site);
     if (site.manifest) return await site.adopt(saved);
     const { sources, repository } = site.worktree;

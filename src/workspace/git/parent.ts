@@ -24,7 +24,7 @@ export async function findParent(git: Git, worktrees: string, root: string, hidi
     const { checkout } = site;
     return {
       ...checkout,
-      head: (await site.borrower.fetch()).head || checkout.head,
+      head: (await site.borrower.fetch(checkout.head)).head || checkout.head,
       repository,
       sources: [folder, ...sources],
     };

@@ -55,10 +55,10 @@ export function erase(path: PathLike): void {
 }
 
 /** In one step, and never through a symlink. */
-export function replaceFile(file: string, line: string): void {
+export function replaceFile(file: string, content: string | Buffer): void {
   if (entryAt(file)?.isDirectory()) erase(file);
   erase(`${file}.lock`);
-  writeFileSync(`${file}.lock`, `${line}\n`, { flag: "wx" });
+  writeFileSync(`${file}.lock`, content, { flag: "wx" });
   renameSync(`${file}.lock`, file);
 }
 

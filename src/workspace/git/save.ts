@@ -12,7 +12,7 @@ export interface Saved {
   obstacle?: string;
   /** Why the folder may hold more than the commit. */
   doubt?: string;
-  /** The folder has history that no branch of the user's could hold. */
+  /** The folder may have history that no branch of the user's could hold. */
   unique?: boolean;
 }
 
@@ -63,7 +63,7 @@ export async function save(site: Site): Promise<Saved> {
     if (!operation) await site.adopt(saved);
   }
   const branch = saved === refs.saved ? refs.branch : saved;
-  return { refs: { ...refs, saved, branch }, obstacle, doubt, unique: Boolean(obstacle) || strays.length > 0 };
+  return { refs: { ...refs, saved, branch }, obstacle, doubt, unique: Boolean(obstacle) || !head || strays.length > 0 };
 }
 
 /** Takes the child's files from one commit to another. The refs go first, so that `save` can finish after a crash. */

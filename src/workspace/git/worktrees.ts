@@ -15,7 +15,7 @@ import { type MergeOptions, merge, type Target, undo } from "./merge.ts";
 import { findParent } from "./parent.ts";
 import { digest } from "./paths.ts";
 import { save } from "./save.ts";
-import { Site } from "./site.ts";
+import { readManifest, Site } from "./site.ts";
 import { summarize } from "./trees.ts";
 
 export interface WorktreeOptions {
@@ -103,17 +103,25 @@ export function createWorktrees({ folder, env, createCommand, setup, deny = [], 
     const work =
       tip === refs.base ? undefined : { branch: worktree.branch, ...(await summarize(site.git, refs.base, tip)) };
     if (work || refs.branch) await site.update({ branch: work && tip });
+    if (work && !discarding) await showBranch(worktree);
     if (discarding ? unique : work || doubt) {
       return { files: [], ...work, kept: site.manifest !== undefined, ...(doubt && { doubt }) };
     }
     await site.remove();
     if (discarding) {
-      await site.update(
-        Object.fromEntries(Object.keys(refs).flatMap((name) => (name === "branch" ? [] : [[name, undefined]]))),
-      );
+      const names = Object.keys((await site.refs()) ?? {}).filter((name) => name !== "branch");
+      await site.update(Object.fromEntries(names.map((name) => [name, undefined])));
       await sweep(open().builder.shelf(worktree.repository));
     }
     return { files: [], ...work, kept: false };
+  }
+
+  /** A parent that has a worktree too sees only a copy of the branches. */
+  async function showBranch({ sources: [top = "", outer] }: GitWorktree): Promise<void> {
+    const parent = outer && readManifest(top);
+    if (!parent) return;
+    using _lock = await locks.take(`refs ${top}`);
+    await new Site(git, parent.worktree).borrower.lend();
   }
 
   return {
