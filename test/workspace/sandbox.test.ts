@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Refusal } from "../../src/core/errors.ts";
@@ -143,6 +143,8 @@ describe("files", () => {
 describe("repositories that a command makes", () => {
   const MONITOR = "core.fsmonitor 'touch ~/ran; false'";
   const make = (path) => `git init -q ${path} && git -C ${path} commit -q --allow-empty -m first`;
+  const LFS_HOOK =
+    "#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 || { printf >&2 \"\\n%s\\n\\n\" \"This repository is configured for Git LFS but 'git-lfs' was not found on your path. If you no longer wish to use Git LFS, remove this hook by deleting the 'pre-push' file in the hooks directory (set by 'core.hookspath'; usually '.git/hooks').\"; exit 2; }\ngit lfs pre-push \"$@\"\n";
   const STAGED = `${make("sub")} && git add sub`;
 
   test.each([
@@ -166,6 +168,10 @@ describe("repositories that a command makes", () => {
     [
       "a git folder of another name",
       `${STAGED} && git -C sub config ${MONITOR} && mv sub/.git g && echo gitdir: ../g >sub/.git`,
+    ],
+    [
+      "one whose HEAD is a link",
+      `${STAGED} && git -C sub config ${MONITOR} && ln -sf $(git -C sub symbolic-ref HEAD) sub/.git/HEAD`,
     ],
     [
       "a hook",
@@ -210,6 +216,42 @@ describe("repositories that a command makes", () => {
     const { excerpt } = await run("touch {a,b}/.git/config a/.git/hooks/x");
     expect([excerpt.match(/Read-only/g).length, (await service.stop()).blocked]).toEqual([3, []]);
     for (const name of ["a", "b"]) git("-C", name, "s");
+  });
+
+  test("what the user does in another terminal meanwhile stays, if it names no program", async () => {
+    const { start, git, root, folder } = setUp();
+    git("init", "../lib");
+    git("-C", "../lib", "commit", "--allow-empty", "-m", "first");
+    git("init");
+    const service = await start(WAIT, { workspace: workspaceAt(folder("my project/app")) });
+    git("-c", "protocol.file.allow=always", "submodule", "add", join(root, "../lib"), "beside");
+    git("clone", "../lib", "app/lib");
+    git("-C", "app/lib", "config", "remote.origin.gh-resolved", "base");
+    git("-C", "app/lib", "config", "push.autoSetupRemote", "true");
+    writeFileSync(join(root, "app/lib/.git/hooks/pre-push"), LFS_HOOK);
+    const item = folder("my project/app/node_modules/http-samples");
+    for (const name of ["HEAD", "config"]) writeFileSync(join(item, name), "HEAD / HTTP/1.1\n");
+    mkdirSync(join(item, "hooks/useFetch"), { recursive: true });
+    expect((await service.stop()).blocked).toEqual([]);
+  });
+
+  test("a test suite's fixtures are left alone until it ends, and no longer", async () => {
+    const { run, start, root } = setUp();
+    const limit = { timeoutMs: 600_000 };
+    await start(WAIT);
+    const suite = await start(`git init -q a; git -C a config ${MONITOR}; ${WAIT}`, limit);
+    expect((await run("echo", limit)).blocked).toEqual([]);
+    expect((await suite.stop()).blocked[0]).toMatch("a/.git/config.blocked-");
+    expect(readFileSync(join(root, "a/.git/config"), "utf8")).not.toContain("fsmonitor");
+  });
+
+  test("a repository is found deep among packages that had long been unchanged", async () => {
+    const { run, folder } = setUp();
+    const { ctimeMs } = statSync(folder("my project/node_modules/a/lib"));
+    await eventually(() => Date.now() - ctimeMs > 2100);
+    await run("true");
+    const { blocked } = await run(`cd node_modules/a/lib && git init -q && git config ${MONITOR}`);
+    expect(blocked[0]).toMatch("lib/.git/config.blocked-");
   });
 
   test("what one command plants isn't taken for the user's by one that overlaps it", async () => {

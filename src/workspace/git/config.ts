@@ -2,13 +2,15 @@
 const PLAIN = new RegExp(
   `^(${[
     "core.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|longpaths)",
-    "core.(autocrlf|eol|sparsecheckout|sparsecheckoutcone)",
+    "core.(autocrlf|eol|sparsecheckout|sparsecheckoutcone|quotepath|safecrlf|untrackedcache)",
     "extensions.(objectformat|refstorage|worktreeconfig|relativeworktrees)",
-    "remote.(url|pushurl|fetch|mirror|tagopt|promisor|partialclonefilter)",
-    "branch.(remote|merge|rebase|vscode-merge-base)",
-    "submodule.(url|active)",
-    "user.(name|email)",
-    "advice.\\w+|commit.gpgsign|gc.auto|index.sparse|init.defaultbranch|lfs.repositoryformatversion|pull.rebase",
+    "remote.(url|pushurl|fetch|mirror|tagopt|promisor|partialclonefilter|prune|pushdefault|gh-resolved)",
+    "branch.(remote|merge|rebase|pushremote|description|\\w+-merge-base|github-pr-[\\w-]+)",
+    "submodule.(url|active|branch|ignore|shallow)",
+    "user.(name|email|signingkey)",
+    "lfs.(repositoryformatversion|access|locksverify)",
+    "(commit|tag).gpgsign|pull.(rebase|ff)|push.(default|autosetupremote)|fetch.prune|merge.(ff|conflictstyle)",
+    "(advice|color|rerere).\\w+|(gc|maintenance).auto|index.sparse|init.defaultbranch|rebase.auto(stash|squash)",
   ]
     .join("|")
     .replaceAll(".", "\\.")})$`,

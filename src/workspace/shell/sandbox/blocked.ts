@@ -43,7 +43,10 @@ export function explainBlocks({ excerpt, exitCode, refused, setAside }: Evidence
   const signs = SIGNS.filter(({ pattern, onFailure }) => (exitCode !== 0 || !onFailure) && pattern.test(excerpt));
   const notes = [
     ...[...refused].map(([domain, reason]) => `The sandbox blocked a connection to ${domain}. ${reason}`),
-    ...setAside.map((path) => `The sandbox blocked a new protected path or git setting, and moved it to ${path}.`),
+    ...setAside.map(
+      (path) =>
+        `The sandbox blocked a new protected path or git setting, and moved it to ${path}. If no command of yours made it, tell the user.`,
+    ),
     ...signs.map(({ note }) => note(mode)),
   ];
   if (notes.length === 0) return [];

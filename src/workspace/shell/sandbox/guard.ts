@@ -6,7 +6,7 @@ import { plainConfig } from "../../git/config.ts";
 import { bytesOf, raw, readable } from "../../git/paths.ts";
 import { isProtected, protectedPaths } from "../../policy/protected.ts";
 import { protectedPathsOf, setAside, type Watch, watchPaths } from "./protection.ts";
-import { type Listing, survey, textOf } from "./repositories.ts";
+import { type Depth, type Listing, survey, textOf } from "./repositories.ts";
 
 /** A workspace as it was before a command. */
 interface Baseline {
@@ -15,17 +15,28 @@ interface Baseline {
   trusted: string[];
 }
 
+/** Commands that overlap in a workspace share a baseline, or the second would take what the first planted for the user's. */
+interface Overlap {
+  baseline: Promise<Baseline>;
+  /** Until each has been swept after. */
+  vigils: number;
+  /** The running commands that have a time limit. */
+  brief: number;
+}
+
 export interface Vigil extends AsyncDisposable {
   /** For the sandbox to make read-only. */
   protected: string[];
-  /** Sets aside what a command has planted, and gives the new names. Disposing it does so too. */
+  /** Sets aside what has been planted so far, and gives the new names. */
   sweep(): Promise<string[]>;
+  /** The last sweep, which disposal makes too. */
+  end(): Promise<string[]>;
 }
 
 /** Undoes what no mount can prevent: new protected paths, and new ways to make the user's git run a program. */
 export class Guard {
-  /** By root. Commands that overlap share one, or the second would take what the first planted for the user's. */
-  readonly #active = new Map<string, { baseline: Promise<Baseline>; commands: number }>();
+  /** By root. */
+  readonly #active = new Map<string, Overlap>();
   readonly #listings = new Map<string, Listing>();
   readonly #hidden: Set<string>;
   readonly #watchesMissing: boolean;
@@ -35,35 +46,46 @@ export class Guard {
     this.#watchesMissing = watchesMissing;
   }
 
-  /** Before a command in the sandbox. */
-  async watch(workspace: Workspace): Promise<Vigil> {
-    const shared = this.#active.get(workspace.root) ?? { baseline: this.#record(workspace), commands: 0 };
-    this.#active.set(workspace.root, shared);
-    shared.commands++;
-    const leave = () => void (--shared.commands === 0 && this.#active.delete(workspace.root));
-    const baseline = await shared.baseline.catch((error) => {
+  /**
+   * Before a command in the sandbox. While one that `isBrief` runs, others that end leave the repositories to it:
+   * that takes one survey for all, and spares a test suite's fixtures.
+   */
+  async watch(workspace: Workspace, isBrief = false): Promise<Vigil> {
+    const overlap = this.#active.get(workspace.root) ?? { baseline: this.#record(workspace), vigils: 0, brief: 0 };
+    this.#active.set(workspace.root, overlap);
+    overlap.vigils++;
+    const leave = () => void (--overlap.vigils === 0 && this.#active.delete(workspace.root));
+    const baseline = await overlap.baseline.catch((error) => {
       leave();
       throw error;
     });
+    if (isBrief) overlap.brief++;
     const sweep = async () => [
-      ...baseline.watch.changed().map(setAside),
-      ...(await this.#planted(workspace, baseline)).map(disarm),
+      ...baseline.watch.changed().flatMap(setAside),
+      ...(overlap.brief > 0 ? [] : await this.#planted(workspace, baseline)).flatMap(disarm),
     ];
-    let swept: Promise<string[]> | undefined;
+    let ended: Promise<string[]> | undefined;
+    const end = () => {
+      if (isBrief && !ended) overlap.brief--;
+      ended ??= sweep().finally(leave);
+      return ended;
+    };
     return {
       protected: [...protectedPathsOf(workspace), ...baseline.trusted.map(readable)],
-      sweep: () => (swept = sweep()),
-      [Symbol.asyncDispose]: async () => void (await (swept ?? sweep()).finally(leave)),
+      sweep,
+      end,
+      [Symbol.asyncDispose]: async () => void (await end()),
     };
   }
 
   /** Around a command outside the sandbox, so that those inside aren't blamed for what it makes. */
   async excuse(workspace: Workspace): Promise<AsyncDisposable> {
-    const before = await this.#record(workspace);
+    const earlier = this.#active.has(workspace.root) ? await this.#record(workspace) : undefined;
     return {
       [Symbol.asyncDispose]: async () => {
         const running = await this.#active.get(workspace.root)?.baseline;
         if (!running) return;
+        const before = earlier ?? running;
         before.watch.changed().forEach(running.watch.permit);
         running.trusted.push(...(await this.#planted(workspace, before)));
       },
@@ -82,7 +104,7 @@ export class Guard {
 
   async #record(workspace: Workspace): Promise<Baseline> {
     const own = protectedPathsOf(workspace);
-    const found = await this.#survey(workspace);
+    const found = await this.#survey(workspace, "quick");
     // The user's repositories at any depth are protected like the workspace's own.
     const nested = [...found.keys()].filter((folder) => basename(folder) === ".git").map(readable);
     const isNested = (path: string) => path !== workspace.root && below(workspace.root, path);
@@ -95,24 +117,25 @@ export class Guard {
   }
 
   async #planted(workspace: Workspace, { trusted }: Baseline): Promise<string[]> {
-    const hazards = [...(await this.#survey(workspace)).values()].flat();
+    const hazards = [...(await this.#survey(workspace, "full")).values()].flat();
     return hazards.filter((hazard) => !trusted.some((path) => below(path, hazard)));
   }
 
-  #survey({ root, writable }: Workspace): Promise<Map<string, string[]>> {
+  #survey({ root, writable }: Workspace, depth: Depth): Promise<Map<string, string[]>> {
     // Worktrees come and go.
     for (const top of this.#listings.keys()) if (!existsSync(bytesOf(top))) this.#listings.delete(top);
     const tops = [root, ...writable.filter((folder) => !below(root, folder))].map(raw);
     const listings = new Map(tops.map((top) => [top, this.#listings.get(top) ?? {}]));
     for (const [top, listing] of listings) this.#listings.set(top, listing);
-    return survey(listings, this.#hidden);
+    return survey(listings, this.#hidden, depth);
   }
 }
 
 /** A repository keeps the plain part of its config, so that a clone still works. */
-function disarm(hazard: string): string {
+function disarm(hazard: string): string[] {
   const config = basename(hazard) === "config" ? textOf(hazard) : undefined;
   const aside = setAside(bytesOf(hazard));
-  if (config) writeFileSync(bytesOf(hazard), plainConfig(config), { encoding: "latin1", flag: "wx" });
+  if (config && aside.length > 0)
+    writeFileSync(bytesOf(hazard), plainConfig(config), { encoding: "latin1", flag: "wx" });
   return aside;
 }

@@ -29,16 +29,21 @@ export function watchPaths(paths: string[]): Watch {
   };
 }
 
-/** Renames and never deletes, since the user may have made it while the command ran. Returns the new path. */
-export function setAside(path: string | Buffer): string {
+/** Renames and never deletes, since the user may have made it. Returns the new path, or none if it has just gone. */
+export function setAside(path: string | Buffer): string[] {
   const from = Buffer.from(path);
   const aside = Buffer.concat([from, Buffer.from(`.blocked-${randomBytes(3).toString("hex")}`)]);
-  // The command may have made the folder read-only.
   const folder = from.subarray(0, from.lastIndexOf("/"));
-  const { mode } = statSync(folder);
-  if (!(mode & 0o200)) chmodSync(folder, mode | 0o200);
-  renameSync(from, aside);
-  return aside.toString();
+  try {
+    // The command may have made the folder read-only.
+    const { mode } = statSync(folder);
+    if (!(mode & 0o200)) chmodSync(folder, mode | 0o200);
+    renameSync(from, aside);
+    return [aside.toString()];
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return [];
+    throw error;
+  }
 }
 
 /** Codex holds the name `.codex` with an empty folder while each of its commands runs, so that counts as missing. */

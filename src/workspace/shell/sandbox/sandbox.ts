@@ -52,7 +52,7 @@ export async function openSandbox({ env, hidden, deny, executor }: SandboxOption
   const run: Sandbox["run"] = async (command, execution, { workspace, mode, deny: more = [], authorize }) => {
     const own = [workspace.root, ...workspace.writable];
     const readOnly = mode === "read-only";
-    await using vigil = readOnly ? undefined : await guard.watch(workspace);
+    await using vigil = readOnly ? undefined : await guard.watch(workspace, execution.timeoutMs !== undefined);
     const rules = {
       writable: readOnly ? [temp] : [temp, ...own],
       protected: vigil?.protected ?? [],
@@ -64,7 +64,7 @@ export async function openSandbox({ env, hidden, deny, executor }: SandboxOption
       ...execution,
       env: { ...execution.env, ...tempEnv, ...proxyEnvironment(pass, jail.proxyPort) },
     });
-    const evidence = { ...result, refused: pass.refused, setAside: (await vigil?.sweep()) ?? [] };
+    const evidence = { ...result, refused: pass.refused, setAside: (await vigil?.end()) ?? [] };
     return { ...result, blocked: explainBlocks(evidence, mode) };
   };
 
