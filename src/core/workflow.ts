@@ -36,8 +36,8 @@ export interface WorkflowPayloads {
     budget?: number;
     /** The earlier task whose finished nodes it keeps. */
     continues?: string;
-    /** Absent for a workflow with functions, which only its program can supply. */
-    body?: { definition: unknown; inputs: Record<string, unknown> };
+    /** A workflow with functions has no `definition`: only its program can supply that. */
+    body: { definition?: unknown; inputs: Record<string, unknown> };
   };
   /** The graph, for drawing. A `command` is a shell command or a function. */
   workflow_planned: { id: string; body: { name: string; after: string[]; command?: boolean }[] };

@@ -29,11 +29,11 @@ export interface Plan extends Pick<Settings, "mode" | "fail_fast" | "token_budge
   name: string;
   inputs: Record<string, unknown>;
   /** Their digest, for function nodes, which can read any of them. */
-  inputsKey?: string;
+  inputsKey: string;
   nodes: Map<string, Node>;
   file?: string;
-  /** What makes the same plan again, unless it has functions. */
-  source?: { definition: unknown; inputs: Record<string, unknown> };
+  /** What makes the same plan again. A definition with functions can't be stored. */
+  source: { definition?: unknown; inputs: Record<string, unknown> };
 }
 
 export interface PlanOptions {
@@ -65,13 +65,12 @@ export function planOf(definition: unknown, options: PlanOptions, faults = new F
   for (const node of nodes.values()) node.after = checkReferences(node, nodes, inputs, faults);
   rankNodes(nodes, faults);
   const all = [...nodes.values()];
-  let inputsKey: string | undefined;
-  if (all.some(({ spec }) => typeof spec.run === "function"))
-    faults.attempt(["inputs"], () => (inputsKey = keyOf([inputs])));
+  let inputsKey = "";
+  faults.attempt(["inputs"], () => (inputsKey = keyOf([inputs])));
   faults.throwIfAny();
 
   const hasCode = all.some(({ spec }) => Object.values(spec).some((value) => typeof value === "function"));
-  const source = hasCode ? undefined : { definition, inputs: options.inputs ?? {} };
+  const source = { definition: hasCode ? undefined : definition, inputs: options.inputs ?? {} };
   return { name, mode, fail_fast, token_budget, inputs, inputsKey, nodes, source };
 }
 

@@ -65,7 +65,7 @@ export function unitsOf(node: Node, { inputs, inputsKey }: Plan, before: Outcome
 }
 
 /** An edit to these calls for a new result. Limits such as `retries` don't, and a prompt counts as filled in. */
-function essenceOf(spec: Node["spec"], inputsKey?: string): unknown {
+function essenceOf(spec: Node["spec"], inputsKey: string): unknown {
   if (spec.run) return typeof spec.run === "function" ? [spec.run.toString(), inputsKey] : spec.run;
   const { agent_type, fork_turns, model, reasoning_effort, tools, isolation, merge } = spec;
   return { agent_type, fork_turns, model, reasoning_effort, tools, isolation, merge };

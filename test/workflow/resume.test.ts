@@ -210,3 +210,20 @@ test("on random graphs with failures and a crash, no node starts early or runs t
   );
   await fc.assert(property, { seed: 6, numRuns: 25 });
 });
+
+test("a workflow with functions keeps its inputs when a later process resumes it", async () => {
+  const shipped = [];
+  const release = (isBroken) =>
+    workflow("release", { inputs: { to: "staging" } })
+      .call("ship", { run: ({ inputs }) => shipped.push(inputs.to) })
+      .call("tell", {
+        needs: ["ship"],
+        run: ({ inputs }) => (isBroken ? Promise.reject(new Error("Down")) : inputs.to),
+      });
+  const first = await flow();
+  await first.session.runWorkflow(release(true), { inputs: { to: "live" } });
+  await first.session.close();
+  const { session } = await flow(undefined, echo, { places: first.places, resume: "last" });
+  const { outputs } = await session.runWorkflow(release(false), { resume: true });
+  expect([shipped, outputs.tell]).toEqual([["live"], "live"]);
+});

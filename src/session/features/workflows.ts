@@ -28,7 +28,7 @@ import type { Runtime } from "../runtime.ts";
 export interface WorkflowOptions {
   /** Replace the workflow's defaults. */
   inputs?: Record<string, unknown>;
-  /** Go on with the session's last workflow, and keep the nodes that it finished. */
+  /** Go on with the session's last workflow: keep the nodes that it finished and, unless given anew, its inputs. */
   resume?: boolean;
 }
 
@@ -80,7 +80,7 @@ export class Workflows {
     const earlier = resume ? lastToResume(tree) : undefined;
     const source =
       typeof workflow === "string" ? { file: resolve(tree.parts.workspace.root, workflow), shown: workflow } : workflow;
-    const plan = await this.#planOf(source, inputs ?? (earlier && sourceOf(tree, earlier)?.inputs));
+    const plan = await this.#planOf(source, inputs ?? (earlier && sourceOf(tree, earlier).inputs));
     return (await this.#runForHost(host, plan, resume)) as WorkflowResult<Outputs>;
   }
 
@@ -90,7 +90,7 @@ export class Workflows {
     const { file } = last;
     const plan =
       file && existsSync(file)
-        ? this.#planOf({ file }, sourceOf(this.#tree, last)?.inputs)
+        ? this.#planOf({ file }, sourceOf(this.#tree, last).inputs)
         : (this.#lastPlan ?? this.#storedPlan(last));
     return await this.#runForHost(host, await plan, true);
   }
@@ -150,8 +150,8 @@ export class Workflows {
 
   async #storedPlan(workflow: WorkflowState): Promise<Plan> {
     const { name, file } = workflow;
-    const source = sourceOf(this.#tree, workflow);
-    if (source) return { ...(await this.#planOf(source, source.inputs)), name, file };
+    const { definition, inputs } = sourceOf(this.#tree, workflow);
+    if (definition) return { ...(await this.#planOf({ definition }, inputs)), name, file };
     throw new Refusal(
       `The workflow ${name} has functions, so only its program can go on with it: session.runWorkflow(workflow, { resume: true }).`,
     );
