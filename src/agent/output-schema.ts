@@ -1,4 +1,5 @@
-import type { JSONSchema7 } from "@ai-sdk/provider";
+// The AI SDK's types need these and don't install them, so Covey does.
+import type { JSONSchema7 } from "json-schema";
 import * as z from "zod";
 import { messageOf, Refusal } from "../core/errors.ts";
 

@@ -68,11 +68,11 @@ for (const [name, source] of Object.entries(sources)) {
       assert.match(run(folder, coveyEnv(oldest), oldest, "--input-type=module", "-e", program), /"private":true/);
     });
 
-    test("the types resolve", () => {
+    test("the types resolve, also without skipLibCheck", () => {
       appendFileSync(join(folder, "fan-out.ts"), "// @ts-expect-error\nawait openSession({ cwd: 1 });\n");
       const modules = join(checkout, "node_modules");
-      const options = `--noEmit --strict --skipLibCheck --module nodenext --types node --typeRoots`.split(" ");
-      const args = [...options, join(modules, "@types"), "fan-out.ts", "approval.ts"];
+      const options = "--noEmit --strict --module nodenext --types".split(" ");
+      const args = [...options, join(modules, "@types/node"), "fan-out.ts", "approval.ts"];
       run(folder, coveyEnv(process.execPath), join(modules, ".bin/tsc"), ...args);
     });
 
