@@ -1,4 +1,4 @@
-/** The AI SDK's own agent loop as the root of a tree. Run it with `node examples/ai-sdk-root.ts`. */
+/** The AI SDK's own agent loop as the root of a tree. Run it with `npx node examples/ai-sdk-root.ts`. */
 import { jsonSchema, type ModelMessage, ToolLoopAgent, tool } from "ai";
 import { openRoot } from "covey-agents";
 import { byAgent, call, scriptedModel } from "covey-agents/testing";

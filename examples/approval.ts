@@ -1,4 +1,4 @@
-/** A tool of your own, whose large calls need approval. Run it with `node examples/approval.ts`. */
+/** A tool of your own, whose large calls need approval. Run it with `npx node examples/approval.ts`. */
 import { defineTool, openSession } from "covey-agents";
 import { byAgent, call, scriptedModel } from "covey-agents/testing";
 import * as z from "zod";

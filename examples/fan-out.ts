@@ -1,4 +1,4 @@
-/** Your code starts the children and collects each result as it comes. Run it with `node examples/fan-out.ts`. */
+/** Your code starts the children and collects each result as it comes. Run it with `npx node examples/fan-out.ts`. */
 import { openSession } from "covey-agents";
 import { scriptedModel } from "covey-agents/testing";
 
