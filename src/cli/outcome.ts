@@ -2,12 +2,12 @@
 import { usageOf } from "../core/display/figures.ts";
 import { endingOf } from "../core/display/remarks.ts";
 import { resultStanding } from "../core/display/standing.ts";
-import type { Spend } from "../core/state.ts";
 import { counted } from "../core/text.ts";
 import type { Usage } from "../core/usage.ts";
 import type { Budgets } from "../session/api/adjust.ts";
 import type { RunResult } from "../session/api/host.ts";
 import type { Session } from "../session/api/session.ts";
+import { higherBudget } from "../session/higher-budget.ts";
 import type { Settings } from "../session/setup/settings.ts";
 import { EXIT } from "./exit.ts";
 
@@ -18,9 +18,6 @@ export interface Outcome {
   /** The command that goes on. */
   next?: string;
 }
-
-/** Doubling a tiny budget might not pay for one more request. */
-const LEAST_RAISE = { tokens: 100_000, usd: 0.5 };
 
 export function warningsOf({ warnings, diagnostics }: Session): string[] {
   const problems = `${counted(diagnostics.length, "problem")} in role or skill files. See \`covey roles\`.`;
@@ -49,16 +46,6 @@ export function outcomeOf(result: RunResult, settings: Settings): Outcome {
   if (resultStanding(stop_reason) === "partial") return { code: EXIT.limit, problem, next: `${resume} "Go on"` };
   // A workflow goes on from the nodes that failed.
   return { code: EXIT.failed, problem, next: "counts" in result ? resume : undefined };
-}
-
-/** Limits under which a run that has spent this much can go on. */
-export function higherBudget({ tokens, usage }: Spend, { budget, budgetUsd }: Settings): Budgets {
-  const raised = (limit: number, spent: number, least: number) => Math.max(limit, spent) + Math.max(limit, least);
-  const forTokens = { budget: raised(budget, tokens, LEAST_RAISE.tokens) };
-  if (budgetUsd === undefined) return forTokens;
-  const forPrice = { budgetUsd: raised(budgetUsd, usage.usd ?? 0, LEAST_RAISE.usd) };
-  // With less than this left, either cap may have been the one.
-  return budget - tokens < LEAST_RAISE.tokens ? { ...forTokens, ...forPrice } : forPrice;
 }
 
 function flagsOf({ budget, budgetUsd }: Budgets): string {

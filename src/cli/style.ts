@@ -1,4 +1,4 @@
-/** How all that is drawn in a terminal gets its colour. */
+/** How things look in a terminal. */
 import { styleText } from "node:util";
 import { LOOKS, type Standing } from "../core/display/standing.ts";
 import { inert } from "../core/text.ts";
@@ -21,4 +21,10 @@ export function styleOf(standing: Standing): Style {
 
 export function spinnerFrame(): string {
   return SPINNER.charAt(Math.floor(Date.now() / 100) % SPINNER.length);
+}
+
+/** With `~` for the user's home. */
+export function shortPath(path: string): string {
+  const { HOME } = process.env;
+  return HOME && `${path}/`.startsWith(`${HOME}/`) ? `~${path.slice(HOME.length)}` : path;
 }

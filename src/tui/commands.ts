@@ -1,10 +1,11 @@
 /** Slash commands, and the help that lists them with the keys. */
-import { describeSession } from "../cli/sessions.ts";
+
 import { ageOf, compact } from "../core/display/figures.ts";
 import { Refusal } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
 import { ROOT } from "../core/paths.ts";
 import type { Session } from "../session/api/session.ts";
+import { describeSession } from "../session/rows.ts";
 import { parseSettings } from "../session/setup/settings.ts";
 import { findSession, sessionFolders } from "../session/stored.ts";
 import { stopQuestion } from "./questions.ts";

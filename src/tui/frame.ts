@@ -1,6 +1,6 @@
 /** The whole screen, from the bottom up. The conversation gets the rows that are left. */
 import stringWidth from "string-width";
-import { shortPath } from "../cli/sessions.ts";
+import { shortPath } from "../cli/style.ts";
 import { doingOf, traitsOf } from "../core/display/agents.ts";
 import { compact, dollars, percent } from "../core/display/figures.ts";
 import { originOf } from "../core/display/remarks.ts";

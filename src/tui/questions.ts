@@ -1,5 +1,5 @@
 /** All that the UI asks of the user has one shape: some text, and choices. */
-import { higherBudget } from "../cli/outcome.ts";
+
 import { stoppingOf } from "../core/display/agents.ts";
 import { approvalText, FEEDBACK } from "../core/display/calls.ts";
 import { compact, dollars } from "../core/display/figures.ts";
@@ -9,6 +9,7 @@ import type { Approval } from "../core/state.ts";
 import { counted } from "../core/text.ts";
 import type { Session } from "../session/api/session.ts";
 import type { Steerable } from "../session/control/steerable.ts";
+import { higherBudget } from "../session/higher-budget.ts";
 import { changeRows, dim, tint, wrap } from "./views/text.ts";
 
 export interface Choice {

@@ -1,11 +1,11 @@
 /** The routes under `sessions/`. */
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
-import { describeSession } from "../cli/sessions.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { SessionFolder } from "../journal/folder.ts";
 import { dial } from "../session/control/client.ts";
 import type { Command } from "../session/control/protocol.ts";
+import { describeSession } from "../session/rows.ts";
 import type { Places } from "../session/setup/options.ts";
 import { homeOf, sessionFolders } from "../session/stored.ts";
 import type { Listing } from "./messages.ts";

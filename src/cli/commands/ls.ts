@@ -1,9 +1,10 @@
 import { ageOf, spendOf } from "../../core/display/figures.ts";
 import { type SessionRow, sessionStanding } from "../../core/display/session.ts";
 import { brief, table } from "../../core/text.ts";
+import { describeSession } from "../../session/rows.ts";
 import { sessionFolders } from "../../session/stored.ts";
 import { print, tell } from "../output.ts";
-import { describeSession, shortPath } from "../sessions.ts";
+import { shortPath } from "../style.ts";
 
 export function ls({ json }: { json?: boolean }): void {
   const rows = sessionFolders().map(describeSession);

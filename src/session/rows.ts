@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { isStart, type SessionRow, sessionStatusOf, titleOf, totalOf } from "../core/display/session.ts";
 import { messageOf } from "../core/errors.ts";
 import type { SessionFolder } from "../journal/folder.ts";
-import { readFolder, type StoredSession } from "../session/stored.ts";
+import { readFolder, type StoredSession } from "./stored.ts";
 
 /** Never throws: a session that can't be read has an `error`. A row is kept on disk until its journal changes. */
 export function describeSession(folder: SessionFolder): SessionRow {
@@ -30,12 +30,6 @@ function ifPossible<T>(action: () => T): T | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** With `~` for the user's home. */
-export function shortPath(path: string): string {
-  const { HOME } = process.env;
-  return HOME && `${path}/`.startsWith(`${HOME}/`) ? `~${path.slice(HOME.length)}` : path;
 }
 
 function rowOf({ id, live, state, journal }: StoredSession): SessionRow {
