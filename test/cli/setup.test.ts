@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { flagOf, SETTINGS } from "../../src/session/setup/settings.ts";
+import { flagOf, parseSettings, SETTINGS } from "../../src/session/setup/settings.ts";
 import { startModelServer } from "../../src/testing/index.ts";
 import { scratch, writeFiles } from "../kit.ts";
 import { covey, serve } from "./covey.ts";
@@ -26,6 +26,18 @@ test("the manual's table has every setting with its flag, default and need for t
     "needsTrust" in setting,
   ]);
   expect(documented).toEqual(defined);
+});
+
+test("an m is minutes in a time, and millions in a count", () => {
+  const typed = { toolTimeout: "5m", streamTimeout: "30s", backgroundAfter: "1,000", budget: "4.1M" };
+  const values = { toolTimeout: 300, streamTimeout: 30, backgroundAfter: 1000, budget: 4_100_000 };
+  expect(parseSettings(typed, flagOf)).toEqual(values);
+  expect(() => parseSettings({ toolTimeout: "5k" }, flagOf)).toThrow("must be seconds");
+  expect(() => parseSettings({ budget: "5h" }, flagOf)).toThrow("must be a whole number");
+});
+
+test("a key among the settings is sent to its variable, and is not repeated", () => {
+  expect(() => parseSettings({ api_key: "dummy" }, String)).toThrow(/^(?!.*dummy).*ANTHROPIC_API_KEY/);
 });
 
 test("roles lists roles and faults with no key", async () => {

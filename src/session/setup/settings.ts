@@ -7,7 +7,7 @@ import { nearest } from "../../core/nearest.ts";
 import { namesCommand } from "../../core/role.ts";
 import type { Environment } from "../../core/shell.ts";
 import { plain } from "../../roles/keys.ts";
-import { amount, choice, count, numeric, onOff, rules, runner, text } from "./values.ts";
+import { amount, choice, count, numeric, onOff, rules, runner, seconds, text } from "./values.ts";
 
 /** What flags, `COVEY_*` variables, config files and library options can all set. */
 export interface Settings {
@@ -148,13 +148,13 @@ export const SETTINGS: { [Name in SettingName]: Setting<Settings[Name]> } = {
     help: "push results, or keep them for on-wait",
   },
   backgroundAfter: {
-    schema: amount.default(120),
+    schema: seconds.default(120),
     value: "seconds",
     help: "when foreground work moves to the background",
   },
-  approvalTimeout: { schema: amount.optional(), value: "seconds", help: "when a request with no decision is denied" },
-  toolTimeout: { schema: amount.default(600), value: "seconds", help: "for a tool with no limit of its own" },
-  streamTimeout: { schema: amount.default(300), value: "seconds", help: "how long a model may stay silent" },
+  approvalTimeout: { schema: seconds.optional(), value: "seconds", help: "when a request with no decision is denied" },
+  toolTimeout: { schema: seconds.default(600), value: "seconds", help: "for a tool with no limit of its own" },
+  streamTimeout: { schema: seconds.default(300), value: "seconds", help: "how long a model may stay silent" },
   retries: { schema: count(0).default(5), value: "n", help: "further attempts after a passing fault of a provider" },
   dream: { schema: onOff.default(false), help: "keep notes on this project for later sessions", needsTrust: ALWAYS },
   worktreeSetup: { schema: text.optional(), value: "command", help: "runs in each new worktree", needsTrust: ALWAYS },
@@ -189,6 +189,8 @@ export function parseSettings(
     given.map(([key, value]) => {
       const name = NAMES.find((each) => plain(each) === plain(key));
       if (!name) {
+        if (plain(key).endsWith("apikey"))
+          throw new Refusal(`${label(key)} is not a setting. A key comes from a variable, such as ANTHROPIC_API_KEY.`);
         const [guess] = nearest(key, [...NAMES, ...others]);
         throw new Refusal(`${label(key)} is not a setting.${guess ? ` Did you mean ${guess}?` : ""}`);
       }

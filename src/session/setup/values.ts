@@ -3,12 +3,17 @@ import * as z from "zod";
 import { messageOf } from "../../core/errors.ts";
 import { parseRunner } from "../../core/role.ts";
 
-/** Also as people type them: `500k`, `2M`, `1_000`, `1,000`. */
-export function numeric(schema: z.ZodNumber) {
+const MULTIPLES = { "": 1, k: 1e3, m: 1e6 };
+const SECONDS = { "": 1, ms: 0.001, s: 1, m: 60, h: 3600 };
+
+/** Also as people type them: `1_000`, `1,000`, or with one of `units`, as in `500k`. */
+export function numeric(schema: z.ZodNumber, units: Record<string, number> = MULTIPLES) {
   return z.preprocess((value: number | string) => {
-    const typed =
-      typeof value === "string" && /^(-?\d*\.?\d+)([km]?)$/i.exec(value.trim().replace(/[_,](?=\d{3})/g, ""));
-    return typed ? Number(`${typed[1]}e${{ k: 3, m: 6 }[typed[2]?.toLowerCase() ?? ""] ?? 0}`) : value;
+    if (typeof value !== "string") return value;
+    const [, digits, unit = ""] = /^(-?\d*\.?\d+)([a-z]{0,2})$/i.exec(value.trim().replace(/[_,](?=\d{3})/g, "")) ?? [];
+    const size = units[unit.toLowerCase()];
+    // Rounded, since 4.1 * 1e6 is not a whole number.
+    return digits && size ? Number((Number(digits) * size).toPrecision(15)) : value;
   }, schema);
 }
 
@@ -21,7 +26,11 @@ export function choice<const Values extends readonly string[]>(values: Values) {
 
 export const count = (least: number) => numeric(z.int("must be a whole number").min(least, `must be ${least} or more`));
 export const amount = numeric(z.number("must be a number").positive("must be more than 0"));
-export const text = z.string().trim().min(1, "must not be empty");
+export const seconds = numeric(
+  z.number("must be seconds, or a time such as 5m").positive("must be more than 0"),
+  SECONDS,
+);
+export const text = z.string("must be text").trim().min(1, "must not be empty");
 export const onOff = z.union([z.boolean(), z.stringbool()], "must be true or false");
 /** In one string, commas outside brackets part the rules. */
 export const rules = z.preprocess(
