@@ -36,7 +36,7 @@ function rowOf({ id, live, state, journal }: StoredSession): SessionRow {
   const first = journal.heads().find(isStart);
   return {
     id,
-    status: sessionStatusOf(state),
+    ...sessionStatusOf(state),
     live,
     updated: state.seq ? new Date(journal.event(state.seq).time).toISOString() : undefined,
     agents: state.agents.size,

@@ -25,6 +25,15 @@ test("ls puts the latest first and marks a damaged session, which only rm accept
   expect(JSON.parse((await cli("ls", "--json")).stdout)).toMatchObject([{ id: ids[1] }]);
 });
 
+test("a session whose answer was cut short is listed as partial", async () => {
+  const { cli } = await serve(() => ({ text: "Half", finish: "length" }));
+  await cli("run", "Go");
+  const [text, json, shown] = await Promise.all([cli("ls"), cli("ls", "--json"), cli("show", "last")]);
+  expect(text.stdout).toMatch(/^s\w+ +partial /m);
+  expect(JSON.parse(json.stdout)).toMatchObject([{ status: "completed", partial: true }]);
+  expect(shown.stdout).toMatch(/Status +partial/);
+});
+
 test("another process can look at a live session, and can't write to it", async () => {
   const gate = latch();
   const { cli } = await serve({

@@ -13,7 +13,8 @@ export function ls({ json }: { json?: boolean }): void {
   else print(table([["SESSION", "STATUS", "AGE", "SPEND", "WORKSPACE", "PROMPT"], ...rows.map(cellsOf)]).join("\n"));
 }
 
-function cellsOf({ id, status, updated, usage, cwd = "", prompt = "", error }: SessionRow): string[] {
+function cellsOf(row: SessionRow): string[] {
+  const { id, updated, usage, cwd = "", prompt = "", error } = row;
   const last = error ? `\`covey show ${id}\` says why` : brief(prompt, 50);
-  return [id, sessionStanding(status), ageOf(updated), usage ? spendOf(usage) : "", brief(shortPath(cwd), 200), last];
+  return [id, sessionStanding(row), ageOf(updated), usage ? spendOf(usage) : "", brief(shortPath(cwd), 200), last];
 }

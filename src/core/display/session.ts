@@ -5,12 +5,14 @@ import type { Status } from "../result.ts";
 import { isQuiet, type State, statusOf } from "../state.ts";
 import { brief } from "../text.ts";
 import { noUsage, type Usage } from "../usage.ts";
-import type { Standing } from "./standing.ts";
+import { resultStanding, type Standing } from "./standing.ts";
 
 /** A session in a list, as `covey ls --json` prints it. */
 export interface SessionRow {
   id: string;
   status: Status | "unreadable";
+  /** It completed, but a limit cut its answer short. */
+  partial?: true;
   live?: boolean;
   updated?: string;
   agents?: number;
@@ -22,16 +24,20 @@ export interface SessionRow {
 
 const AS_AGENT = { running: "running", completed: "completed", failed: "errored", killed: "shutdown" } as const;
 
-export function sessionStatusOf(state: State): Status {
-  if (!isQuiet(state)) return state.suspended ? "interrupted" : "running";
+type SessionStatus = Pick<SessionRow, "status" | "partial">;
+
+export function sessionStatusOf(state: State): SessionStatus {
+  if (!isQuiet(state)) return { status: state.suspended ? "interrupted" : "running" };
   const root = state.agents.get(ROOT);
-  if (root?.lastStop) return statusOf(root, state);
+  if (root?.lastStop)
+    return { status: statusOf(root, state), partial: resultStanding(root.lastStop) === "partial" || undefined };
   // A workflow's run never wakes the root.
   const task = [...state.tasks.values()].at(-1);
-  return task ? AS_AGENT[task.status] : "pending_init";
+  return { status: task ? AS_AGENT[task.status] : "pending_init" };
 }
 
-export function sessionStanding(status: SessionRow["status"]): Standing {
+export function sessionStanding({ status, partial }: SessionStatus): Standing {
+  if (partial) return "partial";
   return status === "pending_init" ? "idle" : status;
 }
 

@@ -45,11 +45,11 @@ export function SessionsPage() {
   );
 }
 
-function SessionLink({ id, status, prompt, error, cwd, agents, usage, updated }: SessionRow) {
+function SessionLink({ id, status, partial, prompt, error, cwd, agents, usage, updated }: SessionRow) {
   return (
     <li>
       <a href={`#session=${id}`}>
-        <Pill of={sessionStanding(status)} />
+        <Pill of={sessionStanding({ status, partial })} />
         <span className="what">
           <strong>{prompt ?? error ?? "No work yet"}</strong>
           <small>{[id, cwd].filter(Boolean).join("  ·  ")}</small>
