@@ -1,4 +1,5 @@
 import { CommanderError } from "commander";
+import { Refusal } from "../core/errors.ts";
 import { EXIT, exitCodeOf, tellError } from "./exit.ts";
 import { flush } from "./output.ts";
 import { createProgram } from "./program.ts";
@@ -25,6 +26,7 @@ process.on("uncaughtException", (error) => {
 function withCommand(args: string[]): string[] {
   const [first] = args;
   if (first === undefined) return [process.stdin.isTTY && process.stdout.isTTY ? "chat" : "--help"];
+  if (/^[^-].*\s/.test(first)) throw new Refusal('A prompt needs a command, as in `covey run "Fix the failing test"`.');
   return first.startsWith("--") && first !== "--help" ? ["chat", ...args] : args;
 }
 

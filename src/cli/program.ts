@@ -4,11 +4,14 @@ import { tellError } from "./exit.ts";
 import { addRunFlags, addSetupFlags, repeated } from "./flags.ts";
 
 const SESSION = 'its id, the start of that, or "last"';
+const HINTS = `
+Start with \`covey demo\`, which needs no key, or \`covey run "Fix the failing test"\`.
+\`covey --version\` prints the version.`;
 
 export async function createProgram(args: string[]): Promise<Command> {
   const program = new Command("covey")
     .description("Runs a tree of agents that loses nothing and never runs away.")
-    .addHelpText("after", '\nStart with `covey demo`, which needs no key, or `covey run "Fix the failing test"`.')
+    .addHelpText("after", HINTS)
     .helpOption("-h, --help", "show help")
     .helpCommand("help [command]", "show a command's help")
     .exitOverride()
@@ -83,8 +86,8 @@ export async function createProgram(args: string[]): Promise<Command> {
     .usage("<session> [path] <message>")
     .argument("<session>", SESSION)
     .argument("<path>", "the agent, such as /root/audit; leave it out for the root")
-    .argument("[message]", "read at its next step; an idle agent goes back to work")
-    .action(async (session, first, second) => (await import("./commands/send.ts")).send(session, first, second));
+    .argument("[message...]", "read at its next step; an idle agent goes back to work")
+    .action(async (session, first, rest) => (await import("./commands/send.ts")).send(session, first, rest));
 
   program
     .command("stop")
@@ -119,11 +122,12 @@ export async function createProgram(args: string[]): Promise<Command> {
     .option("--json", "print one JSON object")
     .action(async (flags) => (await import("./commands/roles.ts")).roles(flags));
 
-  addSetupFlags(program.command("dream"), ["dream", "model", "baseUrl", "budget"])
+  addSetupFlags(program.command("dream"), ["dream", "model", "baseUrl"])
     .description("merge this project's sessions into its memory")
     .option("--force", "skip all gates but the lock")
     .option("--dry-run", "show the diff, and write nothing")
-    .option("--refine", "add one pass by the model, within --budget (here 50,000 by default)")
+    .option("--refine", "add one pass by the model")
+    .option("--budget <tokens>", "for that pass (default: 50000)")
     .action(async (flags) => (await import("./commands/dream.ts")).dream(flags));
 
   const connection = ["temporal", "gitRemote", "worktreeSetup", "model", "baseUrl", "contextWindow"] as const;

@@ -75,6 +75,8 @@ test.each([
   [["run", "--model", "acme/x", "Go"], /Unknown model "acme\/x"/],
   [["run", "Go"], /No API key found/],
   [["run"], /There is no prompt/],
+  [["run", "--team", "Go"], /--team took "Go"/],
+  [["Fix the bug"], /covey run "/],
   [["resume", "last"], /There are no sessions yet/],
 ])("%j exits 2 with one line, and leaves no session", async (args, message) => {
   const places = scratch();

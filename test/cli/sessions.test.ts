@@ -60,6 +60,20 @@ test("another process can look at a live session, and can't write to it", async 
   expect((await running).code).toBe(0);
 });
 
+test("send joins the words after a path, and says how to quote a message for the root", async () => {
+  const gate = latch();
+  const { cli } = await serve({ "/root": [() => gate.pass("First."), ({ last }) => last] });
+  const running = cli("run", "Go");
+  await gate.reached;
+  const [unquoted, joined] = await Promise.all(
+    ["use", "/root"].map((word) => cli("send", "last", word, "two", "tabs")),
+  );
+  expect(unquoted).toMatchObject({ code: 2, stderr: expect.stringContaining("in quotes") });
+  expect(joined.stdout).toBe("Sent to /root.\n");
+  gate.open();
+  expect((await running).stdout).toContain("two tabs");
+});
+
 test("ls notices that a process has died, and that another has finished its work", async () => {
   const gate = latch();
   const { cli } = await serve(() => gate.pass("Done."));

@@ -21,7 +21,7 @@ export async function run(words: string[], flags: Flags, resume?: string): Promi
     return await run([flags.team, ...words], { ...flags, team: true }, resume);
   }
   const options = sessionOptions(flags);
-  const prompt = resume !== undefined && words.length === 0 ? undefined : await promptOf(words);
+  const prompt = resume !== undefined && words.length === 0 ? undefined : await promptOf(words, flags);
   const session = await openSession({ ...options, resume, tools: codingTools() });
   const start = () => {
     for (const word of ["rerun", "done"] as const) for (const node of flags[word] ?? []) session.markNode(node, word);
@@ -32,11 +32,13 @@ export async function run(words: string[], flags: Flags, resume?: string): Promi
   dreamLater(session);
 }
 
-async function promptOf(words: string[]): Promise<string> {
+async function promptOf(words: string[], { team }: Flags): Promise<string> {
   const typed = words.join(" ");
   const isPiped = typed === "-" || (words.length === 0 && !process.stdin.isTTY);
   const prompt = (isPiped ? await readStdin() : typed).trim();
   if (prompt) return prompt;
+  if (typeof team === "string")
+    throw new Refusal(`--team took "${team}" as the team's name. Put the prompt before it.`);
   throw new Refusal('There is no prompt. Give one, as in `covey run "Fix the failing test"`, or pipe it in.');
 }
 
