@@ -42,7 +42,7 @@ test("a key among the settings is sent to its variable, and is not repeated", ()
 
 test("roles lists roles and faults with no key", async () => {
   const places = scratch({
-    ".claude/agents/auditor.md": "---\nname: auditor\ndescription: Audits\n---\nAudit it.\n",
+    ".claude/agents/auditor.md": "---\nname: auditor\ndescription: Audits\nisolation: worktree\n---\nAudit it.\n",
     ".codex/agents/bad.toml": "name = ",
   });
   const [text, json] = await Promise.all([covey(places, ["roles"]), covey(places, ["roles", "--json"])]);
@@ -50,7 +50,9 @@ test("roles lists roles and faults with no key", async () => {
   const file = join(places.cwd, ".claude/agents/auditor.md");
   expect(roles).toContainEqual({ name: "auditor", file, description: "Audits", tools: null });
   expect(diagnostics).toEqual([{ file: expect.stringContaining("bad.toml"), line: 1, message: expect.any(String) }]);
-  expect(text.stdout).toMatch(/auditor \(.*auditor\.md\)\n {2}Audits\n.*bad\.toml:1: /s);
+  expect(text.stdout).toMatch(
+    /auditor \(.*auditor\.md\)\n {2}Audits\n {2}tools: all but.*isolation: worktree\n.*bad\.toml:1: /s,
+  );
 });
 
 test("doctor passes a working set-up, and names keys without showing them", async () => {

@@ -12,13 +12,18 @@ export async function roles(flags: RunFlags): Promise<void> {
     print(JSON.stringify({ roles: found, diagnostics }));
     return;
   }
-  for (const { name, file = "built in", description, model, permissions, tools, withoutTools } of roles) {
+  for (const role of roles) {
+    const { name, file = "built in", description, model, runner, permissions, tools, withoutTools } = role;
     print(`${name} (${file})`, "bold");
     const facts = {
       model,
+      runner,
       permissions,
-      tools: tools && (tools.join(", ").replace(/^\*$/, "all") || "none"),
+      tools: tools ? tools.join(", ").replace(/^\*$/, "all") || "none" : "all but those that delegate",
       without: withoutTools?.join(", "),
+      isolation: role.isolation,
+      reviewer: role.reviewer,
+      servers: Object.keys(role.mcpServers ?? {}).join(", "),
     };
     const lines = Object.entries(facts).flatMap(([label, fact]) => (fact ? [`${label}: ${fact}`] : []));
     print(indent([brief(description, 160), ...lines].join("\n")));
