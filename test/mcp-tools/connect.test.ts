@@ -100,13 +100,15 @@ test("servers that don't start are reported, and a crash is explained", async ()
       s: { ...stdio, tools: ["crash", "echo", "fail"], withoutTools: ["fail"] },
       dies: { command: "/bin/sh", args: ["-c", "echo bad config >&2; exit 2"] },
       missing: { command: "/no/such/server" },
+      joined: { command: "echo hi" },
       unset: { command: "${NOPE}" },
     },
     options,
   );
   expect(mcp.problems).toEqual([
     expect.stringMatching(/"dies".*code 2.*\nbad config/),
-    expect.stringMatching(/"missing".*not found/),
+    expect.stringMatching(/"joined".*not found.*"args"/),
+    expect.stringMatching(/"missing".*"\/no\/such\/server" was not found\.$/),
     expect.stringMatching(/"unset".*NOPE/),
   ]);
   expect(mcp.tools).toHaveLength(2);

@@ -73,6 +73,10 @@ export async function openLink(server: McpServer, options: McpOptions): Promise<
   } catch (error) {
     const cause = child?.ending ?? (limit.aborted ? `It gave no answer within ${timeout / 1000} s.` : causeOf(error));
     await close();
+    if (child?.isMissing && "command" in server) {
+      const hint = server.command.includes(" ") ? ' Put its arguments in "args".' : "";
+      throw new Refusal(`The command "${server.command}" was not found.${hint}`);
+    }
     throw new Error(withStderr(cause), { cause: error });
   }
 }

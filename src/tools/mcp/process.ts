@@ -45,7 +45,7 @@ export class ServerProcess implements Transport {
     const outputs = [child.stdout, child.stderr].map((stream) => stream && once(stream, "close"));
     this.#closed = Promise.allSettled([exited, ...outputs]).then(() => this.onclose?.());
     child.once("exit", (code, signal) => {
-      this.ending ??= `It exited with ${signal ?? `code ${code}`}${code === NOT_FOUND ? " (command not found)" : ""}.`;
+      this.ending ??= `It exited with ${signal ?? `code ${code}`}.`;
       void this.close();
     });
     child.stdin?.on("error", (error) => this.onerror?.(error));
@@ -62,6 +62,11 @@ export class ServerProcess implements Transport {
       this.#deliver(buffer);
     });
     await once(child, "spawn");
+  }
+
+  /** The shell that starts it, whose name is `covey`, found no such command. */
+  get isMissing(): boolean {
+    return this.#group?.child.exitCode === NOT_FOUND && this.stderrEnd.startsWith("covey: ");
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
