@@ -186,8 +186,8 @@ export class Ui implements Disposable {
       this.pager.scroll(Number.POSITIVE_INFINITY);
       desk.asked = undefined;
       if (desk.choice && !isCommand(typed)) this.tell("Sent as a message. ↑↓ and Enter answer the question.", "yellow");
-      // What was refused is there to be corrected.
-      const restore = () => (editor.text ||= typed);
+      // What was refused is there to be corrected, but a command's name alone has nothing to correct.
+      const restore = () => (editor.text ||= completionsOf(typed.trimEnd()).length > 0 ? "" : typed);
       this.#attempt(() => (isCommand(typed) ? runCommand(this, text) : this.#send(text)), restore);
     }
   }

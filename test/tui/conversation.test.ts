@@ -60,7 +60,6 @@ test("old messages page in from the journal, and commands work with no colour", 
   );
   say("/compact");
   await shows("There is nothing to compact yet.");
-  press("C-c");
   say("Read them");
   await shows("All read.");
   expect(screen("-e")).not.toContain("\x1b[");
@@ -82,7 +81,6 @@ test("old messages page in from the journal, and commands work with no colour", 
   await shows(/now a summary.*idle/s);
   say("/compact");
   await shows("only a summary already");
-  press("C-c");
   say("Again");
   await shows(/❯ Again\n\n● All read/);
   expect(requestsOf("/root").at(-1)).toMatchObject({ model: "other", text: expect.stringContaining("SUMMARY") });
