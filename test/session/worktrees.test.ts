@@ -101,6 +101,19 @@ test("a failed check goes back to the child, and nothing is merged until it pass
   expect(text("b.txt")).toBe("good");
 });
 
+test("a no to a finished child's check holds for that merge alone", async () => {
+  let verdict = "once";
+  const options = { permissions: "ask", allow: ["edit"], approve: () => ({ verdict }) };
+  const { session, text } = await inRepository({ "*": [[write("b.txt", "b")], "done"] }, options);
+  const child = session.spawn({ ...ISOLATED, check: "true" });
+  await child.wait();
+  verdict = "deny";
+  await expect(child.merge()).rejects.toThrow("denied");
+  verdict = "once";
+  await child.merge();
+  expect(text("b.txt")).toBe("b");
+});
+
 test("without a worktree a check is an acceptance test, sent back twice at most and under the same permissions", async () => {
   const { session, model } = await start(() => "done", { places: scratch(), deny: ["bash(rm*)"] });
   expect(await session.spawn({ message: "go", check: "false" }).wait()).toMatchObject({

@@ -57,10 +57,11 @@ export async function runCommand({ tree, shell, setup }: Runtime, agent: Agent, 
 /** What the agent's `check` printed, if it fails. */
 export async function runCheck(runtime: Runtime, agent: Agent, signal: AbortSignal): Promise<string | undefined> {
   const { check, check_env: env } = agent.spec;
-  const outcome = check
-    ? await runCommand(runtime, agent, { command: check, purpose: "check", env, signal })
-    : undefined;
-  return outcome?.failed ? outcome.text : undefined;
+  if (!check) return undefined;
+  // An answer holds until the agent's result, and one that has finished gets no other.
+  const purpose = agent.debt ? "check" : newId("c", runtime.setup.random);
+  const { failed, text } = await runCommand(runtime, agent, { command: check, purpose, env, signal });
+  return failed ? text : undefined;
 }
 
 export function checkFailure({ spec }: Agent, output: string) {
