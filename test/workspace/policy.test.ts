@@ -228,6 +228,11 @@ test("a star in a tool's name covers a family of tools", () => {
   expect(rule(calling(true), { mode: "ask", allow: ["mcp__gitlab__*"] }).verdict).toBe("ask");
 });
 
+test("an MCP server's name covers all its tools, and no other server's", () => {
+  expect(rule(calling(true), { mode: "full", deny: ["mcp__github"] }).verdict).toBe("deny");
+  expect(rule(calling(true), { mode: "ask", allow: ["mcp__git"] }).verdict).toBe("ask");
+});
+
 test.each(["", "bash(ls", "bash()", "npm test", "bash(a),bash(b)", "mcp__a(b)", "web_fetch(https://a.example)"])(
   "the malformed rule %j is refused",
   (text) => expect(() => createPolicy({ allow: [], deny: [text], sandboxed: async () => true })).toThrow(Refusal),

@@ -42,7 +42,8 @@ export function parseRule(source: string, side: Side): Rule {
   const [, name, inner] = /^([\w*.-]+)\s*(?:\((.*)\))?$/s.exec(text) ?? [];
   if (!name) throw malformed("write one tool or tool(pattern) a rule, such as bash(npm test*)");
   const tool = SYNONYMS.get(name.toLowerCase()) ?? name.toLowerCase();
-  const rule = { text, tool, names: wildcard(tool) };
+  const isServer = /^mcp__(?!.*(__|\*))/.test(tool);
+  const rule = { text, tool, names: wildcard(isServer ? `${tool}__*` : tool) };
   const pattern = inner?.trim();
   if (pattern === undefined) return { ...rule, matches: () => true };
 

@@ -46,7 +46,7 @@ export async function ruleOnShell(
 
   async function reasonToAsk(): Promise<string | undefined> {
     if (mode === "full" || mode === "read-only") return undefined;
-    if (escalates) return `Runs a command outside the sandbox: ${access.escalate}`;
+    if (escalates) return `Runs a command outside the sandbox: ${access.escalate?.trim().replace(/(?<![.!?])$/, ".")}`;
     if (!(await sandboxed())) return "Runs a command, and there is no sandbox.";
     return mode === "ask" ? "Runs a command." : undefined;
   }
