@@ -34,13 +34,27 @@ export interface CommandResult {
   blocked: string[];
 }
 
+/** Undoes what no sandbox can prevent in a workspace, such as a new protected path. */
+export interface Vigil extends AsyncDisposable {
+  /** For the sandbox to make read-only. */
+  protected: string[];
+  /** Sets aside what has been planted so far, and gives the new names. */
+  sweep(): Promise<string[]>;
+  /** The last sweep, which disposal makes too. */
+  end(): Promise<string[]>;
+}
+
 /** Runs a session's commands. Disposing it ends them all. */
 export interface Shell extends AsyncDisposable {
+  /** The session's environment, without providers' keys. */
+  env: Environment;
   sandboxed(): Promise<boolean>;
   /** Why there is no sandbox, and what to install. */
   sandboxProblem(): Promise<string | undefined>;
   /** On abort it resolves with the output so far, or rejects if nothing had started. Bad input is a `Refusal`. */
   run(command: string, options: CommandOptions): Promise<CommandResult>;
+  /** Around a program that has a sandbox of its own. */
+  watch(workspace: Workspace): Promise<Vigil>;
   /** Call it for each approved write, so that a running command isn't blamed for a protected path that appears. */
   permit(path: string): void;
 }

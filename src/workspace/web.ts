@@ -2,6 +2,7 @@ import { pipeline } from "node:stream";
 import { runInNewContext } from "node:vm";
 import type { HtmlToTextOptions } from "html-to-text";
 import { messageOf, Refusal } from "../core/errors.ts";
+import type { Environment } from "../core/shell.ts";
 import type { ToolContext } from "../core/tool.ts";
 import { connect } from "../models/http.ts";
 
@@ -36,11 +37,14 @@ export function webUrl(text: string, base?: URL): URL {
 }
 
 /** The caller has authorised the first domain. Each further one is authorised before it is contacted. */
-export async function fetchPage(first: URL, context: Pick<ToolContext, "signal" | "authorize">): Promise<Page> {
+export async function fetchPage(
+  first: URL,
+  context: Pick<ToolContext, "signal" | "authorize" | "shell">,
+): Promise<Page> {
   const authorized = new Set([first.hostname]);
   let url = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const answer = await request(url, context.signal);
+    const answer = await request(url, context.shell.env, context.signal);
     if (!(answer instanceof URL)) return answer;
     url = answer;
     if (!authorized.has(url.hostname)) await context.authorize({ kind: "network", domain: url.hostname });
@@ -50,13 +54,13 @@ export async function fetchPage(first: URL, context: Pick<ToolContext, "signal" 
 }
 
 /** The page, or where it has moved. */
-async function request(url: URL, signal: AbortSignal): Promise<Page | URL> {
+async function request(url: URL, env: Environment, signal: AbortSignal): Promise<Page | URL> {
   const timeout = AbortSignal.timeout(REQUEST_MS);
   const done = new AbortController();
   using _connection = { [Symbol.dispose]: () => done.abort() };
   try {
-    // Unlike `fetch`, this honours the machine's proxy variables.
-    const response = await connect(url.origin, process.env)(url.pathname + url.search, {
+    // Unlike `fetch`, this honours proxy variables.
+    const response = await connect(url.origin, env)(url.pathname + url.search, {
       signal: AbortSignal.any([signal, timeout, done.signal]),
       headers: HEADERS,
     });

@@ -30,13 +30,14 @@ export function scratch(files = {}) {
 }
 
 /** Calls tools as the loop does: parse, access, the policy, run. `asked` lists the questions. */
-export function agentIn({ workspace }, { allow = [], deny = [], approves = false, signal } = {}) {
+export function agentIn({ workspace }, { allow = [], deny = [], approves = false, signal, env = {} } = {}) {
   const policy = createPolicy({ allow, deny, sandboxed: async () => true });
   const views = new Map();
   const asked = [];
   async function call(tool, raw) {
     const context = {
       workspace,
+      shell: { env },
       signal: signal ?? new AbortController().signal,
       seen: (path) => views.get(path),
       saw: ({ path, version }) => views.set(path, version),

@@ -74,6 +74,14 @@ describe("files", () => {
     expect(readdirSync(root).sort()).toEqual([".covey", ".mcp.json"]);
   });
 
+  test("a program with a sandbox of its own isn't blamed for what the user approved", async () => {
+    const { run, shell, workspace, root } = setUp();
+    await using vigil = await shell.watch(workspace);
+    await run("touch .mcp.json", { escalate: "needed" });
+    mkdirSync(join(root, ".husky"));
+    expect(await vigil.end()).toEqual([expect.stringContaining(".husky.blocked-")]);
+  });
+
   test("git and npm test work beside another command, and nothing else appears", async () => {
     const { run, start, git, root } = setUp();
     writeFileSync(join(root, "package.json"), JSON.stringify({ scripts: { test: "node -p 6*7" } }));

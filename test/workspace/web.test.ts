@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { gzipSync } from "node:zlib";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { webFetch } from "../../src/tools/coding/web-fetch.ts";
 import { agentIn, scratch } from "./files-fixture.ts";
 
@@ -26,12 +26,10 @@ test("turns HTML into text, with absolute links", async () => {
   });
 });
 
-test("goes through the machine's proxy, and unpacks what it gets", async () => {
+test("goes through the session's proxy, and unpacks what it gets", async () => {
   const proxy = await serve(({ url }, response) => response.setHeader("content-encoding", "gzip").end(gzipSync(url)));
-  onTestFinished(() => void vi.unstubAllEnvs());
-  vi.stubEnv("http_proxy", proxy);
   const url = "http://pages.test/a?b";
-  expect((await fetchAs({ url }, { allow: ["web_fetch(pages.test)"] })).text).toBe(url);
+  expect((await fetchAs({ url }, { allow: ["web_fetch(pages.test)"], env: { http_proxy: proxy } })).text).toBe(url);
 });
 
 test("an error page is a failure, and keeps its text", async () => {

@@ -4,6 +4,7 @@ import type { Clock } from "../../core/clock.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { CommandOptions, CommandResult, Environment, Shell } from "../../core/shell.ts";
 import { createExecutor, type Executor } from "./execute.ts";
+import type { Guard } from "./sandbox/guard.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
 
 /** Linux takes 128 KiB in one argument. */
@@ -35,6 +36,7 @@ export function createShell({ env, hidden, deny = [], secrets = [], clock }: She
   const closing = new AbortController();
   const running = new Set<Promise<unknown>>();
   let executor: Executor | undefined;
+  let guard: Promise<Guard> | undefined;
   let closed: Promise<void> | undefined;
   let probe: Promise<{ sandbox?: Sandbox; problem?: string }> | undefined;
 
@@ -43,10 +45,17 @@ export function createShell({ env, hidden, deny = [], secrets = [], clock }: She
     return executor;
   }
 
+  function getGuard(): Promise<Guard> {
+    guard ??= import("./sandbox/guard.ts").then(({ Guard }) => new Guard(hidden));
+    return guard;
+  }
+
   async function probeOnce() {
     if (!probe) closing.signal.throwIfAborted();
     probe ??= import("./sandbox/sandbox.ts")
-      .then(({ openSandbox }) => openSandbox({ env, hidden, deny, executor: getExecutor() }))
+      .then(async ({ openSandbox }) =>
+        openSandbox({ env, hidden, deny, executor: getExecutor(), guard: await getGuard() }),
+      )
       .then((sandbox) => ({ sandbox }))
       .catch((error) => ({ problem: messageOf(error) }));
     return await probe;
@@ -71,7 +80,7 @@ export function createShell({ env, hidden, deny = [], secrets = [], clock }: She
     if (sandbox) return await sandbox.run(command, execution, options);
     if (mode === "read-only") throw new Refusal(`In read-only mode a command needs the sandbox. ${problem}`);
     const { bash, execute } = getExecutor();
-    await using _excused = await (await probe)?.sandbox?.guard.excuse(workspace);
+    await using _excused = await (await guard)?.excuse(workspace);
     return { ...(await execute([bash, "-c", command], execution)), blocked: [] };
   }
 
@@ -82,9 +91,11 @@ export function createShell({ env, hidden, deny = [], secrets = [], clock }: She
   }
 
   return {
+    env,
     sandboxed: async () => (await probeOnce()).sandbox !== undefined,
     sandboxProblem: async () => (await probeOnce()).problem,
-    permit: (path) => void probe?.then(({ sandbox }) => sandbox?.guard.permit(path)).catch(() => {}),
+    watch: async (workspace) => (await getGuard()).watch(workspace),
+    permit: (path) => void guard?.then((loaded) => loaded.permit(path)).catch(() => {}),
     run(command, options) {
       const result = run(command, options);
       running.add(result);

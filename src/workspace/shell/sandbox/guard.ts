@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { Workspace } from "../../../core/authority.ts";
+import type { Vigil } from "../../../core/shell.ts";
 import { below } from "../../files/paths.ts";
 import { plainConfig } from "../../git/config.ts";
 import { bytesOf, raw, readable } from "../../git/paths.ts";
@@ -24,13 +25,14 @@ interface Overlap {
   brief: number;
 }
 
-export interface Vigil extends AsyncDisposable {
-  /** For the sandbox to make read-only. */
-  protected: string[];
-  /** Sets aside what has been planted so far, and gives the new names. */
-  sweep(): Promise<string[]>;
-  /** The last sweep, which disposal makes too. */
-  end(): Promise<string[]>;
+interface Watched {
+  /**
+   * It has a time limit. Others that end before it leave the repositories to it, which takes one survey for all and
+   * spares a test suite's fixtures.
+   */
+  isBrief?: boolean;
+  /** Its sandbox keeps it from creating protected paths. */
+  guardsMissingPaths?: boolean;
 }
 
 /** Undoes what no mount can prevent: new protected paths, and new ways to make the user's git run a program. */
@@ -39,18 +41,13 @@ export class Guard {
   readonly #active = new Map<string, Overlap>();
   readonly #listings = new Map<string, Listing>();
   readonly #hidden: Set<string>;
-  readonly #watchesMissing: boolean;
 
-  constructor(hidden: string[], watchesMissing = true) {
+  constructor(hidden: string[]) {
     this.#hidden = new Set(hidden.map(raw));
-    this.#watchesMissing = watchesMissing;
   }
 
-  /**
-   * Before a command in the sandbox. While one that `isBrief` runs, others that end leave the repositories to it:
-   * that takes one survey for all, and spares a test suite's fixtures.
-   */
-  async watch(workspace: Workspace, isBrief = false): Promise<Vigil> {
+  /** Before a command in a sandbox. */
+  async watch(workspace: Workspace, { isBrief, guardsMissingPaths }: Watched = {}): Promise<Vigil> {
     const overlap = this.#active.get(workspace.root) ?? { baseline: this.#record(workspace), vigils: 0, brief: 0 };
     this.#active.set(workspace.root, overlap);
     overlap.vigils++;
@@ -61,7 +58,7 @@ export class Guard {
     });
     if (isBrief) overlap.brief++;
     const sweep = async () => [
-      ...baseline.watch.changed().flatMap(setAside),
+      ...(guardsMissingPaths ? [] : baseline.watch.changed()).flatMap(setAside),
       ...(overlap.brief > 0 ? [] : await this.#planted(workspace, baseline)).flatMap(disarm),
     ];
     let ended: Promise<string[]> | undefined;
@@ -111,7 +108,7 @@ export class Guard {
     const paths = [...own, ...nested.map(dirname).filter(isNested).flatMap(protectedPaths).filter(isNested)];
     const hazards = [...found.values()].flat();
     return {
-      watch: watchPaths(this.#watchesMissing ? [...paths, ...hazards.map(readable)] : []),
+      watch: watchPaths([...paths, ...hazards.map(readable)]),
       trusted: [...paths.map(raw), ...hazards],
     };
   }

@@ -24,7 +24,7 @@ export function watchPaths(paths: string[]): Watch {
   return {
     changed: () => [...before].flatMap(([path, state]) => ([state, "missing"].includes(stateOf(path)) ? [] : [path])),
     permit(written) {
-      for (const path of paths) if (`${written}/`.startsWith(`${path}/`)) before.delete(path);
+      for (const path of paths) if (below(path, written)) before.delete(path);
     },
   };
 }

@@ -7,7 +7,7 @@ import type { CommandOptions, CommandResult, Environment } from "../../../core/s
 import type { Execution, Executor } from "../execute.ts";
 import { explainBlocks } from "./blocked.ts";
 import { deniedPaths } from "./denied.ts";
-import { Guard } from "./guard.ts";
+import type { Guard } from "./guard.ts";
 import { type Jail, loadPlatform } from "./jail.ts";
 import { createProxy, proxyEnvironment } from "./proxy.ts";
 
@@ -23,7 +23,6 @@ export interface Sandbox extends AsyncDisposable {
     execution: Execution,
     scope: Pick<CommandOptions, "workspace" | "mode" | "deny" | "authorize">,
   ): Promise<CommandResult>;
-  guard: Guard;
 }
 
 export interface SandboxOptions {
@@ -31,16 +30,16 @@ export interface SandboxOptions {
   hidden: string[];
   deny: readonly string[];
   executor: Executor;
+  guard: Guard;
 }
 
 /** Proves itself on a real command. Throws a `Refusal` that says what is missing. */
-export async function openSandbox({ env, hidden, deny, executor }: SandboxOptions): Promise<Sandbox> {
+export async function openSandbox({ env, hidden, deny, executor, guard }: SandboxOptions): Promise<Sandbox> {
   const folder = await realpath(await mkdtemp(join(env.TMPDIR || tmpdir(), "covey-")));
   const temp = join(folder, "tmp");
   const tempEnv = { TMPDIR: temp, ...Object.fromEntries(CACHES.map((name) => [name, join(temp, ".cache", name)])) };
   const proxy = createProxy(env);
   let jail: Jail;
-  let guard: Guard;
 
   async function close(): Promise<void> {
     proxy[Symbol.dispose]();
@@ -52,7 +51,8 @@ export async function openSandbox({ env, hidden, deny, executor }: SandboxOption
   const run: Sandbox["run"] = async (command, execution, { workspace, mode, deny: more = [], authorize }) => {
     const own = [workspace.root, ...workspace.writable];
     const readOnly = mode === "read-only";
-    await using vigil = readOnly ? undefined : await guard.watch(workspace, execution.timeoutMs !== undefined);
+    const watched = { isBrief: execution.timeoutMs !== undefined, guardsMissingPaths: jail.guardsMissingPaths };
+    await using vigil = readOnly ? undefined : await guard.watch(workspace, watched);
     const rules = {
       writable: readOnly ? [temp] : [temp, ...own],
       protected: vigil?.protected ?? [],
@@ -71,7 +71,6 @@ export async function openSandbox({ env, hidden, deny, executor }: SandboxOption
   try {
     await mkdir(temp);
     jail = await (await loadPlatform()).openJail({ env, bash: executor.bash, proxy: proxy.server, folder });
-    guard = new Guard(hidden, !jail.guardsMissingPaths);
     const workspace: Workspace = { root: temp, readable: [], writable: [] };
     const { signal } = new AbortController();
     const { exitCode, excerpt } = await run(
@@ -85,5 +84,5 @@ export async function openSandbox({ env, hidden, deny, executor }: SandboxOption
     throw error;
   }
 
-  return { run, guard, [Symbol.asyncDispose]: close };
+  return { run, [Symbol.asyncDispose]: close };
 }
