@@ -1,6 +1,8 @@
 /** One writer a session. The lock is the operating system's, taken through SQLite, so it ends with its process. */
-import { closeSync, existsSync, openSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
+import { dirname } from "node:path";
 import { DatabaseSync } from "node:sqlite";
+import { setTimeout } from "node:timers/promises";
 
 const SQLITE_BUSY = 5;
 
@@ -10,6 +12,17 @@ export function takeLock(file: string): Disposable | undefined {
   if (!existsSync(file)) closeSync(openSync(file, "a", 0o600));
   // The wait outlasts a reader's probe.
   return holding(new DatabaseSync(file, { timeout: 100 }), "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+}
+
+/** Waits until no other process has it. */
+export async function waitForLock(file: string, signal?: AbortSignal): Promise<Disposable> {
+  mkdirSync(dirname(file), { recursive: true });
+  for (;;) {
+    signal?.throwIfAborted();
+    const lock = holding(new DatabaseSync(file), "BEGIN EXCLUSIVE");
+    if (lock) return lock;
+    await setTimeout(50);
+  }
 }
 
 export function isLocked(file: string): boolean {

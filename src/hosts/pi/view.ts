@@ -4,13 +4,13 @@ import { tellWarning } from "../../cli/output.ts";
 import { agentsOf, conditionOf, nameOf } from "../../core/display/agents.ts";
 import { spendOf } from "../../core/display/figures.ts";
 import type { Event } from "../../core/events.ts";
+import { Mutex } from "../../core/mutex.ts";
 import { depthOf, ROOT } from "../../core/paths.ts";
 import { type Agent, lineOf, type State } from "../../core/state.ts";
 import { counted, inert, table } from "../../core/text.ts";
 import { usageToPi } from "../../runners/pi/messages.ts";
 import type { Session } from "../../session/api/session.ts";
 import type { Approver } from "../../tree/approvals.ts";
-import { Locks } from "../../workspace/git/locks.ts";
 import { decisionOf, dialogOf } from "../question.ts";
 import type { Context, Pi } from "./api.ts";
 
@@ -49,11 +49,11 @@ export function warn({ ui, hasUI }: Context, text: string): void {
 
 /** One dialog at a time, since a new one would replace the last. */
 export function dialogApprover({ ui }: Context): Approver {
-  const locks = new Locks();
+  const mutex = new Mutex();
   return async (question) => {
     const { signal } = question;
     const { text, choices } = dialogOf(question);
-    using _lock = await locks.take("dialog");
+    using _lock = await mutex.take("dialog");
     return decisionOf(signal.aborted ? undefined : await ui.select(text, choices, { signal }));
   };
 }

@@ -5,13 +5,13 @@ import { pauseForBudget } from "../../agent/request.ts";
 import type { Step } from "../../agent/step.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Model } from "../../core/model.ts";
+import { Mutex } from "../../core/mutex.ts";
 import type { Ending } from "../../core/result.ts";
 import { OWN_MODEL, parseRunner, type RunnerChoice } from "../../core/role.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import type { Tool } from "../../core/tool.ts";
 import { estimateTokens } from "../../core/usage.ts";
-import { Locks } from "../../workspace/git/locks.ts";
 import { Guard } from "../../workspace/shell/sandbox/guard.ts";
 import type { Adapter, Server, Visit } from "./adapter.ts";
 import { Conversation } from "./conversation.ts";
@@ -32,7 +32,7 @@ export interface DriverParts extends Pick<Step, "shell" | "clock">, Pick<Visit, 
 export class Driver implements Runner {
   readonly #parts: DriverParts;
   /** An interrupted process takes a moment to end, and no two may have one session open. */
-  readonly #locks = new Locks();
+  readonly #mutex = new Mutex();
   readonly #guard: Guard;
 
   constructor(parts: DriverParts) {
@@ -42,7 +42,7 @@ export class Driver implements Runner {
 
   /** Settles only once its process has ended. */
   async run(turn: Turn): Promise<Ending> {
-    using _alone = await this.#locks.take(turn.agent.path, turn.signal);
+    using _alone = await this.#mutex.take(turn.agent.path, turn.signal);
     const runner = parseRunner(turn.agent.spec.runner ?? "");
     const conversation = new Conversation(turn, { borrowsTools: borrowsTools(runner) });
     if (borrowsTools(runner)) await this.#runCalls(turn, conversation);

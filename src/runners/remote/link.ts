@@ -2,11 +2,11 @@
 import type { Client } from "@temporalio/client";
 import { abortable, sleep } from "../../core/abort.ts";
 import { systemClock } from "../../core/clock.ts";
+import { Mutex } from "../../core/mutex.ts";
 import type { RemoteTurn } from "../../core/remote.ts";
 import type { Ending } from "../../core/result.ts";
 import type { Turn } from "../../core/runner.ts";
 import type { Tree } from "../../tree/tree.ts";
-import { Locks } from "../../workspace/git/locks.ts";
 import { promptly } from "./connection.ts";
 import { type Batch, draftsOf, LogEnded, LogReader, lastSaved, piecesOf, type Terms } from "./log.ts";
 import { GitRemoteFault, type Mirror } from "./mirror.ts";
@@ -30,7 +30,7 @@ export interface LinkParts {
 export class Link {
   readonly #parts: LinkParts;
   /** One at a time for the files, and for sending. */
-  readonly #locks = new Locks();
+  readonly #mutex = new Mutex();
   readonly #failure = Promise.withResolvers<never>();
   #sent: number;
   #isApplying = false;
@@ -69,13 +69,13 @@ export class Link {
 
   /** Sends what is left, after the turn was cut off. */
   async flush(): Promise<void> {
-    using _lock = await this.#locks.take("news");
+    using _lock = await this.#mutex.take("news");
     await this.#send();
   }
 
   /** Resolves once nothing is writing to the agent's files. */
   async rest(): Promise<void> {
-    using _lock = await this.#locks.take("files");
+    using _lock = await this.#mutex.take("files");
   }
 
   async #listen(): Promise<Ending> {
@@ -98,7 +98,7 @@ export class Link {
     const { turn, mirror } = this.#parts;
     const drafts = draftsOf(batch);
     const commit = lastSaved(drafts);
-    using _files = commit ? await this.#locks.take("files", turn.signal) : undefined;
+    using _files = commit ? await this.#mutex.take("files", turn.signal) : undefined;
     if (commit) await mirror?.take(commit);
     this.#isApplying = true;
     for (const draft of drafts) turn.record(draft);
@@ -112,7 +112,7 @@ export class Link {
     this.#isDue = true;
     const sending = async () => {
       await this.#parts.turn.committed();
-      using _lock = await this.#locks.take("news", this.#parts.turn.signal);
+      using _lock = await this.#mutex.take("news", this.#parts.turn.signal);
       this.#isDue = false;
       await this.#persist(() => this.#send());
     };
@@ -125,7 +125,7 @@ export class Link {
     const isCurrent = () => agent.debt?.remote === remote;
     if (mirror && isCurrent()) {
       // Its children work in the session's copy, and merges go there.
-      using _files = await this.#locks.take("files");
+      using _files = await this.#mutex.take("files");
       const commit = await mirror.save();
       if (commit && isCurrent()) tree.record(agent.path, { type: "remote_saved", by: "session", commit });
     }

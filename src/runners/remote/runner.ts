@@ -3,6 +3,7 @@ import { abortable, onAbort } from "../../core/abort.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { Draft } from "../../core/events.ts";
 import type { Model } from "../../core/model.ts";
+import { Mutex } from "../../core/mutex.ts";
 import type { RemoteTurn } from "../../core/remote.ts";
 import type { Ending } from "../../core/result.ts";
 import type { Turn } from "../../core/runner.ts";
@@ -12,7 +13,6 @@ import { ratesOf } from "../../tree/budget.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { FilterBounds } from "../../workspace/git/filters.ts";
 import { Git } from "../../workspace/git/git.ts";
-import { Locks } from "../../workspace/git/locks.ts";
 import { findParent } from "../../workspace/git/parent.ts";
 import type { Loop } from "../loop.ts";
 import { Link } from "./link.ts";
@@ -44,7 +44,7 @@ export class RemoteRunner {
   /** A link outlasts its turn until it has let go of the files. */
   readonly #links = new Map<Agent, Link>();
   /** All of an agent's turns have one workflow id, so each waits until the last has let go. */
-  readonly #locks = new Locks();
+  readonly #mutex = new Mutex();
   readonly #halted = new WeakSet<RemoteTurn>();
   readonly #server: Server;
   readonly #git: Git;
@@ -60,7 +60,7 @@ export class RemoteRunner {
     const { agent, debt, signal } = turn;
     const { tree, termsOf } = this.#parts;
     const workflowId = workflowOf(agent);
-    const mine = await this.#locks.take(workflowId, signal);
+    const mine = await this.#mutex.take(workflowId, signal);
     let link: Link | undefined;
     try {
       const client = await this.#server.client();
@@ -106,7 +106,7 @@ export class RemoteRunner {
     const listening = this.#links.get(agent)?.hearOut();
     await abortable(this.#server.end(workflowOf(agent), remote.run, "terminate"), patience);
     if (listening) return void (await abortable(listening, patience));
-    using _mine = await this.#locks.take(workflowOf(agent), patience);
+    using _mine = await this.#mutex.take(workflowOf(agent), patience);
     await this.#collect(agent, remote);
   }
 

@@ -2,14 +2,13 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../../core/errors.ts";
-import { isLocked, takeLock } from "../../journal/lock.ts";
+import { isLocked, takeLock, waitForLock } from "../../journal/lock.ts";
 import { recap } from "../../memory/recall.ts";
 import type { StepParts } from "../../runners/remote/activity.ts";
 import { Checkouts } from "../../runners/remote/checkouts.ts";
 import { targetOf } from "../../runners/remote/connection.ts";
 import { type Polling, poll } from "../../runners/remote/worker.ts";
 import { describeCommand } from "../../tools/coding/bash.ts";
-import { lock } from "../../workspace/git/locks.ts";
 import { createPolicy } from "../../workspace/policy/policy.ts";
 import { createShell } from "../../workspace/shell/shell.ts";
 import { STRICT } from "../concluding/commands.ts";
@@ -84,7 +83,7 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
 /** A new folder for this worker. Those of workers that were killed are removed. */
 async function claimFolder(parent: string): Promise<{ path: string } & Disposable> {
   mkdirSync(parent, { recursive: true, mode: 0o700 });
-  using _alone = await lock(`${parent}.lock`);
+  using _alone = await waitForLock(`${parent}.lock`);
   const remove = (folder: string) => rmSync(folder, { recursive: true, force: true });
   for (const name of readdirSync(parent)) if (!isLocked(join(parent, name, "lock"))) remove(join(parent, name));
   const path = mkdtempSync(join(parent, "w"));

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { Refusal } from "../../core/errors.ts";
+import { lineSplitter } from "../../core/lines.ts";
 import { repositoryAt } from "../git/folders.ts";
 
 const COMMON_FLAGS = [
@@ -32,12 +33,8 @@ export async function* ripgrep(
   child.stderr.setEncoding("utf8").on("data", (text) => (complaint += text));
   const closed = new Promise<number | null>((resolve) => child.on("close", resolve));
 
-  let rest = "";
-  for await (const chunk of child.stdout.setEncoding("utf8")) {
-    const records = `${rest}${chunk}`.split(separator);
-    rest = records.pop() ?? "";
-    yield* records;
-  }
+  const split = lineSplitter(separator);
+  for await (const chunk of child.stdout.setEncoding("utf8")) yield* split(chunk);
   const code = await closed;
   signal?.throwIfAborted();
   // 1 is "no match", and a silent 2 is an unreadable file.

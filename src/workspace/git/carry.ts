@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { copyFile, cp, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
+import { below } from "../files/paths.ts";
 import { inventory } from "./ignored.ts";
 import { blockerOf, digest, entryAt, erase, onDisk, readable } from "./paths.ts";
 
@@ -66,7 +67,7 @@ export async function unpack({ top, paths, shelf, shared }: Cargo, folder: strin
   const used = new Set<string>();
   const link = (target: string, path: string) => {
     fs.symlinkSync(target, join(folder, path));
-    if (!target.startsWith(`${shelf}/`)) return;
+    if (!below(shelf, target)) return;
     const users = join(shelf, relative(shelf, target).replace(/\/.*/s, ""), ".users");
     if (used.has(users)) return;
     used.add(users);
@@ -79,10 +80,9 @@ export async function unpack({ top, paths, shelf, shared }: Cargo, folder: strin
     if (entry.isSymbolicLink()) {
       const target = resolve(dirname(from), fs.readlinkSync(from));
       // One shared copy never leans on another, which may be swept.
-      if (standalone && target.startsWith(`${shelf}/`))
-        return await cp(target, to, { recursive: true, verbatimSymlinks: true });
+      if (standalone && below(shelf, target)) return await cp(target, to, { recursive: true, verbatimSymlinks: true });
       // A link into the repository, as to a workspace package, must lead to the worktree's own files.
-      link(`${target}/`.startsWith(`${top}/`) ? relative(dirname(from), target) || "." : target, path);
+      link(below(top, target) ? relative(dirname(from), target) || "." : target, path);
     } else if (entry.isDirectory()) {
       if (shared && PACKAGE.test(path) && fs.existsSync(join(shared, path))) return link(join(shared, path), path);
       fs.mkdirSync(to);

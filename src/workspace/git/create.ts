@@ -4,12 +4,12 @@ import { setImmediate } from "node:timers/promises";
 import { abortable } from "../../core/abort.ts";
 import type { Workspace } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
+import { Mutex } from "../../core/mutex.ts";
 import type { GitWorktree } from "../../core/worktree.ts";
 import type { Rule } from "../policy/rules.ts";
 import { type Cargo, pack, unpack } from "./carry.ts";
 import type { Git } from "./git.ts";
 import { irreplaceable, selectCarried } from "./ignored.ts";
-import { Locks } from "./locks.ts";
 import { findParent, type Parent } from "./parent.ts";
 import { digest, raw, within } from "./paths.ts";
 import { refsOf } from "./save.ts";
@@ -17,7 +17,7 @@ import { Site } from "./site.ts";
 import { snapshot } from "./snapshot.ts";
 import { commitIfChanged } from "./trees.ts";
 
-export type Setup = (workspace: Workspace, signal: AbortSignal) => Promise<void>;
+export type SetUpCommand = (workspace: Workspace, signal: AbortSignal) => Promise<void>;
 
 /** A parent's present state. */
 interface Start {
@@ -40,14 +40,14 @@ function slug(text: string): string {
 /** Makes worktrees' folders, for the first time or again. */
 export class Builder {
   /** A lock on a checkout's files, by its top. */
-  readonly files = new Locks();
+  readonly files = new Mutex();
   readonly #waiting = new Map<string, Promise<Start>>();
   readonly #git: Git;
   readonly #folder: string;
   readonly #hiding: Rule[];
-  readonly #setup: Setup | undefined;
+  readonly #setup: SetUpCommand | undefined;
 
-  constructor(git: Git, folder: string, hiding: Rule[], setup?: Setup) {
+  constructor(git: Git, folder: string, hiding: Rule[], setup?: SetUpCommand) {
     this.#hiding = hiding;
     this.#git = git;
     this.#folder = folder;

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { messageOf, Refusal } from "../../core/errors.ts";
+import { below } from "../files/paths.ts";
 import type { Rule } from "../policy/rules.ts";
 import type { Git } from "./git.ts";
 import { raw, readable } from "./paths.ts";
@@ -16,7 +17,7 @@ export interface Parent extends Checkout {
 /** Finds the checkout around `root`. One inside `worktrees` is a child's, so git isn't asked to find it. */
 export async function findParent(git: Git, worktrees: string, root: string, hiding: Rule[] = []): Promise<Parent> {
   if (!existsSync(root)) throw new Refusal(`The folder ${root} doesn't exist.`);
-  if (root.startsWith(`${worktrees}/`)) {
+  if (below(worktrees, root)) {
     const manifest = readManifest(join(worktrees, relative(worktrees, root).replace(/\/.*/s, "")));
     if (!manifest) throw new Refusal(`${root} isn't a complete git worktree.`);
     const { folder, repository, sources } = manifest.worktree;
@@ -51,7 +52,7 @@ export async function findParent(git: Git, worktrees: string, root: string, hidi
     git: git.at(top, { GIT_DIR: own, GIT_WORK_TREE: top }),
     index: join(own, "index"),
     head,
-    carried: new Set(worktrees.startsWith(`${top}/`) ? [raw(relative(top, worktrees))] : []),
+    carried: new Set(below(top, worktrees) ? [raw(relative(top, worktrees))] : []),
     hides: (path) => hiding.some((rule) => rule.matches(join(top, readable(path)), root)),
     repository,
     sources: [top],

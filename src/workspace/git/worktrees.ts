@@ -2,15 +2,16 @@ import { mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { Workspace } from "../../core/authority.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
+import { Mutex } from "../../core/mutex.ts";
 import type { Environment } from "../../core/shell.ts";
 import type { Changes, GitWorktree, MergeResult, Settlement, Worktree } from "../../core/worktree.ts";
+import { waitForLock } from "../../journal/lock.ts";
 import { hidingRules } from "../policy/rules.ts";
 import { sweep } from "./carry.ts";
-import { Builder, idOf, type Setup } from "./create.ts";
+import { Builder, idOf, type SetUpCommand } from "./create.ts";
 import { createCustom } from "./custom.ts";
 import type { FilterBounds } from "./filters.ts";
 import { Git } from "./git.ts";
-import { Locks, lock } from "./locks.ts";
 import { type MergeOptions, merge, type Target, undo } from "./merge.ts";
 import { findParent } from "./parent.ts";
 import { digest } from "./paths.ts";
@@ -25,7 +26,7 @@ export interface WorktreeOptions {
   /** A shell command that makes `$COVEY_WORKTREE` from `$COVEY_PARENT`, in place of git. */
   createCommand?: string;
   /** Runs in each new folder. */
-  setup?: Setup;
+  setup?: SetUpCommand;
   /** The session's deny rules. Untracked files that they hide stay out of git. */
   deny?: readonly string[];
   filters?: FilterBounds;
@@ -50,7 +51,7 @@ export interface Worktrees {
 export function createWorktrees({ folder, env, createCommand, setup, deny = [], filters }: WorktreeOptions): Worktrees {
   const git = Git.from(env, filters);
   const hiding = hidingRules(deny);
-  const locks = new Locks();
+  const mutex = new Mutex();
   let opened: { home: string; builder: Builder } | undefined;
 
   function open() {
@@ -74,9 +75,9 @@ export function createWorktrees({ folder, env, createCommand, setup, deny = [], 
     if (parent.repository !== worktree.repository || top === worktree.folder) {
       throw new Refusal(`${into.root} isn't another checkout of the repository that has ${worktree.branch}.`);
     }
-    using _target = await locks.take(top, signal);
-    using _others = await lock(join(home, ".locks", digest(top)), signal);
-    using _child = await locks.take(worktree.folder, signal);
+    using _target = await mutex.take(top, signal);
+    using _others = await waitForLock(join(home, ".locks", digest(top)), signal);
+    using _child = await mutex.take(worktree.folder, signal);
     try {
       return await work(new Site(git, worktree), { ...parent, hold: () => builder.files.take(top) });
     } finally {
@@ -87,7 +88,7 @@ export function createWorktrees({ folder, env, createCommand, setup, deny = [], 
 
   async function end(worktree: Worktree, discarding: boolean): Promise<Settlement> {
     if (worktree.kind === "custom") return { files: [], kept: true };
-    using _lock = await locks.take(worktree.folder);
+    using _lock = await mutex.take(worktree.folder);
     try {
       return await close(worktree, discarding);
     } catch (error) {
@@ -120,7 +121,7 @@ export function createWorktrees({ folder, env, createCommand, setup, deny = [], 
   async function showBranch({ sources: [top = "", outer] }: GitWorktree): Promise<void> {
     const parent = outer && readManifest(top);
     if (!parent) return;
-    using _lock = await locks.take(`refs ${top}`);
+    using _lock = await mutex.take(`refs ${top}`);
     await new Site(git, parent.worktree).borrower.lend();
   }
 
@@ -129,7 +130,7 @@ export function createWorktrees({ folder, env, createCommand, setup, deny = [], 
       try {
         const { home, builder } = open();
         const place = join(home, idOf(name));
-        using _lock = await locks.take(place, signal);
+        using _lock = await mutex.take(place, signal);
         if (!createCommand) return await builder.create(parent, name, signal);
         const worktree = await createCustom(createCommand, { parent, name, folder: place, env }, signal);
         await setup?.(worktree.workspace, signal);
@@ -141,7 +142,7 @@ export function createWorktrees({ folder, env, createCommand, setup, deny = [], 
     },
     async reopen(worktree, signal = new AbortController().signal) {
       if (worktree.kind === "custom") return;
-      using _lock = await locks.take(worktree.folder, signal);
+      using _lock = await mutex.take(worktree.folder, signal);
       await open().builder.reopen(new Site(git, worktree), signal);
     },
     merge: (worktree, into, options) =>
