@@ -228,6 +228,10 @@ test("a star in a tool's name covers a family of tools", () => {
   expect(rule(calling(true), { mode: "ask", allow: ["mcp__gitlab__*"] }).verdict).toBe("ask");
 });
 
+test.each(["git push", "git push origin main"])("a deny rule that ends in :* covers %s", async (command) => {
+  expect(await verdict(running(command), { deny: ["Bash(git push:*)"] })).toBe("deny");
+});
+
 test("an MCP server's name covers all its tools, and no other server's", () => {
   expect(rule(calling(true), { mode: "full", deny: ["mcp__github"] }).verdict).toBe("deny");
   expect(rule(calling(true), { mode: "ask", allow: ["mcp__git"] }).verdict).toBe("ask");

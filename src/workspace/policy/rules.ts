@@ -76,7 +76,9 @@ function commandPattern(pattern: string, side: Side): Rule["matches"] {
   const fold = (text: string) => (side === "deny" ? text.toLowerCase() : text);
   const spaced = fold(pattern).replace(/[ \t]+/g, " ");
   // `git *` covers a bare `git`, and a denied command stays denied with more arguments.
-  const forms = [spaced, spaced.replace(/ \*$/, ""), ...(side === "deny" ? [`${spaced} *`] : [])].map(wildcard);
+  // Other products write that as `git push:*`, which mustn't deny nothing.
+  const stem = spaced.replace(/:\*$/, "");
+  const forms = [spaced, spaced.replace(/ \*$/, ""), ...(side === "deny" ? [stem, `${stem} *`] : [])].map(wildcard);
   return (command) => forms.some((matches) => matches(fold(command)));
 }
 
