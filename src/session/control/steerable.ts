@@ -33,7 +33,7 @@ export interface Steerable extends Controls {
   subscribe(listener: (event: Event | Delta) => void): Disposable;
 }
 
-export interface RemoteSession extends Steerable, Disposable {
+export interface AttachedSession extends Steerable, Disposable {
   /** Resolves when the session's process has let go of it, after listeners have heard its last event. */
   readonly closed: Promise<void>;
   /** From now on, a run that has no terminal lets its approvals wait for this end. */
@@ -47,7 +47,7 @@ export function steer(session: Session): Steerable {
 }
 
 /** By its id, the start of that, or `last`. Refuses if the session isn't running. */
-export async function connect(name: string, places?: Places): Promise<RemoteSession> {
+export async function connect(name: string, places?: Places): Promise<AttachedSession> {
   const stored = readSession(name, places);
   const { id, state, journal, folder } = stored;
   const feed = new EventEmitter<{ news: [Event | Delta] }>().setMaxListeners(0);
