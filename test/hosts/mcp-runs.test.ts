@@ -30,6 +30,14 @@ test("a host that delegates without pause stays in one run, and a rest begins th
   expect(await job("c")).toContain("--max-agents");
 });
 
+test("only a call that the agent limit refused is told how limits start afresh", async () => {
+  const { use, job } = await serve({ "*": ["Done"] }, { maxAgents: 1 });
+  expect(await job("a", { agent_type: "--max-agents" })).not.toContain("afresh");
+  await job("a");
+  expect(await use("interrupt_agent", { target: "--max-agents" })).not.toContain("afresh");
+  expect(await use("run_workflow", { workflow: "name: w\nnodes:\n  a:\n    prompt: Job\n" })).toContain("afresh");
+});
+
 test("a result that nobody collected is kept for the next run", async () => {
   const { root, use, job, rest } = await serve({ "*": ({ agent }) => `Done by ${agent}` }, { maxAgents: 1 });
   await job("a", { run_in_background: true });

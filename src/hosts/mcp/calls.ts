@@ -9,6 +9,8 @@ import { Runs, WAY_ON } from "./runs.ts";
 /** Hosts give up on a call after 60 seconds, unless they are set otherwise. */
 const LONGEST_WAIT_MS = 45_000;
 const PROGRESS_MS = 5000;
+/** The tools that start agents. */
+const STARTERS = ["spawn_agent", "run_workflow"];
 
 type Request = ServerContext["mcpReq"];
 
@@ -47,7 +49,9 @@ export class Calls {
     );
     const [child] = Object.keys(result.statuses ?? {});
     if (isForeground && child) return await this.#waitForChild(request, { child });
-    return this.#reply(result, request, "Results come only through wait_agent.");
+    const { state, settings } = this.#root.session;
+    const isFull = result.failed && STARTERS.includes(tool) && state.run.agents >= settings.maxAgents;
+    return this.#reply(result, request, "Results come only through wait_agent.", isFull);
   }
 
   #waitForChild(request: Request, waiting: Waiting) {
@@ -78,13 +82,12 @@ export class Calls {
     }
   }
 
-  /** `hint` is for when more results are to come. */
-  #reply({ text, failed, receipt }: CallResult, { id, signal }: Request, hint: string): CallToolResult {
+  /** `hint` is for when more results are to come. `isFull`: the call needed an agent, and the run may start no more. */
+  #reply({ text, failed, receipt }: CallResult, { id, signal }: Request, hint: string, isFull = false): CallToolResult {
     const { session, mail } = this.#root;
     this.handover.lend(id, receipt);
     if (signal.aborted) this.handover.cancelled(id);
-    const isAtLimit = session.state.suspended || (failed && text.includes("--max-agents"));
-    const advice = isAtLimit ? WAY_ON : !failed && mail.isExpected && hint;
+    const advice = isFull || session.state.suspended ? WAY_ON : !failed && mail.isExpected && hint;
     return { content: [{ type: "text", text: [text, advice].filter(Boolean).join("\n") }], isError: failed };
   }
 
