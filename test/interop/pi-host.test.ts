@@ -149,6 +149,14 @@ test("resuming a killed Pi's session brings its tree back, and repeats no result
   expect(await world.run("node", join(PACKAGE, "bin/covey.js"), "show", session, "/root")).toContain("spawn_agent");
 });
 
+test("a spent budget is told of once a prompt, with the way on", async () => {
+  const { cwd, env } = await stage({ "/root": [[spawn("a"), wait], [wait], [wait], "Gave up"], "*": ["Done"] });
+  const pi = startPi({ cwd, env: { ...env, COVEY_BUDGET: "1000" } });
+  await pi.prompt("Go");
+  const notices = pi.events.filter(({ method }) => method === "notify").map(({ message }) => message);
+  expect(notices).toEqual([expect.stringMatching(/Suspended.*COVEY_BUDGET/)]);
+});
+
 test("a provider's refusal reaches the root as the child's error", async () => {
   const { run } = await stage({
     "/root": [[spawn("child", { run_in_background: false })], ({ last }) => last],

@@ -3,9 +3,9 @@
 import { tellWarning } from "../../cli/output.ts";
 import { agentsOf, conditionOf, nameOf } from "../../core/display/agents.ts";
 import { spendOf } from "../../core/display/figures.ts";
-import type { Event } from "../../core/events.ts";
+import type { Event, Suspension } from "../../core/events.ts";
 import { Mutex } from "../../core/mutex.ts";
-import { depthOf, ROOT } from "../../core/paths.ts";
+import { depthOf, HOST, ROOT } from "../../core/paths.ts";
 import { type Agent, lineOf, type State } from "../../core/state.ts";
 import { counted, inert, table } from "../../core/text.ts";
 import { usageToPi } from "../../runners/pi/messages.ts";
@@ -18,6 +18,7 @@ const WIDGET = "covey";
 const REDRAW_MS = 150;
 /** Pi shows ten lines of a widget. */
 const MOST_AGENTS = 8;
+const WAY_ON = "Resume Pi with a higher COVEY_BUDGET, or use /covey-stop.";
 
 export function showTree(pi: Pi, context: Context, session: Session): Disposable {
   const { ui, hasUI } = context;
@@ -26,10 +27,18 @@ export function showTree(pi: Pi, context: Context, session: Session): Disposable
     timer = undefined;
     ui.setWidget(WIDGET, linesOf(session));
   };
+  // Each call of Pi's tries to go on, and meets the same limit.
+  let told: string | undefined;
+  const tellOf = ({ reason, message }: Suspension) => {
+    if (reason === "signal" || message === told) return;
+    told = message;
+    warn(context, `Suspended. ${message}${reason === "budget" ? ` ${WAY_ON}` : ""}`);
+  };
   const subscription = session.subscribe((event) => {
     if (event.type === "delta") return;
     count(pi, session.state, event);
-    if (event.type === "suspended" && event.reason !== "signal") warn(context, `Suspended. ${event.message}`);
+    if (event.type === "suspended") tellOf(event);
+    if (event.type === "mail" && event.from === HOST) told = undefined;
     if (hasUI) timer ??= setTimeout(draw, REDRAW_MS);
   });
   if (hasUI) draw();
