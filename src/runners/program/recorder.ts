@@ -1,5 +1,5 @@
 /** Turns what a program does into the events that Covey's own loop records. */
-import { endingOf } from "../../agent/ask.ts";
+import { endingOf, recordReply } from "../../agent/ask.ts";
 import type { History } from "../../agent/history.ts";
 import type { Charge } from "../../core/events.ts";
 import type { Reply, ReplyPart } from "../../core/model.ts";
@@ -89,16 +89,7 @@ export class Recorder {
     );
     this.#said = { reasoning: "", text: "" };
     this.#meter.isBilled = true;
-    const calls: { id: string; tool: string }[] = [];
-    const parts = content.flatMap((part): ReplyPart[] => {
-      if (part.type !== "tool-call") return [part];
-      if (rest.finish !== "stop") return [];
-      const id = `call_${this.#history.callIds.size + calls.length + 1}`;
-      calls.push({ id, tool: part.toolName });
-      return [{ ...part, toolCallId: id }];
-    });
-    const body = { content: [...said, ...parts], malformed: rest.malformed };
-    this.#turn.record({ type: "replied", ...charge, calls, body });
-    return { reply: { ...rest, ...body }, calls };
+    const reply = { ...rest, content: [...said, ...content] };
+    return { reply, calls: recordReply(this.#turn, this.#history, reply, charge) };
   }
 }
