@@ -1,7 +1,7 @@
 /** Workers, the server and the client as separate processes, which are killed. */
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, inject, onTestFinished, test } from "vitest";
@@ -95,6 +95,21 @@ test("without the SDK, a worker and a spawn say what to install", async () => {
   const bare = { ...places, program: join(places.cwd, "bin/covey.js") };
   expect((await covey(bare, "worker").ended).stderr).toContain("npm install @temporalio/client");
   expect((await covey(bare, "run", "go").ended).stdout).toContain("npm install @temporalio/client");
+});
+
+test("a worker starts where the SDK's own packages are nested, as a global install leaves them", LONG, async () => {
+  const { covey } = await stage({ "/root": delegate({ tools: [] }), "*": ["THE ANSWER"] });
+  const [places, source] = [scratch(), join(import.meta.dirname, "../..")];
+  for (const part of ["bin", "dist", "package.json"]) {
+    cpSync(join(source, part), join(places.cwd, part), { recursive: true });
+  }
+  mkdirSync(join(places.cwd, "node_modules/@temporalio"), { recursive: true });
+  for (const part of ["client", "worker", "envconfig"].map((name) => `node_modules/@temporalio/${name}`)) {
+    symlinkSync(join(source, part), join(places.cwd, part));
+  }
+  const worker = covey({ ...places, program: join(places.cwd, "bin/covey.js") }, "worker");
+  await expect.poll(() => worker.output.stderr).toContain("Serving");
+  expect((await covey(scratch(), "run", "go").ended).stdout).toContain("THE ANSWER");
 });
 
 test("a run whose server stays away is suspended, with the reason", LONG, async () => {

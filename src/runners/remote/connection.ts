@@ -21,7 +21,9 @@ export async function fromSdk<Module>(loading: Promise<Module>): Promise<Module>
     return await loading;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "ERR_MODULE_NOT_FOUND") throw error;
-    throw new Refusal(`Remote agents need Temporal's SDK. Install it beside Covey: ${INSTALL}`);
+    throw new Refusal(
+      `Remote agents need Temporal's SDK. Install it beside Covey, with -g if that is global: ${INSTALL}`,
+    );
   }
 }
 

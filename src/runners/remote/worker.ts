@@ -1,5 +1,6 @@
 /** Polls Temporal for workflow tasks and steps. */
 import { randomUUID } from "node:crypto";
+import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import type { WorkflowBundle } from "@temporalio/worker";
 import { Activity, type StepParts } from "./activity.ts";
@@ -19,12 +20,25 @@ export async function bundleWorkflow(): Promise<WorkflowBundle> {
   const { bundleWorkflowCode, DefaultLogger } = await fromSdk(import("@temporalio/worker"));
   const file = import.meta.url.endsWith(".ts") ? "workflow.ts" : "../remote/workflow.js";
   const workflowsPath = fileURLToPath(new URL(file, import.meta.url));
-  return await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger("ERROR") });
+  const folders = requireOfSdk().resolve.paths("@temporalio/workflow") ?? [];
+  return await bundleWorkflowCode({
+    workflowsPath,
+    logger: new DefaultLogger("ERROR"),
+    webpackConfigHook: ({ resolve, ...config }) => ({
+      ...config,
+      resolve: { ...resolve, modules: [...(resolve?.modules ?? []), ...folders] },
+    }),
+  });
+}
+
+/** Finds the packages that come with `@temporalio/worker`. A global install nests them there, out of Covey's sight. */
+function requireOfSdk(): NodeJS.Require {
+  return createRequire(createRequire(import.meta.url).resolve("@temporalio/worker"));
 }
 
 export async function poll(target: Target, parts: StepParts, bundle?: WorkflowBundle): Promise<Polling> {
   const { NativeConnection, Worker } = await fromSdk(import("@temporalio/worker"));
-  const { Context } = await import("@temporalio/activity");
+  const { Context }: typeof import("@temporalio/activity") = requireOfSdk()("@temporalio/activity");
   const client = await connect(target);
   // For its message, if there is no server or no such namespace.
   await hasWorker(client, target);
