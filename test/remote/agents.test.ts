@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { Client, Connection } from "@temporalio/client";
 import { expect, inject, onTestFinished, test } from "vitest";
@@ -396,6 +396,39 @@ test("a worker sets each checkout up, and its sandbox keeps commands inside", as
   await session.spawn({ message: "go", merge: true }).wait();
   expect(readFileSync(join(places.cwd, "seen.txt"), "utf8")).toBe("yes\n");
   expect([join(places.cwd, "installed"), join(outside, "file")].filter(existsSync)).toEqual([]);
+});
+
+test.each([
+  ["session", "workspace", []],
+  ["session", "full", ["ran"]],
+  ["worker", "workspace", []],
+  ["worker", "full", ["ran"]],
+])("the git filters of the %s in mode %s are bound as its commands are", async (side, permissions, escaped) => {
+  const outside = scratch().cwd;
+  // Only `made` is filtered, and only the worker makes it, so the session meets it in the mirror.
+  const config = `[filter "f"]\nclean = "touch ${outside}/ran; echo filtered"\nsmudge = cat\n`;
+  const HOME = scratch({ ".gitconfig": config }).cwd;
+  const places = repository({ ".gitattributes": "made filter=f\n" });
+  if (side === "session") places.env.HOME = HOME;
+  const write = (path) => [call("write", { path, content: "plain\n" })];
+  const last = latch();
+  const { session } = await startRemote(
+    { "*": [write("made"), write("other"), () => last.pass("done")] },
+    {
+      places,
+      gitRemote: bareRepository(),
+      tools: codingTools(),
+      permissions,
+      worker: { permissions, env: side === "worker" ? { HOME } : {} },
+    },
+  );
+  const far = session.spawn({ message: "go" });
+  await last.reached;
+  const { folder } = session.state.agents.get(far.path).spec.worktree;
+  await expect.poll(() => existsSync(join(folder, "other"))).toBe(true);
+  expect(readdirSync(outside)).toEqual(escaped);
+  last.open();
+  expect(git(places, "show", `${(await far.wait()).branch}:made`)).toBe("filtered");
 });
 
 test("a role file and a workflow node can be remote", async () => {
