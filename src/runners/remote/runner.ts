@@ -67,8 +67,7 @@ export class RemoteRunner {
       await this.#price(agent);
       const needs = new Needs(this.#parts, turn);
       if (debt.remote) {
-        // Collecting needs a server, and no worker.
-        await this.#server.problem();
+        await this.reach();
         turn.record({ type: "remote_leased", tokens: 0, usd: 0, recall: true });
       } else {
         const starting = this.#server.start(workflowId, signal);
@@ -97,6 +96,11 @@ export class RemoteRunner {
     } finally {
       onAbort(signal, () => tree.chore(this.#detach(agent, link).finally(() => mine[Symbol.dispose]())));
     }
+  }
+
+  /** Collecting and stopping need a server, and no worker. */
+  async reach(): Promise<void> {
+    await this.#server.problem();
   }
 
   /** Terminating needs no worker, and closes the log, so the journal can take all that is in it. */

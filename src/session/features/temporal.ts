@@ -69,6 +69,11 @@ export class Temporal implements Runner {
     return await (await this.#load()).run(turn);
   }
 
+  /** Refuses if the server can't be used. */
+  async reach(): Promise<void> {
+    await (await this.#load()).reach();
+  }
+
   /** Stops the agent on its worker, and resolves once the journal has what it did there. Nothing, if it has. */
   halt(agent: Agent): Promise<void> | undefined {
     const remote = agent.debt?.remote;

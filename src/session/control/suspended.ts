@@ -1,0 +1,21 @@
+/** Stopping a session that no process has open. Its remote agents are still at work. */
+import { existsSync } from "node:fs";
+import { Refusal } from "../../core/errors.ts";
+import { assemble } from "../open.ts";
+import type { Places } from "../setup/options.ts";
+import type { StoredSession } from "../stored.ts";
+import { obey } from "./server.ts";
+
+/** An agent and all below it, or everything. Nothing else goes on meanwhile, so it needs no model or key. */
+export async function stopSuspended({ id, state }: StoredSession, path?: string, places?: Places): Promise<void> {
+  const cwd = state.opened?.cwd;
+  if (cwd && !existsSync(cwd)) throw new Refusal(`The workspace ${cwd} is gone. Make that folder again, even empty.`);
+  const { runtime, session } = await assemble({ ...places, cwd, resume: id });
+  try {
+    // A stop can't be repeated, so one that missed the server would leave its workflows open for good.
+    if ([...state.busy].some(({ debt }) => debt?.remote)) await runtime.temporal.reach();
+    await obey(session, { type: "stop", path });
+  } finally {
+    await session.close({ suspend: true });
+  }
+}
