@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { codingTools } from "../../src/index.ts";
 import { call } from "../../src/testing/index.ts";
 import { count, latch, next, scratch, start } from "../kit.ts";
-import { asked, crashed, echo } from "./kit.ts";
+import { asked, crashed, echo, flow } from "./kit.ts";
 
 const CHAIN = "nodes:\n  a: {prompt: first}\n  b: {needs: a, prompt: second}";
 const GUIDED = `mode: guided\n${CHAIN}`;
@@ -157,3 +157,18 @@ test.each([[{ nodes: { a: { prompt: "x" } } }], [`\`\`\`yaml\n${CHAIN}\n\`\`\``]
   "a workflow may come as an object or in a code fence",
   async (workflow) => expect(await answerTo(workflow)).toContain("Started the workflow"),
 );
+
+test("a coordinator can wait for, list and stop the guided workflow that the host gave it", async () => {
+  const id = ({ text }) => /\((w\w{8})\)/.exec(text)[1];
+  const root = [
+    (request) => [call("spawn_agent", { message: "go", workflow_id: id(request), node: "a" })],
+    [call("wait_agent", { targets: ["a"] }), call("list_agents")],
+    (request) => [call("task_stop", { task_id: id(request) })],
+    "over",
+  ];
+  const { run, lastOf } = await flow(GUIDED, { "/root": root, "*": echo }, { coordinator: true });
+  expect(await run()).toMatchObject({ stop_reason: "stopped", counts: { completed: 1 } });
+  const results = lastOf("/root").messages.flatMap(({ results }) => results);
+  expect(results.filter(({ failed }) => failed)).toEqual([]);
+  expect(results.find(({ name }) => name === "list_agents").text).toContain("/root/a");
+});

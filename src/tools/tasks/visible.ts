@@ -7,8 +7,10 @@ import type { Target } from "../../tree/wait.ts";
 import { findTarget } from "../collaboration/targets.ts";
 
 export function isVisible({ state }: Tree, target: Target, caller: string): boolean {
-  if (!("path" in target)) return !target.silent;
-  return lineOf(target).every(({ path, spec }) => isWithin(caller, path) || !state.tasks.get(spec.owner)?.silent);
+  // A guided workflow is the coordinator's job, whoever started it.
+  const isHidden = (id: string) => state.tasks.get(id)?.silent && !state.workflows.get(id)?.guided;
+  if (!("path" in target)) return !isHidden(target.id);
+  return lineOf(target).every(({ path, spec }) => isWithin(caller, path) || !isHidden(spec.owner));
 }
 
 export function findVisible(tree: Tree, name: string, caller: string): Target {
