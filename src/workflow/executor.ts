@@ -6,7 +6,7 @@ import { tryAgent } from "./nodes/agent.ts";
 import type { Parts, Try, TryEnding } from "./nodes/attempt.ts";
 import { tryFunction } from "./nodes/function.ts";
 import { tryShell } from "./nodes/shell.ts";
-import type { Ending, Unit } from "./unit.ts";
+import type { NodeEnding, Unit } from "./unit.ts";
 
 /** Quick idempotent functions follow each other within one tick, and so share a commit, for this long at most. */
 const LONGEST_TICK_MS = 5;
@@ -22,7 +22,7 @@ export class Executor {
   }
 
   /** `first` may be an attempt that has begun before. Once the task's signal aborts, the ending means nothing. */
-  async run(unit: Unit, first: Attempt = { attempt: 0 }): Promise<Ending> {
+  async run(unit: Unit, first: Attempt = { attempt: 0 }): Promise<NodeEnding> {
     const { retries = 0, token_budget = Number.POSITIVE_INFINITY } = unit.node.spec;
     let failure: Report | undefined;
     for (let attempt = first; ; ) {

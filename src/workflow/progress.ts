@@ -4,7 +4,7 @@ import { MOST_NODES } from "./definition.ts";
 import type { Parts } from "./nodes/attempt.ts";
 import type { Node, Plan } from "./plan.ts";
 import { recordEnd } from "./record.ts";
-import { type Ending, keyOf, type Outcome, type Unit, unitsOf } from "./unit.ts";
+import { keyOf, type NodeEnding, type Outcome, type Unit, unitsOf } from "./unit.ts";
 
 export interface NodeState {
   node: Node;
@@ -57,7 +57,7 @@ export class Progress {
     this.#freed = [];
   }
 
-  end(unit: Omit<Unit, "work">, ending: Ending, blocks = ending.status !== "completed"): void {
+  end(unit: Omit<Unit, "work">, ending: NodeEnding, blocks = ending.status !== "completed"): void {
     const state = this.nodes.get(unit.node.name) as NodeState;
     const { seq } = this.#parts.tree.state;
     let outcome = recordEnd(this.#parts, unit, ending, blocks, [++this.ended, this.total]);
@@ -101,7 +101,7 @@ export class Progress {
   }
 
   /** With a `key`, the node went as it should, and its dependants go on. */
-  #close(node: Node, ending: Ending, key = ""): undefined {
+  #close(node: Node, ending: NodeEnding, key = ""): undefined {
     this.end({ name: node.name, node, key }, ending, !key);
   }
 

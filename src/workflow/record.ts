@@ -7,12 +7,12 @@ import type { Attempt } from "../core/workflow.ts";
 import { agentOf, endingAt } from "./nodes/agent.ts";
 import type { Parts } from "./nodes/attempt.ts";
 import { textOf } from "./references.ts";
-import type { Ending, Outcome, Unit } from "./unit.ts";
+import type { NodeEnding, Outcome, Unit } from "./unit.ts";
 
-const CUT_OFF: Ending = { status: "unknown", text: "The process ended while it ran, so its outcome is unknown." };
+const CUT_OFF: NodeEnding = { status: "unknown", text: "The process ended while it ran, so its outcome is unknown." };
 
 /** How the unit ended before, or the attempt whose agent can go on. Nothing if it is to run anew. */
-export function pastOf(parts: Parts, { name, key, work, node }: Unit): Ending | Attempt | undefined {
+export function pastOf(parts: Parts, { name, key, work, node }: Unit): NodeEnding | Attempt | undefined {
   const last = parts.workflow.nodes.get(name);
   if (last?.key !== key) return undefined;
   const cutOff = work.kind === "agent" || node.spec.idempotent ? undefined : CUT_OFF;
@@ -31,7 +31,7 @@ export function pastOf(parts: Parts, { name, key, work, node }: Unit): Ending | 
 export function recordEnd(
   { tree, workflow }: Parts,
   { name, key }: Pick<Unit, "name" | "key">,
-  { status, text, output, result }: Ending,
+  { status, text, output, result }: NodeEnding,
   blocks: boolean,
   progress?: Head<"node_ended">["progress"],
 ): Outcome {
@@ -52,7 +52,7 @@ export function recordEnd(
   return { name, status, text, output, result, seq, blocks };
 }
 
-function endingOf(parts: Parts, { seq, status, result }: Head<"node_ended">): Ending {
+function endingOf(parts: Parts, { seq, status, result }: Head<"node_ended">): NodeEnding {
   if (result !== undefined) return endingAt(parts, result);
   const { text, output } = parts.tree.journal.event<"node_ended">(seq).body;
   return { status, output, text: text ?? textOf(output) };

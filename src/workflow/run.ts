@@ -9,7 +9,7 @@ import { type Choice, Guide } from "./guide.ts";
 import type { Parts } from "./nodes/attempt.ts";
 import { type Plan, type PlanOptions, planOf, type Source } from "./plan.ts";
 import { Scheduler } from "./scheduler.ts";
-import { type Standing, standingOf, summaryOf } from "./summary.ts";
+import { type NodeResults, resultsOf, summaryOf } from "./summary.ts";
 import type { Outcome } from "./unit.ts";
 
 /** A running workflow updates its task this often at most. */
@@ -69,7 +69,7 @@ export class WorkflowRun {
     return await this.#guide.choose(origin, choice);
   }
 
-  standing(): Standing {
-    return standingOf([...this.#scheduler.progress.nodes.values()]);
+  results(): NodeResults {
+    return resultsOf([...this.#scheduler.progress.nodes.values()]);
   }
 }

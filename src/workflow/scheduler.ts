@@ -8,7 +8,7 @@ import type { Parts } from "./nodes/attempt.ts";
 import type { Plan } from "./plan.ts";
 import { Progress } from "./progress.ts";
 import { pastOf } from "./record.ts";
-import type { Ending, Unit } from "./unit.ts";
+import type { NodeEnding, Unit } from "./unit.ts";
 
 export class Scheduler {
   readonly progress: Progress;
@@ -76,7 +76,7 @@ export class Scheduler {
   start(unit: Unit, attempt?: Attempt): void {
     this.offered.delete(unit.name);
     this.#running++;
-    const finish = (ending: Ending) => {
+    const finish = (ending: NodeEnding) => {
       if (this.#parts.signal.aborted) return;
       this.#running--;
       this.progress.end(unit, ending);

@@ -9,7 +9,7 @@ const MOST_FAILURES = 10;
 const LONGEST_FAILURE = 1000;
 
 /** Where the nodes of a workflow stand. */
-export interface Standing<Outputs = Record<string, unknown>> {
+export interface NodeResults<Outputs = Record<string, unknown>> {
   /** Of the nodes that completed. That of a `for_each` is a list. */
   outputs: Partial<Outputs>;
   /** Of the nodes that ended, and of the elements of each `for_each`. */
@@ -18,17 +18,17 @@ export interface Standing<Outputs = Record<string, unknown>> {
   counts: Record<NodeStatus, number>;
 }
 
-export function standingOf(states: NodeState[]): Standing {
-  const standing: Standing = { outputs: {}, nodes: {}, counts: countsOf(unitsIn(states)) };
+export function resultsOf(states: NodeState[]): NodeResults {
+  const results: NodeResults = { outputs: {}, nodes: {}, counts: countsOf(unitsIn(states)) };
   const note = ({ name, status, text }: Outcome) => {
-    standing.nodes[name] = { status, text };
+    results.nodes[name] = { status, text };
   };
   for (const { outcome } of states) {
-    if (outcome?.status === "completed") standing.outputs[outcome.name] = outcome.output;
+    if (outcome?.status === "completed") results.outputs[outcome.name] = outcome.output;
     if (outcome) note(outcome);
     outcome?.elements?.forEach(note);
   }
-  return standing;
+  return results;
 }
 
 /** The counts come first, since a long notification keeps only its beginning. */
@@ -63,8 +63,8 @@ function unitsIn(states: NodeState[]): Outcome[] {
   return states.flatMap(({ outcome }) => outcome?.elements ?? outcome ?? []);
 }
 
-function countsOf(outcomes: Outcome[]): Standing["counts"] {
-  const counts = Object.fromEntries(NODE_STATUSES.map((status) => [status, 0])) as Standing["counts"];
+function countsOf(outcomes: Outcome[]): NodeResults["counts"] {
+  const counts = Object.fromEntries(NODE_STATUSES.map((status) => [status, 0])) as NodeResults["counts"];
   for (const { status } of outcomes) counts[status]++;
   return counts;
 }

@@ -11,7 +11,7 @@ import { bare, fillCommand, fillText, parseCondition, referencesIn, textOf, valu
 /** A longer list is not repeated to each agent that works on one of its elements. */
 const LONGEST_SHARED_LIST = 2000;
 
-export interface Ending {
+export interface NodeEnding {
   status: NodeStatus;
   /** What people and agents read. */
   text: string;
@@ -21,7 +21,7 @@ export interface Ending {
   result?: number;
 }
 
-export interface Outcome extends Ending {
+export interface Outcome extends NodeEnding {
   name: string;
   /** Its `node_ended` event, which changes whenever it runs again. */
   seq: number;

@@ -67,7 +67,7 @@ class Spans {
         this.#tool(agent, event);
         break;
       case "tool_finished":
-        // A call that was refused never started.
+        // A call that began before a resume has no span yet.
         this.#tool(agent, event);
         this.#end(callKey(agent.path, event.call), event.failed && "tool_error");
         break;

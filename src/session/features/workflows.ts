@@ -17,7 +17,7 @@ import type { Catalog } from "../../workflow/check.ts";
 import type { Services } from "../../workflow/nodes/attempt.ts";
 import type { Plan, Source } from "../../workflow/plan.ts";
 import { isUnfinished, lastToResume, markNode, sourceOf, withSummaries } from "../../workflow/stored.ts";
-import type { Standing } from "../../workflow/summary.ts";
+import type { NodeResults } from "../../workflow/summary.ts";
 import { type Launch, WorkflowTasks } from "../../workflow/tasks.ts";
 import type { Host, RunResult } from "../api/host.ts";
 import { hasOwnModels } from "../casting/runners.ts";
@@ -33,7 +33,7 @@ export interface WorkflowOptions {
 }
 
 /** A run's result, with the outcome of each node. */
-export interface WorkflowResult<Outputs = Record<string, unknown>> extends RunResult, Standing<Outputs> {}
+export interface WorkflowResult<Outputs = Record<string, unknown>> extends RunResult, NodeResults<Outputs> {}
 
 export class Workflows {
   readonly #runtime: Runtime;
@@ -118,7 +118,7 @@ export class Workflows {
     });
     const result = await host.finish();
     if (!launch.run) throw new Refusal("The workflow was stopped before it began.");
-    return { ...result, ...launch.run.standing() };
+    return { ...result, ...launch.run.results() };
   }
 
   /** The workflow has only the authority of the agent that asks for it. */

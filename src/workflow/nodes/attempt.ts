@@ -7,7 +7,7 @@ import type { JobOutcome } from "../../core/task.ts";
 import type { Attempt, WorkflowState } from "../../core/workflow.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { AgentParameters } from "../definition.ts";
-import type { Command, Ending, Unit } from "../unit.ts";
+import type { Command, NodeEnding, Unit } from "../unit.ts";
 
 /** What a session lends to its workflows. */
 export interface Services {
@@ -40,7 +40,7 @@ export interface Try {
   failure?: Report;
 }
 
-export interface TryEnding extends Ending {
+export interface TryEnding extends NodeEnding {
   /** Another attempt would end the same way, or is not wanted. */
   final?: boolean;
   tokens?: number;
@@ -63,7 +63,7 @@ export function timeLimit({ tree }: Parts, { controller }: Try, seconds?: number
 }
 
 /** The ending of a command or function whose output, as text, is `json`. */
-export function completed({ node }: Unit, text: string, output: unknown, json = ""): Ending {
+export function completed({ node }: Unit, text: string, output: unknown, json = ""): NodeEnding {
   if (!node.spec.output_schema) return { status: "completed", text, output };
   const found = findOutput([json.trim()], node.spec.output_schema);
   if ("output" in found) return { status: "completed", text, output: found.output };

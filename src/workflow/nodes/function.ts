@@ -2,7 +2,7 @@
 import { abortable } from "../../core/abort.ts";
 import { Refusal } from "../../core/errors.ts";
 import { textOf } from "../references.ts";
-import type { Ending, Work } from "../unit.ts";
+import type { NodeEnding, Work } from "../unit.ts";
 import { commitStart, completed, type Parts, recordStart, type Try, timeLimit } from "./attempt.ts";
 
 const AT_WORK = Symbol("at work");
@@ -11,7 +11,7 @@ export async function tryFunction(
   parts: Parts,
   given: Try,
   work: Extract<Work, { kind: "function" }>,
-): Promise<Ending> {
+): Promise<NodeEnding> {
   const { signal } = given.controller;
   const { unit } = given;
   if (!unit.node.spec.idempotent) await commitStart(parts, given);

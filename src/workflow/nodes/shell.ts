@@ -2,12 +2,12 @@
 import { newId } from "../../core/ids.ts";
 import { authorize } from "../../tree/approvals.ts";
 import { readOutput } from "../../workspace/output.ts";
-import type { Command, Ending } from "../unit.ts";
+import type { Command, NodeEnding } from "../unit.ts";
 import { commitStart, completed, type Parts, type Try } from "./attempt.ts";
 
 const MOST_OUTPUT_BYTES = 4 * 2 ** 20;
 
-export async function tryShell(parts: Parts, given: Try, { command, env }: Command): Promise<Ending> {
+export async function tryShell(parts: Parts, given: Try, { command, env }: Command): Promise<NodeEnding> {
   const { tree, workflow, owner, execute, usualTimeout } = parts;
   const { unit, controller } = given;
   const { signal } = controller;
