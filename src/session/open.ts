@@ -3,10 +3,13 @@ import { newId } from "../core/ids.ts";
 import { ROOT } from "../core/paths.ts";
 import type { Runner } from "../core/runner.ts";
 import { State } from "../core/state.ts";
+import type { Tool } from "../core/tool.ts";
 import { SessionFolder } from "../journal/folder.ts";
+import { OWN } from "../roles/tool-names.ts";
 import { connectMcp } from "../tools/mcp/connect.ts";
 import { suspend } from "../tree/cancel.ts";
 import { createPolicy } from "../workspace/policy/policy.ts";
+import { parseRule } from "../workspace/policy/rules.ts";
 import { createShell } from "../workspace/shell/shell.ts";
 import { recordSettings } from "./api/adjust.ts";
 import { Session } from "./api/session.ts";
@@ -41,7 +44,7 @@ export async function assemble(options: SessionOptions, outside?: Runner) {
     const shell = hold(createShell({ env, hidden: [home], deny: settings.deny, secrets: setup.secrets, clock }));
     const policy = createPolicy({ ...settings, home, sandboxed: () => shell.sandboxed() });
     const mcp = hold(await connectMcp(setup.servers, { cwd, env }));
-    setup.warnings.push(...mcp.problems);
+    setup.warnings.push(...mcp.problems, ...idleRules(settings.deny, [...setup.tools, ...mcp.tools]));
 
     const folder = stored ?? new SessionFolder(home, newId("s", Math.random));
     created = stored ? undefined : folder;
@@ -62,6 +65,15 @@ export async function assemble(options: SessionOptions, outside?: Runner) {
     if (created) rmSync(created.path, { recursive: true, force: true });
     throw error;
   }
+}
+
+/** A misspelt deny rule would leave its tool open in silence. A role's MCP servers start later, so theirs aren't judged. */
+function idleRules(deny: readonly string[], tools: Tool[]): string[] {
+  const known = ["escalate", ...OWN, ...tools.map(({ name }) => name.toLowerCase())];
+  return deny
+    .map((text) => parseRule(text, "deny"))
+    .filter(({ tool, names }) => !tool.startsWith("mcp__") && !known.some((name) => names(name)))
+    .map(({ text }) => `The deny rule "${text}" names no tool, so it denies nothing.`);
 }
 
 /** The last first, and each even if another fails. Node 22 has no `AsyncDisposableStack`. */

@@ -4,6 +4,7 @@ import type { JSONSchema7 } from "@ai-sdk/provider";
 import type * as z from "zod";
 import { abortable } from "../core/abort.ts";
 import type { Escalation } from "../core/authority.ts";
+import { systemClock } from "../core/clock.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { checkKeys } from "../core/options.ts";
 import type { Job, JobOutcome } from "../core/task.ts";
@@ -26,7 +27,6 @@ export interface CallContext {
   runJob(job: Job, options?: { background?: boolean }): Promise<JobOutcome>;
 }
 
-const BACKGROUND_LIMIT_MS = 600_000;
 const OPTIONS = [
   "name",
   "description",
@@ -136,7 +136,7 @@ async function fromSdk(name: string, { description, inputSchema, needsApproval, 
 function behaviourOf<Schema extends z.ZodType>(
   options: Omit<ToolOptions<Schema>, "description" | "input">,
 ): Pick<Tool<z.output<Schema>>, "effect" | "access" | "run"> {
-  const { name, readOnly, needsApproval, background, timeoutMs = BACKGROUND_LIMIT_MS } = options;
+  const { name, readOnly, needsApproval, background } = options;
   async function textOf(input: z.output<Schema>, context: CallContext): Promise<string> {
     const value = await options.run(input, context);
     return typeof value === "string" ? value : (JSON.stringify(value) ?? "Done.");
@@ -152,7 +152,10 @@ function behaviourOf<Schema extends z.ZodType>(
     run(input, context) {
       if (!(typeof background === "function" ? background(input) : background)) return textOf(input, context);
       const run: Job["run"] = async (task) => {
-        const signal = AbortSignal.any([task.signal, AbortSignal.timeout(timeoutMs)]);
+        const { timeoutMs } = context;
+        const limit = new AbortController();
+        using _timer = systemClock.after(timeoutMs, () => limit.abort(new Refusal(`Timed out after ${timeoutMs} ms.`)));
+        const signal = AbortSignal.any([task.signal, limit.signal]);
         const text = await abortable(textOf(input, { ...context, signal }), signal);
         await writeFile(task.file, text, { mode: 0o600 });
         return { text };

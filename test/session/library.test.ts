@@ -178,3 +178,15 @@ test("a built workflow takes a JSON Schema, and fails a node whose prompt or whe
   expect([outputs, model.requests.length]).toEqual([{ plain: { a: 1 } }, 1]);
   expect(`${nodes.late.text} ${nodes.unsure.text}`).toMatch(/prompt can't be async.*when can't be async/);
 });
+
+test("a deny rule that names no tool is warned of", async () => {
+  const deny = ["shell", "bash(rm *)", "Write", "escalate", "board_*", "payOut", "mcp__db"];
+  const { session } = await start(echo, { deny, tools: [simpleTool("payOut", echo)] });
+  expect(session.warnings).toEqual(['The deny rule "shell" names no tool, so it denies nothing.']);
+});
+
+test("a background tool has the session's time limit", async () => {
+  const tools = [simpleTool("slow", () => latch().pass(), { background: true })];
+  const { session } = await start({ "/root": [[call("slow")], echo] }, { tools, toolTimeout: 0.05 });
+  expect((await session.run("go")).text).toMatch(/status="failed">\nTimed out after 50 ms/);
+});
