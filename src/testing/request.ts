@@ -3,7 +3,7 @@ import type { Usage } from "../core/usage.ts";
 import { type Conversation, type Message, textOf } from "./conversation.ts";
 import type { ScriptMessage, ScriptRequest } from "./script.ts";
 
-const TASK = /^<task agent="([^"]*)"[^>]*>\n(.*?)\n<\/task>/gms;
+const TASK = /^<task agent="\/?([^"]*)"[^>]*>\n(.*?)\n<\/task>/gms;
 const RUNTIME_MESSAGE = /^<(message|task-notification|notice)[ >].*?<\/\1>/gms;
 
 /** A request that reached the script. */
@@ -99,7 +99,7 @@ function findJob(messages: Message[]): { agent: string; task: string } {
     if (role !== "user") continue;
     for (const { text } of blocks.toReversed()) {
       const [, agent, task = ""] = [...text.matchAll(TASK)].at(-1) ?? [];
-      if (agent) return { agent, task: unescapeText(task) };
+      if (agent) return { agent: `/${agent}`, task: unescapeText(task) };
       prompt ||= text.replace(RUNTIME_MESSAGE, "").trim();
     }
   }

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { byAgent, call, scriptedModel } from "../../src/testing/index.ts";
 import { called, connect, results, said, user } from "./clients.ts";
 
-const task = (agent, text) => `<task agent="${agent}" from="/root">\n${text}\n</task>`;
+const task = (agent, text) => `<task agent="${agent.slice(1)}" from="root">\n${text}\n</task>`;
 
 test.each([
   ["the root's last prompt", [user("one"), said("Hi."), user("two")], "/root", "two"],
