@@ -88,14 +88,17 @@ function castFork(
   options: SpawnOptions,
 ): () => Persona & Pick<AgentSpec, "tools"> {
   const persona = personaIn(parent.spec);
-  const obstacle =
-    (options.role && findRole(setup.roles, options.role).name !== persona.role && "has your role") ||
-    (options.model && setup.models.get(options.model).id !== persona.model && "has your model") ||
-    (options.reasoningEffort && options.reasoningEffort !== persona.reasoning && "has your reasoning effort") ||
-    ((parent.lastReply === undefined || parent.spec.outside || parent.spec.runner) &&
-      `needs a history that Covey has run, and ${parent.path} has none`);
-  if (obstacle) {
-    throw new Refusal(`An exact fork ${obstacle}. For a digest of the last turns instead, use fork_turns: "3".`);
+  const refuse = (problem: string) =>
+    new Refusal(
+      `An exact fork ${problem}. Call again with fork_turns: "none" or, for a digest of the last turns, use fork_turns: "3".`,
+    );
+  const differing =
+    (options.role && findRole(setup.roles, options.role).name !== persona.role && "role") ||
+    (options.model && setup.models.get(options.model).id !== persona.model && "model") ||
+    (options.reasoningEffort && options.reasoningEffort !== persona.reasoning && "reasoning effort");
+  if (differing) throw refuse(`has your ${differing}, so fork_turns: "all" can't go with another`);
+  if (parent.lastReply === undefined || parent.spec.outside || parent.spec.runner) {
+    throw refuse(`needs a history that Covey has run, and ${parent.path} has none`);
   }
   const names = options.tools && prompts.at(persona.prompt).tools.map(({ name }) => name);
   if (names) checkKnown(options.tools ?? [], names);

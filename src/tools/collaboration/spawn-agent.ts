@@ -24,7 +24,7 @@ function optional<Value, const Blank extends Value>(schema: z.ZodType<Value>, bl
 const forkTurns = z.coerce
   .string()
   .refine((turns) => /^(none|all|\d+)$/.test(turns), 'must be "none", "all" or a number of turns')
-  .describe('"all" (it gets your whole history, cheaply) or a number of last turns');
+  .describe('Usually "none". If it needs this conversation: "all" (cached) or a number of last turns');
 
 export const spawnParameters = z.object({
   message: z.string().describe("Its job in full: it sees nothing else"),
