@@ -1,11 +1,13 @@
-/** A host in plain JavaScript can pass anything, and an option that was ignored could leave a child with more authority than was meant. */
+/** What a spawn's options must be. A host in plain JavaScript can pass anything. */
 import { inspect } from "node:util";
 import { checkSchema } from "../../agent/output.ts";
 import { PERMISSION_MODES } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import { REASONING_EFFORTS } from "../../core/model.ts";
+import { checkKeys } from "../../core/options.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
+import { brief } from "../../core/text.ts";
 import { checkText } from "../../tree/mail.ts";
 
 type Rule = [wanted: string, holds: (value: unknown) => boolean];
@@ -34,17 +36,17 @@ const RULES: Record<keyof SpawnOptions, Rule> = {
   teammate: FLAG,
   planRequired: FLAG,
 };
+const NAMES = Object.keys(RULES) as (keyof SpawnOptions)[];
 
 export function checkOptions(parent: Agent, options: SpawnOptions): void {
-  checkText(options.message);
-  for (const [name, value] of Object.entries(options)) {
-    if (value === undefined) continue;
-    if (!Object.hasOwn(RULES, name)) {
-      throw new Refusal(`A spawn has no option ${name}. Its options are: ${Object.keys(RULES).join(", ")}.`);
-    }
-    const [wanted, holds] = RULES[name as keyof SpawnOptions];
-    if (!holds(value)) throw new Refusal(`${name} must be ${wanted}, not ${inspect(value)}.`);
+  checkKeys("spawn", options, NAMES);
+  for (const name of NAMES) {
+    const [wanted, holds] = RULES[name];
+    const value = options[name];
+    if (value === undefined || holds(value)) continue;
+    throw new Refusal(`${name} must be ${wanted}, not ${brief(inspect(value, { depth: 0, breakLength: Infinity }))}.`);
   }
+  checkText(options.message);
   if (options.outputSchema !== undefined) checkSchema(options.outputSchema);
   if (options.forkTurns && parent.spec.fork?.turns === "all") {
     throw new Refusal("You are a fork, and can't fork again. Do the work yourself, or spawn without fork_turns.");
