@@ -167,6 +167,12 @@ describe("a call whose meaning is in doubt is refused", () => {
 });
 
 describe("a model that is lost", () => {
+  it("is told that a child that has started has no result yet", async () => {
+    const { session, requestsOf } = await start({ "/root": [[spawn("a")], "Done.", "Noted."], "*": ["Found."] });
+    await session.run("Go.");
+    expect(requestsOf("/root")[1].last).toContain("It has no result yet: call wait_agent");
+  });
+
   it("learns that a spawn with every option filled in started nothing, and that its task ids are made up", async () => {
     const { session, requestsOf } = await start({
       "/root": [
@@ -192,7 +198,9 @@ describe("a model that is lost", () => {
 describe("a host's spawn is refused", () => {
   it.each([
     ["the tool's name for an option", { agent_type: "explorer" }, /no option agent_type\. Its options are: .*role/],
-    ["a misspelt option", { permission: "read-only" }, /no option permission\./],
+    ["a misspelt option", { permission: "read-only" }, /no option permission\. Did you mean permissions/],
+    ["another word for the message", { message: undefined, prompt: "Look." }, /no option prompt/],
+    ["tools in place of their names", { tools: codingTools() }, /^tools must be a list of names, not .{1,120}$/],
     ["a budget that is no number", { tokenBudget: Number.NaN }, /tokenBudget must be a whole number above 0, not NaN/],
     ["an unknown mode", { permissions: "readonly" }, /must be one of read-only, .*not 'readonly'/],
     ["one name for a list", { tools: "read" }, /tools must be a list/],

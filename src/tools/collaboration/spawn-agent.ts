@@ -94,10 +94,12 @@ export const spawnAgent = (tree: Tree, plainSpawn: Spawn, extensions: SpawnExten
       });
       const { id, remote } = child.spec;
       const where = remote ? ` as the Temporal workflow ${remote.workflow}, ${remote.link}` : "";
-      let text = `Started ${child.path} (id ${id})${where}.`;
+      const started = `Started ${child.path} (id ${id})${where}.`;
+      // Told only that it started, a small model makes its result up.
+      let text = `${started} It has no result yet: call wait_agent to get it.`;
       if (input.run_in_background === false) {
         const { reason } = await wait(tree, { waiter: agent, targets: [child], call, signal, foreground: true });
-        text = reason === "done" ? "" : `${text} It is still at work, now in the background. You will be notified.`;
+        text = reason === "done" ? "" : `${started} It is still at work, now in the background. You will be notified.`;
       }
       return { text, statuses: statusesOf(tree, [child]) };
     },
