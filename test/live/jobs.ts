@@ -1,5 +1,6 @@
 /** Small jobs with answers that can be checked. The facts are new in each run, so no model can know or guess them. */
 import { randomInt } from "node:crypto";
+import { join } from "node:path";
 import type { Event, Session } from "../../src/index.ts";
 
 export interface Job {
@@ -15,8 +16,8 @@ function barn() {
 }
 
 const question = (fruit: string) => `Read the file ${fruit}.txt and tell me how many ${fruit} the barn holds.`;
-const says = ({ status, partial, text }, count: number) =>
-  status === "completed" && !partial && text.replaceAll(",", "").includes(count);
+const mentions = (text: string | undefined, count: number) => `${text}`.replaceAll(",", "").includes(`${count}`);
+const says = ({ status, partial, text }, count: number) => status === "completed" && !partial && mentions(text, count);
 
 function read(): Job {
   const { apples, files } = barn();
@@ -29,8 +30,8 @@ function delegate(): Job {
     files,
     async run(session, events) {
       const result = await session.run(
-        `Use spawn_agent to start two child agents. Give one the message "${question("apples")}" ` +
-          `Give the other the message "${question("pears")}" Wait for them, then tell me both numbers.`,
+        "Start two child agents: one to read the number of apples from the file apples.txt, " +
+          "and one to read the number of pears from the file pears.txt. Then tell me both numbers.",
       );
       const reports = events.flatMap((event) =>
         event.type === "agent_result" && event.agent !== "/root" ? [{ ...event, ...event.body }] : [],
@@ -80,4 +81,26 @@ function fork(): Job {
   };
 }
 
-export const JOBS: Record<string, () => Job> = { read, delegate, "fan-out": fanOut, fork };
+function workflow(): Job {
+  const barns = [10, 50].map((least) => ({
+    file: `barn${randomInt(least, least + 40)}.txt`,
+    count: randomInt(least * 1000, (least + 40) * 1000),
+  }));
+  const names = barns.map(({ file }) => file);
+  return {
+    files: {
+      "farm.txt": `The stock is recorded in ${names.join(" and ")}.\n`,
+      ...Object.fromEntries(barns.map(({ file, count }) => [file, `This barn holds ${count} apples.\n`])),
+    },
+    async run(session) {
+      const { status, outputs } = await session.runWorkflow(join(import.meta.dirname, "barns.yaml"));
+      return {
+        list: String(outputs.scan?.files.toSorted()) === String(names),
+        elements: barns.every(({ count }) => outputs.count?.some((text) => mentions(text, count))),
+        report: status === "completed" && barns.every(({ count }) => mentions(outputs.report, count)),
+      };
+    },
+  };
+}
+
+export const JOBS: Record<string, () => Job> = { read, fork, "fan-out": fanOut, workflow, delegate };
