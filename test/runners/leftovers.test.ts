@@ -1,6 +1,8 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { codingTools } from "../../src/index.ts";
+import { call } from "../../src/testing/index.ts";
 import { spawnGroup } from "../../src/workspace/shell/process.ts";
 import { watchPaths } from "../../src/workspace/shell/sandbox/protection.ts";
 import { isAlive, scratch, start } from "../kit.ts";
@@ -50,3 +52,18 @@ test.each([true, false])(
   },
   60_000,
 );
+
+test("a protected path that the user approved while Codex worked isn't taken for Codex's", async () => {
+  const { places, starts } = fakes([[THREAD, { hang: true }]]);
+  const { session } = await start(
+    {
+      "/root": [[call("write", { path: ".mcp.json", content: "{}" }), call("task_stop", { task_id: "/root/a" })], "ok"],
+    },
+    { places, runner: "codex", tools: codingTools(), approve: () => ({ verdict: "once" }) },
+  );
+  session.spawn({ name: "a", message: "go" });
+  await expect.poll(() => starts().length, { timeout: 20_000 }).toBe(1);
+  await session.run("go");
+  await session.close();
+  expect(readdirSync(places.cwd)).toEqual([".mcp.json"]);
+}, 30_000);

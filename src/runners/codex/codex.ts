@@ -27,9 +27,7 @@ export const codex: Adapter = async (visit) => {
   const session = conversation.hasBegunIn(stored) ? runnerSession : undefined;
   const news = conversation.newsAfter(visit.prompt.system, stored);
   const isGuarded = bounds.mode === "workspace" && allows(bounds, "edit");
-  await using vigil = isGuarded ? await visit.guard.watch(turn.workspace) : undefined;
-  // Its commands can run until its process has ended.
-  await using _lastSweep = vigil && { [Symbol.asyncDispose]: async () => void (await vigil.sweep()) };
+  await using vigil = isGuarded ? await visit.shell.watch(turn.workspace) : undefined;
   const sweep = async () => {
     for (const aside of (await vigil?.sweep()) ?? []) {
       recorder.blocked(aside, `A protected path appeared while Codex worked. It is now ${aside}.`);

@@ -2,9 +2,8 @@ import type { Model, Prompt } from "../../core/model.ts";
 import type { Ending } from "../../core/result.ts";
 import type { RunnerChoice } from "../../core/role.ts";
 import type { Turn } from "../../core/runner.ts";
-import type { Environment } from "../../core/shell.ts";
+import type { Environment, Shell } from "../../core/shell.ts";
 import type { Route } from "../../models/catalog.ts";
-import type { Guard } from "../../workspace/shell/sandbox/guard.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Bounds } from "./fit.ts";
 import type { Meter } from "./meter.ts";
@@ -30,7 +29,7 @@ export interface Visit {
   /** The agent's own, for the program's files. It may not exist yet. */
   folder: string;
   /** For a program that runs commands in a sandbox of its own. */
-  guard: Guard;
+  shell: Pick<Shell, "watch">;
   conversation: Conversation;
   meter: Meter;
   recorder: Recorder;

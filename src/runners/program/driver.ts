@@ -12,7 +12,6 @@ import type { Runner, Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import type { Tool } from "../../core/tool.ts";
 import { estimateTokens } from "../../core/usage.ts";
-import { Guard } from "../../workspace/shell/sandbox/guard.ts";
 import type { Adapter, Server, Visit } from "./adapter.ts";
 import { Conversation } from "./conversation.ts";
 import { borrowsTools, checkFit, fileOf } from "./fit.ts";
@@ -33,11 +32,9 @@ export class Driver implements Runner {
   readonly #parts: DriverParts;
   /** An interrupted process takes a moment to end, and no two may have one session open. */
   readonly #mutex = new Mutex();
-  readonly #guard: Guard;
 
   constructor(parts: DriverParts) {
     this.#parts = parts;
-    this.#guard = new Guard([parts.home]);
   }
 
   /** Settles only once its process has ended. */
@@ -64,7 +61,7 @@ export class Driver implements Runner {
   }
 
   async #visit(turn: Turn, runner: RunnerChoice, conversation: Conversation): Promise<Ending> {
-    const { env, home, limits, reach, folder } = this.#parts;
+    const { env, home, shell, limits, reach, folder } = this.#parts;
     const { spec } = turn.agent;
     const { history } = conversation;
     const bounds = { mode: turn.mode, deny: limits.deny, tools: spec.tools };
@@ -91,7 +88,7 @@ export class Driver implements Runner {
       conversation,
       meter,
       model: spec.model === OWN_MODEL ? undefined : spec.model,
-      guard: this.#guard,
+      shell,
       folder: join(folder, spec.id),
       recorder: new Recorder(turn, history, meter),
       start: (args, { stop, ...more }) =>
