@@ -433,7 +433,8 @@ test.each([
 
 test("a role file and a workflow node can be remote", async () => {
   const places = scratch({
-    ".covey/agents/far.md": "---\nname: far\ndescription: Works elsewhere\nisolation: remote\n---\nWork.",
+    ".covey/agents/far.md":
+      "---\nname: far\ndescription: Works elsewhere\nisolation: remote\nrunner: Covey\n---\nWork.",
     "flow.yaml": "nodes:\n  one: { prompt: go, isolation: remote }\n  two: { prompt: go, agent_type: far }",
   });
   const { session } = await startRemote(() => "done", { places, roles: [] });
