@@ -26,23 +26,23 @@ test("another process follows a session and steers it, past a stale socket and u
   expect(statSync(socket).isSocket()).toBe(true);
   expect(statSync(session.folder.path).mode & 0o077).toBe(0);
 
-  using remote = await connect("last", places);
+  using attached = await connect("last", places);
   const heard = [];
-  remote.subscribe((event) => heard.push(event.type === "delta" ? event.text : `<${event.type}>`));
-  const answered = next(remote, ({ type }) => type === "agent_result");
-  await remote.followUp("/root", "Count");
+  attached.subscribe((event) => heard.push(event.type === "delta" ? event.text : `<${event.type}>`));
+  const answered = next(attached, ({ type }) => type === "agent_result");
+  await attached.followUp("/root", "Count");
   await answered;
   expect(heard.join("")).toContain("<requested>one\u2028two<replied>");
-  await expect(remote.send("nobody", "hi")).rejects.toThrow(/no agent "nobody"/);
-  await expect(remote.followUp("/root", " ")).rejects.toThrow(/empty/);
+  await expect(attached.followUp("nobody", "hi")).rejects.toThrow(/no agent "nobody"/);
+  await expect(attached.followUp("/root", " ")).rejects.toThrow(/empty/);
 
   await session.run("Again");
   await session.close();
   await channel[Symbol.asyncDispose]();
-  await remote.closed;
-  expect(remote.state.seq).toBe(session.state.seq);
+  await attached.closed;
+  expect(attached.state.seq).toBe(session.state.seq);
   expect(existsSync(socket)).toBe(false);
-  await expect(remote.stop()).rejects.toThrow(/ended/);
+  await expect(attached.stop()).rejects.toThrow(/ended/);
   await expect(connect("last", places)).rejects.toThrow(/not running/);
 });
 
@@ -52,14 +52,14 @@ test("a run with no approver asks whoever attends, and denies once they have sta
   const { session, places, requestsOf } = await start(script, { tools: codingTools(), permissions: "ask" });
   await using _channel = listen(session, 0);
   using _sender = await connect("last", places);
-  const remote = await connect("last", places);
-  await remote.attend();
-  const question = () => next(remote, ({ type }) => type === "approval_requested");
+  const attached = await connect("last", places);
+  await attached.attend();
+  const question = () => next(attached, ({ type }) => type === "approval_requested");
   const first = question();
   const run = session.run("Go");
   const { id } = await first;
-  await Promise.all([question(), remote.decide(id, { verdict: "once" })]);
-  remote[Symbol.dispose]();
+  await Promise.all([question(), attached.decide(id, { verdict: "once" })]);
+  attached[Symbol.dispose]();
   expect((await run).text).toMatch(/nobody to ask.*--allow/);
   expect(requestsOf("/root")[2].last).toContain("nobody is left to ask");
   expect(existsSync(join(places.cwd, "a"))).toBe(true);
@@ -121,12 +121,12 @@ test("covey run with no terminal says where its question waits, and exits withou
   });
   const run = cli("run", "--permissions", "ask", "Go");
   await gate.reached;
-  const remote = await connect("last", places);
-  await remote.attend();
-  const question = next(remote, ({ type }) => type === "approval_requested");
+  const attached = await connect("last", places);
+  await attached.attend();
+  const question = next(attached, ({ type }) => type === "approval_requested");
   gate.open();
   const { id } = await question;
-  remote[Symbol.dispose]();
+  attached[Symbol.dispose]();
   using back = await connect("last", places);
   await back.decide(id, { verdict: "once" });
   expect(await run).toMatchObject({ code: 0, stderr: expect.stringMatching(/asks to use write: .*covey attach/) });
@@ -156,6 +156,6 @@ test("covey ui answers only with its token, as loopback, and to its own page", a
   await using _channel = listen(session);
   expect(await post("{")).toBe("400 A command must be JSON.");
   expect(await post('{"type":"dance"}')).toMatch(/^400 The session knows no command/);
-  expect(await post('{"type":"send","path":"/root","text":5}')).toMatch(/^400 /);
-  expect(await post('{"type":"send","path":"/root","text":"Hi"}')).toBe("200 {}");
+  expect(await post('{"type":"followUp","path":"/root","text":5}')).toMatch(/^400 /);
+  expect(await post('{"type":"followUp","path":"/root","text":"Hi"}')).toBe("200 {}");
 });

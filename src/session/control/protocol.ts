@@ -11,7 +11,7 @@ import { lineSplitter } from "../../core/lines.ts";
 import type { SessionFolder } from "../../journal/folder.ts";
 
 export type Command =
-  | { type: "send" | "followUp"; path: string; text: string }
+  | { type: "followUp"; path: string; text: string }
   | { type: "interrupt"; path: string }
   | { type: "stop"; path?: string }
   | { type: "decide"; id: string; decision: Decision }

@@ -57,8 +57,6 @@ export function listen(session: Session, absenceMs = ABSENCE_MS): AsyncDisposabl
 
 export async function obey(session: Session, command: Command): Promise<void> {
   switch (command.type) {
-    case "send":
-      return await session.agent(command.path).send(command.text);
     case "followUp":
       return await session.agent(command.path).followUp(command.text);
     case "interrupt":

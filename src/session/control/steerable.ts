@@ -12,8 +12,6 @@ import { obey } from "./server.ts";
 
 /** Each rejects with a `Refusal` where the session refuses. An agent is named by its path or id. */
 interface Controls {
-  /** Queues mail for its next step, without waking it. */
-  send(path: string, text: string): Promise<void>;
   /** Steers its turn, or sets it to work if it is idle. For the root, this is a prompt. */
   followUp(path: string, text: string): Promise<void>;
   interrupt(path: string): Promise<void>;
@@ -87,7 +85,6 @@ export async function connect(name: string, places?: Places): Promise<AttachedSe
 
 function controlsOf(order: (command: Command) => Promise<void>): Controls {
   return {
-    send: (path, text) => order({ type: "send", path, text }),
     followUp: (path, text) => order({ type: "followUp", path, text }),
     interrupt: (path) => order({ type: "interrupt", path }),
     stop: (path) => order({ type: "stop", path }),
