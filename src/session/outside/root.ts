@@ -22,7 +22,7 @@ import { assemble } from "../open.ts";
 import type { Runtime } from "../runtime.ts";
 import type { SessionOptions } from "../setup/options.ts";
 import { type Delivery, deliveryOf, OutsideMail } from "./mail.ts";
-import { OutsideTurns, recordReply } from "./turns.ts";
+import { OutsideTurns, recordHostReply } from "./turns.ts";
 
 const FORK_TURNS = {
   type: "string",
@@ -164,7 +164,7 @@ export class OutsideRoot implements AsyncDisposable {
       await Promise.all(after);
       turn = await this.#turns.enter(this.#tree);
       turn.follow((event) => event.type === "tool_finished" && this.#history.apply(event));
-      recordReply(turn, { type: "tool-call", toolCallId: call.id, toolName: call.tool, input });
+      recordHostReply(turn, { type: "tool-call", toolCallId: call.id, toolName: call.tool, input });
       const step = {
         turn,
         shell,

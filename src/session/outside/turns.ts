@@ -44,13 +44,13 @@ export class OutsideTurns implements Runner {
     const open = this.#open;
     this.#open = undefined;
     if (!open || open.turn.signal.aborted) return;
-    if (answer) recordReply(open.turn, { type: "text", text: answer });
+    if (answer) recordHostReply(open.turn, { type: "text", text: answer });
     open.end({ stop_reason: "done" });
   }
 }
 
 /** Journals what the host's model said as any agent's reply, but at no charge: the host pays for its own requests. */
-export function recordReply(turn: Turn, part: ReplyPart): void {
+export function recordHostReply(turn: Turn, part: ReplyPart): void {
   if (!turn.agent.begun) turn.record({ type: "requested", estimate: 0 });
   const calls = part.type === "tool-call" ? [{ id: part.toolCallId, tool: part.toolName }] : [];
   turn.record({ type: "replied", usage: noUsage(), tokens: 0, calls, body: { content: [part] } });
