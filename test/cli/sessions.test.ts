@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { openSession, workflow } from "../../src/index.ts";
 import { call } from "../../src/testing/index.ts";
 import { git, latch, repository, spawn } from "../kit.ts";
 import { covey, idIn, jsonLines, serve } from "./covey.ts";
@@ -32,6 +33,18 @@ test("a session whose answer was cut short is listed as partial", async () => {
   expect(text.stdout).toMatch(/^s\w+ +partial /m);
   expect(JSON.parse(json.stdout)).toMatchObject([{ status: "completed", partial: true }]);
   expect(shown.stdout).toMatch(/Status +partial/);
+});
+
+test("a workflow's end is the session's status, whatever came before it or was dreamt after it", async () => {
+  const { cli, places } = await serve(() => "Done.");
+  await using session = await openSession(places);
+  const status = async () => JSON.parse((await cli("ls", "--json")).stdout)[0].status;
+  await session.run("Go");
+  await session.runWorkflow(workflow("w").call("a", { run: () => Promise.reject(new Error("No.")) }));
+  await session.dream({ force: true });
+  expect(await status()).toBe("errored");
+  await session.run("Again");
+  expect(await status()).toBe("completed");
 });
 
 test("another process can look at a live session, and can't write to it", async () => {

@@ -29,10 +29,13 @@ type SessionStatus = Pick<SessionRow, "status" | "partial">;
 export function sessionStatusOf(state: State): SessionStatus {
   if (!isQuiet(state)) return { status: state.suspended ? "interrupted" : "running" };
   const root = state.agents.get(ROOT);
-  if (root?.lastStop)
+  // A workflow that the user runs never wakes the root, whose last result may be an earlier run's.
+  const workflows = [...state.workflows.values()].filter(({ run, byModel }) => run === state.run && !byModel);
+  const failure = workflows.map(({ id }) => state.tasks.get(id)).find((task) => task?.status !== "completed");
+  if (!failure && root?.lastStop && workflows.every(({ started }) => started < (root.lastResult ?? 0))) {
     return { status: statusOf(root, state), partial: resultStanding(root.lastStop) === "partial" || undefined };
-  // A workflow's run never wakes the root.
-  const task = [...state.tasks.values()].at(-1);
+  }
+  const task = failure ?? [...state.tasks.values()].findLast(({ service }) => !service);
   return { status: task ? AS_AGENT[task.status] : "pending_init" };
 }
 
@@ -48,7 +51,7 @@ export function totalOf(state: State): Usage {
 
 /** A session's work begins with the first such event, which gives it its title. */
 export function isStart(head: Head): head is Head<"mail" | "task_started"> {
-  return head.type === "mail" || head.type === "task_started";
+  return head.type === "mail" || (head.type === "task_started" && !head.service);
 }
 
 export function titleOf(start: { type: "mail"; body: string } | Head<"task_started">): string {
