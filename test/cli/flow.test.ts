@@ -33,6 +33,11 @@ describe("covey flow", { timeout: 60_000 }, () => {
     expect(stderr).toMatch(/^f.yaml:2: .*no tool "bsh".*\nf.yaml:3: .*Unknown model.*\n$/);
   });
 
+  test("a run with no model names none", async () => {
+    const { stderr } = await covey(scratch({ "f.yaml": "nodes: { a: { run: echo hi } }" }), ["flow", "run", "f.yaml"]);
+    expect(stderr).toMatch(/^Running session \w+\n/);
+  });
+
   test("commands alone run and resume with no key, and an agent is refused before anything runs", async () => {
     const places = scratch({ "f.yaml": "nodes: { a: { run: cat later } }", "g.yaml": "nodes: { a: { prompt: x } }" });
     expect(await covey(places, ["flow", "run", "g.yaml"])).toMatchObject({

@@ -11,6 +11,7 @@ import { followNews } from "./news.ts";
 export function showProgress(session: Session): Disposable {
   const view = process.stderr.isTTY && process.env.TERM !== "dumb" ? new LiveView(session) : undefined;
   const newsOf = followNews(session.state);
+  const model = session.state.opened?.settings.model;
   let isIntroduced = view !== undefined;
   const subscription = session.subscribe((event) => {
     if (event.type === "delta") return;
@@ -20,7 +21,7 @@ export function showProgress(session: Session): Disposable {
       if (!canAskHere()) tell(`${question}. Answer in the dashboard or with \`covey attach ${session.id}\`.`, "yellow");
     }
     if (event.type === "approval_decided") view?.redraw();
-    if (!isIntroduced) tell(`Running session ${session.id} on ${session.state.opened?.settings.model}`);
+    if (!isIntroduced) tell(`Running session ${session.id}${model ? ` on ${model}` : ""}`);
     isIntroduced = true;
     const news = newsOf(event);
     if (news && !view) tell(news.text, news.style);
