@@ -12,7 +12,7 @@ const DELEGATING = [
 ];
 
 export const OWN = [
-  ...["read", "write", "edit", "grep", "find", "bash", "web_fetch"],
+  ...["read", "write", "edit", "grep", "find", "bash", "web_fetch", "monitor_mcp"],
   ...["task_list", "task_output", "task_stop", "run_workflow", "board_create", "board_update", "board_list"],
   ...DELEGATING,
 ];

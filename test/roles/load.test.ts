@@ -17,6 +17,11 @@ const header = (keys) => `---\ndescription: Looks around\n${keys}\n---\nBe brief
 const opencode = (keys) => load(header(keys), ".opencode/agents/scout.md");
 const codex = (keys) => load(`description = "Looks around"\n${keys}`, ".codex/agents/scout.toml");
 
+test("a role can list or deny monitor_mcp", async () => {
+  expect(await load(header("tools: monitor_mcp"))).toMatchObject({ role: { tools: ["monitor_mcp"] }, notes: [] });
+  expect((await load(header("tools: read\ndisallowedTools: monitor_mcp"))).role.tools).toEqual(["read"]);
+});
+
 describe("Markdown roles", () => {
   const full = header(
     [

@@ -66,7 +66,7 @@ async function checked(file: string, flags: FlowFlags, inputs?: Plan["inputs"]):
     // The tools of MCP servers are known only once those run.
     tools: (_role, names) =>
       checkKnown(
-        names.filter((name) => !name.includes("mcp")),
+        names.filter((name) => !name.startsWith("mcp__")),
         OWN,
       ),
   };
