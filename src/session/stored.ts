@@ -57,6 +57,7 @@ export function sessionFolders(places: Places = {}): SessionFolder[] {
 
 /** By its id or the start of it. `last` is the latest in this workspace, or else anywhere. */
 export function findSession(name: string, places: Places = {}): SessionFolder {
+  if (typeof name !== "string") throw new Refusal('Name a session by its id, or as "last".');
   const exact = new SessionFolder(homeOf(places), name);
   if (exact.exists()) return exact;
   const all = sessionFolders(places);
@@ -102,17 +103,19 @@ export function readFolder(folder: SessionFolder): StoredSession {
   }
 }
 
+type KeptWork = Settlement & { folder: string };
+
 /** Removes a session and its worktrees. Returns the unmerged work that it kept, by agent. */
-export async function removeSession(name: string, places: Places = {}): Promise<Map<string, Settlement>> {
+export async function removeSession(name: string, places: Places = {}): Promise<Map<string, KeptWork>> {
   const folder = findSession(name, places);
   using _lock = folder.lock();
-  const kept = new Map<string, Settlement>();
+  const kept = new Map<string, KeptWork>();
   const agents = unlessDamaged(folder, (journal) => [...replay(journal).agents.values()]) ?? [];
   for (const { path, spec } of agents.reverse()) {
     if (!spec.worktree) continue;
     const worktrees = await openWorktrees(homeOf(places), places.env ?? process.env);
     const settlement = await worktrees.discard(spec.worktree);
-    if (settlement.branch || settlement.kept) kept.set(path, settlement);
+    if (settlement.branch || settlement.kept) kept.set(path, { ...settlement, folder: spec.worktree.folder });
   }
   rmSync(folder.path, { recursive: true });
   return kept;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openSession, workflow } from "../../src/index.ts";
 import { call } from "../../src/testing/index.ts";
-import { git, latch, repository, spawn } from "../kit.ts";
+import { git, latch, repository, scratch, spawn } from "../kit.ts";
 import { covey, idIn, jsonLines, serve } from "./covey.ts";
 
 test("ls puts the latest first and marks a damaged session, which only rm accepts", async () => {
@@ -45,6 +45,10 @@ test("a workflow's end is the session's status, whatever came before it or was d
   expect(await status()).toBe("errored");
   await session.run("Again");
   expect(await status()).toBe("completed");
+});
+
+test("a session's name must be text", async () => {
+  await expect(openSession({ ...scratch(), resume: true })).rejects.toThrow('its id, or as "last"');
 });
 
 test("another process can look at a live session, and can't write to it", async () => {

@@ -6,9 +6,9 @@ export async function rm(names: string[]): Promise<void> {
   for (const id of new Set(names.map((name) => findSession(name).id))) {
     const kept = await removeSession(id);
     print(`Removed ${id}.`);
-    for (const [path, { branch, diffstat, kept: hasFolder, doubt }] of kept) {
+    for (const [path, { branch, diffstat, kept: hasFolder, folder, doubt }] of kept) {
       if (branch) print(`Kept the branch ${branch}, with the unmerged work of ${path}: ${diffstat}`);
-      if (hasFolder) print(`Kept the worktree of ${path}.${doubt ? ` ${doubt}` : ""}`);
+      if (hasFolder) print(`Kept the worktree of ${path} at ${folder}${doubt ? `: ${doubt}` : ""}.`);
     }
   }
 }
