@@ -1,4 +1,4 @@
-import { basename, dirname, relative } from "node:path";
+import { basename, dirname } from "node:path";
 import { Refusal } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
 import type { Role } from "../core/role.ts";
@@ -21,10 +21,9 @@ export function listRoles(roles: readonly Role[]): string {
   return condense("Roles (agent_type):", items, LISTING_BYTES, more);
 }
 
-/** For a system prompt. Paths inside `cwd` are shown relative to it. Empty without skills. */
-export function listSkills(skills: readonly Skill[], { cwd }: { cwd?: string } = {}): string {
+/** For a system prompt. Empty without skills. */
+export function listSkills(skills: readonly Skill[]): string {
   if (skills.length === 0) return "";
-  const shown = (path: string) => (cwd && !relative(cwd, path).startsWith("..") ? relative(cwd, path) : path);
   const folders = [...Map.groupBy(skills, ({ file }) => dirname(dirname(file)))];
   // Each folder is named once. Its heading and its count are the least that lets a model find the rest.
   const listed = folders.slice(0, SKILL_FOLDERS);
@@ -34,7 +33,7 @@ export function listSkills(skills: readonly Skill[], { cwd }: { cwd?: string } =
   for (const [index, [folder, group]] of listed.entries()) {
     const items = group.map(({ file, description }) => ({ label: basename(dirname(file)), description }));
     const share = Math.floor((LISTING_BYTES - Buffer.byteLength(text + end)) / (listed.length - index)) - 1;
-    text += `\n${condense(`In ${shown(folder)}/NAME/SKILL.md:`, items, share, (count) => `${count} more in that folder.`)}`;
+    text += `\n${condense(`In ${folder}/NAME/SKILL.md:`, items, share, (count) => `${count} more in that folder.`)}`;
   }
   return text + end;
 }

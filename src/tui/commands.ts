@@ -1,6 +1,6 @@
 /** Slash commands, and the help that lists them with the keys. */
 
-import { ageOf, compact } from "../core/display/figures.ts";
+import { ageOf, shortCount } from "../core/display/figures.ts";
 import { Refusal } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
 import { ROOT } from "../core/paths.ts";
@@ -71,7 +71,7 @@ const COMMANDS: Command[] = [
     run(ui, budget) {
       const own = ownOf(ui);
       if (budget) own.setBudget(parseSettings({ budget }, () => "/budget"));
-      ui.tell(`A run may spend ${compact(own.settings.budget)} tokens.`);
+      ui.tell(`A run may spend ${shortCount(own.settings.budget)} tokens.`);
     },
   },
   { name: "/compact", help: "replace the root's history by a summary", run: compactRoot },

@@ -2,7 +2,7 @@
 import stringWidth from "string-width";
 import { shortPath } from "../cli/style.ts";
 import { doingOf, traitsOf } from "../core/display/agents.ts";
-import { compact, dollars, percent } from "../core/display/figures.ts";
+import { dollars, percent, shortCount } from "../core/display/figures.ts";
 import { originOf } from "../core/display/remarks.ts";
 import { agentStanding } from "../core/display/standing.ts";
 import { type Agent, isQuiet } from "../core/state.ts";
@@ -117,7 +117,7 @@ function footerOf({ session: { state }, reader }: Ui, agent: Agent, width: numbe
   const { tokens: most = 0, usd: mostUsd = Number.NaN } = state.opened?.budget ?? {};
   const { tokens, usage } = state.run;
   const gauge = (text: string, share: number) => tint(text, share > 0.8 ? "yellow" : "dim");
-  const spend = most && gauge(`budget ${compact(tokens)}/${compact(most)}`, tokens / most);
+  const spend = most && gauge(`budget ${shortCount(tokens)}/${shortCount(most)}`, tokens / most);
   const price = usage.usd && gauge(dollars(usage.usd) + (mostUsd ? `/${dollars(mostUsd)}` : ""), usage.usd / mostUsd);
   const { used, window } = reader.thread(agent.path).context;
   const context = window && gauge(`context ${percent(used, window)}`, used / window);

@@ -2,7 +2,7 @@
 
 import { stoppingOf } from "../core/display/agents.ts";
 import { approvalText, FEEDBACK } from "../core/display/calls.ts";
-import { compact, dollars } from "../core/display/figures.ts";
+import { dollars, shortCount } from "../core/display/figures.ts";
 import type { Suspension } from "../core/events.ts";
 import { ROOT } from "../core/paths.ts";
 import type { Approval } from "../core/state.ts";
@@ -45,7 +45,10 @@ export function approvalQuestion(session: Steerable, approval: Approval): Questi
 
 export function suspensionQuestion(own: Session, { reason, message }: Suspension): Question {
   const raised = reason === "budget" ? higherBudget(own.state.run, own.settings) : {};
-  const limits = [raised.budget && `${compact(raised.budget)} tokens`, raised.budgetUsd && dollars(raised.budgetUsd)];
+  const limits = [
+    raised.budget && `${shortCount(raised.budget)} tokens`,
+    raised.budgetUsd && dollars(raised.budgetUsd),
+  ];
   const goOn = () => {
     if (reason === "budget") own.setBudget(raised);
     return own.run();

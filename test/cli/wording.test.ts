@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { approvalText } from "../../src/core/display/calls.ts";
-import { compact, durationOf } from "../../src/core/display/figures.ts";
+import { durationOf, shortCount } from "../../src/core/display/figures.ts";
 
 test("figures never round up past their unit", () => {
   const durations = [-5, 999.9, 9_999, 59_900, 60_000, 125_000, 3_605_000, 90_000_000];
   expect(durations.map(durationOf)).toEqual(["0ms", "999ms", "9.9s", "59s", "1m", "2m 5s", "1h", "1d 1h"]);
-  expect([999, 1000, 11_871, 999_950, 10_000_000].map(compact)).toEqual(["999", "1k", "11.9k", "1M", "10M"]);
+  expect([999, 1000, 11_871, 999_950, 10_000_000].map(shortCount)).toEqual(["999", "1k", "11.9k", "1M", "10M"]);
 });
 
 test.each([

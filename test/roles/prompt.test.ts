@@ -22,7 +22,7 @@ describe("listings", () => {
 
   test.each([1, 5, 20, 80, 200, 2000])("%i roles or skills are named or counted within the cap", (count) => {
     const skills = many(count).map((skill, n) => ({ ...skill, file: `/p/${n % 9}/skills/${skill.name}/SKILL.md` }));
-    for (const text of [listRoles([...BUILTIN_ROLES, ...many(count)]), listSkills(skills, { cwd: "/p" })]) {
+    for (const text of [listRoles([...BUILTIN_ROLES, ...many(count)]), listSkills(skills)]) {
       const counted = [...text.matchAll(/(\d+) more/g)].reduce((sum, [, more]) => sum + Number(more), 0);
       expect((text.match(/expert-/g)?.length ?? 0) + counted).toBe(count);
       expect(Buffer.byteLength(text)).toBeLessThanOrEqual(1200);
@@ -60,7 +60,7 @@ test("skills load from their folders, and those left out are reported", async ()
     { name: "pdf", description: "Use for: forms", file: join(places.cwd, ".agents/skills/pdf/SKILL.md") },
   ]);
   expect(diagnostics.map(({ message }) => message).join()).toMatch(/no description.*disable-model.*shadowed/);
-  expect(listSkills(skills, places)).toContain("In .agents/skills/NAME/SKILL.md:\n- pdf: Use for: forms");
+  expect(listSkills(skills)).toContain(`In ${places.cwd}/.agents/skills/NAME/SKILL.md:\n- pdf: Use for: forms`);
 });
 
 describe("instructions", () => {

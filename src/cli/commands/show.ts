@@ -1,5 +1,5 @@
 import { agentsOf, conditionOf, nameOf, placeOf, twigOf } from "../../core/display/agents.ts";
-import { compact, spendOf, usageOf } from "../../core/display/figures.ts";
+import { shortCount, spendOf, usageOf } from "../../core/display/figures.ts";
 import { sessionStanding, sessionStatusOf } from "../../core/display/session.ts";
 import { ROOT } from "../../core/paths.ts";
 import type { Agent } from "../../core/state.ts";
@@ -67,7 +67,7 @@ function* portraitOf(session: StoredSession, agent: Agent): Generator<string> {
     Worktree: spec.worktree?.folder,
     Spend: usageOf(own.usage),
     Subtree: children.length > 0 && usageOf(subtree.usage),
-    Budget: spec.budget !== undefined && `${compact(subtree.tokens)} of ${compact(spec.budget)} tokens used`,
+    Budget: spec.budget !== undefined && `${shortCount(subtree.tokens)} of ${shortCount(spec.budget)} tokens used`,
   };
   yield* table(Object.entries(facts).flatMap(([name, fact]) => (fact ? [[name, fact]] : [])));
   yield* transcriptOf(session, agent, system);

@@ -4,7 +4,7 @@ import type { Usage } from "../usage.ts";
 
 const UNITS = Object.entries({ d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 });
 
-export function compact(count: number): string {
+export function shortCount(count: number): string {
   if (count < 1000) return String(count);
   return count < 999_950 ? `${Math.round(count / 100) / 10}k` : `${Math.round(count / 100_000) / 10}M`;
 }
@@ -25,11 +25,11 @@ export function tokensOf(usage: Usage): number {
 /** Its tokens, and its cost where that is known. */
 export function spendOf(usage: Usage, note = ""): string {
   const cost = usage.usd === undefined ? "" : `, ${dollars(usage.usd)}`;
-  return `${usage.estimated ? "~" : ""}${compact(tokensOf(usage))} tokens${note}${cost}`;
+  return `${usage.estimated ? "~" : ""}${shortCount(tokensOf(usage))} tokens${note}${cost}`;
 }
 
 export function usageOf(usage: Usage): string {
-  const cached = usage.cached_input_tokens ? ` (${compact(usage.cached_input_tokens)} cached)` : "";
+  const cached = usage.cached_input_tokens ? ` (${shortCount(usage.cached_input_tokens)} cached)` : "";
   return `${counted(usage.requests, "request")}, ${spendOf(usage, cached)}`;
 }
 
@@ -38,8 +38,8 @@ export const USAGE_COLUMNS = ["Requests", "Input", "Cached", "Output", "Cost"];
 /** One cell for each of `USAGE_COLUMNS`. */
 export function usageCells(usage: Usage): string[] {
   const { requests, input_tokens, cached_input_tokens, output_tokens, usd, estimated } = usage;
-  const input = (estimated ? "~" : "") + compact(input_tokens);
-  return [String(requests), input, percent(cached_input_tokens, input_tokens), compact(output_tokens), dollars(usd)];
+  const input = (estimated ? "~" : "") + shortCount(input_tokens);
+  return [String(requests), input, percent(cached_input_tokens, input_tokens), shortCount(output_tokens), dollars(usd)];
 }
 
 /** Such as `40ms`, `7.1s`, `42s` or `2m 5s`. */

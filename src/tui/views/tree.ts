@@ -2,7 +2,7 @@
 import stringWidth from "string-width";
 import { type Style, styleOf } from "../../cli/style.ts";
 import { agentsOf, doingOf, nameOf, openApprovals, placeOf, twigOf } from "../../core/display/agents.ts";
-import { compact, durationOf, tokensOf } from "../../core/display/figures.ts";
+import { durationOf, shortCount, tokensOf } from "../../core/display/figures.ts";
 import { agentStanding, type Standing, taskStanding } from "../../core/display/standing.ts";
 import { type Agent, lineOf, type State, type Task } from "../../core/state.ts";
 import { brief, counted } from "../../core/text.ts";
@@ -39,7 +39,7 @@ export function treeRows(state: State, reader: Reader, look: TreeLook): string[]
     const doing = remarkOn(agent, standing, state, reader);
     const time =
       !agent.debt && agent.lastResult ? durationOf(reader.result(agent.lastResult).ms) : timeOf(agent, state);
-    const figures = `${compact(tokensOf(agent.own.usage)).padStart(5)} ${time.padStart(7)}`;
+    const figures = `${shortCount(tokensOf(agent.own.usage)).padStart(5)} ${time.padStart(7)}`;
     return spread(
       `${isShown ? tint("❯", "cyan") : " "} ${glyphOf(standing)} ${name}  ${doing}`,
       dim(` ${figures}`),

@@ -1,5 +1,5 @@
 import type { ComponentType } from "react";
-import { compact, dollars, durationOf, percent, tokensOf } from "../../core/display/figures.ts";
+import { dollars, durationOf, percent, shortCount, tokensOf } from "../../core/display/figures.ts";
 import { isStart, sessionStanding, sessionStatusOf, titleOf, totalOf } from "../../core/display/session.ts";
 import { ROOT } from "../../core/paths.ts";
 import { type Agent, isQuiet, type State, statusOf } from "../../core/state.ts";
@@ -63,7 +63,7 @@ function Panes() {
             {VIEWS.map(({ name, count }) => (
               <button type="button" key={name} aria-current={name === view} onClick={() => go({ view: name })}>
                 {name}
-                {!!count?.(moment) && <small>{compact(count(moment))}</small>}
+                {!!count?.(moment) && <small>{shortCount(count(moment))}</small>}
               </button>
             ))}
           </nav>
@@ -95,7 +95,7 @@ function Summary() {
     agents: state.agents.size,
     "at work": !state.suspended && state.busy.size,
     errored: [...state.agents.values()].filter((agent) => statusOf(agent, state) === "errored").length,
-    tokens: compact(tokensOf(usage)),
+    tokens: shortCount(tokensOf(usage)),
     cached: usage.input_tokens > 0 && percent(usage.cached_input_tokens, usage.input_tokens),
     cost: usage.usd !== undefined && dollars(usage.usd),
     elapsed: durationOf(now - (start?.time ?? now)),

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "react";
-import { ageOf, compact, dollars, tokensOf } from "../../core/display/figures.ts";
+import { ageOf, dollars, shortCount, tokensOf } from "../../core/display/figures.ts";
 import { type SessionRow, sessionStanding } from "../../core/display/session.ts";
 import { counted } from "../../core/text.ts";
 import type { Listing } from "../messages.ts";
@@ -55,7 +55,7 @@ function SessionLink({ id, status, partial, prompt, error, cwd, agents, usage, u
           <small>{[id, cwd].filter(Boolean).join("  ·  ")}</small>
         </span>
         <span>{agents !== undefined && counted(agents, "agent")}</span>
-        <span>{usage && `${compact(tokensOf(usage))} tokens`}</span>
+        <span>{usage && `${shortCount(tokensOf(usage))} tokens`}</span>
         <span>{usage?.usd !== undefined && dollars(usage.usd)}</span>
         <span>{updated && `${ageOf(updated)} ago`}</span>
       </a>

@@ -30,8 +30,6 @@ export interface Lane {
   trigger?: Span;
 }
 
-const WAITS = ["wait_agent", "task_output", "run_workflow"];
-
 export class Timeline {
   /** In order of appearance. */
   readonly lanes = new Map<string, Lane>();
@@ -133,7 +131,7 @@ function phaseOf(state: State, agent?: Agent): Phase | undefined {
   if (state.approvals.values().some((each) => each.agent === agent.path && !each.decision)) return "approval";
   // The journal doesn't know what an agent in another host does between its calls.
   if (calls.size === 0) return agent.spec.outside ? undefined : "queued";
-  const isWaiting = calls.values().some(({ tool, subject }) => subject !== undefined && WAITS.includes(tool));
+  const isWaiting = calls.values().some(({ tool, subject }) => subject !== undefined && tool === "wait_agent");
   // A child in the foreground holds up the call that spawned it.
   const hasChild = calls.keys().some((call) => state.agentsByCall.get(callKey(agent.path, call))?.debt);
   return isWaiting || hasChild ? "waiting" : "tool";

@@ -1,7 +1,7 @@
 import type { Point } from "@dagrejs/dagre";
 import { type PointerEvent, type ReactNode, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
-import { compact, tokensOf } from "../../../core/display/figures.ts";
+import { shortCount, tokensOf } from "../../../core/display/figures.ts";
 import { LOOKS, type Standing, type Tone } from "../../../core/display/standing.ts";
 import { type Layout, type Plan, standingOf, type Unit } from "../data/graph.ts";
 import { Glyph } from "../parts/status.tsx";
@@ -129,7 +129,7 @@ function detailOf(name: string, units: Unit[], standing: Standing, isCommand?: b
   if (elements.length > 0) return `${done.length} of ${elements.length} completed`;
   if (standing !== "completed") return standing;
   const usage = units[0]?.agent?.subtree.usage;
-  return usage ? `${compact(tokensOf(usage))} tokens` : isCommand ? "command" : standing;
+  return usage ? `${shortCount(tokensOf(usage))} tokens` : isCommand ? "command" : standing;
 }
 
 /** Level at every point, so that it leaves and meets nodes squarely. */

@@ -1,4 +1,4 @@
-import { compact, tokensOf, USAGE_COLUMNS, usageCells } from "../../../core/display/figures.ts";
+import { shortCount, tokensOf, USAGE_COLUMNS, usageCells } from "../../../core/display/figures.ts";
 import { totalOf } from "../../../core/display/session.ts";
 import { noUsage, type Usage } from "../../../core/usage.ts";
 import { useSession } from "../data/session.ts";
@@ -27,8 +27,8 @@ export function Spend() {
           Output
         </span>
         <span className="aside">
-          Budget used in this run: {compact(run.tokens)}
-          {opened?.budget && ` of ${compact(opened.budget.tokens)}`}
+          Budget used in this run: {shortCount(run.tokens)}
+          {opened?.budget && ` of ${shortCount(opened.budget.tokens)}`}
         </span>
       </div>
       <div className="line titles">

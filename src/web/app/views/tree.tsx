@@ -1,6 +1,6 @@
 import { type KeyboardEvent, useState } from "react";
 import { doingOf, nameOf, placeOf, traitsOf } from "../../../core/display/agents.ts";
-import { compact, tokensOf } from "../../../core/display/figures.ts";
+import { shortCount, tokensOf } from "../../../core/display/figures.ts";
 import { agentStanding } from "../../../core/display/standing.ts";
 import { depthOf, ROOT } from "../../../core/paths.ts";
 import type { Agent } from "../../../core/state.ts";
@@ -79,7 +79,7 @@ export function AgentTree({ selected }: { selected?: Agent }) {
                   </strong>
                   <small>{inert([placeOf(spec), doing].filter(Boolean).join(" · "))}</small>
                 </span>
-                <small>{own.usage.requests > 0 && compact(tokensOf(own.usage))}</small>
+                <small>{own.usage.requests > 0 && shortCount(tokensOf(own.usage))}</small>
               </div>
             );
           }}
