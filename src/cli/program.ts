@@ -91,7 +91,7 @@ export async function createProgram(args: string[]): Promise<Command> {
 
   program
     .command("stop")
-    .description("stop a running session, or one agent and all below it")
+    .description("stop a running or suspended session, or one agent and all below it")
     .argument("<session>", SESSION)
     .argument("[path]", "an agent, such as /root/audit")
     .action(async (session, path) => (await import("./commands/stop.ts")).stop(session, path));

@@ -111,6 +111,9 @@ export async function removeSession(name: string, places: Places = {}): Promise<
   using _lock = folder.lock();
   const kept = new Map<string, KeptWork>();
   const agents = unlessDamaged(folder, (journal) => [...replay(journal).agents.values()]) ?? [];
+  if (agents.some(({ debt }) => debt?.remote)) {
+    throw new Refusal(`Remote agents of this session may still be at work. First run \`covey stop ${folder.id}\`.`);
+  }
   for (const { path, spec } of agents.reverse()) {
     if (!spec.worktree) continue;
     const worktrees = await openWorktrees(homeOf(places), places.env ?? process.env);

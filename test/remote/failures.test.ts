@@ -112,6 +112,27 @@ test("a worker starts where the SDK's own packages are nested, as a global insta
   expect((await covey(scratch(), "run", "go").ended).stdout).toContain("THE ANSWER");
 });
 
+test("a suspended session is removed only once it is stopped, which ends its workflows", LONG, async () => {
+  const { model, covey, worker } = await stage({ "/root": delegate(), "*": [bash("touch made"), { hang: true }] });
+  const places = repository({ a: "" });
+  await worker();
+  const run = covey(places, "run", "go");
+  const requests = () => model.requests.filter(({ agent }) => agent === "/root/far");
+  await expect.poll(() => requests().length).toBe(2);
+  await run.kill("SIGINT");
+  expect(await covey(places, "rm", "last").ended).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/covey stop/),
+  });
+
+  const astray = { ...places, env: { ...places.env, TEMPORAL_NAMESPACE: "missing" } };
+  expect((await covey(astray, "stop", "last").ended).stderr).toContain("Can't use the Temporal server");
+  expect(requests()[1].signal.aborted).toBe(false);
+  expect(await covey(places, "stop", "last").ended).toMatchObject({ code: 0, stderr: "" });
+  await expect.poll(() => requests()[1].signal.aborted).toBe(true);
+  expect((await covey(places, "rm", "last").ended).stdout).toMatch(/Removed.*Kept the branch.*1 file/s);
+});
+
 test("a run whose server stays away is suspended, with the reason", LONG, async () => {
   await using server = await startTemporal();
   const { model, covey, worker } = await stage(

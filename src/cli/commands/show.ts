@@ -63,7 +63,8 @@ function* portraitOf(session: StoredSession, agent: Agent): Generator<string> {
     Role: spec.role,
     Runs: placeOf(spec),
     Model: spec.reasoning ? `${spec.model}, ${spec.reasoning} effort` : spec.model,
-    Tools: (spec.tools ?? tools.map(({ name }) => name)).join(", ") || "none",
+    Tools:
+      (spec.tools ?? tools.map(({ name }) => name)).join(", ") || (spec.runner && !spec.tools ? "its own" : "none"),
     Worktree: spec.worktree?.folder,
     Spend: usageOf(own.usage),
     Subtree: children.length > 0 && usageOf(subtree.usage),

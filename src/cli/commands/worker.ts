@@ -6,6 +6,8 @@ import { type RunFlags, sessionOptions } from "../flags.ts";
 import { tell, tellWarning } from "../output.ts";
 
 export async function worker(flags: RunFlags): Promise<void> {
+  // Temporal's bundler uses old calls of Node's, which is nothing that a user can mend.
+  process.noDeprecation = true;
   const options = sessionOptions(flags);
   const { DefaultLogger, Runtime } = await fromSdk(import("@temporalio/worker"));
   const logger = new DefaultLogger("WARN", ({ message, meta }) => {

@@ -51,7 +51,7 @@ export function totalOf(state: State): Usage {
 
 /** A session's work begins with the first such event, which gives it its title. */
 export function isStart(head: Head): head is Head<"mail" | "task_started"> {
-  return head.type === "mail" || (head.type === "task_started" && !head.service);
+  return head.type === "mail" ? head.kind !== "notice" : head.type === "task_started" && !head.service;
 }
 
 export function titleOf(start: { type: "mail"; body: string } | Head<"task_started">): string {
