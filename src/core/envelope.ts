@@ -54,7 +54,9 @@ function textOf(mail: MailEvent): string {
 function envelopeOf({ kind, agent, from, labels, body }: Event<"mail">, text: string): string {
   if (from === HOST && agent === ROOT) return body;
   if (kind === "notice") return tag(kind, {}, text);
-  return tag(kind, { agent: kind === "task" ? agent : undefined, from, ...labels }, text);
+  if (kind !== "task") return tag(kind, { from, ...labels }, text);
+  // A small model that reads /root here takes it for its folder. As a target, a path needs no leading slash.
+  return tag(kind, { agent: agent.slice(1), from: from.replace(/^\//, ""), ...labels }, text);
 }
 
 function notificationOf(mail: MailEvent, text: string): string {

@@ -203,3 +203,14 @@ test("collaboration calls are journaled in pairs, with the statuses that they le
     { type: "tool_finished", call: "two", statuses: { "/root/a": "completed" } },
   ]);
 });
+
+test("a job names no agent like a folder, and its sender can be mailed by the name that it gives", async () => {
+  const answer = ({ last }) => [call("send_message", { target: /from="(.*?)"/.exec(last)[1], message: "Halfway" })];
+  const { session, requestsOf, lastOf } = await start({
+    "/root": [[spawn("a")], "started", "end", "end"],
+    "/root/a": [answer, "done"],
+  });
+  await session.run("go");
+  expect(requestsOf("/root/a")[0].last).not.toContain("/root");
+  expect(lastOf("/root/a").last).toContain("Sent to /root.");
+});

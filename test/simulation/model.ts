@@ -183,7 +183,8 @@ export const END = " That is all.";
 
 /** Forks share a cache key, so the asker is read from the text: its latest task, or else its summary. */
 function askerOf({ messages: [first, ...rest] }) {
-  const taskIn = ({ role, text }) => role === "user" && [...text.matchAll(/^<task agent="(.*?)"/gm)].at(-1)?.[1];
+  const taskIn = ({ role, text }) =>
+    role === "user" && [...text.matchAll(/^<task agent="(.*?)"/gm)].map(([, path]) => `/${path}`).at(-1);
   const summarised = first.text.startsWith("# ") && /^You are (\/\S+)\.$/m.exec(first.text)?.[1];
   return rest.map(taskIn).findLast(Boolean) || summarised || taskIn(first) || "/root";
 }
