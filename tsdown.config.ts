@@ -43,6 +43,9 @@ function licenceOf(folder: string): string {
   return [`=== ${name} ${version} (${license}) ===`, ...texts.map(read)].join("\n\n");
 }
 
+/** An old Node would fail in whichever chunk it evaluates first, with no word of why. */
+const NEEDS_NODE = `if (!globalThis.process.getBuiltinModule?.("node:sqlite")) throw new Error("Covey needs Node 22.19 or later.");`;
+
 const shared: UserConfig = {
   platform: "node",
   target: "node22.19",
@@ -60,6 +63,7 @@ export default defineConfig([
     entry: { index: "src/index.ts", testing: "src/testing/index.ts", pi: "src/hosts/pi/extension.ts" },
     outDir: "dist/lib",
     dts: true,
+    outputOptions: { postBanner: ({ fileName }) => (fileName.endsWith(".js") ? NEEDS_NODE : "") },
     deps: { onlyBundle: false },
   },
   // The command takes all in, because finding and reading modules is most of a start.

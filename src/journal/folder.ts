@@ -57,8 +57,10 @@ export class SessionFolder {
 
   lock(): Disposable {
     const lock = takeLock(this.#lockFile);
-    if (!lock) throw new Refusal(`Session ${this.id} is open in another process, which is its only writer.`);
-    return lock;
+    if (lock) return lock;
+    throw new Refusal(
+      `Session ${this.id} is open in another process. Close it there, or use covey attach or covey stop.`,
+    );
   }
 
   /** Creates the session if it is new. */

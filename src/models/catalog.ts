@@ -56,7 +56,8 @@ export function defaultModel(env: Env): string {
     if (keys.some((key) => env[key]?.trim())) return `${name}/${defaultId}`;
     variables.push(...keys.slice(0, 1));
   }
-  throw new Refusal(`No API key found. Set one of ${variables.join(", ")}, or pass --model ollama/ID.`);
+  const local = "--model ollama/ID, or --model compatible/ID with --base-url";
+  throw new Refusal(`No API key found. Set one of ${variables.join(", ")}, or name a local model: ${local}.`);
 }
 
 /** Checks the name and the key at once. Nothing is loaded or sent before the first request. */

@@ -3,7 +3,7 @@ import type { Usage } from "../core/usage.ts";
 import { type Conversation, type Message, textOf } from "./conversation.ts";
 import type { ScriptMessage, ScriptRequest } from "./script.ts";
 
-const TASK = /^<task agent="\/?([^"]*)"[^>]*>\n(.*?)\n<\/task>/gms;
+const TASK = /^<task agent="([^"]*)"[^>]*>\n(.*?)\n<\/task>/gms;
 const RUNTIME_MESSAGE = /^<(message|task-notification|notice)[ >].*?<\/\1>/gms;
 
 /** A request that reached the script. */

@@ -63,7 +63,8 @@ export function checkChatter({ state, limits }: Tree, from: Address, to: Agent):
 }
 
 export function checkText(text: string): void {
-  if (typeof text !== "string" || text.trim() === "") throw new Refusal("The message is empty. Say what is wanted.");
+  if (typeof text !== "string") throw new Refusal("The message must be a string.");
+  if (text.trim() === "") throw new Refusal("The message is empty. Say what is wanted.");
 }
 
 function checkBudget(agent: Agent, budget: number): void {

@@ -1,6 +1,6 @@
 /** Background work other than agents. A task ends by one event, whichever of its stop and its completion comes first. */
 import { onAbort } from "../core/abort.ts";
-import { messageOf } from "../core/errors.ts";
+import { messageOf, Refusal } from "../core/errors.ts";
 import type { TaskEnd } from "../core/events.ts";
 import { newId } from "../core/ids.ts";
 import type { Agent, Task } from "../core/state.ts";
@@ -113,7 +113,11 @@ export class Tasks {
       if (task?.status === "running" && !signal.aborted)
         tree.record(task.owner, { type: "task_progress", id, activity: brief(activity) });
     };
-    const work = async () => await run({ id, file: this.fileOf(id), signal, progress });
+    const work = async () => {
+      const outcome = await run({ id, file: this.fileOf(id), signal, progress });
+      if (typeof outcome?.text !== "string") throw new Refusal("A job must return { text }.");
+      return outcome;
+    };
     const finish = (outcome: JobOutcome) => {
       running.outcome = outcome;
       if (this.#running.get(id) === running) this.#running.delete(id);

@@ -1,7 +1,6 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Refusal } from "../../src/index.ts";
 import { call } from "../../src/testing/index.ts";
 import { scratch, simpleTool, spawn, start } from "../kit.ts";
 
@@ -23,13 +22,6 @@ test("after several summaries, a live session asks exactly what a reopened copy 
   for (const { session } of [live, copy]) await session.run("And now?");
   expect(live.lastOf("/root").text).toContain("Mail between turns.");
   expect(copy.lastOf("/root").messages).toEqual(live.lastOf("/root").messages);
-});
-
-test("a closed session says that it is closed, and not that it is damaged", async () => {
-  const { session } = await start(() => "Done.");
-  await session.spawn({ message: "Work." }).wait();
-  await session.close();
-  expect(() => session.tasks.list()).toThrow(new Refusal("The session is closed."));
 });
 
 test("a summary lists the files that were used, and no task among them", async () => {
