@@ -1,5 +1,6 @@
 /** The one question in front of the user, and how far they are with it. */
 import { openApprovals } from "../core/display/agents.ts";
+import { isQuiet } from "../core/state.ts";
 import type { Session } from "../session/api/session.ts";
 import type { Steerable } from "../session/control/steerable.ts";
 import { approvalQuestion, type Choice, type Question, suspensionQuestion } from "./questions.ts";
@@ -98,7 +99,7 @@ export class Desk {
     const { suspended } = this.#session.state;
     const [approval] = this.#approvals();
     if (asked) return this.#show(asked, () => asked);
-    if (suspended && own) return this.#show(suspended, () => suspensionQuestion(own, suspended));
+    if (suspended && own && !isQuiet(own.state)) return this.#show(suspended, () => suspensionQuestion(own, suspended));
     return approval && this.#show(approval, () => approvalQuestion(this.#session, approval));
   }
 

@@ -112,7 +112,7 @@ function placeholderOf({ choice, isInTree }: Ui, agent: Agent): string {
 function footerOf({ session: { state }, reader }: Ui, agent: Agent, width: number): string {
   const queued = [...state.busy].filter((each) => agentStanding(each, state) === "queued").length;
   const atWork = `${state.busy.size - queued} running${queued ? ` · ${queued} queued` : ""}`;
-  const work = state.suspended ? tint("suspended", "yellow") : isQuiet(state) ? dim("idle") : tint(atWork, "cyan");
+  const work = isQuiet(state) ? dim("idle") : state.suspended ? tint("suspended", "yellow") : tint(atWork, "cyan");
 
   const { tokens: most = 0, usd: mostUsd = Number.NaN } = state.opened?.budget ?? {};
   const { tokens, usage } = state.run;

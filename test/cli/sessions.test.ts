@@ -51,6 +51,14 @@ test("a session's name must be text", async () => {
   await expect(openSession({ ...scratch(), resume: true })).rejects.toThrow('its id, or as "last"');
 });
 
+test("a suspended session that was stopped is no longer offered for a resume", async () => {
+  const { cli } = await serve(() => "Unused.");
+  await cli("run", "Go", "--budget", "100");
+  expect((await cli("show", "last")).stdout).toContain("covey resume");
+  await cli("stop", "last");
+  expect((await cli("show", "last")).stdout).toMatch(/Status +shutdown\nWorkspace/);
+});
+
 test("another process can look at a live session, and can't write to it", async () => {
   const gate = latch();
   const { cli } = await serve({

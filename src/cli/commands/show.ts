@@ -2,7 +2,7 @@ import { agentsOf, conditionOf, nameOf, placeOf, twigOf } from "../../core/displ
 import { shortCount, spendOf, usageOf } from "../../core/display/figures.ts";
 import { sessionStanding, sessionStatusOf } from "../../core/display/session.ts";
 import { ROOT } from "../../core/paths.ts";
-import type { Agent } from "../../core/state.ts";
+import { type Agent, isQuiet } from "../../core/state.ts";
 import { brief, table } from "../../core/text.ts";
 import { markdownOf } from "../../memory/facts.ts";
 import { recall } from "../../memory/recall.ts";
@@ -29,7 +29,7 @@ function* treeOf(session: StoredSession): Generator<string> {
   yield* table([
     ["Session", id],
     ["Status", sessionStanding(sessionStatusOf(state)) + (live ? ", open in another process" : "")],
-    ...(state.suspended ? [["", `${state.suspended.message} \`covey resume ${id}\` goes on.`]] : []),
+    ...(state.suspended && !isQuiet(state) ? [["", `${state.suspended.message} \`covey resume ${id}\` goes on.`]] : []),
     ["Workspace", state.opened?.cwd ?? ""],
     ["Model", root.spec.model],
     ["Spend", usageOf(root.subtree.usage)],
