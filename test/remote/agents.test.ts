@@ -513,7 +513,9 @@ test("each missing part gets a message that names it", async () => {
   const project = () => onQueue(repository({ "a.txt": "" }));
   expect(await errorOf({})).toMatch(/--temporal/);
   expect(await errorOf({ temporal, tools })).toMatch(/--git-remote/);
-  expect(await errorOf({ temporal: `127.0.0.1:${await freePort()}` })).toMatch(/Can't use the Temporal server at 127/);
+  expect(await errorOf({ temporal: `127.0.0.1:${await freePort()}` })).toMatch(
+    /server at 127.*(doesn't answer|ECONNREFUSED)/,
+  );
   expect(await errorOf({ temporal })).toMatch(/No worker polls the task queue/);
   expect(await errorOf({ temporal, tools, gitRemote: scratch().cwd }, project(), true)).toMatch(
     /Can't use the git remote/,

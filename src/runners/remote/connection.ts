@@ -9,6 +9,7 @@ const PATIENCE_MS = 10_000;
 /** A worker's poll lasts a minute at most, and Temporal lists it for five. */
 const LONGEST_POLL_MS = 70_000;
 const WORKFLOW_TASKS = 1;
+const DEADLINE_EXCEEDED = 4;
 
 export interface Target extends ClientConnectConfig {
   address: string;
@@ -58,7 +59,9 @@ export async function hasWorker(client: Client, { address, namespace, taskQueue 
     const { pollers } = await promptly(client, () => client.workflowService.describeTaskQueue(request));
     return pollers.some(({ lastAccessTime: last }) => Date.now() - Number(last?.seconds) * 1000 < LONGEST_POLL_MS);
   } catch (error) {
-    const reason = (error as { details?: string }).details ?? messageOf(error);
+    const { code, details = messageOf(error) } = error as { code?: number; details?: string };
+    // gRPC's words for this are about its last retry alone.
+    const reason = code === DEADLINE_EXCEEDED ? "it doesn't answer" : details;
     throw new Refusal(
       `Can't use the Temporal server at ${address}: ${reason.replace(/\.? *(Resolution note.*)?$/, "")}.`,
     );

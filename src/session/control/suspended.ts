@@ -1,6 +1,6 @@
 /** Stopping a session that no process has open. Its remote agents are still at work. */
 import { existsSync } from "node:fs";
-import { Refusal } from "../../core/errors.ts";
+import { messageOf, Refusal } from "../../core/errors.ts";
 import { assemble } from "../open.ts";
 import type { Places } from "../setup/options.ts";
 import type { StoredSession } from "../stored.ts";
@@ -13,9 +13,14 @@ export async function stopSuspended({ id, state }: StoredSession, path?: string,
   const { runtime, session } = await assemble({ ...places, cwd, resume: id });
   try {
     // A stop can't be repeated, so one that missed the server would leave its workflows open for good.
-    if ([...state.busy].some(({ debt }) => debt?.remote)) await runtime.temporal.reach();
+    if ([...state.busy].some(({ debt }) => debt?.remote)) await runtime.temporal.reach().catch(refuse);
     await obey(session, { type: "stop", path });
   } finally {
     await session.close({ suspend: true });
   }
+}
+
+function refuse(error: unknown): never {
+  const way = "If it is gone for good, start an empty one and name it in COVEY_TEMPORAL.";
+  throw new Refusal(`${messageOf(error)} Nothing was stopped. ${way}`);
 }
