@@ -92,3 +92,30 @@ test("pings don't keep a dead stream alive", async () => {
   const error = await failureOf(ask(open("anthropic/x", url, { clock, streamTimeoutMs: 1000 })));
   expect(error.message).toBe("anthropic/x sent nothing for 1 s.");
 });
+
+const partsOf = ({ content }) => content.map((part) => part.toolCallId ?? `${part.type} ${part.text}`);
+
+describe("a gateway's loose Responses stream", () => {
+  const message = (...texts) => ({
+    type: "message",
+    id: "m",
+    content: texts.map((text) => ({ type: "output_text", text })),
+  });
+  const read = { type: "function_call", id: "f", call_id: "c", name: "read", arguments: "{}", status: "completed" };
+  const thought = { type: "reasoning", id: "r", summary: null };
+  const added = (item) => ({ type: "response.output_item.added", output_index: 0, item });
+  const done = (item) => ({ ...added(item), type: "response.output_item.done" });
+  const hi = [added(message()), { type: "response.output_text.delta", item_id: "m", delta: "Hi" }];
+
+  test.each([
+    ["has no list at its end", [...hi, done(message("Hi"))], null, ["text Hi"]],
+    ["has text only in deltas", [...hi, done(message())], [], ["text Hi"]],
+    ["leaves a message open", [...hi, added(read), done(read)], [message("Hi"), read], ["text Hi", "c"]],
+    ["has reasoning only at its end", [added(read), done(read)], [thought, read], ["reasoning ", "c"]],
+    ["has null for text", [added(message()), done(message(null)), added(read), done(read)], [], ["c"]],
+    ["ends items out of order", [added(thought), added(read), done(read), done(thought)], [], ["reasoning ", "c"]],
+  ])("that %s gives each part once", async (_, events, output, parts) => {
+    const { url } = await serveStream(...events, { type: "response.completed", response: { output } });
+    expect(partsOf(await ask(open("openai/x", url)))).toEqual(parts);
+  });
+});

@@ -1,4 +1,4 @@
-/** OpenAI Responses. Its stream repeats each item whole once that is done, so deltas are only shown. */
+/** OpenAI Responses. Its stream repeats each item whole once that is done, though gateways leave parts of that out. */
 import { createOpenAI } from "@ai-sdk/openai";
 import type { Call, Endpoint, Wire } from "../wire.ts";
 import { assembledWire } from "./assembled.ts";
@@ -16,15 +16,25 @@ const DELTAS: Record<string, "text" | "reasoning" | "tool"> = {
 
 interface Item {
   type: string;
-  content?: object[] | null;
+  id?: string;
+  content?: { text?: string | null; refusal?: string | null }[] | null;
+  summary?: object[] | null;
+  /** A message's deltas. */
+  streamed?: string;
 }
 
 interface Event {
   type: string;
   delta?: string;
   item?: Item;
+  item_id?: string;
   error?: object;
-  response?: { output?: Item[]; error?: object | null; incomplete_details?: object | null; usage?: object | null };
+  response?: {
+    output?: Item[] | null;
+    error?: object | null;
+    incomplete_details?: object | null;
+    usage?: object | null;
+  };
 }
 
 export function openaiWire(endpoint: Endpoint): Wire {
@@ -33,34 +43,65 @@ export function openaiWire(endpoint: Endpoint): Wire {
 }
 
 function assemblyFor({ onBegin, onDelta }: Call): Assembly<Event> {
-  const done: Item[] = [];
+  const items: Item[] = [];
+  const open = new Set<Item>();
   let ending: Event["response"];
-  let hasBegun = false;
+
+  function start(item: Item): Item {
+    // A rate limit or a quota can still refuse a response that was created, until its first item.
+    if (items.push(item) === 1) onBegin();
+    open.add(item);
+    return item;
+  }
+
+  /** Gateways change an item's id and index on the way, so its type may be all that there is to go by. */
+  function find({ type, id }: Item): Item {
+    let first: Item | undefined;
+    for (const item of open) {
+      if (item.type !== type) continue;
+      if (item.id === id) return item;
+      first ??= item;
+    }
+    return first ?? start({ type, id });
+  }
+
   return {
     add(event) {
       const { type, delta, item, response } = event;
-      if (type === "error") throw event.error ?? event;
+      if (type === "error" || event.error) throw event.error ?? event;
       if (type === "response.failed") throw response?.error ?? new Error("the response failed");
-      // A rate limit or a quota can still refuse a response that was created, until its first item.
-      if (item && !hasBegun) onBegin();
-      hasBegun ||= item !== undefined;
       const kind = DELTAS[type];
-      if (kind && delta) onDelta(kind, delta);
-      else if (type === "response.output_item.done" && item) done.push(item);
+      if (kind && delta) {
+        if (kind === "text") {
+          const message = find({ type: "message", id: event.item_id });
+          message.streamed = (message.streamed ?? "") + delta;
+        }
+        onDelta(kind, delta);
+      } else if (type === "response.output_item.added" && item) start(item);
+      else if (type === "response.output_item.done" && item) open.delete(Object.assign(find(item), item));
       else if (type === "response.completed" || type === "response.incomplete") ending = response;
     },
     whole() {
       if (!ending) throw new Error("the stream ended without a finish reason");
-      const { output = [], incomplete_details, usage } = ending;
-      // Only the ending has an item that was cut off, and some servers leave its list empty.
-      const items = [...done, ...output.slice(done.length)].filter(({ type }) => KINDS.includes(type));
-      return { output: items.map(completed), incomplete_details, usage };
+      const { incomplete_details, usage } = ending;
+      // The ending's list need not line up with the stream, so it only fills gaps.
+      const streamed = new Set(items.map(({ type }) => type));
+      const unfinished = new Map(open.values().map((item) => [item.id, item]));
+      for (const item of ending.output ?? []) {
+        const begun = unfinished.get(item.id);
+        if (begun) open.delete(Object.assign(begun, item));
+        else if (!streamed.has(item.type)) items[item.type === "reasoning" ? "unshift" : "push"](item);
+      }
+      const usable = items.filter((item) => KINDS.includes(item.type) && (item.streamed || !open.has(item)));
+      return { output: usable.map(completed), incomplete_details, usage };
     },
   };
 }
 
-/** The package's schema wants lists that a stream may leave out. */
-function completed(item: Item): object {
-  const content = (item.content ?? []).map((part) => ({ ...part, annotations: [] }));
-  return { role: "assistant", summary: [], ...item, content };
+/** The package's schema is stricter about a whole answer than about a stream. */
+function completed({ content, summary, streamed = "", ...item }: Item): object {
+  const refusal = content?.map((part) => part.refusal).join("");
+  const text = content?.map((part) => part.text).join("") || (refusal ? "" : streamed);
+  const parts = [{ type: "output_text", text, annotations: [] }, ...(refusal ? [{ type: "refusal", refusal }] : [])];
+  return { ...item, role: "assistant", summary: summary ?? [], content: parts };
 }
