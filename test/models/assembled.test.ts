@@ -119,3 +119,32 @@ describe("a gateway's loose Responses stream", () => {
     expect(partsOf(await ask(open("openai/x", url)))).toEqual(parts);
   });
 });
+
+describe("a gateway's loose Anthropic stream", () => {
+  const begin = { type: "message_start", message: { id: "m", usage: { input_tokens: 3 } } };
+  const start = (content_block) => ({ type: "content_block_start", index: 0, content_block });
+  const delta = (delta) => ({ type: "content_block_delta", index: 0, delta });
+  const use = (id) => start({ type: "tool_use", id, name: "read" });
+  const hi = delta({ type: "text_delta", text: "Hi" });
+  const thought = [
+    start({ type: "thinking", thinking: "", signature: null }),
+    delta({ type: "thinking_delta", thinking: "Hm" }),
+  ];
+  const replyTo = async (events) => {
+    const end = { type: "message_delta", delta: { stop_reason: "end_turn" }, usage: { output_tokens: 2 } };
+    return await ask(open("anthropic/x", (await serveStream(begin, ...events, end)).url));
+  };
+
+  test.each([
+    ["uses one index for all", [start({ type: "text", text: "" }), hi, use("a"), use("b")], ["text Hi", "a", "b"]],
+    ["starts no block", [hi], ["text Hi"]],
+    ["answers in a thinking block", [...thought, hi], ["reasoning Hm", "text Hi"]],
+    ["repeats its start", [start({ type: "text", text: "" }), begin, hi], ["text Hi"]],
+  ])("that %s loses nothing", async (_, events, parts) => {
+    expect(partsOf(await replyTo(events))).toEqual(parts);
+  });
+
+  test("gets no signature that it didn't send", async () => {
+    expect((await replyTo(thought)).content).toEqual([{ type: "reasoning", text: "Hm" }]);
+  });
+});
