@@ -11,6 +11,9 @@ const RATE_LIMIT_MINUTES = 10;
 /** Keeps a `retry-after` of zero from becoming a busy loop. */
 const SHORTEST_PAUSE_MS = 20;
 
+/** Hidden thinking sends only pings, but so may a server whose model has died. In time limits. */
+const LONGEST_PINGING = 6;
+
 interface Parts {
   origin: Origin;
   limits: ModelLimits;
@@ -34,10 +37,10 @@ export function createModel({ origin, limits, connect, gate, price, clock, strea
       controller.abort(reason);
     };
     using _listener = onAbort(signal, () => fail(signal.reason));
-    using silence = watchSilence(clock, streamTimeoutMs, () =>
-      fail(new ModelError("transient", `${origin.id} sent nothing for ${streamTimeoutMs / 1000} s.`)),
+    using silence = watchSilence(clock, streamTimeoutMs, (ms) =>
+      fail(new ModelError("transient", `${origin.id} sent nothing for ${Math.round(ms) / 1000} s.`)),
     );
-    const call = { signal: controller.signal, onBegin, onDelta, onActivity: silence.reset };
+    const call = { signal: controller.signal, onBegin, onDelta, onActivity: silence.reset, onPing: silence.extend };
     wire ??= connect();
     wire.then((send) => send(request, call)).then(resolve, fail);
     return await promise;
@@ -84,16 +87,21 @@ export function createModel({ origin, limits, connect, gate, price, clock, strea
 }
 
 /** One timer a request: activity only notes the time, and the timer sleeps again for what is left. */
-function watchSilence(clock: Clock, ms: number, action: () => void): Disposable & { reset(): void } {
+function watchSilence(clock: Clock, ms: number, action: (silentMs: number) => void) {
   let last = clock.now();
+  let allowed = ms;
   let timer = clock.after(ms, function check() {
-    const left = last + ms - clock.now();
+    const left = last + allowed - clock.now();
     if (left > 0) timer = clock.after(left, check);
-    else action();
+    else action(allowed);
   });
   return {
     reset() {
       last = clock.now();
+      allowed = ms;
+    },
+    extend() {
+      allowed = Math.min(clock.now() - last + ms, LONGEST_PINGING * ms);
     },
     [Symbol.dispose]: () => timer[Symbol.dispose](),
   };

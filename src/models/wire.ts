@@ -13,6 +13,8 @@ export interface Endpoint {
 export interface Call extends ReplyOptions {
   /** The stream isn't silent. */
   onActivity(): void;
+  /** The server is there, though its model may not be. */
+  onPing(): void;
 }
 
 /** Sends one request in a provider's format. It may reject with anything: `diagnose` makes sense of it. */

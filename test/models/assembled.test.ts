@@ -80,7 +80,7 @@ test("an overload in place of Anthropic's first event is waited out, and unknown
   });
 });
 
-test("pings don't keep a dead stream alive", async () => {
+test("pings give hidden thinking six times the limit, and a dead stream no more", async () => {
   const clock = manualClock();
   const { url } = await serve((response) => {
     const pinging = setInterval(
@@ -90,7 +90,7 @@ test("pings don't keep a dead stream alive", async () => {
     response.on("close", () => clearInterval(pinging));
   });
   const error = await failureOf(ask(open("anthropic/x", url, { clock, streamTimeoutMs: 1000 })));
-  expect(error.message).toBe("anthropic/x sent nothing for 1 s.");
+  expect(error.message).toBe("anthropic/x sent nothing for 6 s.");
 });
 
 const partsOf = ({ content }) => content.map((part) => part.toolCallId ?? `${part.type} ${part.text}`);

@@ -24,8 +24,7 @@ export function readEvents(response: IncomingMessage, call: Call, assembly: Asse
     maxBufferSize: LONGEST_EVENT,
     onEvent({ event, data }) {
       call.signal.throwIfAborted();
-      // A server can go on with these long after its model has died.
-      if (event === "ping" || event === "keepalive") return;
+      if (event === "ping" || event === "keepalive") return call.onPing();
       call.onActivity();
       if (data && data !== "[DONE]") assembly.add(JSON.parse(data) as never);
     },
