@@ -54,7 +54,8 @@ async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: A
     throw new Refusal("Outcome unknown: the process ended while this call ran. Check its effect before you repeat it.");
   }
   const tool = toolFor(step, call);
-  const input = await tool.parse(call.input);
+  // A tool may write into its input, and the original stays in the history.
+  const input = await tool.parse(structuredClone(call.input));
 
   const timeoutMs = tool.timeoutMs ?? step.limits.toolTimeout * 1000;
   let timer: Disposable | undefined;

@@ -78,6 +78,10 @@ export class History {
       case "compaction_asked":
         this.compactionAsked = event;
         break;
+      case "requested":
+        // There was nothing to summarise.
+        if (!this.reducible) this.compactionAsked = undefined;
+        break;
       case "turn_ended":
       case "agent_result":
         if (this.compactionAsked?.idle) this.compactionAsked = undefined;

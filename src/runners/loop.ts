@@ -56,7 +56,6 @@ export class Loop implements Runner {
     try {
       const asked = history.compactionAsked;
       if (asked && history.reducible) await compact(this.#stepOf(turn, history));
-      history.compactionAsked = undefined;
       if (asked?.idle && !turn.hasMail()) return { stop_reason: "done" };
       if (history.messages.at(-1)?.role === "assistant" && !turn.hasMail()) return { stop_reason: "done" };
       if (debt.steps >= Math.min(agent.spec.max_steps ?? maxSteps, maxSteps)) return { stop_reason: "max_steps" };

@@ -1,5 +1,6 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
+import { jsonSchema, tool } from "ai";
 import { expect, test } from "vitest";
 import { call } from "../../src/testing/index.ts";
 import { scratch, simpleTool, spawn, start } from "../kit.ts";
@@ -34,4 +35,23 @@ test("a summary lists the files that were used, and no task among them", async (
   await session.run("More.");
   expect(lastOf("/root").text).toContain("replaced by");
   expect(lastOf("/root").text).not.toContain("Files that you used");
+});
+
+test("a compaction that found nothing to summarise doesn't come back in a later turn", async () => {
+  const first = await start(() => "Done.");
+  await first.session.run("One.");
+  await first.session.compact();
+  await Promise.all([first.session.run("Two."), first.session.compact()]);
+  await first.session.close();
+  const { session, model } = await start(() => "Done.", { places: first.places, resume: first.session.id });
+  await session.run("Three.");
+  expect(model.requests.map(({ system }) => system.includes("summarise"))).toEqual([false]);
+});
+
+test("a tool that writes into its input doesn't change the history", async () => {
+  const sort = tool({ inputSchema: jsonSchema({ type: "object" }), execute: ({ list }) => list.sort().join() });
+  const moves = [[call("sort", { list: ["b", "a"] })]];
+  const { session, lastOf } = await start(({ step }) => moves[step] ?? "Done.", { tools: [{ sort }] });
+  await session.run("Go.");
+  expect(JSON.stringify(lastOf("/root").messages).replaceAll("\\", "")).toContain('["b","a"]');
 });
