@@ -50,7 +50,9 @@ export function diagnose(cause: unknown, origin: Origin, now: number): ModelErro
   const status = failure.statusCode ?? (Number(failure.code) || undefined);
   const code = String(rootCause(failure).code);
   const detail = oneLine(detailOf(failure), key);
-  const evidence = `${detail} ${failure.type} ${failure.code} ${failure.responseBody?.slice(0, 10_000)}`;
+  // An error inside a stream has no status, only these.
+  const kind = `${failure.type} ${failure.code}`;
+  const evidence = `${detail} ${kind} ${failure.responseBody?.slice(0, 10_000)}`;
   const said = status && status >= 300 ? `HTTP ${status}: ${detail}` : detail;
   const error = (fault: ModelFault, text: string) => new ModelError(fault, `${text} (${said})`);
 
@@ -63,18 +65,18 @@ export function diagnose(cause: unknown, origin: Origin, now: number): ModelErro
   if (BAD_TLS.test(code))
     return error("fatal", `No secure connection to ${url}. Check the URL, or set NODE_EXTRA_CA_CERTS.`);
   if (status === 402 || QUOTA.test(evidence)) return error("account", `${id} is out of quota or credit.`);
-  if (status === 401 || status === 403 || BAD_KEY.test(evidence)) {
+  if (status === 401 || status === 403 || BAD_KEY.test(evidence) || /authentication|permission/.test(kind)) {
     return error("account", `${id} denied access. Check ${keyVariable ?? "the key"}.`);
   }
   if (status === 413 || OVERFLOW.test(evidence)) return error("overflow", `The history is too long for ${id}.`);
   if (status === 429 || status === 529 || (status !== 400 && BUSY.test(evidence))) {
     return new RateLimit(`${id} is rate-limited or overloaded. (${said})`, retryAfter(failure, now));
   }
-  if (status === 404 || UNKNOWN_MODEL.test(evidence)) {
+  if (status === 404 || UNKNOWN_MODEL.test(evidence) || kind.includes("not_found")) {
     return error("fatal", `Unknown model ${id} at ${url}. Check the model's id and the base URL.`);
   }
   const rejected = status ? status >= 300 && status < 500 && status !== 408 && status !== 409 : false;
-  if (rejected || /\binvalid_/.test(`${failure.type} ${failure.code}`) || BAD_REQUEST.test(failure.name ?? "")) {
+  if (rejected || /\binvalid_|bad_request/.test(kind) || BAD_REQUEST.test(failure.name ?? "")) {
     return error("fatal", `${id} rejected the request.`);
   }
   return error("transient", `${id} failed to answer.`);

@@ -48,6 +48,9 @@ const failed = (code) => [
 
 test.each([
   ["anthropic/x", [{ type: "error", error: { type: "invalid_request_error", message: "No." } }], "fatal"],
+  ["anthropic/x", [{ type: "error", error: { type: "permission_error", message: "No." } }], "account"],
+  ["anthropic/x", [{ type: "error", error: { type: "not_found_error", message: "No." } }], "fatal"],
+  ["openai/x", failed("bad_request"), "fatal"],
   ["openai/x", failed("invalid_prompt"), "fatal"],
   ["openai/x", failed("insufficient_quota"), "account"],
   ["openai/x", failed("context_length_exceeded"), "overflow"],
