@@ -1,13 +1,13 @@
 /**
- * A provider package's `doStream` passes each chunk through five web streams and a schema, which is half of a
+ * A provider package's `doStream` passes each chunk through five web streams and a schema, which is a fifth of a
  * fan-out's CPU. So the package makes its plain call, and its `fetch` turns that into a stream and back. The package
  * still builds the request and converts the answer.
  */
 import type { LanguageModelV4 } from "@ai-sdk/provider";
-import { connect, responseOf } from "../http.ts";
+import { assertOk, connect, responseOf } from "../http.ts";
 import { isOutput, type Output, toReply } from "../reply.ts";
 import type { Call, Endpoint, Wire } from "../wire.ts";
-import { type Assembly, assertStream, readEvents } from "./events.ts";
+import { type Assembly, readEvents } from "./events.ts";
 import { callOptions } from "./prompt.ts";
 
 interface Format {
@@ -28,7 +28,7 @@ export function assembledWire({ url, key, env }: Endpoint, { modelWith, assembly
     const call = calls.get(signal) as Call;
     const path = String(address).slice(origin.length);
     const response = await send(path, { headers, body: `{"stream":true,${body.slice(1)}`, signal });
-    await assertStream(response, url);
+    await assertOk(response);
     const assembly = assemblyFor(call);
     await readEvents(response, call, assembly);
     return responseOf([Buffer.from(JSON.stringify(assembly.whole()))]);

@@ -2,11 +2,11 @@
 import type { IncomingMessage } from "node:http";
 import { OpenAICompatibleChatLanguageModel } from "@ai-sdk/openai-compatible";
 import type { Message, ModelRequest } from "../../core/model.ts";
-import { connect } from "../http.ts";
+import { assertOk, bodyOf, connect } from "../http.ts";
 import { isOutput, toReply } from "../reply.ts";
 import type { Endpoint, Wire } from "../wire.ts";
 import { Completion } from "./completion.ts";
-import { assertStream, readEvents } from "./events.ts";
+import { readEvents } from "./events.ts";
 import { forOpenRouter, withOpenRouterDetails } from "./openrouter.ts";
 import { callOptions } from "./prompt.ts";
 
@@ -61,7 +61,10 @@ export function chatWire({ name, modelId, url, key, env }: Endpoint): Wire {
 
   return async (request, call) => {
     const response = await post(request, call.signal);
-    await assertStream(response, url);
+    await assertOk(response);
+    if (/json|html/.test(response.headers["content-type"] ?? "")) {
+      throw new Error(`${url} sent no stream: ${await bodyOf(response)}`);
+    }
     call.onBegin();
     const completion = new Completion(call.onDelta);
     await readEvents(response, call, completion);

@@ -1,6 +1,5 @@
 import type { IncomingMessage } from "node:http";
 import { createParser } from "eventsource-parser";
-import { assertOk, bodyOf } from "../http.ts";
 import type { Call } from "../wire.ts";
 
 const LONGEST_EVENT = 64 * 1024 * 1024;
@@ -10,13 +9,6 @@ export interface Assembly<Event = never> {
   /** Throws what an error event holds. */
   add(event: Event): void;
   whole(): object;
-}
-
-export async function assertStream(response: IncomingMessage, url: string): Promise<void> {
-  await assertOk(response);
-  if (/json|html/.test(response.headers["content-type"] ?? "")) {
-    throw new Error(`${url} sent no stream: ${await bodyOf(response)}`);
-  }
 }
 
 export function readEvents(response: IncomingMessage, call: Call, assembly: Assembly): Promise<void> {
