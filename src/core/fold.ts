@@ -138,6 +138,10 @@ function foldWork(state: State, agent: Agent, debt: Debt, event: Head): void {
     case "mail":
       if (event.rejects) debt.rejections++;
       if (event.merge) debt.merge = true;
+      if (event.kind === "task") debt.onlyCompacts = false;
+      break;
+    case "compaction_asked":
+      debt.onlyCompacts ||= event.idle;
       break;
     case "requested":
       agent.begun = true;
@@ -152,6 +156,7 @@ function foldWork(state: State, agent: Agent, debt: Debt, event: Head): void {
       debt.request = debt.fault = undefined;
       charge(state, agent, event);
       agent.lastReply = event.seq;
+      debt.onlyCompacts = false;
       debt.steps++;
       agent.toolCalls += event.calls.length;
       debt.toolCalls += event.calls.length;
@@ -179,9 +184,12 @@ function foldWork(state: State, agent: Agent, debt: Debt, event: Head): void {
       break;
     case "agent_result":
       agent.debt = undefined;
-      agent.lastResult = event.seq;
-      agent.lastStop = event.stop_reason;
-      if (!agent.parent) state.run.results.push(event.seq);
+      // A summary doesn't change how the work before it ended.
+      if (!debt.onlyCompacts || event.stop_reason !== "done") {
+        agent.lastResult = event.seq;
+        agent.lastStop = event.stop_reason;
+        if (!agent.parent) state.run.results.push(event.seq);
+      }
       state.busy.delete(agent);
       countForOwner(state, agent, -1);
       for (const creditor of debt.creditors) remove(state.debtors, creditor, agent);

@@ -34,6 +34,8 @@ export interface Debt {
   toolCalls: number;
   /** How often its work was sent back. */
   rejections: number;
+  /** It was woken for a compaction, and has been given nothing else to do. */
+  onlyCompacts?: boolean;
   /** A merge was asked for after it was spawned. */
   merge?: boolean;
   files: Set<string>;

@@ -32,6 +32,8 @@ export function report(tree: Tree, to: Agent, { from, status, text }: Report): v
 
 /** The mail that enters the agent's history at its next step. */
 export function deliverable(tree: Tree, agent: Agent): Letter[] {
+  // After an interrupt or a failure mail waits for a follow-up, and a compaction is none.
+  if (agent.debt?.onlyCompacts && agent.lastStop !== "done") return [];
   const letters = lettersOf(tree.state, agent.path).filter((letter) => !tree.lent.has(letter));
   return tree.limits.delivery === "push" ? letters : letters.filter(({ kind }) => kind !== "result");
 }

@@ -202,8 +202,8 @@ export class Session implements AsyncDisposable {
     const tree = this.#tree;
     const idle = !tree.registry.root.debt;
     this.#host.start(() => {
-      tree.record(ROOT, { type: "compaction_asked", idle });
       if (idle) tree.record(ROOT, { type: "woken" });
+      tree.record(ROOT, { type: "compaction_asked", idle });
     });
     return await this.#host.finish();
   }

@@ -11,7 +11,7 @@ import { review } from "./review.ts";
 export async function conclude(runtime: Runtime, turn: Turn, ending: Ending): Promise<Verdict> {
   const { agent } = turn;
   // Partial work is kept, and never checked or merged.
-  const judging = ending.stop_reason === "done" ? judge(runtime, turn) : Promise.resolve({});
+  const judging = ending.stop_reason === "done" && !turn.debt.onlyCompacts ? judge(runtime, turn) : Promise.resolve({});
   if (!agent.spec.worktree) return await judging;
   await judging.catch(() => turn.signal.throwIfAborted());
   return { ...(await runtime.isolation.settle(agent)), ...(await judging) };
