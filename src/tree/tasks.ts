@@ -7,6 +7,7 @@ import type { Agent, Task } from "../core/state.ts";
 import type { Job, JobOutcome, TaskKind } from "../core/task.ts";
 import { brief } from "../core/text.ts";
 import type { ToolOutput } from "../core/tool.ts";
+import { stop } from "./cancel.ts";
 import { wake } from "./mail.ts";
 import type { Tree } from "./tree.ts";
 import { until } from "./until.ts";
@@ -61,10 +62,15 @@ export class Tasks {
     return this.#handOver("Still running, so it went on", id, job);
   }
 
-  /** A `silent` stop sends the owner no notification. */
+  /** Its agents stop too, also while the session is suspended. A `silent` stop sends the owner no notification. */
   stop(task: Task, { silent }: { silent: boolean }): void {
     this.#end(task, "killed", "It was stopped.", silent || task.silent);
     this.#running.get(task.id)?.controller.abort();
+    this.stopAgentsOf(task.id);
+  }
+
+  stopAgentsOf(id: string): void {
+    for (const agent of [...(this.#tree.state.debtors.get(id) ?? [])]) stop(this.#tree, agent);
   }
 
   stopAllOf(owner: Agent): void {

@@ -1,11 +1,9 @@
 /** Workflows as tasks of the tree. The scheduler is loaded only once there is a workflow. */
-import { onAbort } from "../core/abort.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Origin } from "../core/spawn.ts";
 import { type Agent, callKey } from "../core/state.ts";
 import type { Job, TaskKind } from "../core/task.ts";
 import type { WorkflowState } from "../core/workflow.ts";
-import { stop } from "../tree/cancel.ts";
 import type { Tree } from "../tree/tree.ts";
 import type { Choice } from "./guide.ts";
 import type { Services } from "./nodes/attempt.ts";
@@ -87,13 +85,12 @@ export class WorkflowTasks {
     const { state } = this.#tree;
     // A suspension leaves the task running, and its agents to resume.
     const isSuspended = () => signal.aborted && state.tasks.get(id)?.status === "running";
-    using _stop = onAbort(signal, () => isSuspended() || this.#stopAgents(id));
     const starting = this.#prepare(id, signal);
     this.#runs.set(id, starting);
     try {
       return await (await starting).run(job);
     } catch (error) {
-      if (!signal.aborted) this.#stopAgents(id);
+      if (!signal.aborted) this.#tree.tasks.stopAgentsOf(id);
       throw error;
     } finally {
       if (!isSuspended()) this.#launches.delete(id);
@@ -109,9 +106,5 @@ export class WorkflowTasks {
     const { WorkflowRun } = await this.load();
     launch.run = new WorkflowRun(launch.plan, { ...this.#services, tree, workflow, owner, signal });
     return launch.run;
-  }
-
-  #stopAgents(id: string): void {
-    for (const agent of [...(this.#tree.state.debtors.get(id) ?? [])]) stop(this.#tree, agent);
   }
 }
