@@ -101,7 +101,7 @@ function refuseDeadlock(tree: Tree, request: Wait): void {
     if (!owes(target) || free.has(address)) return false;
     if (seen.has(address)) return true;
     seen.add(address);
-    const children = "path" in target ? target.children : [];
+    const children = "path" in target ? target.children : [...(tree.state.debtors.get(address) ?? [])];
     // Only an agent with an open call can be in a wait.
     const mayWait = "path" in target && target.debt?.calls.size;
     if (mayWait) waits ??= Map.groupBy(tree.waits, ({ waiter }) => waiter);
