@@ -48,7 +48,8 @@ export class Scheduler {
       this.#executor.cancelAll("The workflow was stopped.");
       this.#done.reject(signal.reason);
     });
-    const earlier = [...(tree.state.debtors.get(workflow.id) ?? [])];
+    // One that has a result already is at work on a follow-up, not on its node.
+    const earlier = [...(tree.state.debtors.get(workflow.id) ?? [])].filter(({ lastResult }) => !lastResult);
     this.advance();
     // They work on a version of their node that the file no longer has.
     for (const agent of earlier) if (!this.#adopted.has(agent.spec.call)) stop(tree, agent);
