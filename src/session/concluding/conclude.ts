@@ -19,6 +19,8 @@ export async function conclude(runtime: Runtime, turn: Turn, ending: Ending): Pr
 
 async function judge(runtime: Runtime, turn: Turn): Promise<Verdict> {
   const { agent, debt, signal } = turn;
+  // It was told to end its turn until its plan is answered, so there is no work to judge yet.
+  if (turn.state.team.requests.values().some(({ kind, from }) => kind === "plan" && from === agent.path)) return {};
   const { output_schema, merge = debt.merge, check } = agent.spec;
   const validated = output_schema && findOutput(answersOf(turn.journal, debt), output_schema);
   if (validated && "fault" in validated) {
