@@ -17,7 +17,9 @@ export function pastOf(parts: Parts, { name, key, work, node }: Unit): NodeEndin
   if (last?.key !== key) return undefined;
   const cutOff = work.kind === "agent" || node.spec.idempotent ? undefined : CUT_OFF;
   if (last.type === "node_ended") {
-    if (last.status === "completed") return endingOf(parts, last);
+    // Going on after a suspension doesn't undo what someone stopped on purpose.
+    const staysStopped = last.status === "stopped" && last.result && last.workflow === parts.workflow.id;
+    if (last.status === "completed" || staysStopped) return endingOf(parts, last);
     return last.status === "unknown" ? cutOff : undefined;
   }
   const { attempt, call, spent } = last;
@@ -36,7 +38,8 @@ export function recordEnd(
   progress?: Head<"node_ended">["progress"],
 ): Outcome {
   const last = workflow.nodes.get(name);
-  const isKnown = !blocks && last?.type === "node_ended" && last.key === key && last.status === status;
+  const isSame = last?.type === "node_ended" && last.key === key && last.status === status;
+  const isKnown = isSame && (!blocks || (result !== undefined && result === last.result));
   const { seq } = isKnown
     ? last
     : tree.record(workflow.id, {
