@@ -94,9 +94,12 @@ export function foldWorkflow(state: State, event: Head): void {
       if (workflow?.ended) workflow.reopened = true;
       break;
     }
-    case "node_chosen":
-      state.workflows.get(event.workflow)?.chosen.set(event.node, event);
+    case "node_chosen": {
+      const workflow = state.workflows.get(event.workflow);
+      workflow?.chosen.set(event.node, event);
+      if (event.needs && !workflow?.byModel) state.run.agents++;
       break;
+    }
     case "task_ended": {
       const workflow = state.workflows.get(event.id);
       if (workflow) workflow.ended = event.seq;

@@ -60,6 +60,9 @@ export class Guide implements Disposable {
     this.#checkMet(node, needs ?? []);
     if (needs && !scheduler.progress.nodes.has(node) && !scheduler.offered.has(node)) {
       checkName(node);
+      // It is the model's own, even in the user's workflow. Others of this step are not counted yet.
+      if (!workflow.byModel)
+        tree.registry.checkRoomFor(1 + new Set(this.#added.keys()).difference(workflow.chosen).size);
       this.#add(node, [...new Set(needs)]);
       scheduler.advance();
     }
