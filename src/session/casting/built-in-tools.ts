@@ -22,7 +22,7 @@ export function builtInTools({ tree, setup, mcp, spawn, isolation, workflows }: 
   if (maxDepth === 0) return setup.tools.some(({ name }) => name === "bash") ? tasks : [];
   const extensions = [...(team ? [spawnTeammates] : []), ...(temporal ? [spawnRemotely] : [])];
   return [
-    spawnAgent(tree, spawn, [...extensions, ...workflows.spawnExtensions()]),
+    spawnAgent(tree, spawn, [...workflows.spawnExtensions(), ...extensions]),
     team ? teamSendMessage(tree) : sendMessage(tree),
     followupTask(tree),
     waitAgent(tree),

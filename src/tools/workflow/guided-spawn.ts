@@ -16,8 +16,10 @@ export const guidedSpawn = (workflows: WorkflowTasks): SpawnExtension<typeof par
     if (!workflow_id && !node && !needs?.length) return spawn;
     if (!workflow_id || !node)
       throw new Refusal("To start a node of a guided workflow, give both workflow_id and node.");
-    return (origin, options) => ({
-      accepted: workflows.choose(workflow_id.trim(), origin, { node: node.trim(), needs, options }),
-    });
+    return (origin, options) => {
+      if (options.teammate || options.planRequired)
+        throw new Refusal("A node can't be a teammate. Leave out teammate and plan_required.");
+      return { accepted: workflows.choose(workflow_id.trim(), origin, { node: node.trim(), needs, options }) };
+    };
   },
 });
