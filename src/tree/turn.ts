@@ -102,7 +102,10 @@ export class ActiveTurn implements Turn {
   }
 
   slot(): Promise<Disposable> {
-    return this.#live.slots.acquire(this.agent, this.signal);
+    // A supervisor shares the slot of the agent that it decides for, whose tool may hold one while it waits.
+    const { approvals, agents } = this.state;
+    const asker = agents.get(approvals.get(this.agent.spec.call ?? "")?.agent ?? "");
+    return this.#live.slots.acquire(asker?.parent ? asker : this.agent, this.signal);
   }
 
   async reserve(model: Pick<Model, "id" | "price">, inputTokens: number, outputTokens: number) {
