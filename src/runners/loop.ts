@@ -55,9 +55,11 @@ export class Loop implements Runner {
     const { maxSteps } = this.#parts.limits;
     try {
       const asked = history.compactionAsked;
+      // A summary would hide that it has answered, so that waits for the next request.
+      const hasAnswered = history.messages.at(-1)?.role === "assistant";
+      if (hasAnswered && !asked?.idle && !turn.hasMail()) return { stop_reason: "done" };
       if (asked && history.reducible) await compact(this.#stepOf(turn, history));
       if (asked?.idle && !turn.hasMail()) return { stop_reason: "done" };
-      if (history.messages.at(-1)?.role === "assistant" && !turn.hasMail()) return { stop_reason: "done" };
       if (debt.steps >= Math.min(agent.spec.max_steps ?? maxSteps, maxSteps)) return { stop_reason: "max_steps" };
       const ending = await ask(this.#stepOf(turn, history), onBegin);
       // After an answer, the next step's check lets mail that came meanwhile extend the turn.
