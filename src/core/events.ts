@@ -141,8 +141,8 @@ interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
   /** Mail set an agent to work again after it had answered. */
   woken: unknown;
 
-  /** Its estimated input, and the model's context window. */
-  requested: { estimate: number; window?: number };
+  /** Its estimated input, the price of that under a budget in dollars, and the model's context window. */
+  requested: { estimate: number; usd?: number; window?: number };
   replied: Charge & { calls: { id: string; tool: string }[]; body: Pick<Reply, "content" | "malformed"> };
   /** A request added nothing to the history: it failed, was cut off, or wrote a summary. `body` is for people: the text that an interrupt cut. */
   request_ended: Partial<Charge> & { error?: string; body?: string };

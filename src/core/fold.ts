@@ -146,6 +146,7 @@ function foldWork(state: State, agent: Agent, debt: Debt, event: Head): void {
     case "requested":
       agent.begun = true;
       debt.request = event.estimate;
+      debt.requestUsd = event.usd;
       break;
     case "request_ended":
       debt.request = undefined;

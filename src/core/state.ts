@@ -39,8 +39,9 @@ export interface Debt {
   /** A merge was asked for after it was spawned. */
   merge?: boolean;
   files: Set<string>;
-  /** The estimated input of the request in flight. */
+  /** The estimated input of the request in flight, and its price. */
   request?: number;
+  requestUsd?: number;
   /** Why its last request failed. */
   fault?: string;
   /** The calls of its last reply that have no result yet. */

@@ -78,7 +78,9 @@ export class ActiveTurn implements Turn {
   }
 
   record(draft: Draft): void {
-    this.#live.record(this.agent.path, draft);
+    // The process that charges a request after a crash has no rates.
+    const rates = draft.type === "requested" && this.rates;
+    this.#live.record(this.agent.path, rates ? { ...draft, usd: rates.input * draft.estimate } : draft);
   }
 
   async committed(): Promise<void> {
@@ -145,7 +147,7 @@ export function chargeFor(tree: Tree, agent: Agent, usage = estimateUsage(agent,
 export function estimateUsage({ debt }: Agent, turn?: Pick<ActiveTurn, "streamed" | "rates">): Usage {
   const input_tokens = debt?.request ?? 0;
   const output_tokens = estimateTokens(turn?.streamed ?? "");
-  const usd = turn?.rates && turn.rates.input * input_tokens + turn.rates.output * output_tokens;
+  const usd = turn?.rates ? turn.rates.input * input_tokens + turn.rates.output * output_tokens : debt?.requestUsd;
   return { ...noUsage(), requests: 1, input_tokens, output_tokens, usd, estimated: true };
 }
 

@@ -1,7 +1,9 @@
+import { cpSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openSession } from "../../src/index.ts";
 import { byAgent, call, scriptedModel, startModelServer } from "../../src/testing/index.ts";
-import { count, scratch, simpleTool, spawn, start } from "../kit.ts";
+import { count, latch, scratch, simpleTool, spawn, start } from "../kit.ts";
 
 const names = (n) => Array.from({ length: n }, (_, index) => `c${index}`);
 const fanOut = (n, more) => [
@@ -116,6 +118,22 @@ test("a budget in dollars holds where the price is known, and is refused where i
   expect(suspended.reason).toBe("budget");
   expect(usage.usd).toBeGreaterThan(0.1);
   expect(usage.usd).toBeLessThanOrEqual(0.2);
+});
+
+test("a request that a crash cut off counts against a budget in dollars", async () => {
+  const asked = latch();
+  await using server = await startModelServer(() => asked.pass("Late."));
+  const places = scratch();
+  const env = { ...places.env, ANTHROPIC_API_KEY: "dummy" };
+  const options = { ...places, env, model: "anthropic/claude-sonnet-4-5", baseUrl: server.url, budgetUsd: 5 };
+  await using session = await openSession(options);
+  session.run("go").catch(() => {});
+  await asked.reached;
+  const { home } = scratch();
+  cpSync(join(places.home, "sessions"), join(home, "sessions"), { recursive: true });
+  await using reopened = await openSession({ ...options, home, resume: session.id });
+  expect(reopened.usage).toMatchObject({ requests: 1, estimated: true });
+  expect(reopened.usage.usd).toBeGreaterThan(0);
 });
 
 test("twelve children all finish on a server that admits two at a time, with fewer refusals than answers", async () => {
