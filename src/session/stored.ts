@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import envPaths from "env-paths";
+import { wayOnOf } from "../core/display/session.ts";
 import { JournalError, Refusal } from "../core/errors.ts";
 import type { Event, Suspension } from "../core/events.ts";
 import { fold } from "../core/fold.ts";
@@ -76,6 +77,13 @@ export function findSession(name: string, places: Places = {}): SessionFolder {
 /** Reads a session, a live one too, by its id, the start of that, or `last`. */
 export function readSession(name: string, places?: Places): StoredSession {
   return readFolder(findSession(name, places));
+}
+
+/** For a face that runs the root itself, before it looks for a model that only the root's host may know. */
+export function checkOwnRoot(name: string, places: Places): void {
+  const folder = findSession(name, places);
+  const root = unlessDamaged(folder, (journal) => journal.heads().find((head) => head.type === "spawned")?.spec);
+  if (root?.outside) throw new Refusal(`This session's root is another program. ${wayOnOf(folder.id, root)}`);
 }
 
 export function readFolder(folder: SessionFolder): StoredSession {

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openSession, workflow } from "../../src/index.ts";
+import { openRoot } from "../../src/session/outside/root.ts";
 import { call } from "../../src/testing/index.ts";
 import { git, latch, repository, scratch, spawn } from "../kit.ts";
 import { covey, idIn, jsonLines, serve } from "./covey.ts";
@@ -57,6 +58,17 @@ test("a suspended session that was stopped is no longer offered for a resume", a
   expect((await cli("show", "last")).stdout).toContain("covey resume");
   await cli("stop", "last");
   expect((await cli("show", "last")).stdout).toMatch(/Status +shutdown\nWorkspace/);
+});
+
+test("resume sends a session whose root is another program back to its host", async () => {
+  const { places } = await serve(() => "Seen.");
+  {
+    await using root = await openRoot(places);
+    root.begin("Go");
+    await root.call("spawn_agent", { message: "Look", run_in_background: false });
+  }
+  const { code, stderr } = await covey(places, ["resume", "last", "--model", "hosts/own"]);
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/another program.*covey mcp --resume s/)]);
 });
 
 test("another process can look at a live session, and can't write to it", async () => {

@@ -7,7 +7,7 @@ import type { Session } from "../../session/api/session.ts";
 import { listen } from "../../session/control/server.ts";
 import { steer } from "../../session/control/steerable.ts";
 import { openSession } from "../../session/open.ts";
-import { removeSession } from "../../session/stored.ts";
+import { checkOwnRoot, removeSession } from "../../session/stored.ts";
 import { codingTools } from "../../tools/coding/index.ts";
 import { openPanes } from "../../tui/panes.ts";
 import { checkTerminal } from "../../tui/screen.ts";
@@ -26,6 +26,7 @@ export async function chat(flags: Flags): Promise<void> {
   for (let next: Next | undefined = { resume: flags.resume }; next; ) {
     // With no answer from `approve`, a request waits for the user.
     const options = { ...sessionOptions(flags), ...next, tools: codingTools(), approve: () => undefined };
+    if (options.resume !== undefined) checkOwnRoot(options.resume, options);
     const session = await openSession(options);
     await using _channel = listen(session);
     try {

@@ -2,6 +2,7 @@
 import { Refusal } from "../../core/errors.ts";
 import { ROOT } from "../../core/paths.ts";
 import { openSession } from "../../session/open.ts";
+import { checkOwnRoot } from "../../session/stored.ts";
 import { codingTools } from "../../tools/coding/index.ts";
 import { dreamLater } from "../dream-later.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
@@ -21,6 +22,7 @@ export async function run(words: string[], flags: Flags, resume?: string): Promi
     return await run([flags.team, ...words], { ...flags, team: true }, resume);
   }
   const options = sessionOptions(flags);
+  if (resume !== undefined) checkOwnRoot(resume, options);
   const prompt = resume !== undefined && words.length === 0 ? undefined : await promptOf(words, flags);
   const session = await openSession({ ...options, resume, tools: codingTools() });
   const start = () => {

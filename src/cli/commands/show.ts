@@ -1,6 +1,6 @@
 import { agentsOf, conditionOf, nameOf, placeOf, twigOf } from "../../core/display/agents.ts";
 import { shortCount, spendOf, usageOf } from "../../core/display/figures.ts";
-import { sessionStanding, sessionStatusOf } from "../../core/display/session.ts";
+import { sessionStanding, sessionStatusOf, wayOnOf } from "../../core/display/session.ts";
 import { ROOT } from "../../core/paths.ts";
 import { type Agent, isQuiet } from "../../core/state.ts";
 import { brief, table } from "../../core/text.ts";
@@ -29,7 +29,7 @@ function* treeOf(session: StoredSession): Generator<string> {
   yield* table([
     ["Session", id],
     ["Status", sessionStanding(sessionStatusOf(state)) + (live ? ", open in another process" : "")],
-    ...(state.suspended && !isQuiet(state) ? [["", `${state.suspended.message} \`covey resume ${id}\` goes on.`]] : []),
+    ...(state.suspended && !isQuiet(state) ? [["", `${state.suspended.message} ${wayOnOf(id, root.spec)}`]] : []),
     ["Workspace", state.opened?.cwd ?? ""],
     ["Model", root.spec.model],
     ["Spend", usageOf(root.subtree.usage)],

@@ -1,5 +1,5 @@
 /** What the faces say about a session as a whole. */
-import type { Head } from "../events.ts";
+import type { AgentSpec, Head } from "../events.ts";
 import { ROOT } from "../paths.ts";
 import type { Status } from "../result.ts";
 import { isQuiet, type State, statusOf } from "../state.ts";
@@ -56,4 +56,11 @@ export function isStart(head: Head): head is Head<"mail" | "task_started"> {
 
 export function titleOf(start: { type: "mail"; body: string } | Head<"task_started">): string {
   return brief(start.type === "mail" ? start.body : start.description, 200);
+}
+
+/** How to go on with a session. Only its host can, where the root is another program. */
+export function wayOnOf(id: string, root?: AgentSpec): string {
+  return root?.outside
+    ? `Go on with it in Pi, or with \`covey mcp --resume ${id}\`.`
+    : `\`covey resume ${id}\` goes on.`;
 }

@@ -1,6 +1,6 @@
 import type { ComponentType } from "react";
 import { dollars, durationOf, percent, shortCount, tokensOf } from "../../core/display/figures.ts";
-import { isStart, sessionStanding, sessionStatusOf, titleOf, totalOf } from "../../core/display/session.ts";
+import { isStart, sessionStanding, sessionStatusOf, titleOf, totalOf, wayOnOf } from "../../core/display/session.ts";
 import { ROOT } from "../../core/paths.ts";
 import { type Agent, isQuiet, type State, statusOf } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
@@ -36,9 +36,9 @@ export function SessionPage({ id }: { id: string }) {
     <SessionContext value={session}>
       <Header>{presence && <Summary />}</Header>
       <Problem text={problem} />
-      {moment.state.suspended && (
+      {moment.state.suspended && !isQuiet(moment.state) && (
         <p className="notice">
-          Suspended. {moment.state.suspended.message} To go on: <code>covey resume {id}</code>
+          Suspended. {moment.state.suspended.message} {wayOnOf(id, moment.state.agents.get(ROOT)?.spec)}
         </p>
       )}
       {presence ? <Panes /> : !problem && <Empty>Reading the journal…</Empty>}
