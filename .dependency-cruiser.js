@@ -31,6 +31,12 @@ export default {
       to: { path: "^src/index\\.ts$" },
     },
     {
+      name: "setup-imports-the-rest-of-session",
+      severity: "error",
+      from: { path: "^src/session/setup/" },
+      to: { path: "^src/session/", pathNot: "^src/session/setup/" },
+    },
+    {
       name: "folder-in-no-layer",
       severity: "error",
       from: { path: "^src/[^/]+/", pathNot: inside(LAYERS) },

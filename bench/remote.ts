@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { availableParallelism, loadavg } from "node:os";
 import * as z from "zod";
 import { defineTool, openSession } from "../src/index.ts";
-import { startWorker } from "../src/session/features/temporal-worker.ts";
+import { startWorker } from "../src/session/worker.ts";
 import { call, startModelServer } from "../src/testing/index.ts";
 import { countingModel } from "../test/remote/counting-model.ts";
 import { fleet } from "../test/remote/processes.ts";

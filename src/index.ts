@@ -15,7 +15,7 @@ export type { RunResult, SpawnOptions, WaitOptions } from "./session/api/host.ts
 export type { Session } from "./session/api/session.ts";
 export type { BoardItem } from "./session/api/team.ts";
 export { listen } from "./session/control/server.ts";
-export { dream } from "./session/features/dream.ts";
+export { dream } from "./session/dream.ts";
 export type { WorkflowOptions, WorkflowResult } from "./session/features/workflows.ts";
 export { openSession } from "./session/open.ts";
 export type { Delivery } from "./session/outside/mail.ts";

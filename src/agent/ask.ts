@@ -1,6 +1,6 @@
 /** The first half of a step: deliver the mail, ask the model, and record its reply. */
 
-import type { Charge } from "../core/events.ts";
+import type { Spend } from "../core/events.ts";
 import { ModelError, type Reply, type ReplyPart } from "../core/model.ts";
 import type { Ending } from "../core/result.ts";
 import type { Turn } from "../core/runner.ts";
@@ -36,7 +36,7 @@ export async function ask(step: Step, onBegin?: () => void): Promise<Ending | un
 }
 
 /** Returns its calls, under the ids that they have from now on. */
-export function recordReply(turn: Turn, history: History, reply: Reply, charge: Charge) {
+export function recordReply(turn: Turn, history: History, reply: Reply, charge: Spend) {
   const content = usableContent(reply, history);
   const calls = content.flatMap((part) =>
     part.type === "tool-call" ? [{ id: part.toolCallId, tool: part.toolName }] : [],

@@ -1,7 +1,9 @@
 /** The second half of a step: run the reply's calls. This is where every limit on an agent's authority holds. */
+
 import { resolve } from "node:path";
 import { abortable, onAbort } from "../core/abort.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
+import { toolNamesOf } from "../core/persona.ts";
 import { abridge, brief, someOf } from "../core/text.ts";
 import type { FileView, Tool, ToolContext, ToolOutput } from "../core/tool.ts";
 import type { Call, History } from "./history.ts";
@@ -100,7 +102,7 @@ async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: A
 }
 
 function toolFor({ turn, prompt, findTool }: Calling, call: Call): Tool {
-  const allowed = turn.agent.spec.tools ?? prompt.tools.map(({ name }) => name);
+  const allowed = toolNamesOf(turn.agent.spec, prompt);
   const tool = allowed.includes(call.tool) ? findTool(call.tool) : undefined;
   if (!tool) {
     const usable = someOf(allowed.filter(findTool), 40);

@@ -35,7 +35,7 @@ export async function compact(step: Step): Promise<void> {
   const sections = {
     "Your history was replaced by this summary": shrink(summary, room * 0.2),
     "Your job": shrink([briefingOf(turn.agent.spec, turn.workspace.root), history.task].join("\n").trim(), room * 0.1),
-    "Noted so far": shrink(step.recall(), room * 0.05),
+    "Noted so far": shrink(step.recap(), room * 0.05),
     "State of the session": factsOf(step).join("\n"),
     "The latest messages":
       fitted === latest ? latest : `${fitted}\n[Read the whole in ${turn.spill(`latest-${turn.state.seq}`, latest)}]`,

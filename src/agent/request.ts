@@ -1,6 +1,6 @@
 /** Every model request of every agent goes through here: slot, budget, journal, then the provider. */
 import { sleep } from "../core/abort.ts";
-import type { Charge } from "../core/events.ts";
+import type { Spend } from "../core/events.ts";
 import { ModelError, type ModelRequest, type Reply } from "../core/model.ts";
 import type { Step } from "./step.ts";
 
@@ -21,7 +21,7 @@ export interface Exchange<T> {
   /** Its text is not the agent's own, so it is not shown. */
   quiet?: boolean;
   /** Must record the charge. `starved` means that the agent's budget cut the reply short. */
-  accept(reply: Reply, charge: Charge, starved: boolean): T;
+  accept(reply: Reply, charge: Spend, starved: boolean): T;
 }
 
 /** The agent's own budget, or an ancestor's, has no room for another request. */

@@ -22,7 +22,7 @@ export interface Step {
   findTool(name: string): Tool | undefined;
   handOff(role: string): void;
   /** What the agent's own events show that is worth keeping, as Markdown. */
-  recall(): string;
+  recap(): string;
   shell: Shell;
   clock: Clock;
   limits: StepLimits;

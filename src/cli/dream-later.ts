@@ -3,7 +3,7 @@ import { systemClock } from "../core/clock.ts";
 import { shutGate } from "../memory/gates.ts";
 import { Shelf } from "../memory/shelf.ts";
 import type { Session } from "../session/api/session.ts";
-import { homeOf } from "../session/stored.ts";
+import { homeOf } from "../session/setup/places.ts";
 
 /** A headless run exits at once, so its dream goes on in a process of its own. That counts the sessions. */
 export function dreamLater({ settings, state }: Session): void {

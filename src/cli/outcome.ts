@@ -4,7 +4,7 @@ import { endingOf } from "../core/display/remarks.ts";
 import { resultStanding } from "../core/display/standing.ts";
 import { counted } from "../core/text.ts";
 import type { Usage } from "../core/usage.ts";
-import type { Budgets } from "../session/api/adjust.ts";
+import type { Budgets } from "../session/adjust.ts";
 import type { RunResult } from "../session/api/host.ts";
 import type { Session } from "../session/api/session.ts";
 import { higherBudget } from "../session/higher-budget.ts";

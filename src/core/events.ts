@@ -87,7 +87,7 @@ export interface Suspension {
   message: string;
 }
 
-export interface Charge {
+export interface Spend {
   usage: Usage;
   /** What budgets count of it. */
   tokens: number;
@@ -143,9 +143,9 @@ interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
 
   /** Its estimated input, the price of that under a budget in dollars, and the model's context window. */
   requested: { estimate: number; usd?: number; window?: number };
-  replied: Charge & { calls: { id: string; tool: string }[]; body: Pick<Reply, "content" | "malformed"> };
+  replied: Spend & { calls: { id: string; tool: string }[]; body: Pick<Reply, "content" | "malformed"> };
   /** A request added nothing to the history: it failed, was cut off, or wrote a summary. `body` is for people: the text that an interrupt cut. */
-  request_ended: Partial<Charge> & { error?: string; body?: string };
+  request_ended: Partial<Spend> & { error?: string; body?: string };
 
   tool_started: { call: string; tool: string; subject: string };
   tool_finished: {

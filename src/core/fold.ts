@@ -1,6 +1,6 @@
 /** The one function that turns events into state, for the runtime, recovery and every UI alike. */
 import { foldApprovals } from "./approvals.ts";
-import type { Charge, Head } from "./events.ts";
+import type { Head, Spend } from "./events.ts";
 import { type Address, HOST, parentOf } from "./paths.ts";
 import { foldRemote } from "./remote.ts";
 import {
@@ -268,7 +268,7 @@ function countForOwner(state: State, agent: Agent, change: number): void {
   if (owner) owner.dependants += change;
 }
 
-function charge(state: State, agent: Agent, { usage, tokens = 0 }: Partial<Charge>): void {
+function charge(state: State, agent: Agent, { usage, tokens = 0 }: Partial<Spend>): void {
   if (!usage) return;
   const spends = [state.run, agent.own];
   for (const { subtree, spec } of lineOf(agent)) {

@@ -1,6 +1,6 @@
 import type { Access, PermissionMode, Workspace } from "./authority.ts";
 import type { Spill } from "./envelope.ts";
-import type { Charge, Delta, Draft, Event, EventSource, Suspension } from "./events.ts";
+import type { Delta, Draft, Event, EventSource, Spend, Suspension } from "./events.ts";
 import type { Model } from "./model.ts";
 import type { Ending } from "./result.ts";
 import type { Agent, Debt, State } from "./state.ts";
@@ -63,7 +63,7 @@ export interface Turn {
     outputTokens: number,
   ): Promise<Reservation | BudgetLevel>;
   /** What to charge for the request in flight: the provider's figures, or else an estimate. */
-  charge(usage?: Usage): Charge;
+  charge(usage?: Usage): Spend;
   /** Throws a `Refusal` on a no, and resolves with any feedback on a yes. */
   authorize(call: CallRef, access: Access, signal?: AbortSignal): Promise<string | undefined>;
   runJob(call: string, job: Job, options: { background?: boolean; signal: AbortSignal }): Promise<ToolOutput>;

@@ -1,17 +1,12 @@
 /** What the journal says about a session right now. Only `fold.ts` changes it. */
-import type { AgentSpec, ApprovalRequest, Decision, Head, MailKind, Suspension, TaskEnd } from "./events.ts";
-import type { Address } from "./paths.ts";
+
+import type { AgentSpec, ApprovalRequest, Decision, Head, MailKind, Spend, Suspension, TaskEnd } from "./events.ts";
+import { type Address, ROOT } from "./paths.ts";
 import type { RemoteTurn } from "./remote.ts";
 import { type Ending, OUTCOMES, type Status, type StopReason } from "./result.ts";
 import { TeamState } from "./team.ts";
 import { noUsage, type Usage } from "./usage.ts";
 import type { WorkflowState } from "./workflow.ts";
-
-export interface Spend {
-  usage: Usage;
-  /** What budgets count of it. */
-  tokens: number;
-}
 
 export interface OpenCall {
   tool: string;
@@ -151,6 +146,13 @@ export function newRun(): Run {
   return { ...noSpend(), agents: 0, results: [] };
 }
 
+export const CRASH: Suspension = { reason: "crash", message: "Its process ended before the run did." };
+
+/** For a reader whose writer died at work: what the next writer will record. */
+export function crashOf({ seq }: State, time = 0): Head {
+  return { type: "suspended", ...CRASH, seq, time, agent: ROOT };
+}
+
 export function noSpend(): Spend {
   return { usage: noUsage(), tokens: 0 };
 }
@@ -197,10 +199,30 @@ export function activityOf(agent: Agent, state: State): string {
   if (!debt) return agent.lastStop ?? "idle";
   if (state.suspended) return "suspended";
   if (debt.ending) return agent.dependants ? `waiting for ${agent.dependants} to finish` : "being checked";
-  const approval = state.approvals.values().find((each) => each.agent === agent.path && !each.decision);
+  const approval = approvalOf(agent, state);
   if (approval) return `waiting for approval: ${approval.tool} ${approval.subject}`;
   const call = debt.calls.values().find(({ subject }) => subject !== undefined);
   if (call) return `${call.tool} ${call.subject}`.trimEnd();
   if (debt.request !== undefined) return "thinking";
   return agent.spec.outside ? "in its host" : "queued";
+}
+
+/** Through all its runs. */
+export function totalOf(state: State): Usage {
+  return state.agents.get(ROOT)?.subtree.usage ?? noUsage();
+}
+
+/** Oldest first. */
+export function openApprovals({ approvals }: State): Approval[] {
+  return [...approvals.values().filter(({ decision }) => !decision)];
+}
+
+/** The request that the agent waits for a decision on. */
+export function approvalOf(agent: Agent, { approvals }: State): Approval | undefined {
+  return approvals.values().find((each) => each.agent === agent.path && !each.decision);
+}
+
+/** The child that a call of this parent spawned. */
+export function childByCall(state: State, parent: string, call: string): Agent | undefined {
+  return state.agentsByCall.get(callKey(parent, call));
 }

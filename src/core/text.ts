@@ -47,3 +47,10 @@ const ACTIVE = /[^\P{Cc}\t\r\n]|\r(?!\n)|\p{Bidi_Control}/gu;
 export function inert(text: string): string {
   return text.replace(ACTIVE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
+
+/** What stands in place of a provider's key. */
+export const REDACTED = "[redacted]";
+
+export function redact(text: string, secrets: readonly string[]): string {
+  return secrets.reduce((safe, secret) => safe.replaceAll(secret, REDACTED), text);
+}

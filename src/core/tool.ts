@@ -76,3 +76,16 @@ export interface Tool<Input = unknown> extends ToolSchema {
   /** Whatever it throws becomes a tool error. @internal */
   run(input: Input, context: ToolContext): string | ToolOutput | Promise<string | ToolOutput>;
 }
+
+export const FILE_TOOLS = ["read", "write", "edit", "grep", "find", "bash"];
+export const CODING_TOOLS = [...FILE_TOOLS, "web_fetch"];
+export const TASK_TOOLS = ["task_list", "task_output", "task_stop"];
+export const COLLABORATION_TOOLS = [
+  "spawn_agent",
+  "send_message",
+  "followup_task",
+  "wait_agent",
+  "interrupt_agent",
+  "list_agents",
+  "merge_agent",
+];

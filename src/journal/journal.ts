@@ -2,10 +2,12 @@
  * The writer. Everything appended in one tick, promise callbacks included, commits together or not at all, so a
  * change that takes several events needs no transaction of its own.
  */
+
 import type { DatabaseSync } from "node:sqlite";
 import type { Clock } from "../core/clock.ts";
 import { JournalError, messageOf, Refusal } from "../core/errors.ts";
 import type { Draft, Event } from "../core/events.ts";
+import { redact } from "../core/text.ts";
 import { JournalReader } from "./reader.ts";
 
 interface Batch {
@@ -52,7 +54,7 @@ export class Journal extends JournalReader {
   }
 
   redact(text: string): string {
-    return this.secrets.reduce((all, secret) => all.replaceAll(secret, "[redacted]"), text);
+    return redact(text, this.secrets);
   }
 
   /** Resolves once all that was appended so far is on disk. */

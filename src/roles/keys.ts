@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import { plain } from "../core/values.ts";
 
 /** One top-level key of a role file. */
 export interface Field {
@@ -57,11 +58,6 @@ const BY_SPELLING = new Map<string, Setting>(
   ),
 );
 
-/** `maxTurns`, `max_turns` and `Max-Turns` are one word. */
-export function plain(word: string): string {
-  return word.toLowerCase().replace(/[\s_-]/g, "");
-}
-
 export function settingOf(key: string): Setting | undefined {
   return BY_SPELLING.get(plain(key));
 }
@@ -78,10 +74,6 @@ export function resemblesRestriction(key: string): boolean {
   return Object.values(RESTRICTIONS)
     .flat()
     .some((known) => distance(word, known) <= (known.length > 5 ? 2 : 1) || letters(word) === letters(known));
-}
-
-export function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** Undefined for what is neither. */

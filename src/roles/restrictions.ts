@@ -1,7 +1,8 @@
 // Covey allows or denies a whole tool. Where a file asks for part of one, the role gets none of it.
 import type { PermissionMode } from "../core/authority.ts";
+import { isMap, plain } from "../core/values.ts";
 import type { Draft } from "./draft.ts";
-import { isMap, plain, yesOrNo } from "./keys.ts";
+import { yesOrNo } from "./keys.ts";
 import { toolsNamed } from "./tool-names.ts";
 
 const MODES = new Map<string, PermissionMode>([

@@ -2,18 +2,10 @@ import { basename, extname } from "node:path";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { REASONING_EFFORTS } from "../core/model.ts";
 import { parseRunner } from "../core/role.ts";
+import { isMap, plain } from "../core/values.ts";
 import { Draft, type RoleOptions } from "./draft.ts";
 import { readText } from "./files.ts";
-import {
-  type Field,
-  isMap,
-  isRestriction,
-  plain,
-  resemblesRestriction,
-  type Setting,
-  settingOf,
-  yesOrNo,
-} from "./keys.ts";
+import { type Field, isRestriction, resemblesRestriction, type Setting, settingOf, yesOrNo } from "./keys.ts";
 import { parseMarkdown } from "./markdown.ts";
 import { readPermissions, readTools, readWithoutTools } from "./restrictions.ts";
 import { mcpPattern } from "./tool-names.ts";

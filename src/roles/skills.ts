@@ -1,7 +1,8 @@
 import { basename, dirname } from "node:path";
 import { type Diagnostic, messageOf, Refusal } from "../core/errors.ts";
+import { plain } from "../core/values.ts";
 import { type Bases, findFiles, readText, type Search } from "./files.ts";
-import { plain, yesOrNo } from "./keys.ts";
+import { yesOrNo } from "./keys.ts";
 
 export interface Skill {
   name: string;

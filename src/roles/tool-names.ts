@@ -1,20 +1,12 @@
 import { hash } from "node:crypto";
-import { plain } from "./keys.ts";
-
-const DELEGATING = [
-  "spawn_agent",
-  "send_message",
-  "followup_task",
-  "wait_agent",
-  "interrupt_agent",
-  "list_agents",
-  "merge_agent",
-];
+import { CODING_TOOLS, COLLABORATION_TOOLS, TASK_TOOLS } from "../core/tool.ts";
+import { plain } from "../core/values.ts";
 
 export const OWN = [
-  ...["read", "write", "edit", "grep", "find", "bash", "web_fetch", "monitor_mcp"],
-  ...["task_list", "task_output", "task_stop", "run_workflow", "board_create", "board_update", "board_list"],
-  ...DELEGATING,
+  ...CODING_TOOLS,
+  ...TASK_TOOLS,
+  ...["monitor_mcp", "run_workflow", "board_create", "board_update", "board_list"],
+  ...COLLABORATION_TOOLS,
 ];
 
 const FOREIGN: Record<string, string[]> = {
@@ -30,9 +22,9 @@ const FOREIGN: Record<string, string[]> = {
   killbash: ["task_stop"],
   taskcreate: ["board_create"],
   taskupdate: ["board_update"],
-  task: DELEGATING,
-  agent: DELEGATING,
-  subagent: DELEGATING,
+  task: COLLABORATION_TOOLS,
+  agent: COLLABORATION_TOOLS,
+  subagent: COLLABORATION_TOOLS,
 };
 
 const KNOWN = new Map([...OWN.map((tool): [string, string[]] => [plain(tool), [tool]]), ...Object.entries(FOREIGN)]);

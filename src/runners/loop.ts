@@ -1,4 +1,5 @@
 /** Covey's own runner: the one loop of the root and of every child. */
+
 import { ask } from "../agent/ask.ts";
 import { runCalls } from "../agent/calls.ts";
 import { compact } from "../agent/compact.ts";
@@ -8,7 +9,8 @@ import type { History } from "../agent/history.ts";
 import { OutOfBudget } from "../agent/request.ts";
 import type { Step } from "../agent/step.ts";
 import type { Persona } from "../core/events.ts";
-import type { Model, Prompt } from "../core/model.ts";
+import type { Model } from "../core/model.ts";
+import { maxStepsOf, promptOf } from "../core/persona.ts";
 import type { Ending } from "../core/result.ts";
 import type { Runner, Turn } from "../core/runner.ts";
 import type { Agent } from "../core/state.ts";
@@ -19,7 +21,7 @@ export interface LoopParts extends Pick<Step, "shell" | "clock" | "limits"> {
   modelOf(id: string): Model;
   toolOf(agent: Agent, name: string): Tool | undefined;
   /** What the agent's own events show that is worth keeping, as Markdown. */
-  recall(path: string, history: History): string;
+  recap(path: string, history: History): string;
   personaFor(agent: Agent, role: string): Persona;
 }
 
@@ -60,7 +62,7 @@ export class Loop implements Runner {
       if (hasAnswered && !asked?.idle && !turn.hasMail()) return { stop_reason: "done" };
       if (asked && history.reducible) await compact(this.#stepOf(turn, history));
       if (asked?.idle && !turn.hasMail()) return { stop_reason: "done" };
-      if (debt.steps >= Math.min(agent.spec.max_steps ?? maxSteps, maxSteps)) return { stop_reason: "max_steps" };
+      if (debt.steps >= maxStepsOf(agent.spec, maxSteps)) return { stop_reason: "max_steps" };
       const ending = await ask(this.#stepOf(turn, history), onBegin);
       // After an answer, the next step's check lets mail that came meanwhile extend the turn.
       return ending?.stop_reason === "done" ? undefined : ending;
@@ -82,15 +84,15 @@ export class Loop implements Runner {
     const { agent } = turn;
     const findTool = (name: string) => toolOf(agent, name);
     const handOff = (role: string) => turn.record({ type: "epoch", handoff: true, persona: personaFor(agent, role) });
-    const recall = () => this.#parts.recall(agent.path, history);
+    const recap = () => this.#parts.recap(agent.path, history);
     const model = modelOf(agent.spec.model);
-    return { turn, history, shell, clock, limits, findTool, handOff, recall, model, ...this.#promptOf(turn) };
+    return { turn, history, shell, clock, limits, findTool, handOff, recap, model, ...this.#sharedPromptOf(turn) };
   }
 
-  #promptOf({ agent: { spec }, journal }: Turn): Pick<Step, "prompt" | "promptTokens"> {
+  #sharedPromptOf({ agent: { spec }, journal }: Turn): Pick<Step, "prompt" | "promptTokens"> {
     let known = this.#prompts.get(spec.prompt);
     if (!known) {
-      const prompt: Prompt = journal.event<"prompt_stored">(spec.prompt).body;
+      const prompt = promptOf(journal, spec);
       known = { prompt, promptTokens: estimateTokens(JSON.stringify(prompt)) };
       this.#prompts.set(spec.prompt, known);
     }

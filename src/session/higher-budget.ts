@@ -1,5 +1,5 @@
-import type { Spend } from "../core/state.ts";
-import type { Budgets } from "./api/adjust.ts";
+import type { Spend } from "../core/events.ts";
+import type { Budgets } from "./adjust.ts";
 import type { Settings } from "./setup/settings.ts";
 
 /** Doubling a tiny budget might not pay for one more request. */

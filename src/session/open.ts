@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { newId } from "../core/ids.ts";
 import { ROOT } from "../core/paths.ts";
 import type { Runner } from "../core/runner.ts";
-import { State } from "../core/state.ts";
+import { CRASH, State } from "../core/state.ts";
 import type { Tool } from "../core/tool.ts";
 import { SessionFolder } from "../journal/folder.ts";
 import { OWN } from "../roles/tool-names.ts";
@@ -11,14 +11,14 @@ import { suspend } from "../tree/cancel.ts";
 import { createPolicy } from "../workspace/policy/policy.ts";
 import { parseRule } from "../workspace/policy/rules.ts";
 import { createShell } from "../workspace/shell/shell.ts";
-import { recordSettings } from "./api/adjust.ts";
+import { recordSettings } from "./adjust.ts";
 import { Session } from "./api/session.ts";
 import { addRoot, checkRoot } from "./casting/root.ts";
 import { trace } from "./features/tracing.ts";
 import { Runtime } from "./runtime.ts";
 import type { SessionOptions } from "./setup/options.ts";
 import { gather } from "./setup/setup.ts";
-import { CRASH, findSession, replay } from "./stored.ts";
+import { findSession, replay } from "./stored.ts";
 
 /** Opens a new session, or with `resume` a stored one. Nothing runs until it is asked to. */
 export async function openSession(options: SessionOptions = {}): Promise<Session> {

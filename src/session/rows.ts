@@ -1,8 +1,9 @@
 /** Stored sessions as lists show them. */
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { isStart, type SessionRow, sessionStatusOf, titleOf, totalOf } from "../core/display/session.ts";
+import { isStart, type SessionRow, sessionStatusOf, titleOf } from "../core/display/session.ts";
 import { messageOf } from "../core/errors.ts";
+import { totalOf } from "../core/state.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import { readFolder, type StoredSession } from "./stored.ts";
 

@@ -90,7 +90,7 @@ export class Runtime {
       clock,
       limits: settings,
       modelOf: (id) => setup.models.get(id),
-      recall: recaps(this.tree.journal),
+      recap: recaps(this.tree.journal),
       personaFor: (agent, role) => handedOver(this, agent, role),
       toolOf,
     });

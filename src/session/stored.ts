@@ -1,22 +1,20 @@
 /** Sessions on disk, read without becoming their writer. */
+
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
-import envPaths from "env-paths";
 import { wayOnOf } from "../core/display/session.ts";
 import { JournalError, Refusal } from "../core/errors.ts";
 import type { Event, Suspension } from "../core/events.ts";
 import { fold } from "../core/fold.ts";
-import { ROOT } from "../core/paths.ts";
-import { isQuiet, State } from "../core/state.ts";
-import { noUsage, type Usage } from "../core/usage.ts";
+import { crashOf, isQuiet, State, totalOf } from "../core/state.ts";
+import type { Usage } from "../core/usage.ts";
 import type { Settlement } from "../core/worktree.ts";
 import { SessionFolder, sessionsFolder } from "../journal/folder.ts";
 import type { JournalReader } from "../journal/reader.ts";
 import { realPath } from "../workspace/files/paths.ts";
 import { openWorktrees } from "./features/isolation.ts";
-import type { Places } from "./setup/options.ts";
-
-export const CRASH: Suspension = { reason: "crash", message: "Its process ended before the run did." };
+import type { Places } from "./setup/places.ts";
+import { homeOf } from "./setup/places.ts";
 
 /** A session as it stood when it was read. */
 export interface StoredSession extends Disposable {
@@ -36,10 +34,6 @@ export interface StoredSession extends Disposable {
   journal: JournalReader;
   /** @internal */
   folder: SessionFolder;
-}
-
-export function homeOf({ home, env = process.env }: Places): string {
-  return realPath(resolve(home ?? (env.COVEY_HOME || envPaths("covey", { suffix: "" }).data)));
 }
 
 /** The most recently active first. */
@@ -91,14 +85,12 @@ export function readFolder(folder: SessionFolder): StoredSession {
   const journal = folder.read();
   try {
     const state = replay(journal);
-    // The next writer will record just this.
-    if (!live && !isQuiet(state) && !state.suspended)
-      fold(state, { type: "suspended", ...CRASH, seq: state.seq, time: 0, agent: ROOT });
+    if (!live && !isQuiet(state) && !state.suspended) fold(state, crashOf(state));
     return {
       id: folder.id,
       live,
       suspended: state.suspended,
-      usage: state.agents.get(ROOT)?.subtree.usage ?? noUsage(),
+      usage: totalOf(state),
       events: ({ from } = {}) => journal.events({ from, until: state.seq }),
       state,
       journal,

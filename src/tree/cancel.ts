@@ -1,7 +1,8 @@
 /** The ways in which work ends early: an interrupt, a stop, and the suspension of the whole session. */
+
 import type { Suspension } from "../core/events.ts";
 import { ROOT } from "../core/paths.ts";
-import { type Agent, callKey, isQuiet, subtreeOf } from "../core/state.ts";
+import { type Agent, childByCall, isQuiet, subtreeOf } from "../core/state.ts";
 import { settle } from "./settle.ts";
 import type { Tree } from "./tree.ts";
 import { chargeFor, finishCall } from "./turn.ts";
@@ -28,7 +29,7 @@ export function interrupt(tree: Tree, agent: Agent): Promise<void> | undefined {
 
 function foregroundOf(tree: Tree, agent: Agent): Agent[] {
   const calls = [...(agent.debt?.calls.keys() ?? [])];
-  const children = calls.flatMap((call) => tree.state.agentsByCall.get(callKey(agent.path, call)) ?? []);
+  const children = calls.flatMap((call) => childByCall(tree.state, agent.path, call) ?? []);
   return [agent, ...children.flatMap((child) => foregroundOf(tree, child))];
 }
 

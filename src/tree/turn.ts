@@ -1,5 +1,5 @@
 import type { Access } from "../core/authority.ts";
-import type { Charge, Delta, Draft, Event, Suspension } from "../core/events.ts";
+import type { Delta, Draft, Event, Spend, Suspension } from "../core/events.ts";
 import type { Model } from "../core/model.ts";
 import type { CallRef, Turn } from "../core/runner.ts";
 import type { Agent, Debt } from "../core/state.ts";
@@ -116,7 +116,7 @@ export class ActiveTurn implements Turn {
     return await budget.reserve({ agent: this.agent, inputTokens, outputTokens, rates: this.rates }, this.signal);
   }
 
-  charge(usage?: Usage): Charge {
+  charge(usage?: Usage): Spend {
     return chargeFor(this.#tree, this.agent, usage);
   }
 
@@ -140,7 +140,7 @@ export class ActiveTurn implements Turn {
 }
 
 /** A request that was cut off reports no usage, but is billed all the same. */
-export function chargeFor(tree: Tree, agent: Agent, usage = estimateUsage(agent, tree.turns.get(agent))): Charge {
+export function chargeFor(tree: Tree, agent: Agent, usage = estimateUsage(agent, tree.turns.get(agent))): Spend {
   return { usage, tokens: weigh(usage, tree.limits.cachedWeight) };
 }
 

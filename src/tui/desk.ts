@@ -1,6 +1,5 @@
 /** The one question in front of the user, and how far they are with it. */
-import { openApprovals } from "../core/display/agents.ts";
-import { isQuiet } from "../core/state.ts";
+import { isQuiet, openApprovals } from "../core/state.ts";
 import type { Session } from "../session/api/session.ts";
 import type { Steerable } from "../session/control/steerable.ts";
 import { approvalQuestion, type Choice, type Question, suspensionQuestion } from "./questions.ts";

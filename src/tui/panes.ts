@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { messageOf } from "../core/errors.ts";
 import type { Steerable } from "../session/control/steerable.ts";
-import { homeOf } from "../session/stored.ts";
+import { homeOf } from "../session/setup/places.ts";
 
 export function openPanes(session: Steerable, complain: (text: string) => void): Disposable {
   const tmux = async (...words: string[]) => (await promisify(execFile)("tmux", words)).stdout.trim();

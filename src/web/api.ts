@@ -6,8 +6,9 @@ import { SessionFolder } from "../journal/folder.ts";
 import { dial } from "../session/control/client.ts";
 import type { Command } from "../session/control/protocol.ts";
 import { describeSession } from "../session/rows.ts";
-import type { Places } from "../session/setup/options.ts";
-import { homeOf, sessionFolders } from "../session/stored.ts";
+import type { Places } from "../session/setup/places.ts";
+import { homeOf } from "../session/setup/places.ts";
+import { sessionFolders } from "../session/stored.ts";
 import type { Listing } from "./messages.ts";
 import { stream, write } from "./stream.ts";
 

@@ -9,7 +9,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { extname } from "node:path";
 import { messageOf, Refusal } from "../core/errors.ts";
-import type { Places } from "../session/setup/options.ts";
+import type { Places } from "../session/setup/places.ts";
 import { answer } from "./api.ts";
 
 /** This module is two folders deep, as source and when bundled. */

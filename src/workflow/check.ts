@@ -3,7 +3,7 @@ import type { JSONSchema7 } from "@ai-sdk/provider";
 import { checkSchema } from "../agent/output.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Role } from "../core/role.ts";
-import { isMap } from "../roles/keys.ts";
+import { isMap } from "../core/values.ts";
 import { AGENT_KEYS, COMPUTED, NODE_KEYS, type NodeSpec } from "./definition.ts";
 import type { Faults, Place } from "./faults.ts";
 import type { Node } from "./plan.ts";

@@ -1,7 +1,8 @@
 /** A workflow as it is written. A file, the builder and `run_workflow` all give this one shape. */
+
 import * as z from "zod";
 import { REASONING_EFFORTS } from "../core/model.ts";
-import { isMap } from "../roles/keys.ts";
+import { choice, count, isMap } from "../core/values.ts";
 import { PATTERNS } from "./patterns.ts";
 
 export const MOST_NODES = 200_000;
@@ -11,13 +12,6 @@ const DURATION = /^(\d*\.?\d+) ?(ms|s|m|h)$/;
 
 const text = z.string("must be text").regex(/\S/, "must not be empty");
 const flag = z.boolean("must be true or false");
-const count = (least: number, most = 1e12) =>
-  z.preprocess(
-    (value) => (typeof value === "string" && /^\d+$/.test(value) ? Number(value) : value),
-    z.int("must be a whole number").min(least, `must be ${least} or more`).max(most, `must be ${most} or less`),
-  );
-const choice = <const Values extends readonly string[]>(values: Values) =>
-  z.enum(values, `must be ${values.join(" or ")}`);
 const words = z.string().transform((value) => value.split(/[\s,]+/).filter(Boolean));
 const names = z.union([z.array(z.string()), words], "must be a list of names");
 // YAML reads the commands `true` and `false` as booleans.

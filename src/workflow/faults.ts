@@ -3,7 +3,7 @@ import type * as z from "zod";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
 import { brief, someOf } from "../core/text.ts";
-import { isMap } from "../roles/keys.ts";
+import { isMap } from "../core/values.ts";
 
 const MOST_FAULTS = 200;
 

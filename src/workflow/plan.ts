@@ -1,7 +1,7 @@
 /** Turns a definition into a graph that can run, or refuses it with every fault. */
 import { walk } from "../core/graph.ts";
 import { someOf } from "../core/text.ts";
-import { isMap } from "../roles/keys.ts";
+import { isMap } from "../core/values.ts";
 import { type Catalog, checkNode, checkReferences } from "./check.ts";
 import { MOST_NODES, type NodeSpec, type Settings, WORKFLOW_KEYS } from "./definition.ts";
 import { Faults } from "./faults.ts";

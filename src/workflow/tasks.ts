@@ -1,7 +1,8 @@
 /** Workflows as tasks of the tree. The scheduler is loaded only once there is a workflow. */
+
 import { Refusal } from "../core/errors.ts";
 import type { Origin } from "../core/spawn.ts";
-import { type Agent, callKey } from "../core/state.ts";
+import { type Agent, childByCall } from "../core/state.ts";
 import type { Job, TaskKind } from "../core/task.ts";
 import type { WorkflowState } from "../core/workflow.ts";
 import type { Tree } from "../tree/tree.ts";
@@ -71,7 +72,7 @@ export class WorkflowTasks {
   async choose(id: string, origin: Origin, choice: Choice): Promise<Agent> {
     const { state } = this.#tree;
     const { parent, call = "" } = origin;
-    const earlier = state.agentsByCall.get(callKey(parent.path, call));
+    const earlier = childByCall(state, parent.path, call);
     if (earlier) return earlier;
     const run = state.tasks.get(id)?.owner === parent.path && (await this.#runs.get(id));
     if (run) return await run.choose(origin, choice);

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { DefaultLogger, Runtime } from "@temporalio/worker";
 import { inject, onTestFinished } from "vitest";
 import { BUILTIN_ROLES } from "../../src/roles/builtin.ts";
-import { startWorker } from "../../src/session/features/temporal-worker.ts";
+import { startWorker } from "../../src/session/worker.ts";
 import { git, scratch, start } from "./../kit.ts";
 
 Runtime.install({ logger: new DefaultLogger("ERROR"), telemetryOptions: { logging: { filter: "off" } } });

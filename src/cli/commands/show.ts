@@ -2,6 +2,7 @@ import { agentsOf, conditionOf, nameOf, placeOf, twigOf } from "../../core/displ
 import { shortCount, spendOf, usageOf } from "../../core/display/figures.ts";
 import { sessionStanding, sessionStatusOf, wayOnOf } from "../../core/display/session.ts";
 import { ROOT } from "../../core/paths.ts";
+import { promptOf, toolNamesOf } from "../../core/persona.ts";
 import { type Agent, isQuiet } from "../../core/state.ts";
 import { brief, table } from "../../core/text.ts";
 import { markdownOf } from "../../memory/facts.ts";
@@ -56,20 +57,19 @@ function remarkOn({ journal }: StoredSession, { lastResult, debt }: Agent): stri
 
 function* portraitOf(session: StoredSession, agent: Agent): Generator<string> {
   const { path, spec, own, subtree, children } = agent;
-  const { system, tools } = session.journal.event<"prompt_stored">(spec.prompt).body;
+  const prompt = promptOf(session.journal, spec);
   const facts = {
     Agent: `${path} (${spec.id})`,
     Status: conditionOf(agent, session.state),
     Role: spec.role,
     Runs: placeOf(spec),
     Model: spec.reasoning ? `${spec.model}, ${spec.reasoning} effort` : spec.model,
-    Tools:
-      (spec.tools ?? tools.map(({ name }) => name)).join(", ") || (spec.runner && !spec.tools ? "its own" : "none"),
+    Tools: toolNamesOf(spec, prompt).join(", ") || (spec.runner && !spec.tools ? "its own" : "none"),
     Worktree: spec.worktree?.folder,
     Spend: usageOf(own.usage),
     Subtree: children.length > 0 && usageOf(subtree.usage),
     Budget: spec.budget !== undefined && `${shortCount(subtree.tokens)} of ${shortCount(spec.budget)} tokens used`,
   };
   yield* table(Object.entries(facts).flatMap(([name, fact]) => (fact ? [[name, fact]] : [])));
-  yield* transcriptOf(session, agent, system);
+  yield* transcriptOf(session, agent, prompt.system);
 }

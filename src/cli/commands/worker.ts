@@ -1,5 +1,5 @@
 import { fromSdk } from "../../runners/remote/connection.ts";
-import { startWorker } from "../../session/features/temporal-worker.ts";
+import { startWorker } from "../../session/worker.ts";
 import { codingTools } from "../../tools/coding/index.ts";
 import { EXIT } from "../exit.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";

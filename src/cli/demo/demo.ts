@@ -3,7 +3,7 @@ import { mkdtempSync, realpathSync } from "node:fs";
 import { devNull, tmpdir } from "node:os";
 import { basename, delimiter, dirname, join, relative } from "node:path";
 import { openSession } from "../../session/open.ts";
-import { homeOf } from "../../session/stored.ts";
+import { homeOf } from "../../session/setup/places.ts";
 import { scriptedModel } from "../../testing/model.ts";
 import { codingTools } from "../../tools/coding/index.ts";
 import { shellQuoted } from "../../workspace/shell/process.ts";

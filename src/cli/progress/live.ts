@@ -1,6 +1,7 @@
 /** The agents at work, redrawn in place. It stays away while a question waits for its answer. */
-import { doingOf, openApprovals, placeOf } from "../../core/display/agents.ts";
+import { doingOf, placeOf } from "../../core/display/agents.ts";
 import { durationOf, spendOf } from "../../core/display/figures.ts";
+import { openApprovals } from "../../core/state.ts";
 import { brief, table } from "../../core/text.ts";
 import type { Session } from "../../session/api/session.ts";
 import { paint, spinnerFrame } from "../style.ts";

@@ -1,7 +1,7 @@
 /** What the faces say about an agent. */
 import type { AgentSpec } from "../events.ts";
 import { ROOT } from "../paths.ts";
-import { type Agent, type Approval, activityOf, lineOf, type State, subtreeOf } from "../state.ts";
+import { type Agent, activityOf, lineOf, type State, subtreeOf } from "../state.ts";
 import { brief } from "../text.ts";
 import { agentStanding } from "./standing.ts";
 
@@ -49,11 +49,6 @@ export function conditionOf(agent: Agent, state: State): string {
   const standing = agentStanding(agent, state);
   const doing = doingOf(agent, state).replace("waiting for approval: ", "");
   return IMPLIED.includes(doing) ? standing : `${standing} (${brief(doing)})`;
-}
-
-/** Oldest first. */
-export function openApprovals({ approvals }: State): Approval[] {
-  return [...approvals.values().filter(({ decision }) => !decision)];
 }
 
 export function askingOf({ agent, tool }: { agent: string; tool: string }): string {

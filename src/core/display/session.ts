@@ -4,7 +4,7 @@ import { ROOT } from "../paths.ts";
 import type { Status } from "../result.ts";
 import { isQuiet, type State, statusOf } from "../state.ts";
 import { brief } from "../text.ts";
-import { noUsage, type Usage } from "../usage.ts";
+import type { Usage } from "../usage.ts";
 import { resultStanding, type Standing } from "./standing.ts";
 
 /** A session in a list, as `covey ls --json` prints it. */
@@ -42,11 +42,6 @@ export function sessionStatusOf(state: State): SessionStatus {
 export function sessionStanding({ status, partial }: SessionStatus): Standing {
   if (partial) return "partial";
   return status === "pending_init" ? "idle" : status;
-}
-
-/** Through all its runs. */
-export function totalOf(state: State): Usage {
-  return state.agents.get(ROOT)?.subtree.usage ?? noUsage();
 }
 
 /** A session's work begins with the first such event, which gives it its title. */

@@ -5,7 +5,7 @@ import { inert } from "../../core/text.ts";
 import { SessionFolder } from "../../journal/folder.ts";
 import type { Answer } from "../../runners/pi/messages.ts";
 import { type OutsideRoot, openRoot } from "../../session/outside/root.ts";
-import { homeOf } from "../../session/stored.ts";
+import { homeOf } from "../../session/setup/places.ts";
 import { codingTools } from "../../tools/coding/index.ts";
 import type { Boundary, Context, Events, Pi, PiTool } from "./api.ts";
 import { Courier, CUSTOM_TYPE } from "./courier.ts";

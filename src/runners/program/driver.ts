@@ -1,4 +1,5 @@
 /** The runner for other programs. Each stretch of work is one process, which reopens the program's own session. */
+
 import { join } from "node:path";
 import { runCalls } from "../../agent/calls.ts";
 import { pauseForBudget } from "../../agent/request.ts";
@@ -6,6 +7,7 @@ import type { Step } from "../../agent/step.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Model } from "../../core/model.ts";
 import { Mutex } from "../../core/mutex.ts";
+import { promptOf } from "../../core/persona.ts";
 import type { Ending } from "../../core/result.ts";
 import { OWN_MODEL, parseRunner, type RunnerChoice } from "../../core/role.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
@@ -68,7 +70,7 @@ export class Driver implements Runner {
     checkFit(runner, bounds);
     const file = fileOf(runner, env);
     const adapter = await adapterFor(runner);
-    const prompt = turn.journal.event<"prompt_stored">(spec.prompt).body;
+    const prompt = promptOf(turn.journal, spec);
     const promptTokens = borrowsTools(runner) ? estimateTokens(JSON.stringify(prompt)) : undefined;
     const { model = { id: spec.model }, server } = reach(spec.model) ?? {};
 
@@ -108,7 +110,7 @@ export class Driver implements Runner {
       shell,
       clock,
       limits,
-      prompt: turn.journal.event<"prompt_stored">(turn.agent.spec.prompt).body,
+      prompt: promptOf(turn.journal, turn.agent.spec),
       findTool: (name) => toolOf(turn.agent, name),
       handOff() {
         throw new Refusal("Only an agent that Covey runs itself can hand off.");

@@ -6,9 +6,6 @@ import type { RunnerChoice } from "../../core/role.ts";
 import type { Environment } from "../../core/shell.ts";
 import { findProgram } from "../../workspace/shell/process.ts";
 
-/** What a program's own tools can do, under the names of Covey's. */
-export const ABILITIES = ["read", "grep", "find", "edit", "write", "bash", "web_fetch"];
-
 const PACKAGES = new Map([
   ["pi", "@earendil-works/pi-coding-agent"],
   ["codex", "@openai/codex"],

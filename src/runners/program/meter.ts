@@ -1,7 +1,9 @@
 /** The slot, the budget and the step limit of one process. */
+
 import type { History } from "../../agent/history.ts";
-import type { Charge } from "../../core/events.ts";
+import type { Spend } from "../../core/events.ts";
 import type { Model } from "../../core/model.ts";
+import { maxStepsOf } from "../../core/persona.ts";
 import type { BudgetLevel, Turn } from "../../core/runner.ts";
 import { estimateTokens, type Usage } from "../../core/usage.ts";
 
@@ -83,7 +85,7 @@ export class Meter implements Disposable {
   }
 
   /** With no usage, the estimate. */
-  async charge(usage?: Usage): Promise<Charge> {
+  async charge(usage?: Usage): Promise<Spend> {
     const { turn, model } = this.#parts;
     return turn.charge(usage && { ...usage, usd: (await model.price?.(usage).catch(() => undefined)) ?? usage.usd });
   }
@@ -108,7 +110,7 @@ export class Meter implements Disposable {
     const { turn, model, limits } = this.#parts;
     this.#release();
     this.signal.throwIfAborted();
-    const maxSteps = Math.min(turn.agent.spec.max_steps ?? limits.maxSteps, limits.maxSteps);
+    const maxSteps = maxStepsOf(turn.agent.spec, limits.maxSteps);
     const answer = turn.debt.steps < maxSteps ? await turn.reserve(model, this.#unreported, RESERVED_OUTPUT) : "steps";
     if (typeof answer === "string") this.#controller.abort(new Halt(answer));
     else this.#reservation = answer;

@@ -1,7 +1,7 @@
 /** Turns what a program does into the events that Covey's own loop records. */
 import { endingOf, recordReply } from "../../agent/ask.ts";
 import type { History } from "../../agent/history.ts";
-import type { Charge } from "../../core/events.ts";
+import type { Spend } from "../../core/events.ts";
 import type { Reply, ReplyPart } from "../../core/model.ts";
 import type { Ending } from "../../core/result.ts";
 import type { CallRef, Turn } from "../../core/runner.ts";
@@ -83,7 +83,7 @@ export class Recorder {
     this.#turn.record({ type: "request_ended", error, ...(usage && (await this.#meter.charge(usage))) });
   }
 
-  #record({ content, ...rest }: Reply, charge: Charge) {
+  #record({ content, ...rest }: Reply, charge: Spend) {
     const said = (["reasoning", "text"] as const).flatMap((type) =>
       this.#said[type] ? { type, text: this.#said[type] } : [],
     );

@@ -18,10 +18,10 @@ import { WorkerTurn } from "./worker-turn.ts";
 const KEPT_MS = 600_000;
 const KEPT_WITHOUT_FILES_MS = 60_000;
 
-export interface StepParts extends Omit<LoopParts, "personaFor" | "recall" | "toolOf"> {
+export interface StepParts extends Omit<LoopParts, "personaFor" | "recap" | "toolOf"> {
   /** All other tools run in the session. */
   findTool(name: string): Tool | undefined;
-  recall(replica: Replica): string;
+  recap(replica: Replica): string;
   mode: PermissionMode;
   maxRunning: number;
   policy: Policy;
@@ -185,7 +185,7 @@ export class Activity implements AsyncDisposable {
       limits: { ...parts.limits, maxSteps },
       shell: { ...parts.shell, run: (command, options) => parts.shell.run(command, { ...options, deny }) },
       toolOf: (_agent, name) => parts.findTool(name),
-      recall: () => parts.recall(replica),
+      recap: () => parts.recap(replica),
       personaFor() {
         throw new Error("A handoff needs the session's roles, so its tool can't be a worker's.");
       },

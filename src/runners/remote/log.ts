@@ -2,12 +2,14 @@
  * The log of a remote turn is its workflow's history. Signals and step results write to it. Reading it needs no
  * worker, and every reader finds the same entries in the same order.
  */
+
 import { randomUUID } from "node:crypto";
 import type { Client } from "@temporalio/client";
 import type { PermissionMode } from "../../core/authority.ts";
 import type { Draft, Event } from "../../core/events.ts";
 import type { Ending } from "../../core/result.ts";
 import type { Letter } from "../../core/state.ts";
+import { redact } from "../../core/text.ts";
 
 /** Escaped and encoded, a piece stays under half of Temporal's 2 MB for a payload. */
 const LONGEST_PIECE = 200_000;
@@ -96,7 +98,7 @@ export function piecesOf(entry: Entry, step?: number): Piece[] {
 }
 
 export function redacted<Value>(value: Value, secrets: string[]): Value {
-  return JSON.parse(secrets.reduce((safe, each) => safe.replaceAll(each, "[redacted]"), JSON.stringify(value)));
+  return JSON.parse(redact(JSON.stringify(value), secrets));
 }
 
 /** The workflow ended, or is gone, though the turn is not over. */

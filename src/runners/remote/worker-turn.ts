@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { type Access, narrower, type PermissionMode, type Policy, type Workspace } from "../../core/authority.ts";
 import type { Spill } from "../../core/envelope.ts";
 import { Refusal } from "../../core/errors.ts";
-import type { Charge, Draft, Suspension } from "../../core/events.ts";
+import type { Draft, Spend, Suspension } from "../../core/events.ts";
 import type { Model } from "../../core/model.ts";
 import type { Need, RemoteTurn } from "../../core/remote.ts";
 import type { Ending } from "../../core/result.ts";
@@ -157,7 +157,7 @@ export class WorkerTurn implements Turn {
     throw new Blocked();
   }
 
-  charge(usage: Usage = estimateUsage(this.agent, this)): Charge {
+  charge(usage: Usage = estimateUsage(this.agent, this)): Spend {
     return { usage, tokens: weigh(usage, this.#parts.terms.cachedWeight) };
   }
 

@@ -3,7 +3,7 @@ import type { Diagnostic } from "../../core/errors.ts";
 import type { Decision, Delta, Event, EventSource, Suspension } from "../../core/events.ts";
 import { HOST, ROOT } from "../../core/paths.ts";
 import type { Result } from "../../core/result.ts";
-import { type Approval, isQuiet, type State } from "../../core/state.ts";
+import { type Approval, isQuiet, openApprovals, type State } from "../../core/state.ts";
 import type { Usage } from "../../core/usage.ts";
 import type { SessionFolder } from "../../journal/folder.ts";
 import type { DreamResult } from "../../memory/dream.ts";
@@ -13,11 +13,11 @@ import { followUp } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { BACKGROUND } from "../../tree/until.ts";
 import type { Workflow } from "../../workflow/builder.ts";
+import { type Budgets, setBudget, setModel } from "../adjust.ts";
 import { askSupervisor } from "../concluding/consult.ts";
 import type { WorkflowOptions, WorkflowResult } from "../features/workflows.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Settings } from "../setup/settings.ts";
-import { type Budgets, setBudget, setModel } from "./adjust.ts";
 import { AgentHandle } from "./handle.ts";
 import { Host, type RunResult, type SpawnOptions, type WaitOptions } from "./host.ts";
 import { parallel, type Query, type Shared } from "./parallel.ts";
@@ -169,7 +169,7 @@ export class Session implements AsyncDisposable {
 
   /** The requests that wait for a decision. */
   approvals(): Approval[] {
-    return [...this.#tree.state.approvals.values()].filter(({ decision }) => !decision);
+    return openApprovals(this.#tree.state);
   }
 
   /** Answers one of `approvals()`. */

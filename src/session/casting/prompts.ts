@@ -1,7 +1,9 @@
 /** Builds each distinct prompt once, and stores it once. */
+
 import { hash } from "node:crypto";
 import type { Prompt } from "../../core/model.ts";
 import { ROOT } from "../../core/paths.ts";
+import { promptOf } from "../../core/persona.ts";
 import type { Role } from "../../core/role.ts";
 import type { Tool } from "../../core/tool.ts";
 import type { Tree } from "../../tree/tree.ts";
@@ -30,7 +32,7 @@ export class Prompts {
   }
 
   at(seq: number): Prompt {
-    return this.#tree.journal.event<"prompt_stored">(seq).body;
+    return promptOf(this.#tree.journal, { prompt: seq });
   }
 
   store({ system, tools }: Prompt): number {

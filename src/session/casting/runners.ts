@@ -8,8 +8,9 @@ import { OWN_MODEL, parseRunner, type Role } from "../../core/role.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
+import { CODING_TOOLS } from "../../core/tool.ts";
 import type { DriverParts } from "../../runners/program/driver.ts";
-import { ABILITIES, borrowsTools, checkFit, fileOf } from "../../runners/program/fit.ts";
+import { borrowsTools, checkFit, fileOf } from "../../runners/program/fit.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Setup } from "../setup/setup.ts";
 import { cast, narrowest } from "./persona.ts";
@@ -60,10 +61,10 @@ function abilitiesOf(role: Role, { tools, teammate }: SpawnOptions): string[] | 
     const what = teammate ? "A teammate" : "A role with MCP servers";
     throw new Refusal(`${what} needs Covey's tools. Use a role with the runner covey or pi.`);
   }
-  if (tools) checkKnown(tools, ABILITIES);
+  if (tools) checkKnown(tools, CODING_TOOLS);
   const wanted = tools ?? role.tools ?? ["*"];
-  const kept = ABILITIES.filter((name) => matches(wanted, name) && !matches(role.withoutTools, name));
-  return wanted.includes("*") && kept.length === ABILITIES.length ? undefined : kept;
+  const kept = CODING_TOOLS.filter((name) => matches(wanted, name) && !matches(role.withoutTools, name));
+  return wanted.includes("*") && kept.length === CODING_TOOLS.length ? undefined : kept;
 }
 
 function reach({ models }: Setup, name: string): ReturnType<DriverParts["reach"]> {

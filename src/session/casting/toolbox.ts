@@ -4,7 +4,7 @@ import { someOf } from "../../core/text.ts";
 import type { Tool } from "../../core/tool.ts";
 
 /** A role has these only if its list says so. */
-const DELEGATING = ["spawn_agent", "followup_task", "interrupt_agent", "list_agents", "merge_agent", "run_workflow"];
+const OPT_IN = ["spawn_agent", "followup_task", "interrupt_agent", "list_agents", "merge_agent", "run_workflow"];
 
 /** All the tools of a session, in the fixed order in which prompts list them. */
 export class Toolbox {
@@ -25,7 +25,7 @@ export class Toolbox {
   select(role: Role, replacement?: string[], extra: string[] = []): Tool[] {
     const names = [...this.#tools.keys()];
     if (replacement && !role.mcpServers) checkKnown(replacement, names);
-    const wanted = [...(replacement ?? role.tools ?? names.filter((name) => !DELEGATING.includes(name))), ...extra];
+    const wanted = [...(replacement ?? role.tools ?? names.filter((name) => !OPT_IN.includes(name))), ...extra];
     return [...this.#tools.values()].filter(({ name }) => matches(wanted, name) && !matches(role.withoutTools, name));
   }
 }

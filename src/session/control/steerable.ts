@@ -4,7 +4,7 @@ import type { Decision, Delta, Event, EventSource } from "../../core/events.ts";
 import { fold } from "../../core/fold.ts";
 import type { State } from "../../core/state.ts";
 import type { Session } from "../api/session.ts";
-import type { Places } from "../setup/options.ts";
+import type { Places } from "../setup/places.ts";
 import { readSession } from "../stored.ts";
 import { dial } from "./client.ts";
 import type { Command } from "./protocol.ts";

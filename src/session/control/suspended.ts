@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import { assemble } from "../open.ts";
-import type { Places } from "../setup/options.ts";
+import type { Places } from "../setup/places.ts";
 import type { StoredSession } from "../stored.ts";
 import { obey } from "./server.ts";
 

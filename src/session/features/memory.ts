@@ -1,35 +1,18 @@
-/** Ties Dream to sessions: which project one belongs to, the notes that it starts with, and dreaming while it is idle. */
+/** Ties Dream to sessions: what a dream reads, and dreaming while one is idle. */
 import { existsSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { join } from "node:path";
 import { messageOf, Refusal } from "../../core/errors.ts";
-import type { Project } from "../../core/events.ts";
 import type { Job } from "../../core/task.ts";
 import type { DreamOptions, DreamParts, DreamResult } from "../../memory/dream.ts";
 import { shutGate } from "../../memory/gates.ts";
-import { notesOf } from "../../memory/pages.ts";
 import { Shelf } from "../../memory/shelf.ts";
 import { projectFolders } from "../../roles/files.ts";
-import { gitFoldersOf } from "../../workspace/git/folders.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Setup } from "../setup/setup.ts";
 import { sessionFolders } from "../stored.ts";
 
 /** A process that exits after its run is gone by then. */
 const IDLE_MS = 1000;
-
-/** A worktree counts as the repository that it belongs to. A submodule is a project of its own. */
-export function projectOf(cwd: string): Project {
-  const top = projectFolders(cwd).at(-1) ?? cwd;
-  const [shared, worktree] = gitFoldersOf(top);
-  // A bare repository has no checkout, and shares its parent folder with strangers.
-  const root = shared && worktree ? (basename(shared) === ".git" ? dirname(shared) : shared) : top;
-  return { root, folder: relative(top, cwd) };
-}
-
-/** A damaged memory never stops a session. `covey dream` names the cause. */
-export function readNotes(home: string, { root }: Project): string {
-  return notesOf(new Shelf(home, root).pages({ lenient: true }));
-}
 
 export function dreamPartsOf({ home, cwd, project: { root }, settings, clock }: Setup): DreamParts {
   return {

@@ -1,4 +1,5 @@
 /** Ties remote agents to a session. Nothing of Temporal is loaded until one of them runs. */
+
 import { join, relative, resolve } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentSpec, Event } from "../../core/events.ts";
@@ -8,13 +9,12 @@ import { parseRunner, type Role } from "../../core/role.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
+import { FILE_TOOLS } from "../../core/tool.ts";
 import type { Loop } from "../../runners/loop.ts";
 import type { RemoteRunner } from "../../runners/remote/runner.ts";
 import { matches } from "../casting/toolbox.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Setup } from "../setup/setup.ts";
-
-const FILE_TOOLS = ["read", "write", "edit", "grep", "find", "bash"];
 
 export class Temporal implements Runner {
   readonly #runtime: Runtime;

@@ -1,9 +1,11 @@
 /** The ways into a workflow, for the host and for models, with the session's spawn path, shell and roles. */
+
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import { checkKeys } from "../../core/options.ts";
 import { HOST } from "../../core/paths.ts";
+import { toolNamesOf } from "../../core/persona.ts";
 import type { Tool, ToolContext } from "../../core/tool.ts";
 import type { WorkflowState } from "../../core/workflow.ts";
 import { findRole } from "../../roles/listing.ts";
@@ -125,7 +127,7 @@ export class Workflows {
   async #runForModel(source: Source, inputs: Plan["inputs"] | undefined, context: ToolContext): Promise<string> {
     const { tree, prompts } = this.#runtime;
     const owner = tree.registry.find(context.agent);
-    const tools = owner.spec.tools ?? prompts.at(owner.spec.prompt).tools.map(({ name }) => name);
+    const tools = toolNamesOf(owner.spec, prompts.at(owner.spec.prompt));
     const plan = await this.#planOf(source, inputs, { withoutShell: !tools.includes("bash") });
     context.signal.throwIfAborted();
     tree.registry.checkRoomFor([...plan.nodes.values()].filter(({ spec }) => spec.prompt).length);

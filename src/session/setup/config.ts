@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { McpServer } from "../../core/role.ts";
+import { isMap, plain } from "../../core/values.ts";
 import { parseJson, projectFolders, readText } from "../../roles/files.ts";
-import { isMap, plain } from "../../roles/keys.ts";
 import { mcpServersSchema, readMcpConfig } from "../../tools/mcp/config.ts";
 import { parseSettings, type Settings } from "./settings.ts";
 

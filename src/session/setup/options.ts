@@ -1,22 +1,12 @@
 import type { Clock } from "../../core/clock.ts";
 import type { Model } from "../../core/model.ts";
 import type { McpServer, Role } from "../../core/role.ts";
-import type { Environment } from "../../core/shell.ts";
 import type { TaskKind } from "../../core/task.ts";
 import type { SdkModel } from "../../models/catalog.ts";
 import type { ToolSet } from "../../tools/define.ts";
 import type { Approver } from "../../tree/approvals.ts";
+import type { Places } from "./places.ts";
 import { parseSettings, type Settings } from "./settings.ts";
-
-/** Where a session works, and where its data is. */
-export interface Places {
-  /** The data folder. By default `COVEY_HOME`, or else the platform's. */
-  home?: string;
-  /** The workspace. By default the current folder, or that of the session that is reopened. */
-  cwd?: string;
-  /** The source of keys and `COVEY_*` settings, and the environment of commands. By default the process's. */
-  env?: Environment;
-}
 
 /** What `openSession` takes: every setting, and all that only a program can give. */
 export interface SessionOptions extends Places, Partial<Omit<Settings, "model">> {

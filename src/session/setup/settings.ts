@@ -6,8 +6,7 @@ import { REASONING_EFFORTS, type ReasoningEffort } from "../../core/model.ts";
 import { nearest } from "../../core/nearest.ts";
 import { namesCommand } from "../../core/role.ts";
 import type { Environment } from "../../core/shell.ts";
-import { plain } from "../../roles/keys.ts";
-import { amount, choice, count, numeric, onOff, rules, runner, seconds, text } from "./values.ts";
+import { amount, choice, count, numeric, onOff, plain, rules, runner, seconds, text } from "../../core/values.ts";
 
 /** What flags, `COVEY_*` variables, config files and library options can all set. */
 export interface Settings {

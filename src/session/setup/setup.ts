@@ -1,4 +1,5 @@
 /** Gathers all that a session is given, from options, the environment and files, before anything is written. */
+
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { type Clock, systemClock } from "../../core/clock.ts";
@@ -8,6 +9,8 @@ import type { McpServer, Role } from "../../core/role.ts";
 import type { Environment } from "../../core/shell.ts";
 import type { TaskKind } from "../../core/task.ts";
 import type { Tool } from "../../core/tool.ts";
+import { notesOf } from "../../memory/pages.ts";
+import { Shelf } from "../../memory/shelf.ts";
 import { KEY_VARIABLES } from "../../models/catalog.ts";
 import { BUILTIN_ROLES } from "../../roles/builtin.ts";
 import { loadInstructions } from "../../roles/instructions.ts";
@@ -15,12 +18,11 @@ import { loadRoles } from "../../roles/load.ts";
 import { loadSkills, type Skill } from "../../roles/skills.ts";
 import { adoptTools } from "../../tools/define.ts";
 import type { Approver } from "../../tree/approvals.ts";
-import { projectOf, readNotes } from "../features/memory.ts";
-import { homeOf } from "../stored.ts";
 import { type Config, parseServers, readProjectConfig, readUserConfig } from "./config.ts";
 import { INSIDE } from "./inside.ts";
 import { Models } from "./models.ts";
 import { type SessionOptions, settingsAmong } from "./options.ts";
+import { homeOf, projectOf } from "./places.ts";
 import { mergeSettings, type Settings, settingsFromEnv, withDefaults } from "./settings.ts";
 import { asksOf, isTrusted, splitByTrust, withoutCommands } from "./trust.ts";
 
@@ -140,4 +142,9 @@ function folderAt(path: string): string {
     throw new Refusal(`The workspace ${path} is not a folder. Name one with --cwd.`);
   }
   return realpathSync(path);
+}
+
+/** A damaged memory never stops a session. `covey dream` names the cause. */
+function readNotes(home: string, { root }: Project): string {
+  return notesOf(new Shelf(home, root).pages({ lenient: true }));
 }

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { escapeText, RESULT_CAP } from "../../core/envelope.ts";
 import { Refusal } from "../../core/errors.ts";
+import { TASK_VIEW } from "../../core/tool.ts";
 import { textOf } from "../../tree/settle.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { addressOf, type Target } from "../../tree/wait.ts";
@@ -20,7 +21,7 @@ export const taskOutput = (tree: Tree) =>
       if (addressOf(target) === agent)
         throw new Refusal(`${agent} is you, not a task that you started. Do the work yourself, or give your answer.`);
       // A reader's place is kept like its view of a file, so that it survives a restart.
-      const path = `task:${addressOf(target)}`;
+      const path = TASK_VIEW + addressOf(target);
       const { text, offset, skipped, remaining } = outputOf(tree, target, full ? 0 : Number(seen(path) ?? 0));
       saw({ path, version: String(offset) });
       const lines = [

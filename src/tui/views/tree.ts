@@ -1,10 +1,10 @@
 /** The agents and the work in the background, one row each. */
 import stringWidth from "string-width";
 import { type Style, styleOf } from "../../cli/style.ts";
-import { agentsOf, doingOf, nameOf, openApprovals, placeOf, twigOf } from "../../core/display/agents.ts";
+import { agentsOf, doingOf, nameOf, placeOf, twigOf } from "../../core/display/agents.ts";
 import { durationOf, shortCount, tokensOf } from "../../core/display/figures.ts";
 import { agentStanding, type Standing, taskStanding } from "../../core/display/standing.ts";
-import { type Agent, lineOf, type State, type Task } from "../../core/state.ts";
+import { type Agent, lineOf, openApprovals, type State, type Task } from "../../core/state.ts";
 import { brief, counted } from "../../core/text.ts";
 import type { WorkflowState } from "../../core/workflow.ts";
 import type { Reader } from "../reader.ts";

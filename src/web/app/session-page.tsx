@@ -1,8 +1,8 @@
 import type { ComponentType } from "react";
 import { dollars, durationOf, percent, shortCount, tokensOf } from "../../core/display/figures.ts";
-import { isStart, sessionStanding, sessionStatusOf, titleOf, totalOf, wayOnOf } from "../../core/display/session.ts";
+import { isStart, sessionStanding, sessionStatusOf, titleOf, wayOnOf } from "../../core/display/session.ts";
 import { ROOT } from "../../core/paths.ts";
-import { type Agent, isQuiet, type State, statusOf } from "../../core/state.ts";
+import { type Agent, isQuiet, type State, statusOf, totalOf } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
 import type { Moment } from "./data/moment.ts";
 import { go, useRoute } from "./data/route.ts";

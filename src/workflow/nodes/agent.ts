@@ -1,8 +1,9 @@
 /** An agent node is an ordinary child of whoever started the workflow. Its result goes to the task. */
+
 import { onAbort } from "../../core/abort.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
-import { type Agent, callKey } from "../../core/state.ts";
+import { type Agent, childByCall } from "../../core/state.ts";
 import { stop } from "../../tree/cancel.ts";
 import { resultAt } from "../../tree/settle.ts";
 import { wait } from "../../tree/wait.ts";
@@ -54,7 +55,7 @@ export async function spawnFor(
 }
 
 export function agentOf({ tree, owner }: Parts, call: string): Agent | undefined {
-  return tree.state.agentsByCall.get(callKey(owner.path, call));
+  return childByCall(tree.state, owner.path, call);
 }
 
 export function endingAt({ tree }: Parts, seq: number): TryEnding {

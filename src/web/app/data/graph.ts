@@ -1,9 +1,10 @@
 /** A workflow's graph: where its nodes go, and how they stand. */
+
 import { Graph, layout, type Point } from "@dagrejs/dagre";
 import { agentStanding, nodeStanding, type Standing } from "../../../core/display/standing.ts";
 import type { Event } from "../../../core/events.ts";
 import { walk } from "../../../core/graph.ts";
-import { type Agent, callKey } from "../../../core/state.ts";
+import { type Agent, callKey, childByCall } from "../../../core/state.ts";
 import type { WorkflowState } from "../../../core/workflow.ts";
 import type { Moment } from "./moment.ts";
 
@@ -97,7 +98,7 @@ export function unitsOf({ state, nodeCalls }: Moment, workflow: WorkflowState): 
   const owner = state.tasks.get(workflow.id)?.owner ?? "";
   const units = workflow.nodes.values().map((event): Unit => {
     const name = event.node;
-    const agent = state.agentsByCall.get(callKey(owner, nodeCalls.get(callKey(event.workflow, name)) ?? ""));
+    const agent = childByCall(state, owner, nodeCalls.get(callKey(event.workflow, name)) ?? "");
     const standing = nodeStanding(event, workflow, state);
     if (event.type === "node_ended") return { name, agent, standing, ended: event.seq };
     return { name, agent, standing: agent?.debt ? agentStanding(agent, state) : standing };

@@ -1,9 +1,9 @@
 /** One session in the page: its events as they come, folded up to the present or to the replay slider. */
+
 import { createContext, useContext, useEffect, useState } from "react";
 import { messageOf } from "../../../core/errors.ts";
 import type { Event, EventType, Head } from "../../../core/events.ts";
-import { ROOT } from "../../../core/paths.ts";
-import { isQuiet } from "../../../core/state.ts";
+import { crashOf, isQuiet } from "../../../core/state.ts";
 import type { Command } from "../../../session/control/protocol.ts";
 import type { Presence } from "../../messages.ts";
 import { Moment } from "./moment.ts";
@@ -135,8 +135,7 @@ class Store {
   /** The journal doesn't say so until the session is resumed. */
   #assumeCrash(): void {
     const { state, time } = this.#moment;
-    const message = "Its process is gone.";
-    this.#moment.apply({ type: "suspended", reason: "crash", message, seq: state.seq, time, agent: ROOT });
+    this.#moment.apply(crashOf(state, time));
     this.#moment.count--;
     this.#hasCrashed = true;
   }

@@ -1,7 +1,8 @@
 /** Who did what when, and what each stretch had to wait for. */
+
 import type { Head } from "../../../core/events.ts";
 import type { Address } from "../../../core/paths.ts";
-import { type Agent, callKey, type State } from "../../../core/state.ts";
+import { type Agent, approvalOf, callKey, childByCall, type State } from "../../../core/state.ts";
 
 export const PHASES = {
   model: "Model",
@@ -128,11 +129,11 @@ function phaseOf(state: State, agent?: Agent): Phase | undefined {
   const { ending, request, calls } = agent.debt;
   if (ending) return agent.dependants ? "waiting" : "tool";
   if (request !== undefined) return "model";
-  if (state.approvals.values().some((each) => each.agent === agent.path && !each.decision)) return "approval";
+  if (approvalOf(agent, state)) return "approval";
   // The journal doesn't know what an agent in another host does between its calls.
   if (calls.size === 0) return agent.spec.outside ? undefined : "queued";
   const isWaiting = calls.values().some(({ tool, subject }) => subject !== undefined && tool === "wait_agent");
   // A child in the foreground holds up the call that spawned it.
-  const hasChild = calls.keys().some((call) => state.agentsByCall.get(callKey(agent.path, call))?.debt);
+  const hasChild = calls.keys().some((call) => childByCall(state, agent.path, call)?.debt);
   return isWaiting || hasChild ? "waiting" : "tool";
 }

@@ -1,5 +1,5 @@
 import { shortCount, tokensOf, USAGE_COLUMNS, usageCells } from "../../../core/display/figures.ts";
-import { totalOf } from "../../../core/display/session.ts";
+import { totalOf } from "../../../core/state.ts";
 import { noUsage, type Usage } from "../../../core/usage.ts";
 import { useSession } from "../data/session.ts";
 import { AgentLink } from "../parts/frame.tsx";

@@ -1,20 +1,20 @@
 /** A worker's wiring. It has settings, models, a shell and tools as a session does, and no tree or journal. */
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { Refusal } from "../../core/errors.ts";
-import { isLocked, takeLock, waitForLock } from "../../journal/lock.ts";
-import { recap } from "../../memory/recall.ts";
-import type { StepParts } from "../../runners/remote/activity.ts";
-import { Checkouts } from "../../runners/remote/checkouts.ts";
-import { targetOf } from "../../runners/remote/connection.ts";
-import { type Polling, poll } from "../../runners/remote/worker.ts";
-import { describeCommand } from "../../tools/coding/bash.ts";
-import { createPolicy } from "../../workspace/policy/policy.ts";
-import { createShell } from "../../workspace/shell/shell.ts";
-import { STRICT } from "../concluding/commands.ts";
-import type { SessionOptions } from "../setup/options.ts";
-import { gather } from "../setup/setup.ts";
-import { gitRemoteOf, temporalEnvOf } from "./temporal.ts";
+import { Refusal } from "../core/errors.ts";
+import { isLocked, takeLock, waitForLock } from "../journal/lock.ts";
+import { recap } from "../memory/recall.ts";
+import type { StepParts } from "../runners/remote/activity.ts";
+import { Checkouts } from "../runners/remote/checkouts.ts";
+import { targetOf } from "../runners/remote/connection.ts";
+import { type Polling, poll } from "../runners/remote/worker.ts";
+import { describeCommand } from "../tools/coding/bash.ts";
+import { createPolicy } from "../workspace/policy/policy.ts";
+import { createShell } from "../workspace/shell/shell.ts";
+import { STRICT } from "./concluding/commands.ts";
+import { gitRemoteOf, temporalEnvOf } from "./features/temporal.ts";
+import type { SessionOptions } from "./setup/options.ts";
+import { gather } from "./setup/setup.ts";
 
 export interface RunningWorker extends Polling {
   /** What it serves, for a person. */
@@ -68,7 +68,7 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
     policyOf: (terms) => createPolicy({ ...terms, home, sandboxed }),
     modelOf: (id) => models.get(id),
     findTool: (name) => tools.find((tool) => tool.name === name),
-    recall: (replica) => recap(replica.eventsOf(replica.path)),
+    recap: (replica) => recap(replica.eventsOf(replica.path)),
   };
   try {
     const { stopped, drain } = await poll(target, parts, bundle);

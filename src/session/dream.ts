@@ -1,9 +1,9 @@
-import { Refusal } from "../../core/errors.ts";
-import { type DreamOptions, type DreamResult, dream as dreamOn } from "../../memory/dream.ts";
-import { openSession } from "../open.ts";
-import type { SessionOptions } from "../setup/options.ts";
-import { gather } from "../setup/setup.ts";
-import { dreamPartsOf } from "./memory.ts";
+import { Refusal } from "../core/errors.ts";
+import { type DreamOptions, type DreamResult, dream as dreamOn } from "../memory/dream.ts";
+import { dreamPartsOf } from "./features/memory.ts";
+import { openSession } from "./open.ts";
+import type { SessionOptions } from "./setup/options.ts";
+import { gather } from "./setup/setup.ts";
 
 const REFINE_BUDGET = 50_000;
 

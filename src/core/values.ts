@@ -1,7 +1,7 @@
-/** The kinds of value that settings take. Each reads its typed form, and the text of a flag or a variable. */
+/** The kinds of value that users write. Each reads its typed form, and the text of a flag, a variable or a file. */
 import * as z from "zod";
-import { messageOf } from "../../core/errors.ts";
-import { parseRunner } from "../../core/role.ts";
+import { messageOf } from "./errors.ts";
+import { parseRunner } from "./role.ts";
 
 const MULTIPLES = { "": 1, k: 1e3, m: 1e6 };
 const SECONDS = { "": 1, ms: 0.001, s: 1, m: 60, h: 3600 };
@@ -24,7 +24,8 @@ export function choice<const Values extends readonly string[]>(values: Values) {
   );
 }
 
-export const count = (least: number) => numeric(z.int("must be a whole number").min(least, `must be ${least} or more`));
+export const count = (least: number, most = Number.MAX_SAFE_INTEGER) =>
+  numeric(z.int("must be a whole number").min(least, `must be ${least} or more`).max(most, `must be ${most} or less`));
 export const amount = numeric(z.number("must be a number").positive("must be more than 0"));
 export const seconds = numeric(
   z.number("must be seconds, or a time such as 5m").positive("must be more than 0"),
@@ -47,3 +48,12 @@ export const runner = text.transform((value, { addIssue }) => {
     return z.NEVER;
   }
 });
+
+export function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** `maxTurns`, `max_turns` and `Max-Turns` are one word. */
+export function plain(word: string): string {
+  return word.toLowerCase().replace(/[\s_-]/g, "");
+}
