@@ -1,4 +1,5 @@
 import type { Access, PermissionMode, Workspace } from "./authority.ts";
+import type { JobOutcome } from "./task.ts";
 
 export type Environment = Record<string, string | undefined>;
 
@@ -57,4 +58,14 @@ export interface Shell extends AsyncDisposable {
   watch(workspace: Workspace): Promise<Vigil>;
   /** Call it for each approved write, so that a running command isn't blamed for a protected path that appears. */
   permit(path: string): void;
+}
+
+/** A command's result as a model reads it. */
+export function describeCommand(result: CommandResult, timeoutMs?: number): JobOutcome {
+  const { excerpt, exitCode, timedOut, blocked } = result;
+  const notes = [...blocked];
+  if (timedOut) notes.unshift(`Killed at its time limit of ${timeoutMs} ms.`);
+  else if (exitCode !== 0) notes.unshift(`Exit code ${exitCode}.`);
+  const text = [excerpt.trimEnd() || "(no output)", ...notes.map((note) => `[${note}]`)].join("\n");
+  return { text, failed: timedOut || exitCode !== 0 };
 }

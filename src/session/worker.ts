@@ -2,16 +2,16 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../core/errors.ts";
+import { describeCommand } from "../core/shell.ts";
 import { isLocked, takeLock, waitForLock } from "../journal/lock.ts";
 import { recap } from "../memory/recall.ts";
 import type { StepParts } from "../runners/remote/activity.ts";
 import { Checkouts } from "../runners/remote/checkouts.ts";
 import { targetOf } from "../runners/remote/connection.ts";
 import { type Polling, poll } from "../runners/remote/worker.ts";
-import { describeCommand } from "../tools/coding/bash.ts";
 import { createPolicy } from "../workspace/policy/policy.ts";
 import { createShell } from "../workspace/shell/shell.ts";
-import { STRICT } from "./concluding/commands.ts";
+import { STRICT } from "./commands.ts";
 import { gitRemoteOf, temporalEnvOf } from "./features/temporal.ts";
 import type { SessionOptions } from "./setup/options.ts";
 import { gather } from "./setup/setup.ts";

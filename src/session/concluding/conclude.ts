@@ -4,8 +4,8 @@ import type { Ending } from "../../core/result.ts";
 import type { Turn } from "../../core/runner.ts";
 import type { Verdict } from "../../tree/advance.ts";
 import { answersOf } from "../../tree/settle.ts";
+import { checkFailure, runCheck } from "../commands.ts";
 import type { Runtime } from "../runtime.ts";
-import { checkFailure, runCheck } from "./commands.ts";
 import { review } from "./review.ts";
 
 export async function conclude(runtime: Runtime, turn: Turn, ending: Ending): Promise<Verdict> {

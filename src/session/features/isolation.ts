@@ -1,4 +1,5 @@
 /** Ties worktrees to the life of their agents. */
+
 import { join, relative } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import type { Event } from "../../core/events.ts";
@@ -10,8 +11,9 @@ import type { MergeOutcome } from "../../tools/collaboration/merge-agent.ts";
 import type { Findings } from "../../tree/settle.ts";
 import type { FilterBounds } from "../../workspace/git/filters.ts";
 import type { WorktreeOptions, Worktrees } from "../../workspace/git/worktrees.ts";
-import { checkFailure, runCheck, runCommand } from "../concluding/commands.ts";
+import { checkFailure, runCheck, runCommand } from "../commands.ts";
 import type { Runtime } from "../runtime.ts";
+import { worktreesFolder } from "../setup/places.ts";
 
 export async function openWorktrees(
   home: string,
@@ -19,7 +21,7 @@ export async function openWorktrees(
   more?: Partial<WorktreeOptions>,
 ): Promise<Worktrees> {
   const { createWorktrees } = await import("../../workspace/git/worktrees.ts");
-  return createWorktrees({ folder: join(home, "worktrees"), env, ...more });
+  return createWorktrees({ folder: worktreesFolder(home), env, ...more });
 }
 
 export class Isolation {
@@ -141,7 +143,7 @@ export class Isolation {
       filters: this.filters,
       async setup(workspace, signal) {
         if (!command) return;
-        const spec = { command, workspace, signal, purpose: "setup", configured: true };
+        const spec = { command, workspace, signal, purpose: "setup", allowed: true };
         const { failed, text } = await runCommand(runtime, runtime.tree.registry.root, spec);
         if (failed) throw new Refusal(`The set-up command \`${command}\` failed:\n${text}`);
       },

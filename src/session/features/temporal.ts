@@ -1,6 +1,6 @@
 /** Ties remote agents to a session. Nothing of Temporal is loaded until one of them runs. */
 
-import { join, relative, resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentSpec, Event } from "../../core/events.ts";
 import type { RemoteTurn } from "../../core/remote.ts";
@@ -14,6 +14,7 @@ import type { Loop } from "../../runners/loop.ts";
 import type { RemoteRunner } from "../../runners/remote/runner.ts";
 import { matches } from "../casting/toolbox.ts";
 import type { Runtime } from "../runtime.ts";
+import { worktreesFolder } from "../setup/places.ts";
 import type { Setup } from "../setup/setup.ts";
 
 export class Temporal implements Runner {
@@ -118,7 +119,7 @@ export class Temporal implements Runner {
           loop: this.#loop,
           address: settings.temporal ?? "",
           env: temporalEnvOf(setup),
-          files: { url: gitRemoteOf(setup) ?? "", worktrees: join(home, "worktrees"), env, filters: isolation.filters },
+          files: { url: gitRemoteOf(setup) ?? "", worktrees: worktreesFolder(home), env, filters: isolation.filters },
           modelOf: (id) => setup.models.get(id),
           termsOf(agent) {
             const { allow, deny, maxSteps, cachedWeight, budgetUsd } = settings;

@@ -23,7 +23,7 @@ import type { NodeResults } from "../../workflow/summary.ts";
 import { type Launch, WorkflowTasks } from "../../workflow/tasks.ts";
 import type { Host, RunResult } from "../api/host.ts";
 import { hasOwnModels } from "../casting/runners.ts";
-import { runCommand } from "../concluding/commands.ts";
+import { runCommand } from "../commands.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** How `runWorkflow` runs a workflow. */
@@ -49,7 +49,7 @@ export class Workflows {
       spawn: runtime.spawn,
       optionsOf: spawnOptionsOf,
       usualTimeout: runtime.setup.settings.toolTimeout,
-      execute: (owner, command) => runCommand(runtime, owner, { ...command, configured: true }),
+      execute: (owner, command) => runCommand(runtime, owner, { ...command, allowed: true }),
     };
     this.#runtime = runtime;
     this.#tree = runtime.tree;

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import * as z from "zod";
-import type { CommandResult } from "../../core/shell.ts";
-import type { Job, JobOutcome } from "../../core/task.ts";
+import { describeCommand } from "../../core/shell.ts";
+import type { Job } from "../../core/task.ts";
 import { tool } from "../tool.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
@@ -49,13 +49,3 @@ export const bash = tool({
     return output;
   },
 });
-
-/** A command's result as a model reads it. */
-export function describeCommand(result: CommandResult, timeoutMs?: number): JobOutcome {
-  const { excerpt, exitCode, timedOut, blocked } = result;
-  const notes = [...blocked];
-  if (timedOut) notes.unshift(`Killed at its time limit of ${timeoutMs} ms.`);
-  else if (exitCode !== 0) notes.unshift(`Exit code ${exitCode}.`);
-  const text = [excerpt.trimEnd() || "(no output)", ...notes.map((note) => `[${note}]`)].join("\n");
-  return { text, failed: timedOut || exitCode !== 0 };
-}

@@ -1,8 +1,10 @@
 // Everything here is synchronous, so that no other agent can act between the check of a file and its replacement.
+
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { Refusal } from "../../core/errors.ts";
+import { REDACTED } from "../../core/text.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import { explain, isBinary, type OpenFile, openFile, versionOf } from "./open.ts";
 import type { Location } from "./paths.ts";
@@ -13,9 +15,6 @@ type Views = Pick<ToolContext, "seen" | "saw">;
 const EDIT_BYTES = 32 * 2 ** 20;
 /** Marks the version of a file that the agent has edited, but never read. */
 const UNREAD = "unread:";
-/** What an agent is shown in place of a provider's key. */
-const REDACTED = "[redacted]";
-
 export function writeFile(location: Location, content: string, views: Views): "created" | "replaced" {
   using file = fs.existsSync(location.real) ? openFile(location) : undefined;
   if (file && !checkView(location, file, views) && file.stats.size > 0) {

@@ -1,3 +1,5 @@
+import { redact } from "../../core/text.ts";
+
 /** Passes bytes on without the secrets in them, wherever the chunks were cut. `end` passes on what was held back. */
 export function redacting(secrets: readonly string[], write: (bytes: Buffer) => void) {
   const longest = Math.max(0, ...secrets.map(({ length }) => length));
@@ -8,7 +10,7 @@ export function redacting(secrets: readonly string[], write: (bytes: Buffer) => 
         write(bytes);
         return;
       }
-      const text = secrets.reduce((all, each) => all.replaceAll(each, "[redacted]"), held + bytes.toString("latin1"));
+      const text = redact(held + bytes.toString("latin1"), secrets);
       let safe = Math.max(0, text.length - longest);
       while (!secrets.some((each) => each.startsWith(text.slice(safe)))) safe++;
       held = text.slice(safe);

@@ -1,12 +1,12 @@
 /** Shell commands that the runtime runs for an agent, such as a `check`, under that agent's permissions. */
-import type { Workspace } from "../../core/authority.ts";
-import { newId } from "../../core/ids.ts";
-import type { Environment } from "../../core/shell.ts";
-import type { Agent } from "../../core/state.ts";
-import type { JobOutcome } from "../../core/task.ts";
-import { describeCommand } from "../../tools/coding/bash.ts";
-import { authorize } from "../../tree/approvals.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Workspace } from "../core/authority.ts";
+import { newId } from "../core/ids.ts";
+import type { Environment } from "../core/shell.ts";
+import { describeCommand } from "../core/shell.ts";
+import type { Agent } from "../core/state.ts";
+import type { JobOutcome } from "../core/task.ts";
+import { authorize } from "../tree/approvals.ts";
+import type { Runtime } from "./runtime.ts";
 
 /** Otherwise only the last command counts, and `npm test | tail` always passes. */
 export const STRICT = "set -eo pipefail; ";
@@ -23,8 +23,8 @@ export interface Command {
   /** Gets the whole output. */
   file?: string;
   stdoutFile?: string;
-  /** The user's own config gave it, so it needs no approval. It is still sandboxed. */
-  configured?: boolean;
+  /** It has been approved, or the user's own config gave it. It is still sandboxed. */
+  allowed?: boolean;
 }
 
 export async function runCommand({ tree, shell, setup }: Runtime, agent: Agent, spec: Command): Promise<JobOutcome> {
@@ -36,7 +36,7 @@ export async function runCommand({ tree, shell, setup }: Runtime, agent: Agent, 
     timeoutMs = setup.settings.toolTimeout * 1000,
   } = spec;
   const call = { id: spec.purpose, tool: "bash", input: { command } };
-  if (!spec.configured) await authorize(tree, agent, call, { kind: "shell", command }, signal);
+  if (!spec.allowed) await authorize(tree, agent, call, { kind: "shell", command }, signal);
   const result = await shell.run(STRICT + command, {
     workspace,
     env,
