@@ -10,6 +10,8 @@ export function narrower(a: PermissionMode, b: PermissionMode = a): PermissionMo
 /** Where an agent works. All paths are absolute and free of symlinks. */
 export interface Workspace {
   root: string;
+  /** For a worktree, the session's own workspace. Deny rules hold for a file in both places. */
+  origin?: string;
   /** Further folders that file tools may read: saved outputs, skills. */
   readable: string[];
   /** Further paths that shell commands may write: what git needs to commit in a worktree. */

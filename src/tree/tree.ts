@@ -146,7 +146,7 @@ export class Tree {
   workspaceOf(agent: Agent): Workspace {
     const shared = this.parts.workspace;
     const own = lineOf(agent).find(({ spec }) => spec.worktree)?.spec.worktree?.workspace;
-    return own ? { ...own, readable: shared.readable } : shared;
+    return own ? { ...own, origin: shared.root, readable: shared.readable } : shared;
   }
 
   #concerned(event: Event): Address[] {

@@ -1,5 +1,5 @@
 import { isAbsolute } from "node:path";
-import type { Access, Ruling, Scope } from "../../core/authority.ts";
+import type { Access, Ruling, Scope, Workspace } from "../../core/authority.ts";
 import { absolute, below, locate } from "../files/paths.ts";
 import { isProtected } from "./protected.ts";
 import type { Rule } from "./rules.ts";
@@ -18,7 +18,7 @@ export function ruleOnFile(tool: string, access: FileAccess, scope: Scope, rules
   const what = `${reads ? "reading" : "writing"} ${shown}`;
   const names = reads ? ["read", tool] : ["edit"];
   // A failed edit quotes the file, so what can't be read can't be edited.
-  const denial = findDenial(rules.deny, [...names, "read"], root, access.path, real);
+  const denial = findDenial(rules.deny, [...names, "read"], workspace, access.path, real);
   if (denial) return deniedBy(denial, what);
   if (unrestricted) return ALLOW;
 
@@ -39,11 +39,17 @@ export function ruleOnFile(tool: string, access: FileAccess, scope: Scope, rules
   return ask(scope, `${reads ? "Reads" : "Writes"} ${shown}${cause}.`, `${name}(${path})`, `${name}(${escaped(path)})`);
 }
 
-/** A deny rule covers a path both as it is written and where it leads. */
-export function findDenial(deny: Rule[], tools: string[], root: string, path: string, real: string): Rule | undefined {
-  return deny.find(
-    (rule) => tools.some(rule.names) && (rule.matches(real, root) || rule.matches(absolute(root, path), root)),
-  );
+/** A deny rule covers a path both as it is written and where it leads, and a worktree's copy as it does the original. */
+export function findDenial(
+  deny: Rule[],
+  tools: string[],
+  { root, origin }: Workspace,
+  path: string,
+  real: string,
+): Rule | undefined {
+  const covers = (rule: Rule, file: string) =>
+    rule.matches(file, root) || (origin && rule.matches(absolute(origin, below(root, file) ?? file), origin));
+  return deny.find((rule) => tools.some(rule.names) && (covers(rule, real) || covers(rule, absolute(root, path))));
 }
 
 function escaped(path: string): string {

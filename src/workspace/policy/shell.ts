@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { Access, Ruling, Scope } from "../../core/authority.ts";
+import type { Access, Ruling, Scope, Workspace } from "../../core/authority.ts";
 import { absolute, isPath, locate } from "../files/paths.ts";
 import { findDenial } from "./files.ts";
 import type { Rule } from "./rules.ts";
@@ -26,7 +26,7 @@ export async function ruleOnShell(
     if (readings.some((reading) => rule.matches(reading, workspace.root))) return deniedBy(rule, "this command");
   }
   const fileRules = rules.deny.filter((rule) => rule.pattern && (rule.tool === "read" || rule.tool === "edit"));
-  const fileDenial = fileRules.length > 0 && deniedFile(await read(), fileRules, workspace.root);
+  const fileDenial = fileRules.length > 0 && deniedFile(await read(), fileRules, workspace);
   if (fileDenial) return fileDenial;
 
   if (mode === "read-only") {
@@ -58,11 +58,12 @@ function covers(allow: Rule[], { commands, plain, obscure }: ShellLine, root: st
 }
 
 /** Catches a denied file that the line names, as in `cat .env`. It can't tell what a program opens by itself. */
-function deniedFile({ words, outputs }: ShellLine, deny: Rule[], root: string): Ruling | undefined {
+function deniedFile({ words, outputs }: ShellLine, deny: Rule[], workspace: Workspace): Ruling | undefined {
+  const { root } = workspace;
   for (const word of new Set(words)) {
     const written = outputs.includes(word);
     if (!isPath(word) || !(written || existsSync(absolute(root, word)))) continue;
-    const denial = findDenial(deny, written ? ["read", "edit"] : ["read"], root, word, locate(root, word).real);
+    const denial = findDenial(deny, written ? ["read", "edit"] : ["read"], workspace, word, locate(root, word).real);
     if (denial) return deniedBy(denial, `a command that names ${word}`);
   }
   return undefined;

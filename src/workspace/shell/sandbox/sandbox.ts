@@ -53,11 +53,13 @@ export async function openSandbox({ env, hidden, deny, executor, guard }: Sandbo
     const readOnly = mode === "read-only";
     const watched = { isBrief: execution.timeoutMs !== undefined, guardsMissingPaths: jail.guardsMissingPaths };
     await using vigil = readOnly ? undefined : await guard.watch(workspace, watched);
+    const places = [execution.cwd, workspace.origin ?? []].flat();
+    const denied = await Promise.all(places.map((cwd) => deniedPaths([...deny, ...more], { ...execution, cwd })));
     const rules = {
       writable: readOnly ? [temp] : [temp, ...own],
       protected: vigil?.protected ?? [],
       readable: [...own, ...workspace.readable],
-      hidden: [...hidden, ...(await deniedPaths([...deny, ...more], execution))],
+      hidden: [...new Set([...hidden, ...denied.flat()])],
     };
     using pass = proxy.issuePass(authorize);
     const result = await executor.execute(jail.wrap(command, rules), {
