@@ -62,3 +62,5 @@ export interface Spawned {
 
 /** The one way in which agents come to be. Throws a `Refusal` for whatever can be known at once. */
 export type Spawn = (origin: Origin, options: SpawnOptions) => Spawned;
+
+export const NO_CHECK = "This session has no shell, so a check can't run. Leave it out.";

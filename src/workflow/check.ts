@@ -1,8 +1,10 @@
 /** All that can be known to be wrong with a node before a token is spent. */
+
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import { checkSchema } from "../agent/output.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Role } from "../core/role.ts";
+import { NO_CHECK } from "../core/spawn.ts";
 import { isMap } from "../core/values.ts";
 import { AGENT_KEYS, COMPUTED, NODE_KEYS, type NodeSpec } from "./definition.ts";
 import type { Faults, Place } from "./faults.ts";
@@ -16,6 +18,8 @@ export interface Catalog {
   tools(role: Role, names: string[]): unknown;
   /** Whoever starts the workflow may run no commands. */
   withoutShell?: boolean;
+  /** Nor may any agent that it could start. */
+  withoutChecks?: boolean;
 }
 
 const NAME = /^(?!(\d+|inputs|item|__proto__)$)[\p{L}\p{N}_][\p{L}\p{N}_-]{0,47}$/u;
@@ -47,6 +51,7 @@ export function checkNode(name: string, given: unknown, catalog: Catalog, faults
     faults.attempt([...place, "agent_type"], () => (role = catalog.role(spec.agent_type ?? "default")));
     if (model) faults.attempt([...place, "model"], () => catalog.model(model, role));
     if (tools) faults.attempt([...place, "tools"], () => role && catalog.tools(role, tools));
+    if (spec.check && catalog.withoutChecks) faults.add([...place, "check"], NO_CHECK);
     if (spec.merge && !keys.isolation && !role?.isolation) {
       faults.add([...place, "merge"], "merge needs isolation: worktree.");
     }

@@ -4,7 +4,7 @@ import { interruptAgent } from "../../tools/collaboration/interrupt-agent.ts";
 import { listAgents } from "../../tools/collaboration/list-agents.ts";
 import { mergeAgent } from "../../tools/collaboration/merge-agent.ts";
 import { sendMessage } from "../../tools/collaboration/send-message.ts";
-import { spawnAgent, spawnRemotely } from "../../tools/collaboration/spawn-agent.ts";
+import { spawnAgent, spawnRemotely, spawnUnchecked } from "../../tools/collaboration/spawn-agent.ts";
 import { waitAgent } from "../../tools/collaboration/wait-agent.ts";
 import { monitorMcp } from "../../tools/tasks/monitor-mcp.ts";
 import { taskList } from "../../tools/tasks/task-list.ts";
@@ -19,8 +19,13 @@ export function builtInTools({ tree, setup, mcp, spawn, isolation, workflows }: 
   const { team, temporal, maxDepth } = setup.settings;
   const tasks: Tool[] = [taskList(tree), taskOutput(tree), taskStop(tree)];
   if (Object.keys(setup.servers).length > 0) tasks.push(monitorMcp(tree, mcp));
-  if (maxDepth === 0) return setup.tools.some(({ name }) => name === "bash") ? tasks : [];
-  const extensions = [...(team ? [spawnTeammates] : []), ...(temporal ? [spawnRemotely] : [])];
+  const hasShell = setup.tools.some(({ name }) => name === "bash");
+  if (maxDepth === 0) return hasShell ? tasks : [];
+  const extensions = [
+    ...(team ? [spawnTeammates] : []),
+    ...(temporal ? [spawnRemotely] : []),
+    ...(hasShell ? [] : [spawnUnchecked]),
+  ];
   return [
     spawnAgent(tree, spawn, [...workflows.spawnExtensions(), ...extensions]),
     team ? teamSendMessage(tree) : sendMessage(tree),

@@ -125,10 +125,11 @@ export class Workflows {
 
   /** The workflow has only the authority of the agent that asks for it. */
   async #runForModel(source: Source, inputs: Plan["inputs"] | undefined, context: ToolContext): Promise<string> {
-    const { tree, prompts } = this.#runtime;
+    const { tree, prompts, toolbox } = this.#runtime;
     const owner = tree.registry.find(context.agent);
     const tools = toolNamesOf(owner.spec, prompts.at(owner.spec.prompt));
-    const plan = await this.#planOf(source, inputs, { withoutShell: !tools.includes("bash") });
+    const limits = { withoutShell: !tools.includes("bash"), withoutChecks: !toolbox.get("bash") };
+    const plan = await this.#planOf(source, inputs, limits);
     context.signal.throwIfAborted();
     tree.registry.checkRoomFor([...plan.nodes.values()].filter(({ spec }) => spec.prompt).length);
     const id = this.#tasks.launch(owner, { plan }, context.call);
@@ -136,7 +137,11 @@ export class Workflows {
     return `Started the workflow ${plan.name} as task ${id}. ${next}`;
   }
 
-  async #planOf(source: Source, inputs: Plan["inputs"] = {}, limits?: Pick<Catalog, "withoutShell">): Promise<Plan> {
+  async #planOf(
+    source: Source,
+    inputs: Plan["inputs"] = {},
+    limits?: Pick<Catalog, "withoutShell" | "withoutChecks">,
+  ): Promise<Plan> {
     const { setup, toolbox } = this.#runtime;
     const catalog: Catalog = {
       role: (name) => findRole(setup.roles, name),

@@ -3,7 +3,7 @@ import type { JSONSchema7 } from "@ai-sdk/provider";
 import * as z from "zod";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import { REASONING_EFFORTS } from "../../core/model.ts";
-import type { Spawn, Spawned, SpawnOptions } from "../../core/spawn.ts";
+import { NO_CHECK, type Spawn, type Spawned, type SpawnOptions } from "../../core/spawn.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { wait } from "../../tree/wait.ts";
 import { tool } from "../tool.ts";
@@ -76,6 +76,15 @@ export const spawnRemotely: SpawnExtension = {
     ),
   },
   wrap: (spawn) => spawn,
+};
+
+/** For a session with no `bash` tool, where a check would be a model's way to a shell. */
+export const spawnUnchecked: SpawnExtension = {
+  parameters: {},
+  wrap: (spawn) => (origin, options) => {
+    if (options.check) throw new Refusal(NO_CHECK);
+    return spawn(origin, options);
+  },
 };
 
 export const spawnAgent = (tree: Tree, plainSpawn: Spawn, extensions: SpawnExtension[]) =>
