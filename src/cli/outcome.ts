@@ -43,9 +43,10 @@ export function outcomeOf(result: RunResult, settings: Settings): Outcome {
   }
   if (stop_reason === "done") return { code: EXIT.done };
   const problem = endingOf(result);
-  if (resultStanding(stop_reason) === "partial") return { code: EXIT.limit, problem, next: `${resume} "Go on"` };
   // A workflow goes on from the nodes that failed.
-  return { code: EXIT.failed, problem, next: "counts" in result ? resume : undefined };
+  const next = "counts" in result ? resume : undefined;
+  if (resultStanding(stop_reason) !== "partial") return { code: EXIT.failed, problem, next };
+  return { code: EXIT.limit, problem, next: next ?? `${resume} "Go on"` };
 }
 
 function flagsOf({ budget, budgetUsd }: Budgets): string {

@@ -28,7 +28,9 @@ export async function run(words: string[], flags: Flags, resume?: string): Promi
   const start = () => {
     for (const word of ["rerun", "done"] as const) for (const node of flags[word] ?? []) session.markNode(node, word);
     const { debt, lastStop = "done" } = session.state.agents.get(ROOT) ?? {};
-    return session.run(prompt ?? (!debt && UNFINISHED.includes(lastStop) ? "Go on." : undefined));
+    // A prompt would begin a new run, and leave the workflow behind.
+    const mustAsk = !debt && UNFINISHED.includes(lastStop) && !session.hasUnfinishedWorkflow;
+    return session.run(prompt ?? (mustAsk ? "Go on." : undefined));
   };
   await headless(session, start, flags);
   dreamLater(session);

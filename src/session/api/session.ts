@@ -73,6 +73,11 @@ export class Session implements AsyncDisposable {
     return this.#tree.parts.folder;
   }
 
+  /** @internal `run()` would go on with a workflow. */
+  get hasUnfinishedWorkflow(): boolean {
+    return this.#runtime.workflows.isUnfinished;
+  }
+
   /** Why its run was cut off, until `run()` goes on with it. */
   get suspended(): Suspension | undefined {
     return this.#tree.state.suspended;
