@@ -87,7 +87,11 @@ export class Isolation {
 
   /** Merges an agent that has finished. */
   async mergeFinished(child: Agent, into: Agent, signal: AbortSignal): Promise<MergeOutcome> {
-    if (child.debt) throw new Refusal(`${child.path} is still at work. Wait for its result first.`);
+    // A merge would take half of a descendant's work, and a check would take back what it writes meanwhile.
+    const { tree } = this.#runtime;
+    const { root } = tree.workspaceOf(child);
+    const busy = subtreeOf(child).find((each) => each.debt && tree.workspaceOf(each).root === root);
+    if (busy) throw new Refusal(`${busy.path} is still at work. Wait for its result first.`);
     const outcome = await this.merge(child, into, signal);
     if (!child.debt) await this.settle(child);
     return outcome;
