@@ -24,8 +24,10 @@ export function lastToResume(tree: Tree): WorkflowState | undefined {
 
 export function isUnfinished(tree: Tree): boolean {
   const last = lastOf(tree);
-  if (last?.run !== tree.state.run || isLive(tree, last)) return false;
-  return tree.state.tasks.get(last.id)?.status !== "completed" || Boolean(last.reopened);
+  if (!last || isLive(tree, last)) return false;
+  // The user's word on a node counts also after a later prompt.
+  if (last.reopened) return true;
+  return last.run === tree.state.run && tree.state.tasks.get(last.id)?.status !== "completed";
 }
 
 export function sourceOf({ journal }: Tree, { started }: WorkflowState): Plan["source"] {
