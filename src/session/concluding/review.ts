@@ -1,4 +1,5 @@
 import type { Turn } from "../../core/runner.ts";
+import { callKey } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
 import { answersOf } from "../../tree/settle.ts";
 import type { Runtime } from "../runtime.ts";
@@ -10,15 +11,30 @@ export async function review(runtime: Runtime, turn: Turn): Promise<string | und
   const role = runtime.setup.roles.find(({ name }) => name === agent.spec.role)?.reviewer;
   if (!role || agent.spec.owner === JUDGE) return undefined;
 
-  const events = [...journal.eventsOf(agent.path, { from: debt.seq - 1 })];
-  const asks = events.flatMap((event) => (event.type === "mail" && event.kind === "task" ? [event.body] : []));
+  const { asks, files } = unreviewed(turn);
   const message = [
     `Review the work of ${agent.path}. Approve it only if it does what was asked.`,
     `It was asked:\n${asks.join("\n\n")}`,
     `It answered:\n${answersOf(journal, debt).join("\n\n")}`,
-    `Files that it changed: ${someOf([...debt.files], 100) || "none that the runtime saw"}.`,
+    `Files that it changed: ${someOf([...new Set([...files, ...debt.files])], 100) || "none that the runtime saw"}.`,
   ].join("\n\n");
-  const origin = { parent: agent, call: `review-${agent.lastReply}`, signal };
+  const origin = { parent: agent, call: callOf(agent.lastReply), signal };
   const { approved, feedback } = await consult(runtime, origin, { role, name: "review", message });
   return approved ? undefined : feedback;
+}
+
+const callOf = (reply?: number) => `review-${reply}`;
+
+/** Since the last review that it passed, as a job can span results: after an interrupt, a limit or a plan. */
+function unreviewed({ agent, journal, state }: Turn): { asks: string[]; files: string[] } {
+  let work: ReturnType<typeof unreviewed> = { asks: [], files: [] };
+  let reply: number | undefined;
+  for (const event of journal.eventsOf(agent.path)) {
+    if (event.type === "mail" && event.kind === "task") work.asks.push(event.body);
+    if (event.type === "replied") reply = event.seq;
+    if (event.type !== "agent_result") continue;
+    const hasPassed = event.stop_reason === "done" && state.agentsByCall.has(callKey(agent.path, callOf(reply)));
+    work = hasPassed ? { asks: [], files: [] } : { ...work, files: [...work.files, ...event.body.files] };
+  }
+  return work;
 }
