@@ -73,8 +73,11 @@ export class Tasks {
     for (const agent of [...(this.#tree.state.debtors.get(id) ?? [])]) stop(this.#tree, agent);
   }
 
+  /** An owner that was promised a notification finds it at its next follow-up. */
   stopAllOf(owner: Agent): void {
-    for (const task of this.#tree.state.runningTasks) if (task.owner === owner.path) this.stop(task, { silent: true });
+    for (const task of this.#tree.state.runningTasks) {
+      if (task.owner === owner.path) this.stop(task, { silent: Boolean(task.service) || !owner.debt });
+    }
   }
 
   abortAll(): void {
