@@ -149,7 +149,8 @@ export class OutsideRoot implements AsyncDisposable {
     const { state, parts } = this.#tree;
     if (state.busy.size === 1 && !this.mail.isExpected) await this.end();
     await this.session.close({ suspend });
-    if (state.agents.size === 1 && state.tasks.size === 0) rmSync(parts.folder.path, { recursive: true, force: true });
+    const isEmpty = state.agents.size === 1 && state.tasks.size === 0 && state.team.items.size === 0;
+    if (isEmpty) rmSync(parts.folder.path, { recursive: true, force: true });
   }
 
   [Symbol.asyncDispose](): Promise<void> {
