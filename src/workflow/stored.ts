@@ -36,8 +36,10 @@ export function sourceOf({ journal }: Tree, { started }: WorkflowState): Plan["s
 
 /** Adds to the root's result the summaries of the workflows that the host ran in this run. */
 export function withSummaries<Given extends Result>({ state, journal }: Tree, result: Given): Given {
-  const own = state.workflows.values().filter(({ run, byModel }) => run === state.run && !byModel);
-  const ends = own.flatMap(({ ended }) => (ended ? [journal.event<"task_ended">(ended)] : [])).toArray();
+  const own = [...state.workflows.values()].filter(({ run, byModel }) => run === state.run && !byModel);
+  // One that continues another shares its nodes, and speaks for both.
+  const latest = new Map(own.map((workflow) => [workflow.nodes, workflow]));
+  const ends = [...latest.values()].flatMap(({ ended }) => (ended ? [journal.event<"task_ended">(ended)] : []));
   if (ends.length === 0) return result;
   const text = [...ends.map(({ body }) => body), result.text].filter(Boolean).join("\n\n");
   const failure = result.stop_reason === "done" && ends.find(({ status }) => status !== "completed");
