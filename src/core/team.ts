@@ -30,6 +30,8 @@ export interface Item {
   blockedBy: Set<Item>;
   /** How many of `blockedBy` are not completed. */
   obstacles: number;
+  /** Those that gave it up, to whom it isn't offered again. */
+  givenUpBy?: Set<string>;
 }
 
 export interface TeamRequest {
@@ -88,6 +90,7 @@ export function foldTeam({ team, agents }: State, event: Head): void {
     }
     case "item_updated": {
       const item = team.items.get(event.id);
+      if (item?.owner === event.agent && !event.owner) item.givenUpBy = new Set(item.givenUpBy).add(event.agent);
       if (item) update(team, item, event, event.seq);
       if (event.owner === event.agent) team.offers.delete(event.agent);
       const debt = agents.get(event.agent)?.debt;

@@ -11,12 +11,14 @@ export function dispatch(tree: Tree): void {
   if (team.ready.size === 0 || suspended) return;
   const offeredAt = (path: string) => team.offers.get(path) ?? 0;
   const looking = team.members.filter(({ path, debt }) => debt && offeredAt(path) > debt.seq);
-  const unseen = team.ready.values().drop(looking.length);
+  const seen = new Set(team.ready.values().take(looking.length));
   for (const member of team.members) {
     const { path, debt, lastStop } = member;
     if (debt || lastStop !== "done" || team.planning.has(path) || offeredAt(path) > team.lastReady) continue;
-    const item = unseen.next().value;
-    if (!item) return;
+    if (seen.size === team.ready.size) return;
+    const item = team.ready.values().find((each) => !seen.has(each) && !each.givenUpBy?.has(path));
+    if (!item) continue;
+    seen.add(item);
     followUp(tree, BOARD, member, `An item is ready. If it suits you, claim it and do it.\n${detailsOf(tree, item)}`);
     tree.record(path, { type: "board_offered" });
   }
