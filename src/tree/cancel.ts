@@ -40,7 +40,7 @@ export function stop(tree: Tree, top: Agent): Promise<void> | undefined {
     for (const agent of find()) {
       tree.tasks.stopAllOf(agent);
       if (agent.debt) cut(tree, agent, "stopped", top.path);
-      else if (isOnCall(agent)) tree.record(agent.path, { type: "stopped" });
+      else if (isOnCall(tree, agent)) tree.record(agent.path, { type: "stopped" });
     }
   });
 }
@@ -75,8 +75,9 @@ export function closeOpenWork(tree: Tree, agent: Agent, unfinished?: string): vo
 }
 
 /** Idle, but meant to go on. */
-function isOnCall({ spec, lastStop }: Agent): boolean {
-  return lastStop === "interrupted" || (spec.teammate !== undefined && lastStop === "done");
+function isOnCall({ state }: Tree, { path, spec, lastStop }: Agent): boolean {
+  if (lastStop !== "done") return lastStop === "interrupted";
+  return Boolean(spec.teammate || state.debtors.has(path) || state.team.held.get(path)?.size);
 }
 
 function cut(tree: Tree, agent: Agent, stop_reason: "interrupted" | "stopped", stopping?: string): void {
