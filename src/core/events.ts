@@ -27,6 +27,8 @@ export interface Persona {
   /** Can only narrow the mode that it inherits. */
   permissions?: PermissionMode;
   max_steps?: number;
+  /** The role that must approve its answers. */
+  reviewer?: string;
 }
 
 export interface AgentSpec extends Persona {

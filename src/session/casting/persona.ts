@@ -35,6 +35,7 @@ export function cast(
     prompt: prompts.of(role, tools, { isRoot }),
     permissions: narrowest(role.permissions, choices.permissions),
     max_steps: role.maxSteps,
+    reviewer: role.reviewer,
   });
 }
 
@@ -44,8 +45,8 @@ export function handedOver(runtime: Runtime, { spec, parent }: Agent, roleName: 
   return cast(runtime, findRole(runtime.setup.roles, roleName), spec, choices)();
 }
 
-export function personaIn({ role, model, reasoning, prompt, permissions, max_steps }: Persona): Persona {
-  return { role, model, reasoning, prompt, permissions, max_steps };
+export function personaIn({ role, model, reasoning, prompt, permissions, max_steps, reviewer }: Persona): Persona {
+  return { role, model, reasoning, prompt, permissions, max_steps, reviewer };
 }
 
 export function narrowest(a?: PermissionMode, b?: PermissionMode): PermissionMode | undefined {

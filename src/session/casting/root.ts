@@ -11,7 +11,7 @@ import type { Setup } from "../setup/setup.ts";
 import { cast } from "./persona.ts";
 import { serverToolsOf } from "./spawn.ts";
 
-const TERMS = ["model", "reasoning", "permissions", "max_steps"] as const;
+const TERMS = ["model", "reasoning", "permissions", "max_steps", "reviewer"] as const;
 
 export function addRoot(runtime: Runtime): void {
   const { tree, setup } = runtime;

@@ -8,7 +8,7 @@ import { consult, JUDGE } from "./consult.ts";
 /** The objection of the role's `reviewer`, if it has one and that has one. */
 export async function review(runtime: Runtime, turn: Turn): Promise<string | undefined> {
   const { agent, debt, signal, journal } = turn;
-  const role = runtime.setup.roles.find(({ name }) => name === agent.spec.role)?.reviewer;
+  const role = agent.spec.reviewer;
   if (!role || agent.spec.owner === JUDGE) return undefined;
 
   const { asks, files } = unreviewed(turn);
