@@ -129,12 +129,15 @@ export class Isolation {
     return [spec.worktree, await this.#worktrees()];
   }
 
-  /** An interrupt or a stop gives its result at once, so the work is committed afterwards. */
+  /** An interrupt or a stop gives its result at once, so the work is committed afterwards, or after its children's. */
   #tidyAfter(event: Event): void {
-    if (event.type !== "agent_result" || !["interrupted", "stopped"].includes(event.stop_reason)) return;
+    if (event.type !== "agent_result") return;
     const { tree } = this.#runtime;
-    const agent = tree.registry.find(event.agent);
-    if (agent.spec.worktree && !agent.debt) tree.chore(this.settle(agent));
+    const isCut = ["interrupted", "stopped"].includes(event.stop_reason);
+    for (const agent of lineOf(tree.registry.find(event.agent))) {
+      const isDue = agent.path === event.agent ? isCut : agent.lastStop !== "stopped";
+      if (isDue && agent.spec.worktree && !agent.debt) tree.chore(this.settle(agent));
+    }
   }
 
   #worktrees(): Promise<Worktrees> {
