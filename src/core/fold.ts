@@ -77,7 +77,10 @@ function foldLife(state: State, agent: Agent, event: Head): void {
   switch (event.type) {
     case "epoch":
       if (event.persona) agent.spec = { ...agent.spec, ...UNSET, ...event.persona };
-      if (event.handoff) agent.handedOff = true;
+      if (!event.handoff) break;
+      agent.handedOff = true;
+      // A fork's list was a choice from its old role's.
+      agent.spec = { ...agent.spec, tools: undefined };
       break;
     case "mail":
       agent.lastMail = event.seq;
