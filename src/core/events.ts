@@ -29,6 +29,8 @@ export interface Persona {
   max_steps?: number;
   /** The role that must approve its answers. */
   reviewer?: string;
+  /** Which tools of its role's own MCP servers it gets, as patterns. */
+  server_tools?: string[];
 }
 
 export interface AgentSpec extends Persona {
@@ -44,8 +46,6 @@ export interface AgentSpec extends Persona {
   fork?: { until: number; turns: "all" | number };
   /** The tools that it may call, where its prompt lists more or its runner brings its own. */
   tools?: string[];
-  /** Which tools of its role's own MCP servers it gets, as patterns. */
-  server_tools?: string[];
   /** The program that runs it, as a role names it. Absent: Covey's loop. */
   runner?: string;
   output_schema?: JSONSchema7;

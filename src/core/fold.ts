@@ -23,7 +23,13 @@ import { foldWorkflow } from "./workflow.ts";
 const TALK = ["send_message", "followup_task", "wait_agent", "list_agents"];
 
 /** JSON leaves out what a new persona doesn't set, and the old one's must not show through. */
-const UNSET = { reasoning: undefined, permissions: undefined, max_steps: undefined, reviewer: undefined };
+const UNSET = {
+  reasoning: undefined,
+  permissions: undefined,
+  max_steps: undefined,
+  reviewer: undefined,
+  server_tools: undefined,
+};
 
 export function fold(state: State, event: Head): void {
   state.seq = event.seq;

@@ -23,6 +23,8 @@ export interface LoopParts extends Pick<Step, "shell" | "clock" | "limits"> {
   /** What the agent's own events show that is worth keeping, as Markdown. */
   recap(path: string, history: History): string;
   personaFor(agent: Agent, role: string): Persona;
+  /** Readies the tools of a role that has just taken over. */
+  equip?(turn: Turn): Promise<void>;
 }
 
 export class Loop implements Runner {
@@ -45,7 +47,9 @@ export class Loop implements Runner {
     const history = this.#histories.of(turn);
     turn.follow((event) => history.apply(event));
     for (;;) {
+      const { role } = agent.spec;
       if (history.calls.length > 0) await runCalls(this.#stepOf(turn, history));
+      if (agent.spec.role !== role) await this.#parts.equip?.(turn);
       const ending = await this.step(turn, history, () => headStart?.[Symbol.dispose]());
       if (ending) return ending;
     }

@@ -92,6 +92,7 @@ export class Runtime {
       modelOf: (id) => setup.models.get(id),
       recap: recaps(this.tree.journal),
       personaFor: (agent, role) => handedOver(this, agent, role),
+      equip: (turn) => this.#servers.restart(turn),
       toolOf,
     });
     this.temporal = new Temporal(this, this.#loop);

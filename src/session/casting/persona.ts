@@ -36,6 +36,7 @@ export function cast(
     permissions: narrowest(role.permissions, choices.permissions),
     max_steps: role.maxSteps,
     reviewer: role.reviewer,
+    server_tools: role.mcpServers && (choices.tools ?? role.tools ?? ["*"]),
   });
 }
 
@@ -45,8 +46,9 @@ export function handedOver(runtime: Runtime, { spec, parent }: Agent, roleName: 
   return cast(runtime, findRole(runtime.setup.roles, roleName), spec, choices)();
 }
 
-export function personaIn({ role, model, reasoning, prompt, permissions, max_steps, reviewer }: Persona): Persona {
-  return { role, model, reasoning, prompt, permissions, max_steps, reviewer };
+export function personaIn(spec: Persona): Persona {
+  const { role, model, reasoning, prompt, permissions, max_steps, reviewer, server_tools } = spec;
+  return { role, model, reasoning, prompt, permissions, max_steps, reviewer, server_tools };
 }
 
 export function narrowest(a?: PermissionMode, b?: PermissionMode): PermissionMode | undefined {

@@ -9,7 +9,6 @@ import { ratesOf } from "../../tree/budget.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Setup } from "../setup/setup.ts";
 import { cast } from "./persona.ts";
-import { serverToolsOf } from "./spawn.ts";
 
 const TERMS = ["model", "reasoning", "permissions", "max_steps", "reviewer"] as const;
 
@@ -21,7 +20,6 @@ export function addRoot(runtime: Runtime): void {
     owner: HOST,
     outside: runtime.outside && true,
     ...personaOf(runtime, role),
-    server_tools: serverToolsOf(role),
   };
   tree.record(ROOT, { type: "spawned", spec });
 }

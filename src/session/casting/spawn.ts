@@ -3,7 +3,6 @@ import { posix } from "node:path";
 import { briefingOf } from "../../agent/briefing.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentSpec, Persona } from "../../core/events.ts";
-import type { Role } from "../../core/role.ts";
 import type { Origin, Spawned, SpawnOptions } from "../../core/spawn.ts";
 import { type Agent, callKey } from "../../core/state.ts";
 import type { Worktree } from "../../core/worktree.ts";
@@ -55,7 +54,6 @@ export function spawn(runtime: Runtime, origin: Origin, given: SpawnOptions): Sp
       remote: isRemote ? runtime.temporal.placeOf(id) : undefined,
       budget: options.tokenBudget ?? Math.floor(tree.budget.left / 4),
       fork: options.forkTurns ? { until, turns: options.forkTurns } : undefined,
-      server_tools: role ? serverToolsOf(role, options.tools) : parent.spec.server_tools,
       output_schema: options.outputSchema,
       check: options.check || undefined,
       check_env: options.checkEnv,
@@ -75,10 +73,6 @@ export function spawn(runtime: Runtime, origin: Origin, given: SpawnOptions): Sp
   const accepted = runtime.isolation.create(parent, `${id}-${posix.basename(path)}`, origin.signal, commit);
   tree.chore(accepted.finally(() => place[Symbol.dispose]()));
   return { path, id, accepted };
-}
-
-export function serverToolsOf(role: Role, replacement?: string[]): string[] | undefined {
-  return role.mcpServers && (replacement ?? role.tools ?? ["*"]);
 }
 
 /** An exact fork sends its parent's very request, so it can differ only in what is enforced at dispatch. */

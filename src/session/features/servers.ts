@@ -23,7 +23,13 @@ export class RoleServers {
     return this.#connections.get(agent.path)?.tools.find((tool) => tool.name === name);
   }
 
-  /** Their tools are known only once they run, so the agent's first epoch begins here, before any request. */
+  /** For a handoff within a turn. */
+  async restart(turn: Turn): Promise<void> {
+    this.#end(turn.agent.path);
+    await this.start(turn);
+  }
+
+  /** Their tools are known only once they run, so a role's first epoch begins here, before any request. */
   async start(turn: Turn): Promise<void> {
     const { setup, prompts } = this.#runtime;
     const { path, spec } = turn.agent;
@@ -37,13 +43,15 @@ export class RoleServers {
     });
     this.#connections.set(path, connection);
     if (connection.problems.length > 0) throw new Error(connection.problems.join("\n"));
-    if (turn.agent.begun || spec.fork?.turns === "all") return;
+    if (spec.fork?.turns === "all" && !turn.agent.handedOff) return;
 
     const own = connection.tools.filter(
       ({ name }) => matches(spec.server_tools, name) && !matches(role.withoutTools, name),
     );
     const { system, tools } = prompts.at(spec.prompt);
     const others = tools.filter(({ name }) => !own.some((tool) => tool.name === name));
+    const hasThem = own.length === 0 || others.length < tools.length;
+    if (turn.agent.begun && hasThem) return;
     const prompt = prompts.store({ system, tools: [...others, ...own] });
     turn.record({ type: "epoch", persona: { ...personaIn(spec), prompt } });
   }
