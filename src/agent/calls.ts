@@ -21,10 +21,16 @@ interface Calling extends Pick<Step, "turn" | "prompt" | "findTool" | "handOff" 
 
 /** Runs those that have no result yet. A call's failure is its result; only the end of the turn rejects. */
 export async function runCalls(step: Calling, calls = step.history.calls): Promise<void> {
-  const started: Record<Tool["effect"], Promise<unknown>[]> = { read: [], write: [], journal: [], wait: [] };
+  const started: Record<Exclude<Tool["effect"], "merge">, Promise<unknown>[]> = {
+    read: [],
+    write: [],
+    journal: [],
+    wait: [],
+  };
   for (const call of calls) {
     if (call.output) continue;
-    const effect = step.findTool(call.tool)?.effect ?? "journal";
+    const own = step.findTool(call.tool)?.effect ?? "journal";
+    const effect = own === "merge" ? "write" : own;
     const before = started.write.slice(-1);
     if (effect === "write") before.push(...started.read.splice(0));
     if (effect === "wait") before.push(...started.journal);

@@ -8,12 +8,13 @@ import type { Job } from "./task.ts";
  * Decides when a call runs within its step, and what becomes of it after a crash.
  * - `read` works beside other reads, and runs again.
  * - `write` works alone, in call order, and never runs again.
+ * - `merge` keeps its place among the writes, and runs again.
  * - `journal` only appends events, which commit together with its result.
  * - `wait` starts after the `journal` calls before it, and runs again.
  *
  * Only `read` and `write` hold a slot and have a time limit.
  */
-export type Effect = "read" | "write" | "journal" | "wait";
+export type Effect = "read" | "write" | "merge" | "journal" | "wait";
 
 export interface Image {
   mediaType: string;

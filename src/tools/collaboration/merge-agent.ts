@@ -19,7 +19,7 @@ export const mergeAgent = (tree: Tree, merge: Merge) =>
     name: "merge_agent",
     description: "Bring a finished child's worktree into your workspace.",
     // A merge can safely run again after a crash, and it queues, so it must hold no slot.
-    effect: "journal",
+    effect: "merge",
     input: z.object({ target: z.string() }),
     async run({ target }, { agent, signal }) {
       const child = tree.registry.find(target, agent);
