@@ -83,6 +83,7 @@ function foldLife(state: State, agent: Agent, event: Head): void {
   switch (event.type) {
     case "epoch":
       if (event.persona) agent.spec = { ...agent.spec, ...UNSET, ...event.persona };
+      agent.lastEpoch = event.seq;
       if (!event.handoff) break;
       agent.handedOff = true;
       // A fork's list was a choice from its old role's.

@@ -66,6 +66,7 @@ export interface Agent {
   /** Its last call of a tool that does more than talk, or the last word from the host. */
   lastWork?: number;
   lastReply?: number;
+  lastEpoch?: number;
   lastResult?: number;
   lastStop?: StopReason;
   /** By sender, the follow-ups that it has had in a row with no work by either. */

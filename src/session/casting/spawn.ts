@@ -40,7 +40,8 @@ export function spawn(runtime: Runtime, origin: Origin, given: SpawnOptions): Sp
   const place = tree.registry.hold(origin, name, options.teammate ? "t" : "a");
   const { path, id } = place;
   // Siblings of one step fork from its reply, whichever of their calls have been answered by now.
-  const until = (parent.debt?.calls.size && parent.lastReply) || tree.state.seq;
+  // An epoch since then has dropped reasoning that doesn't fit the fork's prompt.
+  const until = parent.debt?.calls.size ? Math.max(parent.lastReply ?? 0, parent.lastEpoch ?? 0) : tree.state.seq;
 
   const commit = (worktree?: Worktree): Agent => {
     using _place = place;
