@@ -38,6 +38,12 @@ export function deliverable(tree: Tree, agent: Agent): Letter[] {
   return tree.limits.delivery === "push" ? letters : letters.filter(({ kind }) => kind !== "result");
 }
 
+/** What a model is told of work that goes on in the background. */
+export function howResultComes({ limits }: Tree): string {
+  if (limits.delivery === "push") return "You will be notified when it ends.";
+  return `No notification comes: get its outcome with ${limits.maxDepth > 0 ? "wait_agent" : "task_output"}.`;
+}
+
 /** The only way out of a mailbox. One event does both, so mail is never in neither place or in both. */
 export function deliver(tree: Tree, to: Address, letters: Letter[], call?: string): void {
   if (letters.length > 0) tree.record(to, { type: "delivered", mail: letters.map(({ seq }) => seq), call });

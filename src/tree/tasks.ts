@@ -8,7 +8,7 @@ import type { Job, JobOutcome, TaskKind } from "../core/task.ts";
 import { brief } from "../core/text.ts";
 import type { ToolOutput } from "../core/tool.ts";
 import { stop } from "./cancel.ts";
-import { wake } from "./mail.ts";
+import { howResultComes, wake } from "./mail.ts";
 import type { Tree } from "./tree.ts";
 import { until } from "./until.ts";
 
@@ -146,7 +146,7 @@ export class Tasks {
   }
 
   #handOver(how: string, id: string, { service }: Job): ToolOutput {
-    const next = service ? "" : " You will be notified when it ends.";
+    const next = service ? "" : ` ${howResultComes(this.#tree)}`;
     return { text: `${how} in the background as task ${id}. Its output goes to ${this.fileOf(id)}.${next}` };
   }
 }

@@ -12,7 +12,7 @@ import { findRole } from "../../roles/listing.ts";
 import { type SpawnExtension, spawnOptionsOf } from "../../tools/collaboration/spawn-agent.ts";
 import { guidedSpawn } from "../../tools/workflow/guided-spawn.ts";
 import { runWorkflow } from "../../tools/workflow/run-workflow.ts";
-import { followUp } from "../../tree/mail.ts";
+import { followUp, howResultComes } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { Workflow } from "../../workflow/builder.ts";
 import type { Catalog } from "../../workflow/check.ts";
@@ -133,7 +133,7 @@ export class Workflows {
     context.signal.throwIfAborted();
     tree.registry.checkRoomFor([...plan.nodes.values()].filter(({ spec }) => spec.prompt).length);
     const id = this.#tasks.launch(owner, { plan }, context.call);
-    const next = plan.mode === "guided" ? "Start its nodes with spawn_agent." : "You will be notified when it ends.";
+    const next = plan.mode === "guided" ? "Start its nodes with spawn_agent." : howResultComes(tree);
     return `Started the workflow ${plan.name} as task ${id}. ${next}`;
   }
 

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import { REASONING_EFFORTS } from "../../core/model.ts";
 import { NO_CHECK, type Spawn, type Spawned, type SpawnOptions } from "../../core/spawn.ts";
+import { howResultComes } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { wait } from "../../tree/wait.ts";
 import { tool } from "../tool.ts";
@@ -108,7 +109,8 @@ export const spawnAgent = (tree: Tree, plainSpawn: Spawn, extensions: SpawnExten
       let text = `${started} It has no result yet: call wait_agent to get it.`;
       if (input.run_in_background === false) {
         const { reason } = await wait(tree, { waiter: agent, targets: [child], call, signal, foreground: true });
-        text = reason === "done" ? "" : `${started} It is still at work, now in the background. You will be notified.`;
+        text =
+          reason === "done" ? "" : `${started} It is still at work, now in the background. ${howResultComes(tree)}`;
       }
       return { text, statuses: statusesOf(tree, [child]) };
     },
