@@ -227,3 +227,8 @@ export function approvalOf(agent: Agent, { approvals }: State): Approval | undef
 export function childByCall(state: State, parent: string, call: string): Agent | undefined {
   return state.agentsByCall.get(callKey(parent, call));
 }
+
+/** It has no agent but the root, no task and no item. */
+export function hasStartedNothing({ agents, tasks, team }: State): boolean {
+  return agents.size === 1 && tasks.size === 0 && team.items.size === 0;
+}

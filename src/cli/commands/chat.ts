@@ -1,7 +1,8 @@
 /** Plain `covey`: the terminal UI on a session of this process. */
+
 import { Refusal } from "../../core/errors.ts";
 import { ROOT } from "../../core/paths.ts";
-import { isQuiet } from "../../core/state.ts";
+import { hasStartedNothing, isQuiet } from "../../core/state.ts";
 import { BETWEEN_LOOKS } from "../../memory/gates.ts";
 import type { Session } from "../../session/api/session.ts";
 import { listen } from "../../session/control/server.ts";
@@ -49,7 +50,7 @@ async function part(session: Session): Promise<void> {
   const { id, state, usage } = session;
   await session.close({ suspend: true });
   // It would only hide the session that `last` should name.
-  if (state.agents.size === 1 && state.tasks.size === 0 && !state.agents.get(ROOT)?.lastMail) {
+  if (hasStartedNothing(state) && !state.agents.get(ROOT)?.lastMail) {
     await removeSession(id);
     return;
   }

@@ -1,10 +1,10 @@
-import { Refusal } from "../../core/errors.ts";
 import { checkKeys } from "../../core/options.ts";
 import { HOST } from "../../core/paths.ts";
 import type { Item, ItemStatus } from "../../core/team.ts";
 import { createItem, type ItemChange, type NewItem, updateItem } from "../../team/board.ts";
 import { requestShutdown, respond } from "../../team/requests.ts";
 import type { Tree } from "../../tree/tree.ts";
+import { checkTeamIsOn } from "../casting/spawn-options.ts";
 import type { Settings } from "../setup/settings.ts";
 import type { Host } from "./host.ts";
 
@@ -16,10 +16,6 @@ export interface BoardItem {
   owner?: string;
   blocks: number[];
   blocked_by: number[];
-}
-
-export function checkTeamIsOn({ team }: Settings): void {
-  if (!team) throw new Refusal("Teammates and the board need the option team, or --team.");
 }
 
 /** The host as a team's lead. */

@@ -4,7 +4,7 @@ import { narrower } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentSpec, Persona } from "../../core/events.ts";
 import type { Ending } from "../../core/result.ts";
-import { OWN_MODEL, parseRunner, type Role } from "../../core/role.ts";
+import { matches, OWN_MODEL, parseRunner, type Role } from "../../core/role.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
@@ -14,7 +14,7 @@ import { borrowsTools, checkFit, fileOf } from "../../runners/program/fit.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Setup } from "../setup/setup.ts";
 import { cast, narrowest } from "./persona.ts";
-import { checkKnown, matches } from "./toolbox.ts";
+import { checkKnown } from "./toolbox.ts";
 
 /** Like `cast`, for a child on any runner. */
 export function castChild(

@@ -1,4 +1,5 @@
 /** What a spawn's options must be. A host in plain JavaScript can pass anything. */
+
 import { inspect } from "node:util";
 import { checkSchema } from "../../agent/output.ts";
 import { PERMISSION_MODES } from "../../core/authority.ts";
@@ -9,6 +10,7 @@ import type { SpawnOptions } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
 import { checkText } from "../../tree/mail.ts";
+import type { Settings } from "../setup/settings.ts";
 
 type Rule = [wanted: string, holds: (value: unknown) => boolean];
 
@@ -51,4 +53,8 @@ export function checkOptions(parent: Agent, options: SpawnOptions): void {
   if (options.forkTurns && parent.spec.fork?.turns === "all") {
     throw new Refusal("You are a fork, and can't fork again. Do the work yourself, or spawn without fork_turns.");
   }
+}
+
+export function checkTeamIsOn({ team }: Settings): void {
+  if (!team) throw new Refusal("Teammates and the board need the option team, or --team.");
 }

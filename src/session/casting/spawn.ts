@@ -1,26 +1,27 @@
 /** The one spawn path. Whatever can fail comes before the first event, so a failed spawn leaves nothing behind. */
+
 import { posix } from "node:path";
 import { briefingOf } from "../../agent/briefing.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentSpec, Persona } from "../../core/events.ts";
+import { matches } from "../../core/role.ts";
 import type { Origin, Spawned, SpawnOptions } from "../../core/spawn.ts";
-import { type Agent, callKey } from "../../core/state.ts";
+import { type Agent, childByCall } from "../../core/state.ts";
 import type { Worktree } from "../../core/worktree.ts";
 import { findRole } from "../../roles/listing.ts";
 import { followUp, notice, report } from "../../tree/mail.ts";
-import { checkTeamIsOn } from "../api/team.ts";
 import type { Runtime } from "../runtime.ts";
 import { narrowest, personaIn } from "./persona.ts";
 import { castChild } from "./runners.ts";
-import { checkOptions } from "./spawn-options.ts";
-import { checkKnown, matches } from "./toolbox.ts";
+import { checkOptions, checkTeamIsOn } from "./spawn-options.ts";
+import { checkKnown } from "./toolbox.ts";
 
 const COLOURS = ["cyan", "magenta", "yellow", "green", "blue", "red"];
 
 export function spawn(runtime: Runtime, origin: Origin, given: SpawnOptions): Spawned {
   const { tree, setup } = runtime;
   const { parent, owner, call } = origin;
-  const earlier = call === undefined ? undefined : tree.state.agentsByCall.get(callKey(parent.path, call));
+  const earlier = call === undefined ? undefined : childByCall(tree.state, parent.path, call);
   if (earlier) return { path: earlier.path, id: earlier.spec.id, accepted: Promise.resolve(earlier) };
 
   origin.signal.throwIfAborted();

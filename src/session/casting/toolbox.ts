@@ -1,5 +1,6 @@
 import { Refusal } from "../../core/errors.ts";
 import type { Role } from "../../core/role.ts";
+import { matches } from "../../core/role.ts";
 import { someOf } from "../../core/text.ts";
 import type { Tool } from "../../core/tool.ts";
 
@@ -28,10 +29,6 @@ export class Toolbox {
     const wanted = [...(replacement ?? role.tools ?? names.filter((name) => !OPT_IN.includes(name))), ...extra];
     return [...this.#tools.values()].filter(({ name }) => matches(wanted, name) && !matches(role.withoutTools, name));
   }
-}
-
-export function matches(patterns: string[] | undefined, name: string): boolean {
-  return (patterns ?? []).some((each) => (each.endsWith("*") ? name.startsWith(each.slice(0, -1)) : name === each));
 }
 
 export function checkKnown(patterns: string[], names: string[]): void {

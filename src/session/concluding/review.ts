@@ -1,5 +1,5 @@
 import type { Turn } from "../../core/runner.ts";
-import { callKey } from "../../core/state.ts";
+import { childByCall } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
 import { answersOf } from "../../tree/settle.ts";
 import type { Runtime } from "../runtime.ts";
@@ -33,7 +33,7 @@ function unreviewed({ agent, journal, state }: Turn): { asks: string[]; files: s
     if (event.type === "mail" && event.kind === "task") work.asks.push(event.body);
     if (event.type === "replied") reply = event.seq;
     if (event.type !== "agent_result") continue;
-    const hasPassed = event.stop_reason === "done" && state.agentsByCall.has(callKey(agent.path, callOf(reply)));
+    const hasPassed = event.stop_reason === "done" && childByCall(state, agent.path, callOf(reply));
     work = hasPassed ? { asks: [], files: [] } : { ...work, files: [...work.files, ...event.body.files] };
   }
   return work;

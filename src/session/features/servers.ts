@@ -1,10 +1,11 @@
 /** MCP servers: the session's, which all agents share, and a role's, which each of its agents has to itself. */
+
+import { matches } from "../../core/role.ts";
 import type { Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import type { Tool } from "../../core/tool.ts";
 import { connectMcp, type McpConnection } from "../../tools/mcp/connect.ts";
 import { personaIn } from "../casting/persona.ts";
-import { matches } from "../casting/toolbox.ts";
 import type { Runtime } from "../runtime.ts";
 
 export class RoleServers {

@@ -1,4 +1,5 @@
 /** A root whose loop is another program's. It is an ordinary agent, with the same tools, mailbox and journal. */
+
 import { rmSync } from "node:fs";
 import { runCall } from "../../agent/calls.ts";
 import { History } from "../../agent/history.ts";
@@ -8,7 +9,7 @@ import type { Prompt, ToolSchema } from "../../core/model.ts";
 import { HOST, ROOT } from "../../core/paths.ts";
 import type { Status } from "../../core/result.ts";
 import type { CallRef, Turn } from "../../core/runner.ts";
-import { type Letter, lettersOf } from "../../core/state.ts";
+import { hasStartedNothing, type Letter, lettersOf } from "../../core/state.ts";
 import type { ToolOutput } from "../../core/tool.ts";
 import { listRoles } from "../../roles/listing.ts";
 import { resume } from "../../tree/cancel.ts";
@@ -149,8 +150,7 @@ export class OutsideRoot implements AsyncDisposable {
     const { state, parts } = this.#tree;
     if (state.busy.size === 1 && !this.mail.isExpected) await this.end();
     await this.session.close({ suspend });
-    const isEmpty = state.agents.size === 1 && state.tasks.size === 0 && state.team.items.size === 0;
-    if (isEmpty) rmSync(parts.folder.path, { recursive: true, force: true });
+    if (hasStartedNothing(state)) rmSync(parts.folder.path, { recursive: true, force: true });
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import * as z from "zod";
 import type { Tree } from "../../tree/tree.ts";
-import { isVisible } from "../tasks/visible.ts";
 import { tool } from "../tool.ts";
 import { progressOf } from "./report.ts";
+import { isVisible } from "./targets.ts";
 
 export const listAgents = (tree: Tree) =>
   tool({

@@ -6,6 +6,7 @@ import { followUp } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { tool } from "../tool.ts";
 import { statusesOf } from "./report.ts";
+import { findBelow } from "./targets.ts";
 
 export type MergeOutcome =
   | { outcome: "merged"; files: string[]; diffstat: string; already?: true }
@@ -22,7 +23,7 @@ export const mergeAgent = (tree: Tree, merge: Merge) =>
     effect: "merge",
     input: z.object({ target: z.string() }),
     async run({ target }, { agent, signal }) {
-      const child = tree.registry.find(target, agent);
+      const child = findBelow(tree, target, agent);
       if (child.parent?.path !== agent)
         throw new Refusal(`${child.path} is not your child, so its work is not yours to merge.`);
       const merged = await merge(child, child.parent, signal);

@@ -1,10 +1,9 @@
 import * as z from "zod";
 import type { Tree } from "../../tree/tree.ts";
 import { addressOf, expectedBy, type WaitOutcome, wait } from "../../tree/wait.ts";
-import { findVisible } from "../tasks/visible.ts";
 import { tool } from "../tool.ts";
 import { progressOf, statusesOf } from "./report.ts";
-import { findTarget } from "./targets.ts";
+import { findTarget, findVisible } from "./targets.ts";
 
 const HEADINGS: Record<WaitOutcome["reason"], string> = {
   done: "",

@@ -4,8 +4,8 @@ import { subtreeOf } from "../../core/state.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { owes } from "../../tree/wait.ts";
 import { progressOf } from "../collaboration/report.ts";
+import { isVisible } from "../collaboration/targets.ts";
 import { tool } from "../tool.ts";
-import { isVisible } from "./visible.ts";
 
 export const taskList = (tree: Tree) =>
   tool({

@@ -7,8 +7,8 @@ import type { Tree } from "../../tree/tree.ts";
 import { addressOf, type Target } from "../../tree/wait.ts";
 import { createOutput, type OutputPage, readOutput } from "../../workspace/output.ts";
 import { progressOf } from "../collaboration/report.ts";
+import { findVisible } from "../collaboration/targets.ts";
 import { tool } from "../tool.ts";
-import { findVisible } from "./visible.ts";
 
 export const taskOutput = (tree: Tree) =>
   tool({

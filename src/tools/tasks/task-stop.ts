@@ -3,9 +3,8 @@ import { Refusal } from "../../core/errors.ts";
 import { isWithin } from "../../core/paths.ts";
 import { stop } from "../../tree/cancel.ts";
 import type { Tree } from "../../tree/tree.ts";
-import { findBelow, reportEnded } from "../collaboration/targets.ts";
+import { findBelow, findVisible, reportEnded } from "../collaboration/targets.ts";
 import { tool } from "../tool.ts";
-import { findVisible } from "./visible.ts";
 
 export const taskStop = (tree: Tree) =>
   tool({
