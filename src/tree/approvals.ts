@@ -30,9 +30,10 @@ export async function authorize(
   call: CallRef,
   access: Access,
   signal: AbortSignal,
+  workspace = tree.workspaceOf(agent),
 ): Promise<string | undefined> {
   const { state, parts } = tree;
-  const scope = { mode: tree.modeOf(agent), workspace: tree.workspaceOf(agent), granted: state.granted };
+  const scope = { mode: tree.modeOf(agent), workspace, granted: state.granted };
   const ruling = await parts.policy.rule(call.tool, access, scope);
   if (ruling.verdict === "allow") return undefined;
   if (ruling.verdict === "deny") throw new Refusal(ruling.reason);

@@ -89,7 +89,9 @@ export class AgentHandle {
   /** Once it has finished, brings its worktree into the session's workspace, as uncommitted changes. */
   async merge(): Promise<MergeOutcome> {
     const { registry, signal } = this.#tree;
-    return await this.#host.runtime.isolation.mergeFinished(await this.#accepted, registry.root, signal);
+    return await this.#host.runtime.isolation.mergeFinished(await this.#accepted, registry.root, signal, {
+      byHost: true,
+    });
   }
 
   /** Takes its last merge back. */

@@ -1,16 +1,20 @@
 /** Ties worktrees to the life of their agents. */
 
 import { join, relative } from "node:path";
+import type { Workspace } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Event } from "../../core/events.ts";
+import { newId } from "../../core/ids.ts";
 import type { Environment } from "../../core/shell.ts";
 import { type Agent, lineOf, subtreeOf } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
 import type { Worktree } from "../../core/worktree.ts";
 import type { MergeOutcome } from "../../tools/collaboration/merge-agent.ts";
+import { authorize } from "../../tree/approvals.ts";
 import type { Findings } from "../../tree/settle.ts";
 import type { FilterBounds } from "../../workspace/git/filters.ts";
 import type { WorktreeOptions, Worktrees } from "../../workspace/git/worktrees.ts";
+import { isProtected } from "../../workspace/policy/protected.ts";
 import { checkFailure, runCheck, runCommand } from "../commands.ts";
 import type { Runtime } from "../runtime.ts";
 import { worktreesFolder } from "../setup/places.ts";
@@ -86,22 +90,28 @@ export class Isolation {
   }
 
   /** Merges an agent that has finished. */
-  async mergeFinished(child: Agent, into: Agent, signal: AbortSignal): Promise<MergeOutcome> {
+  async mergeFinished(child: Agent, into: Agent, signal: AbortSignal, { byHost = false } = {}): Promise<MergeOutcome> {
     // A merge would take half of a descendant's work, and a check would take back what it writes meanwhile.
     const { tree } = this.#runtime;
     const { root } = tree.workspaceOf(child);
     const busy = subtreeOf(child).find((each) => each.debt && tree.workspaceOf(each).root === root);
     if (busy) throw new Refusal(`${busy.path} is still at work. Wait for its result first.`);
-    const outcome = await this.merge(child, into, signal);
+    const outcome = await this.merge(child, into, signal, { byHost });
     if (!child.debt) await this.settle(child);
     return outcome;
   }
 
-  async merge(child: Agent, into: Agent, signal: AbortSignal): Promise<MergeOutcome> {
+  async merge(child: Agent, into: Agent, signal: AbortSignal, { byHost = false } = {}): Promise<MergeOutcome> {
     const { tree } = this.#runtime;
     const [worktree, worktrees] = await this.#prepare(child, into, signal);
     const check = child.spec.check ? (checking: AbortSignal) => runCheck(this.#runtime, child, checking) : undefined;
-    const result = await worktrees.merge(worktree, tree.workspaceOf(into), { check, signal });
+    const admit = (files: string[], asking: AbortSignal) =>
+      this.#admit(child, into, inWorkspace(worktree, files), asking);
+    const result = await worktrees.merge(worktree, tree.workspaceOf(into), {
+      check,
+      admit: byHost ? undefined : admit,
+      signal,
+    });
     if (result.outcome === "check_failed") return checkFailure(child, result.output);
     if (result.outcome === "conflict") {
       const problem = `The work conflicts with changes made meanwhile in: ${someOf(result.files)}.`;
@@ -119,6 +129,20 @@ export class Isolation {
     const files = inWorkspace(worktree, changes.files);
     tree.record(into.path, { type: "merged", child: child.path, files, undone: true });
     return { ...changes, files };
+  }
+
+  /** A file that a hook links to, say, is protected in the parent's workspace, and its copy in a worktree is not. */
+  async #admit(child: Agent, into: Agent, files: string[], signal: AbortSignal): Promise<void> {
+    const { tree, setup } = this.#runtime;
+    if (tree.modeOf(child) === "full") return;
+    const [own, target] = [tree.workspaceOf(child), tree.workspaceOf(into)];
+    for (const path of files) {
+      const isGuardedIn = ({ root }: Workspace) => isProtected(root, join(root, path), setup.home);
+      if (!isGuardedIn(target) || isGuardedIn(own)) continue;
+      // An answer is for this version of the file alone.
+      const call = { id: newId("c", setup.random), tool: "merge_agent", input: { target: child.path } };
+      await authorize(tree, child, call, { kind: "write", path }, signal, target);
+    }
   }
 
   async #prepare({ path, spec }: Agent, into: Agent, signal: AbortSignal): Promise<[Worktree, Worktrees]> {

@@ -13,6 +13,8 @@ const ATTEMPTS = 5;
 export interface MergeOptions {
   /** Tests the merged files in the child's folder. Gives the failure's text, if it fails. */
   check?: (signal: AbortSignal) => Promise<string | undefined>;
+  /** Throws if the merge may not change these files. */
+  admit?: (files: string[], signal: AbortSignal) => Promise<void>;
   signal: AbortSignal;
 }
 
@@ -21,7 +23,7 @@ export interface Target extends Checkout {
   hold(): Promise<Disposable>;
 }
 
-export async function merge(site: Site, target: Target, { check, signal }: MergeOptions): Promise<MergeResult> {
+export async function merge(site: Site, target: Target, { check, admit, signal }: MergeOptions): Promise<MergeResult> {
   const { git, worktree } = site;
   const earlier = await refsOf(site);
   // If the parent has since edited those files, the three-way merge below sorts out what had arrived.
@@ -51,6 +53,10 @@ export async function merge(site: Site, target: Target, { check, signal }: Merge
     }
     const hidden = changes.filter(({ status, path }) => status === "A" && target.hides?.(path)).map(({ path }) => path);
     if (hidden.length > 0) throw new Refusal(`${worktree.branch} adds ${named(hidden)}, which a deny rule covers.`);
+    await admit?.(
+      changes.map(({ path }) => path),
+      signal,
+    );
     if (check) {
       const output = await check(signal).finally(() => undoCheck(site, refs.saved));
       signal.throwIfAborted();
