@@ -35,7 +35,7 @@ export async function runCommand({ tree, shell, setup }: Runtime, agent: Agent, 
     workspace = tree.workspaceOf(agent),
     timeoutMs = setup.settings.toolTimeout * 1000,
   } = spec;
-  const call = { id: spec.purpose, tool: "bash", input: { command } };
+  const call = { id: spec.purpose, tool: "bash", input: { command, env } };
   if (!spec.allowed) await authorize(tree, agent, call, { kind: "shell", command }, signal);
   const result = await shell.run(STRICT + command, {
     workspace,

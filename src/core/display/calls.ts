@@ -46,9 +46,13 @@ export function approvalText(request: ApprovalRequest & { agent: string }, input
 function stakeOf({ tool, subject }: ApprovalRequest, input: unknown): string {
   const json = JSON.stringify(input, undefined, 2);
   if (subject === JSON.stringify(input)) return json;
-  const { command, url, path } = Object(input);
+  const { command, env, url, path } = Object(input);
   const main = tool === "bash" ? command : tool === "web_fetch" ? url : tool === "read" ? path : json;
-  return main === subject ? subject : `${subject}\n${main ?? json}`;
+  // A workflow's command only names its values.
+  const values = Object.entries((tool === "bash" && env) || {}).map(
+    ([name, value]) => `${name}=${JSON.stringify(value)}`,
+  );
+  return [subject, ...(main === subject ? [] : [main ?? json]), ...values].join("\n");
 }
 
 /** A dialog that was dismissed is a no. */
