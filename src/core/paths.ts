@@ -3,6 +3,9 @@ export const ROOT = "/root";
 /** The program or person outside the tree. It sends mail and gets results like an agent. */
 export const HOST = "user";
 
+/** The owner of reviewers and supervisors, whose results go to the runtime. */
+export const JUDGE = "runtime";
+
 /** Who can send mail or be owed a result: an agent's path, `HOST`, or the id of a task that runs agents. */
 export type Address = string;
 

@@ -1,6 +1,6 @@
 import { Refusal } from "../core/errors.ts";
 import type { MailTerms } from "../core/events.ts";
-import type { Address } from "../core/paths.ts";
+import { type Address, HOST, isWithin, JUDGE } from "../core/paths.ts";
 import type { Report } from "../core/spawn.ts";
 import { type Agent, chatterOf, type Letter, lettersOf, subtreeOf } from "../core/state.ts";
 import type { Tree } from "./tree.ts";
@@ -90,4 +90,7 @@ function checkBudget(agent: Agent, budget: number): void {
 function checkMail(from: Address, to: Agent, text: string): void {
   checkText(text);
   if (from === to.path) throw new Refusal(`You are ${from}. Name another agent.`);
+  if (to.spec.owner === JUDGE && to.debt && ![HOST, JUDGE].includes(from) && !isWithin(from, to.path)) {
+    throw new Refusal(`${to.path} is judging for the user, and takes no mail from agents until it has decided.`);
+  }
 }

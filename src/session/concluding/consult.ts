@@ -2,15 +2,13 @@
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import { onAbort } from "../../core/abort.ts";
 import type { Decision } from "../../core/events.ts";
+import { JUDGE } from "../../core/paths.ts";
 import type { Origin } from "../../core/spawn.ts";
 import type { Question } from "../../tree/approvals.ts";
 import { interrupt } from "../../tree/cancel.ts";
 import { resultAt } from "../../tree/settle.ts";
 import { wait } from "../../tree/wait.ts";
 import type { Runtime } from "../runtime.ts";
-
-/** The owner of such agents. */
-export const JUDGE = "runtime";
 
 const JUDGEMENT: JSONSchema7 = {
   type: "object",

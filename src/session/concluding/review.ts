@@ -1,9 +1,10 @@
+import { JUDGE } from "../../core/paths.ts";
 import type { Turn } from "../../core/runner.ts";
 import { childByCall } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
 import { answersOf } from "../../tree/settle.ts";
 import type { Runtime } from "../runtime.ts";
-import { consult, JUDGE } from "./consult.ts";
+import { consult } from "./consult.ts";
 
 /** The objection of the role's `reviewer`, if it has one and that has one. */
 export async function review(runtime: Runtime, turn: Turn): Promise<string | undefined> {
