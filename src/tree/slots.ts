@@ -22,6 +22,7 @@ export class Slots {
   #used = 0;
   #isFreshDue = false;
   #onDrained?: () => void;
+  #isStuck?: (holder: Holder) => boolean;
 
   constructor(size: number, clock: Clock) {
     this.#size = size;
@@ -34,12 +35,15 @@ export class Slots {
     const { promise, resolve, reject } = Promise.withResolvers<Disposable>();
     const claim = { holder, grant: resolve };
     queue.add(claim);
+    // A holder may be waiting for this very claim.
+    if (this.#onDrained) this.#serve();
     using _abort = onAbort(signal, () => queue.delete(claim) && reject(signal.reason));
     return await promise;
   }
 
-  /** Gives out no more slots, and calls back once none is held. */
-  drain(onDrained: () => void): void {
+  /** Gives out no more slots, and calls back once none is held but by those that can't end without another. */
+  drain(onDrained: () => void, isStuck: (holder: Holder) => boolean): void {
+    this.#isStuck = isStuck;
     this.#onDrained ??= onDrained;
     this.#serve();
   }
@@ -71,7 +75,8 @@ export class Slots {
 
   #serve(): void {
     // The last holder has yet to record its result.
-    if (this.#onDrained && this.#holders.size === 0) this.#clock.soon(() => this.#onDrained?.());
+    if (this.#onDrained && this.#holders.keys().every((holder) => this.#isStuck?.(holder)))
+      this.#clock.soon(() => this.#onDrained?.());
     this.#grant(this.#begun);
     if (this.#fresh.size === 0 || this.#isFreshDue) return;
     // Whoever just gave a slot back gets to ask for its next one first.

@@ -1,8 +1,9 @@
 import type { Access } from "../core/authority.ts";
 import type { Delta, Draft, Event, Spend, Suspension } from "../core/events.ts";
 import type { Model } from "../core/model.ts";
+import { ROOT } from "../core/paths.ts";
 import type { CallRef, Turn } from "../core/runner.ts";
-import type { Agent, Debt } from "../core/state.ts";
+import { type Agent, childByCall, type Debt } from "../core/state.ts";
 import type { Job } from "../core/task.ts";
 import type { FileView, ToolOutput } from "../core/tool.ts";
 import { estimateTokens, noUsage, type Usage, weigh } from "../core/usage.ts";
@@ -135,7 +136,13 @@ export class ActiveTurn implements Turn {
 
   pause(suspension: Suspension): void {
     const tree = this.#live;
-    tree.slots.drain(() => tree.signal.aborted || suspend(tree, suspension));
+    const { state } = tree;
+    // A supervisor gets no slot from now on, so a tool that waits for one can't finish.
+    const isStuck = (holder: object) =>
+      state.approvals
+        .values()
+        .some(({ id, agent }) => state.agents.get(agent) === holder && childByCall(state, ROOT, id)?.debt);
+    tree.slots.drain(() => tree.signal.aborted || suspend(tree, suspension), isStuck);
   }
 }
 
