@@ -71,6 +71,7 @@ class Recollection {
         break;
       case "mail":
         if (event.from === HOST) this.#add(userRemarks(event.body));
+        if (event.kind === "report" || event.kind === "notice") this.#noteQuotes(event.body);
         break;
       case "replied":
         for (const part of event.body.content) {
@@ -85,12 +86,13 @@ class Recollection {
         trail.commands.set(event.id, take(trail.commands, event.call ?? ""));
         break;
       case "task_ended":
+        this.#noteQuotes(event.body);
         if (event.status !== "killed")
           this.#ran(trail, take(trail.commands, event.id), event.status === "failed", event.body);
         break;
       case "tool_finished":
         this.#hasReadWeb ||= WEB_TOOL.test(event.tool) && !event.failed;
-        for (const key of quotedRemarks(event.body.text)) this.#quoted.add(key);
+        this.#noteQuotes(event.body.text);
         for (const { path, changed } of event.files ?? []) this.#used(trail, path, changed);
         this.#ran(trail, take(trail.commands, event.call), Boolean(event.failed), event.body.text);
         break;
@@ -104,8 +106,11 @@ class Recollection {
         // Its commands run where its owner works.
         this.#trails.set(event.id, trail);
         const { nodes = {} } = (event.body?.definition ?? {}) as { nodes?: Record<string, { run?: unknown }> };
-        for (const [name, { run }] of Object.entries(nodes))
-          if (typeof run === "string") trail.commands.set(`${event.id} ${name}`, run);
+        for (const [name, { run }] of Object.entries(nodes)) {
+          if (typeof run !== "string") continue;
+          this.#hasReadWeb ||= WEB_COMMAND.test(run);
+          trail.commands.set(`${event.id} ${name}`, run);
+        }
         break;
       }
       case "node_ended":
@@ -113,6 +118,10 @@ class Recollection {
           this.#ran(trail, take(trail.commands, `${event.workflow} ${event.node}`), false, "");
         break;
     }
+  }
+
+  #noteQuotes(output: string): void {
+    for (const key of quotedRemarks(output)) this.#quoted.add(key);
   }
 
   #used({ troubles }: Trail, seen: string, changed?: boolean): void {
