@@ -144,7 +144,9 @@ export class Budget {
     for (const { path, spec, subtree } of lineOf(agent)) {
       const task = this.#state.tasks.get(spec.owner);
       if (spec.budget !== undefined) accounts.push(ceiling(path, spec.budget - subtree.tokens));
-      if (task?.budget !== undefined) accounts.push(ceiling(task.id, task.budget - task.spend.tokens));
+      // Nothing could raise the ceiling of a workflow that has ended, so a later follow-up is free of it.
+      if (task?.budget !== undefined && task.status === "running")
+        accounts.push(ceiling(task.id, task.budget - task.spend.tokens));
     }
     return accounts;
   }
