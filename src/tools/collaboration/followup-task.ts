@@ -3,7 +3,7 @@ import { followUp } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { tool } from "../tool.ts";
 import { statusesOf } from "./report.ts";
-import { findBelow } from "./targets.ts";
+import { checkMayWake, findBelow } from "./targets.ts";
 
 export const followupTask = (tree: Tree) =>
   tool({
@@ -18,6 +18,7 @@ export const followupTask = (tree: Tree) =>
     run({ target, message, token_budget }, { agent }) {
       // Otherwise a child could have its own ceiling lifted by a sibling, or lift its parent's.
       const recipient = token_budget ? findBelow(tree, target, agent) : tree.registry.find(target, agent);
+      checkMayWake(tree, recipient, agent);
       followUp(tree, agent, recipient, message, { budget: token_budget });
       return { text: `Sent to ${recipient.path}. You will get its result.`, statuses: statusesOf(tree, [recipient]) };
     },

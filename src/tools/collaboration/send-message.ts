@@ -7,6 +7,7 @@ import { checkChatter, followUp, send } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { tool } from "../tool.ts";
 import { statusesOf } from "./report.ts";
+import { checkMayWake } from "./targets.ts";
 
 export const sendParameters = z.object({
   target: z.string(),
@@ -31,7 +32,10 @@ export function mail(
   labels?: MailTerms["labels"],
 ): ToolOutput {
   // All get it or none does.
-  if (trigger_turn) for (const to of recipients) checkChatter(tree, from, to);
+  for (const to of trigger_turn ? recipients : []) {
+    checkMayWake(tree, to, from);
+    checkChatter(tree, from, to);
+  }
   for (const to of recipients) (trigger_turn ? followUp : send)(tree, from, to, message, { labels });
   const names = (agents: Agent[]) => someOf(agents.map(({ path }) => path));
   const idle = names(recipients.filter(({ debt }) => !debt));

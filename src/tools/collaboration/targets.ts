@@ -1,5 +1,5 @@
 import { Refusal } from "../../core/errors.ts";
-import { isWithin } from "../../core/paths.ts";
+import { isWithin, ROOT } from "../../core/paths.ts";
 import type { Agent } from "../../core/state.ts";
 import { lineOf } from "../../core/state.ts";
 import type { ToolContext, ToolOutput } from "../../core/tool.ts";
@@ -40,6 +40,11 @@ export function isVisible({ state }: Tree, target: Target, caller: string): bool
 function visible<Found extends Target>(tree: Tree, target: Found, caller: string): Found {
   if (isVisible(tree, target, caller)) return target;
   throw new Refusal(`${addressOf(target)} is the user's own work, not yours. task_list shows yours.`);
+}
+
+/** More work would become part of a node's output. The nodes themselves may work together. */
+export function checkMayWake(tree: Tree, recipient: Agent, caller: string): void {
+  if (isVisible(tree, tree.registry.find(caller), ROOT)) visible(tree, recipient, caller);
 }
 
 export function findVisible(tree: Tree, name: string, caller: string): Target {
