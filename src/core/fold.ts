@@ -152,6 +152,8 @@ function foldWork(state: State, agent: Agent, debt: Debt, event: Head): void {
       break;
     case "compaction_asked":
       debt.onlyCompacts ||= event.idle;
+      // Between runs it has a budget of its own. The last run stays the latest, so its workflow can still resume.
+      if (event.idle && state.busy.size === 1 && agent.dependants === 0) Object.assign(state.run, noSpend());
       break;
     case "requested":
       agent.begun = true;
