@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createWorktrees } from "../../src/workspace/git/worktrees.ts";
 import { median, scratch } from "../race.ts";
@@ -36,11 +36,13 @@ export const worktrees: Workload = async ({ quick, rounds }) => {
   for (let round = 0; round < rounds; round++) {
     const names = Array.from({ length: COUNT }, (_, n) => `r${round}-${n}`);
     let start = performance.now();
-    for (const name of names) git("worktree", "add", join(home, name));
+    for (const name of names) git("worktree", "add", join(home, "plain", name));
     plain.push(performance.now() - start);
     start = performance.now();
     await Promise.all(names.map((name) => maker.create(parent, name, signal)));
     covey.push(performance.now() - start);
+    // Once they have reached the disk, deleting so many files can take minutes.
+    for (const folder of ["plain", "worktrees"]) rmSync(join(home, folder), { recursive: true });
   }
   const name = `${COUNT} worktrees of ${files.toLocaleString("en")} files`;
   const others = { git: median(plain) / 1000 };
