@@ -145,6 +145,6 @@ function folderAt(path: string): string {
 }
 
 /** A damaged memory never stops a session. `covey dream` names the cause. */
-function readNotes(home: string, { root }: Project): string {
+export function readNotes(home: string, { root }: Project): string {
   return notesOf(new Shelf(home, root).pages({ lenient: true }));
 }
