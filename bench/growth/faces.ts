@@ -79,7 +79,7 @@ async function play(places: Places, args: string[], steps: Step[]) {
       check(request.last, done.shows, done.times ?? results);
     }
     start = performance.now();
-    return step ?? "Finished.";
+    return step ? { calls: step.calls, reasoning: step.reasoning, chunks: step.chunks } : "Finished.";
   });
   assert(next > steps.length, "The root ended early.");
   return { times, rss };
