@@ -69,3 +69,8 @@ export function parseRunner(text: string): RunnerChoice {
 export function namesCommand(runner = ""): boolean {
   return /^\s*acp/i.test(runner);
 }
+
+/** Another program runs its turns, and not Covey's own loop. */
+export function isProgram(runner = "covey"): boolean {
+  return parseRunner(runner).kind !== "covey";
+}

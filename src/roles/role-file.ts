@@ -1,7 +1,7 @@
 import { basename, extname } from "node:path";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { REASONING_EFFORTS } from "../core/model.ts";
-import { parseRunner } from "../core/role.ts";
+import { isProgram, parseRunner } from "../core/role.ts";
 import { isMap, plain } from "../core/values.ts";
 import { Draft, type RoleOptions } from "./draft.ts";
 import { readText } from "./files.ts";
@@ -97,7 +97,7 @@ const READERS: Record<Exclude<Setting, "unused">, (value: unknown, draft: Draft)
     try {
       const { resolveModel } = draft.options;
       // Another program may know models that Covey doesn't.
-      const isCoveys = parseRunner(draft.role.runner ?? "covey").kind === "covey";
+      const isCoveys = !isProgram(draft.role.runner);
       draft.role.model = resolveModel && isCoveys ? resolveModel(written) : written;
     } catch (error) {
       draft.note(`The role inherits its parent's model instead of "${written}". ${messageOf(error)}`);

@@ -1,8 +1,9 @@
 /** From a role to what an agent's requests are made of. Spawns, the root and handoffs all come through here. */
+
 import { narrower, type PermissionMode } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Persona } from "../../core/events.ts";
-import { parseRunner, type Role } from "../../core/role.ts";
+import { isProgram, type Role } from "../../core/role.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
 import { findRole } from "../../roles/listing.ts";
@@ -21,7 +22,7 @@ export function cast(
   { isRoot = false, modelId, ...choices }: Choices & { isRoot?: boolean; modelId?: string },
 ): () => Persona {
   // `modelId` comes with another runner, whose model Covey needn't know. Any other agent here runs on the loop.
-  if (!modelId && parseRunner(role.runner ?? "covey").kind !== "covey") {
+  if (!modelId && isProgram(role.runner)) {
     throw new Refusal(`The role ${role.name} has the runner ${role.runner}, so only a new child can have it.`);
   }
   const model = modelId ?? setup.models.get(choices.model || role.model || inherited.model).id;

@@ -1,10 +1,11 @@
 /** Children that another program runs: how they are cast, and the driver that they share. */
+
 import { join } from "node:path";
 import { narrower } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentSpec, Persona } from "../../core/events.ts";
 import type { Ending } from "../../core/result.ts";
-import { matches, OWN_MODEL, parseRunner, type Role } from "../../core/role.ts";
+import { isProgram, matches, OWN_MODEL, parseRunner, type Role } from "../../core/role.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
@@ -52,7 +53,7 @@ export function castChild(
 
 /** Its agents may name a model that only their program knows. */
 export function hasOwnModels(role: Role | undefined, settings: Setup["settings"]): boolean {
-  return parseRunner(role?.runner ?? settings.runner).kind !== "covey";
+  return isProgram(role?.runner ?? settings.runner);
 }
 
 /** What a program's own tools may do. Nothing, where the role takes none of it away. */

@@ -5,7 +5,7 @@ import { Refusal } from "../../core/errors.ts";
 import type { AgentSpec, Event } from "../../core/events.ts";
 import type { RemoteTurn } from "../../core/remote.ts";
 import type { Ending } from "../../core/result.ts";
-import { matches, parseRunner, type Role } from "../../core/role.ts";
+import { isProgram, matches, type Role } from "../../core/role.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
@@ -40,7 +40,7 @@ export class Temporal implements Runner {
     if (!temporal)
       throw new Refusal('isolation: "remote" needs a Temporal server, which the user names with --temporal.');
     const runner = role && (role.runner ?? setup.settings.runner);
-    if (runner && parseRunner(runner).kind !== "covey")
+    if (runner && isProgram(runner))
       throw new Refusal(`A worker runs only Covey's own loop, not the runner ${runner}.`);
     const tools = role
       ? toolbox.select(role, options.tools)
