@@ -16,6 +16,39 @@ export interface Workspace {
   readable: string[];
   /** Further paths that shell commands may write: what git needs to commit in a worktree. */
   writable: string[];
+  /** For a git worktree, while its folder is in use. It is never stored. @internal */
+  copy?: Copy;
+}
+
+/** A worktree's folder, as a copy of the user's checkout. */
+export interface Copy {
+  /** The top of the worktree. */
+  folder: string;
+  /** The top of the user's checkout, which installed packages and builds name by its absolute path. */
+  checkout: string;
+  /**
+   * Git folders that the worktree's repositories borrow from. Each `alias` is a symlink to `real`, in a folder that
+   * holds only such links. Where the worktree hides the checkout, `real` is mounted there instead.
+   */
+  lenders: { real: string; alias: string }[];
+  /** Absent where nothing can be mounted: the folder is then complete, and its paths have been corrected. */
+  mount?: Mount;
+}
+
+/** What a worktree's folder lacks, because it is too large to copy. */
+export interface Layer {
+  /** The checkout, or the folder of another worktree, which may be mounted itself. */
+  source: string;
+  /** The files and folders of `source` that show through, from its top. Nothing else of it does. */
+  paths: string[];
+  /** A private folder for the mount's own files, on the same file system as the worktree. */
+  scratch: string;
+}
+
+/** A worktree's folder over its layer. Commands see the two as one, at the checkout's path. */
+export interface Mount extends AsyncDisposable {
+  /** Where this process reaches the same files. Writes go through it, so that running commands notice them. */
+  top: string;
 }
 
 /** What a tool adds to its request for approval. */

@@ -1,4 +1,4 @@
-import type { Access, PermissionMode, Workspace } from "./authority.ts";
+import type { Access, Copy, Layer, Mount, PermissionMode, Workspace } from "./authority.ts";
 import type { JobOutcome } from "./task.ts";
 
 export type Environment = Record<string, string | undefined>;
@@ -8,6 +8,8 @@ export interface CommandOptions {
   mode: PermissionMode;
   /** The reason for running outside the sandbox. The caller has had it approved. */
   escalate?: string;
+  /** It judges a worktree's files, so the checkout's are kept from it even outside the sandbox, where that can be done. */
+  isCheck?: boolean;
   /** Added to the shell's deny rules. */
   deny?: readonly string[];
   /** Added to the shell's environment. */
@@ -54,6 +56,8 @@ export interface Shell extends AsyncDisposable {
   sandboxProblem(): Promise<string | undefined>;
   /** On abort it resolves with the output so far, or rejects if nothing had started. Bad input is a `Refusal`. */
   run(command: string, options: CommandOptions): Promise<CommandResult>;
+  /** Resolves with undefined if this machine can't mount the worktree. */
+  mount(copy: Copy, layer: Layer): Promise<Mount | undefined>;
   /** Around a program that has a sandbox of its own. */
   watch(workspace: Workspace): Promise<Vigil>;
   /** Call it for each approved write, so that a running command isn't blamed for a protected path that appears. */

@@ -94,6 +94,7 @@ export function createShell({ env, hidden, deny = [], secrets = [], clock }: She
     env,
     sandboxed: async () => (await probeOnce()).sandbox !== undefined,
     sandboxProblem: async () => (await probeOnce()).problem,
+    mount: async () => undefined,
     watch: async (workspace) => (await getGuard()).watch(workspace),
     permit: (path) => void guard?.then((loaded) => loaded.permit(path)).catch(() => {}),
     run(command, options) {
