@@ -49,6 +49,8 @@ export interface Layer {
 export interface Mount extends AsyncDisposable {
   /** Where this process reaches the same files. Writes go through it, so that running commands notice them. */
   top: string;
+  /** The start of a command line, under which a program sees the same files at the worktree's folder. */
+  enter: string[];
 }
 
 /** What a tool adds to its request for approval. */

@@ -6,7 +6,7 @@ import { messageOf, Refusal } from "../../core/errors.ts";
 import type { Ending } from "../../core/result.ts";
 import { someOf } from "../../core/text.ts";
 import type { Usage } from "../../core/usage.ts";
-import { below, locate } from "../../workspace/files/paths.ts";
+import { absolute, below, realPath } from "../../workspace/files/paths.ts";
 import type { Adapter, Visit } from "../program/adapter.ts";
 import { isOpencode } from "../program/fit.ts";
 import type { Program } from "../program/process.ts";
@@ -16,7 +16,8 @@ import { opencodeEnvironment } from "./opencode.ts";
 export const acp: Adapter = async (visit) => {
   const { turn, runner, server, meter } = visit;
   const { root } = turn.workspace;
-  const isPlantable = runner.program.includes("/") && below(root, locate(root, runner.program).real) !== undefined;
+  const isPlantable =
+    runner.program.includes("/") && below(root, realPath(absolute(root, runner.program))) !== undefined;
   if (!isOpencode(runner) || isPlantable) {
     const command = [runner.program, ...runner.args].join(" ");
     const escalate = isPlantable

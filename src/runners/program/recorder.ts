@@ -8,7 +8,7 @@ import type { CallRef, Turn } from "../../core/runner.ts";
 import { abridge, brief } from "../../core/text.ts";
 import type { ToolOutput } from "../../core/tool.ts";
 import { noUsage, type Usage } from "../../core/usage.ts";
-import { locate } from "../../workspace/files/paths.ts";
+import { locate } from "../../workspace/files/locate.ts";
 import type { Meter } from "./meter.ts";
 
 /** The program keeps the whole. */
@@ -56,8 +56,10 @@ export class Recorder {
 
   finished(key: string, { text, failed }: ToolOutput, changed: string[] = []): void {
     const id = this.#open.get(key)?.id ?? "";
-    const { root } = this.#turn.workspace;
-    const files = failed ? [] : changed.map((path) => ({ path: locate(root, path).shown, version: "", changed: true }));
+    const { workspace } = this.#turn;
+    const files = failed
+      ? []
+      : changed.map((path) => ({ path: locate(workspace, path).shown, version: "", changed: true }));
     this.#open.delete(key);
     this.#turn.finishCall(id, { text: abridge(text, LONGEST_RESULT), failed }, files.length > 0 ? files : undefined);
     this.#meter.review();

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { editFile } from "../../workspace/files/change.ts";
-import { locate } from "../../workspace/files/paths.ts";
+import { locate } from "../../workspace/files/locate.ts";
 import { tool } from "../tool.ts";
 
 export const edit = tool({
@@ -15,7 +15,7 @@ export const edit = tool({
   }),
   access: ({ path }) => ({ kind: "write", path }),
   run({ path, old_text, new_text, replace_all }, context) {
-    const location = locate(context.workspace.root, path);
+    const location = locate(context.workspace, path);
     const lines = editFile(location, { oldText: old_text, newText: new_text, all: replace_all }, context);
     return `Edited ${location.shown} ${lines.length > 1 ? `in ${lines.length} places, from` : "at"} line ${lines[0]}.`;
   },

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { locate } from "../../workspace/files/paths.ts";
+import { locate } from "../../workspace/files/locate.ts";
 import { type Range, readFile } from "../../workspace/files/read.ts";
 import { tool } from "../tool.ts";
 import { readAccess } from "./read-access.ts";
@@ -17,7 +17,7 @@ export const read = tool({
   }),
   access: readAccess,
   async run({ path, offset, limit, column }, context) {
-    const location = locate(context.workspace.root, path);
+    const location = locate(context.workspace, path);
     const file = await readFile(location, { offset: offset || 1, limit, column }, context.signal);
     context.saw({ path: location.shown, version: file.version });
     switch (file.kind) {

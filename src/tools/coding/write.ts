@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { writeFile } from "../../workspace/files/change.ts";
-import { locate } from "../../workspace/files/paths.ts";
+import { locate } from "../../workspace/files/locate.ts";
 import { tool } from "../tool.ts";
 
 export const write = tool({
@@ -10,7 +10,7 @@ export const write = tool({
   input: z.object({ path: z.string().refine((path) => !path.endsWith("/"), "must name a file"), content: z.string() }),
   access: ({ path }) => ({ kind: "write", path }),
   run({ path, content }, context) {
-    const location = locate(context.workspace.root, path);
+    const location = locate(context.workspace, path);
     const verb = writeFile(location, content, context) === "created" ? "Created" : "Replaced";
     return `${verb} ${location.shown} (${Buffer.byteLength(content)} bytes).`;
   },

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { ToolContext } from "../../core/tool.ts";
 import type { Plan, Source } from "../../workflow/plan.ts";
-import { locate } from "../../workspace/files/paths.ts";
+import { locate } from "../../workspace/files/locate.ts";
 import { tool } from "../tool.ts";
 
 type Launch = (source: Source, inputs: Plan["inputs"] | undefined, context: ToolContext) => Promise<string>;
@@ -31,7 +31,7 @@ export const runWorkflow = (launch: Launch) =>
     access: ({ workflow }) => (isText(workflow) ? { kind: "call", mutates: false } : { kind: "read", path: workflow }),
     run({ workflow, inputs }, context) {
       if (isText(workflow)) return launch({ text: workflow }, inputs, context);
-      const { real, shown } = locate(context.workspace.root, workflow);
-      return launch({ file: real, shown }, inputs, context);
+      const { onDisk, shown } = locate(context.workspace, workflow);
+      return launch({ file: onDisk, shown }, inputs, context);
     },
   });

@@ -6,8 +6,8 @@ import { dirname, join } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import { REDACTED } from "../../core/text.ts";
 import type { ToolContext } from "../../core/tool.ts";
+import type { Location } from "./locate.ts";
 import { explain, isBinary, type OpenFile, openFile, versionOf } from "./open.ts";
-import type { Location } from "./paths.ts";
 import { type Replacement, replace } from "./replace.ts";
 
 type Views = Pick<ToolContext, "seen" | "saw">;
@@ -16,7 +16,7 @@ const EDIT_BYTES = 32 * 2 ** 20;
 /** Marks the version of a file that the agent has edited, but never read. */
 const UNREAD = "unread:";
 export function writeFile(location: Location, content: string, views: Views): "created" | "replaced" {
-  using file = fs.existsSync(location.real) ? openFile(location) : undefined;
+  using file = fs.existsSync(location.onDisk) ? openFile(location) : undefined;
   if (file && !checkView(location, file, views) && file.stats.size > 0) {
     throw new Refusal(`${location.shown} exists, and you haven't read it. Read it first, or change it with edit.`);
   }
@@ -51,17 +51,17 @@ function checkView({ shown }: Location, file: OpenFile, views: Views): boolean {
 
 /** Readers see the old content or the new, never a part. Returns the new version. */
 function save(location: Location, content: Buffer, old?: fs.Stats): string {
-  const folder = dirname(location.real);
+  const folder = dirname(location.onDisk);
   const draft = join(folder, `.covey-${randomUUID()}.tmp`);
   try {
     // A rename would replace a read-only file too.
-    if (old) fs.accessSync(location.real, fs.constants.W_OK);
+    if (old) fs.accessSync(location.onDisk, fs.constants.W_OK);
     else fs.mkdirSync(folder, { recursive: true });
     fs.writeFileSync(draft, content, { flag: "wx", mode: old ? 0o600 : 0o666 });
     if (old && process.getuid?.() === 0) fs.chownSync(draft, old.uid, old.gid);
     if (old) fs.chmodSync(draft, old.mode);
     const version = versionOf(content, fs.statSync(draft));
-    fs.renameSync(draft, location.real);
+    fs.renameSync(draft, location.onDisk);
     return version;
   } catch (error) {
     if (fs.existsSync(draft)) fs.rmSync(draft);

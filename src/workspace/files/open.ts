@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from "node:fs";
 import { messageOf, Refusal } from "../../core/errors.ts";
-import type { Location } from "./paths.ts";
+import type { Location } from "./locate.ts";
 
 export interface OpenFile extends Disposable {
   fd: number;
@@ -17,7 +17,7 @@ const HEAD_BYTES = 2 ** 20;
 export function openFile(file: Location): OpenFile {
   let fd: number;
   try {
-    fd = openSync(file.real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
+    fd = openSync(file.onDisk, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
   } catch (error) {
     throw explain(file, error);
   }

@@ -3,24 +3,11 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 
-/** The place that a path leads to. */
-export interface Location {
-  /** Absolute and free of symlinks. */
-  real: string;
-  /** Relative to the workspace, if inside it. */
-  shown: string;
-}
-
 const MAX_LINKS = 40;
 const MAX_LENGTH = 4096;
 
 export function isPath(text: string): boolean {
   return text.length <= MAX_LENGTH && !text.includes("\0");
-}
-
-export function locate(root: string, path: string): Location {
-  const real = realPath(absolute(root, path));
-  return { real, shown: below(root, real) ?? real };
 }
 
 /** Folds `..` and expands `~`, without looking at the disk. */
@@ -36,20 +23,25 @@ export function below(folder: string, path: string): string | undefined {
   return path.startsWith(prefix) ? path.slice(prefix.length) : undefined;
 }
 
-/** Also follows a dangling link, since a write through it would create its target. */
-export function realPath(path: string): string {
+/**
+ * Also follows a dangling link, since a write through it would create its target. `onDisk` says where to look at each
+ * entry, for a view of the files that differs from this process's.
+ */
+export function realPath(path: string, onDisk?: (entry: string) => string): string {
   let links = 0;
   const follow = (path: string): string => {
+    if (dirname(path) === path) return path;
     try {
-      return realpathSync.native(path);
-    } catch (error) {
-      if (dirname(path) === path) throw error;
+      if (!onDisk) return realpathSync.native(path);
+    } catch {
+      // A part of the path is missing, so its entries are followed one by one.
     }
     const folder = follow(dirname(path));
     const entry = join(folder, basename(path));
-    if (!isLink(entry)) return entry;
+    const link = onDisk?.(entry) ?? entry;
+    if (!isLink(link)) return entry;
     if (++links > MAX_LINKS) throw new Refusal(`${entry} is a loop of symlinks.`);
-    const target = readlinkSync(entry);
+    const target = readlinkSync(link);
     // Not `resolve`: a `..` in the target applies after the links before it.
     return follow(isAbsolute(target) ? target : folder + sep + target);
   };

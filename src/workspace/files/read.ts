@@ -1,8 +1,8 @@
 import { setImmediate } from "node:timers/promises";
 import { Refusal } from "../../core/errors.ts";
 import type { Image } from "../../core/tool.ts";
+import type { Location } from "./locate.ts";
 import { bytesAt, isBinary, type OpenFile, openFile } from "./open.ts";
-import type { Location } from "./paths.ts";
 
 /** Lines count from 1. `column` is the number of bytes to skip in the first, if it is longer than a page. */
 export interface Range {

@@ -14,16 +14,23 @@ const COMMON_FLAGS = [
   "--glob=!*\n*",
 ];
 
+interface Options {
+  cwd: string;
+  separator: string;
+  signal?: AbortSignal;
+  /** The start of a command line, under which `cwd` is to be found. */
+  enter?: string[];
+}
+
 /** Streams ripgrep's output, split at `separator`. Leaving the loop ends the process. */
-export async function* ripgrep(
-  args: string[],
-  { cwd, separator, signal }: { cwd: string; separator: string; signal?: AbortSignal },
-): AsyncGenerator<string> {
+export async function* ripgrep(args: string[], { cwd, separator, signal, enter }: Options): AsyncGenerator<string> {
   const { rgPath } = await import("@vscode/ripgrep");
   // Within a repository, this flag would also apply the .gitignore files above its root.
   const ignoreFlags = repositoryAt(cwd) ? [] : ["--no-require-git"];
-  const child = spawn(rgPath, [...COMMON_FLAGS, ...ignoreFlags, ...args], {
-    cwd,
+  const prefix = enter ? [...enter, "/bin/sh", "-c", 'cd "$0" && exec "$@"', cwd] : [];
+  const [program = rgPath, ...rest] = [...prefix, rgPath, ...COMMON_FLAGS, ...ignoreFlags, ...args];
+  const child = spawn(program, rest, {
+    cwd: enter ? "/" : cwd,
     signal,
     stdio: ["ignore", "pipe", "pipe"],
   });

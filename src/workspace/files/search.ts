@@ -4,8 +4,9 @@ import type { Access } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import { globMatcher } from "./glob.ts";
+import { inCopy, locate } from "./locate.ts";
 import { explain } from "./open.ts";
-import { absolute, below, locate } from "./paths.ts";
+import { below } from "./paths.ts";
 import { ripgrep } from "./ripgrep.ts";
 
 type Searcher = Pick<ToolContext, "workspace" | "signal" | "authorize">;
@@ -29,9 +30,9 @@ const MAX_LINES = 200;
 const MAX_CHARACTERS = 30_000;
 
 export async function findFiles(glob: string, path: string | undefined, searcher: Searcher): Promise<Results> {
-  const { cwd, target, show } = scopeOf(path, glob, searcher);
+  const { place, target, show } = scopeOf(path, glob, searcher);
   async function* files() {
-    for await (const file of ripgrep(["--files", "--", target], { cwd, separator: "\0", signal: searcher.signal })) {
+    for await (const file of ripgrep(["--files", "--", target], { ...place, separator: "\0" })) {
       yield await show(file);
     }
   }
@@ -39,7 +40,7 @@ export async function findFiles(glob: string, path: string | undefined, searcher
 }
 
 export async function grepFiles(query: Query, searcher: Searcher): Promise<Results> {
-  const { cwd, target, show } = scopeOf(query.path, query.glob, searcher);
+  const { place, target, show } = scopeOf(query.path, query.glob, searcher);
   const args = [
     ...["--with-filename", "--line-number", "--crlf", "--engine=auto", "--max-columns=300", "--max-columns-preview"],
     query.ignoreCase ? "--ignore-case" : "--case-sensitive",
@@ -50,7 +51,7 @@ export async function grepFiles(query: Query, searcher: Searcher): Promise<Resul
   ];
   async function* matches() {
     let current: { file: string; shown?: string } | undefined;
-    for await (const record of ripgrep(args, { cwd, separator: "\n", signal: searcher.signal })) {
+    for await (const record of ripgrep(args, { ...place, separator: "\n" })) {
       const [file = "", line] = record.split("\0");
       if (line === undefined) {
         if (record.startsWith(`${target}: binary`)) throw new Refusal(`${query.path} matches, but is a binary file.`);
@@ -65,20 +66,23 @@ export async function grepFiles(query: Query, searcher: Searcher): Promise<Resul
 
 /** `show` names a file of ripgrep's for the model, unless the glob or a deny rule leaves it out. */
 function scopeOf(path: string | undefined, glob: string | undefined, searcher: Searcher) {
-  const { root } = searcher.workspace;
-  const given = absolute(root, path ?? ".");
-  const location = locate(root, given);
+  const { workspace, signal } = searcher;
+  const { root, copy } = workspace;
+  const location = locate(workspace, path ?? ".");
+  const { given } = location;
   let stats: Stats;
   try {
-    stats = statSync(location.real);
+    stats = statSync(location.onDisk);
   } catch (error) {
     throw explain(location, error);
   }
   const isFolder = stats.isDirectory();
   if (!isFolder && !stats.isFile()) throw new Refusal(`${location.shown} is neither a file nor a folder.`);
   const cwd = isFolder ? location.real : dirname(location.real);
+  // A mount adds only ignored files, which a search of the whole workspace skips.
+  const enter = copy && below(copy.folder, cwd) && location.real !== root ? copy.mount?.enter : undefined;
   // Ripgrep's own --glob would override .gitignore.
-  const matches = glob ? globMatcher(below(root, glob) ?? glob) : () => true;
+  const matches = glob ? globMatcher(below(root, inCopy(workspace, glob)) ?? glob) : () => true;
   const negated = glob?.startsWith("!");
 
   async function show(file: string): Promise<string | undefined> {
@@ -96,7 +100,7 @@ function scopeOf(path: string | undefined, glob: string | undefined, searcher: S
       throw error;
     }
   }
-  return { cwd, target: isFolder ? "./" : `./${basename(location.real)}`, show };
+  return { place: { cwd, enter, signal }, target: isFolder ? "./" : `./${basename(location.real)}`, show };
 }
 
 async function take(source: AsyncIterable<string | undefined>, limit: number): Promise<Results> {

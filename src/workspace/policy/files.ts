@@ -1,6 +1,7 @@
 import { isAbsolute } from "node:path";
 import type { Access, Ruling, Scope, Workspace } from "../../core/authority.ts";
-import { absolute, below, locate } from "../files/paths.ts";
+import { inCheckout, type Location, locate } from "../files/locate.ts";
+import { absolute, below } from "../files/paths.ts";
 import { isProtected } from "./protected.ts";
 import type { Rule } from "./rules.ts";
 import { ALLOW, ask, deniedBy, deniedReadOnly, type Rules } from "./ruling.ts";
@@ -13,12 +14,13 @@ export function ruleOnFile(tool: string, access: FileAccess, scope: Scope, rules
   const unrestricted = mode === "full" || access.found;
   if (unrestricted && rules.deny.length === 0) return ALLOW;
 
-  const { real, shown } = locate(root, access.path);
+  const location = locate(workspace, access.path);
+  const { given, real, shown } = location;
   const reads = access.kind === "read";
   const what = `${reads ? "reading" : "writing"} ${shown}`;
   const names = reads ? ["read", tool] : ["edit"];
   // A failed edit quotes the file, so what can't be read can't be edited.
-  const denial = findDenial(rules.deny, [...names, "read"], workspace, access.path, real);
+  const denial = findDenial(rules.deny, [...names, "read"], workspace, location);
   if (denial) return deniedBy(denial, what);
   if (unrestricted) return ALLOW;
 
@@ -26,7 +28,7 @@ export function ruleOnFile(tool: string, access: FileAccess, scope: Scope, rules
   if (reads && (inside || workspace.readable.some((folder) => below(folder, real)))) return ALLOW;
   if (mode === "read-only") return deniedReadOnly(reads ? `${what}, which is outside the workspace` : what);
   const isGuarded = (path: string) => isProtected(root, path, rules.home);
-  const guarded = !reads && (isGuarded(real) || isGuarded(absolute(root, access.path)));
+  const guarded = !reads && (isGuarded(real) || isGuarded(given));
   if (inside && !guarded && mode === "workspace") return ALLOW;
 
   // Only a rule that spells out a protected path opens it.
@@ -43,13 +45,14 @@ export function ruleOnFile(tool: string, access: FileAccess, scope: Scope, rules
 export function findDenial(
   deny: Rule[],
   tools: string[],
-  { root, origin }: Workspace,
-  path: string,
-  real: string,
+  workspace: Workspace,
+  { given, real }: Location,
 ): Rule | undefined {
+  const { root, origin = inCheckout(workspace, root) } = workspace;
+  const original = (file: string) => inCheckout(workspace, absolute(origin, below(root, file) ?? file));
   const covers = (rule: Rule, file: string) =>
-    rule.matches(file, root) || (origin && rule.matches(absolute(origin, below(root, file) ?? file), origin));
-  return deny.find((rule) => tools.some(rule.names) && (covers(rule, real) || covers(rule, absolute(root, path))));
+    rule.matches(file, root) || (origin !== root && rule.matches(original(file), origin));
+  return deny.find((rule) => tools.some(rule.names) && (covers(rule, real) || covers(rule, given)));
 }
 
 function escaped(path: string): string {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Access, Ruling, Scope, Workspace } from "../../core/authority.ts";
-import { absolute, isPath, locate } from "../files/paths.ts";
+import { locate, onDisk } from "../files/locate.ts";
+import { absolute, isPath } from "../files/paths.ts";
 import { findDenial } from "./files.ts";
 import type { Rule } from "./rules.ts";
 import { ALLOW, ask, deniedBy, deniedReadOnly, type Rules } from "./ruling.ts";
@@ -62,8 +63,8 @@ function deniedFile({ words, outputs }: ShellLine, deny: Rule[], workspace: Work
   const { root } = workspace;
   for (const word of new Set(words)) {
     const written = outputs.includes(word);
-    if (!isPath(word) || !(written || existsSync(absolute(root, word)))) continue;
-    const denial = findDenial(deny, written ? ["read", "edit"] : ["read"], workspace, word, locate(root, word).real);
+    if (!isPath(word) || !(written || existsSync(onDisk(workspace, absolute(root, word))))) continue;
+    const denial = findDenial(deny, written ? ["read", "edit"] : ["read"], workspace, locate(workspace, word));
     if (denial) return deniedBy(denial, `a command that names ${word}`);
   }
   return undefined;
