@@ -1,6 +1,7 @@
-/** `npm run bench -- [--quick] [--write] [WORKLOAD...]` prints a Markdown table. docs/performance.md has the method. */
+/** `npm run bench -- [OPTION...] [WORKLOAD...]` prints a Markdown table. docs/performance.md has the method. */
 import { execFileSync, spawnSync } from "node:child_process";
 import { availableParallelism, cpus, loadavg } from "node:os";
+import { parseArgs } from "node:util";
 import { dashboard } from "./dashboard.ts";
 import { graph } from "./graph/workload.ts";
 import { growth } from "./growth/workload.ts";
@@ -51,6 +52,7 @@ const TOO_SLOW_FOR_QUICK = ["pi", "formats", "graph", "dashboard", "terminal"];
 const SHORTENED: Record<string, Partial<Options>> = {
   pi: { rounds: 1 },
   formats: { rounds: 1 },
+  worktrees: { rounds: 1 },
   dashboard: { quick: true },
 };
 
@@ -59,24 +61,41 @@ function refuse(message: string): never {
   process.exit(2);
 }
 
+function commandLine() {
+  const [flag, text] = [{ type: "boolean" }, { type: "string" }] as const;
+  const options = { quick: flag, write: flag, rounds: text, files: text, children: text, baseline: text };
+  try {
+    return parseArgs({ options, allowPositionals: true });
+  } catch (error) {
+    refuse((error as Error).message);
+  }
+}
+
+function countIn(option: "rounds" | "files" | "children"): number | undefined {
+  const text = values[option];
+  if (text === undefined) return undefined;
+  return /^[1-9]\d*$/.test(text) ? Number(text) : refuse(`--${option} takes a whole number above 0, not "${text}".`);
+}
+
 const all = Object.keys(WORKLOADS);
-const words = process.argv.slice(2);
-const quick = words.includes("--quick");
-const names = words.filter((word) => word !== "--quick" && word !== "--write");
+const { values, positionals: names } = commandLine();
+const { quick = false, write, baseline } = values;
+const [files, children] = [countIn("files"), countIn("children")];
+const rounds = countIn("rounds") ?? (quick ? 1 : 3);
 const unknown = names.find((name) => !all.includes(name));
 if (unknown) refuse(`"${unknown}" is not --quick, --write or a workload: ${all.join(", ")}.`);
 const apart = APART.find((name) => name === String(names));
-if (words.includes("--write") && (quick || (names.length > 0 && !apart)))
+if (write && (quick || (names.length > 0 && !apart)))
   refuse("--write replaces a whole table, so it goes alone, with soak or with growth.");
 if (spawnSync(TIME, ["--version"]).status !== 0)
   refuse("Install GNU time: apt install time, or brew install gnu-time.");
 
 const here = { cwd: import.meta.dirname };
-if (spawnSync("npm", ["ls"], here).status !== 0) {
+const needsPeers = String(names) !== "worktrees";
+if (needsPeers && spawnSync("npm", ["ls"], here).status !== 0) {
   execFileSync("npm", ["install", "--ignore-scripts", "--no-audit"], { ...here, stdio: ["ignore", 2, 2] });
 }
 
-const rounds = quick ? 1 : 3;
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${process.platform}, Node ${process.version}`;
 const commit = spawnSync("git", ["describe", "--always", "--dirty"], { ...here, encoding: "utf8" }).stdout?.trim();
 const lines: string[] = [];
@@ -92,7 +111,7 @@ print(
 const usual = all.filter((name) => !APART.includes(name) && !(quick && TOO_SLOW_FOR_QUICK.includes(name)));
 for (const name of names.length > 0 ? names : usual) {
   try {
-    const options = { quick, rounds, ...(names.length === 0 && SHORTENED[name]) };
+    const options = { quick, rounds, files, children, baseline, ...(names.length === 0 && SHORTENED[name]) };
     for (const row of (await WORKLOADS[name]?.(options)) ?? []) {
       if (options.rounds < rounds) row.name += "†";
       rows.push(row);
@@ -104,4 +123,4 @@ for (const name of names.length > 0 ? names : usual) {
     process.exitCode = 1;
   }
 }
-if (words.includes("--write")) writePage(apart ?? "results", lines.join("\n"), rows);
+if (write) writePage(apart ?? "results", lines.join("\n"), rows);

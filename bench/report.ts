@@ -4,6 +4,10 @@ export interface Options {
   /** Smaller sizes where a row's name gives the size. */
   quick: boolean;
   rounds: number;
+  /** The sizes for `worktrees`, and a folder in which the commit that it is compared with is already built. */
+  files?: number;
+  children?: number;
+  baseline?: string;
 }
 
 export type Workload = (options: Options) => Promise<Row[]>;

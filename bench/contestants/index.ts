@@ -29,5 +29,10 @@ export const FORMATS = Object.entries({
 }));
 
 export function command(...args: string[]): Contestant {
-  return (url) => [COVEY_COMMAND, ...args, "--model", "compatible/model", "--base-url", url];
+  return commandAt(COVEY_COMMAND, ...args);
+}
+
+/** The command of any build of Covey. */
+export function commandAt(file: string, ...args: string[]): Contestant {
+  return (url) => [file, ...args, "--model", "compatible/model", "--base-url", url];
 }
