@@ -32,7 +32,7 @@ async function tryCall(name, input) {
 
 describe("a call whose meaning is plain runs", () => {
   it.each([
-    ["numbers as strings", "read", { path: "apples.txt", offset: "2", limit: " 1" }, /^two\n/],
+    ["numbers as strings", "read", { path: "apples.txt", offset: "2", limit: " 1" }, /^2→two\n/],
     ["a boolean as a string", "grep", { pattern: "BARN", ignore_case: "True" }, /7 pears/],
     ["false as a string", "grep", { pattern: "BARN", ignore_case: "false" }, /No matches/],
     ["null for what it leaves out", "read", { path: "apples.txt", limit: null, lines: null }, /three/],

@@ -35,7 +35,7 @@ test("a child works on its parent's present files, and its changes wait on a bra
   });
   expect([text("b.txt"), git(places, "status", "--porcelain")]).toEqual([undefined, status]);
   await child.followUp("look again");
-  expect((await child.wait()).text).toBe("two");
+  expect((await child.wait()).text).toBe("1→two");
 
   expect(await child.merge()).toMatchObject({ outcome: "merged", files: ["b.txt"] });
   expect([text("b.txt"), git(places, "log", "--format=%s")]).toEqual(["two\n", "Start"]);

@@ -19,10 +19,10 @@ test("the schemas stay small, since every request carries them", () => {
 });
 
 describe("read", () => {
-  test("returns a range, and says how to read on", async () => {
-    const call = agentIn(scratch({ a: "1\n2\n3\n4\n", empty: "" }));
-    expect(await call(read, { path: "a" })).toBe("1\n2\n3\n4\n");
-    expect(await call(read, { path: "a", offset: 2, limit: 2 })).toMatch(/^2\n3\n\n.*offset=4\./);
+  test("numbers the lines of a range, and says how to read on", async () => {
+    const call = agentIn(scratch({ a: "a\nb\nc\nd\n", empty: "" }));
+    expect(await call(read, { path: "a" })).toBe("1→a\n2→b\n3→c\n4→d\n");
+    expect(await call(read, { path: "a", offset: 2, limit: 2 })).toMatch(/^2→b\n3→c\n\n.*offset=4\./);
     expect(await call(read, { path: "empty" })).toMatch(/empty/);
     await expect(call(read, { path: "a", offset: 5 })).rejects.toThrow("has 4 lines");
   });
@@ -37,20 +37,20 @@ describe("read", () => {
       const page = await call(read, { path: "a", ...range });
       expect(Buffer.byteLength(page)).toBeLessThan(51_000);
       const hint = /\n\[.*offset=(\d+)(?:, column=(\d+))?\.\]$/.exec(page);
-      whole += page.slice(0, hint?.index);
+      whole += page.slice(0, hint?.index).replace(/^\d+→/gm, "");
       range = hint && { offset: Number(hint[1]), column: Number(hint[2] ?? 0) };
     }
     expect(whole === content).toBe(true);
   });
 
   test("a column skips nothing of a line that fits in a page", async () => {
-    expect(await agentIn(scratch({ a: "short\n" }))(read, { path: "a", column: 3 })).toBe("short\n");
+    expect(await agentIn(scratch({ a: "short\n" }))(read, { path: "a", column: 3 })).toBe("1→short\n");
   });
 
   test("opens a file that is larger than memory", async () => {
     const folder = scratch({ a: "line\n".repeat(5000) });
     truncateSync(folder.at("a"), 2 ** 36);
-    expect(await agentIn(folder)(read, { path: "a", offset: 3, limit: 1 })).toMatch(/^line\n\n.*offset=4/);
+    expect(await agentIn(folder)(read, { path: "a", offset: 3, limit: 1 })).toMatch(/^3→line\n\n.*offset=4/);
   });
 
   test("knows an image by its content", async () => {
@@ -58,7 +58,7 @@ describe("read", () => {
     const call = agentIn(scratch({ shot: png, "fake.png": "text" }));
     const { images } = await call(read, { path: "shot" });
     expect(images).toEqual([{ mediaType: "image/png", data: png.toString("base64") }]);
-    expect(await call(read, { path: "fake.png" })).toBe("text");
+    expect(await call(read, { path: "fake.png" })).toBe("1→text");
   });
 
   test("explains what isn't a text file, without hanging", async () => {
@@ -137,7 +137,7 @@ describe("edit", () => {
     ["LF, given CRLF", "a\nb\n", "a\r\nb", "x\r\ny", "x\ny\n"],
     ["mixed line ends", "a\r\nb\nc\r\nd\n", "a\nb\nc\nd", "a\nb\nnew\nc\nd", "a\r\nb\nnew\r\nc\r\nd\n"],
     ["a BOM", "\xef\xbb\xbfa\n", "\uFEFFa", "b", "\xef\xbb\xbfb\n"],
-    ["bytes that aren't UTF-8", "caf\xe9 a \xff", " a ", " é ", "caf\xe9 \xc3\xa9 \xff"],
+    ["bytes that aren't UTF-8", "caf\xe9 a \xff", " a ", " b ", "caf\xe9 b \xff"],
     ["dollar signs", "a", "a", "$& $1 $$", "$& $1 $$"],
   ])("keeps %s", async (_, before, from, to, after) => {
     const folder = scratch({ a: Buffer.from(before, "latin1") });
@@ -163,12 +163,68 @@ describe("edit", () => {
     const content = "function f() {\n\treturn total + 1;\n}\nlog(total);\n";
     const folder = scratch({ a: content });
     const call = agentIn(folder);
-    await expect(call(edit, change("  return total + 1;\n}", ""))).rejects.toThrow(/whitespace.*\n2:\treturn.*\n3:}/);
-    await expect(call(edit, change("return totl + 2;", ""))).rejects.toThrow("2:\treturn total + 1;");
+    await expect(call(edit, change("  return total + 1;\n}", ""))).rejects.toThrow(/whitespace.*\n2→\treturn.*\n3→}/);
+    await expect(call(edit, change("return totl + 2;", ""))).rejects.toThrow("2→\treturn total + 1;");
     await expect(call(edit, change("zzzzzzzz", ""))).rejects.toThrow("nor is anything like it");
-    await expect(call(edit, change("total", "sum"))).rejects.toThrow(/2 times.*replace_all.*\n2:.*\n4:/);
+    await expect(call(edit, change("total", "sum"))).rejects.toThrow(/2 times.*replace_all.*\n2→.*\n4→/);
     await expect(call(edit, change("", "x"))).rejects.toThrow("empty");
     expect(folder.get("a")).toBe(content);
+  });
+});
+
+describe("text that was copied with read's line numbers", () => {
+  test.each([
+    ["content", write, { path: "a", content: "1→one\n2→three\nfour\n" }],
+    ["content", write, { path: "new", content: "1→one\n2→two\n" }],
+    ["old_text", edit, change("2→two", "three")],
+    ["new_text", edit, change("two", "2→three")],
+  ])("is refused as %s", async (parameter, tool, input) => {
+    const folder = scratch({ a: "one\ntwo\n" });
+    const call = agentIn(folder);
+    await call(read, { path: "a" });
+    await expect(call(tool, input)).rejects.toThrow(`${parameter} has read's line numbers`);
+    expect(folder.get("a")).toBe("one\ntwo\n");
+  });
+
+  test("isn't confused with a numbered table, or with a file that has such lines", async () => {
+    const folder = scratch({ a: "1→2\n" });
+    const call = agentIn(folder);
+    await call(write, { path: "b", content: "1\tapple\n2\tpear\n" });
+    await call(edit, change("1→2", "1→3"));
+    expect(folder.get("a")).toBe("1→3\n");
+  });
+});
+
+describe("a name that looks like another", () => {
+  const alike = [
+    ["a narrow no-break space", "Shot at 9.41\u202fAM/a", "Shot at 9.41 AM/a"],
+    ["a decomposed accent", "re\u0301sume\u0301", "résumé"],
+    ["a composed accent", "résumé", "re\u0301sume\u0301"],
+    ["curly quotes", "Ann’s “notes”", `Ann's "notes"`],
+  ];
+
+  test.each(alike)("is found despite %s", async (_, name, typed) => {
+    const folder = scratch({ [name]: "one" });
+    const call = agentIn(folder);
+    expect(await call(read, { path: typed })).toBe("1→one");
+    await call(write, { path: typed, content: "two" });
+    expect(folder.get(name)).toBe("two");
+    expect(await call(grep, { path: typed, pattern: "two" })).toBe(`${name}:1:two`);
+    expect(await call(find, { pattern: typed })).toBe(name);
+  });
+
+  test.each(alike)("is denied despite %s", async (_, name, typed) => {
+    for (const rule of [name, typed]) {
+      const call = agentIn(scratch({ [name]: "secret" }), { deny: [`read(${rule})`] });
+      for (const path of [name, typed]) await expect(call(read, { path })).rejects.toThrow("deny rule");
+      expect(await call(grep, { pattern: "secret" })).toMatch("No matches");
+    }
+  });
+
+  test("is itself if it exists, and is not guessed between two", async () => {
+    const call = agentIn(scratch({ "a\u00a0b": "one", "a\u202fb": "two" }));
+    expect(await call(read, { path: "a\u202fb" })).toBe("1→two");
+    await expect(call(read, { path: "a b" })).rejects.toThrow("doesn't exist");
   });
 });
 

@@ -3,6 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import { abortable } from "../../core/abort.ts";
 import { ROOT } from "../../core/paths.ts";
 import { byAgent, call, type Move, type Script, type ScriptRequest } from "../../testing/script.ts";
+import { withoutNumbers } from "../../workspace/files/numbers.ts";
 import { resolved, withTypes } from "./rewrite.ts";
 
 export const TASK = "Port this project to TypeScript, one child for each module.";
@@ -41,14 +42,14 @@ export function demoScript(): Script {
     const { agent, step, last, signal } = request;
     const name = agent.slice(`${ROOT}/`.length);
     if (step === 0) return [call("read", { path: `src/${name}.js` })];
-    if (step === 1) return port(name, last);
+    if (step === 1) return port(name, withoutNumbers(last));
     if (step === 2) {
       await abortable((name === LATE ? othersMerged : spawned).promise, signal);
       return `Ported src/${name}.js to src/${name}.ts.`;
     }
     const conflicted = /conflicts with changes made meanwhile in: (\S+)\./.exec(last)?.[1];
     if (conflicted) return [call("read", { path: conflicted })];
-    if (last.includes("<<<<<<<")) return [call("write", { path: INDEX, content: resolved(last) })];
+    if (last.includes("<<<<<<<")) return [call("write", { path: INDEX, content: resolved(withoutNumbers(last)) })];
     if (last.startsWith("Replaced")) return `Resolved a conflict in ${INDEX} by keeping both ports.`;
     return giveUp(last);
   };

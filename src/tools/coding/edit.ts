@@ -5,7 +5,8 @@ import { tool } from "../tool.ts";
 
 export const edit = tool({
   name: "edit",
-  description: "Replace exact text in a file. old_text must match once, unless replace_all is set.",
+  description:
+    "Replace exact text in a file, given without line numbers. old_text must match once, unless replace_all is set.",
   effect: "write",
   input: z.object({
     path: z.string(),

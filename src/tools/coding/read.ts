@@ -4,10 +4,15 @@ import { type Range, readFile } from "../../workspace/files/read.ts";
 import { tool } from "../tool.ts";
 import { readAccess } from "./read-access.ts";
 
+const LOSSY = "[The file isn't UTF-8. \uFFFD stands for its other bytes, and edit can change the ASCII between them.]";
+const NOTEBOOK =
+  "[These are a notebook's cells, not the lines of its JSON. edit changes a cell's source, " +
+  "and a line [cell: code] or [cell: markdown] in new_text starts a new cell.]";
+
 export const read = tool({
   name: "read",
   description:
-    "Read a text file or an image. For part of a long file, add offset (first line, from 1) and limit (lines).",
+    "Read a text file, with line numbers, or an image. For part of a long file, add offset (first line, from 1) and limit (lines).",
   effect: "read",
   input: z.object({
     path: z.string(),
@@ -25,11 +30,17 @@ export const read = tool({
         return { text: `${location.shown} (${file.image.mediaType}, ${file.size} bytes)`, images: [file.image] };
       case "binary":
         return {
-          text: `${location.shown} is a binary or UTF-16 file of ${file.size} bytes. Inspect it with a shell command.`,
+          text: `${location.shown} is a binary file of ${file.size} bytes, or text of an unknown encoding.`,
           failed: true,
         };
-      case "text":
-        return file.next ? `${file.text}\n${readOn(file.next, file.size)}` : file.text || "[The file is empty.]";
+      default: {
+        const notes = [
+          file.isLossy && LOSSY,
+          file.kind === "notebook" && NOTEBOOK,
+          file.next && readOn(file.next, file.size),
+        ];
+        return [file.text || "[The file is empty.]", ...notes.filter(Boolean)].join("\n");
+      }
     }
   },
 });

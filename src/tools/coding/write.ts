@@ -11,7 +11,8 @@ export const write = tool({
   access: ({ path }) => ({ kind: "write", path }),
   run({ path, content }, context) {
     const location = locate(context.workspace, path);
-    const verb = writeFile(location, content, context) === "created" ? "Created" : "Replaced";
-    return `${verb} ${location.shown} (${Buffer.byteLength(content)} bytes).`;
+    const { isNew, size } = writeFile(location, content, context);
+    const kept = size === Buffer.byteLength(content) ? "" : " It keeps its encoding and line ends.";
+    return `${isNew ? "Created" : "Replaced"} ${location.shown} (${size} bytes).${kept}`;
   },
 });

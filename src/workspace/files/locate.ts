@@ -2,10 +2,10 @@
  * Where an agent's path leads. A worktree's commands see its files at the path of the user's checkout, so file tools
  * take both names for the same file.
  */
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import type { Workspace } from "../../core/authority.ts";
-import { absolute, below, realPath } from "./paths.ts";
+import { absolute, below, plainSpelling, realPath } from "./paths.ts";
 
 /** The place that a path leads to. */
 export interface Location {
@@ -21,11 +21,33 @@ export interface Location {
 
 export function locate(workspace: Workspace, path: string): Location {
   const { root, copy } = workspace;
-  const written = absolute(copy?.mount ? inCheckout(workspace, root) : root, path);
+  return locateExactly(workspace, respell(workspace, absolute(copy?.mount ? inCheckout(workspace, root) : root, path)));
+}
+
+function locateExactly(workspace: Workspace, written: string): Location {
+  const { root, copy } = workspace;
   const followed = copy ? realPath(written, (entry) => onDisk(workspace, entry)) : written;
   // After a worktree's links are followed, this still corrects the spelling on a disk that ignores case.
   const real = realPath(inCopy(workspace, followed));
   return { given: inCopy(workspace, written), real, shown: below(root, real) ?? real, onDisk: onDisk(workspace, real) };
+}
+
+/** A model can't see or type some differences between names. A missing name means its look-alike, if it has just one. */
+function respell(workspace: Workspace, path: string): string {
+  const opened = (each: string) => locateExactly(workspace, each).onDisk;
+  if (/^[\w/.-]*$/.test(path) || existsSync(opened(path))) return path;
+  const folder = respell(workspace, dirname(path));
+  const name = basename(path);
+  const alike = namesIn(opened(folder)).filter((each) => plainSpelling(each).trim() === plainSpelling(name).trim());
+  return join(folder, (alike.length === 1 && alike[0]) || name);
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
 }
 
 /** The worktree's name for a path in the checkout. Any other path stays as it is. */

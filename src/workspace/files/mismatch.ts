@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import { numbered } from "./numbers.ts";
 
 const SHOWN_LINES = 20;
 const SHOWN_WIDTH = 200;
@@ -32,7 +33,7 @@ function squeeze(line: string): string {
 function quote(lines: string[], numbers: number[]): string {
   const shown = numbers.slice(0, SHOWN_LINES).map((number) => {
     const line = lines[number - 1] ?? "";
-    return `${number}:${line.length > SHOWN_WIDTH ? `${line.slice(0, SHOWN_WIDTH).toWellFormed()}…` : line}`;
+    return numbered(number, line.length > SHOWN_WIDTH ? `${line.slice(0, SHOWN_WIDTH).toWellFormed()}…` : line);
   });
   return shown.join("\n") + (numbers.length > SHOWN_LINES ? "\n…" : "");
 }

@@ -44,10 +44,6 @@ export function versionOf(content: Buffer, { size, mtimeMs, ino }: Stats): strin
   return size > HEAD_BYTES ? `${size}-${mtimeMs}-${ino}` : hash("sha1", content, "base64url");
 }
 
-export function isBinary({ head }: OpenFile): boolean {
-  return head.subarray(0, 8192).includes(0);
-}
-
 /** Turns an error of the file system into advice. */
 export function explain({ shown }: Location, error: unknown): Refusal {
   switch ((error as NodeJS.ErrnoException).code) {

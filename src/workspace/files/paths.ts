@@ -16,6 +16,15 @@ export function absolute(root: string, path: string): string {
   return path === "~" || path.startsWith("~/") ? resolve(homedir(), `.${path.slice(1)}`) : resolve(root, path);
 }
 
+/** One spelling for names that look alike: they differ in their kind of space or quote, or in how accents are stored. */
+export function plainSpelling(name: string): string {
+  return name
+    .normalize()
+    .replace(/\p{Zs}/gu, " ")
+    .replace(/["‘’ʼ“”]/g, "'")
+    .replace(/\p{Cf}/gu, "");
+}
+
 /** The way from `folder` down to `path`, if there is one. Both are absolute and normalised. */
 export function below(folder: string, path: string): string | undefined {
   if (path === folder) return ".";

@@ -1,8 +1,14 @@
+import { isUtf8 } from "node:buffer";
 import { setImmediate } from "node:timers/promises";
+import { decode, encodingOf, hasBom } from "../../core/encoding.ts";
 import { Refusal } from "../../core/errors.ts";
+import { Semaphore } from "../../core/semaphore.ts";
 import type { Image } from "../../core/tool.ts";
 import type { Location } from "./locate.ts";
-import { bytesAt, isBinary, type OpenFile, openFile } from "./open.ts";
+import { isNotebookName, parseNotebook, showNotebook } from "./notebook.ts";
+import { numbered } from "./numbers.ts";
+import { bytesAt, type OpenFile, openFile } from "./open.ts";
+import { isBinary, LARGEST_TEXT, loadBytes } from "./text.ts";
 
 /** Lines count from 1. `column` is the number of bytes to skip in the first, if it is longer than a page. */
 export interface Range {
@@ -11,8 +17,17 @@ export interface Range {
   limit?: number;
 }
 
-export type Content =
-  { kind: "text"; text: string; next?: Range } | { kind: "image"; image: Image } | { kind: "binary" };
+interface Page {
+  text: string;
+  next?: Range;
+  /** The text has U+FFFD in place of bytes that aren't UTF-8. */
+  isLossy: boolean;
+}
+
+/** Gives up to `length` bytes of UTF-8. */
+type Source = (start: number, length: number) => Buffer;
+
+export type Content = ({ kind: "text" | "notebook" } & Page) | { kind: "image"; image: Image } | { kind: "binary" };
 
 const PAGE_BYTES = 50_000;
 const PAGE_LINES = 2000;
@@ -29,25 +44,42 @@ const IMAGE_TYPES = [
   ["image/webp", /^52494646.{8}57454250/],
 ] as const;
 
-/** One page of a file. Memory use doesn't depend on the file's size. */
+/** A step may have hundreds of reads, and a process may have as few as 256 open files. */
+const reading = new Semaphore(16);
+
+/** One page of a file, with line numbers. Only notebooks and UTF-16 are loaded whole. */
 export async function readFile(
   location: Location,
   range: Range,
   signal: AbortSignal,
 ): Promise<Content & { version: string; size: number }> {
+  using _turn = await reading.take(signal);
   using file = openFile(location);
   const { version, stats } = file;
   const image = imageOf(file, location);
   if (image) return { kind: "image", image, version, size: stats.size };
   if (isBinary(file)) return { kind: "binary", version, size: stats.size };
+  const { kind, source } = sourceOf(file, location);
   const { offset = 1 } = range;
-  const start = offset > 1 ? await startOfLine(file, offset, signal) : 0;
-  const first = slice(file, start, PAGE_BYTES + 1);
+  const start = offset > 1 ? await startOfLine(source, offset, signal) : 0;
+  const first = source(start, PAGE_BYTES + 1);
   // Small models make up a column, and would lose the start of an ordinary line without noticing.
   const column = (first.indexOf(NEWLINE) + 1 || first.length) > PAGE_BYTES ? (range.column ?? 0) : 0;
-  const bytes = column > 0 ? slice(file, start + column, PAGE_BYTES + 1) : first;
+  const bytes = column > 0 ? source(start + column, PAGE_BYTES + 1) : first;
   if (column > 0 && bytes.length === 0) throw new Refusal(`column ${column} is past the end of the file.`);
-  return { kind: "text", ...pageOf(bytes, { ...range, column }), version, size: stats.size };
+  return { kind, ...pageOf(bytes, { ...range, column }), version, size: stats.size };
+}
+
+function sourceOf(file: OpenFile, { shown }: Location): { kind: "text" | "notebook"; source: Source } {
+  const from = (text: string): Source => {
+    const bytes = Buffer.from(text);
+    return (start, length) => bytes.subarray(start, start + length);
+  };
+  const notebook = isNotebookName(shown) && file.stats.size <= LARGEST_TEXT && parseNotebook(loadBytes(file, shown));
+  if (notebook) return { kind: "notebook", source: from(showNotebook(notebook)) };
+  if (encodingOf(file.head) !== "utf-8") return { kind: "text", source: from(decode(loadBytes(file, shown))) };
+  const skipped = hasBom(file.head) ? 3 : 0;
+  return { kind: "text", source: (start, length) => slice(file, skipped + start, length) };
 }
 
 function imageOf(file: OpenFile, { shown }: Location): Image | undefined {
@@ -65,11 +97,11 @@ function slice({ fd, head, stats }: OpenFile, start: number, length: number): Bu
   return head.length >= stats.size ? head.subarray(start, start + length) : bytesAt(fd, start, length);
 }
 
-async function startOfLine(file: OpenFile, wanted: number, signal: AbortSignal): Promise<number> {
+async function startOfLine(source: Source, wanted: number, signal: AbortSignal): Promise<number> {
   let line = 0;
   let atLineStart = true;
   for (let position = 0; ; ) {
-    const chunk = slice(file, position, SCAN_BYTES);
+    const chunk = source(position, SCAN_BYTES);
     if (chunk.length === 0) throw new Refusal(`offset ${wanted} is past the end: the file has ${line} lines.`);
     for (let at = 0; at < chunk.length; ) {
       if (atLineStart && ++line === wanted) return position + at;
@@ -84,21 +116,26 @@ async function startOfLine(file: OpenFile, wanted: number, signal: AbortSignal):
 }
 
 /** Ends with a whole line where one fits, and otherwise with a whole character. */
-function pageOf(bytes: Buffer, { offset = 1, column = 0, limit = PAGE_LINES }: Range): { text: string; next?: Range } {
-  const page = (end: number, next: Range) => ({
-    text: bytes.toString("utf8", 0, end),
-    next: end < bytes.length ? next : undefined,
-  });
-  if (bytes.length <= Math.min(limit, PAGE_BYTES)) return page(bytes.length, {});
+function pageOf(bytes: Buffer, { offset = 1, column = 0, limit = PAGE_LINES }: Range): Page {
+  const lines: string[] = [];
   let end = 0;
-  let lines = 0;
-  for (; lines < limit && end < bytes.length; lines++) {
+  let size = 0;
+  const page = (next: Range) => ({
+    text: lines.join(""),
+    next: end < bytes.length ? next : undefined,
+    isLossy: !isUtf8(bytes.subarray(0, end)),
+  });
+  while (lines.length < limit && end < bytes.length) {
     const lineEnd = bytes.indexOf(NEWLINE, end) + 1 || bytes.length;
-    if (lineEnd > PAGE_BYTES) break;
+    const line = numbered(offset + lines.length, bytes.toString("utf8", end, lineEnd));
+    size += Buffer.byteLength(line);
+    if (lineEnd > PAGE_BYTES || (end > 0 && size > PAGE_BYTES)) break;
+    lines.push(line);
     end = lineEnd;
   }
-  if (lines > 0) return page(end, { offset: offset + lines });
+  if (end > 0 || bytes.length === 0) return page({ offset: offset + lines.length });
   end = PAGE_BYTES;
   while (end > PAGE_BYTES - 3 && (bytes.readUInt8(end) & 0xc0) === 0x80) end--;
-  return page(end, { offset, column: column + end });
+  lines.push(numbered(offset, bytes.toString("utf8", 0, end)));
+  return page({ offset, column: column + end });
 }

@@ -1,4 +1,5 @@
 // Works on strings of one character a byte, so that bytes that aren't UTF-8 pass through unchanged.
+import { isUtf8 } from "node:buffer";
 import { Refusal } from "../../core/errors.ts";
 import { explainAmbiguity, explainMiss } from "./mismatch.ts";
 
@@ -7,6 +8,11 @@ export interface Replacement {
   newText: string;
   all?: boolean;
 }
+
+const LEGACY = "The file isn't UTF-8, and its encoding is unknown, so";
+const NON_ASCII = /[\x80-\xff]/;
+/** In Shift-JIS, GB 18030 and Big5, the second byte of a character can look like ASCII. */
+const DOUBLE_BYTE = /[\x80-\xff][0-9@-\xff]/;
 
 /** LF and CRLF match each other, and the file keeps its own. `lines` tells where each match began. */
 export function replace(content: Buffer, { oldText, newText, all }: Replacement): { content: Buffer; lines: number[] } {
@@ -25,6 +31,12 @@ export function replace(content: Buffer, { oldText, newText, all }: Replacement)
   // What both texts share stays in place, with the line ends that it has.
   const { prefix, suffix } = shared(from, to);
   const inserted = to.slice(prefix, to.length - suffix);
+  const isLegacy = !isUtf8(content);
+  if (isLegacy && NON_ASCII.test(inserted + from.slice(prefix, from.length - suffix))) {
+    throw new Refusal(
+      `${LEGACY} edit can add and remove only ASCII in it. Use an escape, or convert it with iconv first.`,
+    );
+  }
   const inRaw = rawOffsets(raw);
   let result = "";
   let copied = 0;
@@ -33,6 +45,11 @@ export function replace(content: Buffer, { oldText, newText, all }: Replacement)
   for (const start of starts) {
     const begin = inRaw(start + prefix);
     const end = inRaw(start + from.length - suffix);
+    if (isLegacy && DOUBLE_BYTE.test(raw.slice(Math.max(0, begin - 1), begin + 1))) {
+      throw new Refusal(
+        `${LEGACY} a change right after a \uFFFD could split a character. Start it later, or convert the file with iconv first.`,
+      );
+    }
     while (newline >= 0 && newline < begin) newline = raw.indexOf("\n", newline + 1);
     const ends = raw.slice(begin, end).match(/\r?\n/g) ?? [];
     const usual = raw[(newline >= 0 ? newline : lastNewline) - 1] === "\r" ? "\r\n" : "\n";
@@ -53,11 +70,11 @@ function matchesOf(text: string, wanted: string, step: number): number[] {
   return starts;
 }
 
-function withLf(text: string): string {
+export function withLf(text: string): string {
   return text.replaceAll("\r\n", "\n");
 }
 
-/** The file's BOM lies outside every match, so it stays whether or not a model copies it. */
+/** A BOM is no part of the content, even if a model copies one from a command's output. */
 function bytesOf(text: string): string {
   return Buffer.from(withLf(text).replace(/^\uFEFF/, "")).toString("latin1");
 }

@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { Refusal } from "../../core/errors.ts";
 import { lineSplitter } from "../../core/lines.ts";
+import { Semaphore } from "../../core/semaphore.ts";
 import { repositoryAt } from "../git/folders.ts";
 
 const COMMON_FLAGS = [
@@ -13,6 +15,9 @@ const COMMON_FLAGS = [
   // A line break in a name would forge a record.
   "--glob=!*\n*",
 ];
+
+/** A step may have hundreds of searches, and a process may have as few as 256 open files. */
+const searching = new Semaphore(16);
 
 interface Options {
   cwd: string;
@@ -29,11 +34,14 @@ export async function* ripgrep(args: string[], { cwd, separator, signal, enter }
   const ignoreFlags = repositoryAt(cwd) ? [] : ["--no-require-git"];
   const prefix = enter ? [...enter, "/bin/sh", "-c", 'cd "$0" && exec "$@"', cwd] : [];
   const [program = rgPath, ...rest] = [...prefix, rgPath, ...COMMON_FLAGS, ...ignoreFlags, ...args];
+  using _turn = await searching.take(signal);
   const child = spawn(program, rest, {
     cwd: enter ? "/" : cwd,
     signal,
     stdio: ["ignore", "pipe", "pipe"],
   });
+  // A process that couldn't start may have no streams. This throws the cause.
+  if (child.pid === undefined) await once(child, "spawn");
   using _process = { [Symbol.dispose]: () => child.kill() };
   let complaint = "";
   child.on("error", (error) => (complaint += error.message));

@@ -6,7 +6,7 @@ import type { ToolContext } from "../../core/tool.ts";
 import { globMatcher } from "./glob.ts";
 import { inCopy, locate } from "./locate.ts";
 import { explain } from "./open.ts";
-import { below } from "./paths.ts";
+import { below, plainSpelling } from "./paths.ts";
 import { ripgrep } from "./ripgrep.ts";
 
 type Searcher = Pick<ToolContext, "workspace" | "signal" | "authorize">;
@@ -43,6 +43,8 @@ export async function grepFiles(query: Query, searcher: Searcher): Promise<Resul
   const { place, target, show } = scopeOf(query.path, query.glob, searcher);
   const args = [
     ...["--with-filename", "--line-number", "--crlf", "--engine=auto", "--max-columns=300", "--max-columns-preview"],
+    // Bytes that aren't UTF-8 then count as characters, so that `.` matches them. A BOM still selects UTF-16.
+    "--encoding=utf-8",
     query.ignoreCase ? "--ignore-case" : "--case-sensitive",
     `--context=${query.context ?? 0}`,
     `--max-count=${MAX_LINES + 1}`,
@@ -82,14 +84,14 @@ function scopeOf(path: string | undefined, glob: string | undefined, searcher: S
   // A mount adds only ignored files, which a search of the whole workspace skips.
   const enter = copy && below(copy.folder, cwd) && location.real !== root ? copy.mount?.enter : undefined;
   // Ripgrep's own --glob would override .gitignore.
-  const matches = glob ? globMatcher(below(root, inCopy(workspace, glob)) ?? glob) : () => true;
+  const matches = glob ? globMatcher(plainSpelling(below(root, inCopy(workspace, glob)) ?? glob)) : () => true;
   const negated = glob?.startsWith("!");
 
   async function show(file: string): Promise<string | undefined> {
     const real = join(cwd, file);
     const shown = below(root, real) ?? real;
     // Models write globs relative to the searched folder, and relative to the workspace.
-    const names = [file.slice("./".length), shown];
+    const names = [file.slice("./".length), shown].map(plainSpelling);
     if (!(negated ? names.every(matches) : names.some(matches))) return undefined;
     const hit: Access = { kind: "read", path: isFolder ? join(given, file) : given, found: true };
     try {

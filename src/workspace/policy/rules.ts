@@ -3,7 +3,7 @@ import { domainToASCII } from "node:url";
 import picomatch from "picomatch";
 import { Refusal } from "../../core/errors.ts";
 import { globMatcher } from "../files/glob.ts";
-import { absolute, below, realPath } from "../files/paths.ts";
+import { absolute, below, plainSpelling, realPath } from "../files/paths.ts";
 import { wildcard } from "./wildcard.ts";
 
 export type Side = "allow" | "deny";
@@ -85,13 +85,15 @@ function commandPattern(pattern: string, side: Side): Rule["matches"] {
 /** A pattern that matches a folder covers everything in it. */
 function pathPattern(pattern: string, side: Side): Rule["matches"] {
   const deny = side === "deny";
-  const fold = (path: string) => (deny ? path.toLowerCase() : path);
+  const fold = (path: string) => (deny ? plainSpelling(path).toLowerCase() : path);
   const trimmed = pattern.replace(/(?<=.)\/+$/, "");
   const anywhere = !trimmed.includes("/") && !["~", ".", ".."].includes(trimmed);
   const scanned = anywhere ? { base: ".", glob: `**/${trimmed}` } : picomatch.scan(trimmed);
   const base = scanned.base.replace(/\\(.)/g, "$1");
   const glob = scanned.glob || "**";
-  const globs = [`./${glob}`, `./${glob}/**`].map((form) => globMatcher(form, { ignoreCase: deny }));
+  const globs = [`./${glob}`, `./${glob}/**`].map((form) =>
+    globMatcher(deny ? plainSpelling(form) : form, { ignoreCase: deny }),
+  );
   const under = (folder: string, path: string) => {
     const rest = below(fold(folder), fold(path));
     return rest !== undefined && (glob === "**" || globs.some((matches) => matches(rest)));
