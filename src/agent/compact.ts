@@ -34,7 +34,7 @@ export async function compact(step: Step): Promise<void> {
   const fitted = shrink(latest, room * 0.25);
   const sections = {
     "Your history was replaced by this summary": shrink(summary, room * 0.2),
-    "Your job": shrink([briefingOf(turn.agent.spec, turn.workspace.root), history.task].join("\n").trim(), room * 0.1),
+    "Your job": shrink([briefingOf(turn.agent.spec), history.task].join("\n").trim(), room * 0.1),
     "Noted so far": shrink(step.recap(), room * 0.05),
     "State of the session": factsOf(step).join("\n"),
     "The latest messages":

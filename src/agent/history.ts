@@ -1,5 +1,5 @@
 /** An agent's messages, as a fold over its events. The same events always give the same messages. */
-import { type MailEvent, renderMail, type Spill } from "../core/envelope.ts";
+import { type MailEvent, renderEnvironment, renderMail, type Spill } from "../core/envelope.ts";
 import type { Event, EventSource } from "../core/events.ts";
 import type { Message, ReplyPart } from "../core/model.ts";
 import { parentOf } from "../core/paths.ts";
@@ -45,6 +45,8 @@ export class History {
   readonly #journal: EventSource;
   readonly #spill: Spill;
   #origin?: History;
+  /** The latest word of the date and the folder, which outlasts a summary. */
+  #environment?: string;
   #seq = 0;
 
   /** A fork may be given its `origin`: its parent's history at the point of the fork, which it leaves as it is. */
@@ -102,16 +104,18 @@ export class History {
     }
   }
 
-  #receive({ mail, call }: Event<"delivered">): void {
+  #receive({ mail, call, environment }: Event<"delivered">): void {
     const letters = mail.map((seq): MailEvent => this.#journal.event<MailEvent["type"]>(seq));
     const text = renderMail(letters, this.#spill);
     const task = letters.findLast((letter) => letter.type === "mail" && letter.kind === "task");
     if (task) this.task = letters.length === 1 ? text : renderMail([task], this.#spill);
-    if (call === undefined) this.#addText(text);
+    if (environment) this.#environment = renderEnvironment(environment);
+    if (call === undefined) this.#addText(environment && this.#environment, text);
     else this.calls.find(({ id }) => id === call)?.mail.push(text);
   }
 
-  #addText(text: string): void {
+  #addText(...parts: (string | undefined)[]): void {
+    const text = parts.filter(Boolean).join("\n\n");
     this.messages.push(userMessage(text));
     this.#estimated += estimateTokens(text) + FRAMING_TOKENS;
   }
@@ -183,7 +187,7 @@ export class History {
     this.reducible = false;
     this.#counted = undefined;
     this.#estimated = 0;
-    this.#addText(summary);
+    this.#addText(this.#environment, summary);
   }
 }
 

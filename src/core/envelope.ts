@@ -29,6 +29,10 @@ export function renderMail(mail: MailEvent[], spill: Spill): string {
   return rendered.join("\n\n");
 }
 
+export function renderEnvironment(text: string): string {
+  return tag("notice", { about: "environment" }, escapeText(text));
+}
+
 /** The longest that any one result may be, so that short ones stay whole and the batch fits. */
 function fairShare(lengths: number[]): number {
   const capped = lengths.map((length) => Math.min(length, RESULT_CAP)).sort((a, b) => a - b);

@@ -12,7 +12,7 @@ import type { RemotePayloads } from "./remote.ts";
 import type { Ending, ResultContent, ResultFacts, Status } from "./result.ts";
 import type { Job } from "./task.ts";
 import type { TeamPayloads } from "./team.ts";
-import type { FileView, ToolOutput } from "./tool.ts";
+import type { FileView, Terms, ToolOutput } from "./tool.ts";
 import type { Usage } from "./usage.ts";
 import type { WorkflowPayloads } from "./workflow.ts";
 import type { Worktree } from "./worktree.ts";
@@ -26,6 +26,8 @@ export interface Persona {
   prompt: number;
   /** Can only narrow the mode that it inherits. */
   permissions?: PermissionMode;
+  /** What its prompt says of its limits. */
+  terms?: Terms;
   max_steps?: number;
   /** The role that must approve its answers. */
   reviewer?: string;
@@ -138,8 +140,11 @@ interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
   compaction_asked: { idle: boolean };
 
   mail: MailTerms & { from: Address; kind: MailKind; status?: string; body: string };
-  /** Takes mail out of a mailbox and into the history: as a user message, or as part of a call's result. */
-  delivered: { mail: number[]; call?: string };
+  /**
+   * Takes mail out of a mailbox and into the history: as a user message, or as part of a call's result. The message
+   * begins with `environment`, where the date, the folder or git's state is news to the agent.
+   */
+  delivered: { mail: number[]; call?: string; environment?: string };
   /** Mail set an agent to work again after it had answered. */
   woken: unknown;
 

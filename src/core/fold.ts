@@ -51,9 +51,12 @@ function foldTree(state: State, event: Head): void {
     case "item_updated":
       if (event.agent === HOST) beginRun(state);
       return;
-    case "delivered":
+    case "delivered": {
       for (const seq of event.mail) remove(state.mailboxes, event.agent, seq);
+      const agent = state.agents.get(event.agent);
+      if (agent && event.environment) agent.environment = event.environment;
       return;
+    }
     // Waiting for a person is no activity of the agent's.
     case "approval_requested":
     case "approval_decided":

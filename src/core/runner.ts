@@ -43,6 +43,8 @@ export interface Turn {
   readonly workspace: Workspace;
   readonly mode: PermissionMode;
   readonly spill: Spill;
+  /** When and where the agent works. `deliver` tells it, unless it has been told so already. */
+  environment?: string;
 
   record(draft: Draft): void;
   /** Await this before any effect that depends on what was recorded. */
@@ -70,4 +72,10 @@ export interface Turn {
   finishCall(call: string, output: ToolOutput, files?: FileView[]): void;
   /** Suspends the session once the requests and tools at work have ended. No more slots are given out. */
   pause(suspension: Suspension): void;
+}
+
+/** The event for `Turn.deliver`, or undefined if there is nothing to tell. */
+export function deliveryOf({ agent, environment }: Turn, mail: number[]): Draft | undefined {
+  if (environment && environment !== agent.environment) return { type: "delivered", mail, environment };
+  return mail.length > 0 ? { type: "delivered", mail } : undefined;
 }

@@ -60,6 +60,8 @@ export interface Agent {
   /** It has its role by a handoff. */
   handedOff?: boolean;
   runnerSession?: string;
+  /** What it was last told of the date, its folder and git. */
+  environment?: string;
   /** Event numbers. */
   lastMail?: number;
   lastTask?: number;

@@ -64,18 +64,34 @@ export interface ToolContext {
   runJob(job: Job, options?: { background?: boolean }): Promise<ToolOutput>;
 }
 
+/** The limits that a prompt has to be true to. */
+export interface Terms {
+  mode: PermissionMode;
+  /** A result reaches the agent without a wait. */
+  notified: boolean;
+}
+
 /** Something that a model can call. */
 export interface Tool<Input = unknown> extends ToolSchema {
   /** @internal */
   effect: Effect;
   /** Replaces the session's limit for one call. */
   timeoutMs?: number;
+  /** What the model sees instead, where that depends on the agent's terms and the names of its tools. @internal */
+  describe?(terms: Terms, tools: string[]): Omit<ToolSchema, "name">;
   /** Throws a `Refusal` that tells the model what to send instead. @internal */
   parse(input: unknown): Input | Promise<Input>;
   /** Checked against the session's permissions before `run`. @internal */
   access?(input: Input, context: ToolContext): Access | Promise<Access>;
   /** Whatever it throws becomes a tool error. @internal */
   run(input: Input, context: ToolContext): string | ToolOutput | Promise<string | ToolOutput>;
+}
+
+/** What an agent with these tools is told of work that goes on in the background. */
+export function howOutcomeComes(notified: boolean, tools: string[]): string {
+  if (notified) return "You will be notified when it ends.";
+  const collector = ["wait_agent", "task_output"].find((name) => tools.includes(name));
+  return `No notification comes: ${collector ? `get its outcome with ${collector}` : "read its output file"}.`;
 }
 
 export const FILE_TOOLS = ["read", "write", "edit", "grep", "find", "bash"];

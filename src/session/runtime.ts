@@ -18,7 +18,7 @@ import type { McpConnection } from "../tools/mcp/connect.ts";
 import { Tree } from "../tree/tree.ts";
 import { gitFoldersOf } from "../workspace/git/folders.ts";
 import { builtInTools } from "./casting/built-in-tools.ts";
-import { handedOver } from "./casting/persona.ts";
+import { handedOver, restateTerms } from "./casting/persona.ts";
 import { Prompts } from "./casting/prompts.ts";
 import { programRunner } from "./casting/runners.ts";
 import { spawn } from "./casting/spawn.ts";
@@ -27,6 +27,7 @@ import { conclude } from "./concluding/conclude.ts";
 import { Isolation } from "./features/isolation.ts";
 import { Dreamer } from "./features/memory.ts";
 import { RoleServers } from "./features/servers.ts";
+import { Surroundings } from "./features/surroundings.ts";
 import { Temporal } from "./features/temporal.ts";
 import { Workflows } from "./features/workflows.ts";
 import type { Setup } from "./setup/setup.ts";
@@ -58,6 +59,7 @@ export class Runtime {
   /** Stands for the root's turns, where those run in another program. */
   outside?: Runner;
   readonly #servers: RoleServers;
+  readonly #surroundings: Surroundings;
   readonly #loop: Loop;
   readonly #programs: Runner;
 
@@ -79,6 +81,7 @@ export class Runtime {
     });
     for (const kind of setup.taskKinds) this.tree.tasks.register(kind);
     this.prompts = new Prompts(this.tree, setup);
+    this.#surroundings = new Surroundings(this.tree, setup, this.prompts);
     this.isolation = new Isolation(this);
     this.workflows = new Workflows(this);
     this.dreamer = new Dreamer(this);
@@ -92,7 +95,10 @@ export class Runtime {
       modelOf: (id) => setup.models.get(id),
       recap: recaps(this.tree.journal),
       personaFor: (agent, role) => handedOver(this, agent, role),
-      equip: (turn) => this.#servers.restart(turn),
+      equip: async (turn) => {
+        await this.#servers.restart(turn);
+        turn.environment = await this.#surroundings.of(turn.agent);
+      },
       toolOf,
     });
     this.temporal = new Temporal(this, this.#loop);
@@ -115,8 +121,10 @@ export class Runtime {
       throw new Refusal("This session's root is another program, such as Pi or an MCP host. Go on with it there.");
     }
     await this.isolation.reopen(turn.agent, turn.signal);
+    restateTerms(this, turn);
     await this.#servers.start(turn);
     if (turn.agent.spec.remote) return await this.temporal.run(turn);
+    turn.environment = await this.#surroundings.of(turn.agent);
     return await (turn.agent.spec.runner ? this.#programs : this.#loop).run(turn);
   }
 }

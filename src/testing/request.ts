@@ -5,6 +5,7 @@ import type { ScriptMessage, ScriptRequest } from "./script.ts";
 
 const TASK = /^<task agent="([^"]*)"[^>]*>\n(.*?)\n<\/task>/gms;
 const RUNTIME_MESSAGE = /^<(message|task-notification|notice)[ >].*?<\/\1>/gms;
+const ENVIRONMENT = /^<notice about="environment">.*?<\/notice>\n{0,2}/ms;
 
 /** A request that reached the script. */
 export interface RecordedRequest extends ScriptRequest {
@@ -62,7 +63,8 @@ export class RequestView implements RecordedRequest {
 
   get last(): string {
     const { messages } = this.#conversation;
-    return textOf(messages.slice(messages.findLastIndex(isAssistant) + 1).flatMap(({ blocks }) => blocks));
+    const blocks = messages.slice(messages.findLastIndex(isAssistant) + 1).flatMap(({ blocks }) => blocks);
+    return textOf(blocks.map((block) => ({ ...block, text: block.text.replace(ENVIRONMENT, "") })));
   }
 
   get text(): string {

@@ -23,7 +23,7 @@ export interface ScriptRequest {
   readonly task: string;
   /** The number of assistant messages so far. */
   readonly step: number;
-  /** The text of everything after the last assistant message. */
+  /** The text of everything after the last assistant message, but for the notice of the date and the folder. */
   readonly last: string;
   /** The whole history as text. */
   readonly text: string;

@@ -86,7 +86,7 @@ function faultOf(issue: Issue): string {
 }
 
 /** Every request carries this, so it leaves out what tells a model nothing. */
-function jsonSchemaOf(input: z.ZodType): JSONSchema7 {
+export function jsonSchemaOf(input: z.ZodType): JSONSchema7 {
   const { $schema: _, ...schema } = z.toJSONSchema(input, {
     io: "input",
     target: "draft-7",

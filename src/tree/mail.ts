@@ -1,8 +1,10 @@
 import { Refusal } from "../core/errors.ts";
 import type { MailTerms } from "../core/events.ts";
 import { type Address, HOST, isWithin, JUDGE } from "../core/paths.ts";
+import { promptOf, toolNamesOf } from "../core/persona.ts";
 import type { Report } from "../core/spawn.ts";
 import { type Agent, chatterOf, type Letter, lettersOf, subtreeOf } from "../core/state.ts";
+import { howOutcomeComes } from "../core/tool.ts";
 import type { Tree } from "./tree.ts";
 
 /** Queues mail. It waits for the recipient's next step, and starts none. */
@@ -39,9 +41,8 @@ export function deliverable(tree: Tree, agent: Agent): Letter[] {
 }
 
 /** What a model is told of work that goes on in the background. */
-export function howResultComes({ limits }: Tree): string {
-  if (limits.delivery === "push") return "You will be notified when it ends.";
-  return `No notification comes: get its outcome with ${limits.maxDepth > 0 ? "wait_agent" : "task_output"}.`;
+export function howResultComes({ limits, journal }: Tree, { spec }: Agent): string {
+  return howOutcomeComes(limits.delivery === "push", toolNamesOf(spec, promptOf(journal, spec)));
 }
 
 /** The only way out of a mailbox. One event does both, so mail is never in neither place or in both. */

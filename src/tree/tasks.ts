@@ -50,7 +50,7 @@ export class Tasks {
     options: { call: string; background?: boolean; signal: AbortSignal },
   ): Promise<ToolOutput> {
     const { call, background, signal } = options;
-    if (background || job.service) return this.#handOver("Started", this.launch(owner, job, call), job);
+    if (background || job.service) return this.#handOver(owner, "Started", this.launch(owner, job, call), job);
     const id = newId(job.kind.letter, this.#tree.parts.random);
     this.#tree.record(owner.path, { type: "job_started", id, call });
     const running = this.#start(id, job.run);
@@ -59,7 +59,7 @@ export class Tasks {
     signal.throwIfAborted();
     if (running.outcome) return running.outcome;
     this.#announce(id, owner, job, call);
-    return this.#handOver("Still running, so it went on", id, job);
+    return this.#handOver(owner, "Still running, so it went on", id, job);
   }
 
   /** Its agents stop too, also while the session is suspended. A `silent` stop sends the owner no notification. */
@@ -145,8 +145,8 @@ export class Tasks {
     if (!silent && (!task.service || status === "failed")) wake(this.#tree, task.owner);
   }
 
-  #handOver(how: string, id: string, { service }: Job): ToolOutput {
-    const next = service ? "" : ` ${howResultComes(this.#tree)}`;
+  #handOver(owner: Agent, how: string, id: string, { service }: Job): ToolOutput {
+    const next = service ? "" : ` ${howResultComes(this.#tree, owner)}`;
     return { text: `${how} in the background as task ${id}. Its output goes to ${this.fileOf(id)}.${next}` };
   }
 }

@@ -2,7 +2,7 @@ import type { Access } from "../core/authority.ts";
 import type { Delta, Draft, Event, Spend, Suspension } from "../core/events.ts";
 import type { Model } from "../core/model.ts";
 import { ROOT } from "../core/paths.ts";
-import type { CallRef, Turn } from "../core/runner.ts";
+import { type CallRef, deliveryOf, type Turn } from "../core/runner.ts";
 import { type Agent, childByCall, type Debt } from "../core/state.ts";
 import type { Job } from "../core/task.ts";
 import type { FileView, ToolOutput } from "../core/tool.ts";
@@ -10,7 +10,7 @@ import { estimateTokens, noUsage, type Usage, weigh } from "../core/usage.ts";
 import { authorize } from "./approvals.ts";
 import { type Rates, ratesOf } from "./budget.ts";
 import { suspend } from "./cancel.ts";
-import { deliver, deliverable } from "./mail.ts";
+import { deliverable } from "./mail.ts";
 import type { Tree } from "./tree.ts";
 
 /** Shared, since a stack trace for every turn would cost more than the turn's bookkeeping. */
@@ -24,6 +24,7 @@ export class ActiveTurn implements Turn {
   unfinished = "";
   streamed = "";
   rates?: Rates;
+  environment?: string;
   readonly #tree: Tree;
   readonly #controller = new AbortController();
   #listener?: (event: Event) => void;
@@ -101,7 +102,11 @@ export class ActiveTurn implements Turn {
   }
 
   deliver(): void {
-    deliver(this.#live, this.agent.path, deliverable(this.#tree, this.agent));
+    const delivery = deliveryOf(
+      this,
+      deliverable(this.#live, this.agent).map(({ seq }) => seq),
+    );
+    if (delivery) this.record(delivery);
   }
 
   slot(): Promise<Disposable> {

@@ -19,9 +19,9 @@ test("a failed run is still failed after a compaction", async () => {
 test("an interrupted root keeps its mail through a compaction, until a prompt", async () => {
   const held = latch();
   const { session, model } = await start(
-    summarising(({ agent, text, last }) => {
+    summarising(({ agent, step, last }) => {
       if (agent !== "/root") return held.pass("Found it.");
-      return text.trim() === "go" ? [spawn("a")] : last;
+      return step === 0 && last === "go" ? [spawn("a")] : last;
     }),
   );
   const finished = session.run("go");

@@ -77,7 +77,7 @@ test("a child's spend counts against its ancestors, and a follow-up can raise it
   const { session, lastOf } = await start(
     {
       "/root": [
-        [spawn("boss", { token_budget: 9000 })],
+        [spawn("boss", { token_budget: 8000 })],
         [call("wait_agent", {})],
         [call("followup_task", { target: "boss", message: "on", token_budget: 90_000 })],
         "asked",
@@ -91,7 +91,7 @@ test("a child's spend counts against its ancestors, and a follow-up can raise it
   await session.run("go");
   expect(await session.agent("/root/boss/hand").wait()).toMatchObject({ stop_reason: "budget_exceeded" });
   expect(lastOf("/root").text).toMatch(
-    /stop_reason="budget_exceeded" partial="true".* tokens="\d+" budget="9000"[\s\S]*budget="90000".*\nfinished/,
+    /stop_reason="budget_exceeded" partial="true".* tokens="\d+" budget="8000"[\s\S]*budget="90000".*\nfinished/,
   );
 });
 

@@ -1,13 +1,17 @@
 /** The `Turn` that a step has on a worker. What it records goes to the log, and from there to the session's journal. */
+
 import { randomUUID } from "node:crypto";
 import { type Access, narrower, type PermissionMode, type Policy, type Workspace } from "../../core/authority.ts";
+import { systemClock } from "../../core/clock.ts";
 import type { Spill } from "../../core/envelope.ts";
+import { describeEnvironment } from "../../core/environment.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Draft, Spend, Suspension } from "../../core/events.ts";
 import type { Model } from "../../core/model.ts";
 import type { Need, RemoteTurn } from "../../core/remote.ts";
 import type { Ending } from "../../core/result.ts";
 import type { BudgetLevel, CallRef, Reservation, Turn } from "../../core/runner.ts";
+import { deliveryOf } from "../../core/runner.ts";
 import type { Agent, Debt } from "../../core/state.ts";
 import type { Job } from "../../core/task.ts";
 import type { FileView, ToolOutput } from "../../core/tool.ts";
@@ -49,6 +53,7 @@ export class WorkerTurn implements Turn {
   readonly signal: AbortSignal;
   readonly workspace: Workspace;
   readonly spill: Spill;
+  readonly environment = describeEnvironment(systemClock.now());
   /** Of the request in flight. */
   streamed = "";
   rates?: Rates;
@@ -133,7 +138,8 @@ export class WorkerTurn implements Turn {
   }
 
   deliver(): void {
-    if (this.hasMail()) this.record({ type: "delivered", mail: [...this.#parts.replica.letters] });
+    const delivery = deliveryOf(this, [...this.#parts.replica.letters]);
+    if (delivery) this.record(delivery);
   }
 
   slot(): Promise<Disposable> {

@@ -1,11 +1,11 @@
 /** Builds each distinct prompt once, and stores it once. */
 
 import { hash } from "node:crypto";
-import type { Prompt } from "../../core/model.ts";
+import type { Prompt, ToolSchema } from "../../core/model.ts";
 import { ROOT } from "../../core/paths.ts";
 import { promptOf } from "../../core/persona.ts";
 import type { Role } from "../../core/role.ts";
-import type { Tool } from "../../core/tool.ts";
+import type { Terms, Tool } from "../../core/tool.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { Setup } from "../setup/setup.ts";
 import { systemPromptOf } from "./system-prompt.ts";
@@ -21,12 +21,15 @@ export class Prompts {
   }
 
   /** The number of the event that has the prompt. */
-  of(role: Role, tools: Tool[], { isRoot }: { isRoot: boolean }): number {
+  of(role: Role, tools: Tool[], { isRoot, terms }: { isRoot: boolean; terms: Terms }): number {
     const names = tools.map(({ name }) => name);
-    const key = `${isRoot} ${names} ${role.name}`;
+    const key = `${isRoot} ${terms.mode} ${terms.notified} ${names} ${role.name}`;
     const seq =
       this.#built.get(key) ??
-      this.store({ system: systemPromptOf(this.#setup, role, { isRoot, tools: names }), tools });
+      this.store({
+        system: systemPromptOf(this.#setup, role, { isRoot, terms, tools: names }),
+        tools: tools.map((tool) => schemaUnder(terms, tool, names)),
+      });
     this.#built.set(key, seq);
     return seq;
   }
@@ -45,4 +48,11 @@ export class Prompts {
       this.#tree.state.prompts.get(digest) ?? this.#tree.record(ROOT, { type: "prompt_stored", hash: digest, body }).seq
     );
   }
+}
+
+/** How a tool is shown to an agent that has these terms and the tools with these names. */
+export function schemaUnder(terms: Terms, tool: Tool, names: string[] = []): ToolSchema {
+  if (tool.describe) return { name: tool.name, ...tool.describe(terms, names) };
+  const isRefused = terms.mode === "read-only" && (tool.effect === "write" || tool.effect === "merge");
+  return isRefused ? { ...tool, description: "Refused, since you are read-only." } : tool;
 }

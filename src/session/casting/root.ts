@@ -37,7 +37,10 @@ export function refreshRoot(runtime: Runtime): void {
   // The tools of a role's own servers are added later, so they can't be compared here.
   const keepsPrompt = persona.role === spec.role && (spec.server_tools || toolsOf(persona) === toolsOf(spec));
   if (keepsPrompt && TERMS.every((term) => persona[term] === spec[term])) return;
-  tree.record(ROOT, { type: "epoch", persona: keepsPrompt ? { ...persona, prompt: spec.prompt } : persona });
+  tree.record(ROOT, {
+    type: "epoch",
+    persona: keepsPrompt ? { ...persona, prompt: spec.prompt, terms: spec.terms } : persona,
+  });
 }
 
 /** What would otherwise fail only after the session is on disk. */
@@ -58,5 +61,5 @@ function personaOf(runtime: Runtime, role: Role, handedOff?: Persona | false): P
   const { reasoningEffort } = settings;
   const model = models.get(models.mainId).id;
   const choices = handedOff ? { permissions: handedOff.permissions } : { model, reasoningEffort };
-  return cast(runtime, role, { model, reasoning: reasoningEffort }, { ...choices, isRoot: true })();
+  return cast(runtime, role, { model, reasoning: reasoningEffort }, { ...choices, parent: undefined })();
 }

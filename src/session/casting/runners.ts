@@ -30,7 +30,7 @@ export function castChild(
   // A parent's model may be one that only its own program knows.
   const isForeign = parent.spec.runner && parent.spec.runner !== name && !reach(setup, parent.spec.model);
   const inherited = isForeign ? tree.registry.root.spec : parent.spec;
-  if (runner.kind === "covey") return cast(runtime, role, inherited, options);
+  if (runner.kind === "covey") return cast(runtime, role, inherited, { ...options, parent });
 
   const borrows = borrowsTools(runner);
   const tools = borrows ? undefined : abilitiesOf(role, options);
@@ -44,7 +44,7 @@ export function castChild(
   if (setup.settings.budgetUsd !== undefined && !known?.price) {
     throw new Refusal(`--budget-usd can't bound ${runner.program}, whose model has no known price. Use --budget.`);
   }
-  const choices = { ...options, modelId: known?.id ?? wanted };
+  const choices = { ...options, parent, modelId: known?.id ?? wanted };
   const persona = borrows
     ? cast(runtime, role, inherited, choices)
     : cast(runtime, role, { model: OWN_MODEL }, { ...choices, tools: [] });

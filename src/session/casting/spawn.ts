@@ -64,7 +64,7 @@ export function spawn(runtime: Runtime, origin: Origin, given: SpawnOptions): Sp
     };
     tree.record(path, { type: "spawned", spec });
     const agent = tree.registry.find(path);
-    const briefing = briefingOf(spec, isRemote ? "on another machine" : tree.workspaceOf(agent).root);
+    const briefing = briefingOf(spec);
     if (briefing) notice(tree, agent, briefing);
     for (const each of origin.reports ?? []) report(tree, agent, each);
     followUp(tree, owner, agent, options.message);

@@ -6,6 +6,7 @@ import type { Agent } from "../../core/state.ts";
 import type { Tool } from "../../core/tool.ts";
 import { connectMcp, type McpConnection } from "../../tools/mcp/connect.ts";
 import { personaIn } from "../casting/persona.ts";
+import { schemaUnder } from "../casting/prompts.ts";
 import type { Runtime } from "../runtime.ts";
 
 export class RoleServers {
@@ -53,7 +54,9 @@ export class RoleServers {
     const others = tools.filter(({ name }) => !own.some((tool) => tool.name === name));
     const hasThem = own.length === 0 || others.length < tools.length;
     if (turn.agent.begun && hasThem) return;
-    const prompt = prompts.store({ system, tools: [...others, ...own] });
+    const { terms } = spec;
+    const shown = terms ? own.map((tool) => schemaUnder(terms, tool)) : own;
+    const prompt = prompts.store({ system, tools: [...others, ...shown] });
     turn.record({ type: "epoch", persona: { ...personaIn(spec), prompt } });
   }
 

@@ -133,7 +133,7 @@ export class Workflows {
     context.signal.throwIfAborted();
     tree.registry.checkRoomFor([...plan.nodes.values()].filter(({ spec }) => spec.prompt).length);
     const id = this.#tasks.launch(owner, { plan }, context.call);
-    const next = plan.mode === "guided" ? "Start its nodes with spawn_agent." : howResultComes(tree);
+    const next = plan.mode === "guided" ? "Start its nodes with spawn_agent." : howResultComes(tree, owner);
     return `Started the workflow ${plan.name} as task ${id}. ${next}`;
   }
 

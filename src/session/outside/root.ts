@@ -80,7 +80,8 @@ export class OutsideRoot implements AsyncDisposable {
     this.#turns = turns;
     this.#history = new History(tree.journal, tree.parts.folder.spill, ROOT);
     const forChildren = new Set([...setup.tools, ...mcp.tools].map(({ name }) => name));
-    const guide = `${delegationGuide(wakes && setup.settings.delivery === "push")}\n\n${listRoles(setup.roles)}`;
+    const terms = { mode: tree.modeOf(tree.registry.root), notified: wakes && setup.settings.delivery === "push" };
+    const guide = `${delegationGuide(terms)}\n\n${listRoles(setup.roles)}`;
     this.tools = prompts
       .at(tree.registry.root.spec.prompt)
       .tools.filter(({ name }) => !forChildren.has(name))

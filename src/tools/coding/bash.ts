@@ -1,24 +1,46 @@
 import { rm } from "node:fs/promises";
 import * as z from "zod";
+import type { PermissionMode } from "../../core/authority.ts";
 import { describeCommand } from "../../core/shell.ts";
 import type { Job } from "../../core/task.ts";
-import { tool } from "../tool.ts";
+import { howOutcomeComes } from "../../core/tool.ts";
+import { jsonSchemaOf, tool } from "../tool.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 
+const SANDBOXED = "It runs in a sandbox, where only writes to the workspace last.";
+const LIMITS: Record<PermissionMode, string> = {
+  "read-only": "It runs in a read-only sandbox, and can write only in $TMPDIR.",
+  ask: `${SANDBOXED} It may have to wait for approval.`,
+  workspace: SANDBOXED,
+  full: "There is no sandbox.",
+};
+
+const descriptionIn = (mode: PermissionMode) =>
+  `Run a command in a new shell at the workspace root. ${LIMITS[mode]} Whatever the command leaves running is killed.`;
+
+const input = z.object({
+  command: z.string().min(1),
+  timeout_ms: z.int().positive().optional().describe(`Default ${DEFAULT_TIMEOUT_MS}`),
+  run_in_background: z.boolean().optional().describe("You are notified when it ends"),
+  service: z.boolean().optional().describe("For a server: runs in the background until you finish"),
+  escalate: z.string().trim().optional().describe("Only after the sandbox blocked it: why it must run outside"),
+});
+
 export const bash = tool({
   name: "bash",
-  description:
-    "Run a command in a new shell at the workspace root. The sandbox allows writes only there and in $TMPDIR. " +
-    "Whatever the command leaves running is killed.",
+  description: descriptionIn("workspace"),
   effect: "write",
-  input: z.object({
-    command: z.string().min(1),
-    timeout_ms: z.int().positive().optional().describe(`Default ${DEFAULT_TIMEOUT_MS}`),
-    run_in_background: z.boolean().optional().describe("You are notified when it ends"),
-    service: z.boolean().optional().describe("For a server: runs in the background until you finish"),
-    escalate: z.string().trim().optional().describe("Only after the sandbox blocked it: why it must run outside"),
-  }),
+  input,
+  describe({ mode, notified }, tools) {
+    const background = input.shape.run_in_background.describe(howOutcomeComes(notified, tools));
+    const shown = input.extend({ run_in_background: background });
+    const canEscalate = mode === "ask" || mode === "workspace";
+    return {
+      description: descriptionIn(mode),
+      inputSchema: jsonSchemaOf(canEscalate ? shown : shown.omit({ escalate: true })),
+    };
+  },
   access: ({ command, escalate }) => ({ kind: "shell", command, ...(escalate && { escalate }) }),
   async run({ command, timeout_ms, run_in_background, service, escalate }, context) {
     const { shell, workspace, mode } = context;

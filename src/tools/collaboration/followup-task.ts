@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { followUp } from "../../tree/mail.ts";
+import { followUp, howResultComes } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { tool } from "../tool.ts";
 import { statusesOf } from "./report.ts";
@@ -8,7 +8,7 @@ import { checkMayWake, findBelow } from "./targets.ts";
 export const followupTask = (tree: Tree) =>
   tool({
     name: "followup_task",
-    description: "Give an agent more work, whatever its status. It keeps its history, and you get its result.",
+    description: "Give an agent more work, whatever its status. It keeps its history, and owes you a result.",
     effect: "journal",
     input: z.object({
       target: z.string(),
@@ -20,6 +20,7 @@ export const followupTask = (tree: Tree) =>
       const recipient = token_budget ? findBelow(tree, target, agent) : tree.registry.find(target, agent);
       checkMayWake(tree, recipient, agent);
       followUp(tree, agent, recipient, message, { budget: token_budget });
-      return { text: `Sent to ${recipient.path}. You will get its result.`, statuses: statusesOf(tree, [recipient]) };
+      const next = howResultComes(tree, tree.registry.find(agent));
+      return { text: `Sent to ${recipient.path}. ${next}`, statuses: statusesOf(tree, [recipient]) };
     },
   });

@@ -110,7 +110,9 @@ export const spawnAgent = (tree: Tree, plainSpawn: Spawn, extensions: SpawnExten
       if (input.run_in_background === false) {
         const { reason } = await wait(tree, { waiter: agent, targets: [child], call, signal, foreground: true });
         text =
-          reason === "done" ? "" : `${started} It is still at work, now in the background. ${howResultComes(tree)}`;
+          reason === "done"
+            ? ""
+            : `${started} It is still at work, now in the background. ${howResultComes(tree, parent)}`;
       }
       return { text, statuses: statusesOf(tree, [child]) };
     },

@@ -38,6 +38,8 @@ interface Call {
   lenient?: boolean;
   /** As `key=value`. */
   settings?: string[];
+  /** Ends git when it aborts. */
+  signal?: AbortSignal;
 }
 
 /** Gives the settings under which git may read and write files, whose filters start in `top`. */
@@ -84,9 +86,9 @@ export class Git {
     return this.at(this.cwd, { GIT_INDEX_FILE: file });
   }
 
-  async run(args: string[], { input, lenient, settings: own = [] }: Call = {}): Promise<string> {
+  async run(args: string[], { input, lenient, settings: own = [], signal }: Call = {}): Promise<string> {
     const settings = [...SETTINGS, ...((await this.#settings?.()) ?? []), ...own].flatMap((each) => ["-c", each]);
-    const options = { cwd: this.cwd, env: this.#env, encoding: "latin1", maxBuffer: Infinity } as const;
+    const options = { cwd: this.cwd, env: this.#env, encoding: "latin1", maxBuffer: Infinity, signal } as const;
     return await new Promise((resolve, reject) => {
       const child = execFile("git", [...settings, ...args], options, (error, stdout, stderr) => {
         if (!error || (lenient && error.code === 1)) resolve(stdout.replace(/\n$/, ""));
