@@ -51,6 +51,8 @@ export interface Mount extends AsyncDisposable {
   top: string;
   /** The start of a command line, under which a program sees the same files at the worktree's folder. */
   enter: string[];
+  /** Shows what has changed in the folder or the layer by another way than `top`. Each command does so first. */
+  refresh(): Promise<void>;
 }
 
 /** What a tool adds to its request for approval. */

@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { newId } from "../core/ids.ts";
 import { ROOT } from "../core/paths.ts";
+import { releaseAll } from "../core/resources.ts";
 import type { Runner } from "../core/runner.ts";
 import { CRASH, State } from "../core/state.ts";
 import type { Tool } from "../core/tool.ts";
@@ -41,7 +42,9 @@ export async function assemble(options: SessionOptions, outside?: Runner) {
     const { home, cwd, env, clock, settings } = setup;
     if (!stored) await checkRoot(setup);
 
-    const shell = hold(createShell({ env, hidden: [home], deny: settings.deny, secrets: setup.secrets, clock }));
+    const shell = hold(
+      createShell({ env, hidden: [home], allow: settings.allow, deny: settings.deny, secrets: setup.secrets, clock }),
+    );
     const policy = createPolicy({ ...settings, home, sandboxed: () => shell.sandboxed() });
     const mcp = hold(await connectMcp(setup.servers, { cwd, env }));
     setup.warnings.push(...mcp.problems, ...idleRules(settings.deny, [...setup.tools, ...mcp.tools]));
@@ -74,10 +77,4 @@ function idleRules(deny: readonly string[], tools: Tool[]): string[] {
     .map((text) => parseRule(text, "deny"))
     .filter(({ tool, names }) => !tool.startsWith("mcp__") && !known.some((name) => names(name)))
     .map(({ text }) => `The deny rule "${text}" names no tool, so it denies nothing.`);
-}
-
-/** The last first, and each even if another fails. Node 22 has no `AsyncDisposableStack`. */
-async function releaseAll([first, ...rest]: (Disposable | AsyncDisposable)[]): Promise<void> {
-  await using _first = first;
-  if (rest.length > 0) await releaseAll(rest);
 }

@@ -31,7 +31,7 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
   models.get(models.mainId);
   const target = await targetOf(settings.temporal, temporalEnvOf(setup));
 
-  const shell = createShell({ env, hidden: [home], deny: settings.deny, secrets, clock });
+  const shell = createShell({ env, hidden: [home], allow: settings.allow, deny: settings.deny, secrets, clock });
   const sandboxed = () => shell.sandboxed();
   const policy = createPolicy({ ...settings, home, sandboxed });
   const place = await claimFolder(join(home, "workers"));

@@ -202,7 +202,7 @@ test("a child's shell can commit and branch, and can't change the user's objects
   });
   const child = session.spawn({ ...ISOLATED, message: join(places.cwd, ".git") });
   const { branch, doubt } = await child.wait();
-  expect(lastOf(child.path).last.match(/touch: .*Read-only/g)).toHaveLength(5);
+  expect(lastOf(child.path).last.match(/touch: cannot touch/g)).toHaveLength(5);
   expect([git(places, "log", "--format=%s", branch), branches(), doubt]).toEqual([
     "Mine\nStart",
     [branch, "main"],

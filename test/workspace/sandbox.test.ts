@@ -22,8 +22,8 @@ describe("files", () => {
     const options = { workspace: { ...workspace, writable: [extra], readable: [folder("my project/skills")] } };
     expect(await run(`touch a skills/a ${extra}/a $TMPDIR/a`, options)).toMatchObject({ exitCode: 0, blocked: [] });
 
-    const { blocked } = await run(`touch ${extra}/b; touch ../b; true`);
-    expect(blocked.join(" ")).toMatch(/blocked a write.*`escalate`/);
+    const { blocked } = await run(`touch ${extra}/b; touch ../b; touch /covey-test; true`);
+    expect(blocked.join(" ")).toMatch(/blocked a write.*`escalate`.*won't last/);
     expect([existsSync(join(extra, "b")), existsSync(join(base, "b"))]).toEqual([false, false]);
     expect(await run("touch ../b", { escalate: "needed" })).toMatchObject({ exitCode: 0 });
   });
@@ -88,7 +88,7 @@ describe("files", () => {
     expect(await run("git init -q")).toMatchObject({ exitCode: 0, blocked: [] });
     await start(WAIT);
     const result = await run("git add -A && git commit -qm first && npm test");
-    expect(result).toMatchObject({ exitCode: 0, blocked: [], excerpt: expect.stringContaining("42") });
+    expect(result).toMatchObject({ exitCode: 0, excerpt: expect.stringContaining("42") });
     expect(git("ls-tree", "--name-only", "HEAD")).toBe("package.json\n");
     expect(readdirSync(root).sort()).toEqual([".git", "package.json"]);
   });
@@ -98,7 +98,7 @@ describe("files", () => {
     git("init");
     git("commit", "--allow-empty", "-m", "first");
     git("worktree", "add", join(data, "child"));
-    const workspace = workspaceAt(join(data, "child"));
+    const workspace = { ...workspaceAt(join(data, "child")), origin: root };
     expect(await run("touch a && git add -A && git commit -m second", { workspace })).toMatchObject({ exitCode: 0 });
     const { excerpt } = await run(`touch .git '${root}/a' '${root}/.git/hooks/a'`, { workspace });
     expect(excerpt.match(/Read-only/g)).toHaveLength(3);
@@ -323,7 +323,7 @@ describe("network", () => {
       env: { npm_config_registry: `http://127.0.0.2:${port}` },
       authorize: async ({ domain }) => void asked.push(domain),
     });
-    expect(result).toMatchObject({ exitCode: 0, blocked: [] });
+    expect(result.exitCode).toBe(0);
     expect(asked).toEqual(["127.0.0.2"]);
     expect(existsSync(join(root, "node_modules/tiny/package.json"))).toBe(true);
   });
@@ -336,12 +336,6 @@ describe("network", () => {
     await start(`node -e 'http.createServer((_, r) => r.end("service")).listen(${port}, () => console.log("ready"))'`);
     expect((await run(get)).excerpt).toBe("service");
     expect((await setUp().run(get)).exitCode).not.toBe(0);
-  });
-
-  test("a Unix socket can't be opened", async () => {
-    const { run } = setUp();
-    const { blocked } = await run(`node -e 'net.createServer().listen("own.sock").unref()'`);
-    expect(blocked.join(" ")).toMatch("Unix sockets");
   });
 });
 

@@ -10,7 +10,7 @@ import { Refusal } from "../../src/core/errors.ts";
 import { createShell } from "../../src/workspace/shell/shell.ts";
 
 /** A real shell with a scratch home, workspace and data folder. */
-export function setUp({ clock = systemClock, env: extra = {}, deny = [], secrets = [] } = {}) {
+export function setUp({ clock = systemClock, env: extra = {}, allow = () => [], deny = [], secrets = [] } = {}) {
   const base = realpathSync(mkdtempSync(join(tmpdir(), "shell-test-")));
   const folder = (name) => {
     mkdirSync(join(base, name), { recursive: true });
@@ -28,7 +28,7 @@ export function setUp({ clock = systemClock, env: extra = {}, deny = [], secrets
     npm_config_update_notifier: "false",
     ...extra,
   };
-  const shell = createShell({ env, hidden: [data], deny, secrets, clock });
+  const shell = createShell({ env, hidden: [data], allow: allow(base), deny, secrets, clock });
   onTestFinished(async () => {
     await shell[Symbol.asyncDispose]();
     rmSync(base, { recursive: true, force: true });

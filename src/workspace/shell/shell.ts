@@ -3,8 +3,11 @@ import { abortable } from "../../core/abort.ts";
 import type { Clock } from "../../core/clock.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { CommandOptions, CommandResult, Environment, Shell } from "../../core/shell.ts";
+import { relocated } from "./copy.ts";
 import { createExecutor, type Executor } from "./execute.ts";
+import type { Argv } from "./process.ts";
 import type { Guard } from "./sandbox/guard.ts";
+import type { Screen } from "./sandbox/jail.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
 
 /** Linux takes 128 KiB in one argument. */
@@ -25,6 +28,8 @@ export interface ShellOptions {
   env: Environment;
   /** Paths that a sandboxed command can't read, apart from its own workspace's paths inside them. */
   hidden: string[];
+  /** The session's allow rules. A folder that they let agents edit is writable for commands too. */
+  allow?: readonly string[];
   /** The session's deny rules. What they forbid reading is hidden too. */
   deny?: readonly string[];
   /** Kept out of the output, since a file that a command prints may hold a provider's key. */
@@ -32,11 +37,12 @@ export interface ShellOptions {
   clock: Clock;
 }
 
-export function createShell({ env, hidden, deny = [], secrets = [], clock }: ShellOptions): Shell {
+export function createShell({ env, hidden, allow = [], deny = [], secrets = [], clock }: ShellOptions): Shell {
   const closing = new AbortController();
   const running = new Set<Promise<unknown>>();
   let executor: Executor | undefined;
   let guard: Promise<Guard> | undefined;
+  let screen: Promise<Screen | undefined> | undefined;
   let closed: Promise<void> | undefined;
   let probe: Promise<{ sandbox?: Sandbox; problem?: string }> | undefined;
 
@@ -50,11 +56,18 @@ export function createShell({ env, hidden, deny = [], secrets = [], clock }: She
     return guard;
   }
 
+  function getScreen(): Promise<Screen | undefined> {
+    screen ??= import("./sandbox/jail.ts")
+      .then(async ({ loadPlatform }) => (await loadPlatform()).openScreen(env))
+      .catch(() => undefined);
+    return screen;
+  }
+
   async function probeOnce() {
     if (!probe) closing.signal.throwIfAborted();
     probe ??= import("./sandbox/sandbox.ts")
       .then(async ({ openSandbox }) =>
-        openSandbox({ env, hidden, deny, executor: getExecutor(), guard: await getGuard() }),
+        openSandbox({ env, hidden, allow, deny, executor: getExecutor(), guard: await getGuard() }),
       )
       .then((sandbox) => ({ sandbox }))
       .catch((error) => ({ problem: messageOf(error) }));
@@ -62,16 +75,18 @@ export function createShell({ env, hidden, deny = [], secrets = [], clock }: She
   }
 
   async function run(command: string, options: CommandOptions): Promise<CommandResult> {
-    const { workspace, mode, escalate, file, stdoutFile, timeoutMs } = options;
+    const { workspace, mode, escalate, isCheck, file, stdoutFile, timeoutMs } = options;
     checkCommand(command, options);
     const signal = AbortSignal.any([options.signal, closing.signal]);
     const outside = mode === "full" || escalate;
     const { sandbox, problem } = outside ? {} : await abortable(probeOnce(), signal);
     signal.throwIfAborted();
 
+    const { root, copy } = workspace;
+    const variables = { ...env, ...UNATTENDED, ...options.env };
     const execution = {
-      cwd: workspace.root,
-      env: { ...env, ...UNATTENDED, ...options.env },
+      cwd: root,
+      env: copy && !copy.mount ? relocated(variables, copy) : variables,
       file,
       stdoutFile,
       timeoutMs,
@@ -80,8 +95,19 @@ export function createShell({ env, hidden, deny = [], secrets = [], clock }: She
     if (sandbox) return await sandbox.run(command, execution, options);
     if (mode === "read-only") throw new Refusal(`In read-only mode a command needs the sandbox. ${problem}`);
     const { bash, execute } = getExecutor();
+    const argv: Argv = [bash, "-c", command];
+    const [screened] = await Promise.all([
+      copy && (copy.mount || isCheck) ? getScreen() : undefined,
+      copy?.mount?.refresh(),
+    ]);
     await using _excused = await (await guard)?.excuse(workspace);
-    return { ...(await execute([bash, "-c", command], execution)), blocked: [] };
+    return { ...(await execute(copy && screened ? screened(argv, copy, root) : argv, execution)), blocked: [] };
+  }
+
+  /** Closing waits for it. */
+  function track<Result>(work: Promise<Result>): Promise<Result> {
+    running.add(work);
+    return work.finally(() => running.delete(work));
   }
 
   async function close(): Promise<void> {
@@ -94,14 +120,11 @@ export function createShell({ env, hidden, deny = [], secrets = [], clock }: She
     env,
     sandboxed: async () => (await probeOnce()).sandbox !== undefined,
     sandboxProblem: async () => (await probeOnce()).problem,
-    mount: async () => undefined,
+    hidesCheckout: async () => (await getScreen()) !== undefined,
+    mount: (copy, layer) => track(probeOnce().then(({ sandbox }) => sandbox?.mount(copy, layer))),
     watch: async (workspace) => (await getGuard()).watch(workspace),
     permit: (path) => void guard?.then((loaded) => loaded.permit(path)).catch(() => {}),
-    run(command, options) {
-      const result = run(command, options);
-      running.add(result);
-      return result.finally(() => running.delete(result));
-    },
+    run: (command, options) => track(run(command, options)),
     [Symbol.asyncDispose]() {
       closed ??= close();
       return closed;

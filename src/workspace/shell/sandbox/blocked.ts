@@ -1,19 +1,57 @@
-import type { PermissionMode } from "../../../core/authority.ts";
+/** Tells a model what the sandbox refused, and how to ask. */
+import { basename } from "node:path";
 import type { CommandResult } from "../../../core/shell.ts";
+import { someOf } from "../../../core/text.ts";
+
+/** What a command could write: only `$TMPDIR`, also its workspace, or also a copy of the home folder and `/tmp`. */
+export type Reach = "temp" | "workspace" | "copies";
+
+export interface Evidence extends Pick<CommandResult, "excerpt" | "exitCode"> {
+  reach: Reach;
+  /** Whether it could use Unix sockets of its own. */
+  hasSockets: boolean;
+  /** Why not, by domain. */
+  refused: Map<string, string>;
+  /** The new names of protected paths that the command created. */
+  setAside: string[];
+  /** The paths that it wrote in the session's copy only. */
+  unsaved: string[];
+  /** The hidden files that it may have needed. */
+  denied: string[];
+  /** The machine's sockets that its output names. */
+  sockets: string[];
+}
+
+interface Sign {
+  pattern: RegExp;
+  onFailure?: boolean;
+  note(evidence: Evidence): string;
+}
+
+const WRITABLE = {
+  temp: "only $TMPDIR is writable",
+  workspace: "only the workspace and $TMPDIR are writable, and not git's or agents' config and hooks",
+  copies:
+    "only the workspace, $TMPDIR and a copy of the home folder and /tmp are writable, and not git's or agents' config and hooks",
+};
 
 /** The kernel tells only the command what it refused, so the evidence is in the output. */
-const SIGNS = [
+const SIGNS: Sign[] = [
   {
     pattern: /[:\]] (Read-only file system|Device or resource busy)/i,
-    note: (mode: PermissionMode) =>
-      mode === "read-only"
-        ? "The sandbox blocked a write: only $TMPDIR is writable."
-        : "The sandbox blocked a write: only the workspace and $TMPDIR are writable, and not git's or agents' config and hooks.",
+    note: ({ reach }) => `The sandbox blocked a write: ${WRITABLE[reach]}.`,
   },
   {
-    pattern: /Invalid cross-device link/i,
+    pattern: /Value too large for defined data type|EOVERFLOW/i,
     onFailure: true,
-    note: () => "In the sandbox, a folder that holds git hooks is a mount of its own. Use `mv`, then `git add`.",
+    note: () => "The sandbox blocked a write: it can't copy a file or folder that has another owner or group.",
+  },
+  {
+    pattern: /Invalid cross-device link|EXDEV/i,
+    onFailure: true,
+    note: () =>
+      "In the sandbox, some folders are mounts or layers of their own, which can't be renamed or hard-linked across. " +
+      "Use `mv` or `cp`, and `git add` in place of `git mv`.",
   },
   {
     pattern: /Network is unreachable|ENETUNREACH|EAI_AGAIN|Could not resolve host|failure in name resolution/i,
@@ -22,34 +60,49 @@ const SIGNS = [
   {
     pattern: /ECONNREFUSED|Connection refused|(Couldn't|Could not) connect to server/i,
     onFailure: true,
-    note: () => "In the sandbox, localhost has only the servers that this session started as a service.",
+    note: () =>
+      "In the sandbox, localhost has only the servers that this session started as a service, and the machine's Unix sockets are blocked.",
   },
   {
     pattern: /EPERM|Operation not permitted/i,
     onFailure: true,
-    note: () => "The sandbox may be the cause: it blocks Unix sockets and privileged calls.",
+    note: ({ hasSockets }) =>
+      `The sandbox may be the cause: it blocks ${hasSockets ? "the machine's " : ""}Unix sockets and privileged calls.`,
   },
 ];
 
-export interface Evidence extends Pick<CommandResult, "excerpt" | "exitCode"> {
-  /** Why not, by domain. */
-  refused: Map<string, string>;
-  /** The new names of protected paths that the command created. */
-  setAside: string[];
-}
-
-/** Tells a model what the sandbox refused, and how to ask. */
-export function explainBlocks({ excerpt, exitCode, refused, setAside }: Evidence, mode: PermissionMode): string[] {
+export function explainBlocks(evidence: Evidence): string[] {
+  const { excerpt, exitCode, refused, setAside, unsaved, denied, sockets, reach } = evidence;
   const signs = SIGNS.filter(({ pattern, onFailure }) => (exitCode !== 0 || !onFailure) && pattern.test(excerpt));
-  const notes = [
+  const blocks = [
     ...[...refused].map(([domain, reason]) => `The sandbox blocked a connection to ${domain}. ${reason}`),
     ...setAside.map(
       (path) =>
         `The sandbox blocked a new protected path or git setting, and moved it to ${path}. If no command of yours made it, tell the user.`,
     ),
-    ...signs.map(({ note }) => note(mode)),
+    ...about(sockets, (names) => `The sandbox blocks the machine's Unix sockets, such as ${names}.`),
+    ...signs.map(({ note }) => note(evidence)),
   ];
-  if (notes.length === 0) return [];
-  if (mode === "read-only") return [...notes, "In read-only mode you can't escalate: report what you need."];
-  return [...notes, "To ask for a run outside the sandbox, call bash again with a reason in `escalate`."];
+  const howToAsk =
+    reach === "temp"
+      ? "In read-only mode you can't escalate: report what you need."
+      : "To ask for a run outside the sandbox, call bash again with a reason in `escalate`.";
+  return [
+    ...(blocks.length > 0 ? [...blocks, howToAsk] : []),
+    ...about(denied, (names) => `The user's deny rules hide ${names} from commands, which may be the cause.`),
+    ...about(
+      unsaved,
+      (names) =>
+        `Writes to ${names} won't last: only sandboxed commands see them. That is fine for caches. A real change needs \`escalate\`.`,
+    ),
+  ];
+}
+
+/** Of hidden files, those that a command or its output mentions. */
+export function mentioned(paths: string[], text: string): string[] {
+  return paths.filter((path) => text.includes(basename(path)));
+}
+
+function about(paths: string[], note: (names: string) => string): string[] {
+  return paths.length > 0 ? [note(someOf(paths, 8))] : [];
 }

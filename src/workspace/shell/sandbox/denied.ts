@@ -1,5 +1,6 @@
 /** The files that `read` deny rules cover, for the sandbox to hide from whatever a command runs. */
 import { join } from "node:path";
+import type { Workspace } from "../../../core/authority.ts";
 import { Refusal } from "../../../core/errors.ts";
 import type { Environment } from "../../../core/shell.ts";
 import { absolute, below } from "../../files/paths.ts";
@@ -12,23 +13,29 @@ interface Place {
   cwd: string;
   env: Environment;
   signal?: AbortSignal;
+  /** For a worktree, the folder that `cwd` is a copy of. A rule covers a file under either name. */
+  origin?: string;
+  /** The start of a command line under which a mounted worktree is whole. */
+  enter?: string[];
 }
 
 /** Each is a mount. */
 const MOST_HIDDEN = 1000;
 
 /** Files that git tracks stay: `git show` has them anyway, and git would take a hidden one for changed. */
-export async function deniedPaths(deny: readonly string[], { cwd, env, signal }: Place): Promise<string[]> {
+export async function deniedPaths(deny: readonly string[], place: Place): Promise<string[]> {
+  const { cwd, env, signal, origin = cwd, enter } = place;
   const rules = hidingRules(deny);
   if (rules.length === 0) return [];
-  const isDenied = (path: string) => rules.some((rule) => rule.matches(join(cwd, path), cwd));
+  const roots = [...new Set([cwd, origin])];
+  const isDenied = (path: string) => roots.some((root) => rules.some((rule) => rule.matches(join(root, path), root)));
   const listing = Git.from(env).at(cwd).list(["ls-files", "-z"]);
   const tracked = new Set((await listing.catch(() => [])).map(readable).flatMap(withFolders));
 
-  const named = rules.map(({ pattern = "" }) => absolute(cwd, pattern));
-  const hidden = new Set(named.filter((path) => !below(cwd, path)));
+  const named = roots.flatMap((root) => rules.map(({ pattern = "" }) => absolute(root, pattern)));
+  const hidden = new Set(named.filter((path) => !roots.some((root) => below(root, path))));
   const search = ["--files", "--no-ignore", "--glob=!node_modules"];
-  for await (const file of ripgrep(search, { cwd, separator: "\0", signal })) {
+  for await (const file of ripgrep(search, { cwd, separator: "\0", signal, enter })) {
     if (tracked.has(file) || !isDenied(file)) continue;
     hidden.add(join(cwd, withFolders(file).find((path) => !tracked.has(path) && isDenied(path)) ?? file));
     if (hidden.size > MOST_HIDDEN) {
@@ -38,6 +45,19 @@ export async function deniedPaths(deny: readonly string[], { cwd, env, signal }:
     }
   }
   return [...hidden];
+}
+
+/** Those that a command in the workspace could otherwise read. */
+export async function deniedIn(
+  workspace: Workspace,
+  deny: readonly string[],
+  { env, signal }: Place,
+): Promise<string[]> {
+  const { root, origin, copy } = workspace;
+  const own = { cwd: root, env, signal, origin, enter: copy?.mount?.enter };
+  // A worktree hides its checkout anyway.
+  const places = origin && !copy ? [own, { cwd: origin, env, signal }] : [own];
+  return (await Promise.all(places.map((place) => deniedPaths(deny, place)))).flat();
 }
 
 function withFolders(path: string): string[] {

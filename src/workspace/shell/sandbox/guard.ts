@@ -7,13 +7,16 @@ import { plainConfig } from "../../git/config.ts";
 import { bytesOf, raw, readable } from "../../git/paths.ts";
 import { isProtected, protectedPaths } from "../../policy/protected.ts";
 import { protectedPathsOf, setAside, type Watch, watchPaths } from "./protection.ts";
-import { type Depth, type Listing, survey, textOf } from "./repositories.ts";
+import { type Depth, type Findings, type Listing, survey, textOf } from "./repositories.ts";
+import { OwnSockets } from "./sockets.ts";
 
 /** A workspace as it was before a command. */
 interface Baseline {
   watch: Watch;
   /** What was the user's then, or has been approved since. Raw. */
   trusted: string[];
+  /** The Unix sockets that no sandboxed command of the session made. */
+  sockets: string[];
 }
 
 /** Commands that overlap in a workspace share a baseline, or the second would take what the first planted for the user's. */
@@ -33,6 +36,8 @@ interface Watched {
   isBrief?: boolean;
   /** Its sandbox keeps it from creating protected paths. */
   guardsMissingPaths?: boolean;
+  /** Protected as well as the workspace's own. */
+  alsoProtected?: string[];
 }
 
 /** Undoes what no mount can prevent: new protected paths, and new ways to make the user's git run a program. */
@@ -41,14 +46,17 @@ export class Guard {
   readonly #active = new Map<string, Overlap>();
   readonly #listings = new Map<string, Listing>();
   readonly #hidden: Set<string>;
+  readonly #ownSockets = new OwnSockets();
 
   constructor(hidden: string[]) {
     this.#hidden = new Set(hidden.map(raw));
   }
 
   /** Before a command in a sandbox. */
-  async watch(workspace: Workspace, { isBrief, guardsMissingPaths }: Watched = {}): Promise<Vigil> {
-    const overlap = this.#active.get(workspace.root) ?? { baseline: this.#record(workspace), vigils: 0, brief: 0 };
+  async watch(workspace: Workspace, watched: Watched = {}): Promise<Vigil & Pick<Baseline, "sockets">> {
+    const { isBrief, guardsMissingPaths, alsoProtected = [] } = watched;
+    const record = () => this.#record(workspace, alsoProtected);
+    const overlap = this.#active.get(workspace.root) ?? { baseline: record(), vigils: 0, brief: 0 };
     this.#active.set(workspace.root, overlap);
     overlap.vigils++;
     const leave = () => void (--overlap.vigils === 0 && this.#active.delete(workspace.root));
@@ -57,9 +65,14 @@ export class Guard {
       throw error;
     });
     if (isBrief) overlap.brief++;
+    const inspect = async () => {
+      const findings = await this.#survey(workspace, "full");
+      this.#ownSockets.claim(findings.sockets.map(readable).filter((path) => !baseline.sockets.includes(path)));
+      return planted(findings, baseline);
+    };
     const sweep = async () => [
       ...(guardsMissingPaths ? [] : baseline.watch.changed()).flatMap(setAside),
-      ...(overlap.brief > 0 ? [] : await this.#planted(workspace, baseline)).flatMap(disarm),
+      ...(overlap.brief > 0 ? [] : await inspect()).flatMap(disarm),
     ];
     let ended: Promise<string[]> | undefined;
     const end = () => {
@@ -68,7 +81,8 @@ export class Guard {
       return ended;
     };
     return {
-      protected: [...protectedPathsOf(workspace), ...baseline.trusted.map(readable)],
+      protected: [...protectedPathsOf(workspace), ...alsoProtected, ...baseline.trusted.map(readable)],
+      sockets: baseline.sockets,
       sweep,
       end,
       [Symbol.asyncDispose]: async () => void (await end()),
@@ -84,7 +98,7 @@ export class Guard {
         if (!running) return;
         const before = earlier ?? running;
         before.watch.changed().forEach(running.watch.permit);
-        running.trusted.push(...(await this.#planted(workspace, before)));
+        running.trusted.push(...planted(await this.#survey(workspace, "full"), before));
       },
     };
   }
@@ -99,9 +113,9 @@ export class Guard {
     }
   }
 
-  async #record(workspace: Workspace): Promise<Baseline> {
-    const own = protectedPathsOf(workspace);
-    const found = await this.#survey(workspace, "quick");
+  async #record(workspace: Workspace, alsoProtected: string[] = []): Promise<Baseline> {
+    const own = [...protectedPathsOf(workspace), ...alsoProtected];
+    const { hazards: found, sockets } = await this.#survey(workspace, "quick");
     // The user's repositories at any depth are protected like the workspace's own.
     const nested = [...found.keys()].filter((folder) => basename(folder) === ".git").map(readable);
     const isNested = (path: string) => path !== workspace.root && below(workspace.root, path);
@@ -110,15 +124,11 @@ export class Guard {
     return {
       watch: watchPaths([...paths, ...hazards.map(readable)]),
       trusted: [...paths.map(raw), ...hazards],
+      sockets: sockets.map(readable).filter((path) => !this.#ownSockets.has(path)),
     };
   }
 
-  async #planted(workspace: Workspace, { trusted }: Baseline): Promise<string[]> {
-    const hazards = [...(await this.#survey(workspace, "full")).values()].flat();
-    return hazards.filter((hazard) => !trusted.some((path) => below(path, hazard)));
-  }
-
-  #survey({ root, writable }: Workspace, depth: Depth): Promise<Map<string, string[]>> {
+  #survey({ root, writable }: Workspace, depth: Depth): Promise<Findings> {
     // Worktrees come and go.
     for (const top of this.#listings.keys()) if (!existsSync(bytesOf(top))) this.#listings.delete(top);
     const tops = [root, ...writable.filter((folder) => !below(root, folder))].map(raw);
@@ -126,6 +136,10 @@ export class Guard {
     for (const [top, listing] of listings) this.#listings.set(top, listing);
     return survey(listings, this.#hidden, depth);
   }
+}
+
+function planted({ hazards }: Findings, { trusted }: Baseline): string[] {
+  return [...hazards.values()].flat().filter((hazard) => !trusted.some((path) => below(path, hazard)));
 }
 
 /** A repository keeps the plain part of its config, so that a clone still works. */

@@ -1,16 +1,28 @@
 import type { Server } from "node:http";
+import type { Copy, Layer, Mount } from "../../../core/authority.ts";
 import { Refusal } from "../../../core/errors.ts";
 import type { Environment } from "../../../core/shell.ts";
 import type { Argv } from "../process.ts";
 
-/** Whatever isn't named here can be read and not written. Of two nested paths, the inner one decides. */
+/** Whatever isn't named here can be read, and not changed on the machine. Of two nested paths, the inner one decides. */
 export interface FileRules {
   writable: string[];
-  /** Inside writable folders, and not to be changed. They may not exist. */
+  /** Not to be changed, even inside writable folders. They may not exist. */
   protected: string[];
   hidden: string[];
   /** Shown again inside hidden folders. */
   readable: string[];
+  /** A worktree, which keeps the command from the checkout's files. */
+  copy?: Copy;
+}
+
+export interface Confinement extends FileRules {
+  /** Where the command starts. */
+  cwd: string;
+  /** Not even the session's copy of the home folder can be written. */
+  readOnly: boolean;
+  /** The machine's sockets in writable folders. */
+  sockets: string[];
 }
 
 /** One operating system's means of confining a session's commands. Their only way out is the proxy. */
@@ -19,8 +31,18 @@ export interface Jail extends AsyncDisposable {
   proxyPort: number;
   /** False where a protected path that doesn't exist yet can still be created. */
   guardsMissingPaths: boolean;
+  /** Whether a command can use Unix sockets of its own. */
+  hasSockets: boolean;
   /** The program and arguments that run a command line under the rules. */
-  wrap(command: string, rules: FileRules): Argv;
+  wrap(command: string, confinement: Confinement): Argv;
+  /** Absent where the home folder and `/tmp` are read-only, and no worktree can be mounted. */
+  overlays?: {
+    /** Shows the next command what has changed on the machine. */
+    refresh(copy: Copy | undefined): Promise<void>;
+    /** The writes that won't last and haven't been reported yet. They are named in more detail near the landmarks. */
+    unsaved(copy: Copy | undefined, landmarks: string[]): string[];
+    mount(copy: Copy, layer: Layer): Promise<Mount | undefined>;
+  };
 }
 
 export interface JailOptions {
@@ -32,10 +54,15 @@ export interface JailOptions {
   folder: string;
 }
 
+/** Keeps a program from the checkout's files, and confines it in no other way. */
+export type Screen = (argv: Argv, copy: Copy, cwd: string) => Argv;
+
 interface Platform {
   openJail(options: JailOptions): Promise<Jail>;
   /** For a command line outside any session: it has no network, and can write only to `$TMPDIR`. */
   isolator(env: Environment, hidden: string[]): (command: string) => Argv;
+  /** Resolves with undefined if this machine has no means for it. */
+  openScreen(env: Environment): Promise<Screen | undefined>;
 }
 
 export async function loadPlatform(): Promise<Platform> {

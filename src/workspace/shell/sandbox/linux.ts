@@ -1,16 +1,24 @@
 /**
- * Bubblewrap, with sandbox-runtime's seccomp filter against Unix sockets. The library's own wrapper isn't used: it
- * puts placeholder files into the working folder, and gives each command a network of its own.
+ * Bubblewrap, in a view that keeps the machine's sockets out of reach. Where there can be no view, sandbox-runtime's
+ * seccomp filter refuses all Unix sockets. The library's own wrapper isn't used: it puts placeholder files into the
+ * working folder, and gives each command a network of its own.
  */
+import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, openSync } from "node:fs";
-import { join } from "node:path";
+import { open } from "node:fs/promises";
+import { delimiter, dirname, isAbsolute, join } from "node:path";
+import { promisify } from "node:util";
 import { getApplySeccompBinaryPath } from "@anthropic-ai/sandbox-runtime/dist/sandbox/generate-seccomp-filter.js";
 import { Refusal } from "../../../core/errors.ts";
+import { Resources } from "../../../core/resources.ts";
 import type { Environment } from "../../../core/shell.ts";
-import { type Argv, findProgram, type ProcessGroup, spawnGroup } from "../process.ts";
-import type { Jail, JailOptions } from "./jail.ts";
-import { mountArguments } from "./mounts.ts";
+import { type Argv, findProgram, type ProcessGroup, safeFolders, spawnGroup } from "../process.ts";
+import type { Confinement, FileRules, Jail, JailOptions, Screen } from "./jail.ts";
+import { type Bind, mountArguments } from "./mounts.ts";
+import { pathOf } from "./namespace.ts";
+import { machineSockets } from "./sockets.ts";
+import type { View } from "./view.ts";
+import { openViews } from "./views.ts";
 
 /** Above the ports that Linux hands out, and unlikely to be a dev server's. */
 const PROXY_PORT = 61_080;
@@ -20,59 +28,110 @@ const ALONE = ["--unshare-net", "--new-session", "--die-with-parent", "--setenv"
 
 const PACKAGES = { bwrap: "bubblewrap", socat: "socat", nsenter: "util-linux" };
 
+const IS_ROOT = process.geteuid?.() === 0;
+
+/** In the session's user namespace everyone is root, so a command gets one in which it is the user again. */
+const AS_USER = ["--unshare-user", "--uid", `${process.geteuid?.()}`, "--gid", `${process.getegid?.()}`];
+
+const CONFINED = [...AS_USER, "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"];
+
 export async function openJail({ env, bash, proxy, folder }: JailOptions): Promise<Jail> {
   const { bwrap, socat, nsenter } = findPrograms(env);
-  const confine = confiner(bwrap, bash);
+  await using resources = new Resources();
 
-  const socket = join(folder, "proxy.sock");
-  await once(proxy.listen(socket), "listening");
+  await once(proxy.listen(join(folder, "proxy.sock")), "listening");
   // The relay's network is the session's: every command joins it, so they reach each other's servers and not the host's.
   const relay = spawnGroup(
     bwrap,
     [
-      ...["--unshare-user", "--unshare-net", "--dev-bind", "/", "/", "--", socat, "-d", "-d"],
-      `TCP-LISTEN:${PROXY_PORT},bind=127.0.0.1,fork,backlog=512`,
+      ...["--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net", "--dev-bind", "/", "/"],
+      ...["--", socat, "-d", "-d", `TCP-LISTEN:${PROXY_PORT},bind=127.0.0.1,fork,backlog=512`],
       "UNIX-CONNECT:proxy.sock",
     ],
     { cwd: folder, env, stdio: ["ignore", "ignore", "pipe"] },
   );
-  const { user, net } = await openNamespaces(relay).catch(async (error) => {
-    await relay[Symbol.asyncDispose]();
-    throw error;
-  });
-  const held = `/proc/${process.pid}/fd`;
+  const pid = await pidOf(resources.use(relay));
+  // Held by descriptor, since the relay's pid could come to mean another process.
+  const hold = async (name: string) => `--${name}=${pathOf(resources.use(await open(`/proc/${pid}/ns/${name}`)))}`;
+  const enter: Argv = [nsenter, await hold("user"), "--preserve-credentials"];
+  const net = await hold("net");
+
+  const parent = join(folder, "views");
+  // Recent versions of `mount` would otherwise use a system call that refuses to remount an overlay.
+  const mountEnv = { PATH: safeFolders(env).join(delimiter), LIBMOUNT_FORCE_MOUNT2: "always" };
+  const views = resources.use(await openViews({ enter, env: mountEnv }, env, parent));
+  const held = resources.move();
 
   return {
     proxyPort: PROXY_PORT,
     guardsMissingPaths: false,
-    wrap: (command, rules) => [
-      nsenter,
-      ...[`--user=${held}/${user}`, `--net=${held}/${net}`, "--preserve-credentials"],
-      ...confine(command, rules),
-    ],
-    async [Symbol.asyncDispose]() {
-      closeSync(user);
-      closeSync(net);
-      await relay[Symbol.asyncDispose]();
+    hasSockets: views !== undefined,
+    wrap(command, rules) {
+      const start = [net, bwrap, ...CONFINED, "--chdir", rules.cwd];
+      const view = views?.of(rules.copy);
+      if (!view) return [...enter, ...start, ...filtered(rules), bash, "-c", command];
+      const mounts = mountsIn(view, { ...rules, hidden: [...rules.hidden, parent] });
+      return [...view.namespace.enter, ...start, ...mounts, "--", bash, "-c", command];
     },
+    overlays: views && {
+      refresh: (copy) => views.of(copy).refresh(),
+      unsaved: (copy, landmarks) => views.find(copy)?.unsaved(landmarks) ?? [],
+      mount: views.mount,
+    },
+    [Symbol.asyncDispose]: () => held[Symbol.asyncDispose](),
   };
 }
 
 export function isolator(env: Environment, hidden: string[]): (command: string) => Argv {
-  const confine = confiner(findPrograms(env).bwrap, "/bin/sh", ...ALONE);
-  return (command) => confine(command, { writable: [], protected: [], readable: [], hidden });
+  const { bwrap } = findPrograms(env);
+  const rules = { writable: [], protected: [], readable: [], hidden };
+  return (command) => [bwrap, ...CONFINED, ...ALONE, ...filtered(rules), "/bin/sh", "-c", command];
 }
 
-function confiner(bwrap: string, shell: string, ...more: string[]): Jail["wrap"] {
+export async function openScreen(env: Environment): Promise<Screen | undefined> {
+  const bwrap = findProgram("bwrap", env);
+  if (!bwrap) return undefined;
+  const everything = ["--dev-bind", "/", "/", ...(IS_ROOT ? [] : ["--cap-drop", "ALL"])];
+  // Root keeps more of its rights outside a user namespace, but in a container it may need one to mount.
+  const works = (options: string[]) =>
+    promisify(execFile)(bwrap, [...options, ...everything, "/bin/sh", "-c", ":"], { env: {} }).then(
+      () => options,
+      () => undefined,
+    );
+  const plain = (await works([])) ?? (await works(AS_USER));
+  if (!plain) return undefined;
+
+  return (argv, { folder, checkout, lenders, mount }, cwd) => {
+    const [nsenter, ...options] = mount?.enter ?? [];
+    const start: Argv = nsenter ? [nsenter, ...options, bwrap, ...AS_USER] : [bwrap, ...plain];
+    return [
+      ...start,
+      ...[...everything, "--dev-bind", folder, checkout, "--dev-bind", folder, folder],
+      ...[...new Set(lenders.map(({ alias }) => dirname(alias)))].flatMap((links) => ["--tmpfs", links]),
+      ...lenders.flatMap(({ real, alias }) => ["--ro-bind", real, alias]),
+      ...["--chdir", cwd, "--", ...argv],
+    ];
+  };
+}
+
+function mountsIn({ namespace, mirror }: View, rules: Confinement): string[] {
+  const frozen = (bind: Bind): Bind => ({ ...bind, kind: "read" });
+  return mountArguments(rules, {
+    root: namespace.root,
+    binds: rules.readOnly ? mirror.binds().map(frozen) : mirror.binds(),
+    sockets: [...machineSockets().filter(isAbsolute), ...rules.sockets],
+  });
+}
+
+/** Bubblewrap's last arguments, for a command that can open no Unix socket. */
+function filtered(rules: FileRules): string[] {
   const seccomp = getApplySeccompBinaryPath();
   if (!seccomp) throw new Refusal(`The sandbox has no system call filter for ${process.arch}.`);
-  return (command, rules) => [
-    bwrap,
-    ...["--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", ...more],
+  return [
     // Root needs this to enter the filter's own user namespace.
-    ...(process.geteuid?.() === 0 ? ["--cap-add", "CAP_SETFCAP"] : []),
+    ...(IS_ROOT ? ["--cap-add", "CAP_SETFCAP"] : []),
     ...mountArguments({ ...rules, readable: [...rules.readable, seccomp] }),
-    ...["--setenv", "SRT_ALLOW_NESTED_USERNS", "0", "--", seccomp, shell, "-c", command],
+    ...["--setenv", "SRT_ALLOW_NESTED_USERNS", "0", "--", seccomp],
   ];
 }
 
@@ -83,9 +142,9 @@ function findPrograms(env: Environment) {
   throw new Refusal(`The sandbox needs ${missing.join(" and ")}: sudo apt-get install ${missing.join(" ")}`);
 }
 
-/** Held by descriptor, since the relay's pid could come to mean another process. */
-async function openNamespaces({ child, exited }: ProcessGroup): Promise<{ user: number; net: number }> {
-  const pid = await new Promise<string>((resolve, reject) => {
+/** Resolves once the relay listens. */
+function pidOf({ child, exited }: ProcessGroup): Promise<string> {
+  return new Promise((resolve, reject) => {
     let log = "";
     child.stderr?.on("data", function read(chunk) {
       log += chunk;
@@ -99,5 +158,4 @@ async function openNamespaces({ child, exited }: ProcessGroup): Promise<{ user: 
       reject(new Refusal(`The sandbox can't start. It needs unprivileged user namespaces. ${log.trim()}`));
     });
   });
-  return { user: openSync(`/proc/${pid}/ns/user`, "r"), net: openSync(`/proc/${pid}/ns/net`, "r") };
 }

@@ -8,13 +8,14 @@ import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/
 import type { Environment } from "../../../core/shell.ts";
 import { below } from "../../files/paths.ts";
 import type { Argv } from "../process.ts";
-import type { FileRules, Jail, JailOptions } from "./jail.ts";
+import type { FileRules, Jail, JailOptions, Screen } from "./jail.ts";
 
 export async function openJail({ bash, proxy }: JailOptions): Promise<Jail> {
   await once(proxy.listen(0, "127.0.0.1"), "listening");
   return {
     proxyPort: (proxy.address() as AddressInfo).port,
     guardsMissingPaths: true,
+    hasSockets: true,
     wrap: (command, rules) => confine(bash, command, rules, true),
     async [Symbol.asyncDispose]() {},
   };
@@ -25,6 +26,10 @@ export function isolator(_env: Environment, hidden: string[]): (command: string)
   mkdirSync(temp, { recursive: true });
   const rules = { writable: [temp], protected: [], readable: [], hidden };
   return (command) => ["/usr/bin/env", `TMPDIR=${temp}`, ...confine("/bin/bash", command, rules, false)];
+}
+
+export async function openScreen(): Promise<Screen | undefined> {
+  return undefined;
 }
 
 function confine(bash: string, command: string, rules: FileRules, allowLocalBinding: boolean): Argv {

@@ -1,51 +1,126 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
-import { dirname } from "node:path";
+/** Turns the rules for a command into bubblewrap's mounts. */
+import type { Stats } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Copy } from "../../../core/authority.ts";
+import { below, realPath } from "../../files/paths.ts";
+import { ancestors } from "../../git/paths.ts";
 import type { FileRules } from "./jail.ts";
+import { statsOf } from "./stats.ts";
 
-type Kind = "hidden" | "read" | "write";
+export interface Bind {
+  at: string;
+  source: string;
+  /** `copy` is writable, but only in the session's copy. */
+  kind: "hidden" | "read" | "copy" | "write";
+}
 
-/** Bubblewrap's arguments for the rules. Only what exists is mounted on, so nothing appears in a workspace. */
-export function mountArguments(rules: FileRules): string[] {
-  const mounts = new Map<string, Kind>();
-  const kindAt = (path: string): Kind => mounts.get(path) ?? (path === "/" ? "read" : kindAt(dirname(path)));
+/** What a command would see if there were no rules. */
+export interface Ground {
+  /** Put before a source, it leads this process to the file that bubblewrap finds there. */
+  root: string;
+  binds: Bind[];
+  /** To be covered wherever a plain bind shows them. */
+  sockets: string[];
+}
 
-  for (const path of existing(rules.hidden)) mounts.set(path, "hidden");
-  for (const path of existing(rules.writable)) mounts.set(path, "write");
-  for (const path of existing(rules.readable)) if (kindAt(path) === "hidden") mounts.set(path, "read");
-  for (const path of existing(rules.protected).sort()) {
-    if (kindAt(path) !== "write") continue;
-    mounts.set(path, "read");
-    // A mount can't be moved aside with the protected path in it.
-    for (let above = dirname(path); !mounts.has(above) && kindAt(above) === "write"; above = dirname(above)) {
-      mounts.set(above, "write");
+const BARE: Ground = { root: "", binds: [{ at: "/", source: "/", kind: "read" }], sockets: [] };
+
+/** The mounts by their place. Of two nested ones, the inner decides. */
+class Table extends Map<string, Bind> {
+  add(at: string, kind: Bind["kind"], source = at): void {
+    this.set(at, { at, source, kind });
+  }
+
+  holding(path: string): Bind {
+    return this.get(path) ?? (path === "/" ? { at: "/", source: "/", kind: "read" } : this.holding(dirname(path)));
+  }
+
+  /** Adds a mount that shows the same files as before. */
+  restrict(path: string, kind: Bind["kind"]): void {
+    const { at, source } = this.holding(path);
+    this.add(path, kind, join(source, below(at, path) ?? ""));
+  }
+
+  outerFirst(): Bind[] {
+    return [...this.values()].sort((a, b) => a.at.length - b.at.length);
+  }
+}
+
+/** Only what exists is mounted on, so nothing appears in a workspace. */
+export function mountArguments(rules: FileRules, { root, binds, sockets }: Ground = BARE): string[] {
+  const existing = (paths: string[]) =>
+    [...new Set(paths.map((path) => realPath(path)))].filter((path) => statsOf(root + path));
+  const { copy } = rules;
+  const [hidden, writable] = [existing(rules.hidden), existing(rules.writable)];
+  const table = new Table();
+
+  const replaced = [...hidden, ...writable, ...(copy ? [copy.folder] : [])];
+  for (const bind of binds) if (!replaced.some((path) => below(path, bind.at))) table.set(bind.at, bind);
+  for (const path of hidden) table.add(path, "hidden");
+  for (const path of writable) table.add(path, "write");
+  if (copy) table.add(copy.folder, table.holding(copy.folder).kind === "write" ? "write" : "read");
+  for (const path of existing(rules.readable)) if (table.holding(path).kind === "hidden") table.add(path, "read");
+  for (const path of existing(rules.protected).sort()) protect(table, path);
+  if (copy) standIn(table, copy);
+  for (const socket of existing(sockets)) if (statsOf(root + socket)?.isSocket()) cover(table, socket);
+
+  const mounts: string[][] = [];
+  const emptied: string[] = [];
+  for (const { at, source, kind } of table.outerFirst()) {
+    const parent = table.holding(dirname(at));
+    const stats = at === "/" || parent.kind === "hidden" ? undefined : statsIn(root, parent, at);
+    const isLenders = copy?.lenders.some(({ alias }) => dirname(alias) === at);
+    // A command may have left a link there, to lead the mount astray.
+    if (stats?.isSymbolicLink() || (kind === "hidden" && !stats && !isLenders)) table.delete(at);
+    else if (kind !== "hidden") mounts.push([kind === "read" ? "--ro-bind-try" : "--bind", source, at]);
+    else if (stats?.isDirectory() === false) mounts.push(["--ro-bind", "/dev/null", at]);
+    else {
+      mounts.push(["--tmpfs", at]);
+      emptied.push("--remount-ro", at);
     }
   }
-
-  const outerFirst = [...mounts].sort(([a], [b]) => a.length - b.length);
-  const emptied = outerFirst.filter(([path, kind]) => kind === "hidden" && isFolder(path));
-  return [
-    ...["--ro-bind", "/", "/", "--dev", "/dev"],
-    ...outerFirst.flatMap(([path, kind]) => mount(path, kind)),
-    ...emptied.flatMap(([path]) => ["--remount-ro", path]),
-    ...["--proc", "/proc"],
-  ];
+  const [top = [], ...rest] = mounts;
+  return [...top, "--dev", "/dev", ...rest.flat(), ...emptied, "--proc", "/proc"];
 }
 
-function mount(path: string, kind: Kind): string[] {
-  switch (kind) {
-    case "write":
-      return ["--bind", path, path];
-    case "read":
-      return ["--ro-bind-try", path, path];
-    case "hidden":
-      return isFolder(path) ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
+function protect(table: Table, path: string): void {
+  const { kind } = table.holding(path);
+  if (kind !== "write" && kind !== "copy") return;
+  table.restrict(path, "read");
+  // A mount can't be moved aside with the protected path in it. Neither can a folder of an overlay's lower layer.
+  for (let above = dirname(path); kind === "write" && !table.has(above); above = dirname(above)) {
+    table.restrict(above, "write");
   }
 }
 
-function existing(paths: string[]): string[] {
-  return [...new Set(paths)].filter((path) => existsSync(path)).map((path) => realpathSync.native(path));
+/** Shows the worktree at the checkout's path too, under the same rules. */
+function standIn(table: Table, { folder, checkout, lenders }: Copy): void {
+  for (const { at, kind } of table.outerFirst()) {
+    const rest = below(checkout, at);
+    if (!rest || below(folder, at)) continue;
+    if (kind === "hidden") table.add(join(folder, rest), kind);
+    else if (kind !== "write") table.delete(at);
+  }
+  for (const { at, source, kind } of table.outerFirst()) {
+    const rest = below(folder, at);
+    if (rest) table.add(join(checkout, rest), kind, source);
+  }
+  for (const { real, alias } of lenders) {
+    table.add(dirname(alias), "hidden");
+    table.add(alias, "read", real);
+  }
 }
 
-function isFolder(path: string): boolean {
-  return statSync(path).isDirectory();
+function cover(table: Table, socket: string): void {
+  for (const bind of table.outerFirst()) {
+    const rest = below(bind.source, socket);
+    if (rest && table.holding(join(bind.at, rest)) === bind) table.add(join(bind.at, rest), "hidden");
+  }
+}
+
+/** What a mount shows at `path`, or the first link on the way there. */
+function statsIn(root: string, { at, source }: Bind, path: string): Stats | undefined {
+  const rest = below(at, path) ?? "";
+  const steps = [...ancestors(rest), rest].map((step) => statsOf(root + join(source, step)));
+  return steps.find((stats) => stats?.isSymbolicLink()) ?? steps.at(-1);
 }

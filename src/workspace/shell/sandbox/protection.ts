@@ -11,6 +11,15 @@ export function protectedPathsOf({ root, writable }: Workspace): string[] {
   return protectedPaths(root).filter((path) => isOpen(path) && !below(path, root));
 }
 
+/**
+ * What stays read-only even where the session has a copy to write to: the checkout of an agent that works elsewhere,
+ * and the protected paths of the repositories around the workspace.
+ */
+export function protectedAround({ root, origin, writable, copy }: Workspace): string[] {
+  const superprojects = writable.flatMap((folder) => /^(.+?)\/\.git\/modules\//.exec(folder)?.[1] ?? []);
+  return [...(origin && !copy ? [origin] : []), ...[root, ...superprojects].flatMap(protectedPaths)];
+}
+
 /** Covers the protected paths that no mount can hold: those that are missing, and symbolic links. */
 export interface Watch {
   /** Those that are now there, or lead elsewhere. */

@@ -31,15 +31,19 @@ export interface Listing {
   folders?: Map<string, Listing>;
   /** Has a `.git` or a `HEAD`. */
   marked?: boolean;
+  sockets?: string[];
 }
 
-/** The hazards of each folder that has any. */
-export async function survey(
-  tops: Map<string, Listing>,
-  skipped: Set<string>,
-  depth: Depth,
-): Promise<Map<string, string[]>> {
+export interface Findings {
+  /** Those of each folder that has any. */
+  hazards: Map<string, string[]>;
+  /** The Unix sockets that the survey passed on its way. */
+  sockets: string[];
+}
+
+export async function survey(tops: Map<string, Listing>, skipped: Set<string>, depth: Depth): Promise<Findings> {
   const marked = new Set<string>();
+  const sockets: string[] = [];
   const stack = [...tops].map(([folder, listing]) => ({ folder, listing, isAssumed: false }));
   for (let count = 1, next = stack.pop(); next; count++, next = stack.pop()) {
     let { folder, listing, isAssumed } = next;
@@ -54,13 +58,14 @@ export async function survey(
       }
     }
     if (listing.marked) marked.add(folder);
+    if (listing.sockets) sockets.push(...listing.sockets);
     for (const [name, inner] of listing.folders ?? [])
       stack.push({ folder: `${folder}/${name}`, listing: inner, isAssumed });
     // Synchronous calls are the cheapest, but other agents must get a turn.
     if (count % 1000 === 0) await setImmediate();
   }
   const found = [...marked].map((folder) => [folder, hazardsIn(folder, marked)] as const);
-  return new Map(found.filter(([, hazards]) => hazards.length > 0));
+  return { hazards: new Map(found.filter(([, hazards]) => hazards.length > 0)), sockets };
 }
 
 /** Whether it had to be read. */
@@ -74,6 +79,8 @@ function refresh(folder: string, listing: Listing, { ino, ctimeMs, mode }: fs.St
   const names = entries.filter((entry) => entry.isDirectory() && !isStore(entry.name)).map(({ name }) => name);
   listing.folders = names.length ? new Map(names.map((name) => [name, listing.folders?.get(name) ?? {}])) : undefined;
   listing.marked = marked;
+  const sockets = entries.filter((entry) => entry.isSocket()).map(({ name }) => `${folder}/${name}`);
+  listing.sockets = sockets.length ? sockets : undefined;
   listing.stamp = Date.now() - ctimeMs > SETTLED_MS ? { ino, ctimeMs } : undefined;
   return true;
 }

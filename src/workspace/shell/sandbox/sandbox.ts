@@ -1,73 +1,121 @@
-import { mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Workspace } from "../../../core/authority.ts";
 import { Refusal } from "../../../core/errors.ts";
-import type { CommandOptions, CommandResult, Environment } from "../../../core/shell.ts";
+import type { CommandOptions, CommandResult, Environment, Shell } from "../../../core/shell.ts";
+import { below, realPath } from "../../files/paths.ts";
+import { startOf } from "../copy.ts";
 import type { Execution, Executor } from "../execute.ts";
-import { explainBlocks } from "./blocked.ts";
-import { deniedPaths } from "./denied.ts";
+import { removeFolder } from "../remove.ts";
+import { openings } from "./allowed.ts";
+import { explainBlocks, mentioned } from "./blocked.ts";
+import { deniedIn } from "./denied.ts";
 import type { Guard } from "./guard.ts";
 import { type Jail, loadPlatform } from "./jail.ts";
+import { protectedAround, setAside } from "./protection.ts";
 import { createProxy, proxyEnvironment } from "./proxy.ts";
+import { socketsNamedIn } from "./sockets.ts";
+import { statsOf } from "./stats.ts";
 
 const PROBE_TIMEOUT_MS = 30_000;
 
-/** These tools fail if they can't write their cache. The user's own stays read-only, so that it can't be poisoned. */
+/** These tools fail if they can't write their cache, so it is moved wherever the home folder is read-only. */
 const CACHES = ["npm_config_cache", "YARN_CACHE_FOLDER", "PIP_CACHE_DIR", "UV_CACHE_DIR", "GOCACHE"];
+
+/** The workspace is a mount of its own, and git would stop there when it looks for the repository around it. */
+const ACROSS_MOUNTS = { GIT_DISCOVERY_ACROSS_FILESYSTEM: "1" };
 
 /** A session's sandbox. Its commands share a temp folder and a network, and each has its own workspace. */
 export interface Sandbox extends AsyncDisposable {
   run(
     command: string,
     execution: Execution,
-    scope: Pick<CommandOptions, "workspace" | "mode" | "deny" | "authorize">,
+    scope: Pick<CommandOptions, "workspace" | "mode" | "deny" | "authorize" | "isCheck">,
   ): Promise<CommandResult>;
+  mount: Shell["mount"];
 }
 
 export interface SandboxOptions {
   env: Environment;
   hidden: string[];
+  allow: readonly string[];
   deny: readonly string[];
   executor: Executor;
   guard: Guard;
 }
 
 /** Proves itself on a real command. Throws a `Refusal` that says what is missing. */
-export async function openSandbox({ env, hidden, deny, executor, guard }: SandboxOptions): Promise<Sandbox> {
+export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
+  const { env, hidden, allow, deny, executor, guard } = options;
   const folder = await realpath(await mkdtemp(join(env.TMPDIR || tmpdir(), "covey-")));
   const temp = join(folder, "tmp");
-  const tempEnv = { TMPDIR: temp, ...Object.fromEntries(CACHES.map((name) => [name, join(temp, ".cache", name)])) };
+  const caches = Object.fromEntries(CACHES.map((name) => [name, join(temp, ".cache", name)]));
+  const open = openings(allow);
   const proxy = createProxy(env);
   let jail: Jail;
 
   async function close(): Promise<void> {
     proxy[Symbol.dispose]();
     await jail?.[Symbol.asyncDispose]();
-    // A command may have left a folder that can't be emptied, which is no reason to fail a session.
-    await rm(folder, { recursive: true, force: true }).catch(() => {});
+    await removeFolder(folder);
   }
 
-  const run: Sandbox["run"] = async (command, execution, { workspace, mode, deny: more = [], authorize }) => {
-    const own = [workspace.root, ...workspace.writable];
-    const readOnly = mode === "read-only";
-    const watched = { isBrief: execution.timeoutMs !== undefined, guardsMissingPaths: jail.guardsMissingPaths };
-    await using vigil = readOnly ? undefined : await guard.watch(workspace, watched);
-    const places = [execution.cwd, workspace.origin ?? []].flat();
-    const denied = await Promise.all(places.map((cwd) => deniedPaths([...deny, ...more], { ...execution, cwd })));
-    const rules = {
-      writable: readOnly ? [temp] : [temp, ...own],
-      protected: vigil?.protected ?? [],
-      readable: [...own, ...workspace.readable],
-      hidden: [...new Set([...hidden, ...denied.flat()])],
+  const run: Sandbox["run"] = async (command, execution, scope) => {
+    const { workspace, authorize, isCheck } = scope;
+    const { root, copy } = workspace;
+    const readOnly = scope.mode === "read-only";
+    const reach = readOnly ? "temp" : jail.overlays ? "copies" : "workspace";
+    const denials = [...deny, ...(scope.deny ?? [])];
+
+    const refreshed = jail.overlays?.refresh(copy);
+    // It is awaited once the work beside it is done.
+    refreshed?.catch(() => {});
+    const opened = readOnly ? undefined : await open(workspace, { deny: denials, hidden, signal: execution.signal });
+    const writable = [...workspace.writable, ...(opened?.writable ?? [])];
+    const watched = {
+      isBrief: execution.timeoutMs !== undefined,
+      guardsMissingPaths: jail.guardsMissingPaths,
+      alsoProtected: opened?.protected,
     };
-    using pass = proxy.issuePass(authorize);
-    const result = await executor.execute(jail.wrap(command, rules), {
-      ...execution,
-      env: { ...execution.env, ...tempEnv, ...proxyEnvironment(pass, jail.proxyPort) },
+    await using vigil = readOnly ? undefined : await guard.watch({ ...workspace, writable }, watched);
+    await refreshed;
+    const denied = [...(await deniedIn(workspace, denials, execution)), ...(opened?.hidden ?? [])];
+
+    const argv = jail.wrap(command, {
+      cwd: startOf(workspace),
+      copy,
+      readOnly,
+      writable: readOnly ? [temp] : [temp, root, ...writable],
+      protected: vigil ? [...vigil.protected, ...protectedAround(workspace)] : [],
+      readable: [root, ...workspace.writable, ...workspace.readable],
+      hidden: [...hidden, ...denied],
+      sockets: vigil?.sockets ?? [],
     });
-    const evidence = { ...result, refused: pass.refused, setAside: (await vigil?.end()) ?? [] };
-    return { ...result, blocked: explainBlocks(evidence, mode) };
+    using pass = proxy.issuePass(authorize);
+    const variables = { ...ACROSS_MOUNTS, TMPDIR: temp, ...(reach === "copies" ? {} : caches) };
+    const result = await executor.execute(argv, {
+      ...execution,
+      env: { ...execution.env, ...variables, ...proxyEnvironment(pass, jail.proxyPort) },
+    });
+
+    const failed = result.exitCode !== 0;
+    const home = env.HOME && realPath(env.HOME);
+    const shown = (path: string) => below(root, path) ?? (home && below(home, path)?.replace(/^/, "~/")) ?? path;
+    // A check's tests may not say which file they missed.
+    const needed = isCheck ? denied : mentioned(denied, `${command} ${result.excerpt}`);
+    const isForeign = (path: string) => !below(temp, path) && (!below(root, path) || vigil?.sockets.includes(path));
+    const blocked = explainBlocks({
+      ...result,
+      reach,
+      hasSockets: jail.hasSockets,
+      refused: pass.refused,
+      setAside: [...((await vigil?.end()) ?? []), ...((await opened?.planted()) ?? []).flatMap(setAside)],
+      unsaved: readOnly ? [] : (jail.overlays?.unsaved(copy, [startOf(workspace), home || "/"]).map(shown) ?? []),
+      denied: failed ? needed.filter((path) => below(root, path) || statsOf(path)).map(shown) : [],
+      sockets: failed ? socketsNamedIn(result.excerpt).filter(isForeign) : [],
+    });
+    return { ...result, blocked };
   };
 
   try {
@@ -86,5 +134,5 @@ export async function openSandbox({ env, hidden, deny, executor, guard }: Sandbo
     throw error;
   }
 
-  return { run, [Symbol.asyncDispose]: close };
+  return { run, mount: async (copy, layer) => await jail.overlays?.mount(copy, layer), [Symbol.asyncDispose]: close };
 }

@@ -1,0 +1,19 @@
+/** What a command is told about a worktree's place. */
+import { join } from "node:path";
+import type { Copy, Workspace } from "../../core/authority.ts";
+import type { Environment } from "../../core/shell.ts";
+import { below } from "../files/paths.ts";
+
+/** A mounted worktree's commands start at the checkout's path, which its packages and builds name. */
+export function startOf({ root, copy }: Workspace): string {
+  return copy?.mount ? join(copy.checkout, below(copy.folder, root) ?? "") : root;
+}
+
+/** Points variables such as an activated venv's to a worktree that can't be mounted. */
+export function relocated(env: Environment, { folder, checkout }: Copy): Environment {
+  // The folder comes first, since it may lie in the checkout.
+  const paths = [folder, checkout].map((path) => path.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
+  // A path may follow a flag, as in `-I/path`, but not a part of a longer path.
+  const whole = new RegExp(`(?<=(?:^|[\\s:;,="']|file://)(?:-\\w+)?)(?:${paths})(?=$|[/\\s:;,"'])`, "g");
+  return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value?.replace(whole, () => folder)]));
+}

@@ -1,0 +1,90 @@
+/** The folders outside the workspace that `edit` allow rules open for commands. */
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import type { Workspace } from "../../../core/authority.ts";
+import { absolute, below, realPath } from "../../files/paths.ts";
+import { ripgrep } from "../../files/ripgrep.ts";
+import { isProtected, protectedPaths } from "../../policy/protected.ts";
+import { parseRule, type Rule } from "../../policy/rules.ts";
+import { statsOf } from "./stats.ts";
+
+/** Where a rule's pattern ends like this, it covers all that a folder holds. */
+const EVERYTHING = /\/(\*\*?|\*\*\/\*)?$/;
+
+export interface Opening {
+  writable: string[];
+  /** In them, what may not be written or created. */
+  protected: string[];
+  /** In them, what may not be read. */
+  hidden: string[];
+  /** What a deny rule covers there and didn't exist before. */
+  planted(): Promise<string[]>;
+}
+
+interface Limits {
+  deny: readonly string[];
+  hidden: string[];
+  signal: AbortSignal;
+}
+
+/** Parse the rules before any command runs, since a command could redirect a link on the way to a folder. */
+export function openings(allow: readonly string[]): (workspace: Workspace, limits: Limits) => Promise<Opening> {
+  const rules = allow.map((text) => parseRule(text, "allow")).filter(({ tool }) => tool === "edit");
+
+  return async ({ root, origin = root, copy }, { deny, hidden, signal }) => {
+    const denials = deny.map((text) => parseRule(text, "deny")).filter((rule) => ["edit", "read"].some(rule.names));
+    const denialOf = (path: string) => denials.find((rule) => rule.matches(path, origin));
+    // An agent in a worktree keeps out of the checkout.
+    const closed = [root, origin, copy?.checkout ?? [], ...hidden.map((path) => realPath(path))].flat();
+    const isClosed = (path: string) =>
+      closed.some((each) => below(each, path)) || isProtected(root, path) || denialOf(path);
+    const writable = rules.flatMap((rule) => open(rule, origin, isClosed));
+    const folders = writable.filter((path) => statsOf(path)?.isDirectory());
+
+    const isOpened = (path: string) => folders.some((folder) => below(folder, path));
+    const named = denials.map(({ pattern = "" }) => realPath(literalPart(pattern, origin))).filter(isOpened);
+    const isLoose = (path: string) => denialOf(path) && ![...named, ...closed].some((each) => below(each, path));
+    const search = (stop?: AbortSignal) => (denials.length > 0 ? filesIn(folders, isLoose, stop) : []);
+    const before = new Set([...named, ...(await search(signal))]);
+    const isUnreadable = (path: string) => denials.some((rule) => rule.names("read") && rule.matches(path, origin));
+    return {
+      writable,
+      protected: [...folders.flatMap(protectedPaths).filter(isOpened), ...before],
+      hidden: [...before].filter(isUnreadable),
+      planted: async () => (await search()).filter((path) => !before.has(path)),
+    };
+  };
+}
+
+/** Nothing for a rule such as `edit(~/notes/*.md)`: a mount can't open some of a folder's files and not the others. */
+function open(rule: Rule, root: string, isClosed: (path: string) => unknown): string[] {
+  const { pattern = "" } = rule;
+  const path = realPath(literalPart(pattern, root));
+  const isWhole =
+    rule.matches(join(path, "any", ".file"), root) && !/(?<!\\)[*?[{(]/.test(pattern.replace(EVERYTHING, ""));
+  if (!isWhole || path === "/" || isClosed(path)) return [];
+  try {
+    if (EVERYTHING.test(pattern)) mkdirSync(path, { recursive: true });
+  } catch {
+    // The user couldn't write there either.
+  }
+  return statsOf(path) ? [path] : [];
+}
+
+function literalPart(pattern: string, root: string): string {
+  return absolute(root, pattern.replace(EVERYTHING, "/").replace(/\\(.)/g, "$1"));
+}
+
+async function filesIn(
+  folders: string[],
+  isWanted: (path: string) => unknown,
+  signal?: AbortSignal,
+): Promise<string[]> {
+  const found: string[] = [];
+  for (const cwd of folders) {
+    for await (const file of ripgrep(["--files", "--no-ignore"], { cwd, separator: "\0", signal })) {
+      if (isWanted(join(cwd, file))) found.push(join(cwd, file));
+    }
+  }
+  return found;
+}

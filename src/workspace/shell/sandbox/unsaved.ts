@@ -1,0 +1,44 @@
+/** Finds the writes that went to the session's copy of a folder, and so won't last. */
+import { readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { below } from "../../files/paths.ts";
+import { statsOf } from "./stats.ts";
+
+/** A folder that takes the writes to `path`. */
+export interface Upper {
+  path: string;
+  folder: string;
+  /** For entries that no command wrote. */
+  skips?(name: string): boolean;
+}
+
+/**
+ * Each call of the result gives what is new: a file whenever it has changed, a folder only once. It looks no deeper
+ * than two levels below a landmark, such as the home folder, so that a cache costs the same however large it grows.
+ */
+export function trackUnsaved(): (uppers: Upper[], landmarks: string[]) => string[] {
+  const reported = new Map<string, number>();
+
+  function news({ path: parent, folder, skips }: Upper, landmarks: string[]): string[] {
+    return entriesOf(folder).flatMap((entry) => {
+      if (skips?.(entry.name)) return [];
+      const [path, copy] = [join(parent, entry.name), join(folder, entry.name)];
+      const isNear = landmarks.some((landmark) => landmark === dirname(path) || below(path, landmark));
+      if (entry.isDirectory() && isNear && statsOf(path)) return news({ path, folder: copy }, landmarks);
+      const stamp = entry.isDirectory() ? 0 : (statsOf(copy)?.ctimeMs ?? 0);
+      if (reported.get(path) === stamp) return [];
+      reported.set(path, stamp);
+      return [path];
+    });
+  }
+
+  return (uppers, landmarks) => uppers.flatMap((upper) => news(upper, landmarks));
+}
+
+function entriesOf(folder: string) {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
