@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    exclude: ["**/node_modules/**", "test/interop/**", "test/remote/**", "test/browser/**"],
+    exclude: ["**/node_modules/**", "test/interop/**", "test/remote/**", "test/browser/**", "test/projects/**"],
     testTimeout: 60_000,
     hookTimeout: 60_000,
   },
