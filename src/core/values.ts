@@ -4,16 +4,19 @@ import { messageOf } from "./errors.ts";
 import { parseRunner } from "./role.ts";
 
 const MULTIPLES = { "": 1, k: 1e3, m: 1e6 };
-const SECONDS = { "": 1, ms: 0.001, s: 1, m: 60, h: 3600 };
+const SECONDS = { "": 1, ms: 0.001, "s|secs?|seconds?": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3600 };
 
-/** Also as people type them: `1_000`, `1,000`, or with one of `units`, as in `500k`. */
+/** A comma counts only between thousands, since `0,500` may be a half. */
+const QUANTITY = /^([-+]?(?:[1-9]\d{0,2}(?:[,\s]\d{3})+|\d+(?:_\d+)*|(?=\.))(?:\.\d+)?(?:e[-+]?\d+)?)\s?([a-z]*)$/;
+
+/** Also as people type them: `1_000`, `1,000`, or with a unit, as in `500k`. The keys of `units` are patterns. */
 export function numeric(schema: z.ZodNumber, units: Record<string, number> = MULTIPLES) {
   return z.preprocess((value: number | string) => {
     if (typeof value !== "string") return value;
-    const [, digits, unit = ""] = /^(-?\d*\.?\d+)([a-z]{0,2})$/i.exec(value.trim().replace(/[_,](?=\d{3})/g, "")) ?? [];
-    const size = units[unit.toLowerCase()];
+    const [, digits, unit = ""] = QUANTITY.exec(value.trim().toLowerCase()) ?? [];
+    const [, size] = Object.entries(units).find(([names]) => new RegExp(`^(${names})$`).test(unit)) ?? [];
     // Rounded, since 4.1 * 1e6 is not a whole number.
-    return digits && size ? Number((Number(digits) * size).toPrecision(15)) : value;
+    return digits && size ? Number((Number(digits.replace(/[\s,_]/g, "")) * size).toPrecision(15)) : value;
   }, schema);
 }
 
@@ -32,7 +35,10 @@ export const seconds = numeric(
   SECONDS,
 );
 export const text = z.string("must be text").trim().min(1, "must not be empty");
-export const onOff = z.union([z.boolean(), z.stringbool()], "must be true or false");
+export const onOff = z.preprocess(
+  (value: boolean | string) => z.stringbool().safeParse(String(value).trim()).data ?? value,
+  z.boolean("must be true or false"),
+);
 /** In one string, commas outside brackets part the rules. */
 export const rules = z.preprocess(
   (value: string | string[]) => (typeof value === "string" ? value.split(/,(?![^(]*\))/) : value),

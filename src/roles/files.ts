@@ -2,6 +2,7 @@
 // Synchronous throughout: at start-up, a few dozen small calls cost less than their trips through the thread pool.
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
+import { decode, encodingOf, isDecodable } from "../core/encoding.ts";
 import { type Diagnostic, messageOf, Refusal } from "../core/errors.ts";
 
 const MAX_DEPTH = 8;
@@ -29,15 +30,40 @@ export function isWithin(root: string, path: string): boolean {
   return first !== ".." && first !== ".git";
 }
 
-/** UTF-8, with no BOM and with `\n` for every line's end. A refusal calls the file "It", for the caller to name. */
+/**
+ * UTF-8, or UTF-16 with a BOM, with `\n` for every line's end. Any other encoding is refused, since a garbled rule
+ * would deny nothing. A refusal calls the file "It", for the caller to name.
+ */
 export function readText(file: string, mebibytes = 1): string {
   const stats = statSync(file);
   if (!stats.isFile()) throw new Refusal("It is not a regular file.");
   if (stats.size > mebibytes * 2 ** 20) throw new Refusal(`It is larger than ${mebibytes} MiB.`);
-  const text = new TextDecoder().decode(readFileSync(file));
-  if (text.includes("\0")) throw new Refusal("It is not UTF-8 text. Save it as UTF-8.");
-  return text.replace(/\r\n?/g, "\n");
+  const bytes = readFileSync(file);
+  const text = decode(bytes).replace(/\r\n?/g, "\n");
+  if (text.includes("\0")) {
+    throw faultAt(text, "\0", "has a NUL, as UTF-32 does, or UTF-16 with no byte-order mark");
+  }
+  if (isDecodable(bytes)) return text;
+  const isUtf16 = encodingOf(bytes) !== "utf-8";
+  throw faultAt(
+    text,
+    "\uFFFD",
+    isUtf16 ? "is damaged UTF-16" : "is in Windows-1252 or another encoding that isn't UTF-8",
+  );
 }
+
+function faultAt(text: string, character: string, fault: string): Refusal {
+  const line = text.slice(0, text.indexOf(character)).split("\n").length;
+  return Object.assign(new Refusal(`Its line ${line} ${fault}. Save it as UTF-8.`), { line });
+}
+
+/** What people often put in JSON, and what its parser's messages don't make plain. */
+const JSON_SLIPS = [
+  [/^[ \t]*\/[/*]/m, "JSON has no comments."],
+  [/,\s*[}\]]/, "JSON has no comma after the last item."],
+  [/(^|[{[,:])[ \t]*[“”‘’]/m, "JSON takes only straight double quotes."],
+  [/(^|[{[,:])[ \t]*\u00a0/m, "JSON takes no no-break spaces between its values."],
+] as const;
 
 /** A blank text is an empty object. A refusal has the fault's `line`, where the parser names one. */
 export function parseJson(text: string): unknown {
@@ -46,8 +72,10 @@ export function parseJson(text: string): unknown {
   } catch (error) {
     // The parser may quote the text around the fault, which may be a token.
     const cause = messageOf(error).replace(/, (\.\.\.)?".*is not valid JSON$/s, " in JSON");
-    const hint = /^[ \t]*\/[/*]/m.test(text) ? ". JSON has no comments." : "";
-    throw Object.assign(new Refusal(cause + hint), { line: Number(/\(line (\d+)/.exec(cause)?.[1] ?? 1) });
+    const [, hint] = JSON_SLIPS.find(([slip]) => slip.test(text)) ?? [];
+    throw Object.assign(new Refusal(hint ? `${cause}. ${hint}` : cause), {
+      line: Number(/\(line (\d+)/.exec(cause)?.[1] ?? 1),
+    });
   }
 }
 

@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { plain } from "../core/values.ts";
+import { onOff, plain } from "../core/values.ts";
 
 /** One top-level key of a role file. */
 export interface Field {
@@ -78,6 +78,5 @@ export function resemblesRestriction(key: string): boolean {
 
 /** Undefined for what is neither. */
 export function yesOrNo(value: unknown): boolean | undefined {
-  if (/^(true|yes|on)$/i.test(String(value))) return true;
-  return /^(false|no|off)$/i.test(String(value)) ? false : undefined;
+  return onOff.safeParse(value).data;
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { McpServer } from "../core/role.ts";
+import { yesOrNo } from "./keys.ts";
 
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 const table = z.record(z.string(), text).optional();
@@ -13,11 +14,11 @@ export const mcpServerSchema = z
       .toLowerCase()
       .regex(/^(stdio|http|streamable[-_]?http)$/, 'must be "stdio" or "http" (streamable HTTP)')
       .optional(),
-    command: z.string().min(1).optional(),
+    command: z.string().trim().min(1, "must not be empty").optional(),
     args: z.array(text).optional(),
     env: table,
     cwd: z.string().optional(),
-    url: z.string().min(1).optional(),
+    url: z.string().trim().min(1, "must not be empty").optional(),
     headers: table,
     http_headers: table,
     env_http_headers: table,
@@ -55,5 +56,5 @@ export function readMcpServer(name: string, written: unknown): McpServer | strin
 
 export function isSwitchedOff(written: unknown): boolean {
   const { enabled, disabled } = Object(written);
-  return String(enabled) === "false" || String(disabled) === "true";
+  return yesOrNo(enabled) === false || yesOrNo(disabled) === true;
 }

@@ -2,7 +2,7 @@ import { basename, extname } from "node:path";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { REASONING_EFFORTS } from "../core/model.ts";
 import { isProgram, parseRunner } from "../core/role.ts";
-import { isMap, plain } from "../core/values.ts";
+import { count, isMap, plain } from "../core/values.ts";
 import { Draft, type RoleOptions } from "./draft.ts";
 import { readText } from "./files.ts";
 import { type Field, isRestriction, resemblesRestriction, type Setting, settingOf, yesOrNo } from "./keys.ts";
@@ -106,8 +106,8 @@ const READERS: Record<Exclude<Setting, "unused">, (value: unknown, draft: Draft)
     else if (effort) readEffort(effort, draft);
   },
   maxSteps(value, { role }) {
-    const steps = Number(textOf(value));
-    if (!Number.isSafeInteger(steps) || steps < 1) throw new Refusal("It must be a whole number above 0.");
+    const steps = count(1).safeParse(textOf(value)).data;
+    if (!steps) throw new Refusal("It must be a whole number above 0.");
     role.maxSteps = Math.min(steps, role.maxSteps ?? steps);
   },
   isolation(value, { role }) {

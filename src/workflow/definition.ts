@@ -2,30 +2,16 @@
 
 import * as z from "zod";
 import { REASONING_EFFORTS } from "../core/model.ts";
-import { choice, count, isMap } from "../core/values.ts";
+import { choice, count, isMap, onOff, seconds } from "../core/values.ts";
 import { PATTERNS } from "./patterns.ts";
 
 export const MOST_NODES = 200_000;
 
-const SECONDS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 };
-const DURATION = /^(\d*\.?\d+) ?(ms|s|m|h)$/;
-
 const text = z.string("must be text").regex(/\S/, "must not be empty");
-const flag = z.boolean("must be true or false");
 const words = z.string().transform((value) => value.split(/[\s,]+/).filter(Boolean));
 const names = z.union([z.array(z.string()), words], "must be a list of names");
 // YAML reads the commands `true` and `false` as booleans.
 const command = z.union([text, z.boolean().transform(String)], "must be a shell command");
-const duration = z.union(
-  [
-    z.number().positive("must be more than 0"),
-    z
-      .string()
-      .regex(DURATION, "must be seconds, or like 90s, 5m or 2h")
-      .transform((value) => Number.parseFloat(value) * (SECONDS[DURATION.exec(value)?.[2] ?? "s"] ?? 1)),
-  ],
-  "must be seconds, or like 90s, 5m or 2h",
-);
 
 /** The parameters of `spawn_agent`. */
 export const AGENT_KEYS = {
@@ -40,7 +26,7 @@ export const AGENT_KEYS = {
   tools: names.describe("Replaces the role's tools"),
   token_budget: count(1).describe("A ceiling for all its attempts, or for those of each element"),
   isolation: choice(["worktree", "remote"]).describe("Gives the agent its own copy of the files, here or on a worker"),
-  merge: flag.describe("Merges the worktree when the agent is done"),
+  merge: onOff.describe("Merges the worktree when the agent is done"),
   check: command.describe("A shell command that the agent's work must pass"),
 };
 
@@ -55,9 +41,12 @@ export const NODE_KEYS = {
   shards: count(1).describe("Cuts the list of for_each into this many parts, and runs once for each part"),
   when: text.describe('Runs only if this holds: review.ok, not review.ok, review.grade == "a" or tests.failed > 0'),
   retries: count(0, 100).describe("Further attempts after a failure"),
-  timeout: duration.describe("For each attempt: seconds, or like 90s, 5m or 2h"),
+  timeout: seconds.meta({
+    type: ["number", "string"],
+    description: "For each attempt: seconds, or like 90s, 5m or 2h",
+  }),
   output_schema: z.looseObject({}, "must be a JSON Schema").describe("A JSON Schema that the output must fit"),
-  idempotent: flag.describe("The command may run again after a crash cut it off"),
+  idempotent: onOff.describe("The command may run again after a crash cut it off"),
 };
 
 export const WORKFLOW_KEYS = {
@@ -69,7 +58,7 @@ export const WORKFLOW_KEYS = {
     .describe("Defaults by name. An input with no value must be given."),
   mode: choice(["automatic", "guided"]).describe("guided: a coordinator decides when each agent starts"),
   pattern: choice(PATTERNS).describe("Adds needs from the order of the nodes"),
-  fail_fast: flag.describe("Stops all nodes at the first failure"),
+  fail_fast: onOff.describe("Stops all nodes at the first failure"),
   token_budget: count(1).describe("A ceiling for all its agents"),
   // Each is checked by itself, so the map needs no copy.
   nodes: z.custom<Record<string, unknown>>(isMap, "must be a map by name"),

@@ -1,7 +1,8 @@
 /** Turns a definition into a graph that can run, or refuses it with every fault. */
+import * as z from "zod";
 import { walk } from "../core/graph.ts";
 import { someOf } from "../core/text.ts";
-import { isMap } from "../core/values.ts";
+import { isMap, numeric, onOff } from "../core/values.ts";
 import { type Catalog, checkNode, checkReferences } from "./check.ts";
 import { MOST_NODES, type NodeSpec, type Settings, WORKFLOW_KEYS } from "./definition.ts";
 import { Faults } from "./faults.ts";
@@ -92,7 +93,8 @@ function like(usual: unknown, name: string, value: unknown): unknown {
   const isList = Array.isArray(usual);
   if (isList && !value.trim().startsWith("[")) return value.split(",").flatMap((each) => each.trim() || []);
   try {
-    const parsed = JSON.parse(value);
+    const grammar = typeof usual === "number" ? numeric(z.number()) : typeof usual === "boolean" && onOff;
+    const parsed = grammar ? grammar.parse(value) : JSON.parse(value);
     if (typeof parsed === typeof usual) return parsed;
   } catch {}
   throw new Error(`The input ${name} must be like its default, ${JSON.stringify(usual)}.`);

@@ -102,7 +102,7 @@ describe("instructions", () => {
   });
 
   test("a file that isn't UTF-8 is reported, and not sent", () => {
-    const { cwd } = project({ "repo/AGENTS.md": Buffer.from("\uFEFFrules", "utf16le") });
+    const { cwd } = project({ "repo/AGENTS.md": Buffer.from("règles", "latin1") });
     const warnings = [];
     expect([loadInstructions(cwd, warnings), warnings]).toEqual(["", [expect.stringMatching(/AGENTS.md.*UTF-8/)]]);
   });

@@ -73,7 +73,7 @@ function domainPattern(pattern: string): Rule["matches"] {
 }
 
 function commandPattern(pattern: string, side: Side): Rule["matches"] {
-  const fold = (text: string) => (side === "deny" ? text.toLowerCase() : text);
+  const fold = (text: string) => (side === "deny" ? plainSpelling(text).toLowerCase() : text);
   const spaced = fold(pattern).replace(/[ \t]+/g, " ");
   // `git *` covers a bare `git`, and a denied command stays denied with more arguments.
   // Other products write that as `git push:*`, which mustn't deny nothing.
