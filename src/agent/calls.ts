@@ -1,11 +1,11 @@
 /** The second half of a step: run the reply's calls. This is where every limit on an agent's authority holds. */
 
-import { resolve } from "node:path";
 import { abortable, onAbort } from "../core/abort.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { toolNamesOf } from "../core/persona.ts";
 import { abridge, brief, someOf } from "../core/text.ts";
 import type { FileView, Tool, ToolContext, ToolOutput } from "../core/tool.ts";
+import { locate } from "../workspace/files/locate.ts";
 import type { Call, History } from "./history.ts";
 import type { Step } from "./step.ts";
 
@@ -92,7 +92,7 @@ async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: A
   };
   const access = tool.access ? await tool.access(input, context) : ({ kind: "call", mutates: false } as const);
   const feedback = await turn.authorize(call, access, signal);
-  if (access.kind === "write") step.shell.permit(resolve(turn.workspace.root, access.path));
+  if (access.kind === "write") step.shell.permit(locate(turn.workspace, access.path).given);
 
   const isWork = tool.effect === "read" || tool.effect === "write";
   using _slot = isWork ? await turn.slot() : undefined;

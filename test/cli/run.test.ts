@@ -176,3 +176,11 @@ test("--team takes a name or none, and never a quoted prompt", async () => {
   const seen = runs.map(({ stdout }) => jsonLines(stdout)).map((all) => [all[0].settings.team, all.at(-1).text]);
   expect(seen).toEqual([true, true, "docs"].map((team) => [team, "Do it"]));
 });
+
+test("hundreds of searches and reads in one step fit a low limit on open files", async () => {
+  const pair = [call("grep", { pattern: "two" }), call("read", { path: "a", offset: 2 })];
+  const script = { "/root": [Array(300).fill(pair).flat(), ({ last }) => `${last.match(/^(a:2:|2→)two$/gm).length}`] };
+  const { places } = await serve(script, scratch({ a: "one\ntwo\n" }));
+  const { stdout } = await covey(places, ["run", "Go"], { through: 'ulimit -n 256; "$@"' });
+  expect(stdout).toBe("600\n");
+});

@@ -48,7 +48,7 @@ export function agentIn({ workspace }, { allow = [], deny = [], approves = false
       },
     };
     const input = tool.parse(raw);
-    await context.authorize(tool.access(input, context));
+    await context.authorize(await tool.access(input, context));
     return await tool.run(input, context);
   }
   return Object.assign(call, { asked });

@@ -6,13 +6,19 @@ import { grep } from "../../src/tools/coding/grep.ts";
 import { read } from "../../src/tools/coding/read.ts";
 import { write } from "../../src/tools/coding/write.ts";
 import { agentIn, scratch } from "./files-fixture.ts";
+import { setUp } from "./shell-fixture.ts";
 
 /** A checkout and a worktree of it. With `mounted`, a plain third folder of those files stands for the mount. */
 function worktree(files, { mounted, subfolder = "" } = {}) {
   const checkout = scratch(Object.fromEntries(Object.keys(files).map((path) => [path, "the user's"])));
   const folder = scratch(files);
   const top = mounted && scratch({ ...files, ...mounted });
-  const copy = { folder: folder.root, checkout: checkout.root, lenders: [], mount: top && { top: top.root } };
+  const copy = {
+    folder: folder.root,
+    checkout: checkout.root,
+    lenders: [],
+    mount: top && { top: top.root, async refresh() {} },
+  };
   const workspace = { ...folder.workspace, root: folder.at(subfolder), origin: checkout.at(subfolder), copy };
   return { checkout, folder, seen: top ?? folder, workspace };
 }
@@ -101,4 +107,32 @@ describe("a mount", () => {
     expect(await call(read, { path: "../outside/a" })).toMatch("neighbour");
     expect(await call(read, { path: "linked/a" })).toMatch("neighbour");
   });
+});
+
+test("in a real mount, file tools and commands see and change the same files", async () => {
+  const checkout = scratch({ "node_modules/x/index.js": "installed", "src/a": "the user's" });
+  const folder = scratch({ ".gitignore": "node_modules", "src/a": "the child's" });
+  checkout.link("node_modules/own", checkout.at("src"));
+  const { shell, run } = setUp();
+  const copy = { folder: folder.root, checkout: checkout.root, lenders: [] };
+  copy.mount = await shell.mount(copy, { source: checkout.root, paths: ["node_modules"], scratch: folder.outside });
+  const workspace = { ...folder.workspace, origin: checkout.root, copy };
+  const output = async (command) => (await run(command, { workspace })).excerpt;
+  const call = agentIn({ workspace });
+
+  expect(await call(read, { path: checkout.at("node_modules/own/a") })).toBe("1→the child's");
+  expect(await call(find, { pattern: "*", path: "node_modules/x" })).toBe("node_modules/x/index.js");
+  await call(edit, { path: "node_modules/x/index.js", old_text: "installed", new_text: "patched" });
+  await call(write, { path: "node_modules/y/index.js", content: "added" });
+  expect(await output("cat node_modules/[xy]/index.js")).toBe("patchedadded");
+  expect(checkout.get("node_modules/x/index.js")).toBe("installed");
+
+  await output("echo built > node_modules/x/built.js");
+  expect(await call(grep, { pattern: "built", path: "node_modules" })).toBe("node_modules/x/built.js:1:built");
+  expect(await call(grep, { pattern: "child|built" })).toBe("src/a:1:the child's");
+
+  // Git changes the folder directly, after the mount has noted that the file is missing.
+  await expect(call(read, { path: "src/merged" })).rejects.toThrow("doesn't exist");
+  folder.put("src/merged", "merged");
+  expect(await call(read, { path: "src/merged" })).toBe("1→merged");
 });

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { editFile } from "../../workspace/files/change.ts";
 import { locate } from "../../workspace/files/locate.ts";
 import { tool } from "../tool.ts";
+import { writeAccess } from "./access.ts";
 
 export const edit = tool({
   name: "edit",
@@ -14,7 +15,7 @@ export const edit = tool({
     new_text: z.string(),
     replace_all: z.boolean().optional(),
   }),
-  access: ({ path }) => ({ kind: "write", path }),
+  access: writeAccess,
   run({ path, old_text, new_text, replace_all }, context) {
     const location = locate(context.workspace, path);
     const lines = editFile(location, { oldText: old_text, newText: new_text, all: replace_all }, context);

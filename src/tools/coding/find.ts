@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { findFiles } from "../../workspace/files/search.ts";
 import { tool } from "../tool.ts";
-import { readAccess } from "./read-access.ts";
+import { readAccess } from "./access.ts";
 
 export const find = tool({
   name: "find",

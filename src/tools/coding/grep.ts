@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { grepFiles } from "../../workspace/files/search.ts";
 import { tool } from "../tool.ts";
-import { readAccess } from "./read-access.ts";
+import { readAccess } from "./access.ts";
 
 export const grep = tool({
   name: "grep",

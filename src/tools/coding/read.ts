@@ -2,7 +2,7 @@ import * as z from "zod";
 import { locate } from "../../workspace/files/locate.ts";
 import { type Range, readFile } from "../../workspace/files/read.ts";
 import { tool } from "../tool.ts";
-import { readAccess } from "./read-access.ts";
+import { readAccess } from "./access.ts";
 
 const LOSSY = "[The file isn't UTF-8. \uFFFD stands for its other bytes, and edit can change the ASCII between them.]";
 const NOTEBOOK =

@@ -2,13 +2,14 @@ import * as z from "zod";
 import { writeFile } from "../../workspace/files/change.ts";
 import { locate } from "../../workspace/files/locate.ts";
 import { tool } from "../tool.ts";
+import { writeAccess } from "./access.ts";
 
 export const write = tool({
   name: "write",
   description: "Create a file with its folders, or replace one that you have read.",
   effect: "write",
   input: z.object({ path: z.string().refine((path) => !path.endsWith("/"), "must name a file"), content: z.string() }),
-  access: ({ path }) => ({ kind: "write", path }),
+  access: writeAccess,
   run({ path, content }, context) {
     const location = locate(context.workspace, path);
     const { isNew, size } = writeFile(location, content, context);
