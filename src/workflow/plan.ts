@@ -12,8 +12,8 @@ import { keyOf } from "./unit.ts";
 const SHAPE =
   'A workflow needs nodes by name, as in {"nodes": {"a": {"prompt": "..."}, "b": {"needs": ["a"], "run": "..."}}}.';
 
-/** Where a definition comes from. `shown` names a file in messages. */
-export type Source = { definition: unknown } | { text: string } | { file: string; shown?: string };
+/** Where a definition comes from. `shown` names a file in messages, and `onDisk` is where to open it for now. */
+export type Source = { definition: unknown } | { text: string } | { file: string; shown?: string; onDisk?: string };
 
 export interface Node {
   name: string;

@@ -19,7 +19,8 @@ const UPDATE_MS = 100;
 export async function loadPlan(source: Source, options: PlanOptions): Promise<Plan> {
   if ("definition" in source) return planOf(source.definition, options);
   const { parsePlan, readPlan } = await import("./file.ts");
-  return "text" in source ? parsePlan(source.text, options) : readPlan(source.file, options, source.shown);
+  if ("text" in source) return parsePlan(source.text, options);
+  return { ...readPlan(source.onDisk ?? source.file, options, source.shown), file: source.file };
 }
 
 export class WorkflowRun {

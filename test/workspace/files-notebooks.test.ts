@@ -63,6 +63,11 @@ test("edit matches the source, and not the output that repeats it", async () => 
   expect(saved()).toBe(NOTEBOOK.replace('\\"total', '\\"sum'));
 });
 
+test("edit refuses text that reaches beyond a cell's source", async () => {
+  const editing = withNotebook().call(edit, { path, old_text: "# Sales\n[cell 2: code]", new_text: "" });
+  await expect(editing).rejects.toThrow("within the source of one cell");
+});
+
 test("edit adds a cell", async () => {
   const { call, saved } = withNotebook();
   await call(edit, { path, old_text: "# Sales", new_text: "# Sales\n[cell: code]\nimport os\nload()" });

@@ -31,7 +31,7 @@ export const runWorkflow = (launch: Launch) =>
     access: ({ workflow }) => (isText(workflow) ? { kind: "call", mutates: false } : { kind: "read", path: workflow }),
     run({ workflow, inputs }, context) {
       if (isText(workflow)) return launch({ text: workflow }, inputs, context);
-      const { onDisk, shown } = locate(context.workspace, workflow);
-      return launch({ file: onDisk, shown }, inputs, context);
+      const { real, onDisk, shown } = locate(context.workspace, workflow);
+      return launch({ file: real, onDisk, shown }, inputs, context);
     },
   });

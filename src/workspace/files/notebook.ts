@@ -12,6 +12,7 @@ import { type Replacement, replace, withLf } from "./replace.ts";
 
 const LONGEST_OUTPUT = 2000;
 const NEW_CELL = /(?:^|\n)\[cell[ \d]*: (code|markdown|raw)\](?:\n|$)/;
+const ONE_CELL = "old_text must lie within the source of one cell, without its heading or its outputs.";
 /** Unicode reserves these two for a program's own use, so no edit matches them. */
 const HEADING = "\uFFFE";
 const OUTPUT = "\uFFFF";
@@ -71,12 +72,14 @@ export function editNotebook(
   // This has the lines that `read` shows, so their numbers agree, but only the source can match.
   const masked = cells.map((cell) => `${HEADING}\n${cell.source}\n${`${OUTPUT}\n`.repeat(outputLines(cell).length)}`);
   const view = masked.join("");
-  const isOfJson = !view.includes(withLf(replacement.oldText)) && content.includes(replacement.oldText);
-  if (isOfJson) return editJson(content, replacement);
+  if (!view.includes(withLf(replacement.oldText))) {
+    if (/^\[(cell \d|output\b)/m.test(replacement.oldText)) throw new Refusal(ONE_CELL);
+    if (content.includes(replacement.oldText)) return editJson(content, replacement);
+  }
 
   const edited = replace(Buffer.from(view), replacement);
   const [, ...parts] = edited.content.toString().split(HEADING);
-  if (parts.length !== cells.length) throw new Refusal("An edit of a notebook must stay within the source of a cell.");
+  if (parts.length !== cells.length) throw new Refusal(ONE_CELL);
   const text = content.toString();
   const json = parseVerbatim(text);
   json.cells = json.cells.flatMap((cell, at) => {
