@@ -3,7 +3,7 @@ import { captionOf, originOf, troubleOf } from "../core/display/remarks.ts";
 import type { MailEvent } from "../core/envelope.ts";
 import { type Agent, lettersOf } from "../core/state.ts";
 import { indent } from "../core/text.ts";
-import { type Entry, mailEntry, readTranscript } from "../core/transcript.ts";
+import { currentEntry, type Entry, mailEntry, readTranscript } from "../core/transcript.ts";
 import type { StoredSession } from "../session/stored.ts";
 
 type Section = [title: string, text?: string];
@@ -13,7 +13,7 @@ export function* transcriptOf({ journal, state }: StoredSession, agent: Agent, s
   const origin = originOf(agent);
   if (origin) yield render([origin]);
   for (const entry of readTranscript(journal, agent.path, { until: state.seq }).entries) {
-    yield* sectionsOf(entry).map(render);
+    yield* sectionsOf(currentEntry(entry, state)).map(render);
   }
   for (const { seq } of lettersOf(state, agent.path)) {
     const sections = sectionsOf(mailEntry(journal.event<MailEvent["type"]>(seq)));

@@ -70,6 +70,8 @@ export interface MailTerms {
   rejects?: boolean;
   /** Shown on its envelope. */
   labels?: Record<string, string | boolean | undefined>;
+  /** It waits for a step that the recipient takes anyway, and never causes one. */
+  quiet?: boolean;
   /** The work that it asks for is merged when it is done. */
   merge?: boolean;
 }
@@ -171,7 +173,7 @@ interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
   /** An agent was stopped while it owed nothing. */
   stopped: unknown;
   /** Work from the worktree of `child` entered this agent's workspace, or left it again. */
-  merged: { child: string; files: string[]; undone?: boolean };
+  merged: { child: string; files: string[]; undone?: boolean; byHost?: boolean };
 
   approval_requested: ApprovalRequest & { body: { input: unknown } };
   approval_decided: Decision & { id: string };

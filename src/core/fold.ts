@@ -3,6 +3,7 @@
 import { foldApprovals } from "./approvals.ts";
 import { beginRun, foldWork, post, remove, setToWork } from "./debts.ts";
 import type { Head } from "./events.ts";
+import { foldMerges } from "./merges.ts";
 import { HOST, parentOf } from "./paths.ts";
 import { foldRemote } from "./remote.ts";
 import { type Agent, callKey, chatterOf, noSpend, type State, type Task } from "./state.ts";
@@ -23,6 +24,7 @@ export function fold(state: State, event: Head): void {
   foldTree(state, event);
   foldApprovals(state, event);
   foldRemote(state, event);
+  foldMerges(state, event);
   foldTeam(state, event);
   foldWorkflow(state, event);
   if (!state.suspended) state.activeUntil = event.time;
@@ -80,8 +82,8 @@ function foldLife(state: State, agent: Agent, event: Head): void {
       agent.spec = { ...agent.spec, tools: undefined };
       break;
     case "mail":
-      agent.lastMail = event.seq;
-      post(state, agent.path, { seq: event.seq, kind: event.kind, from: event.from });
+      if (!event.quiet) agent.lastMail = event.seq;
+      post(state, agent.path, { seq: event.seq, kind: event.kind, from: event.from, quiet: event.quiet });
       if (event.budget !== undefined) agent.spec = { ...agent.spec, budget: event.budget };
       if (event.kind !== "task") break;
       noteAsker(state, agent, event);

@@ -1,6 +1,7 @@
 /** What the journal says about a session right now. Only `fold.ts` changes it. */
 
 import type { AgentSpec, ApprovalRequest, Decision, Head, MailKind, Spend, Suspension, TaskEnd } from "./events.ts";
+import type { Whereabouts, Work } from "./merges.ts";
 import { type Address, ROOT } from "./paths.ts";
 import type { RemoteTurn } from "./remote.ts";
 import { type Ending, OUTCOMES, type Status, type StopReason } from "./result.ts";
@@ -71,6 +72,8 @@ export interface Agent {
   lastEpoch?: number;
   lastResult?: number;
   lastStop?: StopReason;
+  /** Present if it has a worktree and a result. */
+  work?: Work;
   /** By sender, the follow-ups that it has had in a row with no work by either. */
   chatter?: Map<Address, { count: number; seq: number }>;
   started: number;
@@ -86,6 +89,7 @@ export interface Letter {
   seq: number;
   kind: MailKind | "result";
   from: Address;
+  quiet?: boolean;
 }
 
 export interface Task extends Omit<Head<"task_started">, "type" | "seq" | "time" | "agent"> {
@@ -132,6 +136,8 @@ export class State {
   readonly granted: string[] = [];
   /** By task id. */
   readonly workflows = new Map<string, WorkflowState>();
+  /** By `agent_result` event, where its work went in a later merge or undo. */
+  readonly moved = new Map<number, Whereabouts>();
   readonly team = new TeamState();
   readonly prompts = new Map<string, number>();
   /** Since the tree was last quiet. */

@@ -1,9 +1,11 @@
 /** An agent's events as a person reads them: one fold for the command, the terminal UI and the dashboard. */
 import type { MailEvent } from "./envelope.ts";
 import type { Decision, Delta, Event, EventSource } from "./events.ts";
+import { afterMerges } from "./merges.ts";
 import type { ReplyPart } from "./model.ts";
 import { type Address, HOST } from "./paths.ts";
 import type { ResultFacts } from "./result.ts";
+import type { State } from "./state.ts";
 
 type Content =
   /** From the user. */
@@ -139,6 +141,11 @@ export function readTranscript(
   const transcript = new Transcript(agent, (seq) => journal.event<MailEvent["type"]>(seq), keep);
   for (const event of journal.eventsOf(agent, { until })) transcript.apply(event);
   return transcript;
+}
+
+/** An agent's own result shows where its work is now. Mail stays as it was sent. */
+export function currentEntry(entry: Entry, state: State): Entry {
+  return entry.kind === "result" ? afterMerges(state, entry.seq, entry) : entry;
 }
 
 /** Also for mail that is still unread; see `lettersOf`. */

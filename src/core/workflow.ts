@@ -3,7 +3,7 @@
  * reading its owner's history costs nothing for them.
  */
 import type { Head } from "./events.ts";
-import type { SpawnOptions } from "./spawn.ts";
+import type { Report, SpawnOptions } from "./spawn.ts";
 import type { Run, State } from "./state.ts";
 
 /** `unknown`: the end of the process cut it off, and it may have had its effect. */
@@ -42,7 +42,12 @@ export interface WorkflowPayloads {
   /** The graph, for drawing. A `command` is a shell command or a function. */
   workflow_planned: { id: string; body: { name: string; after: string[]; command?: boolean }[] };
   /** A `key` is a digest of all that a node's result depends on. */
-  node_started: NodeRef & Attempt & { key: string };
+  node_started: NodeRef &
+    Attempt & {
+      key: string;
+      /** How the attempt before it ended, which its agent is told. */
+      body?: Report;
+    };
   node_ended: NodeRef & {
     key: string;
     status: NodeStatus;
@@ -109,4 +114,15 @@ export function foldWorkflow(state: State, event: Head): void {
       if (state.workflows.get(event.spec.owner)?.byModel) state.run.agents++;
       break;
   }
+}
+
+/** Gives a new status to the node that ended with this `agent_result`, and to the `for_each` that it is part of. */
+export function restateNode({ nodes }: WorkflowState, result: number, status: "completed" | "failed"): void {
+  const ended = [...nodes.values().filter((each) => each.type === "node_ended")];
+  const own = ended.find((each) => each.result === result);
+  if (!own) return;
+  nodes.set(own.node, { ...own, status });
+  const whole = ended.find(({ node }) => own.node.startsWith(`${node}[`));
+  const others = ended.filter((each) => each !== own && each.node.startsWith(`${whole?.node}[`));
+  if (whole && others.every((each) => each.status === "completed")) nodes.set(whole.node, { ...whole, status });
 }

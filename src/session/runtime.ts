@@ -26,6 +26,7 @@ import { Toolbox } from "./casting/toolbox.ts";
 import { conclude } from "./concluding/conclude.ts";
 import { Isolation } from "./features/isolation.ts";
 import { Dreamer } from "./features/memory.ts";
+import { noticeHostMerges } from "./features/merge-notices.ts";
 import { RoleServers } from "./features/servers.ts";
 import { Surroundings } from "./features/surroundings.ts";
 import { Temporal } from "./features/temporal.ts";
@@ -83,6 +84,7 @@ export class Runtime {
     this.prompts = new Prompts(this.tree, setup);
     this.#surroundings = new Surroundings(this.tree, setup, this.prompts);
     this.isolation = new Isolation(this);
+    noticeHostMerges(this.tree);
     this.workflows = new Workflows(this);
     this.dreamer = new Dreamer(this);
     this.#servers = new RoleServers(this);

@@ -4,7 +4,7 @@ import type { Ending } from "../core/result.ts";
 import type { Turn } from "../core/runner.ts";
 import type { Agent, Debt } from "../core/state.ts";
 import { closeOpenWork } from "./cancel.ts";
-import { deliverable, notice } from "./mail.ts";
+import { hasMail, notice } from "./mail.ts";
 import { type Findings, settle } from "./settle.ts";
 import type { Tree } from "./tree.ts";
 import { ActiveTurn } from "./turn.ts";
@@ -58,7 +58,7 @@ async function conclude(tree: Tree, turn: ActiveTurn, ending: Ending): Promise<v
 
 /** Only an agent that answered goes on by itself. After a failure or a limit, its mail waits for a follow-up. */
 function hasMoreToRead(tree: Tree, agent: Agent, debt: Debt): boolean {
-  return debt.ending?.stop_reason === "done" && deliverable(tree, agent).length > 0;
+  return debt.ending?.stop_reason === "done" && hasMail(tree, agent);
 }
 
 function failure(error: unknown): Ending {

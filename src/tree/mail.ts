@@ -40,6 +40,11 @@ export function deliverable(tree: Tree, agent: Agent): Letter[] {
   return tree.limits.delivery === "push" ? letters : letters.filter(({ kind }) => kind !== "result");
 }
 
+/** Some of its deliverable mail is worth a step of its own. */
+export function hasMail(tree: Tree, agent: Agent): boolean {
+  return deliverable(tree, agent).some(({ quiet }) => !quiet);
+}
+
 /** What a model is told of work that goes on in the background. */
 export function howResultComes({ limits, journal }: Tree, { spec }: Agent): string {
   return howOutcomeComes(limits.delivery === "push", toolNamesOf(spec, promptOf(journal, spec)));

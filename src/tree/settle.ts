@@ -1,5 +1,6 @@
 /** The one place where a result is made. */
 import type { Event, EventSource } from "../core/events.ts";
+import { afterMerges } from "../core/merges.ts";
 import { HOST, isWithin } from "../core/paths.ts";
 import { type Changes, type Ending, OUTCOMES, type Result } from "../core/result.ts";
 import type { Agent, Debt } from "../core/state.ts";
@@ -47,9 +48,9 @@ export function settle(tree: Tree, agent: Agent, ending: Ending, circumstances: 
   for (const recipient of to) if (!stopping || !isWithin(recipient, stopping)) wake(tree, recipient);
 }
 
-export function resultAt(journal: EventSource, seq: number): Result {
+export function resultAt({ journal, state }: Tree, seq: number): Result {
   const { type: _type, seq: _seq, time: _time, to: _to, agent, body, ...facts } = journal.event<"agent_result">(seq);
-  return { path: agent, ...facts, ...body };
+  return afterMerges(state, seq, { path: agent, ...facts, ...body });
 }
 
 export function answersOf(journal: EventSource, debt: Debt): string[] {

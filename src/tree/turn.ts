@@ -10,7 +10,7 @@ import { estimateTokens, noUsage, type Usage, weigh } from "../core/usage.ts";
 import { authorize } from "./approvals.ts";
 import { type Rates, ratesOf } from "./budget.ts";
 import { suspend } from "./cancel.ts";
-import { deliverable } from "./mail.ts";
+import { deliverable, hasMail } from "./mail.ts";
 import type { Tree } from "./tree.ts";
 
 /** Shared, since a stack trace for every turn would cost more than the turn's bookkeeping. */
@@ -98,7 +98,7 @@ export class ActiveTurn implements Turn {
   }
 
   hasMail(): boolean {
-    return deliverable(this.#tree, this.agent).length > 0;
+    return hasMail(this.#tree, this.agent);
   }
 
   deliver(): void {

@@ -43,7 +43,7 @@ export async function wait(tree: Tree, request: Wait & Patience & { call?: strin
     if (tree.state.suspended && (targets || expects(tree, waiter))) return finish("suspended");
     const isSteered = !foreground && (tree.state.agents.get(waiter)?.lastMail ?? 0) > checked;
     checked = tree.state.seq;
-    if (isSteered && letters().some(({ kind }) => kind !== "result")) return finish("steered");
+    if (isSteered && letters().some(({ kind, quiet }) => kind !== "result" && !quiet)) return finish("steered");
     return targets || expects(tree, waiter) ? undefined : finish("idle");
   };
 

@@ -45,7 +45,7 @@ export class Pager {
         source.isAll = taken === source.entries.length;
       }
       const entry = source.entries.at(-1 - taken);
-      const rows = entry ? this.#rowsOf(entry, look) : opening;
+      const rows = entry ? this.#rowsOf(this.#reader.current(entry), look) : opening;
       if (entry && rows.length === 0) continue;
       // Calls of one row each stand together.
       const isShortCall = entry?.kind === "call" && rows.length === 1;

@@ -2,10 +2,11 @@
 import { tokensOf } from "../core/display/figures.ts";
 import type { MailEvent } from "../core/envelope.ts";
 import type { Delta, Event } from "../core/events.ts";
+import { afterMerges } from "../core/merges.ts";
 import { HOST } from "../core/paths.ts";
 import { type Agent, lettersOf } from "../core/state.ts";
 import { brief } from "../core/text.ts";
-import { type Entry, mailEntry, readTranscript, Transcript } from "../core/transcript.ts";
+import { currentEntry, type Entry, mailEntry, readTranscript, Transcript } from "../core/transcript.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Steerable } from "../session/control/steerable.ts";
 import { findSession } from "../session/stored.ts";
@@ -36,6 +37,7 @@ export class Reader {
     // Streamed text is never stored, so it is kept even for an agent that nobody reads yet.
     const thread = event.type === "delta" ? this.thread(event.agent) : this.#threads.get(event.agent);
     if (thread) apply(thread, event);
+    if (event.type === "merged") this.#results.delete(this.#session.state.agents.get(event.child)?.lastResult ?? 0);
     if (event.type === "agent_result" && event.agent !== shown) this.release(event.agent);
   }
 
@@ -53,6 +55,11 @@ export class Reader {
   /** Lets go of an idle agent's messages. */
   release(path: string): void {
     if (!this.#session.state.agents.get(path)?.debt) this.#threads.delete(path);
+  }
+
+  /** The entry as it stands after any later merge. */
+  current(entry: Entry): Entry {
+    return currentEntry(entry, this.#session.state);
   }
 
   /** Empty at the start of the history. */
@@ -79,7 +86,8 @@ export class Reader {
   result(seq: number): { words: string; ms: number } {
     let known = this.#results.get(seq);
     if (!known) {
-      const { error, body, duration_ms } = this.#session.journal.event<"agent_result">(seq);
+      const { journal, state } = this.#session;
+      const { error, body, duration_ms } = afterMerges(state, seq, journal.event<"agent_result">(seq));
       known = { words: brief(error ?? body.text.trim().split("\n", 1).join(""), LONGEST_LINE), ms: duration_ms };
       this.#results.set(seq, known);
     }

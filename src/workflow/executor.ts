@@ -1,9 +1,7 @@
 /** Runs units to their end, through as many attempts as they may have. */
 import { messageOf, Refusal } from "../core/errors.ts";
-import type { Report } from "../core/spawn.ts";
-import type { Attempt } from "../core/workflow.ts";
 import { tryAgent } from "./nodes/agent.ts";
-import type { Parts, Try, TryEnding } from "./nodes/attempt.ts";
+import type { InformedAttempt, Parts, Try, TryEnding } from "./nodes/attempt.ts";
 import { tryFunction } from "./nodes/function.ts";
 import { tryShell } from "./nodes/shell.ts";
 import type { NodeEnding, Unit } from "./unit.ts";
@@ -22,15 +20,14 @@ export class Executor {
   }
 
   /** `first` may be an attempt that has begun before. Once the task's signal aborts, the ending means nothing. */
-  async run(unit: Unit, first: Attempt = { attempt: 0 }): Promise<NodeEnding> {
+  async run(unit: Unit, first: InformedAttempt = { attempt: 0 }): Promise<NodeEnding> {
     const { retries = 0, token_budget = Number.POSITIVE_INFINITY } = unit.node.spec;
-    let failure: Report | undefined;
     for (let attempt = first; ; ) {
       const controller = new AbortController();
       let ending: TryEnding;
       this.#running.add(controller);
       try {
-        ending = await this.#try({ unit, attempt, failure, controller });
+        ending = await this.#try({ unit, attempt, controller });
       } catch (error) {
         ending = { status: "failed", text: messageOf(error) };
       }
@@ -39,8 +36,8 @@ export class Executor {
       if (this.#isCancelled) return { status: "stopped", text: ending.text };
       const spent = (attempt.spent ?? 0) + (ending.tokens ?? 0);
       if (ending.final || attempt.attempt >= retries || spent >= token_budget) return ending;
-      failure = { from: `an earlier attempt at ${unit.name}`, status: ending.status, text: ending.text };
-      attempt = { attempt: attempt.attempt + 1, spent };
+      const failure = { from: `an earlier attempt at ${unit.name}`, status: ending.status, text: ending.text };
+      attempt = { attempt: attempt.attempt + 1, spent, failure };
     }
   }
 

@@ -145,7 +145,7 @@ export class Guide implements Disposable {
   #isStalled(): boolean {
     const { tree, owner, workflow } = this.#parts;
     const { state } = tree;
-    if (lettersOf(state, owner.path).some(({ kind }) => kind !== "result")) return false;
+    if (lettersOf(state, owner.path).some(({ kind, quiet }) => kind !== "result" && !quiet)) return false;
     const waits = [...tree.waits].filter(({ waiter }) => waiter === owner.path);
     if (waits.some(({ targets }) => targets?.some((target) => addressOf(target) === workflow.id))) return true;
     const isResting = owner.debt?.ending !== undefined || waits.some(({ targets }) => !targets);

@@ -1,6 +1,7 @@
 /** Which nodes of a graph have ended, and what that frees. It runs nothing. */
 import { messageOf, Refusal } from "../core/errors.ts";
 import { MOST_NODES } from "./definition.ts";
+import { endingAt } from "./nodes/agent.ts";
 import type { Parts } from "./nodes/attempt.ts";
 import type { Node, Plan } from "./plan.ts";
 import { recordEnd } from "./record.ts";
@@ -70,6 +71,21 @@ export class Progress {
     }
     state.outcome = outcome;
     for (const dependant of state.dependants) if (--dependant.unmet === 0) this.#freed.push(dependant);
+  }
+
+  /** Takes in the merges and undos that came after their nodes had ended. */
+  noteMerges(): void {
+    const { moved } = this.#parts.tree.state;
+    for (const state of this.nodes.values()) {
+      const { node, outcome } = state;
+      const units = outcome?.elements ?? (outcome ? [outcome] : []);
+      for (const unit of units) {
+        if (unit.result === undefined || !moved.has(unit.result)) continue;
+        const { status, text, output } = endingAt(this.#parts, unit.result);
+        Object.assign(unit, { status, text, output, blocks: status !== "completed" });
+      }
+      if (outcome?.elements?.some(({ result = 0 }) => moved.has(result))) state.outcome = this.#gather(node, units);
+    }
   }
 
   /** A node that has nothing to run ends here. */

@@ -3,16 +3,15 @@
  * from the start, and takes from here each unit whose key is unchanged.
  */
 import type { Head } from "../core/events.ts";
-import type { Attempt } from "../core/workflow.ts";
 import { agentOf, endingAt } from "./nodes/agent.ts";
-import type { Parts } from "./nodes/attempt.ts";
+import type { InformedAttempt, Parts } from "./nodes/attempt.ts";
 import { textOf } from "./references.ts";
 import type { NodeEnding, Outcome, Unit } from "./unit.ts";
 
 const CUT_OFF: NodeEnding = { status: "unknown", text: "The process ended while it ran, so its outcome is unknown." };
 
 /** How the unit ended before, or the attempt whose agent can go on. Nothing if it is to run anew. */
-export function pastOf(parts: Parts, { name, key, work, node }: Unit): NodeEnding | Attempt | undefined {
+export function pastOf(parts: Parts, { name, key, work, node }: Unit): NodeEnding | InformedAttempt | undefined {
   const last = parts.workflow.nodes.get(name);
   if (last?.key !== key) return undefined;
   const cutOff = work.kind === "agent" || node.spec.idempotent ? undefined : CUT_OFF;
@@ -26,7 +25,8 @@ export function pastOf(parts: Parts, { name, key, work, node }: Unit): NodeEndin
   if (!call) return cutOff;
   const agent = agentOf(parts, call);
   // An agent that was stopped with its workflow is replaced.
-  return agent?.debt || agent?.lastStop !== "stopped" ? { attempt, call, spent } : undefined;
+  if (!agent?.debt && agent?.lastStop === "stopped") return undefined;
+  return { attempt, call, spent, failure: parts.tree.journal.event<"node_started">(last.seq).body };
 }
 
 /** An outcome that the journal already has keeps its number, and with it the keys of all its dependants. */

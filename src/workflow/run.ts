@@ -62,6 +62,7 @@ export class WorkflowRun {
       guide?.report(outcome);
     };
     await this.#scheduler.run();
+    progress.noteMerges();
     return summaryOf(workflow, [...progress.nodes.values()]);
   }
 

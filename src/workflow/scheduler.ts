@@ -1,10 +1,9 @@
 /** Starts each unit the moment that its own needs are met: the longest remaining path first, where not all fit. */
 import TinyQueue from "tinyqueue";
 import { onAbort } from "../core/abort.ts";
-import type { Attempt } from "../core/workflow.ts";
 import { stop } from "../tree/cancel.ts";
 import { Executor } from "./executor.ts";
-import type { Parts } from "./nodes/attempt.ts";
+import type { InformedAttempt, Parts } from "./nodes/attempt.ts";
 import type { Plan } from "./plan.ts";
 import { Progress } from "./progress.ts";
 import { pastOf } from "./record.ts";
@@ -74,7 +73,7 @@ export class Scheduler {
     if (progress.ended === progress.total) this.#done.resolve();
   }
 
-  start(unit: Unit, attempt?: Attempt): void {
+  start(unit: Unit, attempt?: InformedAttempt): void {
     this.offered.delete(unit.name);
     this.#running++;
     const finish = (ending: NodeEnding) => {

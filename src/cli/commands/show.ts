@@ -1,6 +1,7 @@
 import { agentsOf, conditionOf, nameOf, placeOf, twigOf } from "../../core/display/agents.ts";
 import { shortCount, spendOf, usageOf } from "../../core/display/figures.ts";
 import { sessionStanding, sessionStatusOf, wayOnOf } from "../../core/display/session.ts";
+import { afterMerges, whereaboutsOf } from "../../core/merges.ts";
 import { ROOT } from "../../core/paths.ts";
 import { promptOf, toolNamesOf } from "../../core/persona.ts";
 import { type Agent, isQuiet } from "../../core/state.ts";
@@ -48,11 +49,12 @@ function rowOf(session: StoredSession, agent: Agent): string[] {
   return [twigOf(agent) + nameOf(agent), role, condition, spendOf(own.usage), remarkOn(session, agent)];
 }
 
-/** What its last result leaves for the user to see to. */
-function remarkOn({ journal }: StoredSession, { lastResult, debt }: Agent): string {
+/** Where its work is, and why it failed. */
+function remarkOn({ journal, state }: StoredSession, agent: Agent): string {
+  const { lastResult, debt } = agent;
   if (lastResult === undefined || debt) return "";
-  const { error, branch, merged } = journal.event<"agent_result">(lastResult);
-  return [branch && !merged && `left its work on ${branch}`, error && brief(error)].filter(Boolean).join("; ");
+  const { error } = afterMerges(state, lastResult, journal.event<"agent_result">(lastResult));
+  return [whereaboutsOf(agent), error && brief(error)].filter(Boolean).join("; ");
 }
 
 function* portraitOf(session: StoredSession, agent: Agent): Generator<string> {
@@ -66,6 +68,7 @@ function* portraitOf(session: StoredSession, agent: Agent): Generator<string> {
     Model: spec.reasoning ? `${spec.model}, ${spec.reasoning} effort` : spec.model,
     Tools: toolNamesOf(spec, prompt).join(", ") || (spec.runner && !spec.tools ? "its own" : "none"),
     Worktree: spec.worktree?.folder,
+    Work: whereaboutsOf(agent),
     Spend: usageOf(own.usage),
     Subtree: children.length > 0 && usageOf(subtree.usage),
     Budget: spec.budget !== undefined && `${shortCount(subtree.tokens)} of ${shortCount(spec.budget)} tokens used`,

@@ -83,7 +83,7 @@ export class AgentHandle {
     const { reason } = await this.#host.wait([agent], options);
     if (reason === "timeout") return undefined;
     if (agent.lastResult === undefined) throw new Refusal(`${agent.path} has been given no work yet.`);
-    return resultAt(this.#tree.journal, agent.lastResult);
+    return resultAt(this.#tree, agent.lastResult);
   }
 
   /** Once it has finished, brings its worktree into the session's workspace, as uncommitted changes. */

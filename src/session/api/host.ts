@@ -108,7 +108,7 @@ export class Host {
       return result;
     }
     const [letter] = (await this.wait(undefined, options)).collected;
-    return letter && resultAt(this.tree.journal, letter.seq);
+    return letter && resultAt(this.tree, letter.seq);
   }
 
   /** Resolves when the tree is quiet, or suspended. */
@@ -131,7 +131,7 @@ export class Host {
     const { state, journal, registry, parts } = this.tree;
     const { root } = registry;
     const { run, suspended } = state;
-    const results = run.results.map((seq) => resultAt(journal, seq));
+    const results = run.results.map((seq) => resultAt(this.tree, seq));
     const last = results.at(-1);
     const texts = results.filter((each) => each === last || each.stop_reason === "done").map(({ text }) => text);
     if (root.debt) texts.push(...workSoFar(journal, root, root.debt));

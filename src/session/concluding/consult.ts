@@ -27,7 +27,7 @@ export async function consult(
     .accepted;
   using _cancel = onAbort(signal, () => tree.state.suspended || tree.signal.aborted || interrupt(tree, judge));
   await wait(tree, { waiter: JUDGE, targets: [judge], signal });
-  const { output, stop_reason, error = "" } = resultAt(tree.journal, judge.lastResult ?? 0);
+  const { output, stop_reason, error = "" } = resultAt(tree, judge.lastResult ?? 0);
   if (stop_reason !== "done")
     throw new Error(`${judge.path} gave no judgement: it ended with ${stop_reason}. ${error}`.trim());
   return output as { approved: boolean; feedback: string };

@@ -118,7 +118,7 @@ export class Isolation {
       return { outcome: "merge_conflict", problem, feedback: `${problem}\n${result.advice}` };
     }
     const files = inWorkspace(worktree, result.files);
-    if (!result.already) tree.record(into.path, { type: "merged", child: child.path, files });
+    if (!result.already) tree.record(into.path, { type: "merged", child: child.path, files, byHost });
     return { ...result, files };
   }
 
@@ -127,7 +127,7 @@ export class Isolation {
     const [worktree, worktrees] = await this.#prepare(child, into, signal);
     const changes = await worktrees.undo(worktree, tree.workspaceOf(into));
     const files = inWorkspace(worktree, changes.files);
-    tree.record(into.path, { type: "merged", child: child.path, files, undone: true });
+    tree.record(into.path, { type: "merged", child: child.path, files, undone: true, byHost: true });
     return { ...changes, files };
   }
 

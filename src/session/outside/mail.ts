@@ -3,7 +3,7 @@ import { type MailEvent, renderMail } from "../../core/envelope.ts";
 import type { Event } from "../../core/events.ts";
 import { ROOT } from "../../core/paths.ts";
 import type { Letter } from "../../core/state.ts";
-import { deliver, deliverable, take } from "../../tree/mail.ts";
+import { deliver, deliverable, hasMail, take } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { TREE, until } from "../../tree/until.ts";
 import { expectedBy } from "../../tree/wait.ts";
@@ -49,7 +49,7 @@ export class OutsideMail {
   /** Calls back whenever new mail waits to be taken. */
   subscribe(listener: () => void): Disposable {
     const { feed } = this.#tree;
-    const look = () => this.#waiting().length > 0 && listener();
+    const look = () => hasMail(this.#tree, this.#tree.registry.root) && listener();
     const hear = (event: Event) => this.#mailbox?.has(event.seq) && queueMicrotask(look);
     feed.on("event", hear);
     return { [Symbol.dispose]: () => void feed.off("event", hear) };

@@ -1,4 +1,5 @@
 /** How agents and tasks are described to a model. */
+import { whereaboutsOf } from "../../core/merges.ts";
 import type { Status } from "../../core/result.ts";
 import { type Agent, activityOf, statusOf } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
@@ -30,8 +31,9 @@ function agentLine({ state, parts }: Tree, agent: Agent): string {
   const facts = [
     statusOf(agent, state),
     activityOf(agent, state),
+    whereaboutsOf(agent),
     `last active ${seconds} s ago`,
     `${agent.subtree.tokens} tokens`,
   ];
-  return `${agent.path} (${agent.spec.id}): ${facts.join(", ")}`;
+  return `${agent.path} (${agent.spec.id}): ${facts.filter(Boolean).join(", ")}`;
 }

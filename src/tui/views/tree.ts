@@ -4,6 +4,7 @@ import { type Style, styleOf } from "../../cli/style.ts";
 import { agentsOf, doingOf, nameOf, placeOf, twigOf } from "../../core/display/agents.ts";
 import { durationOf, shortCount, tokensOf } from "../../core/display/figures.ts";
 import { agentStanding, type Standing, taskStanding } from "../../core/display/standing.ts";
+import { whereaboutsOf } from "../../core/merges.ts";
 import { type Agent, lineOf, openApprovals, type State, type Task } from "../../core/state.ts";
 import { brief, counted } from "../../core/text.ts";
 import type { WorkflowState } from "../../core/workflow.ts";
@@ -96,7 +97,7 @@ function remarkOn(agent: Agent, standing: Standing, state: State, reader: Reader
   if (standing === "needs approval") return tint(doing, styleOf(standing));
   if (standing === "running") return words ? dim(words) : tint(doing);
   if (agent.debt) return dim(doing);
-  const text = standing === "completed" ? words : [doing, words].filter(Boolean).join(": ");
+  const text = [standing !== "completed" && doing, whereaboutsOf(agent), words].filter(Boolean).join(": ");
   return tint(text, standing === "errored" ? "red" : "dim");
 }
 

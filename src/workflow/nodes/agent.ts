@@ -35,11 +35,12 @@ export async function tryAgent(parts: Parts, given: Try): Promise<TryEnding> {
 /** The node's own parameters win over those that a coordinator has `chosen`. */
 export async function spawnFor(
   { tree, workflow, owner, spawn, optionsOf }: Parts,
-  { unit, attempt, failure }: Omit<Try, "controller">,
+  { unit, attempt }: Omit<Try, "controller">,
   signal: AbortSignal,
   chosen?: SpawnOptions,
 ): Promise<Agent> {
   const { message, check, reports } = unit.work as Extract<Work, { kind: "agent" }>;
+  const { failure } = attempt;
   const own = optionsOf({ ...unit.node.spec, check: check?.command, message });
   const options: SpawnOptions = {
     ...chosen,
@@ -59,7 +60,7 @@ export function agentOf({ tree, owner }: Parts, call: string): Agent | undefined
 }
 
 export function endingAt({ tree }: Parts, seq: number): TryEnding {
-  const result = resultAt(tree.journal, seq);
+  const result = resultAt(tree, seq);
   const { path, stop_reason, text, output = text, tokens } = result;
   const isCut = stop_reason === "stopped" || stop_reason === "interrupted";
   const status = stop_reason === "done" ? "completed" : isCut ? "stopped" : result.partial ? "partial" : "failed";

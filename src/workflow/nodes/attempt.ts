@@ -34,8 +34,11 @@ export interface Parts extends Services {
 /** One attempt at a unit. */
 export interface Try {
   unit: Unit;
-  attempt: Attempt;
+  attempt: InformedAttempt;
   controller: AbortController;
+}
+
+export interface InformedAttempt extends Attempt {
   /** How the attempt before it ended. */
   failure?: Report;
 }
@@ -46,8 +49,9 @@ export interface TryEnding extends NodeEnding {
   tokens?: number;
 }
 
-export function recordStart({ tree, workflow }: Parts, { name, key }: Unit, attempt: Attempt): void {
-  tree.record(workflow.id, { type: "node_started", workflow: workflow.id, node: name, key, ...attempt });
+export function recordStart({ tree, workflow }: Parts, { name, key }: Unit, given: InformedAttempt): void {
+  const { failure: body, ...attempt } = given;
+  tree.record(workflow.id, { type: "node_started", workflow: workflow.id, node: name, key, ...attempt, body });
 }
 
 /** After a crash the journal then says that the work may have begun, so that it never runs twice. */

@@ -7,7 +7,7 @@ import type { MailEvent } from "../../../core/envelope.ts";
 import type { Event } from "../../../core/events.ts";
 import { type Agent, lettersOf } from "../../../core/state.ts";
 import { brief, counted, inert } from "../../../core/text.ts";
-import { type Entry, mailEntry, Transcript } from "../../../core/transcript.ts";
+import { currentEntry, type Entry, mailEntry, Transcript } from "../../../core/transcript.ts";
 import { follow } from "../data/server.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { CallInput } from "../parts/call.tsx";
@@ -58,7 +58,7 @@ export function TranscriptView({ agent }: { agent: Agent }) {
       )}
       {!debt && entries.length + letters.length === 0 && <Empty>This agent has had no turn.</Empty>}
       {entries.slice(-limit).map((entry) => (
-        <EntryView key={entry.key} entry={entry} />
+        <EntryView key={entry.key} entry={currentEntry(entry, state)} />
       ))}
       {isStreaming &&
         (streaming.text ? (

@@ -2,6 +2,7 @@ import { type KeyboardEvent, useState } from "react";
 import { doingOf, nameOf, placeOf, traitsOf } from "../../../core/display/agents.ts";
 import { shortCount, tokensOf } from "../../../core/display/figures.ts";
 import { agentStanding } from "../../../core/display/standing.ts";
+import { whereaboutsOf } from "../../../core/merges.ts";
 import { depthOf, ROOT } from "../../../core/paths.ts";
 import type { Agent } from "../../../core/state.ts";
 import { counted, inert } from "../../../core/text.ts";
@@ -54,7 +55,11 @@ export function AgentTree({ selected }: { selected?: Agent }) {
           {(agent) => {
             const { path, spec, children, own, debt, lastStop } = agent;
             const isOpen = children.length > 0 ? !folded.has(path) : undefined;
-            const work = [spec.role !== "default" && spec.role, counted(own.usage.requests, "request")];
+            const work = [
+              whereaboutsOf(agent),
+              spec.role !== "default" && spec.role,
+              counted(own.usage.requests, "request"),
+            ];
             const doing = debt || lastStop !== "done" ? doingOf(agent, state) : work.filter(Boolean).join(" · ");
             return (
               // biome-ignore lint/a11y/useKeyWithClickEvents: The tree handles the keys.
