@@ -1,10 +1,11 @@
 /** A session on disk: its journal, its lock and its saved outputs, private to the user. */
 import { hash } from "node:crypto";
-import { existsSync, mkdirSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { accessSync, constants, existsSync, mkdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { type Clock, systemClock } from "../core/clock.ts";
 import type { Spill } from "../core/envelope.ts";
-import { messageOf, Refusal } from "../core/errors.ts";
+import { Refusal } from "../core/errors.ts";
+import { causeOf, isStorageFault } from "./faults.ts";
 import { createDatabase, openForReading, openForWriting } from "./format.ts";
 import { Journal } from "./journal.ts";
 import { isLocked, takeLock } from "./lock.ts";
@@ -56,7 +57,11 @@ export class SessionFolder {
   }
 
   lock(): Disposable {
-    const lock = takeLock(this.#lockFile);
+    const lock = this.#writing(() => {
+      // SQLite opens a file that it can't write for reading, and its lock then keeps nobody out.
+      accessSync(this.path, constants.W_OK);
+      return takeLock(this.#lockFile);
+    });
     if (lock) return lock;
     throw new Refusal(
       `Session ${this.id} is open in another process. Close it there, or use covey attach or covey stop.`,
@@ -65,15 +70,17 @@ export class SessionFolder {
 
   /** Creates the session if it is new. */
   write(clock: Clock = systemClock): Journal {
-    try {
+    this.#writing(() => {
+      // A recursive mkdir reports ENOENT on a read-only disk.
+      let nearest = this.outputs;
+      while (!existsSync(nearest)) nearest = dirname(nearest);
+      accessSync(nearest, constants.W_OK);
       mkdirSync(this.outputs, { recursive: true, mode: 0o700 });
-    } catch (cause) {
-      throw new Refusal(`The data folder can't be used. Set COVEY_HOME to another. ${messageOf(cause)}`, { cause });
-    }
+    });
     const lock = this.lock();
     try {
-      const db = this.exists() ? openForWriting(this.journalFile) : createDatabase(this.journalFile);
-      this.#writer = new Journal(db, this.journalFile, lock, clock);
+      const open = this.exists() ? openForWriting : createDatabase;
+      this.#writer = this.#writing(() => new Journal(open(this.journalFile), this.journalFile, lock, clock));
       return this.#writer;
     } catch (error) {
       lock[Symbol.dispose]();
@@ -94,4 +101,16 @@ export class SessionFolder {
     }
     return file;
   };
+
+  #writing<T>(write: () => T): T {
+    try {
+      return write();
+    } catch (cause) {
+      if (!isStorageFault(cause)) throw cause;
+      const reason = causeOf(cause, this.journalFile);
+      throw new Refusal(`The data folder can't be used: ${reason}. Mend that, or set COVEY_HOME to another.`, {
+        cause,
+      });
+    }
+  }
 }

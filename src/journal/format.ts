@@ -1,7 +1,9 @@
 /** The journal on disk: one table of events, and the checks that a file must pass before it is touched. */
-import { closeSync, openSync, renameSync } from "node:fs";
+import { closeSync, openSync, renameSync, statSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
-import { JournalError, messageOf } from "../core/errors.ts";
+import { pathToFileURL } from "node:url";
+import { JournalError } from "../core/errors.ts";
+import { causeOf, isStorageFault } from "./faults.ts";
 
 export const FORMAT_VERSION = 1;
 
@@ -36,15 +38,25 @@ export function createDatabase(file: string): DatabaseSync {
 
 export function openForReading(file: string): DatabaseSync {
   return inspecting(file, () => {
-    const db = new DatabaseSync(file, { readOnly: true, timeout: 2000 });
     try {
-      checkFormat(db, file);
-      return db;
+      return connect(file, file);
     } catch (error) {
-      db.close();
-      throw error;
+      // Even a reader makes side files, which a read-only or full disk refuses. With no log, it can do without them.
+      if (!isStorageFault(error) || statSync(`${file}-wal`, { throwIfNoEntry: false })?.size) throw error;
+      return connect(new URL("?immutable=1", pathToFileURL(file)), file);
     }
   });
+}
+
+function connect(location: string | URL, file: string): DatabaseSync {
+  const db = new DatabaseSync(location, { readOnly: true, timeout: 2000 });
+  try {
+    checkFormat(db, file);
+    return db;
+  } catch (error) {
+    db.close();
+    throw error;
+  }
 }
 
 /** Reads every page first, through a connection that can't change the file. */
@@ -76,12 +88,13 @@ function checkFormat(db: DatabaseSync, file: string): void {
   }
 }
 
-/** Any failure to make sense of a journal is reported as damage. */
+/** A failure to make sense of a journal is reported as damage, unless the fault is the file system's. */
 export function inspecting<T>(file: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
     if (error instanceof JournalError) throw error;
-    throw new JournalError(`${file} is damaged, and was left as it is: ${messageOf(error)}`, { cause: error });
+    const problem = isStorageFault(error) ? "can't be read" : "is damaged, and was left as it is";
+    throw new JournalError(`${file} ${problem}: ${causeOf(error, file)}`, { cause: error });
   }
 }

@@ -5,9 +5,10 @@
 
 import type { DatabaseSync } from "node:sqlite";
 import type { Clock } from "../core/clock.ts";
-import { JournalError, messageOf, Refusal } from "../core/errors.ts";
+import { JournalError, Refusal } from "../core/errors.ts";
 import type { Draft, Event } from "../core/events.ts";
 import { redact } from "../core/text.ts";
+import { causeOf } from "./faults.ts";
 import { JournalReader } from "./reader.ts";
 
 interface Batch {
@@ -93,7 +94,7 @@ export class Journal extends JournalReader {
   }
 
   #fail(cause: unknown): JournalError {
-    const message = `Can't write to ${this.file}: ${messageOf(cause)}. The session is whole up to its last step.`;
+    const message = `Can't write to ${this.file}: ${causeOf(cause, this.file)}. The session is whole up to its last step.`;
     const failure = new JournalError(message, { cause });
     this.#failure = failure;
     if (this.db.isTransaction) this.db.exec("ROLLBACK");
