@@ -49,15 +49,25 @@ export function parseModel(spec: string) {
   return { name, modelId, provider };
 }
 
+/** The model that a key in the environment picks. A key for a server of the user's own picks none. */
+export function findDefaultModel(env: Env): string | undefined {
+  const found = [...PROVIDERS].find(([, { keys, defaultId }]) => defaultId && keys.some((key) => env[key]?.trim()));
+  return found && `${found[0]}/${found[1].defaultId}`;
+}
+
 export function defaultModel(env: Env): string {
-  const variables: string[] = [];
-  for (const [name, { keys, defaultId }] of PROVIDERS) {
-    if (!defaultId) continue;
-    if (keys.some((key) => env[key]?.trim())) return `${name}/${defaultId}`;
-    variables.push(...keys.slice(0, 1));
-  }
+  const model = findDefaultModel(env);
+  if (model) return model;
+  throw noModel(env);
+}
+
+/** Why there is no default model. */
+export function noModel(env: Env): Refusal {
   const local = "--model ollama/ID, or --model compatible/ID with --base-url";
-  throw new Refusal(`No API key found. Set one of ${variables.join(", ")}, or name a local model: ${local}.`);
+  const key = KEY_VARIABLES.find((name) => env[name]?.trim());
+  const cause = key ? `${key} is set, but has no default model.` : "No API key found.";
+  const variables = [...PROVIDERS.values()].flatMap(({ keys, defaultId }) => (defaultId ? keys.slice(0, 1) : []));
+  return new Refusal(`${cause} Set one of ${variables.join(", ")}, or name a local model: ${local}.`);
 }
 
 /** Checks the name and the key at once. Nothing is loaded or sent before the first request. */

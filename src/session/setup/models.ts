@@ -7,7 +7,8 @@ import { OWN_MODEL } from "../../core/role.ts";
 import type { Environment } from "../../core/shell.ts";
 import {
   defaultModel,
-  KEY_VARIABLES,
+  findDefaultModel,
+  noModel,
   openModel,
   qualifyModel,
   type Route,
@@ -31,13 +32,12 @@ interface Sources {
 }
 
 /** The root's model in a session with no key, where a host is the root and other programs run the children. */
-const NO_MODEL: Model = {
+const absentModel = (env: Environment): Model => ({
   id: OWN_MODEL,
   contextWindow: 1_000_000,
   maxOutputTokens: 1024,
-  reply: () =>
-    Promise.reject(new Refusal("No API key found, and this agent needs a model. Set a key, or pass --model.")),
-};
+  reply: () => Promise.reject(new Refusal(`This agent needs a model. ${noModel(env).message}`)),
+});
 
 export class Models {
   readonly #sources: Sources;
@@ -56,7 +56,7 @@ export class Models {
   /** The root's. Throws where no model is named and no key is set, unless the session can do without. */
   get mainId(): string {
     const { settings, env, optional } = this.#sources;
-    const needsNone = (optional || settings.runner !== "covey") && !KEY_VARIABLES.some((name) => env[name]?.trim());
+    const needsNone = (optional || settings.runner !== "covey") && !findDefaultModel(env);
     const usual = () => (needsNone ? OWN_MODEL : defaultModel(env));
     return this.#switched?.id ?? this.#object?.id ?? qualifyModel(settings.model ?? usual());
   }
@@ -76,7 +76,8 @@ export class Models {
 
   /** Throws a `Refusal` if it can't be used. `default`, which role files and models write, is the root's. */
   get(name: string): Model {
-    if (name === OWN_MODEL && !this.#open.has(name)) return this.mainId === name ? NO_MODEL : this.get(this.mainId);
+    if (name === OWN_MODEL && !this.#open.has(name))
+      return this.mainId === name ? absentModel(this.#sources.env) : this.get(this.mainId);
     let model = this.#open.get(name);
     if (!model) {
       const found = this.#sources.findModel?.(name, this.#sources.settings);
