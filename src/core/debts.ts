@@ -90,6 +90,10 @@ export function foldWork(state: State, agent: Agent, debt: Debt, event: Head): v
       agent.debt = undefined;
       // A summary doesn't change how the work before it ended.
       if (!debt.onlyCompacts || event.stop_reason !== "done") {
+        if (agent.parent && agent.lastResult) {
+          agent.earlierResults ??= [];
+          agent.earlierResults.push(agent.lastResult);
+        }
         agent.lastResult = event.seq;
         agent.lastStop = event.stop_reason;
         if (!agent.parent) state.run.results.push(event.seq);

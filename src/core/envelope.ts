@@ -4,7 +4,7 @@
  */
 import type { Event } from "./events.ts";
 import { HOST, ROOT } from "./paths.ts";
-import { beginning, someOf } from "./text.ts";
+import { beginning, brief, someOf } from "./text.ts";
 
 export type MailEvent = Event<"mail" | "agent_result" | "task_ended">;
 
@@ -15,6 +15,7 @@ export const RESULT_CAP = 16_000;
 const BATCH_CAP = 64_000;
 /** Room for a status line and a pointer. A text shorter than this is never worth cutting. */
 const OVERHEAD = 400;
+const LONGEST_QUOTE = 500;
 
 export function renderMail(mail: MailEvent[], spill: Spill): string {
   const texts = mail.map((each) => escapeText(textOf(each)));
@@ -64,18 +65,27 @@ function envelopeOf({ kind, agent, from, labels, body }: Event<"mail">, text: st
 }
 
 function notificationOf(mail: MailEvent, text: string): string {
-  if (mail.type === "mail") return tag("task-notification", { from: mail.from, status: mail.status }, text);
-  if (mail.type === "task_ended") return tag("task-notification", { task: mail.id, status: mail.status }, text);
+  if (mail.type === "mail")
+    return tag("task-notification", { from: mail.from, status: mail.status, ...mail.labels }, text);
+  if (mail.type === "task_ended")
+    return tag("task-notification", { task: mail.id, status: mail.status, workflow: mail.workflow }, text);
   const { agent, status, stop_reason, tool_calls, tokens, budget, duration_ms, branch, diffstat, merged } = mail;
   const doubt = mail.doubt && `The worktree may hold more: ${mail.doubt}.`;
   const partial = mail.partial || undefined;
   const files = someOf(mail.body.files, 10) || undefined;
-  const facts = { agent, status, stop_reason, partial, tool_calls, tokens, budget, duration_ms };
+  // These are attributes, since an agent could forge them in its text.
+  const user = { ended_by_user: mail.by_user, steered_by_user: mail.body.steering && quoted(mail.body.steering) };
+  const facts = { agent, status, stop_reason, partial, tool_calls, tokens, budget, duration_ms, ...user };
   return tag(
     "task-notification",
     { ...facts, files, branch, diffstat, merged, worktree: branch && !doubt ? undefined : mail.worktree, doubt },
     text,
   );
+}
+
+/** What the user told an agent, on one line. */
+export function quoted(steering: string[]): string {
+  return steering.map((text) => brief(text, LONGEST_QUOTE)).join(" | ");
 }
 
 function tag(name: string, attributes: Record<string, string | number | boolean | undefined>, text: string): string {

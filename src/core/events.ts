@@ -186,8 +186,8 @@ interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
     call?: string;
   };
   task_progress: { id: string; activity: string };
-  /** This is mail too, for the owner, unless it is `silent`. */
-  task_ended: { id: string; status: TaskEnd; silent?: boolean; body: string };
+  /** This is mail too, for the owner, unless it is `silent`. A workflow's has the name of that. */
+  task_ended: { id: string; status: TaskEnd; silent?: boolean; workflow?: string; body: string };
 }
 
 export type EventType = keyof Payloads;

@@ -53,12 +53,10 @@ function foldTree(state: State, event: Head): void {
     case "item_updated":
       if (event.agent === HOST) beginRun(state);
       return;
-    case "delivered": {
+    case "delivered":
+      noteDelivery(state, event);
       for (const seq of event.mail) remove(state.mailboxes, event.agent, seq);
-      const agent = state.agents.get(event.agent);
-      if (agent && event.environment) agent.environment = event.environment;
       return;
-    }
     // Waiting for a person is no activity of the agent's.
     case "approval_requested":
     case "approval_decided":
@@ -155,6 +153,14 @@ function addAgent(state: State, { agent: path, spec, time }: Head<"spawned">): v
   parent.children.push(agent);
   if (spec.call) state.agentsByCall.set(callKey(parent.path, spec.call), agent);
   if (spec.owner === parent.path) state.run.agents++;
+}
+
+function noteDelivery(state: State, { agent: path, mail, environment }: Head<"delivered">): void {
+  const agent = state.agents.get(path);
+  if (agent && environment) agent.environment = environment;
+  if (!agent?.debt || agent.spec.owner === HOST) return;
+  const fromUser = mail.filter((seq) => state.mailboxes.get(path)?.get(seq)?.from === HOST);
+  if (fromUser.length > 0) agent.debt.steering = [...(agent.debt.steering ?? []), ...fromUser];
 }
 
 function noteAsker(state: State, agent: Agent, { from, seq }: Head<"mail">): void {

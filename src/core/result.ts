@@ -22,6 +22,8 @@ export type StopReason = keyof typeof OUTCOMES;
 export interface Ending {
   stop_reason: StopReason;
   error?: string;
+  /** The user interrupted or stopped it. */
+  by_user?: boolean;
 }
 
 /** Where an isolated agent's work is. */
@@ -51,6 +53,8 @@ export interface ResultContent {
   /** The validated answer, where it had an output schema. */
   output?: unknown;
   files: string[];
+  /** What the user told it along the way, where someone else gave it the job. */
+  steering?: string[];
 }
 
 /** What every accepted spawn or follow-up owes, exactly once. */

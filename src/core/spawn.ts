@@ -1,5 +1,6 @@
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import type { PermissionMode } from "./authority.ts";
+import type { MailTerms } from "./events.ts";
 import type { ReasoningEffort } from "./model.ts";
 import type { Address } from "./paths.ts";
 import type { Agent } from "./state.ts";
@@ -34,14 +35,14 @@ export interface SpawnOptions {
 }
 
 /** The outcome of other work, which reads like a result. */
-export interface Report {
+export interface Report extends Pick<MailTerms, "labels"> {
   from: string;
   status: string;
   text: string;
 }
 
 /** On whose behalf a child is started. */
-export interface Origin {
+export interface Origin extends Pick<MailTerms, "labels"> {
   parent: Agent;
   owner: Address;
   /** A repeat with the same parent and call finds the same child. */

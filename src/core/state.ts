@@ -25,6 +25,8 @@ export interface Debt {
   creditors: Set<Address>;
   /** The `replied` events that were final answers. */
   answers: number[];
+  /** The user's mail that it has read, where someone else gave it the job. */
+  steering?: number[];
   /** Replies in the present turn. */
   steps: number;
   toolCalls: number;
@@ -71,6 +73,8 @@ export interface Agent {
   lastReply?: number;
   lastEpoch?: number;
   lastResult?: number;
+  /** A child's results before its last. */
+  earlierResults?: number[];
   lastStop?: StopReason;
   /** Present if it has a worktree and a result. */
   work?: Work;

@@ -163,7 +163,13 @@ function mailContent(mail: MailEvent): Content & { kind: "prompt" | "mail" } {
       return { kind: "mail", from: mail.agent, label: "result", status: mail.stop_reason, text };
     }
     case "task_ended":
-      return { kind: "mail", from: `task ${mail.id}`, label: "result", status: mail.status, text: mail.body };
+      return {
+        kind: "mail",
+        from: mail.workflow ? `workflow ${mail.workflow}` : `task ${mail.id}`,
+        label: "result",
+        status: mail.status,
+        text: mail.body,
+      };
   }
 }
 

@@ -2,10 +2,13 @@
 
 import type { Suspension } from "../core/events.ts";
 import { ROOT } from "../core/paths.ts";
+import type { Ending } from "../core/result.ts";
 import { type Agent, childByCall, isQuiet, subtreeOf } from "../core/state.ts";
 import { settle } from "./settle.ts";
 import type { Tree } from "./tree.ts";
 import { chargeFor, finishCall } from "./turn.ts";
+
+type Canceller = Pick<Ending, "by_user">;
 
 /** A worker can be ahead of the journal, so it is heard out first. With no worker concerned, this acts at once. */
 function afterHalt(tree: Tree, agents: () => Iterable<Agent>, action: () => void): Promise<void> | undefined {
@@ -18,12 +21,12 @@ function afterHalt(tree: Tree, agents: () => Iterable<Agent>, action: () => void
 }
 
 /** Cancels the agent's turn and the children that it waits for in the foreground. Does nothing to an idle agent. */
-export function interrupt(tree: Tree, agent: Agent): Promise<void> | undefined {
+export function interrupt(tree: Tree, agent: Agent, by: Canceller = {}): Promise<void> | undefined {
   // A child that was halted can't go on, even if it has since moved to the background.
   const found = new Set<Agent>();
   const find = () => foregroundOf(tree, agent).reduce((all, each) => all.add(each), found);
   return afterHalt(tree, find, () => {
-    for (const each of found) cut(tree, each, "interrupted");
+    for (const each of found) cut(tree, each, { stop_reason: "interrupted", ...by });
   });
 }
 
@@ -34,12 +37,12 @@ function foregroundOf(tree: Tree, agent: Agent): Agent[] {
 }
 
 /** Ends all work in a subtree. Agents that had finished keep their status. */
-export function stop(tree: Tree, top: Agent): Promise<void> | undefined {
+export function stop(tree: Tree, top: Agent, by: Canceller = {}): Promise<void> | undefined {
   const find = () => [...subtreeOf(top)].reverse();
   return afterHalt(tree, find, () => {
     for (const agent of find()) {
       tree.tasks.stopAllOf(agent);
-      if (agent.debt) cut(tree, agent, "stopped", top.path);
+      if (agent.debt) cut(tree, agent, { stop_reason: "stopped", ...by }, top.path);
       else if (isOnCall(tree, agent)) tree.record(agent.path, { type: "stopped" });
     }
   });
@@ -80,10 +83,10 @@ function isOnCall({ state }: Tree, { path, spec, lastStop }: Agent): boolean {
   return Boolean(spec.teammate || state.debtors.has(path) || state.team.held.get(path)?.size);
 }
 
-function cut(tree: Tree, agent: Agent, stop_reason: "interrupted" | "stopped", stopping?: string): void {
+function cut(tree: Tree, agent: Agent, ending: Ending, stopping?: string): void {
   const unfinished = tree.turns.get(agent)?.unfinished;
   closeOpenWork(tree, agent, unfinished);
-  settle(tree, agent, { stop_reason }, { unfinished, stopping });
+  settle(tree, agent, ending, { unfinished, stopping });
 }
 
 function closeRequest(tree: Tree, agent: Agent, unfinished?: string): void {

@@ -27,8 +27,8 @@ export function notice(tree: Tree, to: Agent, text: string, terms?: MailTerms): 
   tree.record(to.path, { type: "mail", from: to.path, kind: "notice", ...terms, body: text });
 }
 
-export function report(tree: Tree, to: Agent, { from, status, text }: Report): void {
-  tree.record(to.path, { type: "mail", from, kind: "report", status, body: text });
+export function report(tree: Tree, to: Agent, { from, status, labels, text }: Report): void {
+  tree.record(to.path, { type: "mail", from, kind: "report", status, labels, body: text });
   wake(tree, to.path);
 }
 

@@ -31,6 +31,7 @@ export function settle(tree: Tree, agent: Agent, ending: Ending, circumstances: 
   const work = ending.stop_reason === "done" ? answersOf(journal, debt) : workSoFar(journal, agent, debt, unfinished);
   // The host reads the root's results from the run, and a task those of its agents from the journal.
   const to = [...debt.creditors].filter((each) => state.agents.has(each) || (each === HOST && agent.parent));
+  const steering = debt.steering?.map((seq) => journal.event<"mail">(seq).body);
   if (agent.parent) tree.tasks.stopAllOf(agent);
   tree.record(path, {
     type: "agent_result",
@@ -43,7 +44,7 @@ export function settle(tree: Tree, agent: Agent, ending: Ending, circumstances: 
     duration_ms: tree.parts.clock.now() - debt.time,
     branch: spec.worktree?.branch,
     ...changes,
-    body: { text: work.join("\n\n"), ...validated, files: [...new Set([...debt.files, ...files])] },
+    body: { text: work.join("\n\n"), ...validated, steering, files: [...new Set([...debt.files, ...files])] },
   });
   for (const recipient of to) if (!stopping || !isWithin(recipient, stopping)) wake(tree, recipient);
 }

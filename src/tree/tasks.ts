@@ -141,7 +141,8 @@ export class Tasks {
 
   #end(task: Task, status: TaskEnd, text: string, silent = task.silent): void {
     if (task.status !== "running") return;
-    this.#tree.record(task.owner, { type: "task_ended", id: task.id, status, silent, body: text });
+    const workflow = this.#tree.state.workflows.get(task.id)?.name;
+    this.#tree.record(task.owner, { type: "task_ended", id: task.id, status, silent, workflow, body: text });
     if (!silent && (!task.service || status === "failed")) wake(this.#tree, task.owner);
   }
 

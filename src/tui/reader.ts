@@ -22,11 +22,18 @@ interface Thread {
   context: { used: number; window?: number };
 }
 
+/** How a result begins, the length of its answer if it has a whole one, and how long it took. */
+interface Gist {
+  words: string;
+  length: number;
+  ms: number;
+}
+
 export class Reader {
   readonly #session: Steerable;
   readonly #folder: SessionFolder;
   readonly #threads = new Map<string, Thread>();
-  readonly #results = new Map<number, { words: string; ms: number }>();
+  readonly #results = new Map<number, Gist>();
 
   constructor(session: Steerable) {
     this.#session = session;
@@ -82,13 +89,19 @@ export class Reader {
     return lastResult === undefined ? "" : this.result(lastResult).words;
   }
 
-  /** How a result begins, and how long it took. */
-  result(seq: number): { words: string; ms: number } {
+  /** How its longest earlier answer begins. That is likely its report, which a follow-up's answer only adds to. */
+  report({ earlierResults = [] }: Agent): string {
+    const results = earlierResults.map((seq) => this.result(seq)).filter(({ length }) => length > 0);
+    return results.sort((a, b) => b.length - a.length)[0]?.words ?? "";
+  }
+
+  result(seq: number): Gist {
     let known = this.#results.get(seq);
     if (!known) {
       const { journal, state } = this.#session;
-      const { error, body, duration_ms } = afterMerges(state, seq, journal.event<"agent_result">(seq));
-      known = { words: brief(error ?? body.text.trim().split("\n", 1).join(""), LONGEST_LINE), ms: duration_ms };
+      const { error, body, duration_ms, partial } = afterMerges(state, seq, journal.event<"agent_result">(seq));
+      const words = brief(error ?? body.text.trim().split("\n", 1).join(""), LONGEST_LINE);
+      known = { words, length: error || partial ? 0 : body.text.length, ms: duration_ms };
       this.#results.set(seq, known);
     }
     return known;

@@ -10,7 +10,7 @@ import { checkName } from "./check.ts";
 import { spawnFor } from "./nodes/agent.ts";
 import { type Parts, recordStart } from "./nodes/attempt.ts";
 import type { Scheduler } from "./scheduler.ts";
-import { type Outcome, reportOf, type Unit } from "./unit.ts";
+import { type Outcome, reportOf, titleOf, type Unit } from "./unit.ts";
 
 /** The node that a coordinator wants started. With `needs`, it may be a new one. */
 export interface Choice {
@@ -44,7 +44,7 @@ export class Guide implements Disposable {
   }
 
   report(outcome: Outcome): void {
-    report(this.#parts.tree, this.#parts.owner, reportOf(outcome));
+    report(this.#parts.tree, this.#parts.owner, reportOf(this.#parts.workflow.name, outcome));
   }
 
   #announce(): void {
@@ -122,7 +122,7 @@ export class Guide implements Disposable {
   }
 
   #offer(): string {
-    const names = [...this.#scheduler.offered.keys()];
+    const names = [...this.#scheduler.offered.values()].map(titleOf);
     const { id } = this.#parts.workflow;
     return names.length > 0 ? `Ready to start in workflow ${id}: ${someOf(names, 200)}.` : "No node is ready to start.";
   }

@@ -32,7 +32,7 @@ export function pastOf(parts: Parts, { name, key, work, node }: Unit): NodeEndin
 /** An outcome that the journal already has keeps its number, and with it the keys of all its dependants. */
 export function recordEnd(
   { tree, workflow }: Parts,
-  { name, key }: Pick<Unit, "name" | "key">,
+  { name, item, key }: Pick<Unit, "name" | "item" | "key">,
   { status, text, output, result }: NodeEnding,
   blocks: boolean,
   progress?: Head<"node_ended">["progress"],
@@ -52,7 +52,7 @@ export function recordEnd(
         progress,
         body: result ? {} : { text: text === textOf(output) ? undefined : text, output },
       });
-  return { name, status, text, output, result, seq, blocks };
+  return { name, item, status, text, output, result, seq, blocks };
 }
 
 function endingOf(parts: Parts, { seq, status, result }: Head<"node_ended">): NodeEnding {

@@ -3,7 +3,7 @@ import type { JobOutcome } from "../core/task.ts";
 import { abridge, someOf } from "../core/text.ts";
 import { NODE_STATUSES, type NodeStatus, type WorkflowState } from "../core/workflow.ts";
 import type { NodeState } from "./progress.ts";
-import type { Outcome } from "./unit.ts";
+import { type Outcome, titleOf } from "./unit.ts";
 
 const MOST_FAILURES = 10;
 const LONGEST_FAILURE = 1000;
@@ -43,12 +43,12 @@ export function summaryOf({ name, guided, byModel }: WorkflowState, states: Node
     `Workflow ${name}: ${counts.join(", ")}.`,
     ...failures
       .slice(0, MOST_FAILURES)
-      .map(({ name, status, text }) => `## ${name} (${status})\n${abridge(text, LONGEST_FAILURE)}`),
+      .map((each) => `## ${titleOf(each)} (${each.status})\n${abridge(each.text, LONGEST_FAILURE)}`),
     failures.length > MOST_FAILURES && `Not completed either: ${namesOf(failures.slice(MOST_FAILURES))}.`,
     skipped.length > 0 && `Skipped: ${namesOf(skipped)}.${failures.length === 0 ? ` ${skipped[0]?.text}` : ""}`,
-    unknown && `Find out what ${unknown.name} did${byModel ? " before you repeat it." : choices}`,
+    unknown && `Find out what ${titleOf(unknown)} did${byModel ? " before you repeat it." : choices}`,
     // A coordinator has had each result already.
-    ...(guided ? [] : lastResults(states)).map(({ name, text }) => `## ${name}\n${text}`),
+    ...(guided ? [] : lastResults(states)).map((each) => `## ${titleOf(each)}\n${each.text}`),
   ];
   return { text: sections.filter(Boolean).join("\n\n"), failed: outcomes.some(({ blocks }) => blocks) };
 }
@@ -70,5 +70,5 @@ function countsOf(outcomes: Outcome[]): NodeResults["counts"] {
 }
 
 function namesOf(outcomes: Outcome[]): string {
-  return someOf(outcomes.map(({ name }) => name));
+  return someOf(outcomes.map(titleOf));
 }

@@ -10,6 +10,7 @@ import { bare, fillCommand, fillText, parseCondition, referencesIn, textOf, valu
 
 /** A longer list is not repeated to each agent that works on one of its elements. */
 const LONGEST_SHARED_LIST = 2000;
+const LONGEST_LABEL = 200;
 
 export interface NodeEnding {
   status: NodeStatus;
@@ -21,8 +22,7 @@ export interface NodeEnding {
   result?: number;
 }
 
-export interface Outcome extends NodeEnding {
-  name: string;
+export interface Outcome extends NodeEnding, Pick<Unit, "name" | "item"> {
   /** Its `node_ended` event, which changes whenever it runs again. */
   seq: number;
   /** Its dependants can't run. A node that a `when` skipped holds up nothing. */
@@ -39,6 +39,8 @@ export type Command = ReturnType<typeof fillCommand>;
 
 export interface Unit {
   name: string;
+  /** Its element of the `for_each`, as a short label. */
+  item?: string;
   node: Node;
   work: Work;
   /** A digest of all that its result depends on. A finished unit with the same key is never run again. */
@@ -46,7 +48,8 @@ export interface Unit {
 }
 
 /** Nothing if its `when` doesn't hold. Throws if a value is missing. */
-export function unitsOf(node: Node, { inputs, inputsKey }: Plan, before: Outcome[]): Unit[] | undefined {
+export function unitsOf(node: Node, plan: Plan, before: Outcome[]): Unit[] | undefined {
+  const { inputs, inputsKey } = plan;
   const { name, spec } = node;
   // A plain object would get a new hidden class for the name of every node.
   const needs: Scope["needs"] = Object.create(null);
@@ -54,12 +57,13 @@ export function unitsOf(node: Node, { inputs, inputsKey }: Plan, before: Outcome
   const scope = { inputs, needs };
   if (spec.when && !holds(spec.when, scope)) return undefined;
 
-  const reports = spec.prompt ? reportsFor(node, before) : [];
+  const reports = spec.prompt ? reportsFor(node, plan.name, before) : [];
   const shared = keyOf([essenceOf(spec, inputsKey), spec.output_schema, before.map(({ seq }) => seq)]);
   const unit = (name: string, item?: unknown): Unit => {
     const work = workOf(node, { inputs, needs, item }, reports);
     const values = work.kind === "agent" ? [work.message, work.check] : work.kind === "shell" ? work.env : item;
-    return { name, node, work, key: values === undefined ? shared : keyOf([shared, values]) };
+    const label = item === undefined ? undefined : brief(textOf(item), LONGEST_LABEL);
+    return { name, item: label, node, work, key: values === undefined ? shared : keyOf([shared, values]) };
   };
   return spec.for_each ? itemsOf(node, scope).map((item, index) => unit(`${name}[${index}]`, item)) : [unit(name)];
 }
@@ -75,8 +79,13 @@ export function keyOf(parts: unknown[]): string {
   return hash("sha256", JSON.stringify(parts), "base64url").slice(0, 16);
 }
 
-export function reportOf({ name, status, text }: Outcome): Report {
-  return { from: name, status, text };
+/** A name such as `review[0]` doesn't say what was reviewed. */
+export function titleOf({ name, item }: Pick<Unit, "name" | "item">): string {
+  return item ? `${name} (${item})` : name;
+}
+
+export function reportOf(workflow: string, { name, item, status, text }: Outcome): Report {
+  return { from: name, status, labels: { workflow, item }, text };
 }
 
 /** A promise would pass for a yes, or reach the model as "[object Promise]". */
@@ -108,14 +117,16 @@ function itemsOf({ spec: { for_each, shards } }: Node, scope: Scope): unknown[] 
   return Array.from({ length: count }, (_, index) => items.slice(edge(index), edge(index + 1)));
 }
 
-function reportsFor({ needs, spec: { for_each } }: Node, before: Outcome[]): Report[] {
+function reportsFor({ needs, spec: { for_each } }: Node, workflow: string, before: Outcome[]): Report[] {
   const wanted = new Set(needs);
   const source = typeof for_each === "string" ? bare(for_each).split(".")[0] : undefined;
   return before.flatMap((outcome) => {
-    const reports = wanted.has(outcome.name) ? (outcome.elements ?? [outcome]).map(reportOf) : [];
+    const reports = wanted.has(outcome.name)
+      ? (outcome.elements ?? [outcome]).map((each) => reportOf(workflow, each))
+      : [];
     const mayBeList = outcome.name === source || typeof for_each === "function";
     if (!mayBeList || JSON.stringify(reports).length <= LONGEST_SHARED_LIST) return reports;
-    return [{ ...reportOf(outcome), text: "Its output is long. Your part of it is in your task." }];
+    return [{ ...reportOf(workflow, outcome), text: "Its output is long. Your part of it is in your task." }];
   });
 }
 

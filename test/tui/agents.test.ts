@@ -113,7 +113,7 @@ test("a teammate gets an attached pane, and the board, tasks and workflows have 
   await attached.shows(/\/root\/ann teammate.*Heard Job of ann/s);
   attached.say("From pane");
   await attached.shows("● Heard From pane");
-  await shows(/ann +Heard From pane/);
+  await shows(/ann +Heard Job of ann → Heard From pane/);
   await leave();
   await expect.poll(() => tmux("list-panes").trim().split("\n"), { timeout: 30_000 }).toHaveLength(1);
 });
@@ -140,4 +140,15 @@ test("an attached UI answers a run that has no terminal, and shows runners, task
   say("/tasks");
   await shows(/✓ d\w+ Update the project's memory/);
   gate.open();
+});
+
+test("a child's report stays in the tree beside its answer to a follow-up", async () => {
+  const followUp = call("followup_task", { target: "a", message: "Anything else?" });
+  const { say, shows, screen } = await open({
+    "/root": [[spawn("a")], [call("wait_agent")], [followUp, call("wait_agent")], "All done."],
+    "*": [`Found three bugs ${"and more ".repeat(20)}`, "Nothing to change."],
+  });
+  say("Go");
+  await shows("● All done.");
+  expect(screen()).toMatch(/└ a +Found three bugs.* → Nothing to/);
 });

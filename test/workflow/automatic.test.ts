@@ -21,7 +21,9 @@ test("outputs feed for_each, prompts and notifications, and the root is never as
 
   expect(asked(model)).toEqual(["scan", "port_0", "port_1", "report"]);
   expect(lastOf("/root/scan").task).toBe("List lib");
-  expect(lastOf("/root/report").text).toContain('<task-notification from="port[1]" status="completed">\ndid Port b.js');
+  expect(lastOf("/root/report").text).toContain(
+    '<task-notification from="port[1]" status="completed" workflow="flow" item="b.js">\ndid Port b.js',
+  );
   expect(result.outputs.port).toEqual(["did Port a.js", "did Port b.js"]);
   expect(result).toMatchObject({ status: "completed", text: "Workflow flow: 4 completed.\n\n## report\ndid Sum up 2" });
 });
@@ -268,6 +270,6 @@ test("a node is told that a for_each which it needs had no elements", async () =
   const { run, lastOf } = await flow({ nodes }, { "/root/scan": ['{"files":[]}'], "*": echo });
   expect((await run()).outputs.count).toEqual([]);
   expect(lastOf("/root/report").text).toContain(
-    'from="count" status="completed">\nIts list was empty, so nothing ran.',
+    'from="count" status="completed" workflow="flow">\nIts list was empty, so nothing ran.',
   );
 });

@@ -94,7 +94,7 @@ test("a coordinator starts nodes, is refused a blocked one, and adds its own", a
   const heard = requestsOf("/root").map(({ last }) => last);
   expect(heard[1]).toMatch(/Ready to start in workflow w\w+: a\./);
   expect(heard[2]).toContain("b is blocked by a.");
-  expect(heard[4]).toContain('<task-notification from="a" status="completed">\ndid first\n\nGo a');
+  expect(heard[4]).toContain('<task-notification from="a" status="completed" workflow="workflow">\ndid first\n\nGo a');
   expect(heard[5]).toContain("a has ended");
   expect(asked(model).filter(Boolean)).toEqual(["a", "extra", "b"]);
   expect(lastOf("/root/extra").text).toContain("did first");

@@ -66,12 +66,12 @@ export class AgentHandle {
 
   /** Cancels its turn and its foreground children. It keeps its history. */
   interrupt(): Promise<void> {
-    return this.#act((agent) => interrupt(this.#tree, agent));
+    return this.#act((agent) => interrupt(this.#tree, agent, byUser(agent)));
   }
 
   /** Ends it and all below it. */
   stop(): Promise<void> {
-    return this.#act((agent) => stop(this.#tree, agent));
+    return this.#act((agent) => stop(this.#tree, agent, byUser(agent)));
   }
 
   /** Its latest result, once it owes none. */
@@ -108,4 +108,9 @@ export class AgentHandle {
     await action(this.#agent ?? (await this.#accepted));
     await this.#tree.journal.committed();
   }
+}
+
+/** Whoever gave the agent its job is told that the user ended it. The host knows. */
+export function byUser({ spec }: Agent): { by_user?: true } {
+  return spec.owner === HOST ? {} : { by_user: true };
 }

@@ -7,6 +7,7 @@ import { stop } from "../../tree/cancel.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { Target } from "../../tree/wait.ts";
 import type { OutputPage } from "../../workspace/output.ts";
+import { byUser } from "./handle.ts";
 import type { Host, WaitOptions } from "./host.ts";
 
 /** Your view of all background work. An agent's id is its task id. */
@@ -55,7 +56,7 @@ export class HostTasks {
   /** Ends it, and tells its owner. */
   async stop(id: string): Promise<void> {
     const target = this.#find(id);
-    if ("path" in target) await stop(this.#tree, target);
+    if ("path" in target) await stop(this.#tree, target, byUser(target));
     else this.#tree.tasks.stop(target, { silent: false });
     await this.#tree.journal.committed();
   }

@@ -67,7 +67,7 @@ export function spawn(runtime: Runtime, origin: Origin, given: SpawnOptions): Sp
     const briefing = briefingOf(spec);
     if (briefing) notice(tree, agent, briefing);
     for (const each of origin.reports ?? []) report(tree, agent, each);
-    followUp(tree, owner, agent, options.message);
+    followUp(tree, owner, agent, options.message, { labels: origin.labels });
     return agent;
   };
   if (!isIsolated) return { path, id, accepted: Promise.resolve(commit()) };

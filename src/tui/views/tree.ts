@@ -12,6 +12,9 @@ import type { Reader } from "../reader.ts";
 import { around, bar, dim, glyphOf, rule, sized, spread, tint } from "./text.ts";
 
 const MOST_TASKS = 3;
+/** The columns of a row that its marks and figures take. */
+const MARGINS = 20;
+const THEN = " → ";
 
 export interface TreeLook {
   width: number;
@@ -37,7 +40,7 @@ export function treeRows(state: State, reader: Reader, look: TreeLook): string[]
     const isShown = agent.path === shown && (focused || agent.parent !== undefined);
     const name = sized(names[index] ?? "", nameWidth);
     const standing = agentStanding(agent, state);
-    const doing = remarkOn(agent, standing, state, reader);
+    const doing = remarkOn(agent, standing, state, reader, width - nameWidth - MARGINS);
     const time =
       !agent.debt && agent.lastResult ? durationOf(reader.result(agent.lastResult).ms) : timeOf(agent, state);
     const figures = `${shortCount(tokensOf(agent.own.usage)).padStart(5)} ${time.padStart(7)}`;
@@ -91,14 +94,22 @@ function labelOf(agent: Agent, listed: Agent[], isBold: boolean): string {
 }
 
 /** What it is doing, or last said. */
-function remarkOn(agent: Agent, standing: Standing, state: State, reader: Reader): string {
+function remarkOn(agent: Agent, standing: Standing, state: State, reader: Reader, room: number): string {
   const doing = brief(doingOf(agent, state), 200);
   const words = reader.lastWords(agent);
   if (standing === "needs approval") return tint(doing, styleOf(standing));
   if (standing === "running") return words ? dim(words) : tint(doing);
   if (agent.debt) return dim(doing);
-  const text = [standing !== "completed" && doing, whereaboutsOf(agent), words].filter(Boolean).join(": ");
+  const said = afterReport(reader.report(agent), words, room);
+  const text = [standing !== "completed" && doing, whereaboutsOf(agent), said].filter(Boolean).join(": ");
   return tint(text, standing === "errored" ? "red" : "dim");
+}
+
+/** The latest words keep a share of the room, however long the report is. */
+function afterReport(report: string, words: string, room: number): string {
+  if (!report || report === words) return words;
+  const share = Math.max(room - words.length - THEN.length, Math.ceil(room * 0.6), 1);
+  return [brief(report, share), words].filter(Boolean).join(THEN);
 }
 
 /** With their ancestors, in the tree's order. */

@@ -1,6 +1,7 @@
 /** An agent node is an ordinary child of whoever started the workflow. Its result goes to the task. */
 
 import { onAbort } from "../../core/abort.ts";
+import { quoted } from "../../core/envelope.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
 import { type Agent, childByCall } from "../../core/state.ts";
@@ -51,7 +52,7 @@ export async function spawnFor(
   };
   if (unit.node.spec.token_budget) options.tokenBudget = unit.node.spec.token_budget - (attempt.spent ?? 0);
   if (workflow.byModel) tree.registry.checkRoomFor(1);
-  const origin = { parent: owner, owner: workflow.id, call: attempt.call, signal };
+  const origin = { parent: owner, owner: workflow.id, call: attempt.call, labels: { workflow: workflow.name }, signal };
   return await spawn({ ...origin, reports: failure ? [...reports, failure] : reports }, options).accepted;
 }
 
@@ -67,6 +68,8 @@ export function endingAt({ tree }: Parts, seq: number): TryEnding {
   const advice = stop_reason === "budget_exceeded" ? BUDGET_ADVICE : "";
   const sections = [
     status !== "completed" && `${path} ended with ${stop_reason}. ${result.error ?? advice}`.trim(),
+    result.by_user && `[The user ended the work of ${path}.]`,
+    result.steering && `[The user told ${path}: ${quoted(result.steering)}]`,
     text,
     result.branch && !result.merged && `[The work of ${path} is on the branch ${result.branch}, and not merged.]`,
     result.doubt && `[${result.worktree} may hold more of its work: ${result.doubt}.]`,
