@@ -11,10 +11,12 @@ export type RequestKind = "shutdown" | "plan";
 export interface TeamPayloads {
   item_created: { id: number; title: string; body: string };
   /** A change of an item's status and owner. No owner means none. */
-  item_updated: { id: number; status: ItemStatus; owner?: string };
+  item_updated: Pick<Item, "id" | "status" | "owner" | "unmerged">;
   item_blocked: { id: number; by: number };
   /** An idle teammate was woken to look at the board. */
   board_offered: unknown;
+  /** Those concerned were told what merges and results have meant for the board. */
+  items_announced: unknown;
   team_request: { id: string; kind: RequestKind; to: Address; body: string };
   team_response: { id: string; approve: boolean; body?: string };
 }
@@ -26,9 +28,13 @@ export interface Item {
   title: string;
   status: ItemStatus;
   owner?: string;
+  /** It is completed, but still blocks others, because its files are only in the worktree of this agent. */
+  unmerged?: string;
+  /** The event at which it stopped blocking others. */
+  finished?: number;
   blocks: Set<Item>;
   blockedBy: Set<Item>;
-  /** How many of `blockedBy` are not completed. */
+  /** How many of `blockedBy` are not finished. */
   obstacles: number;
   /** Those that gave it up, to whom it isn't offered again. */
   givenUpBy?: Set<string>;
@@ -52,6 +58,12 @@ export class TeamState {
   lastReady = 0;
   /** Unfinished items by owner. */
   readonly held = new Map<string, Set<Item>>();
+  /** Completed items by the agent whose merge they wait for. */
+  readonly unmerged = new Map<string, Set<Item>>();
+  /** By agent, the items that an undo of its last merge would take back. */
+  readonly lastMerged = new Map<string, Item[]>();
+  /** Items that were merged, or left unmerged, since the last announcement. */
+  readonly unannounced = new Set<Item>();
   /** For each teammate that has claimed nothing since, the event of its last offer. */
   readonly offers = new Map<string, number>();
   readonly requests = new Map<string, TeamRequest>();
@@ -59,9 +71,20 @@ export class TeamState {
   readonly planning = new Set<string>();
 }
 
-/** The items that block it and are not completed. */
+/** The items that block it and are not finished. */
 export function openBlockersOf({ blockedBy }: Pick<Item, "blockedBy">): Item[] {
-  return [...blockedBy].filter(({ status }) => status !== "completed");
+  return [...blockedBy].filter(({ finished }) => !finished);
+}
+
+/** An agent needn't wait for the merge of its own work, since it has those files. */
+export function canStart({ unmerged }: TeamState, item: Item, agent = item.owner): boolean {
+  const own = [...(unmerged.get(agent ?? "") ?? [])];
+  return item.obstacles === own.filter((each) => item.blockedBy.has(each)).length;
+}
+
+/** The items of others that wait for this one's merge. */
+export function waitingFor({ blocks, unmerged }: Item): Item[] {
+  return unmerged ? [...blocks].filter(({ status, owner }) => status === "pending" && owner !== unmerged) : [];
 }
 
 export function foldTeam({ team, agents }: State, event: Head): void {
@@ -84,7 +107,7 @@ export function foldTeam({ team, agents }: State, event: Head): void {
       if (!item || !blocker || item.blockedBy.has(blocker)) break;
       item.blockedBy.add(blocker);
       blocker.blocks.add(item);
-      if (blocker.status !== "completed") item.obstacles++;
+      if (!blocker.finished) item.obstacles++;
       reconsider(team, item, event.seq);
       break;
     }
@@ -101,6 +124,14 @@ export function foldTeam({ team, agents }: State, event: Head): void {
     case "board_offered":
       team.offers.set(event.agent, event.seq);
       break;
+    case "items_announced":
+      team.unannounced.clear();
+      break;
+    case "merged":
+      if (event.undone) unmerge(team, event);
+      else if (event.files.length > 0) team.lastMerged.set(event.child, finish(team, event.child, event.seq));
+      else finish(team, event.child, event.seq);
+      break;
     case "team_request": {
       const { id, seq, kind, agent: from, to } = event;
       team.requests.set(id, { id, seq, kind, from, to });
@@ -113,6 +144,9 @@ export function foldTeam({ team, agents }: State, event: Head): void {
       break;
     }
     case "agent_result":
+      // With no branch, it has left nothing to merge.
+      if (event.merged || !event.branch) finish(team, event.agent, event.seq);
+      for (const item of team.unmerged.get(event.agent) ?? []) team.unannounced.add(item);
       // An interrupted agent is only paused.
       if (!["done", "interrupted"].includes(event.stop_reason)) release(team, event);
       if (event.stop_reason === "stopped") withdraw(team, event.agent);
@@ -133,9 +167,34 @@ function release(team: TeamState, { agent, seq }: Head): void {
   for (const item of team.held.get(agent) ?? []) update(team, item, { status: "pending" }, seq);
 }
 
-function update(team: TeamState, item: Item, { status, owner }: Pick<Item, "status" | "owner">, seq: number): void {
-  const change = Number(item.status === "completed") - Number(status === "completed");
+/** Returns the items that waited for the agent's merge. */
+function finish(team: TeamState, agent: string, seq: number): Item[] {
+  const items = [...(team.unmerged.get(agent) ?? [])];
+  for (const item of items) {
+    update(team, item, { ...item, unmerged: undefined }, seq);
+    team.unannounced.add(item);
+  }
+  return items;
+}
+
+function unmerge(team: TeamState, { child, seq }: Head<"merged">): void {
+  for (const item of team.lastMerged.get(child) ?? []) {
+    if (!item.finished) continue;
+    update(team, item, { ...item, unmerged: child }, seq);
+    team.unannounced.add(item);
+  }
+  team.lastMerged.delete(child);
+}
+
+function update(team: TeamState, item: Item, next: Pick<Item, "status" | "owner" | "unmerged">, seq: number): void {
+  const { status, owner, unmerged } = next;
+  const isFinished = status === "completed" && !unmerged;
+  const change = Number(item.finished !== undefined) - Number(isFinished);
   if (item.owner) team.held.get(item.owner)?.delete(item);
+  if (item.unmerged) team.unmerged.get(item.unmerged)?.delete(item);
+  if (unmerged) team.unmerged.set(unmerged, (team.unmerged.get(unmerged) ?? new Set()).add(item));
+  item.unmerged = unmerged;
+  item.finished = isFinished ? (item.finished ?? seq) : undefined;
   item.status = status;
   item.owner = owner;
   if (owner && status !== "completed") team.held.set(owner, (team.held.get(owner) ?? new Set()).add(item));

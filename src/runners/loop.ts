@@ -25,6 +25,8 @@ export interface LoopParts extends Pick<Step, "shell" | "clock" | "limits"> {
   personaFor(agent: Agent, role: string): Persona;
   /** Readies the tools of a role that has just taken over. */
   equip?(turn: Turn): Promise<void>;
+  /** Brings in the files that a new item needs, while none of the agent's calls runs. */
+  catchUp?(turn: Turn): Promise<void> | undefined;
 }
 
 export class Loop implements Runner {
@@ -48,7 +50,12 @@ export class Loop implements Runner {
     turn.follow((event) => history.apply(event));
     for (;;) {
       const { role } = agent.spec;
-      if (history.calls.length > 0) await runCalls(this.#stepOf(turn, history));
+      if (history.calls.length > 0) {
+        // An item may have come with the last request's mail, or be claimed by one of these calls.
+        await this.#parts.catchUp?.(turn);
+        await runCalls(this.#stepOf(turn, history));
+        await this.#parts.catchUp?.(turn);
+      }
       if (agent.spec.role !== role) await this.#parts.equip?.(turn);
       const ending = await this.step(turn, history, () => headStart?.[Symbol.dispose]());
       if (ending) return ending;

@@ -13,6 +13,7 @@ import type { SessionFolder } from "../journal/folder.ts";
 import type { Journal } from "../journal/journal.ts";
 import { recaps } from "../memory/recall.ts";
 import { Loop } from "../runners/loop.ts";
+import { catchUpForItems } from "../team/catch-up.ts";
 import { dispatch } from "../team/dispatch.ts";
 import type { McpConnection } from "../tools/mcp/connect.ts";
 import { Tree } from "../tree/tree.ts";
@@ -61,6 +62,7 @@ export class Runtime {
   outside?: Runner;
   readonly #servers: RoleServers;
   readonly #surroundings: Surroundings;
+  readonly #catchUp: ReturnType<typeof catchUpForItems>;
   readonly #loop: Loop;
   readonly #programs: Runner;
 
@@ -84,6 +86,7 @@ export class Runtime {
     this.prompts = new Prompts(this.tree, setup);
     this.#surroundings = new Surroundings(this.tree, setup, this.prompts);
     this.isolation = new Isolation(this);
+    this.#catchUp = catchUpForItems(this.tree, async () => undefined);
     noticeHostMerges(this.tree);
     this.workflows = new Workflows(this);
     this.dreamer = new Dreamer(this);
@@ -101,6 +104,7 @@ export class Runtime {
         await this.#servers.restart(turn);
         turn.environment = await this.#surroundings.of(turn.agent);
       },
+      catchUp: this.#catchUp,
       toolOf,
     });
     this.temporal = new Temporal(this, this.#loop);
@@ -123,6 +127,7 @@ export class Runtime {
       throw new Refusal("This session's root is another program, such as Pi or an MCP host. Go on with it there.");
     }
     await this.isolation.reopen(turn.agent, turn.signal);
+    await this.#catchUp(turn);
     restateTerms(this, turn);
     await this.#servers.start(turn);
     if (turn.agent.spec.remote) return await this.temporal.run(turn);

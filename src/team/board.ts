@@ -2,8 +2,8 @@
 import { Refusal } from "../core/errors.ts";
 import { walk } from "../core/graph.ts";
 import { type Address, HOST, isWithin } from "../core/paths.ts";
-import { statusOf } from "../core/state.ts";
-import { ITEM_STATUSES, type Item, type ItemStatus, openBlockersOf } from "../core/team.ts";
+import { lineOf, statusOf } from "../core/state.ts";
+import { canStart, ITEM_STATUSES, type Item, type ItemStatus, openBlockersOf } from "../core/team.ts";
 import { brief, someOf } from "../core/text.ts";
 import { followUp, send } from "../tree/mail.ts";
 import type { Tree } from "../tree/tree.ts";
@@ -52,27 +52,42 @@ export function updateItem(tree: Tree, by: Address, id: number, change: ItemChan
   const isOrphan = change.owner === undefined && status === "pending" && isShutDown(tree, named);
   const owner = (!isOrphan && named) || (isTaking && by !== HOST ? by : undefined);
   if (change.status || change.owner !== undefined) checkRight(by, item);
-  if (isTaking) checkTakeable(item, blockedBy);
+  if (isTaking) checkTakeable(item, blockedBy, owner);
   if (status === "in_progress" && !owner)
     throw new Refusal(`#${id} can't be in progress with no owner. Set it to pending.`);
 
   for (const blocker of blockedBy) tree.record(by, { type: "item_blocked", id, by: blocker.id });
   for (const blocked of blocks) tree.record(by, { type: "item_blocked", id: blocked.id, by: id });
   const before = { ...item };
-  if (status !== before.status || owner !== before.owner) tree.record(by, { type: "item_updated", id, status, owner });
+  const unmerged = status !== "completed" ? undefined : isTaking ? worktreeToMerge(tree, owner) : item.unmerged;
+  if (status !== before.status || owner !== before.owner) {
+    tree.record(by, { type: "item_updated", id, status, owner, unmerged });
+  }
 
   const isNews = owner !== before.owner || before.status === "completed";
   if (isNews && status !== "completed") tellOwner(tree, by, item);
-  if (status === "completed" && before.status !== "completed") {
-    for (const next of item.blocks) if (next.obstacles === 0 && next.status === "pending") tellOwner(tree, by, next);
-  }
+  if (status === "completed" && before.status !== "completed") tellNextOwners(tree, by, [item]);
   tree.touch(BOARD);
   return item;
 }
 
-export function describeItem({ id, title, status, owner, blockedBy }: Item): string {
-  const obstacles = openBlockersOf({ blockedBy }).map((each) => `#${each.id}`);
-  const notes = [status, owner && `owner ${owner}`, obstacles.length > 0 && `blocked by ${someOf(obstacles)}`];
+/** Wakes the owners of whatever these items were the last to block. */
+export function tellNextOwners(tree: Tree, by: Address, items: Item[]): void {
+  for (const next of new Set(items.flatMap(({ blocks }) => [...blocks]))) {
+    if (next.status === "pending" && canStart(tree.state.team, next)) tellOwner(tree, by, next);
+  }
+}
+
+export function describeItem({ id, title, status, owner, unmerged, blockedBy }: Item): string {
+  const obstacles = openBlockersOf({ blockedBy }).map((each) =>
+    each.unmerged ? `#${each.id} until ${each.unmerged} is merged` : `#${each.id}`,
+  );
+  const notes = [
+    status,
+    unmerged && "not merged yet",
+    owner && `owner ${owner}`,
+    obstacles.length > 0 && `blocked by ${someOf(obstacles)}`,
+  ];
   return `#${id} ${title} (${notes.filter(Boolean).join(", ")})`;
 }
 
@@ -92,6 +107,17 @@ function ownerNamed(tree: Tree, name: string, by: Address): string {
   return tree.registry.find(name, by === HOST ? undefined : by).path;
 }
 
+/** The agent whose worktree keeps the owner's work from the rest of the team. */
+function worktreeToMerge({ state }: Tree, owner = ""): string | undefined {
+  const agent = state.agents.get(owner);
+  const holder = agent && lineOf(agent).find(({ spec }) => spec.worktree);
+  // Covey never merges a worktree that the user's own command made.
+  if (holder?.spec.worktree?.kind !== "git" || !(holder.debt || holder.work?.branch)) return undefined;
+  // A team that works within the worktree has its files already.
+  const isShared = state.team.members.some((member) => member !== holder && isWithin(member.path, holder.path));
+  return isShared ? undefined : holder.path;
+}
+
 function isShutDown({ state }: Tree, path = ""): boolean {
   const agent = state.agents.get(path);
   return agent !== undefined && statusOf(agent, state) === "shutdown";
@@ -103,11 +129,13 @@ function checkRight(by: Address, { id, owner, status }: Item): void {
   throw new Refusal(`#${id} is ${status} and belongs to ${owner}. Pick another item.`);
 }
 
-function checkTakeable(item: Item, newBlockers: Item[]): void {
+function checkTakeable(item: Item, newBlockers: Item[], owner?: string): void {
   if (item.status === "completed") throw new Refusal(`#${item.id} is already completed. Pick another item.`);
   const blocked = { ...item, blockedBy: new Set([...item.blockedBy, ...newBlockers]) };
-  if (openBlockersOf(blocked).length === 0) return;
-  throw new Refusal(`${describeItem(blocked)} can't be taken until what blocks it is completed.`);
+  const open = openBlockersOf(blocked).filter(({ unmerged }) => !unmerged || unmerged !== owner);
+  if (open.length === 0) return;
+  const awaited = open.every(({ unmerged }) => unmerged) ? "merged" : "completed";
+  throw new Refusal(`${describeItem(blocked)} can't be taken until what blocks it is ${awaited}.`);
 }
 
 /** Every new edge touches `item`, so any new cycle passes through it. */
@@ -128,7 +156,7 @@ function tellOwner(tree: Tree, by: Address, item: Item): void {
   if (!item.owner || item.owner === by) return;
   const owner = tree.registry.find(item.owner);
   const details = detailsOf(tree, item);
-  if (item.obstacles > 0)
+  if (!canStart(tree.state.team, item))
     send(tree, BOARD, owner, `This item is yours. You will be told when it can start.\n${details}`);
   else
     followUp(tree, BOARD, owner, `This item is yours, and can start. Mark it completed when it is done.\n${details}`);

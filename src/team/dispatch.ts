@@ -1,5 +1,6 @@
 import { followUp } from "../tree/mail.ts";
 import type { Tree } from "../tree/tree.ts";
+import { announce } from "./announce.ts";
 import { BOARD, detailsOf } from "./board.ts";
 
 /**
@@ -8,7 +9,9 @@ import { BOARD, detailsOf } from "./board.ts";
  */
 export function dispatch(tree: Tree): void {
   const { team, suspended } = tree.state;
-  if (team.ready.size === 0 || suspended) return;
+  if (suspended || !tree.mayDispatch) return;
+  announce(tree);
+  if (team.ready.size === 0) return;
   const offeredAt = (path: string) => team.offers.get(path) ?? 0;
   const looking = team.members.filter(({ path, debt }) => debt && offeredAt(path) > debt.seq);
   const seen = new Set(team.ready.values().take(looking.length));

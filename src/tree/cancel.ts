@@ -62,6 +62,8 @@ export function suspend(tree: Tree, suspension: Suspension): void {
 }
 
 export function resume(tree: Tree): void {
+  if (!tree.mayDispatch) tree.touch(ROOT);
+  tree.mayDispatch = true;
   if (!tree.state.suspended) return;
   tree.record(ROOT, { type: "resumed" });
   tree.tasks.resume();

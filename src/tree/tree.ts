@@ -66,6 +66,8 @@ export class Tree {
   revivals = 0;
   /** How many are there to decide approvals, beside any approver. */
   attendants = 0;
+  /** Work has been asked for in this process. One that only merges, say, must set no idle agent to work. */
+  mayDispatch = false;
   readonly #life = new AbortController();
   readonly #touched = new Set<Address>();
   readonly #chores = new Set<Promise<unknown>>();
@@ -154,6 +156,7 @@ export class Tree {
       case "mail":
       case "woken":
       case "stopped":
+      case "merged":
         return [event.agent];
       case "agent_result":
         return [event.agent, ...event.to];

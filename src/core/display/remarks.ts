@@ -36,6 +36,7 @@ export function originOf({ spec, parent }: Agent): string | undefined {
 
 /** What a board's item waits for. */
 export function obstaclesOf(item: Item): string | undefined {
+  if (item.unmerged) return "not merged yet";
   const ids = openBlockersOf(item).map(({ id }) => `#${id}`);
   return ids.length > 0 ? `after ${someOf(ids, 4)}` : undefined;
 }

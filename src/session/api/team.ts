@@ -14,6 +14,8 @@ export interface BoardItem {
   title: string;
   status: ItemStatus;
   owner?: string;
+  /** It is completed, but blocks others until the work of this agent is merged. */
+  unmerged?: string;
   blocks: number[];
   blocked_by: number[];
 }
@@ -83,7 +85,7 @@ export class HostTeam {
   }
 }
 
-function viewOf({ id, title, status, owner, blocks, blockedBy }: Item): BoardItem {
+function viewOf({ id, title, status, owner, unmerged, blocks, blockedBy }: Item): BoardItem {
   const ids = (items: Set<Item>) => [...items].map((item) => item.id);
-  return { id, title, status, owner, blocks: ids(blocks), blocked_by: ids(blockedBy) };
+  return { id, title, status, owner, unmerged, blocks: ids(blocks), blocked_by: ids(blockedBy) };
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { escapeText } from "../../core/envelope.ts";
-import { ITEM_STATUSES, type Item } from "../../core/team.ts";
+import { canStart, ITEM_STATUSES, type Item, waitingFor } from "../../core/team.ts";
 import { createItem, describeItem, detailsOf, updateItem } from "../../team/board.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { tool } from "../tool.ts";
@@ -41,6 +41,9 @@ export const boardUpdate = (tree: Tree) =>
     run({ id, status, owner, add_blocks, add_blocked_by }, { agent }) {
       const item = updateItem(tree, agent, id, { status, owner, addBlocks: add_blocks, addBlockedBy: add_blocked_by });
       if (status !== "completed") return escapeText(detailsOf(tree, item));
+      if (item.unmerged === agent && waitingFor(item).length > 0) {
+        return escapeText(`${describeItem(item)}\nOther items wait until your work is merged, so end your turn now.`);
+      }
       const next = nextFor(tree, agent);
       return escapeText(`${describeItem(item)}\n${next ? `Next: ${describeItem(next)}` : "No other item is ready."}`);
     },
@@ -70,7 +73,7 @@ export const boardList = (tree: Tree) =>
 
 /** Its own items first. Teammates are pointed to different ready ones, so that they seldom race. */
 function nextFor({ state: { team } }: Tree, agent: string): Item | undefined {
-  for (const item of team.held.get(agent) ?? []) if (item.obstacles === 0) return item;
+  for (const item of team.held.get(agent) ?? []) if (canStart(team, item)) return item;
   const place = team.members.findIndex(({ path }) => path === agent);
   const [next] = team.ready.values().drop(Math.max(0, place) % Math.max(1, team.ready.size));
   return next;
