@@ -1,7 +1,7 @@
 /** What a command is told about a worktree's place. */
 import { join } from "node:path";
 import type { Copy, Workspace } from "../../core/authority.ts";
-import type { Environment } from "../../core/shell.ts";
+import type { CommandResult, Environment } from "../../core/shell.ts";
 import { below } from "../files/paths.ts";
 
 /** A mounted worktree's commands start at the checkout's path, which its packages and builds name. */
@@ -16,4 +16,12 @@ export function relocated(env: Environment, { folder, checkout }: Copy): Environ
   // A path may follow a flag, as in `-I/path`, but not a part of a longer path.
   const whole = new RegExp(`(?<=(?:^|[\\s:;,="']|file://)(?:-\\w+)?)(?:${paths})(?=$|[/\\s:;,"'])`, "g");
   return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value?.replace(whole, () => folder)]));
+}
+
+/** On macOS a worktree can't stand in for the checkout, so what names the checkout's path fails. */
+export function explainHiddenCheckout({ checkout }: Copy, result: CommandResult, isCheck = false): CommandResult {
+  // A tool may take a folder that it can't read for a missing one, and name neither.
+  const isSuspect = result.exitCode !== 0 && (isCheck || result.excerpt.includes(checkout));
+  const note = `The user's checkout ${checkout} is hidden from this worktree's commands. That is the cause if a package or a build still points there.`;
+  return isSuspect ? { ...result, blocked: [note, ...result.blocked] } : result;
 }

@@ -2,7 +2,7 @@ import { onAbort } from "../../core/abort.ts";
 import type { Clock } from "../../core/clock.ts";
 import type { CommandResult, Environment } from "../../core/shell.ts";
 import { createOutput } from "../output.ts";
-import { openPipe } from "./pipe.ts";
+import { createPipes } from "./pipe.ts";
 import { type Argv, findProgram, spawnGroup } from "./process.ts";
 import { redacting } from "./redact.ts";
 
@@ -21,26 +21,27 @@ export interface Execution {
   signal: AbortSignal;
 }
 
-export interface Executor {
+export interface Executor extends Disposable {
   bash: string;
   /** Runs a program to its end, and then ends whatever it left running. */
   execute(argv: Argv, execution: Execution): Promise<Omit<CommandResult, "blocked">>;
 }
 
 export function createExecutor(hostEnv: Environment, clock: Clock, secrets: readonly string[]): Executor {
-  const mkfifo = findProgram("mkfifo", hostEnv) ?? "/usr/bin/mkfifo";
+  const pipes = createPipes(findProgram("mkfifo", hostEnv) ?? "/usr/bin/mkfifo");
   return {
+    [Symbol.dispose]: pipes[Symbol.dispose],
     bash: findProgram("bash", hostEnv) ?? "/bin/bash",
     async execute([program, ...args], { cwd, env, file, stdoutFile, timeoutMs, signal }) {
       using output = createOutput(file);
       const redacted = redacting(secrets, output.write);
-      using pipe = await openPipe(mkfifo, redacted.write);
+      using pipe = await pipes.open(redacted.write);
       using alone = stdoutFile ? createOutput(stdoutFile) : undefined;
       const stdout = redacting(secrets, (bytes) => {
         output.write(bytes);
         alone?.write(bytes);
       });
-      using second = alone && (await openPipe(mkfifo, stdout.write));
+      using second = alone && (await pipes.open(stdout.write));
       const start = (out: number, err: number) => spawnGroup(program, args, { cwd, env, stdio: ["ignore", out, err] });
       await using group = pipe.connect((fd) => second?.connect((out) => start(out, fd)) ?? start(fd, fd));
 

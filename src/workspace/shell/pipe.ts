@@ -10,6 +10,8 @@ import { promisify } from "node:util";
 /** The most that a pipe can be made to hold. */
 const CAPACITY = 1024 * 1024;
 
+const BATCH = 8;
+
 export interface Pipe extends Disposable {
   /** Starts the writer with the pipe's other end. Call it once. */
   connect<Writer>(start: (fd: number) => Writer): Writer;
@@ -19,16 +21,51 @@ export interface Pipe extends Disposable {
   flush(): void;
 }
 
+/** The descriptors of a pipe. */
+type Ends = [read: number, write: number];
+
+export interface Pipes extends Disposable {
+  /** A pipe that is read into one buffer, which `consume` must not keep. */
+  open(consume: (bytes: Buffer) => void): Promise<Pipe>;
+}
+
 /**
- * A real pipe, read into one buffer that `consume` must not keep. Node's own pipes to a child are sockets, on which
- * `> /dev/stderr` fails, and under a flood their chunks pile up until the garbage collector comes.
+ * Real pipes. Node's own pipes to a child are sockets, on which `> /dev/stderr` fails, and under a flood their chunks
+ * pile up until the garbage collector comes. Making one takes a process, so several are made at a time.
  */
-export async function openPipe(mkfifo: string, consume: (bytes: Buffer) => void): Promise<Pipe> {
-  const path = join(tmpdir(), `covey-${randomUUID()}`);
-  await promisify(execFile)(mkfifo, ["-m", "600", path], { env: {} });
-  using _name = { [Symbol.dispose]: () => rmSync(path) };
-  const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-  const writeEnd = openSync(path, constants.O_WRONLY);
+export function createPipes(mkfifo: string): Pipes {
+  const spare: Ends[] = [];
+  let making: Promise<void> | undefined;
+
+  async function make(): Promise<void> {
+    const paths = Array.from({ length: BATCH }, () => join(tmpdir(), `covey-${randomUUID()}`));
+    try {
+      await promisify(execFile)(mkfifo, ["-m", "600", ...paths], { env: {} });
+      for (const path of paths) {
+        spare.push([openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), openSync(path, constants.O_WRONLY)]);
+      }
+    } finally {
+      making = undefined;
+      for (const path of paths) rmSync(path, { force: true });
+    }
+  }
+
+  return {
+    async open(consume) {
+      for (;;) {
+        const ends = spare.pop();
+        if (ends) return readPipe(ends, consume);
+        making ??= make();
+        await making;
+      }
+    },
+    [Symbol.dispose]() {
+      for (const fd of spare.splice(0).flat()) closeSync(fd);
+    },
+  };
+}
+
+function readPipe([fd, writeEnd]: Ends, consume: (bytes: Buffer) => void): Pipe {
   const buffer = Buffer.allocUnsafeSlow(CAPACITY);
 
   function callback(length: number): boolean {

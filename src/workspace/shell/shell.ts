@@ -3,7 +3,7 @@ import { abortable } from "../../core/abort.ts";
 import type { Clock } from "../../core/clock.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { CommandOptions, CommandResult, Environment, Shell } from "../../core/shell.ts";
-import { relocated } from "./copy.ts";
+import { explainHiddenCheckout, relocated } from "./copy.ts";
 import { createExecutor, type Executor } from "./execute.ts";
 import type { Argv } from "./process.ts";
 import type { Guard } from "./sandbox/guard.ts";
@@ -92,16 +92,18 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
       timeoutMs,
       signal,
     };
-    if (sandbox) return await sandbox.run(command, execution, options);
+    const explained = (result: CommandResult) =>
+      copy && process.platform === "darwin" ? explainHiddenCheckout(copy, result, isCheck) : result;
+    if (sandbox) return explained(await sandbox.run(command, execution, options));
     if (mode === "read-only") throw new Refusal(`In read-only mode a command needs the sandbox. ${problem}`);
+
     const { bash, execute } = getExecutor();
     const argv: Argv = [bash, "-c", command];
-    const [screened] = await Promise.all([
-      copy && (copy.mount || isCheck) ? getScreen() : undefined,
-      copy?.mount?.refresh(),
-    ]);
+    const screened = copy && (copy.mount || isCheck) ? (await getScreen())?.(argv, copy, root) : undefined;
+    await copy?.mount?.refresh();
     await using _excused = await (await guard)?.excuse(workspace);
-    return { ...(await execute(copy && screened ? screened(argv, copy, root) : argv, execution)), blocked: [] };
+    const result = { ...(await execute(screened ?? argv, execution)), blocked: [] };
+    return screened ? explained(result) : result;
   }
 
   /** Closing waits for it. */
@@ -113,6 +115,7 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
   async function close(): Promise<void> {
     closing.abort(new Refusal("The session's shell is closed."));
     await Promise.allSettled(running);
+    using _executor = executor;
     await (await probe)?.sandbox?.[Symbol.asyncDispose]();
   }
 

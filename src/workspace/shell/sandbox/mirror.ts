@@ -16,7 +16,7 @@ import type { Upper } from "./unsaved.ts";
 const SYSTEM = /^\/(usr|etc|sys|boot|nix|gnu|snap|s?bin|lib\w*)$/;
 
 /** An overlay remembers what it has looked up until it is remounted. */
-const REMOUNT = "mount -n -a -o remount -t overlay -O userxattr";
+const REMOUNT = "mount -n -i -c -a -o remount -t overlay -O userxattr";
 
 type Kind = "overlay" | "split" | "plain" | "link" | "empty";
 
@@ -53,9 +53,9 @@ export class Mirror {
     fs.mkdirSync(this.#reach(join(options.folder, "empty")));
   }
 
-  /** False if every overlay was refused. */
+  /** False if every overlay that takes writes was refused. */
   get works(): boolean {
-    return [...this.#placeholders.values()].some(({ kind, isRefused }) => kind === "overlay" && !isRefused);
+    return [...this.#placeholders.values()].some(({ upper, isRefused }) => upper && !isRefused);
   }
 
   /** What makes a command's root look like the machine's. */
@@ -82,11 +82,11 @@ export class Mirror {
   async refresh(): Promise<void> {
     const { namespace, folder } = this.#options;
     const before = new Set(this.#placeholders.values());
-    const table = this.#plan();
-    if (table.length === 0) return await namespace.run(REMOUNT, folder);
+    const [, table] = await Promise.all([before.size > 0 && namespace.run(REMOUNT, folder), this.#plan()]);
+    if (table.length === 0) return;
 
     fs.writeFileSync(this.#reach(join(folder, "fstab")), table.join(""));
-    await namespace.run(`mount -n -i -a -T fstab; ${before.size > 0 ? REMOUNT : ":"}`, folder);
+    await namespace.run("mount -n -i -c -a -T fstab", folder);
     const device = (path: string) => statsOf(this.#reach(path))?.dev;
     for (const [target, placeholder] of this.#placeholders) {
       if (placeholder.kind !== "overlay" || before.has(placeholder)) continue;
@@ -95,7 +95,7 @@ export class Mirror {
   }
 
   /** Brings the placeholders up to date. Returns an fstab line for each new overlay. */
-  #plan(): string[] {
+  async #plan(): Promise<string[]> {
     const mounts = machineMounts();
     const gone = new Set(this.#placeholders.keys());
     const table: string[] = [];

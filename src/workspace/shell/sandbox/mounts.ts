@@ -48,8 +48,12 @@ class Table extends Map<string, Bind> {
 
 /** Only what exists is mounted on, so nothing appears in a workspace. */
 export function mountArguments(rules: FileRules, { root, binds, sockets }: Ground = BARE): string[] {
-  const existing = (paths: string[]) =>
-    [...new Set(paths.map((path) => realPath(path)))].filter((path) => statsOf(root + path));
+  const exists = (path: string) => statsOf(root + path);
+  const existing = (paths: string[]) => {
+    // Resolving a path that is missing takes long, and most protected paths are.
+    const found = [...new Set(paths)].filter((path) => statsOf(path) ?? exists(path));
+    return found.map((path) => realPath(path)).filter(exists);
+  };
   const { copy } = rules;
   const [hidden, writable] = [existing(rules.hidden), existing(rules.writable)];
   const table = new Table();

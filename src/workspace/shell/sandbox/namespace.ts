@@ -1,9 +1,11 @@
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { type FileHandle, open } from "node:fs/promises";
-import { promisify } from "node:util";
+import { createInterface } from "node:readline";
+import { Refusal } from "../../../core/errors.ts";
+import { Resources } from "../../../core/resources.ts";
 import type { Environment } from "../../../core/shell.ts";
-import type { Argv } from "../process.ts";
+import { type Argv, shellQuoted } from "../process.ts";
 
 /** The session's user namespace, in which the user is root and so may mount. */
 export interface UserNamespace {
@@ -13,7 +15,7 @@ export interface UserNamespace {
   env: Environment;
 }
 
-/** A copy of the machine's mounts, to which a session adds its own. Descriptors hold it, so it ends with Covey. */
+/** A copy of the machine's mounts, to which a session adds its own. Only Covey holds it, so it ends with Covey. */
 export interface MountNamespace extends AsyncDisposable {
   /** Put before an absolute path, it leads this process to the file that the namespace has there. */
   root: string;
@@ -28,34 +30,45 @@ export function pathOf({ fd }: FileHandle): string {
   return `/proc/${process.pid}/fd/${fd}`;
 }
 
-/** Runs the shell command `setUp` there first, in `cwd`. Resolves with undefined if that fails. */
+/** Runs the shell command `setUp` there first, in `folder`. Resolves with undefined if that fails. */
 export async function openMountNamespace(
   { enter: [nsenter, ...user], env }: UserNamespace,
   setUp: string,
-  cwd: string,
+  folder: string,
 ): Promise<MountNamespace | undefined> {
-  const unshare = ["unshare", "--mount", "--propagation=slave", "/bin/sh", "-c", `${setUp} && echo && read _`];
-  const holder = spawn(nsenter, [...user, ...unshare], { cwd, env, stdio: ["pipe", "pipe", "ignore"] });
-  const closed = once(holder, "close");
-  await using _holder = {
-    async [Symbol.asyncDispose]() {
-      holder.stdin.destroy();
-      await closed;
-    },
-  };
-  if (!(await Promise.race([once(holder.stdout, "data"), closed.then(() => false)]))) return undefined;
+  await using resources = new Resources();
+  // The shell stays, since starting a process from Node before each command would slow every one down.
+  const shell = spawn(nsenter, [...user, "unshare", "--mount", "--propagation=slave", "/bin/sh"], {
+    env,
+    detached: true,
+    stdio: ["pipe", "pipe", "ignore"],
+  });
+  const closed = once(shell, "close");
+  resources.defer(async () => {
+    shell.stdin.end();
+    await closed;
+  });
+  // If it has ended, its answers end too.
+  shell.stdin.on("error", () => {});
+  const answers = createInterface(shell.stdout)[Symbol.asyncIterator]();
 
-  const handles = await Promise.all([open(`/proc/${holder.pid}/ns/mnt`), open(`/proc/${holder.pid}/root`)]);
-  const options = [...user, `--mount=${pathOf(handles[0])}`];
+  async function statusOf(script: string, cwd: string): Promise<string | undefined> {
+    shell.stdin.write(`cd ${shellQuoted(cwd)} && { ${script}; } </dev/null >/dev/null; echo $?; cd /\n`);
+    return (await answers.next()).value;
+  }
+
+  if ((await statusOf(setUp, folder)) !== "0") return undefined;
+  const hold = async (name: string) => pathOf(resources.use(await open(`/proc/${shell.pid}/${name}`)));
+  const [root, mounts] = [await hold("root"), await hold("ns/mnt")];
+  const held = resources.move();
   return {
-    root: pathOf(handles[1]),
-    enter: [nsenter, ...options],
-    async run(script, folder) {
-      await promisify(execFile)(nsenter, [...options, "/bin/sh", "-c", `cd "$0" && { ${script}; }; :`, folder], {
-        env,
-      });
+    root,
+    enter: [nsenter, ...user, `--mount=${mounts}`],
+    async run(script, cwd) {
+      if (!(await statusOf(script, cwd)))
+        throw new Refusal("The sandbox's helper process was ended. Resume the session.");
     },
-    [Symbol.asyncDispose]: async () => void (await Promise.all(handles.map((handle) => handle.close()))),
+    [Symbol.asyncDispose]: () => held[Symbol.asyncDispose](),
   };
 }
 

@@ -1,7 +1,6 @@
 import { mkdir, mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Workspace } from "../../../core/authority.ts";
 import { Refusal } from "../../../core/errors.ts";
 import type { CommandOptions, CommandResult, Environment, Shell } from "../../../core/shell.ts";
 import { below, realPath } from "../../files/paths.ts";
@@ -48,7 +47,9 @@ export interface SandboxOptions {
 /** Proves itself on a real command. Throws a `Refusal` that says what is missing. */
 export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const { env, hidden, allow, deny, executor, guard } = options;
-  const folder = await realpath(await mkdtemp(join(env.TMPDIR || tmpdir(), "covey-")));
+  // The temp folder of macOS has so long a path that a socket in it could have no name.
+  const parent = process.platform === "darwin" ? "/tmp" : env.TMPDIR || tmpdir();
+  const folder = await realpath(await mkdtemp(join(parent, "covey-")));
   const temp = join(folder, "tmp");
   const caches = Object.fromEntries(CACHES.map((name) => [name, join(temp, ".cache", name)]));
   const open = openings(allow);
@@ -121,13 +122,10 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   try {
     await mkdir(temp);
     jail = await (await loadPlatform()).openJail({ env, bash: executor.bash, proxy: proxy.server, folder });
-    const workspace: Workspace = { root: temp, readable: [], writable: [] };
+    const rules = { cwd: temp, readOnly: true, writable: [temp], protected: [], readable: [], hidden, sockets: [] };
     const { signal } = new AbortController();
-    const { exitCode, excerpt } = await run(
-      "true",
-      { cwd: temp, env, file: join(folder, "probe.log"), timeoutMs: PROBE_TIMEOUT_MS, signal },
-      { workspace, mode: "read-only", authorize: () => Promise.reject() },
-    );
+    const probe = { cwd: temp, env, file: join(folder, "probe.log"), timeoutMs: PROBE_TIMEOUT_MS, signal };
+    const { exitCode, excerpt } = await executor.execute(jail.wrap("true", rules), probe);
     if (exitCode !== 0) throw new Refusal(`The sandbox can't run a command here. ${excerpt.trim()}`);
   } catch (error) {
     await close();
