@@ -48,6 +48,13 @@ describe("the home folder and /tmp", () => {
     expect((await run(look)).excerpt).toBe("added\nnext\n");
   });
 
+  test("what the user installs in a folder that a command made first is seen too", async () => {
+    const { run, folder } = setUp();
+    await run("mkdir -p ~/.local/share");
+    folder("home/.local/bin");
+    expect((await run("ls ~/.local")).excerpt).toBe("bin\nshare\n");
+  });
+
   test("a write that won't last is named: a file each time, and a cache once", async () => {
     const { run, folder } = setUp();
     folder("home/.cache");
@@ -101,8 +108,7 @@ describe("the home folder and /tmp", () => {
 
   test("they are writable also where the temp folder is on an overlay, as in Docker", () => {
     const script = `mkdir l u w && mount -t overlay -o lowerdir=l,upperdir=u,workdir=w,userxattr,volatile none $TMPDIR`;
-    const cleanUp = ": outside; chmod -R u+rwx ../w";
-    expect(onMachine(script, ["touch ~/a && ls ~", cleanUp])).toEqual(["a", "Writes to ~/a won't last"]);
+    expect(onMachine(script, ["touch ~/a && ls ~"])).toEqual(["a", "Writes to ~/a won't last"]);
   });
 });
 
@@ -159,7 +165,7 @@ describe("Unix sockets", () => {
     const { run, env } = setUp();
     await listen(join(env.HOME, "s"));
     const { blocked } = await run("echo Is the daemon at unix://$HOME/s running?; false");
-    expect(blocked[0]).toMatch(`sockets, such as ${env.HOME}/s.`);
+    expect(blocked[0]).toMatch("sockets, such as ~/s.");
   });
 });
 
@@ -187,6 +193,13 @@ describe("an edit allow rule", () => {
       expect(fs.readdirSync(env.HOME)).toEqual([]);
     },
   );
+
+  test("doesn't let a command move the workspace or the session's temp folder aside", async () => {
+    const { run, folder } = setUp({ allow: (base) => [`edit(${base}/**)`] });
+    const workspace = { root: folder("code/project"), readable: [], writable: [] };
+    const { excerpt } = await run("cd ../..; mv code moved; mv tmp/covey-* tmp/moved", { workspace });
+    expect(excerpt.match(/busy/g)).toHaveLength(2);
+  });
 
   test("gives way to protected paths, deny rules and the data folder", async () => {
     const deny = ["edit(../home/init.d/**)", "edit(../home/missing)", "read(*.pem)"];

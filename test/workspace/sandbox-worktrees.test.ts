@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -117,6 +117,25 @@ describe("a mounted worktree", () => {
     await expect(first.run("true")).rejects.toThrow("no longer mounted");
     const { output } = await mounted("child", { paths: ["node_modules", "notes"] });
     expect(await output("cat node_modules/p/index notes; ls app")).toBe("changed\nprivate\na\n");
+  });
+
+  test("its files outlast a crash, after which it can be mounted again", async () => {
+    const { checkout, copyOf, mounted, folder, env, data } = setUpCheckout();
+    const { workspace } = copyOf("child");
+    const layer = { source: checkout, paths: ["node_modules"], scratch: folder("data/child/scratch") };
+    const source = (path) => JSON.stringify(new URL(`../../src/${path}.ts`, import.meta.url).href);
+    const program = `
+      import { createShell } from ${source("workspace/shell/shell")};
+      import { systemClock } from ${source("core/clock")};
+      const [workspace, layer, file] = JSON.parse(process.argv[1]);
+      const shell = createShell({ env: process.env, hidden: [], clock: systemClock });
+      workspace.copy.mount = await shell.mount(workspace.copy, layer);
+      const { signal } = new AbortController();
+      await shell.run("echo kept >> node_modules/p/index", { workspace, mode: "workspace", file, signal });
+      process.kill(process.pid, "SIGKILL");`;
+    const args = ["--input-type=module", "-e", program, JSON.stringify([workspace, layer, join(data, "log")])];
+    expect(spawnSync(process.execPath, args, { env }).signal).toBe("SIGKILL");
+    expect(await (await mounted()).output("cat node_modules/p/index")).toBe("package\nkept\n");
   });
 
   test("a worktree of a worktree sees its parent's packages", async () => {

@@ -1,12 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { systemClock } from "../../src/core/clock.ts";
 import { Refusal } from "../../src/core/errors.ts";
+import { removeFolder } from "../../src/workspace/shell/remove.ts";
 import { createShell } from "../../src/workspace/shell/shell.ts";
 
 /** A real shell with a scratch home, workspace and data folder. */
@@ -31,7 +32,7 @@ export function setUp({ clock = systemClock, env: extra = {}, allow = () => [], 
   const shell = createShell({ env, hidden: [data], allow: allow(base), deny, secrets, clock });
   onTestFinished(async () => {
     await shell[Symbol.asyncDispose]();
-    rmSync(base, { recursive: true, force: true });
+    await removeFolder(base);
   });
   const workspace = { root, readable: [], writable: [] };
   let count = 0;

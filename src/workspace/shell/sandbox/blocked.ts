@@ -1,12 +1,19 @@
 /** Tells a model what the sandbox refused, and how to ask. */
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import type { CommandResult } from "../../../core/shell.ts";
 import { someOf } from "../../../core/text.ts";
+import { below } from "../../files/paths.ts";
 
 /** What a command could write: only `$TMPDIR`, also its workspace, or also a copy of the home folder and `/tmp`. */
 export type Reach = "temp" | "workspace" | "copies";
 
 export interface Evidence extends Pick<CommandResult, "excerpt" | "exitCode"> {
+  command: string;
+  isCheck?: boolean;
+  /** The workspace and the home folder, from which paths are named. */
+  root: string;
+  home: string;
   reach: Reach;
   /** Whether it could use Unix sockets of its own. */
   hasSockets: boolean;
@@ -16,7 +23,7 @@ export interface Evidence extends Pick<CommandResult, "excerpt" | "exitCode"> {
   setAside: string[];
   /** The paths that it wrote in the session's copy only. */
   unsaved: string[];
-  /** The hidden files that it may have needed. */
+  /** What deny rules hid from it. */
   denied: string[];
   /** The machine's sockets that its output names. */
   sockets: string[];
@@ -72,7 +79,10 @@ const SIGNS: Sign[] = [
 ];
 
 export function explainBlocks(evidence: Evidence): string[] {
-  const { excerpt, exitCode, refused, setAside, unsaved, denied, sockets, reach } = evidence;
+  const { excerpt, exitCode, refused, setAside, unsaved, sockets, reach, root, home } = evidence;
+  const shown = (path: string) => below(root, path) ?? below(home, path)?.replace(/^/, "~/") ?? path;
+  const about = (paths: string[], note: (names: string) => string) =>
+    paths.length > 0 ? [note(someOf(paths.map(shown), 8))] : [];
   const signs = SIGNS.filter(({ pattern, onFailure }) => (exitCode !== 0 || !onFailure) && pattern.test(excerpt));
   const blocks = [
     ...[...refused].map(([domain, reason]) => `The sandbox blocked a connection to ${domain}. ${reason}`),
@@ -89,7 +99,7 @@ export function explainBlocks(evidence: Evidence): string[] {
       : "To ask for a run outside the sandbox, call bash again with a reason in `escalate`.";
   return [
     ...(blocks.length > 0 ? [...blocks, howToAsk] : []),
-    ...about(denied, (names) => `The user's deny rules hide ${names} from commands, which may be the cause.`),
+    ...about(missed(evidence), (names) => `The user's deny rules hide ${names} from commands, which may be the cause.`),
     ...about(
       unsaved,
       (names) =>
@@ -98,11 +108,9 @@ export function explainBlocks(evidence: Evidence): string[] {
   ];
 }
 
-/** Of hidden files, those that a command or its output mentions. */
-export function mentioned(paths: string[], text: string): string[] {
-  return paths.filter((path) => text.includes(basename(path)));
-}
-
-function about(paths: string[], note: (names: string) => string): string[] {
-  return paths.length > 0 ? [note(someOf(paths, 8))] : [];
+/** The hidden files that may be why a command failed. A check's tests may not say which one they needed. */
+function missed({ denied, exitCode, isCheck, command, excerpt, root }: Evidence): string[] {
+  if (exitCode === 0) return [];
+  const isNamed = (path: string) => [command, excerpt].some((text) => text.includes(basename(path)));
+  return denied.filter((path) => (isCheck || isNamed(path)) && (below(root, path) || existsSync(path)));
 }

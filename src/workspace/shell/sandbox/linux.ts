@@ -58,7 +58,7 @@ export async function openJail({ env, bash, proxy, folder }: JailOptions): Promi
 
   const parent = join(folder, "views");
   // Recent versions of `mount` would otherwise use a system call that refuses to remount an overlay.
-  const mountEnv = { PATH: safeFolders(env).join(delimiter), LIBMOUNT_FORCE_MOUNT2: "always" };
+  const mountEnv = { PATH: [...safeFolders(env), "/usr/bin", "/bin"].join(delimiter), LIBMOUNT_FORCE_MOUNT2: "always" };
   const views = resources.use(await openViews({ enter, env: mountEnv }, env, parent));
   const held = resources.move();
 

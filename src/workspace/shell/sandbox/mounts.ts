@@ -65,6 +65,7 @@ export function mountArguments(rules: FileRules, { root, binds, sockets }: Groun
   if (copy) table.add(copy.folder, table.holding(copy.folder).kind === "write" ? "write" : "read");
   for (const path of existing(rules.readable)) if (table.holding(path).kind === "hidden") table.add(path, "read");
   for (const path of existing(rules.protected).sort()) protect(table, path);
+  for (const path of [...hidden, ...writable]) if (exists(path)?.isDirectory()) pin(table, path);
   if (copy) standIn(table, copy);
   for (const socket of existing(sockets)) if (statsOf(root + socket)?.isSocket()) cover(table, socket);
 
@@ -91,8 +92,12 @@ function protect(table: Table, path: string): void {
   const { kind } = table.holding(path);
   if (kind !== "write" && kind !== "copy") return;
   table.restrict(path, "read");
-  // A mount can't be moved aside with the protected path in it. Neither can a folder of an overlay's lower layer.
-  for (let above = dirname(path); kind === "write" && !table.has(above); above = dirname(above)) {
+  pin(table, path);
+}
+
+/** Makes mounts of the writable folders above a path, since a mount can't be moved aside with the path in it. */
+function pin(table: Table, path: string): void {
+  for (let above = dirname(path); !table.has(above) && table.holding(above).kind === "write"; above = dirname(above)) {
     table.restrict(above, "write");
   }
 }

@@ -1,5 +1,5 @@
 import { mkdir, mkdtemp, realpath } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { Refusal } from "../../../core/errors.ts";
 import type { CommandOptions, CommandResult, Environment, Shell } from "../../../core/shell.ts";
@@ -8,14 +8,13 @@ import { startOf } from "../copy.ts";
 import type { Execution, Executor } from "../execute.ts";
 import { removeFolder } from "../remove.ts";
 import { openings } from "./allowed.ts";
-import { explainBlocks, mentioned } from "./blocked.ts";
+import { explainBlocks } from "./blocked.ts";
 import { deniedIn } from "./denied.ts";
 import type { Guard } from "./guard.ts";
 import { type Jail, loadPlatform } from "./jail.ts";
 import { protectedAround, setAside } from "./protection.ts";
 import { createProxy, proxyEnvironment } from "./proxy.ts";
 import { socketsNamedIn } from "./sockets.ts";
-import { statsOf } from "./stats.ts";
 
 const PROBE_TIMEOUT_MS = 30_000;
 
@@ -52,6 +51,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const folder = await realpath(await mkdtemp(join(parent, "covey-")));
   const temp = join(folder, "tmp");
   const caches = Object.fromEntries(CACHES.map((name) => [name, join(temp, ".cache", name)]));
+  const home = realPath(env.HOME || homedir());
   const open = openings(allow);
   const proxy = createProxy(env);
   let jail: Jail;
@@ -69,10 +69,10 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
     const reach = readOnly ? "temp" : jail.overlays ? "copies" : "workspace";
     const denials = [...deny, ...(scope.deny ?? [])];
 
+    const opened = readOnly ? undefined : await open(workspace, { deny: denials, hidden, signal: execution.signal });
     const refreshed = jail.overlays?.refresh(copy);
     // It is awaited once the work beside it is done.
     refreshed?.catch(() => {});
-    const opened = readOnly ? undefined : await open(workspace, { deny: denials, hidden, signal: execution.signal });
     const writable = [...workspace.writable, ...(opened?.writable ?? [])];
     const watched = {
       isBrief: execution.timeoutMs !== undefined,
@@ -100,21 +100,22 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
       env: { ...execution.env, ...variables, ...proxyEnvironment(pass, jail.proxyPort) },
     });
 
-    const failed = result.exitCode !== 0;
-    const home = env.HOME && realPath(env.HOME);
-    const shown = (path: string) => below(root, path) ?? (home && below(home, path)?.replace(/^/, "~/")) ?? path;
-    // A check's tests may not say which file they missed.
-    const needed = isCheck ? denied : mentioned(denied, `${command} ${result.excerpt}`);
-    const isForeign = (path: string) => !below(temp, path) && (!below(root, path) || vigil?.sockets.includes(path));
+    const planted = [...((await vigil?.end()) ?? []), ...((await opened?.planted()) ?? []).flatMap(setAside)];
+    if (planted.length > 0) await copy?.mount?.refresh();
+    const isOwn = (socket: string) => below(temp, socket) || (below(root, socket) && !vigil?.sockets.includes(socket));
     const blocked = explainBlocks({
       ...result,
+      command,
+      isCheck,
+      root,
+      home,
       reach,
+      denied,
       hasSockets: jail.hasSockets,
       refused: pass.refused,
-      setAside: [...((await vigil?.end()) ?? []), ...((await opened?.planted()) ?? []).flatMap(setAside)],
-      unsaved: readOnly ? [] : (jail.overlays?.unsaved(copy, [startOf(workspace), home || "/"]).map(shown) ?? []),
-      denied: failed ? needed.filter((path) => below(root, path) || statsOf(path)).map(shown) : [],
-      sockets: failed ? socketsNamedIn(result.excerpt).filter(isForeign) : [],
+      setAside: planted,
+      unsaved: readOnly ? [] : (jail.overlays?.unsaved(copy, [startOf(workspace), home]) ?? []),
+      sockets: result.exitCode === 0 ? [] : socketsNamedIn(result.excerpt).filter((socket) => !isOwn(socket)),
     });
     return { ...result, blocked };
   };

@@ -43,7 +43,7 @@ function viewsBeside(own: View, options: ViewOptions): Views {
     find,
     of(copy) {
       const view = find(copy);
-      if (!view) throw new Refusal(`The worktree ${copy?.folder} is no longer mounted.`);
+      if (!view) throw unmounted(copy?.folder);
       return view;
     },
     async mount({ folder }, layer) {
@@ -55,7 +55,10 @@ function viewsBeside(own: View, options: ViewOptions): Views {
       const { root, enter } = view.namespace;
       return {
         ...(layers.length > 0 ? { top: root + folder, enter } : { top: folder, enter: [] }),
-        refresh: async () => void (layers.length > 0 && (await view.refresh())),
+        async refresh() {
+          if (mounted.get(folder) !== view) throw unmounted(folder);
+          if (layers.length > 0) await view.refresh();
+        },
         async [Symbol.asyncDispose]() {
           if (mounted.get(folder) === view) mounted.delete(folder);
           await view[Symbol.asyncDispose]();
@@ -66,6 +69,10 @@ function viewsBeside(own: View, options: ViewOptions): Views {
       await Promise.all([own, ...mounted.values()].map((view) => view[Symbol.asyncDispose]()));
     },
   };
+}
+
+function unmounted(folder?: string): Refusal {
+  return new Refusal(`The worktree ${folder} is no longer mounted.`);
 }
 
 /** The folders where tools expect to write, apart from those inside another. */
