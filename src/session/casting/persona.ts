@@ -68,7 +68,8 @@ export function restateTerms({ setup, toolbox, prompts }: Runtime, turn: Turn): 
   // An exact fork has its parent's prompt.
   const author = lineOf(turn.agent).find((each) => each.spec.fork?.turns !== "all" || each.handedOff) ?? turn.agent;
   const terms = termsOf(setup, author.parent, author.spec.permissions);
-  if (!spec.terms || isDeepStrictEqual(spec.terms, terms)) return;
+  // A worker that is still at work on the turn would not see the change in its place.
+  if (turn.debt.remote || !spec.terms || isDeepStrictEqual(spec.terms, terms)) return;
   const role = [...setup.roles, COORDINATOR].find(({ name }) => name === spec.role);
   // The tools of a role's own servers are not in the toolbox. They are added again when those start, but not for a fork.
   if (!role || (spec.server_tools && author !== turn.agent)) return;
