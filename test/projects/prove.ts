@@ -74,19 +74,22 @@ export function prove(projects: Record<string, Project>) {
       expect(output).toMatch(failure);
     });
 
-    /** Runs the job, and asserts what holds in every mode. */
-    async function mergeOnlyGoodWork(...flags) {
+    /** Runs the job, and asserts what holds in every mode. The signal ends Covey if the test times out. */
+    async function mergeOnlyGoodWork(signal, ...flags) {
       let before = await leftAlone();
       const interfere = async () => {
         await mustRun(user, meanwhile);
         before = await leftAlone();
       };
-      const results = await runJob(user, {
-        changes: { good, broken },
-        check,
-        flags,
-        meanwhile: meanwhile && interfere,
-      });
+      const results = await runJob(
+        { ...user, signal },
+        {
+          changes: { good, broken },
+          check,
+          flags,
+          meanwhile: meanwhile && interfere,
+        },
+      );
       expect.soft(results.good.merged, JSON.stringify(results.good)).toBe(true);
       expect.soft(results.broken.merged, JSON.stringify(results.broken)).not.toBe(true);
       expect.soft(await linesOf(SOURCES)).toEqual(withGoodChange);
@@ -94,14 +97,14 @@ export function prove(projects: Record<string, Project>) {
       return results;
     }
 
-    test("with default settings, good work merges and broken work fails its tests", async () => {
-      const results = await mergeOnlyGoodWork();
+    test("with default settings, good work merges and broken work fails its tests", async ({ signal }) => {
+      const results = await mergeOnlyGoodWork(signal);
       expect(results.broken.stop_reason).toBe("check_failed");
       expect(results.broken.error).toMatch(failure);
     });
 
-    test("with full permissions, good work merges and broken work doesn't", async () => {
-      await mergeOnlyGoodWork("--permissions", "full");
+    test("with full permissions, good work merges and broken work doesn't", async ({ signal }) => {
+      await mergeOnlyGoodWork(signal, "--permissions", "full");
     });
   });
 }

@@ -60,8 +60,8 @@ export async function newUser(activated?: string) {
   };
 }
 
-export async function run({ cwd, env }, file, ...args) {
-  const child = spawn(file, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
+export async function run({ cwd, env, signal }, file, ...args) {
+  const child = spawn(file, args, { cwd, env, signal, stdio: ["ignore", "pipe", "pipe"] });
   const printed = { stdout: "", output: "" };
   child.stdout.setEncoding("utf8").on("data", (text) => (printed.stdout += text));
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (printed.output += text));
