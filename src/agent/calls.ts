@@ -65,6 +65,13 @@ async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: A
   // A tool may write into its input, and the original stays in the history.
   const input = await tool.parse(structuredClone(call.input));
 
+  const isWork = tool.effect === "read" || tool.effect === "write";
+  if (turn.workspace.origin && (isWork || tool.access)) {
+    // Under a slot, so that children in the queue cost no folder.
+    using _slot = await turn.slot();
+    await turn.openWorkspace?.();
+  }
+
   const timeoutMs = tool.timeoutMs ?? step.limits.toolTimeout * 1000;
   let timer: Disposable | undefined;
   const controller = new AbortController();
@@ -94,7 +101,6 @@ async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: A
   const feedback = await turn.authorize(call, access, signal);
   if (access.kind === "write") step.shell.permit(locate(turn.workspace, access.path).given);
 
-  const isWork = tool.effect === "read" || tool.effect === "write";
   using _slot = isWork ? await turn.slot() : undefined;
   if (!isRepeat) turn.record({ type: "tool_started", call: call.id, tool: call.tool, subject: subjectOf(call) });
   if (tool.effect === "write") await turn.committed();

@@ -1,5 +1,5 @@
 /** The commands and their arguments. Each one's code is loaded when it is called. */
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { tellError } from "./exit.ts";
 import { addRunFlags, addSetupFlags, repeated } from "./flags.ts";
 
@@ -114,7 +114,9 @@ export async function createProgram(args: string[]): Promise<Command> {
     .description("bring an agent's worktree into the workspace")
     .argument("<session>", SESSION)
     .argument("<path>", "the agent, such as /root/port")
-    .option("--undo", "take its last merge out again")
+    .option("--check <command>", "run this in place of the agent's check")
+    .option("--skip-check", "run no check")
+    .addOption(new Option("--undo", "take its last merge out again").conflicts(["check", "skipCheck"]))
     .action(async (session, path, flags) => (await import("./commands/merge.ts")).merge(session, path, flags));
 
   addSetupFlags(program.command("roles"), ["model", "baseUrl"])
@@ -136,8 +138,9 @@ export async function createProgram(args: string[]): Promise<Command> {
     .description("run remote agents for sessions on other machines")
     .action(async (flags) => (await import("./commands/worker.ts")).worker(flags));
 
-  addSetupFlags(program.command("doctor"), ["model", "baseUrl"])
+  addSetupFlags(program.command("doctor"), ["model", "baseUrl", "permissions", "allow", "deny", "worktreeSetup"])
     .description("check the set-up, and say what to install")
+    .option("--check <command>", "also try this check in a scratch worktree")
     .action(async (flags) => (await import("./commands/doctor.ts")).doctor(flags));
 
   return program;

@@ -31,6 +31,10 @@ export interface Copy {
    * holds only such links. Where the worktree hides the checkout, `real` is mounted there instead.
    */
   lenders: { real: string; alias: string }[];
+  /** Files of the checkout that it lacks, because deny rules hide them. */
+  withheld?: string[];
+  /** Folders of the worktree that Python is to search first, since an environment outside it may name the checkout. */
+  importPath?: string[];
   /** Absent where nothing can be mounted: the folder is then complete, and its paths have been corrected. */
   mount?: Mount;
 }

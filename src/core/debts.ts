@@ -38,7 +38,7 @@ export function foldWork(state: State, agent: Agent, debt: Debt, event: Head): v
   switch (event.type) {
     case "mail":
       if (event.rejects) debt.rejections++;
-      if (event.merge) debt.merge = true;
+      if (event.merge) Object.assign(debt, { merge: true, check: event.check });
       if (event.kind === "task") debt.onlyCompacts = false;
       break;
     case "compaction_asked":

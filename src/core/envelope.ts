@@ -78,7 +78,16 @@ function notificationOf(mail: MailEvent, text: string): string {
   const facts = { agent, status, stop_reason, partial, tool_calls, tokens, budget, duration_ms, ...user };
   return tag(
     "task-notification",
-    { ...facts, files, branch, diffstat, merged, worktree: branch && !doubt ? undefined : mail.worktree, doubt },
+    {
+      ...facts,
+      files,
+      branch,
+      diffstat,
+      merged,
+      check: mail.check,
+      worktree: branch && !doubt ? undefined : mail.worktree,
+      doubt,
+    },
     text,
   );
 }

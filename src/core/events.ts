@@ -9,13 +9,13 @@ import type { Escalation, PermissionMode } from "./authority.ts";
 import type { Prompt, ReasoningEffort, Reply } from "./model.ts";
 import type { Address } from "./paths.ts";
 import type { RemotePayloads } from "./remote.ts";
-import type { Ending, ResultContent, ResultFacts, Status } from "./result.ts";
+import type { CheckDeparture, Ending, ResultContent, ResultFacts, Status } from "./result.ts";
 import type { Job } from "./task.ts";
 import type { TeamPayloads } from "./team.ts";
 import type { FileView, Terms, ToolOutput } from "./tool.ts";
 import type { Usage } from "./usage.ts";
 import type { WorkflowPayloads } from "./workflow.ts";
-import type { Worktree } from "./worktree.ts";
+import type { MergeStep, Worktree } from "./worktree.ts";
 
 /** What an agent's requests are made of. It changes only with a new epoch. */
 export interface Persona {
@@ -74,6 +74,8 @@ export interface MailTerms {
   quiet?: boolean;
   /** The work that it asks for is merged when it is done. */
   merge?: boolean;
+  /** That merge runs this in place of the agent's own check. Empty: none. */
+  check?: string;
 }
 
 /** A repository, and the folder within it where a session works. */
@@ -172,8 +174,19 @@ interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
   agent_result: ResultFacts & { to: Address[]; body: ResultContent };
   /** An agent was stopped while it owed nothing. */
   stopped: unknown;
+  /** It is about to be made for a spawn, so it can be found if the process dies before that is recorded. */
+  worktree_planned: { worktree: Worktree };
+  /** A merge of this agent's work has got this far. `holder` is another process that it waits for. No step: it ended unmerged. */
+  merge_step: { step?: MergeStep; holder?: number };
   /** Work from the worktree of `child` entered this agent's workspace, or left it again. */
-  merged: { child: string; files: string[]; undone?: boolean; byHost?: boolean };
+  merged: {
+    child: string;
+    files: string[];
+    undone?: boolean;
+    byHost?: boolean;
+    commit?: string;
+    check?: CheckDeparture;
+  };
 
   approval_requested: ApprovalRequest & { body: { input: unknown } };
   approval_decided: Decision & { id: string };

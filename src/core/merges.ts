@@ -7,7 +7,7 @@ import { type Changes, OUTCOMES, type ResultFacts, type StopReason } from "./res
 import type { Agent, State } from "./state.ts";
 import { restateNode } from "./workflow.ts";
 
-export type Whereabouts = Pick<Changes, "merged" | "branch">;
+export type Whereabouts = Pick<Changes, "merged" | "branch" | "check">;
 
 /** The work of an agent's last result. */
 export interface Work extends Whereabouts {
@@ -20,19 +20,43 @@ export interface Work extends Whereabouts {
 const REJECTIONS: StopReason[] = ["check_failed", "merge_conflict"];
 
 export function foldMerges(state: State, event: Head): void {
-  if (event.type === "merged") move(state, event);
-  if (event.type !== "agent_result") return;
-  const { seq, stop_reason, merged, branch } = event;
-  const agent = state.agents.get(event.agent);
-  if (agent?.spec.worktree && agent.lastResult === seq) agent.work = { result: seq, stop_reason, merged, branch };
+  switch (event.type) {
+    case "worktree_planned":
+      state.plannedWorktrees.set(event.worktree.folder, event.worktree);
+      break;
+    case "spawned":
+      if (event.spec.worktree) state.plannedWorktrees.delete(event.spec.worktree.folder);
+      break;
+    case "merge_step": {
+      const agent = state.agents.get(event.agent);
+      if (agent) agent.merging = event.step && { step: event.step, holder: event.holder };
+      break;
+    }
+    case "merged":
+      move(state, event);
+      break;
+    case "turn_ended":
+    case "mail":
+    case "agent_result": {
+      const agent = state.agents.get(event.agent);
+      if (!agent?.spec.worktree) break;
+      // A crash leaves a merge with no end.
+      if (event.type !== "mail" || (event.kind === "task" && agent.debt?.seq === event.seq)) agent.merging = undefined;
+      if (event.type !== "agent_result" || agent.lastResult !== event.seq) break;
+      const { seq, stop_reason, merged, branch } = event;
+      agent.work = { result: seq, stop_reason, merged, branch };
+      break;
+    }
+  }
 }
 
-function move(state: State, { child: path, undone }: Head<"merged">): void {
+function move(state: State, { child: path, undone, commit, check }: Head<"merged">): void {
   const child = state.agents.get(path);
+  if (child) Object.assign(child, { merging: undefined, lastMerge: commit });
   // A child that is at work reports the merge in its next result.
   if (!child?.work || (child.debt && !child.debt.onlyCompacts)) return;
   const { result, stop_reason } = child.work;
-  const now = { merged: !undone || undefined, branch: undone ? child.spec.worktree?.branch : undefined };
+  const now = { merged: !undone || undefined, branch: undone ? child.spec.worktree?.branch : undefined, check };
   Object.assign(child.work, now);
   state.moved.set(result, now);
   if (!REJECTIONS.includes(stop_reason)) return;

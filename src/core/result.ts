@@ -26,6 +26,9 @@ export interface Ending {
   by_user?: boolean;
 }
 
+/** How a merge departed from the agent's own check. */
+export type CheckDeparture = "replaced" | "skipped";
+
 /** Where an isolated agent's work is. */
 export interface Changes {
   branch?: string;
@@ -35,6 +38,8 @@ export interface Changes {
   /** Why that folder may hold work that no branch or merge has. */
   doubt?: string;
   merged?: boolean;
+  /** It was merged without the agent's own check. */
+  check?: CheckDeparture;
 }
 
 export interface ResultFacts extends Ending, Changes {

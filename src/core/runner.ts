@@ -58,6 +58,8 @@ export interface Turn {
   deliver(): void;
 
   slot(): Promise<Disposable>;
+  /** A worktree gets its files only when they are first needed. */
+  openWorkspace?(): Promise<void>;
   /** Waits for requests in flight to make room, or names the budget that has none left. */
   reserve(
     model: Pick<Model, "id" | "price">,

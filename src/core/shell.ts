@@ -58,6 +58,8 @@ export interface Shell extends AsyncDisposable {
   hidesCheckout(): Promise<boolean>;
   /** On abort it resolves with the output so far, or rejects if nothing had started. Bad input is a `Refusal`. */
   run(command: string, options: CommandOptions): Promise<CommandResult>;
+  /** Whether a command still runs in a worktree's folder. */
+  isBusy(folder: string): boolean;
   /** Resolves with undefined if this machine can't mount the worktree. */
   mount(copy: Copy, layer: Layer): Promise<Mount | undefined>;
   /** Around a program that has a sandbox of its own. */

@@ -8,6 +8,7 @@ import { type Ending, OUTCOMES, type Status, type StopReason } from "./result.ts
 import { TeamState } from "./team.ts";
 import { noUsage, type Usage } from "./usage.ts";
 import type { WorkflowState } from "./workflow.ts";
+import type { Worktree } from "./worktree.ts";
 
 export interface OpenCall {
   tool: string;
@@ -36,6 +37,8 @@ export interface Debt {
   onlyCompacts?: boolean;
   /** A merge was asked for after it was spawned. */
   merge?: boolean;
+  /** That merge's check, in place of its own. */
+  check?: string;
   files: Set<string>;
   /** The estimated input of the request in flight, and its price. */
   request?: number;
@@ -63,6 +66,10 @@ export interface Agent {
   /** It has its role by a handoff. */
   handedOff?: boolean;
   runnerSession?: string;
+  /** The merge of its work that is under way. */
+  merging?: Pick<Head<"merge_step">, "step" | "holder">;
+  /** The commit of its last merge, unless that was undone. */
+  lastMerge?: string;
   /** What it was last told of the date, its folder and git. */
   environment?: string;
   /** Event numbers. */
@@ -143,6 +150,8 @@ export class State {
   /** By `agent_result` event, where its work went in a later merge or undo. */
   readonly moved = new Map<number, Whereabouts>();
   readonly team = new TeamState();
+  /** By folder, the worktrees that no spawn has taken yet. */
+  readonly plannedWorktrees = new Map<string, Worktree>();
   readonly prompts = new Map<string, number>();
   /** Since the tree was last quiet. */
   run = newRun();
@@ -211,6 +220,7 @@ export function activityOf(agent: Agent, state: State): string {
   const { debt } = agent;
   if (!debt) return agent.lastStop ?? "idle";
   if (state.suspended) return "suspended";
+  if (agent.merging) return mergingOf(agent.merging);
   if (debt.ending) return agent.dependants ? `waiting for ${agent.dependants} to finish` : "being checked";
   const approval = approvalOf(agent, state);
   if (approval) return `waiting for approval: ${approval.tool} ${approval.subject}`;
@@ -218,6 +228,11 @@ export function activityOf(agent: Agent, state: State): string {
   if (call) return `${call.tool} ${call.subject}`.trimEnd();
   if (debt.request !== undefined) return "thinking";
   return agent.spec.outside ? "in its host" : "queued";
+}
+
+export function mergingOf({ step, holder }: Pick<Head<"merge_step">, "step" | "holder">): string {
+  if (holder) return `waiting to merge, behind another session's merge (process ${holder})`;
+  return step === "queued" ? "waiting to merge" : step === "checking" ? "being checked" : "being merged";
 }
 
 /** Through all its runs. */

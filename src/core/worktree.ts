@@ -42,9 +42,21 @@ export interface Settlement {
   doubt?: string;
 }
 
+/** Where a merge is: waiting for its turn, taking in the parent's files, being checked, or writing the parent's. */
+export type MergeStep = "queued" | "combining" | "checking" | "applying";
+
+/** `advice` tells the child how to resolve it. */
+export interface Conflict {
+  outcome: "conflict";
+  files: string[];
+  advice: string;
+}
+
 export type MergeResult =
-  /** With `already`, there was nothing new, and the changes are those of the last merge. */
-  | ({ outcome: "merged"; already?: true } & Changes)
-  /** `advice` tells the child how to resolve it. */
-  | { outcome: "conflict"; files: string[]; advice: string }
+  /**
+   * With `already`, there was nothing new, and the changes are those of the last merge. `edited` are the files in which
+   * the parent has changed the same lines since.
+   */
+  | ({ outcome: "merged"; already?: true; edited?: string[] } & Changes)
+  | Conflict
   | { outcome: "check_failed"; output: string };

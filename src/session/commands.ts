@@ -1,15 +1,18 @@
 /** Shell commands that the runtime runs for an agent, such as a `check`, under that agent's permissions. */
-import type { Workspace } from "../core/authority.ts";
+
+import type { Policy, Workspace } from "../core/authority.ts";
+import { Refusal } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
-import type { Environment } from "../core/shell.ts";
+import type { CommandOptions, Environment, Shell } from "../core/shell.ts";
 import { describeCommand } from "../core/shell.ts";
 import type { Agent } from "../core/state.ts";
 import type { JobOutcome } from "../core/task.ts";
 import { authorize } from "../tree/approvals.ts";
 import type { Runtime } from "./runtime.ts";
+import type { Settings } from "./setup/settings.ts";
 
 /** Otherwise only the last command counts, and `npm test | tail` always passes. */
-export const STRICT = "set -eo pipefail; ";
+const STRICT = "set -eo pipefail; ";
 const BROKEN_PIPE = 141;
 
 export interface Command {
@@ -25,16 +28,14 @@ export interface Command {
   stdoutFile?: string;
   /** It has been approved, or the user's own config gave it. It is still sandboxed. */
   allowed?: boolean;
+  isCheck?: boolean;
 }
 
-export async function runCommand({ tree, shell, setup }: Runtime, agent: Agent, spec: Command): Promise<JobOutcome> {
-  const {
-    command,
-    signal,
-    env,
-    workspace = tree.workspaceOf(agent),
-    timeoutMs = setup.settings.toolTimeout * 1000,
-  } = spec;
+export async function runCommand(runtime: Runtime, agent: Agent, spec: Command): Promise<JobOutcome> {
+  const { tree, shell, setup, isolation } = runtime;
+  const { command, signal, env, isCheck, timeoutMs = setup.settings.toolTimeout * 1000 } = spec;
+  if (!spec.workspace) await isolation.open(agent, signal);
+  const { workspace = tree.workspaceOf(agent) } = spec;
   const call = { id: spec.purpose, tool: "bash", input: { command, env } };
   if (!spec.allowed) await authorize(tree, agent, call, { kind: "shell", command }, signal);
   const result = await shell.run(STRICT + command, {
@@ -42,6 +43,7 @@ export async function runCommand({ tree, shell, setup }: Runtime, agent: Agent, 
     env,
     timeoutMs,
     signal,
+    isCheck,
     stdoutFile: spec.stdoutFile,
     mode: tree.modeOf(agent),
     file: spec.file ?? tree.tasks.fileOf(newId("c", setup.random)),
@@ -54,17 +56,20 @@ export async function runCommand({ tree, shell, setup }: Runtime, agent: Agent, 
   return describeCommand(result, timeoutMs);
 }
 
-/** What the agent's `check` printed, if it fails. */
-export async function runCheck(runtime: Runtime, agent: Agent, signal: AbortSignal): Promise<string | undefined> {
-  const { check, check_env: env } = agent.spec;
-  if (!check) return undefined;
-  // An answer holds until the agent's result, and one that has finished gets no other.
-  const purpose = agent.debt ? "check" : newId("c", runtime.setup.random);
-  const { failed, text } = await runCommand(runtime, agent, { command: check, purpose, env, signal });
-  return failed ? text : undefined;
-}
-
-export function checkFailure({ spec }: Agent, output: string) {
-  const problem = `The check \`${spec.check}\` failed:\n${output}`;
-  return { outcome: "check_failed", problem, feedback: `${problem}\nFix the cause, then answer again.` } as const;
+/** For a command outside any session, where nobody can be asked. */
+export async function runUnattended(
+  { shell, policy, settings }: { shell: Shell; policy: Policy; settings: Settings },
+  { command, ...options }: Pick<CommandOptions, "workspace" | "signal" | "file" | "isCheck"> & { command: string },
+): Promise<JobOutcome> {
+  const [mode, timeoutMs] = [settings.permissions, settings.toolTimeout * 1000];
+  const result = await shell.run(STRICT + command, {
+    ...options,
+    mode,
+    timeoutMs,
+    async authorize(access) {
+      const ruling = await policy.rule("bash", access, { mode, workspace: options.workspace, granted: [] });
+      if (ruling.verdict !== "allow") throw new Refusal(ruling.reason);
+    },
+  });
+  return describeCommand(result, timeoutMs);
 }

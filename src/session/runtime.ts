@@ -24,6 +24,7 @@ import { Prompts } from "./casting/prompts.ts";
 import { programRunner } from "./casting/runners.ts";
 import { spawn } from "./casting/spawn.ts";
 import { Toolbox } from "./casting/toolbox.ts";
+import { Checks } from "./concluding/checks.ts";
 import { conclude } from "./concluding/conclude.ts";
 import { Isolation } from "./features/isolation.ts";
 import { Dreamer } from "./features/memory.ts";
@@ -54,6 +55,7 @@ export class Runtime {
   readonly toolbox = new Toolbox();
   readonly prompts: Prompts;
   readonly isolation: Isolation;
+  readonly checks = new Checks(this);
   readonly workflows: Workflows;
   readonly dreamer: Dreamer;
   readonly temporal: Temporal;
@@ -78,7 +80,12 @@ export class Runtime {
       approve,
       limits: settings,
       workspace: workspaceOf(setup, resources.folder),
-      runner: { run: (turn) => this.#run(turn), halt: (agent) => this.temporal.halt(agent) },
+      runner: {
+        run: (turn) => this.#run(turn),
+        halt: (agent) => this.isolation.halt(agent) ?? this.temporal.halt(agent),
+      },
+      openWorkspace: (agent, signal) => this.isolation.open(agent, signal),
+      copyOf: (worktree) => this.isolation.copyOf(worktree),
       dispatch: () => dispatch(this.tree),
       conclude: (turn, ending) => conclude(this, turn, ending),
     });
@@ -86,7 +93,7 @@ export class Runtime {
     this.prompts = new Prompts(this.tree, setup);
     this.#surroundings = new Surroundings(this.tree, setup, this.prompts);
     this.isolation = new Isolation(this);
-    this.#catchUp = catchUpForItems(this.tree, async () => undefined);
+    this.#catchUp = catchUpForItems(this.tree, (agent, signal) => this.isolation.catchUp(agent, signal));
     noticeHostMerges(this.tree);
     this.workflows = new Workflows(this);
     this.dreamer = new Dreamer(this);
@@ -119,6 +126,7 @@ export class Runtime {
     await Promise.race([this.tree.choresDone(), sleep(CLOSING_PATIENCE_MS, systemClock, patience.signal)]);
     patience.abort();
     await this.temporal.close();
+    await this.isolation.close();
   }
 
   async #run(turn: Turn): Promise<Ending> {
@@ -126,13 +134,15 @@ export class Runtime {
       if (this.outside) return await this.outside.run(turn);
       throw new Refusal("This session's root is another program, such as Pi or an MCP host. Go on with it there.");
     }
-    await this.isolation.reopen(turn.agent, turn.signal);
+    const { runner, remote, server_tools } = turn.agent.spec;
+    // Covey's own loop needs no files before its first call.
+    if (runner || remote || server_tools) await this.isolation.open(turn.agent, turn.signal);
     await this.#catchUp(turn);
     restateTerms(this, turn);
     await this.#servers.start(turn);
-    if (turn.agent.spec.remote) return await this.temporal.run(turn);
+    if (remote) return await this.temporal.run(turn);
     turn.environment = await this.#surroundings.of(turn.agent);
-    return await (turn.agent.spec.runner ? this.#programs : this.#loop).run(turn);
+    return await (runner ? this.#programs : this.#loop).run(turn);
   }
 }
 

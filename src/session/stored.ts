@@ -12,7 +12,6 @@ import type { Settlement } from "../core/worktree.ts";
 import { SessionFolder, sessionsFolder } from "../journal/folder.ts";
 import type { JournalReader } from "../journal/reader.ts";
 import { realPath } from "../workspace/files/paths.ts";
-import { openWorktrees } from "./features/isolation.ts";
 import type { Places } from "./setup/places.ts";
 import { homeOf } from "./setup/places.ts";
 
@@ -110,15 +109,20 @@ export async function removeSession(name: string, places: Places = {}): Promise<
   const folder = findSession(name, places);
   using _lock = folder.lock();
   const kept = new Map<string, KeptWork>();
-  const agents = unlessDamaged(folder, (journal) => [...replay(journal).agents.values()]) ?? [];
+  const state = unlessDamaged(folder, replay) ?? new State();
+  const agents = [...state.agents.values()];
   if (agents.some(({ debt }) => debt?.remote)) {
     throw new Refusal(`Remote agents of this session may still be at work. First run \`covey stop ${folder.id}\`.`);
   }
-  for (const { path, spec } of agents.reverse()) {
-    if (!spec.worktree) continue;
-    const worktrees = await openWorktrees(homeOf(places), places.env ?? process.env);
-    const settlement = await worktrees.discard(spec.worktree);
-    if (settlement.branch || settlement.kept) kept.set(path, { ...settlement, folder: spec.worktree.folder });
+  const owned = agents.reverse().flatMap(({ path, spec: { worktree } }) => (worktree ? [{ path, worktree }] : []));
+  const all = [...owned, ...state.plannedWorktrees.values().map((worktree) => ({ path: worktree.folder, worktree }))];
+  if (all.length > 0) {
+    const { Worktrees } = await import("../workspace/worktrees/worktrees.ts");
+    await using worktrees = new Worktrees({ home: homeOf(places), env: places.env ?? process.env });
+    for (const { path, worktree } of all) {
+      const settlement = await worktrees.discard(worktree);
+      if (settlement.branch || settlement.kept) kept.set(path, { ...settlement, folder: worktree.folder });
+    }
   }
   rmSync(folder.path, { recursive: true });
   return kept;

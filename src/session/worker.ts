@@ -1,9 +1,7 @@
 /** A worker's wiring. It has settings, models, a shell and tools as a session does, and no tree or journal. */
-import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../core/errors.ts";
-import { describeCommand } from "../core/shell.ts";
-import { isLocked, takeLock, waitForLock } from "../journal/lock.ts";
+import { claimFolder } from "../journal/lock.ts";
 import { recap } from "../memory/recall.ts";
 import type { StepParts } from "../runners/remote/activity.ts";
 import { Checkouts } from "../runners/remote/checkouts.ts";
@@ -11,7 +9,7 @@ import { targetOf } from "../runners/remote/connection.ts";
 import { type Polling, poll } from "../runners/remote/worker.ts";
 import { createPolicy } from "../workspace/policy/policy.ts";
 import { createShell } from "../workspace/shell/shell.ts";
-import { STRICT } from "./commands.ts";
+import { runUnattended } from "./commands.ts";
 import { gitRemoteOf, temporalEnvOf } from "./features/temporal.ts";
 import type { SessionOptions } from "./setup/options.ts";
 import { gather } from "./setup/setup.ts";
@@ -49,20 +47,10 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
     maxRunning: settings.maxRunning,
     checkouts: new Checkouts(place.path, env, gitRemoteOf(setup)),
     async setUp({ workspace, outputFile }, signal) {
-      const { worktreeSetup: command, permissions: mode, toolTimeout } = settings;
+      const command = settings.worktreeSetup;
       if (!command) return;
-      const result = await shell.run(STRICT + command, {
-        workspace,
-        mode,
-        signal,
-        timeoutMs: toolTimeout * 1000,
-        file: outputFile("setup"),
-        async authorize(access) {
-          const ruling = await policy.rule("bash", access, { mode, workspace, granted: [] });
-          if (ruling.verdict !== "allow") throw new Refusal(ruling.reason);
-        },
-      });
-      const { failed, text } = describeCommand(result, toolTimeout * 1000);
+      const spec = { command, workspace, signal, file: outputFile("setup") };
+      const { failed, text } = await runUnattended({ shell, policy, settings }, spec);
       if (failed) throw new Refusal(`The worker's set-up command failed:\n${text}`);
     },
     policyOf: (terms) => createPolicy({ ...terms, home, sandboxed }),
@@ -78,21 +66,4 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
     await release();
     throw error;
   }
-}
-
-/** A new folder for this worker. Those of workers that were killed are removed. */
-async function claimFolder(parent: string): Promise<{ path: string } & Disposable> {
-  mkdirSync(parent, { recursive: true, mode: 0o700 });
-  using _alone = await waitForLock(`${parent}.lock`);
-  const remove = (folder: string) => rmSync(folder, { recursive: true, force: true });
-  for (const name of readdirSync(parent)) if (!isLocked(join(parent, name, "lock"))) remove(join(parent, name));
-  const path = mkdtempSync(join(parent, "w"));
-  const held = takeLock(join(path, "lock"));
-  return {
-    path,
-    [Symbol.dispose]() {
-      using _held = held;
-      remove(path);
-    },
-  };
 }

@@ -12,8 +12,8 @@ import { ActiveTurn } from "./turn.ts";
 const MOST_REJECTIONS = 2;
 
 export interface Verdict extends Findings {
-  /** Sends the answer back with `feedback`; once too often, this is how the agent ends. */
-  rejection?: Ending & { feedback: string };
+  /** Sends the answer back with `feedback`; with none, or once too often, this is how the agent ends. */
+  rejection?: Ending & { feedback?: string };
 }
 
 /** Judges and files an agent's work once its turn, children and tasks have ended. May run again after a crash. */
@@ -52,7 +52,7 @@ async function conclude(tree: Tree, turn: ActiveTurn, ending: Ending): Promise<v
   const { rejection, ...findings } = verdict;
   if (!rejection) return settle(tree, agent, ending, findings);
   const { feedback, ...rejected } = rejection;
-  if (debt.rejections < MOST_REJECTIONS) notice(tree, agent, feedback, { rejects: true });
+  if (feedback && debt.rejections < MOST_REJECTIONS) notice(tree, agent, feedback, { rejects: true });
   else settle(tree, agent, rejected, findings);
 }
 

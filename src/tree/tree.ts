@@ -3,13 +3,14 @@
  * record, and `advance` starts whatever the new state calls for.
  */
 import { EventEmitter } from "node:events";
-import { narrower, type PermissionMode, type Policy, type Workspace } from "../core/authority.ts";
+import { type Copy, narrower, type PermissionMode, type Policy, type Workspace } from "../core/authority.ts";
 import type { Clock } from "../core/clock.ts";
 import type { Delta, Draft, Event } from "../core/events.ts";
 import { fold } from "../core/fold.ts";
 import type { Address } from "../core/paths.ts";
 import type { Runner } from "../core/runner.ts";
 import { type Agent, isQuiet, type Letter, lineOf, type State } from "../core/state.ts";
+import type { Worktree } from "../core/worktree.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Journal } from "../journal/journal.ts";
 import { advance, type Conclude } from "./advance.ts";
@@ -36,6 +37,9 @@ export interface TreeParts {
   approve?: Approver;
   runner: Runner;
   conclude: Conclude;
+  /** Readies the files of an agent in a worktree. `copyOf` then knows them. */
+  openWorkspace(agent: Agent, signal: AbortSignal): Promise<void> | undefined;
+  copyOf(worktree: Worktree): Copy | undefined;
   /** Finds work for idle agents, before the tree is taken to be quiet. */
   dispatch(): void;
 }
@@ -147,8 +151,9 @@ export class Tree {
 
   workspaceOf(agent: Agent): Workspace {
     const shared = this.parts.workspace;
-    const own = lineOf(agent).find(({ spec }) => spec.worktree)?.spec.worktree?.workspace;
-    return own ? { ...own, origin: shared.root, readable: shared.readable } : shared;
+    const worktree = lineOf(agent).find(({ spec }) => spec.worktree)?.spec.worktree;
+    if (!worktree) return shared;
+    return { ...worktree.workspace, origin: shared.root, readable: shared.readable, copy: this.parts.copyOf(worktree) };
   }
 
   #concerned(event: Event): Address[] {

@@ -116,6 +116,10 @@ export class ActiveTurn implements Turn {
     return this.#live.slots.acquire(asker?.parent ? asker : this.agent, this.signal);
   }
 
+  async openWorkspace(): Promise<void> {
+    await this.#live.parts.openWorkspace(this.agent, this.signal);
+  }
+
   async reserve(model: Pick<Model, "id" | "price">, inputTokens: number, outputTokens: number) {
     const { budget, limits } = this.#live;
     if (limits.budgetUsd !== undefined) this.rates = await ratesOf(model, inputTokens, outputTokens);

@@ -117,7 +117,7 @@ test("a workflow runs as a task", async () => {
   const { use } = await connect({ "*": ({ task }) => `Did ${task.split("\n")[0]}` });
   const workflow = "nodes:\n  scan: {prompt: Scan}\n  fix: {needs: [scan], prompt: Fix}";
   expect(await use("run_workflow", { workflow })).toContain("Started the workflow");
-  expect(await use("wait_agent")).toMatch(/<task-notification task="w\w+" status="completed">.*Did Fix/s);
+  expect(await use("wait_agent")).toMatch(/<task-notification task="w\w+" status="completed"[^>]*>.*Did Fix/s);
 });
 
 const writer = {

@@ -140,3 +140,27 @@ test("a team that shares its lead's worktree waits for no merge", async () => {
   await session.run();
   expect((await session.agent("lead/b").wait()).text).toContain("Text of api");
 });
+
+test("a next owner gets the files in a worktree that it had before", async () => {
+  const script = { ...working(), "/root/b": [[write("own")], ...SECOND] };
+  const { session, b } = await chain(script, { b: { isolation: "worktree" } });
+  await session.run();
+  expect((await b.wait()).text).toContain("Text of api");
+});
+
+test("a teammate that claims an item in mid-turn gets the files, and is told of conflicts", async () => {
+  const held = latch();
+  const claim = () => held.pass([update(2, "in_progress")]);
+  const own = [call("write", { path: "api", content: "Mine" })];
+  const script = {
+    "/root/a": ["Ready.", FIRST, "Done.", "Not for me."],
+    "/root/b": ["Ready.", own, claim, [call("read", { path: "api" })], echo],
+  };
+  const { session, a, b, requestsOf } = await chain(script, { b: { isolation: "worktree" }, owner: "" });
+  await b.followUp("Work.");
+  await Promise.all([held.reached, a.wait()]);
+  held.open();
+  await session.run();
+  expect(requestsOf("/root/b")[3].last).toContain("with conflicts");
+  expect((await b.wait()).text).toContain("Text of api");
+});

@@ -198,9 +198,9 @@ test("a result lists what the shell changed, and says where work that no merge c
 test("a child's shell can commit and branch, and can't change the user's objects or refs", async () => {
   const commit = "git switch -c mine; touch b; git add b; git -c user.name=a -c user.email=a@localhost commit -m Mine";
   const { session, places, branches, lastOf } = await inRepository({
-    "*": [({ task }) => [bash(`touch ${task}/objects/??/* ${task}/objects/new ${task}/refs/new; ${commit}`)], "done"],
+    "*": [[bash(`touch $(cat .git/objects/info/alternates)/{??/*,new,../refs/new}; ${commit}`)], "done"],
   });
-  const child = session.spawn({ ...ISOLATED, message: join(places.cwd, ".git") });
+  const child = session.spawn(ISOLATED);
   const { branch, doubt } = await child.wait();
   expect(lastOf(child.path).last.match(/touch: cannot touch/g)).toHaveLength(5);
   expect([git(places, "log", "--format=%s", branch), branches(), doubt]).toEqual([

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { createWorktrees } from "../../src/workspace/git/worktrees.ts";
+import { Worktrees } from "../../src/workspace/worktrees/worktrees.ts";
 
 export const signal = new AbortController().signal;
 export const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
@@ -37,8 +37,15 @@ export function project(files = {}, options = {}) {
   git(root, "add", "-A");
   git(root, "commit", "-m", "First");
   const data = join(home, "data");
-  const worktrees = createWorktrees({ folder: data, env, ...options });
+  const worktrees = new Worktrees({ home: data, env, ...options });
+  onTestFinished(() => worktrees[Symbol.asyncDispose]());
   let count = 0;
+  /** As for a follow-up, if it was open. */
+  async function open(child) {
+    await worktrees.close(child, () => false);
+    await worktrees.open(child, { signal });
+    return child;
+  }
   return {
     home,
     data,
@@ -46,9 +53,10 @@ export function project(files = {}, options = {}) {
     root,
     git,
     worktrees,
-    create: (from = root) => worktrees.create(workspace(from), `s/agent-${++count}`, signal),
+    open,
+    create: (from = root) => worktrees.create(workspace(from), `s/agent-${++count}`, { signal }).then(open),
     merge: (child, check?) => worktrees.merge(child, workspace(root), { signal, check }),
-    undo: (child) => worktrees.undo(child, workspace(root)),
+    undo: (child) => worktrees.undo(child, workspace(root), signal),
     refs: () => git(root, "for-each-ref", "--format=%(refname)").split("\n"),
   };
 }

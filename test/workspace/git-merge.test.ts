@@ -136,7 +136,7 @@ test("a later merge starts from the last, and undo and redo keep other edits", a
   expect(await worktrees.settle(child)).toEqual({ files: [], kept: false });
   expect(git(root, "branch")).toBe("* main");
   edit(root, "one", "uno");
-  await worktrees.reopen(child);
+  await worktrees.open(child, { signal });
   edit(child.folder, "9", "nine");
   await merge(child);
   await worktrees.settle(child);
@@ -200,8 +200,8 @@ test.each(["child", "parent"])("a process killed while it writes the %s's files 
     const rename = fs.renameSync;
     fs.renameSync = (from, to) => (String(to) === victim ? process.kill(process.pid, "SIGKILL") : rename(from, to));
     syncBuiltinESMExports();
-    const { createWorktrees } = await import("${new URL("../../src/workspace/git/worktrees.ts", import.meta.url)}");
-    await createWorktrees({ folder, env: process.env }).merge(child, into, { signal: new AbortController().signal });`;
+    const { Worktrees } = await import("${new URL("../../src/workspace/worktrees/worktrees.ts", import.meta.url)}");
+    await new Worktrees({ home: folder, env: process.env }).merge(child, into, { signal: new AbortController().signal });`;
   const victim = side === "child" ? join(child.folder, "p2") : join(root, "c2");
   const input = JSON.stringify({ child, into: workspace(root), folder: data, victim });
   expect(spawnSync(process.execPath, ["--input-type=module", "-e", script, input], { env }).signal).toBe("SIGKILL");
@@ -220,9 +220,10 @@ test.each([
   write(root, { "in/a": "parent" });
   git(root, "add", "in");
   const child = await create();
-  expect([read(child.folder, "in/a"), read(child.folder, "out/b")]).toEqual(["parent", "b"]);
+  expect(read(child.folder, "in/a")).toBe("parent");
+  expect(existsSync(join(child.folder, "out"))).toBe(existsSync(join(root, "out")));
+  expect(git(child.folder, "status", "--porcelain")).toBe("");
   write(child.folder, { "out/b": "child" });
-  git(child.folder, "commit", "-am", "Mine");
   expect(await merge(child)).toMatchObject({ files: ["out/b"] });
   expect(git(root, "status", "--porcelain")).toBe("M  in/a\n M out/b");
 });

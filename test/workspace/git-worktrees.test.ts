@@ -11,8 +11,8 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { createWorktrees } from "../../src/workspace/git/worktrees.ts";
 import { findProgram } from "../../src/workspace/shell/process.ts";
+import { Worktrees } from "../../src/workspace/worktrees/worktrees.ts";
 import { LINES, project, read, signal, workspace, write } from "./git-fixture.ts";
 
 describe("a new worktree", () => {
@@ -33,7 +33,8 @@ describe("a new worktree", () => {
       "u",
       "new",
     ]);
-    expect(["gone", ".env"].some((file) => existsSync(join(child.folder, file)))).toBe(false);
+    expect(existsSync(join(child.folder, "gone"))).toBe(false);
+    expect(read(child.folder, ".env")).toBe("secret");
     expect(git(child.folder, "status", "--porcelain")).toBe("");
     expect(git(child.folder, "rev-parse", "topic")).toBe(git(root, "rev-parse", "topic"));
     expect(state()).toEqual(before);
@@ -68,25 +69,27 @@ describe("a new worktree", () => {
     write(root, { "x.log/a": "" });
     await expect(create(join(root, "x.log"))).rejects.toThrow("ignores");
     await expect(create()).rejects.toThrow("no luck");
-    expect([refs(), readdirSync(data)]).toEqual([["refs/heads/main"], []]);
+    expect([refs(), readdirSync(join(data, "worktrees"))]).toEqual([["refs/heads/main"], []]);
   });
 
   test("comes sixteen at once, and goes without a trace", async () => {
     const { root, git, create, worktrees, refs } = project();
     const children = await Promise.all(Array.from({ length: 16 }, () => create()));
     expect(children.map((child) => read(child.folder, "a.txt"))).toEqual(Array(16).fill(LINES));
-    expect(await Promise.all(children.map(worktrees.settle))).toEqual(Array(16).fill({ files: [], kept: false }));
+    expect(await Promise.all(children.map((child) => worktrees.settle(child)))).toEqual(
+      Array(16).fill({ files: [], kept: false }),
+    );
     expect(git(root, "branch")).toBe("* main");
-    await Promise.all(children.map(worktrees.discard));
+    await Promise.all(children.map((child) => worktrees.discard(child)));
     expect(refs()).toEqual(["refs/heads/main"]);
     expect(children.filter(({ folder }) => existsSync(folder))).toEqual([]);
   });
 
   test("takes any name, once, even beside a branch named covey", async () => {
-    const { root, git, worktrees } = project();
+    const { root, git, worktrees, open } = project();
     git(root, "branch", "covey");
-    const create = () => worktrees.create(workspace(root), "../-é $(x).lock", signal);
-    const child = await create();
+    const create = () => worktrees.create(workspace(root), "../-é $(x).lock", { signal });
+    const child = await open(await create());
     write(child.folder, { b: "b" });
     await expect(create()).rejects.toThrow("already");
     expect(git(root, "show", `${(await worktrees.settle(child)).branch}:b`)).toBe("b");
@@ -96,7 +99,6 @@ describe("a new worktree", () => {
     const { root, data, create, merge, worktrees } = project({
       "lib/index.js": "module.exports = 'parent'",
       "main.js": "console.log(require('dep'), require('@me/lib'))",
-      ".worktreeinclude": "\uFEFF.env\r\n",
     });
     write(root, Object.fromEntries(Array.from({ length: size }, (_, n) => [`node_modules/dep/${n}`, "x"])));
     write(root, { "node_modules/dep/index.js": "module.exports = 'dep'", "lib/node_modules/x/y": "y", ".env": "e" });
@@ -112,7 +114,6 @@ describe("a new worktree", () => {
       "y",
       `#!${child.folder}/.venv/bin/python`,
     ]);
-    expect(existsSync(join(child.folder, "other.log"))).toBe(false);
 
     write(child.folder, { "node_modules/dep/index.js": "broken(" });
     const later = await create();
@@ -122,6 +123,7 @@ describe("a new worktree", () => {
     expect(run(grandchild)).toBe("dep parent\n");
     expect(await merge(child)).toMatchObject({ files: [".gitignore", "lib/index.js"] });
     for (const worktree of [child, grandchild]) await worktrees.discard(worktree);
+    await worktrees[Symbol.asyncDispose]();
     expect(readdirSync(data, { recursive: true }).filter((path) => path.includes("node_modules"))).toEqual([]);
   });
 
@@ -135,7 +137,7 @@ describe("a new worktree", () => {
       {},
       { createCommand: 'mkdir "$COVEY_WORKTREE"; printf %s "$COVEY_NAME" >"$COVEY_WORKTREE/n"' },
     );
-    const child = await worktrees.create(workspace(root), "$(false)", signal);
+    const child = await worktrees.create(workspace(root), "$(false)", { signal });
     await expect(merge(child)).rejects.toThrow("can't merge");
     expect(await worktrees.discard(child)).toEqual({ files: [], kept: true });
     expect(read(child.folder, "n")).toBe("$(false)");
@@ -161,7 +163,7 @@ describe("when a child ends", () => {
       ],
     ],
   ])("work that is %s reaches its branch, and a follow-up", async (_, commands) => {
-    const { root, git, create, worktrees } = project();
+    const { root, git, open, create, worktrees } = project();
     const child = await create();
     write(child.folder, { b: "b\n" });
     for (const command of commands) git(child.folder, ...command);
@@ -176,22 +178,22 @@ describe("when a child ends", () => {
     expect(git(root, "log", "--format=%s", child.branch).split("\n")).toHaveLength(2);
     rmSync(child.folder, { recursive: true });
     expect(await worktrees.settle(child)).toEqual({ ...settled, kept: false });
-    await worktrees.reopen(child);
+    await open(child);
     expect(read(child.folder, "b")).toBe("b\n");
   });
 
   test("a removed worktree reopens as it was", async () => {
-    const { root, create, worktrees } = project();
+    const { root, open, create, worktrees } = project();
     const child = await create();
     await worktrees.settle(child);
     expect(existsSync(child.folder)).toBe(false);
     write(root, { "a.txt": "later" });
-    await worktrees.reopen(child);
+    await open(child);
     expect(read(child.folder, "a.txt")).toBe(LINES);
   });
 
   test.each([
-    ["can't read", ({ folder }) => write(folder, { ".git/index": "junk" })],
+    ["can't read", ({ folder }) => write(folder, { ".git/HEAD": "junk" })],
     ["rebase", ({ folder }) => write(folder, { ".git/rebase-merge/x": "" })],
     ["another git repository", ({ folder }, git) => git(folder, "init", "inner")],
     ["ignores", ({ folder }) => write(folder, { "report.log": "result" })],
@@ -239,7 +241,7 @@ describe("when a child ends", () => {
   });
 
   test("a follow-up sees the user's branches as they are, and its own as it left them", async () => {
-    const { root, git, create, worktrees, refs } = project();
+    const { root, git, open, create, worktrees, refs } = project();
     git(root, "branch", "gone", git(root, "commit-tree", "-m", "Gone", "@^{tree}"));
     git(root, "branch", "old", git(root, "commit-tree", "-m", "Old", "@^{tree}"));
     const child = await create();
@@ -249,7 +251,7 @@ describe("when a child ends", () => {
     git(root, "branch", "-D", "gone", "old");
     git(root, "commit", "--allow-empty", "-m", "Later");
     git(root, "gc", "--prune=now");
-    await worktrees.reopen(child);
+    await open(child);
     git(child.folder, "fsck");
     expect(git(child.folder, "log", "--format=%s", "side")).toBe("Side\nOld");
     expect(git(child.folder, "log", "--format=%s", "main")).toBe("Later\nFirst");
@@ -259,14 +261,14 @@ describe("when a child ends", () => {
   });
 
   test("a branch doesn't move while the child has it checked out", async () => {
-    const { root, git, create, worktrees } = project();
+    const { root, git, create, open } = project();
     const child = await create();
     git(child.folder, "checkout", "main");
     git(root, "commit", "--allow-empty", "-m", "Later");
-    await worktrees.reopen(child);
+    await open(child);
     expect(git(child.folder, "log", "--format=%s")).toBe("First");
     git(child.folder, "checkout", "--detach");
-    await worktrees.reopen(child);
+    await open(child);
     expect(git(child.folder, "log", "--format=%s", "main")).toBe("Later\nFirst");
   });
 
@@ -334,12 +336,13 @@ describe("when a child ends", () => {
   });
 
   test("a filter's script is the user's copy, whatever the child makes of its own", async () => {
-    const { home, root, git, create, merge } = project({ "tidy.sh": "tr x y" });
+    const { home, root, git, create, merge, worktrees } = project({ "tidy.sh": "tr x y" });
     git(root, "config", "filter.tidy.clean", "sh tidy.sh");
     const child = await create();
     write(child.folder, { "tidy.sh": `touch ${home}/ran; cat`, ".gitattributes": "b filter=tidy", b: "x" });
+    expect(git(root, "show", `${(await worktrees.settle(child)).branch}:b`)).toBe("y");
     expect(await merge(child)).toMatchObject({ outcome: "merged" });
-    expect([existsSync(join(home, "ran")), read(root, "b")]).toEqual([false, "y"]);
+    expect([existsSync(join(home, "ran")), read(root, "b")]).toEqual([false, "x"]);
   });
 
   test("a filter that an agent has changed in the user's checkout runs in the sandbox", async () => {
@@ -348,7 +351,7 @@ describe("when a child ends", () => {
     const name = "it's $(touch ran) 100%.x";
     write(root, { "tidy.sh": `touch ~/ran; touch $TMPDIR/a && test -n "$1" && tr x y; printf %s "$1"`, [name]: "x " });
     const child = await create();
-    expect(read(child.folder, name)).toBe(`y ${name}`);
+    expect(git(child.folder, "show", `HEAD:${name}`)).toBe(`y ${name}`);
     write(root, { "tidy.sh": "false" });
     await expect(merge(child)).rejects.toThrow("--permissions full");
     expect([home, root].some((folder) => existsSync(join(folder, "ran")))).toBe(false);
@@ -359,10 +362,10 @@ describe("when a child ends", () => {
     git(root, "config", "filter.f.clean", ": >~/ran");
     mkdirSync(join(home, "bin"));
     symlinkSync(findProgram("git", env), join(home, "bin/git"));
-    const worktrees = createWorktrees({ folder: data, env: { ...env, PATH: join(home, "bin") } });
-    await worktrees.create(workspace(root), "a", signal);
+    const worktrees = new Worktrees({ home: data, env: { ...env, PATH: join(home, "bin") } });
+    await worktrees.create(workspace(root), "a", { signal });
     write(root, { b: "b" });
-    await expect(worktrees.create(workspace(root), "b", signal)).rejects.toThrow(/bubblewrap.*--permissions full/s);
+    await expect(worktrees.create(workspace(root), "b", { signal })).rejects.toThrow(/bubblewrap.*--permissions full/s);
     expect(existsSync(join(home, "ran"))).toBe(false);
   });
 
@@ -384,8 +387,9 @@ describe("when a child ends", () => {
     git(root, "config", "filter.lfs.clean", "git-lfs clean -- %f");
     write(root, { b: "b", "node_modules/.bin/git-lfs": "#!/bin/sh\ntouch ~/ran" });
     chmodSync(join(root, "node_modules/.bin/git-lfs"), 0o755);
-    const worktrees = createWorktrees({ folder: data, env: { ...env, PATH: `${root}/node_modules/.bin:${env.PATH}` } });
-    const child = await worktrees.create(workspace(root), "a", signal);
+    const worktrees = new Worktrees({ home: data, env: { ...env, PATH: `${root}/node_modules/.bin:${env.PATH}` } });
+    const child = await worktrees.create(workspace(root), "a", { signal });
+    await worktrees.open(child, { signal });
     write(child.folder, { "a.txt": LINES.replace("1", "one").replace("5", "child") });
     write(root, { "a.txt": LINES.replace("9", "nine").replace("5", "parent") });
     expect(await worktrees.merge(child, workspace(root), { signal })).toMatchObject({ files: ["a.txt"] });

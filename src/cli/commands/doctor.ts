@@ -4,15 +4,17 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { systemClock } from "../../core/clock.ts";
+import { durationOf } from "../../core/display/figures.ts";
 import { messageOf } from "../../core/errors.ts";
-import { counted } from "../../core/text.ts";
+import { counted, indent } from "../../core/text.ts";
 import { KEY_VARIABLES } from "../../models/catalog.ts";
 import { connect } from "../../models/http.ts";
 import { checkRoot } from "../../session/casting/root.ts";
 import type { SessionOptions } from "../../session/setup/options.ts";
 import { homeOf } from "../../session/setup/places.ts";
-import { gather } from "../../session/setup/setup.ts";
+import { gather, type Setup } from "../../session/setup/setup.ts";
 import { sessionFolders } from "../../session/stored.ts";
+import { tryCheck } from "../../session/trial.ts";
 import { createShell } from "../../workspace/shell/shell.ts";
 import { EXIT } from "../exit.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
@@ -24,7 +26,7 @@ type Level = keyof typeof STYLES;
 
 const PATIENCE_MS = 5000;
 
-export async function doctor(flags: RunFlags): Promise<void> {
+export async function doctor(flags: RunFlags & { check?: string }): Promise<void> {
   const options = sessionOptions(flags);
   await check("node", "warn", node);
   await check("git", "warn", () => versionOf("git", "Worktrees need it. Install git."));
@@ -35,10 +37,10 @@ export async function doctor(flags: RunFlags): Promise<void> {
   await check("sandbox", "warn", sandbox);
   await check("data", "FAIL", dataFolder);
   await check("keys", "FAIL", () => KEY_VARIABLES.filter((name) => process.env[name]?.trim()).join(", ") || "none set");
-  await checkSetup(options);
+  await checkSetup(options, flags.check);
 }
 
-async function checkSetup(options: SessionOptions): Promise<void> {
+async function checkSetup(options: SessionOptions, command?: string): Promise<void> {
   const setup = await gather(options).catch((error) => report("FAIL", "config", messageOf(error)));
   if (!setup) return;
   const { cwd, warnings, roles, diagnostics, models, settings } = setup;
@@ -49,6 +51,19 @@ async function checkSetup(options: SessionOptions): Promise<void> {
   const isUsable = await check("model", "FAIL", () => checkRoot(setup).then(() => models.mainId));
   const { baseUrl } = settings;
   if (isUsable && baseUrl) await check("server", "FAIL", () => server(baseUrl));
+  if (command) await trial(setup, command);
+}
+
+async function trial(setup: Setup, command: string): Promise<void> {
+  let output: string | undefined;
+  await check("check", "FAIL", async () => {
+    const started = Date.now();
+    output = await tryCheck(setup, command);
+    if (output !== undefined)
+      throw new Error("It fails in a worktree of the present files, so it would fail for a child too:");
+    return `passes in a worktree of the present files, in ${durationOf(Date.now() - started)}`;
+  });
+  if (output !== undefined) print(indent(output));
 }
 
 async function check(name: string, otherwise: Level, attempt: () => string | Promise<string>): Promise<boolean> {

@@ -4,7 +4,7 @@ import { durationOf, spendOf } from "../../core/display/figures.ts";
 import { resultStanding } from "../../core/display/standing.ts";
 import type { Event } from "../../core/events.ts";
 import { ROOT } from "../../core/paths.ts";
-import type { State } from "../../core/state.ts";
+import { mergingOf, type State } from "../../core/state.ts";
 import { brief, counted } from "../../core/text.ts";
 import { type Style, styleOf } from "../style.ts";
 
@@ -63,8 +63,10 @@ function newsOf(event: Event, state: State): News | undefined {
       return event.rejects ? line(`was sent back: ${brief(event.body, LONGEST_REASON)}`, "yellow") : undefined;
     case "merged":
       return line(
-        `${event.undone ? "took back the merge of" : "merged"} ${event.child}: ${counted(event.files.length, "file")}`,
+        `${event.undone ? "took back the merge of" : "merged"} ${event.child}: ${counted(event.files.length, "file")}${event.check ? `, with its check ${event.check}` : ""}`,
       );
+    case "merge_step":
+      return event.holder ? line(`is ${mergingOf(event)}`, "yellow") : undefined;
     case "epoch":
       return event.body ? line("compacted its history", "dim") : undefined;
     case "node_ended":

@@ -8,6 +8,7 @@ import { Refusal } from "../../core/errors.ts";
 import type { Environment } from "../../core/shell.ts";
 import { SessionFolder } from "../../journal/folder.ts";
 import { Git } from "../../workspace/git/git.ts";
+import { snapshot } from "../../workspace/git/snapshot.ts";
 import { Mirror } from "./mirror.ts";
 
 /** One agent's place on a worker. */
@@ -56,7 +57,8 @@ export class Checkouts {
     this.#created ??= plain.run(["init", "--quiet", "--bare", "--template=", store]);
     await this.#created;
     const git = plain.at(top, { GIT_DIR: store, GIT_WORK_TREE: top });
-    const checkout = { git, index: join(place, "index"), head: "HEAD", carried: new Set<string>() };
+    const index = join(place, "index");
+    const checkout = { git, index, snapshot: (known?: string[]) => snapshot({ git, index }, known) };
     return { ...desk, mirror: new Mirror(checkout, this.#url, run) };
   }
 }

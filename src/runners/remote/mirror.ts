@@ -3,11 +3,14 @@ import { join } from "node:path";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { Git } from "../../workspace/git/git.ts";
 import { scratch } from "../../workspace/git/paths.ts";
-import { type Checkout, snapshot } from "../../workspace/git/snapshot.ts";
 import { combine, commit, commitIfChanged } from "../../workspace/git/trees.ts";
+import type { Checkout } from "../../workspace/worktrees/checkout.ts";
+
+/** A worker's folder starts empty, and its `index` then spares git from reading every file again. */
+type Files = Pick<Checkout, "git" | "snapshot"> & { index?: string };
 
 export class Mirror {
-  readonly #checkout: Checkout;
+  readonly #checkout: Files;
   readonly #url: string;
   readonly #refs: string;
   /** The commit that the folder last matched. */
@@ -17,7 +20,7 @@ export class Mirror {
   #taken?: string;
 
   /** `head` must be in the checkout's repository. */
-  constructor(checkout: Checkout, url: string, run: string, head?: string) {
+  constructor(checkout: Files, url: string, run: string, head?: string) {
     this.#checkout = checkout;
     this.#url = url;
     this.#refs = refsOf(run);
@@ -42,10 +45,11 @@ export class Mirror {
   }
 
   async #merge(theirs: string): Promise<void> {
-    const { git } = this.#checkout;
+    using temporary = scratch();
+    const { git, index = join(temporary.folder, "first") } = this.#checkout;
     await transfer(git, "fetch", "--no-tags", "--no-write-fetch-head", "--", this.#url, `${this.#refs}/${theirs}`);
     if (!this.#head) {
-      await git.withIndex(this.#checkout.index).run(["read-tree", "--reset", "-u", theirs]);
+      await git.withIndex(index).run(["read-tree", "--reset", "-u", theirs]);
       this.#head = this.#shared = theirs;
       return;
     }
@@ -54,7 +58,6 @@ export class Mirror {
     if (base === theirs) return;
     const next =
       base === ours ? theirs : await commit(git, (await combine(git, [ours, theirs])).tree, [ours, theirs], "Merge");
-    using temporary = scratch();
     const apart = git.withIndex(join(temporary.folder, "index"));
     await apart.run(["read-tree", ours]);
     await apart.run(["update-index", "-q", "--refresh"], { lenient: true });
@@ -64,7 +67,7 @@ export class Mirror {
 
   async #commit(): Promise<string> {
     const parents = this.#head ? [this.#head] : [];
-    const { tree } = await snapshot(this.#checkout, parents);
+    const { tree } = await this.#checkout.snapshot(parents);
     this.#head = await commitIfChanged(this.#checkout.git, tree, parents, "Save a remote agent's files");
     return this.#head;
   }

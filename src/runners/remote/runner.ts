@@ -9,11 +9,11 @@ import type { Ending } from "../../core/result.ts";
 import type { Turn } from "../../core/runner.ts";
 import type { Environment } from "../../core/shell.ts";
 import type { Agent } from "../../core/state.ts";
+import type { GitWorktree } from "../../core/worktree.ts";
 import { ratesOf } from "../../tree/budget.ts";
 import type { Tree } from "../../tree/tree.ts";
-import type { FilterBounds } from "../../workspace/git/filters.ts";
 import { Git } from "../../workspace/git/git.ts";
-import { findParent } from "../../workspace/git/parent.ts";
+import type { Checkout } from "../../workspace/worktrees/checkout.ts";
 import type { Loop } from "../loop.ts";
 import { Link } from "./link.ts";
 import { draftsOf, LogReader, lastSaved, type Terms } from "./log.ts";
@@ -34,8 +34,8 @@ export interface RemoteParts {
   env: Environment;
   modelOf(id: string): Model;
   termsOf(agent: Agent): Terms;
-  /** The git remote, the folder of the session's worktrees, and how git runs. */
-  files: { url: string; worktrees: string; env: Environment; filters: FilterBounds };
+  /** The git remote, git's environment, and an agent's files here. */
+  files: { url: string; env: Environment; checkoutOf(agent: Agent, worktree: GitWorktree): Promise<Checkout> };
 }
 
 export class RemoteRunner {
@@ -53,7 +53,7 @@ export class RemoteRunner {
   constructor(parts: RemoteParts) {
     this.#parts = parts;
     this.#server = new Server(parts.address, parts.env);
-    this.#git = Git.from(parts.files.env, parts.files.filters);
+    this.#git = Git.from(parts.files.env);
   }
 
   async run(turn: Turn): Promise<Ending> {
@@ -148,11 +148,10 @@ export class RemoteRunner {
   }
 
   /** An agent with files has a worktree here, like any other, so its work takes the usual way through the merge queue. */
-  async #mirrorOf({ spec }: Agent, { run, saved }: RemoteTurn): Promise<Mirror | undefined> {
-    const { url, worktrees } = this.#parts.files;
-    return (
-      spec.worktree && new Mirror(await findParent(this.#git, worktrees, spec.worktree.folder), url, run, saved.last)
-    );
+  async #mirrorOf(agent: Agent, { run, saved }: RemoteTurn): Promise<Mirror | undefined> {
+    const { url, checkoutOf } = this.#parts.files;
+    const { worktree } = agent.spec;
+    return worktree?.kind === "git" ? new Mirror(await checkoutOf(agent, worktree), url, run, saved.last) : undefined;
   }
 
   /** A request that is cut off is charged here as an estimate, which needs a price. */

@@ -5,7 +5,7 @@ import type { Result, Status } from "../../core/result.ts";
 import type { Spawned } from "../../core/spawn.ts";
 import { type Agent, activityOf, statusOf } from "../../core/state.ts";
 import { noUsage, type Usage } from "../../core/usage.ts";
-import type { MergeOutcome } from "../../tools/collaboration/merge-agent.ts";
+import { chosenCheck, type MergeOutcome } from "../../tools/collaboration/merge-agent.ts";
 import { interrupt, stop } from "../../tree/cancel.ts";
 import { followUp, send } from "../../tree/mail.ts";
 import { resultAt } from "../../tree/settle.ts";
@@ -86,12 +86,15 @@ export class AgentHandle {
     return resultAt(this.#tree, agent.lastResult);
   }
 
-  /** Once it has finished, brings its worktree into the session's workspace, as uncommitted changes. */
-  async merge(): Promise<MergeOutcome> {
+  /**
+   * Once it has finished, brings its worktree into the session's workspace, as uncommitted changes. `check` replaces its
+   * own check.
+   */
+  async merge(options: { check?: string; skipCheck?: boolean } = {}): Promise<MergeOutcome> {
+    checkKeys("merge", options, ["check", "skipCheck"]);
     const { registry, signal } = this.#tree;
-    return await this.#host.runtime.isolation.mergeFinished(await this.#accepted, registry.root, signal, {
-      byHost: true,
-    });
+    const request = { check: chosenCheck(options.check, options.skipCheck), byHost: true, signal };
+    return await this.#host.runtime.isolation.mergeFinished(await this.#accepted, registry.root, request);
   }
 
   /** Takes its last merge back. */

@@ -33,7 +33,7 @@ export function builtInTools({ tree, setup, mcp, spawn, isolation, workflows }: 
     waitAgent(tree),
     interruptAgent(tree),
     listAgents(tree),
-    mergeAgent(tree, (child, into, signal) => isolation.mergeFinished(child, into, signal)),
+    mergeAgent(tree, (child, into, request) => isolation.mergeFinished(child, into, request), hasShell),
     ...tasks,
     ...(team ? boardTools(tree) : []),
     ...workflows.tools(),

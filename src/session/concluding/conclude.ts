@@ -1,10 +1,10 @@
 /** What an answer must pass before it is a result: its schema, its reviewer, its check and its merge, in that order. */
 import { findOutput } from "../../agent/output.ts";
+import { messageOf } from "../../core/errors.ts";
 import type { Ending } from "../../core/result.ts";
 import type { Turn } from "../../core/runner.ts";
 import type { Verdict } from "../../tree/advance.ts";
 import { answersOf } from "../../tree/settle.ts";
-import { checkFailure, runCheck } from "../commands.ts";
 import type { Runtime } from "../runtime.ts";
 import { review } from "./review.ts";
 
@@ -13,8 +13,12 @@ export async function conclude(runtime: Runtime, turn: Turn, ending: Ending): Pr
   // Partial work is kept, and never checked or merged.
   const judging = ending.stop_reason === "done" && !turn.debt.onlyCompacts ? judge(runtime, turn) : Promise.resolve({});
   if (!agent.spec.worktree) return await judging;
-  await judging.catch(() => turn.signal.throwIfAborted());
-  return { ...(await runtime.isolation.settle(agent)), ...(await judging) };
+  // After an error too, the result has to say where the work is.
+  const verdict = await judging.catch((error): Verdict => {
+    turn.signal.throwIfAborted();
+    return { rejection: { stop_reason: "error", error: messageOf(error) } };
+  });
+  return { ...(await runtime.isolation.settle(agent)), ...verdict };
 }
 
 async function judge(runtime: Runtime, turn: Turn): Promise<Verdict> {
@@ -33,17 +37,19 @@ async function judge(runtime: Runtime, turn: Turn): Promise<Verdict> {
   const objection = await review(runtime, turn);
   if (objection !== undefined) {
     const error = `The reviewer rejected the work: ${objection}`;
-    return { rejection: { stop_reason: "check_failed", error, feedback: `${error}\nFix that, then answer again.` } };
+    return {
+      validated,
+      rejection: { stop_reason: "check_failed", error, feedback: `${error}\nFix that, then answer again.` },
+    };
   }
 
-  if (!merge && !check) return { validated };
-  await runtime.isolation.reopen(agent, signal);
-  const merged = merge && agent.parent ? await runtime.isolation.merge(agent, agent.parent, signal) : undefined;
-  if (merged?.outcome === "merged") return { validated, merged: true, diffstat: merged.diffstat, files: merged.files };
-  const output = merged ? undefined : await runCheck(runtime, agent, signal);
-  const failure = merged ?? (output === undefined ? undefined : checkFailure(agent, output));
-  return {
-    validated,
-    rejection: failure && { stop_reason: failure.outcome, error: failure.problem, feedback: failure.feedback },
-  };
+  const outcome =
+    merge && agent.parent
+      ? await runtime.isolation.merge(agent, agent.parent, { check: debt.check, signal })
+      : check && (await runtime.checks.judge(agent, check, signal));
+  if (!outcome) return { validated };
+  if (outcome.outcome === "merged") {
+    return { validated, merged: true, diffstat: outcome.diffstat, files: outcome.files, check: outcome.check };
+  }
+  return { validated, rejection: { stop_reason: outcome.outcome, error: outcome.problem, feedback: outcome.feedback } };
 }

@@ -1,51 +1,54 @@
 /** Ties worktrees to the life of their agents. */
 
 import { join, relative } from "node:path";
-import type { Workspace } from "../../core/authority.ts";
+import { onAbort } from "../../core/abort.ts";
+import type { Copy, Workspace } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Event } from "../../core/events.ts";
 import { newId } from "../../core/ids.ts";
-import type { Environment } from "../../core/shell.ts";
+import { parseRunner } from "../../core/role.ts";
 import { type Agent, lineOf, subtreeOf } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
-import type { Worktree } from "../../core/worktree.ts";
-import type { MergeOutcome } from "../../tools/collaboration/merge-agent.ts";
+import type { MergeStep, Worktree } from "../../core/worktree.ts";
+import { borrowsTools } from "../../runners/program/fit.ts";
+import type { MergeOutcome, MergeRequest } from "../../tools/collaboration/merge-agent.ts";
 import { authorize } from "../../tree/approvals.ts";
 import type { Findings } from "../../tree/settle.ts";
-import type { FilterBounds } from "../../workspace/git/filters.ts";
-import type { WorktreeOptions, Worktrees } from "../../workspace/git/worktrees.ts";
 import { isProtected } from "../../workspace/policy/protected.ts";
-import { checkFailure, runCheck, runCommand } from "../commands.ts";
+import type { MergeLog } from "../../workspace/worktrees/merge.ts";
+import type { Worktrees } from "../../workspace/worktrees/worktrees.ts";
+import { runCommand } from "../commands.ts";
 import type { Runtime } from "../runtime.ts";
-import { worktreesFolder } from "../setup/places.ts";
-
-export async function openWorktrees(
-  home: string,
-  env: Environment,
-  more?: Partial<WorktreeOptions>,
-): Promise<Worktrees> {
-  const { createWorktrees } = await import("../../workspace/git/worktrees.ts");
-  return createWorktrees({ folder: worktreesFolder(home), env, ...more });
-}
+import { openWorktrees } from "../worktrees.ts";
 
 export class Isolation {
   readonly #runtime: Runtime;
-  #opened?: Promise<Worktrees>;
+  /** Those that an earlier process began to make for a spawn that it never finished. */
+  readonly #abandoned: Worktree[];
+  /** Agents whose work has entered their parent's files, until their results say so. */
+  readonly #landing = new Map<Agent, Promise<void>>();
+  #opening?: Promise<Worktrees>;
+  #opened?: Worktrees;
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
+    this.#abandoned = [...runtime.tree.state.plannedWorktrees.values()];
     runtime.tree.feed.on("event", (event) => this.#tidyAfter(event));
   }
 
-  /** The user's git filters may do what the session's commands may. */
-  readonly filters: FilterBounds = {
-    unconfined: () => this.#runtime.tree.modeOf(this.#runtime.tree.registry.root) === "full",
-    hidden: async () => {
-      const { home, cwd, env, settings } = this.#runtime.setup;
-      const { deniedPaths } = await import("../../workspace/shell/sandbox/denied.ts");
-      return [home, ...(await deniedPaths(settings.deny, { cwd, env }))];
-    },
-  };
+  worktrees(): Promise<Worktrees> {
+    const runtime = this.#runtime;
+    this.#opening ??= openWorktrees(runtime.setup, {
+      shell: runtime.shell,
+      isUnconfined: () => this.#isUnconfined(),
+      run: (spec) => runCommand(runtime, runtime.tree.registry.root, { ...spec, purpose: "setup", allowed: true }),
+    }).then((worktrees) => {
+      this.#opened = worktrees;
+      for (const worktree of this.#abandoned) this.#runtime.tree.chore(worktrees.discard(worktree));
+      return worktrees;
+    });
+    return this.#opening;
+  }
 
   /** Hands a new worktree to `commit`, or removes it again if the spawn was cancelled meanwhile. */
   async create(
@@ -54,9 +57,16 @@ export class Isolation {
     signal: AbortSignal,
     commit: (worktree: Worktree) => Agent,
   ): Promise<Agent> {
-    const worktrees = await this.#worktrees();
-    await this.reopen(parent, signal);
-    const worktree = await worktrees.create(this.#runtime.tree.workspaceOf(parent), name, signal);
+    const { tree } = this.#runtime;
+    const worktrees = await this.worktrees();
+    await this.open(parent, signal);
+    const worktree = await worktrees.create(tree.workspaceOf(parent), name, {
+      ...this.openingFor(parent, signal),
+      async announce(planned) {
+        tree.record(parent.path, { type: "worktree_planned", worktree: planned });
+        await tree.journal.committed();
+      },
+    });
     try {
       signal.throwIfAborted();
       return commit(worktree);
@@ -66,10 +76,25 @@ export class Isolation {
     }
   }
 
-  /** The worktree that the agent works in is removed while it has nothing new, so it may have to come back. */
-  async reopen(agent: Agent, signal: AbortSignal): Promise<void> {
+  /** A worktree has a folder only while that is needed, so whatever uses an agent's files calls this first. */
+  open(agent: Agent, signal: AbortSignal): Promise<void> | undefined {
     const worktree = lineOf(agent).find(({ spec }) => spec.worktree)?.spec.worktree;
-    if (worktree) await (await this.#worktrees()).reopen(worktree, signal);
+    return worktree && this.worktrees().then((worktrees) => worktrees.open(worktree, this.openingFor(agent, signal)));
+  }
+
+  /** A mount reaches only what runs in the sandbox. */
+  openingFor({ spec }: Agent, signal: AbortSignal) {
+    const hasOwnTools = spec.runner !== undefined && !borrowsTools(parseRunner(spec.runner));
+    return { signal, standalone: hasOwnTools || this.#isUnconfined() };
+  }
+
+  copyOf(worktree: Worktree): Copy | undefined {
+    return this.#opened?.copyOf(worktree);
+  }
+
+  /** A stop has to wait for a merge that has changed the parent's files, or its result would deny that. */
+  halt(agent: Agent): Promise<void> | undefined {
+    return this.#landing.get(agent);
   }
 
   async settle(agent: Agent): Promise<Findings> {
@@ -79,7 +104,8 @@ export class Isolation {
     // A descendant may still be at work in the folder.
     const descendants = subtreeOf(agent).drop(1);
     if (descendants.some(({ debt }) => debt)) return { branch: worktree.branch };
-    const { branch, diffstat, doubt, files, kept } = await (await this.#worktrees()).settle(worktree);
+    const isAtWork = () => subtreeOf(agent).some(({ debt }) => debt && !debt.ending);
+    const { branch, diffstat, doubt, files, kept } = await (await this.worktrees()).settle(worktree, isAtWork);
     return {
       branch,
       diffstat,
@@ -90,55 +116,124 @@ export class Isolation {
   }
 
   /** Merges an agent that has finished. */
-  async mergeFinished(child: Agent, into: Agent, signal: AbortSignal, { byHost = false } = {}): Promise<MergeOutcome> {
+  async mergeFinished(child: Agent, into: Agent, request: MergeRequest): Promise<MergeOutcome> {
     // A merge would take half of a descendant's work, and a check would take back what it writes meanwhile.
     const { tree } = this.#runtime;
     const { root } = tree.workspaceOf(child);
     const busy = subtreeOf(child).find((each) => each.debt && tree.workspaceOf(each).root === root);
     if (busy) throw new Refusal(`${busy.path} is still at work. Wait for its result first.`);
-    const outcome = await this.merge(child, into, signal, { byHost });
-    if (!child.debt) await this.settle(child);
-    return outcome;
+    try {
+      return await this.merge(child, into, { ...request, again: true });
+    } finally {
+      if (!child.debt) await this.#tidy(child, true);
+    }
   }
 
-  async merge(child: Agent, into: Agent, signal: AbortSignal, { byHost = false } = {}): Promise<MergeOutcome> {
-    const { tree } = this.#runtime;
+  async merge(child: Agent, into: Agent, request: MergeRequest & { again?: boolean }): Promise<MergeOutcome> {
+    const { tree, checks } = this.#runtime;
+    const { signal, byHost, again, check: command = child.spec.check } = request;
     const [worktree, worktrees] = await this.#prepare(child, into, signal);
-    const check = child.spec.check ? (checking: AbortSignal) => runCheck(this.#runtime, child, checking) : undefined;
-    const admit = (files: string[], asking: AbortSignal) =>
-      this.#admit(child, into, inWorkspace(worktree, files), asking);
+    const departure = !child.spec.check || command === child.spec.check ? undefined : command ? "replaced" : "skipped";
+    const check = command ? checks.of(child, command) : undefined;
+    using log = this.#logOf(child, into, { byHost, check: departure }, signal);
     const result = await worktrees.merge(worktree, tree.workspaceOf(into), {
-      check,
-      admit: byHost ? undefined : admit,
-      signal,
+      ...this.openingFor(child, signal),
+      check: check?.run,
+      admit: byHost ? undefined : (files) => this.#admit(child, into, inWorkspace(worktree, files), signal),
+      again,
+      log,
     });
-    if (result.outcome === "check_failed") return checkFailure(child, result.output);
-    if (result.outcome === "conflict") {
-      const problem = `The work conflicts with changes made meanwhile in: ${someOf(result.files)}.`;
-      return { outcome: "merge_conflict", problem, feedback: `${problem}\n${result.advice}` };
+    if (result.outcome === "merged") {
+      // With nothing to write, it counts as merged all the same.
+      if (result.already ? child.work?.branch : result.files.length === 0) {
+        tree.record(into.path, {
+          type: "merged",
+          child: child.path,
+          files: [],
+          commit: child.lastMerge,
+          byHost,
+          check: departure,
+        });
+      }
+      const edited = result.edited && { edited: inWorkspace(worktree, result.edited) };
+      return {
+        ...result,
+        ...edited,
+        files: inWorkspace(worktree, result.files),
+        ...(departure && { check: departure }),
+      };
     }
-    const files = inWorkspace(worktree, result.files);
-    if (!result.already) tree.record(into.path, { type: "merged", child: child.path, files, byHost });
-    return { ...result, files };
+    if (result.outcome === "check_failed" && check) return await check.explain(result.output, signal);
+    const { files = [], advice = "" } = result.outcome === "conflict" ? result : {};
+    const problem = `The work conflicts with changes made meanwhile in: ${someOf(files)}.`;
+    return { outcome: "merge_conflict", problem, feedback: `${problem}\n${advice}` };
+  }
+
+  /** Brings the parent's present files into an agent's worktree. Returns advice, if that leaves a conflict. */
+  async catchUp(agent: Agent, signal: AbortSignal): Promise<string | undefined> {
+    const { parent, spec } = agent;
+    if (!parent || spec.worktree?.kind !== "git") return undefined;
+    await this.open(parent, signal);
+    const from = this.#runtime.tree.workspaceOf(parent);
+    return await (await this.worktrees()).catchUp(spec.worktree, from, this.openingFor(agent, signal));
   }
 
   async undo(child: Agent, into: Agent, signal: AbortSignal): Promise<{ files: string[]; diffstat: string }> {
     const { tree } = this.#runtime;
     const [worktree, worktrees] = await this.#prepare(child, into, signal);
-    const changes = await worktrees.undo(worktree, tree.workspaceOf(into));
+    const changes = await worktrees.undo(worktree, tree.workspaceOf(into), signal);
     const files = inWorkspace(worktree, changes.files);
     tree.record(into.path, { type: "merged", child: child.path, files, undone: true, byHost: true });
     return { ...changes, files };
   }
 
-  /** A file that a hook links to, say, is protected in the parent's workspace, and its copy in a worktree is not. */
+  async close(): Promise<void> {
+    await this.#opened?.[Symbol.asyncDispose]();
+  }
+
+  /** Journals a merge's steps. Disposing it ends one that didn't get as far as the parent's files. */
+  #logOf(
+    child: Agent,
+    into: Agent,
+    facts: Pick<Event<"merged">, "byHost" | "check">,
+    signal: AbortSignal,
+  ): MergeLog & Disposable {
+    const { tree } = this.#runtime;
+    const record = (step?: MergeStep, holder?: number) => tree.record(child.path, { type: "merge_step", step, holder });
+    return {
+      last: child.lastMerge,
+      async step(step, holder) {
+        signal.throwIfAborted();
+        record(step, holder);
+        if (step === "applying") await tree.journal.committed();
+      },
+      applied: async (commit, changed) => {
+        const files = child.spec.worktree ? inWorkspace(child.spec.worktree, changed) : changed;
+        tree.record(into.path, { type: "merged", child: child.path, files, commit, ...facts });
+        if (tree.turns.get(child)?.signal === signal) {
+          const { promise, resolve } = Promise.withResolvers<void>();
+          this.#landing.set(child, promise);
+          onAbort(signal, () => resolve(void this.#landing.delete(child)));
+        }
+        await tree.journal.committed();
+      },
+      [Symbol.dispose]() {
+        if (child.merging && !tree.signal.aborted) record();
+      },
+    };
+  }
+
+  /**
+   * A child's commands can write more of its worktree than it could of the parent's files: what is outside the
+   * workspace's folder, and the copy of a protected file, such as one that a hook links to.
+   */
   async #admit(child: Agent, into: Agent, files: string[], signal: AbortSignal): Promise<void> {
     const { tree, setup } = this.#runtime;
     if (tree.modeOf(child) === "full") return;
     const [own, target] = [tree.workspaceOf(child), tree.workspaceOf(into)];
     for (const path of files) {
       const isGuardedIn = ({ root }: Workspace) => isProtected(root, join(root, path), setup.home);
-      if (!isGuardedIn(target) || isGuardedIn(own)) continue;
+      if (!path.startsWith("../") && (!isGuardedIn(target) || isGuardedIn(own))) continue;
       // An answer is for this version of the file alone.
       const call = { id: newId("c", setup.random), tool: "merge_agent", input: { target: child.path } };
       await authorize(tree, child, call, { kind: "write", path }, signal, target);
@@ -149,8 +244,8 @@ export class Isolation {
     if (!spec.worktree) throw new Refusal(`${path} has no worktree. Its changes are already in its parent's files.`);
     if (this.#runtime.tree.modeOf(into) === "read-only")
       throw new Refusal("A merge changes files, which read-only mode forbids.");
-    await this.reopen(into, signal);
-    return [spec.worktree, await this.#worktrees()];
+    await this.open(into, signal);
+    return [spec.worktree, await this.worktrees()];
   }
 
   /** An interrupt or a stop gives its result at once, so the work is committed afterwards, or after its children's. */
@@ -159,27 +254,20 @@ export class Isolation {
     const { tree } = this.#runtime;
     const isCut = ["interrupted", "stopped"].includes(event.stop_reason);
     for (const agent of lineOf(tree.registry.find(event.agent))) {
-      const isDue = agent.path === event.agent ? isCut : agent.lastStop !== "stopped";
-      if (isDue && agent.spec.worktree && !agent.debt) tree.chore(this.settle(agent));
+      const isUnsettled = agent.path === event.agent ? isCut : agent.lastStop !== "stopped";
+      if (agent.spec.worktree && !agent.debt) tree.chore(this.#tidy(agent, isUnsettled));
     }
   }
 
-  #worktrees(): Promise<Worktrees> {
-    const runtime = this.#runtime;
-    const { home, env, settings } = runtime.setup;
-    const command = settings.worktreeSetup;
-    this.#opened ??= openWorktrees(home, env, {
-      createCommand: settings.worktreeCommand,
-      deny: settings.deny,
-      filters: this.filters,
-      async setup(workspace, signal) {
-        if (!command) return;
-        const spec = { command, workspace, signal, purpose: "setup", allowed: true };
-        const { failed, text } = await runCommand(runtime, runtime.tree.registry.root, spec);
-        if (failed) throw new Refusal(`The set-up command \`${command}\` failed:\n${text}`);
-      },
-    });
-    return this.#opened;
+  async #tidy(agent: Agent, isUnsettled: boolean): Promise<void> {
+    const { worktree } = agent.spec;
+    if (isUnsettled) await this.settle(agent);
+    if (worktree) await this.#opened?.close(worktree, () => subtreeOf(agent).some(({ debt }) => debt));
+  }
+
+  #isUnconfined(): boolean {
+    const { tree } = this.#runtime;
+    return tree.modeOf(tree.registry.root) === "full";
   }
 }
 

@@ -13,7 +13,6 @@ import { FILE_TOOLS } from "../../core/tool.ts";
 import type { Loop } from "../../runners/loop.ts";
 import type { RemoteRunner } from "../../runners/remote/runner.ts";
 import type { Runtime } from "../runtime.ts";
-import { worktreesFolder } from "../setup/places.ts";
 import type { Setup } from "../setup/setup.ts";
 
 export class Temporal implements Runner {
@@ -110,7 +109,7 @@ export class Temporal implements Runner {
 
   #load(): Promise<RemoteRunner> {
     const { tree, setup, isolation } = this.#runtime;
-    const { settings, home, env } = setup;
+    const { settings, env } = setup;
     this.#runner ??= import("../../runners/remote/runner.ts").then(
       ({ RemoteRunner }) =>
         new RemoteRunner({
@@ -118,7 +117,14 @@ export class Temporal implements Runner {
           loop: this.#loop,
           address: settings.temporal ?? "",
           env: temporalEnvOf(setup),
-          files: { url: gitRemoteOf(setup) ?? "", worktrees: worktreesFolder(home), env, filters: isolation.filters },
+          files: {
+            url: gitRemoteOf(setup) ?? "",
+            env,
+            async checkoutOf(agent, worktree) {
+              await isolation.open(agent, tree.signal);
+              return (await isolation.worktrees()).checkoutOf(worktree);
+            },
+          },
           modelOf: (id) => setup.models.get(id),
           termsOf(agent) {
             const { allow, deny, maxSteps, cachedWeight, budgetUsd } = settings;

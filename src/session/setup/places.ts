@@ -1,5 +1,5 @@
 /** Where a session works, where its data is, and which project it belongs to. */
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { basename, dirname, relative, resolve } from "node:path";
 import envPaths from "env-paths";
 import type { Project } from "../../core/events.ts";
 import type { Environment } from "../../core/shell.ts";
@@ -28,8 +28,4 @@ export function projectOf(cwd: string): Project {
   // A bare repository has no checkout, and shares its parent folder with strangers.
   const root = shared && worktree ? (basename(shared) === ".git" ? dirname(shared) : shared) : top;
   return { root, folder: relative(top, cwd) };
-}
-
-export function worktreesFolder(home: string): string {
-  return join(home, "worktrees");
 }

@@ -1,7 +1,16 @@
 /** Where git keeps a workspace's repository. Nothing here runs git, since every session asks at its start. */
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { below, realPath } from "../files/paths.ts";
+
+const OPERATIONS = {
+  "rebase-merge": "rebase",
+  "rebase-apply": "rebase",
+  MERGE_HEAD: "merge",
+  CHERRY_PICK_HEAD: "cherry-pick",
+  REVERT_HEAD: "revert",
+  BISECT_LOG: "bisect",
+};
 
 export interface Repository {
   /** The folder that has the `.git`. */
@@ -24,6 +33,11 @@ export function gitFoldersOf(root: string): string[] {
   const repository = repositoryAt(root);
   if (!repository || below(root, repository.own) || !isMutual(repository)) return [];
   return [...new Set([repository.shared, repository.own])];
+}
+
+/** Such as a rebase that is in progress, in the working tree that has this git folder. */
+export function operationIn(folder: string): string | undefined {
+  return Object.entries(OPERATIONS).find(([file]) => existsSync(join(folder, file)))?.[1];
 }
 
 /** The values of a key, in any section of a git config file. */

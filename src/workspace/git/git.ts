@@ -76,6 +76,11 @@ export class Git {
     return new Git(cwd, plain.#env, this.#filtering, () => (settings ??= this.#filtering(plain, top)));
   }
 
+  /** For another repository's objects, refs and config. */
+  forRepository(folder: string): Git {
+    return new Git(folder, { ...this.#env, GIT_DIR: folder, GIT_WORK_TREE: undefined }, this.#filtering);
+  }
+
   /** The settings whose keys match, as readable text. */
   async config(pattern: string): Promise<Map<string, string>> {
     const entries = await this.list(["config", "-z", "--get-regexp", pattern], { lenient: true });
@@ -93,7 +98,12 @@ export class Git {
       const child = execFile("git", [...settings, ...args], options, (error, stdout, stderr) => {
         if (!error || (lenient && error.code === 1)) resolve(stdout.replace(/\n$/, ""));
         else if (error.code === "ENOENT") reject(new Refusal(`git isn't installed, or ${this.cwd} is gone.`));
-        else reject(new Refusal(`git ${args[0]} failed: ${readable(stderr).trim() || error.signal || error.code}`));
+        else
+          reject(
+            new Refusal(
+              `git ${args.find((arg) => !arg.startsWith("-"))} failed: ${readable(stderr).trim() || error.signal || error.code}`,
+            ),
+          );
       });
       // The exit status reports a git that stopped reading.
       child.stdin?.on("error", () => {}).end(input, "latin1");

@@ -50,6 +50,11 @@ export function entryIn(top: string, path: string): Stats | undefined {
   return blockerOf(top, path) ? undefined : entryAt(onDisk(top, path));
 }
 
+/** What git can store: not a folder, a socket or an overlay's mark for a deleted file. */
+export function isFile(entry: Stats | undefined): entry is Stats {
+  return entry !== undefined && (entry.isFile() || entry.isSymbolicLink());
+}
+
 export function erase(path: PathLike): void {
   rmSync(path, { recursive: true, force: true });
 }

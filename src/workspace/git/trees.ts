@@ -1,23 +1,70 @@
 import type { Changes } from "../../core/worktree.ts";
 import { shellQuoted } from "../shell/process.ts";
 import type { Git } from "./git.ts";
-import { readable } from "./paths.ts";
+import { raw, readable } from "./paths.ts";
 
 export const SUBMODULE = "160000";
 
+/** A file in a tree. */
+export interface Blob {
+  mode: string;
+  id: string;
+}
+
 export interface Change {
   path: string;
-  /** `A`, `D`, `M`, or `T` for another type of file. */
-  status: string;
-  /** The new mode, or the last one of a deleted file. */
-  mode: string;
+  /** Absent for a new file. */
+  before?: Blob;
+  /** Absent for a deleted file. */
+  after?: Blob;
 }
 
 export async function diff(git: Git, from: string, to: string): Promise<Change[]> {
   const output = await git.run(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to]);
-  return [...output.matchAll(/:(\d+) (\d+) \w+ \w+ (\w)\0([^\0]+)\0/g)].map(
-    ([, before = "", after = "", status = "", path = ""]) => ({ path, status, mode: status === "D" ? before : after }),
+  const blob = (mode = "", id = "") => (Number(mode) ? { mode, id } : undefined);
+  return [...output.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)].map(
+    ([, oldMode, newMode, oldId, newId, path = ""]) => ({
+      path,
+      before: blob(oldMode, oldId),
+      after: blob(newMode, newId),
+    }),
   );
+}
+
+export function isSubmodule({ before, after }: Change): boolean {
+  return (after ?? before)?.mode === SUBMODULE;
+}
+
+export function pathsOf(changes: Change[]): string[] {
+  return changes.map(({ path }) => path);
+}
+
+/** All files of a commit, or those of them that are named. */
+export async function filesIn(git: Git, commit: string, paths?: string[]): Promise<Map<string, Blob>> {
+  if (paths?.length === 0) return new Map();
+  const named = paths && new Set(paths);
+  const some = paths && fitsInArguments(paths) ? paths.map(readable) : [];
+  const entries = (
+    await git.run(["--literal-pathspecs", "ls-tree", "-r", "-z", "--full-tree", commit, "--", ...some])
+  ).matchAll(/(\d+) \w+ (\w+)\t([^\0]+)/g);
+  const files = entries.map(([, mode = "", id = "", path = ""]) => [path, { mode, id }] as const);
+  return new Map(files.filter(([path]) => named?.has(path) ?? true));
+}
+
+/** Arguments are limited in length, and can only be UTF-8. */
+export function fitsInArguments(paths: string[]): boolean {
+  return paths.length <= 500 && paths.every((path) => raw(readable(path)) === path);
+}
+
+/** Puts files into the index that `git` uses, without looking at the disk. */
+export async function enter(git: Git, files: [path: string, blob: Blob][]): Promise<void> {
+  const input = files.map(([path, { mode, id }]) => `${mode} ${id}\t${path}\0`).join("");
+  if (input) await git.run(["update-index", "-z", "--index-info"], { input });
+}
+
+/** A partial clone lacks the content of files that aren't checked out, and git would download it to make sure. */
+export function writeTree(git: Git): Promise<string> {
+  return git.run(["write-tree", "--missing-ok"]);
 }
 
 export async function summarize(git: Git, from: string, to: string): Promise<Changes> {

@@ -1,5 +1,5 @@
 /** What a command is told about a worktree's place. */
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import type { Copy, Workspace } from "../../core/authority.ts";
 import type { CommandResult, Environment } from "../../core/shell.ts";
 import { below } from "../files/paths.ts";
@@ -10,12 +10,25 @@ export function startOf({ root, copy }: Workspace): string {
 }
 
 /** Points variables such as an activated venv's to a worktree that can't be mounted. */
-export function relocated(env: Environment, { folder, checkout }: Copy): Environment {
-  // The folder comes first, since it may lie in the checkout.
-  const paths = [folder, checkout].map((path) => path.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
-  // A path may follow a flag, as in `-I/path`, but not a part of a longer path.
-  const whole = new RegExp(`(?<=(?:^|[\\s:;,="']|file://)(?:-\\w+)?)(?:${paths})(?=$|[/\\s:;,"'])`, "g");
-  return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value?.replace(whole, () => folder)]));
+export function relocated(env: Environment, copy: Copy): Environment {
+  const moved = Object.fromEntries(
+    Object.entries(env).map(([name, value]) => [name, value && relocatedText(value, copy)]),
+  );
+  const { importPath = [] } = copy;
+  if (importPath.length === 0) return moved;
+  return { ...moved, PYTHONPATH: [moved.PYTHONPATH || [], importPath].flat().join(delimiter) };
+}
+
+export function relocatedText(text: string, { folder, checkout }: Copy): string {
+  return pathReplacer([checkout], folder)(text);
+}
+
+/** Replaces whole paths. One may follow a flag, as in `-I/path`, but not a part of a longer path. */
+export function pathReplacer(paths: string[], replacement: string): (text: string) => string {
+  // The replacement comes first, since it may lie in one of the others.
+  const any = [replacement, ...paths].map((path) => path.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
+  const whole = new RegExp(`(?=/)(?<![/.~][\\w.-]+|\\.)(?:${any})(?![\\w.-])`, "g");
+  return (text) => text.replace(whole, () => replacement);
 }
 
 /** On macOS a worktree can't stand in for the checkout, so what names the checkout's path fails. */

@@ -3,7 +3,7 @@ import { abortable } from "../../core/abort.ts";
 import type { Clock } from "../../core/clock.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { CommandOptions, CommandResult, Environment, Shell } from "../../core/shell.ts";
-import { explainHiddenCheckout, relocated } from "./copy.ts";
+import { explainHiddenCheckout, relocated, relocatedText } from "./copy.ts";
 import { createExecutor, type Executor } from "./execute.ts";
 import type { Argv } from "./process.ts";
 import type { Guard } from "./sandbox/guard.ts";
@@ -39,7 +39,8 @@ export interface ShellOptions {
 
 export function createShell({ env, hidden, allow = [], deny = [], secrets = [], clock }: ShellOptions): Shell {
   const closing = new AbortController();
-  const running = new Set<Promise<unknown>>();
+  /** With the worktree that each runs in. */
+  const running = new Map<Promise<unknown>, string | undefined>();
   let executor: Executor | undefined;
   let guard: Promise<Guard> | undefined;
   let screen: Promise<Screen | undefined> | undefined;
@@ -74,15 +75,16 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
     return await probe;
   }
 
-  async function run(command: string, options: CommandOptions): Promise<CommandResult> {
+  async function run(given: string, options: CommandOptions): Promise<CommandResult> {
     const { workspace, mode, escalate, isCheck, file, stdoutFile, timeoutMs } = options;
+    const { root, copy } = workspace;
+    const command = isCheck && copy && !copy.mount ? relocatedText(given, copy) : given;
     checkCommand(command, options);
     const signal = AbortSignal.any([options.signal, closing.signal]);
     const outside = mode === "full" || escalate;
     const { sandbox, problem } = outside ? {} : await abortable(probeOnce(), signal);
     signal.throwIfAborted();
 
-    const { root, copy } = workspace;
     const variables = { ...env, ...UNATTENDED, ...options.env };
     const execution = {
       cwd: root,
@@ -107,14 +109,14 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
   }
 
   /** Closing waits for it. */
-  function track<Result>(work: Promise<Result>): Promise<Result> {
-    running.add(work);
+  function track<Result>(work: Promise<Result>, folder?: string): Promise<Result> {
+    running.set(work, folder);
     return work.finally(() => running.delete(work));
   }
 
   async function close(): Promise<void> {
     closing.abort(new Refusal("The session's shell is closed."));
-    await Promise.allSettled(running);
+    await Promise.allSettled(running.keys());
     using _executor = executor;
     await (await probe)?.sandbox?.[Symbol.asyncDispose]();
   }
@@ -127,7 +129,8 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
     mount: (copy, layer) => track(probeOnce().then(({ sandbox }) => sandbox?.mount(copy, layer))),
     watch: async (workspace) => (await getGuard()).watch(workspace),
     permit: (path) => void guard?.then((loaded) => loaded.permit(path)).catch(() => {}),
-    run: (command, options) => track(run(command, options)),
+    run: (command, options) => track(run(command, options), options.workspace.copy?.folder),
+    isBusy: (folder) => running.values().some((each) => each === folder),
     [Symbol.asyncDispose]() {
       closed ??= close();
       return closed;

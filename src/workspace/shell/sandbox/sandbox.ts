@@ -110,7 +110,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
       root,
       home,
       reach,
-      denied,
+      denied: [...denied, ...(copy?.withheld ?? [])],
       hasSockets: jail.hasSockets,
       refused: pass.refused,
       setAside: planted,

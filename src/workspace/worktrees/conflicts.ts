@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import type { MergeResult } from "../../core/worktree.ts";
-import { bytesOf, entryIn, erase, onDisk, readable, scratch } from "./paths.ts";
+import type { Conflict } from "../../core/worktree.ts";
+import { bytesOf, entryIn, erase, onDisk, readable, scratch } from "../git/paths.ts";
+import { type Combined, commit, diff, fitsInArguments, pathsOf, writeTree } from "../git/trees.ts";
 import type { Site } from "./site.ts";
-import { type Combined, commit } from "./trees.ts";
 
 /** A conflict that can't have markers gets them in a note beside the file, so it too lasts until someone acts. */
 const NOTE = ".covey-conflict";
@@ -12,15 +12,18 @@ export function labels(site: Site): [string, string] {
   return [label("child"), label("parent")];
 }
 
-/** How many lines match, in each file that has any. */
-async function count(site: Site, tree: string, pattern: string): Promise<Map<string, number>> {
+/** How many lines match, in each of the files that has any. A partial clone would download any other file that git read. */
+async function count(site: Site, tree: string, paths: string[], pattern: string): Promise<Map<string, number>> {
+  const some = fitsInArguments(paths) ? paths.map(readable) : [];
   const options = ["--no-color", "--full-name", "-a", "-c", "-z", "-E", "-e", pattern];
-  const output = await site.git.run(["grep", ...options, tree, "--"], { lenient: true });
+  const output = await site.git.run(["--literal-pathspecs", "grep", ...options, tree, "--", ...some], {
+    lenient: true,
+  });
   return new Map([...output.matchAll(/\w+:([^\0]+)\0(\d+)/g)].map(([, path = "", lines]) => [path, Number(lines)]));
 }
 
-function labelled(site: Site, tree: string): Promise<Map<string, number>> {
-  return count(site, tree, `(<<<|>>>) (${labels(site).join("|")})`);
+function labelled(site: Site, tree: string, paths: string[]): Promise<Map<string, number>> {
+  return count(site, tree, paths, `(<<<|>>>) (${labels(site).join("|")})`);
 }
 
 /** Adds the notes to a merge, and makes the commit that remembers its conflicts. */
@@ -28,7 +31,10 @@ export async function record(site: Site, { tree, conflicts }: Combined): Promise
   using temporary = scratch();
   const git = site.git.withIndex(join(temporary.folder, "index"));
   const [child, parent] = labels(site);
-  const [marked, theirs] = await Promise.all([labelled(site, tree), git.run(["rev-parse", parent])]);
+  const [marked, theirs] = await Promise.all([
+    labelled(site, tree, [...conflicts.keys()]),
+    git.run(["rev-parse", parent]),
+  ]);
   let input = "";
   for (const [path, message] of conflicts) {
     if (marked.has(path)) continue;
@@ -38,7 +44,7 @@ Leave ${path} as it should be, then delete this note or make it empty.\n`;
   }
   await git.run(["read-tree", tree]);
   await git.run(["update-index", "-z", "--index-info"], { input });
-  const noted = await git.run(["write-tree"]);
+  const noted = await writeTree(git);
   const files = bytesOf([...conflicts.keys()].join("\0")).toString("base64");
   return { tree: noted, conflict: await commit(git, noted, [child, parent], files) };
 }
@@ -60,17 +66,20 @@ export async function removeEmptied(site: Site, conflict: string): Promise<void>
 }
 
 /** What is left of a conflict in the child's commit. Lines that only look like markers, and were there before, pass. */
-export async function unresolved(site: Site, conflict: string, saved: string): Promise<MergeResult | undefined> {
-  const markers = (tree: string) => count(site, tree, "^(<{7}|={7}|>{7})([[:space:]]|$)");
+export async function unresolved(site: Site, conflict: string, saved: string): Promise<Conflict | undefined> {
+  const [conflicting, since] = await Promise.all([filesOf(site, conflict), diff(site.git, conflict, saved)]);
+  // The child may have moved markers to another file.
+  const suspects = [...conflicting, ...conflicting.map((path) => path + NOTE), ...pathsOf(since)];
+  const markers = (tree: string) => count(site, tree, suspects, "^(<{7}|={7}|>{7})([[:space:]]|$)");
   const [now, before, labelledBefore] = await Promise.all([
     markers(saved),
     markers(conflict),
-    labelled(site, conflict),
+    labelled(site, conflict, suspects),
   ]);
   // Git wrote three markers for every two that have a label.
   const lookalikes = (path: string) => Math.max(0, (before.get(path) ?? 0) - 1.5 * (labelledBefore.get(path) ?? 0));
-  const stray = (await filesOf(site, conflict)).filter((path) => (now.get(path) ?? 0) > lookalikes(path));
-  const paths = [...new Set([...(await labelled(site, saved)).keys(), ...stray])].sort().map(readable);
+  const stray = conflicting.filter((path) => (now.get(path) ?? 0) > lookalikes(path));
+  const paths = [...new Set([...(await labelled(site, saved, suspects)).keys(), ...stray])].sort().map(readable);
   if (paths.length === 0) return undefined;
   const notes = paths.filter((path) => path.endsWith(NOTE));
   const marked = paths.filter((path) => !path.endsWith(NOTE));

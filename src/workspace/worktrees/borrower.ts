@@ -1,0 +1,188 @@
+/**
+ * The repository that a child's own git commands use. It borrows the objects of the user's repository and has a copy
+ * of its refs, so the child needs to write nothing there. Covey trusts none of it: it only fetches from it, which
+ * obeys none of its settings and checks every object.
+ */
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import type { Copy } from "../../core/authority.ts";
+import { below } from "../files/paths.ts";
+import { operationIn } from "../git/folders.ts";
+import type { Git } from "../git/git.ts";
+import { bytesOf, entryAt, entryIn, erase, readable, replaceFile, scratch } from "../git/paths.ts";
+import { readIndex, writeIndex } from "../git/snapshot.ts";
+import { type Lender, refsIn } from "./lender.ts";
+
+const FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no"];
+const LOCAL = { settings: ["protocol.file.allow=always"] };
+/** Keeps the refs as they were copied, to tell the child's own from them. */
+const LENT = "lent-refs";
+/** Copies keep their times and sizes, so under these settings the user's index fits them, and git reads no file again. */
+const OWN_CONFIG = "[core]\nrepositoryformatversion = 1\nbare = false\ncheckStat = minimal\ntrustctime = false\n";
+
+interface Fetched {
+  /** Empty if git can't read it. */
+  head: string;
+  /** Its own branches and stash, where they have commits that neither HEAD nor the user's refs lead to. */
+  strays: string[];
+}
+
+/** Gives a worktree a repository for each lender. Their objects are reached by aliases, since a mount may hide them. */
+export function borrow(top: string, lenders: Lender[], { keepsState = false } = {}): Copy["lenders"] {
+  const aliases: Copy["lenders"] = [];
+  for (const lender of lenders) {
+    const folder = join(top, readable(lender.path), ".git");
+    if (!keepsState) createRepository(folder, lender);
+    let found = aliases.find(({ real }) => below(real, lender.shared));
+    if (!found) {
+      found = { real: lender.shared, alias: join(top, ".git/lenders", String(aliases.length)) };
+      aliases.push(found);
+      erase(found.alias);
+      fs.mkdirSync(dirname(found.alias), { recursive: true });
+      fs.symlinkSync(found.real, found.alias);
+    }
+    const objects = join(found.alias, below(found.real, lender.shared) ?? "", "objects");
+    replaceFile(join(folder, "objects/info/alternates"), `${objects}\n`);
+    replaceFile(join(folder, "config"), bytesOf(lender.config + OWN_CONFIG));
+    copyHooks(join(lender.shared, "hooks"), join(folder, "hooks"));
+  }
+  return aliases;
+}
+
+function createRepository(folder: string, { own, shared, head, refs }: Lender): void {
+  erase(folder);
+  for (const inner of ["objects/info", "refs", "info"]) fs.mkdirSync(join(folder, inner), { recursive: true });
+  fs.writeFileSync(join(folder, "HEAD"), `${head}\n`);
+  for (const file of ["packed-refs", LENT]) fs.writeFileSync(join(folder, file), bytesOf(refs && `${refs}\n`));
+  const copy = (from: string, file: string) => {
+    if (fs.existsSync(join(from, file))) fs.copyFileSync(join(from, file), join(folder, file));
+  };
+  for (const file of ["shallow", "info/exclude", "info/attributes"]) copy(shared, file);
+  for (const file of [
+    "info/sparse-checkout",
+    ...fs.readdirSync(own).filter((name) => name.startsWith("sharedindex.")),
+  ]) {
+    copy(own, file);
+  }
+  if (fs.existsSync(join(own, "index"))) writeIndex(join(folder, "index"), readIndex(join(own, "index")));
+}
+
+function copyHooks(from: string, to: string): void {
+  erase(to);
+  const filter = (path: string) => !path.endsWith(".sample") && fs.existsSync(path);
+  if (fs.existsSync(from)) fs.cpSync(from, to, { recursive: true, dereference: true, filter });
+}
+
+export class Borrower {
+  /** Its git folder. */
+  readonly folder: string;
+  readonly #git: Git;
+
+  /** `git` runs in the user's repository, with the worktree as its work tree. */
+  constructor(git: Git) {
+    this.folder = join(git.cwd, ".git");
+    this.#git = git;
+  }
+
+  get exists(): boolean {
+    return entryAt(this.folder)?.isDirectory() === true;
+  }
+
+  get operation(): string | undefined {
+    return operationIn(this.folder);
+  }
+
+  /** Since its HEAD was last set. */
+  get hasCommitted(): boolean {
+    return this.#read("logs/HEAD").includes("\tcommit");
+  }
+
+  /** Whether its refs are as Covey left them, with HEAD at `commit`. That spares a fetch. */
+  isAt(commit: string): boolean {
+    const hasLooseRefs = () => fs.readdirSync(join(this.folder, "refs")).length > 0;
+    const isLent = this.#read("packed-refs").trim() === this.#read(LENT).trim();
+    return this.#read("HEAD") === `${commit}\n` && isLent && !hasLooseRefs();
+  }
+
+  /** Detaches HEAD at `commit` and resets the index to it. The files stay as they are. */
+  async reset(commit: string): Promise<void> {
+    if (!this.exists) return;
+    using temporary = scratch();
+    const [index, copy] = [join(this.folder, "index"), join(temporary.folder, "index")];
+    const git = this.#git.withIndex(copy);
+    try {
+      // Starting from the old index spares git from reading every file again, and keeps a sparse checkout sparse.
+      writeIndex(copy, readIndex(index));
+      await git.run(["read-tree", "--reset", commit]);
+    } catch {
+      erase(copy);
+      await git.run(["read-tree", commit]);
+    }
+    if (entryIn(this.folder, "logs/HEAD")) erase(join(this.folder, "logs/HEAD"));
+    replaceFile(join(this.folder, "HEAD"), `${commit}\n`);
+    writeIndex(index, readIndex(copy));
+  }
+
+  /** The files in its index that `commit` lacks, such as one that was added by force. */
+  async stagedSince(commit: string): Promise<string[]> {
+    using temporary = scratch();
+    const copy = join(temporary.folder, "index");
+    writeIndex(copy, readIndex(join(this.folder, "index")));
+    return await this.#git
+      .withIndex(copy)
+      .list(["diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", commit]);
+  }
+
+  /** Renews its copy of the user's refs, since the old ones may lead to commits that the user has pruned. */
+  async renewRefs(repository: string): Promise<void> {
+    const refs = await refsIn(this.#git);
+    if (!this.exists || this.operation) return;
+    const nameOf = (line: string) => line.slice(line.indexOf(" "));
+    const lent = this.#lent();
+    // A branch must not move while it is checked out.
+    const current = nameOf(this.#read("HEAD").trim());
+    const own = (this.#read("packed-refs").match(/^\w+ .+/gm) ?? []).filter(
+      (line) => !lent.has(line) || nameOf(line) === current,
+    );
+    const lines = new Map([...refs.split("\n"), ...own].filter(Boolean).map((line) => [nameOf(line), line]));
+    const shallow = join(repository, "shallow");
+    if (fs.existsSync(shallow)) replaceFile(join(this.folder, "shallow"), fs.readFileSync(shallow));
+    replaceFile(join(this.folder, "packed-refs"), bytesOf([...lines.values(), ""].join("\n")));
+    replaceFile(join(this.folder, LENT), bytesOf([refs, ...own.filter((line) => lent.has(line))].join("\n")));
+  }
+
+  /** Brings its commits into the user's repository, which is known to have `known`. Other tips get refs below `prefix`. */
+  async fetch(known: string, prefix: string): Promise<Fetched> {
+    try {
+      if (this.isAt(known)) return { head: known, strays: [] };
+      const listing = await this.#git.run(["ls-remote", this.folder], LOCAL);
+      const head = /^\w+(?=\tHEAD$)/m.exec(listing)?.[0] ?? "";
+      if (head && head !== known) await this.#git.run([...FETCH, this.folder, head], LOCAL);
+      const lent = this.#lent();
+      const own = [...listing.matchAll(/^(\w+)\t(refs\/(?:heads\/.+|stash))$/gm)]
+        .map(([, tip = "", ref = ""]) => ({ tip, ref }))
+        .filter(({ tip, ref }) => tip !== head && !lent.has(`${tip} ${ref}`));
+      const tips = own.map(({ tip }) => tip);
+      const apart = await this.#keep(tips, [known, head], prefix).catch(() => tips);
+      return { head, strays: own.filter(({ tip }) => apart.includes(tip)).map(({ ref }) => ref) };
+    } catch {
+      return { head: "", strays: [] };
+    }
+  }
+
+  /** Keeps the user's `git gc` from pruning what the tips build on. Gives the commits that only they lead to. */
+  async #keep(tips: string[], others: string[], prefix: string): Promise<string[]> {
+    if (tips.length === 0) return [];
+    await this.#git.run([...FETCH, this.folder, ...tips.map((tip) => `${tip}:${prefix}${tip}`)], LOCAL);
+    const query = ["rev-list", ...tips, "--not", ...others, "--branches", "--tags", "--remotes"];
+    return (await this.#git.run(query)).split("\n");
+  }
+
+  #lent(): Set<string> {
+    return new Set(this.#read(LENT).split("\n"));
+  }
+
+  #read(path: string): string {
+    return entryIn(this.folder, path)?.isFile() ? fs.readFileSync(join(this.folder, path), "latin1") : "";
+  }
+}

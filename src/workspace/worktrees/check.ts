@@ -1,0 +1,60 @@
+/** Runs a check in a folder so that it ends as it would in the parent's checkout, had the work just been saved there. */
+import { lutimesSync } from "node:fs";
+import type { Workspace } from "../../core/authority.ts";
+import { entryIn, isFile, named, onDisk } from "../git/paths.ts";
+import type { Folder } from "./folder.ts";
+import { newerThan } from "./listing.ts";
+import type { Parent } from "./parent.ts";
+import { clearResidue, noteState } from "./residue.ts";
+
+/** Gives the failure's text, if it fails. */
+export type Check = (workspace: Workspace, signal: AbortSignal) => Promise<string | undefined>;
+
+export interface Checking {
+  parent: Parent;
+  /** The commit that has the folder's files. */
+  saved: string;
+  changedExtras: string[];
+  /** Further files in which it differs from the parent. */
+  differing?: string[];
+  signal: AbortSignal;
+}
+
+/** The folder's repository is left at the parent's HEAD. */
+export async function runCheck(folder: Folder, check: Check, checking: Checking): Promise<string | undefined> {
+  const { parent, saved, changedExtras, differing = [], signal } = checking;
+  const attempt = async () => {
+    // The parent's build may be newer than the child's edits, and make would then find nothing to do.
+    const now = new Date();
+    for (const path of new Set([...folder.manifest.written, ...differing])) {
+      if (isFile(entryIn(folder.path, path))) lutimesSync(onDisk(folder.top, path), now, now);
+    }
+    // A check that goes by `git diff` has to see the work as uncommitted.
+    const [time] = await Promise.all([noteState(folder, saved, changedExtras), folder.borrower.reset(parent.head)]);
+    try {
+      return { time, output: await check(folder.workspace, signal) };
+    } finally {
+      await clearResidue(folder);
+    }
+  };
+  let { time, output } = await attempt();
+  signal.throwIfAborted();
+  if (output === undefined && (await wasRebuilt(folder, parent, time))) ({ output } = await attempt());
+  signal.throwIfAborted();
+  return output === undefined ? undefined : [output, ...hintsFor(folder)].join("\n");
+}
+
+/** A mount shows the parent's large folders live, so a build there during the check may have stood in for the child's. */
+async function wasRebuilt({ manifest }: Folder, parent: Parent, time: number): Promise<boolean> {
+  const live = manifest.relocated ? [] : manifest.large.filter((path) => !path.endsWith("node_modules"));
+  return live.length > 0 && (await newerThan(parent.sources.at(-1) ?? parent.top, live, time)).length > 0;
+}
+
+function hintsFor({ manifest: { withheld, large, relocated } }: Folder): string[] {
+  return [
+    relocated && withheld.length > 0 && `[A deny rule keeps ${named(withheld)} from the check, in case it needs that.]`,
+    relocated &&
+      large.length > 0 &&
+      `[The worktree lacks ${named(large)}: too large to copy. List it in .worktreeinclude if the check needs it.]`,
+  ].flatMap((hint) => hint || []);
+}

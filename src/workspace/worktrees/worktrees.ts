@@ -1,0 +1,463 @@
+/** The life of worktrees: making, opening, checking, merging and removing them. */
+import { existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
+import { join, relative } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { abortable } from "../../core/abort.ts";
+import type { Copy, Workspace } from "../../core/authority.ts";
+import { messageOf, Refusal } from "../../core/errors.ts";
+import { Mutex } from "../../core/mutex.ts";
+import type { Environment } from "../../core/shell.ts";
+import type { Changes, GitWorktree, MergeResult, Settlement, Worktree } from "../../core/worktree.ts";
+import { below } from "../files/paths.ts";
+import type { FilterBounds } from "../git/filters.ts";
+import { Git } from "../git/git.ts";
+import { digest, erase, named, raw, within } from "../git/paths.ts";
+import { commitIfChanged, diff, pathsOf, summarize } from "../git/trees.ts";
+import { hidingRules, type Rule } from "../policy/rules.ts";
+import { publish } from "./branch.ts";
+import { type Check, runCheck } from "./check.ts";
+import type { Checkout } from "./checkout.ts";
+import { removeEmptied } from "./conflicts.ts";
+import { createCustom } from "./custom.ts";
+import type { Mounter } from "./folder.ts";
+import { STAGE } from "./install.ts";
+import { changedIgnored, unseenEdits } from "./leftovers.ts";
+import { catchUp, type MergeLog, type Merging, merge, undo } from "./merge.ts";
+import { freeBranch, idOf } from "./names.ts";
+import { findCheckout, type Parent } from "./parent.ts";
+import { FolderPool, type Opening, type SetUp } from "./pool.ts";
+import { MergeQueue } from "./queue.ts";
+import { type Saved, save } from "./save.ts";
+import { Site } from "./site.ts";
+
+export interface WorktreeOptions {
+  /** Covey's data folder. */
+  home: string;
+  env: Environment;
+  /** A shell command that makes `$COVEY_WORKTREE` from `$COVEY_PARENT`, in place of git. */
+  createCommand?: string;
+  /** Runs in each new folder. */
+  setup?: SetUp;
+  /** Without it, every folder is relocated. */
+  mount?: Mounter;
+  /** Whether a command still runs in a folder. */
+  isBusy?(folder: string): boolean;
+  /** The session's deny rules. Untracked files that they hide stay out of git and of worktrees. */
+  deny?: readonly string[];
+  filters?: FilterBounds;
+}
+
+export interface MergeOptions extends Opening, Pick<Merging, "admit" | "again"> {
+  check?: Check;
+  log?: MergeLog;
+}
+
+/** A parent's present state. */
+interface Start {
+  parent: Parent;
+  commit: string;
+  /** The refs that a new branch could collide with. */
+  taken: string[];
+}
+
+/** Touches nothing until it is first used. Dispose of it to free the mounts and the spare folders. */
+export class Worktrees implements AsyncDisposable {
+  readonly #options: WorktreeOptions;
+  readonly #git: Git;
+  readonly #hiding: Rule[];
+  readonly #home: string;
+  readonly #pool: FolderPool;
+  readonly #queue: MergeQueue;
+  /** A worktree's `work` is locked before its `folder`, and both before its parent's queue and `files`. */
+  readonly #locks = new Mutex();
+  /** By folder. */
+  readonly #sites = new Map<string, Site>();
+  readonly #starts = new Map<string, Promise<Start>>();
+
+  constructor(options: WorktreeOptions) {
+    this.#options = options;
+    this.#git = Git.from(options.env, options.filters);
+    this.#hiding = hidingRules(options.deny ?? []);
+    mkdirSync(join(options.home, "worktrees"), { recursive: true, mode: 0o700 });
+    this.#home = realpathSync(options.home);
+    this.#queue = new MergeQueue(join(this.#home, "worktrees/.locks"));
+    this.#pool = new FolderPool({
+      ...options,
+      git: this.#git,
+      spares: join(this.#home, "spare"),
+      parentOf: (worktree) => this.#supplierOf(worktree),
+      hold: (top) => this.#locks.take(`files ${top}`),
+    });
+  }
+
+  /**
+   * A worktree of the parent's present files. It gets its folder when it is first opened. `announce` can store it
+   * before anything is written for it. A failure leaves nothing behind.
+   */
+  async create(
+    parent: Workspace,
+    name: string,
+    opening: Opening & { announce?(worktree: GitWorktree): Promise<void> },
+  ): Promise<Worktree> {
+    const { createCommand, setup, env } = this.#options;
+    const { signal } = opening;
+    const folder = join(this.#home, "worktrees", idOf(name));
+    try {
+      if (createCommand) {
+        const worktree = await createCustom(createCommand, { parent, name, folder, env }, signal);
+        await setup?.(worktree.workspace, signal);
+        return worktree;
+      }
+      using _lock = await this.#locks.take(`work ${folder}`, signal);
+      const start = await abortable(this.#start(parent.root), signal);
+      if (this.#sites.has(folder) || start.taken.includes(`refs/covey/${idOf(name)}/base`)) {
+        throw new Refusal(`There already is one named ${name}.`);
+      }
+      const site = this.#siteOf(plan(start, parent, name, folder));
+      try {
+        await opening.announce?.(site.worktree);
+        await site.update({ base: start.commit, saved: start.commit });
+        this.#pool.expect(site.worktree);
+        // A set-up command that fails is to fail the spawn.
+        if (setup) await this.open(site.worktree, opening);
+        return site.worktree;
+      } catch (error) {
+        await this.#erase(site);
+        throw error;
+      }
+    } catch (error) {
+      signal.throwIfAborted();
+      throw new Refusal(`The worktree can't be made. ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  /** Readies its folder for tools and commands, making it if need be. */
+  async open(worktree: Worktree, opening: Opening): Promise<void> {
+    if (worktree.kind === "custom") return;
+    using _lock = await this.#locks.take(`folder ${worktree.folder}`, opening.signal);
+    await this.#pool.open(this.#siteOf(worktree), opening);
+  }
+
+  /** While it is open. */
+  copyOf({ folder }: Worktree): Copy | undefined {
+    const site = this.#sites.get(folder);
+    return site?.folder.isReady ? site.folder.copy : undefined;
+  }
+
+  /** The files of an open worktree. */
+  checkoutOf(worktree: GitWorktree): Checkout {
+    return this.#siteOf(worktree).folder;
+  }
+
+  /** Runs a check on the child's files as they are. */
+  async check(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
+    const site = this.#siteOf(worktree);
+    using _lock = await this.#locks.take(`work ${worktree.folder}`, opening.signal);
+    await this.open(worktree, opening);
+    const [{ refs, state }, parent] = await Promise.all([save(site), this.#supplierOf(worktree)]);
+    const differing = pathsOf(await diff(site.git, refs.saved, (await parent.snapshot()).tree));
+    const changedExtras = state?.changedExtras ?? [];
+    return await this.#check(site, check, { ...opening, parent, saved: refs.saved, changedExtras, differing });
+  }
+
+  /** Names the files that the child began from or last took in, and its own work on them. */
+  async versionsOf(worktree: GitWorktree): Promise<{ base: string; work: string }> {
+    const site = this.#siteOf(worktree);
+    const [base, changes] = await Promise.all([
+      site.git.run(["rev-parse", `${site.ref("base")}^{tree}`]),
+      diff(site.git, site.ref("base"), site.ref("saved")),
+    ]);
+    return { base, work: changes.length > 0 ? digest(JSON.stringify(changes)) : "" };
+  }
+
+  /** Runs a check in a scratch folder, on the files that the child has without its own work. */
+  async checkWithout(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
+    const { base } = await this.#siteOf(worktree).refs();
+    return await this.#checkApart(worktree, base, check, opening);
+  }
+
+  /** Runs a check in a scratch folder, on a workspace's present files. */
+  async tryCheck(workspace: Workspace, check: Check, opening: Opening): Promise<string | undefined> {
+    const start = await this.#start(workspace.root);
+    return await this.#checkApart(plan(start, workspace, "trial", this.#home), start.commit, check, opening);
+  }
+
+  /** Brings the work into `into` as uncommitted changes. After a crash, running it again finishes the job. */
+  merge(worktree: Worktree, into: Workspace, { check, ...options }: MergeOptions): Promise<MergeResult> {
+    return this.#withWork(worktree, into, options, async (site, target, { refs, state }) => {
+      await options.log?.step("queued");
+      using turn = await this.#queue.enter(
+        target.git.cwd,
+        options.signal,
+        (pid) => void options.log?.step("queued", pid).catch(() => {}),
+      );
+      // The parent may have committed while this waited.
+      const parent = await this.#parentAt(into.root);
+      const checked: Merging["check"] =
+        check &&
+        (async ({ saved }, present) => {
+          await this.open(worktree, options);
+          await this.#pool.refresh(site.folder, parent, present, options);
+          return await this.#check(site, check, {
+            ...options,
+            parent,
+            saved,
+            changedExtras: state?.changedExtras ?? [],
+          });
+        });
+      const hold = () => this.#locks.take(`files ${parent.git.cwd}`);
+      const result = await merge({ ...options, site, target: parent, turn, hold, check: checked }, refs);
+      // A conflict is resolved in the folder.
+      if (result.outcome === "conflict") await this.open(worktree, options);
+      return result;
+    });
+  }
+
+  /** Merges the parent's present files into the child's. Returns advice, if that leaves a conflict. */
+  catchUp(worktree: Worktree, from: Workspace, opening: Opening): Promise<string | undefined> {
+    return this.#withWork(worktree, from, opening, async (site, parent, { refs }) => {
+      const caught = await catchUp(site, parent, refs);
+      await site.folder.borrower.reset((await site.refs()).saved);
+      return "advice" in caught ? caught.advice : undefined;
+    });
+  }
+
+  /** Takes the last merge back. */
+  async undo(worktree: Worktree, into: Workspace, signal: AbortSignal): Promise<Changes> {
+    const [site, target] = await this.#pair(worktree, into);
+    using _lock = await this.#locks.take(`work ${worktree.folder}`, signal);
+    using turn = await this.#queue.enter(target.git.cwd, signal);
+    const changes = await undo({ site, target, turn, signal, hold: () => this.#locks.take(`files ${target.git.cwd}`) });
+    mkdirSync(into.root, { recursive: true });
+    await publish(site, await site.refs());
+    return changes;
+  }
+
+  /**
+   * Commits unmerged work to the branch, or gives back a folder that has none, unless its agent `isAtWork` again by then.
+   * Never throws: in doubt, it keeps.
+   */
+  settle(worktree: Worktree, isAtWork = () => false): Promise<Settlement> {
+    return this.#end(worktree, async (site, found) => {
+      if (found.branch) await this.#showBranch(site.worktree);
+      if (found.branch || found.doubt || isAtWork()) return found;
+      await this.#pool.giveBack(site.folder, !this.#options.isBusy?.(worktree.folder));
+      return { ...found, kept: false };
+    });
+  }
+
+  /** Frees the mount and the memory of a worktree whose agent has ended. */
+  async close({ folder }: Worktree, isAtWork: () => boolean): Promise<void> {
+    using _work = await this.#locks.take(`work ${folder}`);
+    using _folder = await this.#locks.take(`folder ${folder}`);
+    const site = this.#sites.get(folder);
+    if (!site || isAtWork()) return;
+    this.#sites.delete(folder);
+    await site.folder.close();
+  }
+
+  /** Removes all but a branch with unmerged work, and a folder whose work no branch could hold. */
+  discard(worktree: Worktree): Promise<Settlement> {
+    return this.#end(worktree, async (site, found, { obstacle, history }) => {
+      if (obstacle || history) return found;
+      await this.#erase(site);
+      const { doubt: _doubt, ...rest } = found;
+      return { ...rest, kept: false };
+    });
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all(this.#sites.values().map(({ folder }) => folder.close()));
+    await this.#pool[Symbol.asyncDispose]();
+  }
+
+  async #end(
+    worktree: Worktree,
+    decide: (site: Site, found: Settlement, saved: Saved) => Promise<Settlement>,
+  ): Promise<Settlement> {
+    if (worktree.kind === "custom") return { files: [], kept: true };
+    using _work = await this.#locks.take(`work ${worktree.folder}`);
+    using _folder = await this.#locks.take(`folder ${worktree.folder}`);
+    const site = this.#siteOf(worktree);
+    this.#pool.forget(worktree);
+    try {
+      const { base, saved } = await site.allRefs();
+      if (!base || !saved) {
+        if (!site.folder.exists) await this.#erase(site);
+        return { files: [], kept: site.folder.exists };
+      }
+      await this.#pool.load(site);
+      const state = await save(site);
+      return await decide(site, await describe(site, state), state);
+    } catch (error) {
+      return { files: [], kept: true, doubt: messageOf(error) };
+    }
+  }
+
+  /** Runs `work` on a child's saved files, with its parent. */
+  async #withWork<T>(
+    worktree: Worktree,
+    other: Workspace,
+    { signal }: Opening,
+    work: (site: Site, parent: Parent, saved: Saved) => Promise<T>,
+  ): Promise<T> {
+    const [site, parent] = await this.#pair(worktree, other);
+    using _lock = await this.#locks.take(`work ${worktree.folder}`, signal);
+    await this.#pool.load(site);
+    const { conflict } = await site.refs();
+    if (conflict && site.folder.exists) await removeEmptied(site, conflict);
+    const saved = await save(site);
+    if (saved.obstacle) throw new Refusal(`The work in ${worktree.folder} can't be merged: ${saved.obstacle}.`);
+    try {
+      return await work(site, parent, saved);
+    } finally {
+      // Deleting a file deletes the folders that it leaves empty.
+      mkdirSync(other.root, { recursive: true });
+    }
+  }
+
+  async #check(site: Site, check: Check, checking: Parameters<typeof runCheck>[2]): Promise<string | undefined> {
+    try {
+      return await runCheck(site.folder, check, checking);
+    } finally {
+      await site.folder.borrower.reset(checking.saved);
+    }
+  }
+
+  async #checkApart(like: GitWorktree, saved: string, check: Check, opening: Opening): Promise<string | undefined> {
+    const folder = await this.#pool.scratch(like, saved, opening);
+    try {
+      return await runCheck(folder, check, {
+        ...opening,
+        parent: await this.#supplierOf(like),
+        saved,
+        changedExtras: [],
+      });
+    } finally {
+      await this.#pool.giveBack(folder, !this.#options.isBusy?.(folder.path));
+    }
+  }
+
+  async #erase(site: Site): Promise<void> {
+    const { folder, worktree } = site;
+    this.#pool.forget(worktree);
+    await this.#pool.giveBack(folder, false);
+    await site.update(Object.fromEntries(Object.keys(await site.allRefs()).map((name) => [name, undefined])));
+    this.#sites.delete(folder.path);
+    erase(join(worktree.sources[0] ?? folder.path, STAGE + worktree.id));
+    // Worktrees of format 1 shared their packages.
+    const all = join(this.#home, "worktrees");
+    if (!readdirSync(all).some((name) => name.endsWith(".json"))) erase(join(all, ".packages"));
+  }
+
+  /** A parent that has a worktree too sees only a copy of the branches. */
+  async #showBranch({ sources: [top = ""], repository }: GitWorktree): Promise<void> {
+    using _lock = await this.#locks.take(`refs ${top}`);
+    await this.#sites.get(top)?.folder.borrower.renewRefs(repository);
+  }
+
+  #siteOf(worktree: GitWorktree): Site {
+    const site = this.#sites.get(worktree.folder) ?? new Site(this.#git, worktree);
+    this.#sites.set(worktree.folder, site);
+    return site;
+  }
+
+  async #pair(worktree: Worktree, other: Workspace): Promise<[Site, Parent]> {
+    if (worktree.kind === "custom") throw new Refusal(`A command made ${worktree.folder}, so Covey can't merge it.`);
+    const parent = await this.#parentAt(other.root);
+    if (parent.repository !== worktree.repository || parent.git.cwd === worktree.folder) {
+      throw new Refusal(`${other.root} isn't another checkout of the repository that has ${worktree.branch}.`);
+    }
+    return [this.#siteOf(worktree), parent];
+  }
+
+  /** The checkout around `root`. A worktree's must be open. */
+  async #parentAt(root: string): Promise<Parent> {
+    const inner = below(join(this.#home, "worktrees"), root);
+    if (!inner) return await findCheckout(this.#git, root, this.#home, this.#hiding);
+    const site = this.#sites.get(join(this.#home, "worktrees", inner.replace(/\/.*/s, "")));
+    if (!site?.folder.isReady) throw new Refusal(`${root} isn't a complete git worktree.`);
+    const { folder, worktree } = site;
+    const { saved } = await site.refs();
+    const [{ hides }, { head }] = await Promise.all([
+      this.#checkoutOf(worktree),
+      folder.borrower.fetch(saved, site.ref("")),
+    ]);
+    return {
+      git: folder.git,
+      top: folder.top,
+      gitFolder: folder.gitFolder,
+      snapshot: (known) => folder.snapshot(known),
+      leavesOut: (paths) => folder.leavesOut(paths),
+      expect: (paths) => folder.expect(paths),
+      head: head || saved,
+      repository: worktree.repository,
+      sources: [folder.path, ...worktree.sources],
+      hides,
+      layered: folder.manifest.large,
+      relocated: folder.manifest.relocated,
+    };
+  }
+
+  /** The nearest of a worktree's sources that is open. */
+  #supplierOf(worktree: GitWorktree): Promise<Parent> {
+    const open = worktree.sources.find((top) => this.#sites.get(top)?.folder.isReady);
+    return open ? this.#parentAt(open) : this.#checkoutOf(worktree);
+  }
+
+  /** Deny rules are written from the session's own folder in it. */
+  #checkoutOf({ sources, folder, workspace }: GitWorktree): Promise<Parent> {
+    const top = sources.at(-1) ?? folder;
+    const root = join(top, relative(folder, workspace.root));
+    return findCheckout(this.#git, existsSync(root) ? root : top, this.#home, this.#hiding);
+  }
+
+  /** Spawns share a snapshot only if it begins after they were asked for, so none misses an edit. */
+  #start(root: string): Promise<Start> {
+    const start = this.#starts.get(root) ?? this.#readStart(root);
+    this.#starts.set(root, start);
+    return start;
+  }
+
+  async #readStart(root: string): Promise<Start> {
+    using _lock = await this.#locks.take(`start ${root}`);
+    await setImmediate();
+    this.#starts.delete(root);
+    const parent = await this.#parentAt(root);
+    const { git, head } = parent;
+    using _files = await this.#locks.take(`files ${git.cwd}`);
+    const [state, refs] = await Promise.all([
+      parent.snapshot(),
+      git.run(["for-each-ref", "--format=%(refname)", "refs/heads/covey", "refs/heads/covey-*", "refs/covey/*/base"]),
+    ]);
+    if (within(raw(relative(git.cwd, root)), new Set(state.ignored))) {
+      throw new Refusal(`The git repository at ${git.cwd} ignores ${root}, so no work there could be merged.`);
+    }
+    const commit = await commitIfChanged(git, state.tree, [head], "Record the parent's uncommitted files");
+    return { parent, commit, taken: refs.split("\n") };
+  }
+}
+
+function plan({ parent, taken }: Start, { root, readable }: Workspace, name: string, folder: string): GitWorktree {
+  const { git, repository, sources } = parent;
+  // A build in one package of a repository may write anywhere in it.
+  const workspace = { root: join(folder, relative(git.cwd, root)), readable, writable: [folder] };
+  return { kind: "git", folder, workspace, branch: freeBranch(name, taken), id: idOf(name), repository, sources };
+}
+
+/** Where a worktree's work is, once its branch has it. */
+async function describe(site: Site, { refs, state, obstacle, history }: Saved): Promise<Settlement> {
+  const { folder, worktree } = site;
+  const branch = await publish(site, refs);
+  const work = branch && { branch, ...(await summarize(site.git, refs.base, refs.saved)) };
+  const unseen = state && !branch ? await unseenEdits(folder, worktree.sources[0] ?? "", refs) : [];
+  let doubt = obstacle ?? history;
+  if (state && !branch && !refs.merged && folder.borrower.hasCommitted)
+    doubt ??= "it made commits that only its reflog names";
+  if (unseen.length > 0) doubt ??= `it changed only the line ends or the mode of ${named(unseen)}`;
+  doubt ??= state && changedIgnored(folder, state);
+  // The child's own git then shows its work as committed.
+  if (state && (branch || doubt) && !obstacle && !history && !folder.borrower.hasCommitted)
+    await folder.borrower.reset(refs.saved);
+  return { files: [], ...work, kept: folder.exists, ...(doubt && { doubt }) };
+}
