@@ -14,7 +14,7 @@ import { borrowsTools } from "../../runners/program/fit.ts";
 import type { MergeOutcome, MergeRequest } from "../../tools/collaboration/merge-agent.ts";
 import { authorize } from "../../tree/approvals.ts";
 import type { Findings } from "../../tree/settle.ts";
-import { isProtected } from "../../workspace/policy/protected.ts";
+import { controlsGit, isProtected } from "../../workspace/policy/protected.ts";
 import type { MergeLog } from "../../workspace/worktrees/merge.ts";
 import type { Worktrees } from "../../workspace/worktrees/worktrees.ts";
 import { runCommand } from "../commands.ts";
@@ -233,7 +233,9 @@ export class Isolation {
     const [own, target] = [tree.workspaceOf(child), tree.workspaceOf(into)];
     for (const path of files) {
       const isGuardedIn = ({ root }: Workspace) => isProtected(root, join(root, path), setup.home);
-      if (!path.startsWith("../") && (!isGuardedIn(target) || isGuardedIn(own))) continue;
+      // A command can write a repository's hook unasked, once it has spoiled the HEAD in its own copy.
+      const wasAsked = isGuardedIn(own) && !controlsGit(join(target.root, path));
+      if (!path.startsWith("../") && (!isGuardedIn(target) || wasAsked)) continue;
       // An answer is for this version of the file alone.
       const call = { id: newId("c", setup.random), tool: "merge_agent", input: { target: child.path } };
       await authorize(tree, child, call, { kind: "write", path }, signal, target);

@@ -18,13 +18,17 @@ export function protectedPaths(root: string): string[] {
 export function isProtected(root: string, path: string, home?: string): boolean {
   const segments = relative(root, path).toLowerCase().split(sep);
   if (segments.some((segment) => segment === ".git" || NAMES.includes(segment))) return true;
-  // With a HEAD, any folder can be a git folder.
-  const isControl = (each: string) =>
-    GIT_CONTROLS.includes(basename(each).toLowerCase()) && existsSync(join(dirname(each), "HEAD"));
-  if (segments.at(-1) === "head" || isControl(path) || isControl(dirname(path))) return true;
+  if (segments.at(-1) === "head" || controlsGit(path)) return true;
   // Agents' worktrees are in the data folder.
   const data = home && !below(realPath(home), root) ? [home] : [];
   return [...protectedPaths(root), ...data].some((each) => below(realPath(each).toLowerCase(), path.toLowerCase()));
+}
+
+/** Whether it is a hook or a setting of some repository. With a HEAD, any folder can be a git folder. */
+export function controlsGit(path: string): boolean {
+  return [path, dirname(path)].some(
+    (each) => GIT_CONTROLS.includes(basename(each).toLowerCase()) && existsSync(join(dirname(each), "HEAD")),
+  );
 }
 
 function gitPaths(root: string): string[] {
