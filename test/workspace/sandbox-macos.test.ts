@@ -16,7 +16,7 @@ async function profileOf(rules = {}) {
     hidden: [],
     sockets: [],
   };
-  return jail.wrap("true", { ...usual, ...rules }).at(-1);
+  return jail.wrap("true", { ...usual, ...rules }).argv.at(-1);
 }
 
 /** What follows each such head, up to the next rule. */

@@ -239,3 +239,7 @@ test("where no overlay can be mounted, the home folder is read-only and all sock
   expect((await run("socat UNIX-LISTEN:s -")).blocked[0]).toMatch("blocks Unix sockets");
   expect(await shell.mount({ folder: root, checkout: data, lenders: [] }, { paths: [] })).toBeUndefined();
 });
+
+test("a command inherits no descriptor of the sandbox's", async () => {
+  expect((await setUp().run("for fd in {0..9}; do test -e /dev/fd/$fd && echo $fd; done")).excerpt).toBe("0\n1\n2\n");
+});

@@ -3,7 +3,7 @@ import type { Clock } from "../../core/clock.ts";
 import type { CommandResult, Environment } from "../../core/shell.ts";
 import { createOutput } from "../output.ts";
 import { createPipes } from "./pipe.ts";
-import { type Argv, findProgram, spawnGroup } from "./process.ts";
+import { type Argv, findProgram, type GroupOptions, spawnGroup } from "./process.ts";
 import { redacting } from "./redact.ts";
 
 /** Between SIGTERM and SIGKILL: time for git to remove its lock. */
@@ -12,7 +12,7 @@ const GRACE_MS = 2_000;
 /** What a shell reports for SIGTERM. A command that was cut off never looks like a success. */
 const TERMINATED = 143;
 
-export interface Execution {
+export interface Execution extends Pick<GroupOptions, "lateInput"> {
   cwd: string;
   env: Environment;
   file: string;
@@ -32,7 +32,7 @@ export function createExecutor(hostEnv: Environment, clock: Clock, secrets: read
   return {
     [Symbol.dispose]: pipes[Symbol.dispose],
     bash: findProgram("bash", hostEnv) ?? "/bin/bash",
-    async execute([program, ...args], { cwd, env, file, stdoutFile, timeoutMs, signal }) {
+    async execute([program, ...args], { cwd, env, file, stdoutFile, timeoutMs, signal, lateInput }) {
       using output = createOutput(file);
       const redacted = redacting(secrets, output.write);
       using pipe = await pipes.open(redacted.write);
@@ -42,7 +42,8 @@ export function createExecutor(hostEnv: Environment, clock: Clock, secrets: read
         alone?.write(bytes);
       });
       using second = alone && (await pipes.open(stdout.write));
-      const start = (out: number, err: number) => spawnGroup(program, args, { cwd, env, stdio: ["ignore", out, err] });
+      const start = (out: number, err: number) =>
+        spawnGroup(program, args, { cwd, env, lateInput, stdio: ["ignore", out, err] });
       await using group = pipe.connect((fd) => second?.connect((out) => start(out, fd)) ?? start(fd, fd));
 
       const cutOff = Promise.withResolvers<"timeout" | "abort">();

@@ -2,6 +2,7 @@ import { type ChildProcess, type IOType, spawn } from "node:child_process";
 import { accessSync, constants } from "node:fs";
 import { constants as os } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
+import type { Writable } from "node:stream";
 import type { Environment } from "../../core/shell.ts";
 import { below, realPath } from "../files/paths.ts";
 
@@ -40,15 +41,21 @@ export interface GroupOptions {
   cwd?: string;
   env: Environment;
   stdio: [Stream, Stream, Stream];
+  /** What the program can read from `LATE_INPUT`, once it is known. If it never is, the group is killed. */
+  lateInput?: Promise<string>;
 }
 
+/** The descriptor after the watchdog's. */
+export const LATE_INPUT = 4;
+
 /** Starts a program, with no terminal, in a process group that can't outlive this process. */
-export function spawnGroup(program: string, args: string[], { cwd, env, stdio }: GroupOptions): ProcessGroup {
+export function spawnGroup(program: string, args: string[], options: GroupOptions): ProcessGroup {
+  const { cwd, env, stdio, lateInput } = options;
   const child = spawn("/bin/sh", ["-c", WATCHDOG, "covey", program, ...args], {
     cwd,
     env,
     detached: true,
-    stdio: [...stdio, "pipe"],
+    stdio: [...stdio, "pipe", ...(lateInput ? ["pipe" as const] : [])],
   });
   const exited = new Promise<number>((resolve, reject) => {
     child.on("error", reject);
@@ -67,6 +74,13 @@ export function spawnGroup(program: string, args: string[], { cwd, env, stdio }:
       // The group has just ended.
     }
   }
+
+  // A program that doesn't read it is reported by how it ends.
+  const late = (child.stdio?.[LATE_INPUT] as Writable | undefined)?.on("error", () => {});
+  lateInput?.then(
+    (text) => late?.end(text),
+    () => kill("SIGKILL"),
+  );
 
   return {
     child,

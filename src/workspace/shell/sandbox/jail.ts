@@ -2,7 +2,7 @@ import type { Server } from "node:http";
 import type { Copy, Layer, Mount } from "../../../core/authority.ts";
 import { Refusal } from "../../../core/errors.ts";
 import type { Environment } from "../../../core/shell.ts";
-import type { Argv } from "../process.ts";
+import type { Argv, GroupOptions } from "../process.ts";
 
 /** Whatever isn't named here can be read, and not changed on the machine. Of two nested paths, the inner one decides. */
 export interface FileRules {
@@ -25,6 +25,10 @@ export interface Confinement extends FileRules {
   sockets: string[];
 }
 
+interface Launch extends Pick<GroupOptions, "lateInput"> {
+  argv: Argv;
+}
+
 /** One operating system's means of confining a session's commands. Their only way out is the proxy. */
 export interface Jail extends AsyncDisposable {
   /** Where commands find the proxy, on their own loopback. */
@@ -33,8 +37,10 @@ export interface Jail extends AsyncDisposable {
   guardsMissingPaths: boolean;
   /** Whether a command can use Unix sockets of its own. */
   hasSockets: boolean;
-  /** The program and arguments that run a command line under the rules. */
-  wrap(command: string, confinement: Confinement): Argv;
+  /** How to run a command line under the rules. The command waits for `refreshed`, while its sandbox starts. */
+  wrap(command: string, confinement: Confinement, refreshed?: Promise<void>): Launch;
+  /** Resolves once commands can reach the proxy. */
+  listening: Promise<unknown>;
   /** Absent where the home folder and `/tmp` are read-only, and no worktree can be mounted. */
   overlays?: {
     /** Shows the next command what has changed on the machine. */

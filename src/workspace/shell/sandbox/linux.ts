@@ -12,7 +12,7 @@ import { getApplySeccompBinaryPath } from "@anthropic-ai/sandbox-runtime/dist/sa
 import { Refusal } from "../../../core/errors.ts";
 import { Resources } from "../../../core/resources.ts";
 import type { Environment } from "../../../core/shell.ts";
-import { type Argv, findProgram, type ProcessGroup, safeFolders, spawnGroup } from "../process.ts";
+import { type Argv, findProgram, LATE_INPUT, type ProcessGroup, safeFolders, spawnGroup } from "../process.ts";
 import type { Confinement, FileRules, Jail, JailOptions, Screen } from "./jail.ts";
 import { type Bind, mountArguments } from "./mounts.ts";
 import { pathOf } from "./namespace.ts";
@@ -45,12 +45,17 @@ export async function openJail({ env, bash, proxy, folder }: JailOptions): Promi
     bwrap,
     [
       ...["--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net", "--dev-bind", "/", "/"],
-      ...["--", socat, "-d", "-d", `TCP-LISTEN:${PROXY_PORT},bind=127.0.0.1,fork,backlog=512`],
+      ...["--", "/bin/sh", "-c", 'echo "pid $$." >&2; exec "$@"', "relay"],
+      ...[socat, "-d", "-d", `TCP-LISTEN:${PROXY_PORT},bind=127.0.0.1,fork,backlog=512`],
       "UNIX-CONNECT:proxy.sock",
     ],
     { cwd: folder, env, stdio: ["ignore", "ignore", "pipe"] },
   );
-  const pid = await pidOf(resources.use(relay));
+  resources.use(relay);
+  // The rest is set up while socat loads.
+  const listening = logged(relay, /N listening on/);
+  listening.catch(() => {});
+  const pid = await logged(relay, /(?<=^pid )\d+(?=\.)/m);
   // Held by descriptor, since the relay's pid could come to mean another process.
   const hold = async (name: string) => `--${name}=${pathOf(resources.use(await open(`/proc/${pid}/ns/${name}`)))}`;
   const enter: Argv = [nsenter, await hold("user"), "--preserve-credentials"];
@@ -66,12 +71,16 @@ export async function openJail({ env, bash, proxy, folder }: JailOptions): Promi
     proxyPort: PROXY_PORT,
     guardsMissingPaths: false,
     hasSockets: views !== undefined,
-    wrap(command, rules) {
+    listening,
+    wrap(command, rules, refreshed = Promise.resolve()) {
       const start = [net, bwrap, ...CONFINED, "--chdir", rules.cwd];
       const view = views?.of(rules.copy);
-      if (!view) return [...enter, ...start, ...filtered(rules), bash, "-c", command];
-      const mounts = mountsIn(view, { ...rules, hidden: [...rules.hidden, parent] });
-      return [...view.namespace.enter, ...start, ...mounts, "--", bash, "-c", command];
+      if (!view) return { argv: [...enter, ...start, ...filtered(rules), bash, "-c", command] };
+      const mounts = refreshed.then(() => mountsIn(view, { ...rules, hidden: [...rules.hidden, parent] }));
+      return {
+        argv: [...view.namespace.enter, ...start, "--args", `${LATE_INPUT}`, "--", bash, "-c", command],
+        lateInput: mounts.then((words) => words.map((word) => `${word}\0`).join("")),
+      };
     },
     overlays: views && {
       refresh: (copy) => views.of(copy).refresh(),
@@ -142,16 +151,16 @@ function findPrograms(env: Environment) {
   throw new Refusal(`The sandbox needs ${missing.join(" and ")}: sudo apt-get install ${missing.join(" ")}`);
 }
 
-/** Resolves once the relay listens. */
-function pidOf({ child, exited }: ProcessGroup): Promise<string> {
+/** Resolves with the first match in the relay's log. */
+function logged({ child, exited }: ProcessGroup, pattern: RegExp): Promise<string> {
   return new Promise((resolve, reject) => {
     let log = "";
     child.stderr?.on("data", function read(chunk) {
       log += chunk;
-      const [, listener] = /socat\[(\d+)\] N listening on/.exec(log) ?? [];
-      if (!listener) return;
+      const [match] = pattern.exec(log) ?? [];
+      if (!match) return;
       child.stderr?.off("data", read).resume();
-      resolve(listener);
+      resolve(match);
     });
     exited.catch(reject);
     child.stderr?.on("end", () => {

@@ -19,13 +19,15 @@ export async function openJail({ bash, proxy }: JailOptions): Promise<Jail> {
     proxyPort: (proxy.address() as AddressInfo).port,
     guardsMissingPaths: true,
     hasSockets: true,
-    wrap: (command, rules) =>
-      confine(bash, command, rules, {
+    listening: Promise.resolve(),
+    wrap: (command, rules) => ({
+      argv: confine(bash, command, rules, {
         allowLocalBinding: true,
         // The profile can only open a whole folder, so one with a socket of the machine's stays closed.
         allowUnixSockets: rules.writable.filter((folder) => !rules.sockets.some((socket) => below(folder, socket))),
         patterns: rules.readOnly ? [] : MKTEMP,
       }),
+    }),
     async [Symbol.asyncDispose]() {},
   };
 }

@@ -80,10 +80,11 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
       alsoProtected: opened?.protected,
     };
     await using vigil = readOnly ? undefined : await guard.watch({ ...workspace, writable }, watched);
-    await refreshed;
+    // The search for denied files looks through a worktree's mount.
+    if (denials.length > 0) await refreshed;
     const denied = [...(await deniedIn(workspace, denials, execution)), ...(opened?.hidden ?? [])];
 
-    const argv = jail.wrap(command, {
+    const rules = {
       cwd: startOf(workspace),
       copy,
       readOnly,
@@ -92,13 +93,12 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
       readable: [root, ...workspace.writable, ...workspace.readable],
       hidden: [...hidden, ...denied],
       sockets: vigil?.sockets ?? [],
-    });
+    };
+    const { argv, lateInput } = jail.wrap(command, rules, refreshed);
     using pass = proxy.issuePass(authorize);
     const variables = { ...ACROSS_MOUNTS, TMPDIR: temp, ...(reach === "copies" ? {} : caches) };
-    const result = await executor.execute(argv, {
-      ...execution,
-      env: { ...execution.env, ...variables, ...proxyEnvironment(pass, jail.proxyPort) },
-    });
+    const all = { ...execution.env, ...variables, ...proxyEnvironment(pass, jail.proxyPort) };
+    const [result] = await Promise.all([executor.execute(argv, { ...execution, env: all, lateInput }), lateInput]);
 
     const planted = [...((await vigil?.end()) ?? []), ...((await opened?.planted()) ?? []).flatMap(setAside)];
     if (planted.length > 0) await copy?.mount?.refresh();
@@ -126,7 +126,11 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
     const rules = { cwd: temp, readOnly: true, writable: [temp], protected: [], readable: [], hidden, sockets: [] };
     const { signal } = new AbortController();
     const probe = { cwd: temp, env, file: join(folder, "probe.log"), timeoutMs: PROBE_TIMEOUT_MS, signal };
-    const { exitCode, excerpt } = await executor.execute(jail.wrap("true", rules), probe);
+    const { argv, lateInput } = jail.wrap("true", rules);
+    const [{ exitCode, excerpt }] = await Promise.all([
+      executor.execute(argv, { ...probe, lateInput }),
+      jail.listening,
+    ]);
     if (exitCode !== 0) throw new Refusal(`The sandbox can't run a command here. ${excerpt.trim()}`);
   } catch (error) {
     await close();
