@@ -35,6 +35,8 @@ export interface Copy {
   withheld?: string[];
   /** Folders of the worktree that Python is to search first, since an environment outside it may name the checkout. */
   importPath?: string[];
+  /** For a check without a mount: the files that may differ from the checkout's, from the top. */
+  changed?: string[];
   /** Absent where nothing can be mounted: the folder is then complete, and its paths have been corrected. */
   mount?: Mount;
 }

@@ -17,10 +17,13 @@ function localDate(now: number): string {
   return new Date(now - new Date(now).getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }
 
-/** A worktree's own folder is not named, since its commands may see the files at another path. */
+/**
+ * Whether a worktree is mounted at the checkout's path is known only once it has its folder, which may be after this.
+ * So the agent is told how to see which it is.
+ */
 function describeFolder({ root, origin }: Workspace): string {
   if (!origin) return `Your working folder is ${root}.`;
-  return `Your working folder is a copy of ${origin}. Use relative paths. A path under ${origin} means the same file in your copy.`;
+  return `Your working folder is a copy of ${origin}. Use relative paths. Unless \`pwd\` shows that same path, a command that names it may reach the user's own files, which you must leave alone.`;
 }
 
 function describeGit({ branch, uncommitted }: GitStatus): string {

@@ -54,8 +54,6 @@ export interface Shell extends AsyncDisposable {
   sandboxed(): Promise<boolean>;
   /** Why there is no sandbox, and what to install. */
   sandboxProblem(): Promise<string | undefined>;
-  /** Whether a check in a worktree can be kept from the checkout's files here, even outside the sandbox. */
-  hidesCheckout(): Promise<boolean>;
   /** On abort it resolves with the output so far, or rejects if nothing had started. Bad input is a `Refusal`. */
   run(command: string, options: CommandOptions): Promise<CommandResult>;
   /** Whether a command still runs in a worktree's folder. */

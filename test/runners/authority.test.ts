@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { openSession } from "../../src/index.ts";
-import { scratch, start } from "../kit.ts";
+import { eventsOf, repository, scratch, start } from "../kit.ts";
 import { answer, fakes } from "./fakes.ts";
 
 vi.setConfig({ testTimeout: 60_000 });
@@ -123,5 +123,26 @@ describe("choosing a runner", () => {
     await expect(start({}, { ...fakes([], scratch(role("runner: pi"))).places, role: "other" })).rejects.toThrow(
       "only a new child",
     );
+  });
+});
+
+describe("a program in a worktree", () => {
+  async function startedIn(runner, moves) {
+    const { places, starts } = fakes([moves], repository({ "pyproject.toml": "", "src/a.py": "" }));
+    places.env.VIRTUAL_ENV = join(places.cwd, ".venv");
+    const { session } = await start({}, { places, runner, permissions: "full" });
+    await session.spawn({ message: "Job", isolation: "worktree" }).wait();
+    const { worktree } = (await eventsOf(session)).find(({ type }) => type === "worktree_planned");
+    return { ...starts()[0], folder: worktree.folder };
+  }
+
+  test("an ACP agent's variables point to the worktree", async () => {
+    const { env, folder } = await startedIn("acp:agent", [{ exit: 0 }]);
+    expect(env).toMatchObject({ VIRTUAL_ENV: `${folder}/.venv`, PYTHONPATH: `${folder}/src:${folder}` });
+  });
+
+  test("so do those of Codex's commands", async () => {
+    const { args, folder } = await startedIn("codex", answer("Done"));
+    expect(args.find((arg) => arg.startsWith("shell_environment_policy.set"))).toContain(`"${folder}/.venv"`);
   });
 });

@@ -167,7 +167,20 @@ test("a worktree child is told that it has a copy, and not where that is kept", 
   const { session, lastOf } = await coder(() => "ok", places);
   const { path } = await session.spawn({ message: "go", isolation: "worktree" }).wait();
   const { text } = lastOf(path);
-  expect(text).toContain(`Use relative paths. A path under ${places.cwd} means the same file in your copy.`);
+  expect(text).toContain(`Your working folder is a copy of ${places.cwd}. Use relative paths.`);
   expect(text).toContain("ignored ones such as dependencies");
   expect(text).not.toContain(places.home);
+});
+
+test.each([
+  ["workspace", true],
+  ["full", false],
+])("in %s mode, pwd tells a worktree child whether the checkout's path is its copy", async (permissions, isCopy) => {
+  const places = repository({ a: "1" });
+  const moves = { "*": [[call("bash", { command: `pwd; echo 2 > ${places.cwd}/a` })], "ok"] };
+  const { session, lastOf } = await coder(moves, places, { permissions });
+  const { path } = await session.spawn({ message: "go", isolation: "worktree" }).wait();
+  expect(lastOf(path).text).toContain("Unless `pwd` shows that same path");
+  expect(lastOf(path).last === places.cwd).toBe(isCopy);
+  expect(readFileSync(join(places.cwd, "a"), "utf8") === "1").toBe(isCopy);
 });

@@ -213,9 +213,8 @@ describe("a worktree that isn't mounted", () => {
   test.each([{ mode: "workspace" }, { mode: "full", isCheck: true }])(
     "the checkout's path leads to its files (%o)",
     async (options) => {
-      const { checkout, copyOf, run, shell } = setUpCheckout();
+      const { checkout, copyOf, run } = setUpCheckout();
       const { workspace, alias } = copyOf("child");
-      expect(await shell.hidesCheckout()).toBe(true);
       const { excerpt } = await run(`cat '${checkout}/src/a' ${alias}/objects/pack`, { workspace, ...options });
       expect(excerpt).toBe("child\nobjects\n");
     },

@@ -7,6 +7,7 @@ import type { Ending } from "../../core/result.ts";
 import { someOf } from "../../core/text.ts";
 import type { Usage } from "../../core/usage.ts";
 import { absolute, below, realPath } from "../../workspace/files/paths.ts";
+import { relocatedVariables } from "../../workspace/shell/copy.ts";
 import type { Adapter, Visit } from "../program/adapter.ts";
 import { isOpencode } from "../program/fit.ts";
 import type { Program } from "../program/process.ts";
@@ -28,7 +29,11 @@ export const acp: Adapter = async (visit) => {
   }
   // It would send the key to the provider's own service, which a key for another server must not reach.
   const key = server?.isUsual && { [server.keyVariable]: server.key };
-  const env = { ...key, ...(isOpencode(runner) && opencodeEnvironment(visit)) };
+  const env = {
+    ...relocatedVariables(visit.env, turn.workspace),
+    ...key,
+    ...(isOpencode(runner) && opencodeEnvironment(visit)),
+  };
   await using program = visit.start(runner.args, { env });
   return await new Client(visit, program).run();
 };

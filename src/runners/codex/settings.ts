@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { Refusal } from "../../core/errors.ts";
 import type { Environment } from "../../core/shell.ts";
 import { below, realPath } from "../../workspace/files/paths.ts";
+import { relocatedVariables } from "../../workspace/shell/copy.ts";
 import { stateOf } from "../../workspace/shell/sandbox/protection.ts";
 import type { Visit } from "../program/adapter.ts";
 import { allows } from "../program/fit.ts";
@@ -19,7 +20,7 @@ type Value = string | boolean | { [key: string]: Value };
 
 /** `guarded` are the paths that commands mustn't write. */
 export async function settingsFor(visit: Visit, guarded: string[]): Promise<{ args: string[]; env: Environment }> {
-  const { turn, bounds, model, server } = visit;
+  const { turn, bounds, model, server, env } = visit;
   const { reasoning } = turn.agent.spec;
   const isFree = bounds.mode === "full" && !bounds.tools;
   const off = isFree ? UNBOUNDED : [...UNBOUNDED, ...UNCONFINED];
@@ -29,7 +30,12 @@ export async function settingsFor(visit: Visit, guarded: string[]): Promise<{ ar
     permissions: { covey: { filesystem: fileRules(visit, guarded) } },
     features: Object.fromEntries(off.map((name) => [name, false])),
     mcp_servers: Object.fromEntries((await serversOf(visit)).map((name) => [name, { enabled: false }])),
-    "shell_environment_policy.set": { [KEY_VARIABLE]: "", CODEX_API_KEY: "" },
+    // Only its commands get the worktree's PATH, since Codex itself runs outside its sandbox.
+    "shell_environment_policy.set": {
+      ...relocatedVariables(env, turn.workspace),
+      [KEY_VARIABLE]: "",
+      CODEX_API_KEY: "",
+    },
     ...(!(bounds.mode === "full" && allows(bounds, "web_fetch")) && { web_search: "disabled" }),
     ...(model && { model: server?.modelId ?? model.replace(/^openai\//, "") }),
     ...(reasoning && { model_reasoning_effort: reasoning }),

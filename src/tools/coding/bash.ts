@@ -8,7 +8,7 @@ import { jsonSchemaOf, tool } from "../tool.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 
-const SANDBOXED = "It runs in a sandbox, where only writes to the workspace last.";
+const SANDBOXED = "If the machine has a sandbox it runs there, and only writes to the workspace last.";
 const LIMITS: Record<PermissionMode, string> = {
   "read-only": "It runs in a read-only sandbox, and can write only in $TMPDIR.",
   ask: `${SANDBOXED} It may have to wait for approval.`,

@@ -9,14 +9,14 @@ export function startOf({ root, copy }: Workspace): string {
   return copy?.mount ? join(copy.checkout, below(copy.folder, root) ?? "") : root;
 }
 
-/** Points variables such as an activated venv's to a worktree that can't be mounted. */
-export function relocated(env: Environment, copy: Copy): Environment {
-  const moved = Object.fromEntries(
-    Object.entries(env).map(([name, value]) => [name, value && relocatedText(value, copy)]),
-  );
+/** The variables, such as an activated venv's, that must change to point to a worktree that isn't mounted. */
+export function relocatedVariables(env: Environment, { copy }: Workspace): Record<string, string> {
+  if (!copy || copy.mount) return {};
+  const moved = Object.entries(env).map(([name, value = ""]) => [name, relocatedText(value, copy)] as const);
+  const changed = Object.fromEntries(moved.filter(([name, value]) => value !== (env[name] ?? "")));
   const { importPath = [] } = copy;
-  if (importPath.length === 0) return moved;
-  return { ...moved, PYTHONPATH: [moved.PYTHONPATH || [], importPath].flat().join(delimiter) };
+  if (importPath.length === 0) return changed;
+  return { ...changed, PYTHONPATH: [changed.PYTHONPATH || env.PYTHONPATH || [], importPath].flat().join(delimiter) };
 }
 
 export function relocatedText(text: string, { folder, checkout }: Copy): string {

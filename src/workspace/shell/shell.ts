@@ -3,7 +3,7 @@ import { abortable } from "../../core/abort.ts";
 import type { Clock } from "../../core/clock.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { CommandOptions, CommandResult, Environment, Shell } from "../../core/shell.ts";
-import { explainHiddenCheckout, relocated, relocatedText } from "./copy.ts";
+import { explainHiddenCheckout, relocatedText, relocatedVariables } from "./copy.ts";
 import { createExecutor, type Executor } from "./execute.ts";
 import type { Argv } from "./process.ts";
 import type { Guard } from "./sandbox/guard.ts";
@@ -88,7 +88,7 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
     const variables = { ...env, ...UNATTENDED, ...options.env };
     const execution = {
       cwd: root,
-      env: copy && !copy.mount ? relocated(variables, copy) : variables,
+      env: { ...variables, ...relocatedVariables(variables, workspace) },
       file,
       stdoutFile,
       timeoutMs,
@@ -104,8 +104,11 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
     const screened = copy && (copy.mount || isCheck) ? (await getScreen())?.(argv, copy, root) : undefined;
     await copy?.mount?.refresh();
     await using _excused = await (await guard)?.excuse(workspace);
-    const result = { ...(await execute(screened ?? argv, execution)), blocked: [] };
-    return screened ? explained(result) : result;
+    const start = async () => ({ ...(await execute(screened ?? argv, execution)), blocked: [] });
+    if (screened) return explained(await start());
+    if (!isCheck || !copy) return await start();
+    const { refuseFalsePass } = await import("./false-pass.ts");
+    return await refuseFalsePass(start, { command, copy, env: execution.env, signal });
   }
 
   /** Closing waits for it. */
@@ -125,7 +128,6 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
     env,
     sandboxed: async () => (await probeOnce()).sandbox !== undefined,
     sandboxProblem: async () => (await probeOnce()).problem,
-    hidesCheckout: async () => (await getScreen()) !== undefined,
     mount: (copy, layer) => track(probeOnce().then(({ sandbox }) => sandbox?.mount(copy, layer))),
     watch: async (workspace) => (await getGuard()).watch(workspace),
     permit: (path) => void guard?.then((loaded) => loaded.permit(path)).catch(() => {}),

@@ -1,7 +1,8 @@
 /** Runs a check in a folder so that it ends as it would in the parent's checkout, had the work just been saved there. */
 import { lutimesSync } from "node:fs";
 import type { Workspace } from "../../core/authority.ts";
-import { entryIn, isFile, named, onDisk } from "../git/paths.ts";
+import { entryIn, isFile, named, onDisk, readable } from "../git/paths.ts";
+import { diff, pathsOf } from "../git/trees.ts";
 import type { Folder } from "./folder.ts";
 import { newerThan } from "./listing.ts";
 import type { Parent } from "./parent.ts";
@@ -23,6 +24,7 @@ export interface Checking {
 /** The folder's repository is left at the parent's HEAD. */
 export async function runCheck(folder: Folder, check: Check, checking: Checking): Promise<string | undefined> {
   const { parent, saved, changedExtras, differing = [], signal } = checking;
+  const workspace = folder.manifest.relocated ? await withChanges(folder, checking) : folder.workspace;
   const attempt = async () => {
     // The parent's build may be newer than the child's edits, and make would then find nothing to do.
     const now = new Date();
@@ -32,7 +34,7 @@ export async function runCheck(folder: Folder, check: Check, checking: Checking)
     // A check that goes by `git diff` has to see the work as uncommitted.
     const [time] = await Promise.all([noteState(folder, saved, changedExtras), folder.borrower.reset(parent.head)]);
     try {
-      return { time, output: await check(folder.workspace, signal) };
+      return { time, output: await check(workspace, signal) };
     } finally {
       await clearResidue(folder);
     }
@@ -42,6 +44,12 @@ export async function runCheck(folder: Folder, check: Check, checking: Checking)
   if (output === undefined && (await wasRebuilt(folder, parent, time))) ({ output } = await attempt());
   signal.throwIfAborted();
   return output === undefined ? undefined : [output, ...hintsFor(folder)].join("\n");
+}
+
+/** Without a mount, the shell may have to find out whether the check has read the work. */
+async function withChanges(folder: Folder, { parent, saved }: Checking): Promise<Workspace> {
+  const changed = new Set([...folder.manifest.written, ...pathsOf(await diff(folder.git, parent.head, saved))]);
+  return { ...folder.workspace, copy: { ...folder.copy, changed: [...changed].map(readable) } };
 }
 
 /** A mount shows the parent's large folders live, so a build there during the check may have stood in for the child's. */
