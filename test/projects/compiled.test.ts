@@ -34,6 +34,25 @@ const make = {
   check: "make check",
 };
 
+const cmake = (build) => ({
+  ...c,
+  files: {
+    ...c.files,
+    ".gitignore": "build\n",
+    "generated.h.in": "#define FIVE @FIVE@\n",
+    "CMakeLists.txt": `cmake_minimum_required(VERSION 3.20)
+project(math C)
+configure_file(generated.h.in generated.h)
+add_executable(tests test.c add.c more.c)
+target_include_directories(tests PRIVATE \${PROJECT_BINARY_DIR})
+enable_testing()
+add_test(NAME tests COMMAND tests)
+`,
+  },
+  setUp: `cmake -B ${build} -DFIVE=5`,
+  check: `cmake --build ${build} && ctest --test-dir ${build} --output-on-failure`,
+});
+
 prove({
   cargo: {
     files: {
@@ -65,24 +84,9 @@ prove({
     failure: /--- FAIL: TestAdd/,
   },
 
-  "CMake, configured in an ignored folder": {
-    ...c,
-    files: {
-      ...c.files,
-      ".gitignore": "build\n",
-      "generated.h.in": "#define FIVE @FIVE@\n",
-      "CMakeLists.txt": `cmake_minimum_required(VERSION 3.20)
-project(math C)
-configure_file(generated.h.in generated.h)
-add_executable(tests test.c add.c more.c)
-target_include_directories(tests PRIVATE \${PROJECT_BINARY_DIR})
-enable_testing()
-add_test(NAME tests COMMAND tests)
-`,
-    },
-    setUp: "cmake -B build -DFIVE=5",
-    check: "cmake --build build && ctest --test-dir build --output-on-failure",
-  },
+  "CMake, configured in an ignored folder": { ...cmake("build"), withoutBubblewrap: "merges" },
+
+  "CMake, configured outside the checkout": { ...cmake("~/build"), withoutBubblewrap: "is refused" },
 
   "make, with objects beside the source and a generated header": make,
 

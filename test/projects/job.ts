@@ -36,15 +36,15 @@ export async function runJob(user, { changes, check, flags = [], meanwhile, comm
   const ready = meanwhile && Promise.all(names.map((name) => changed[name].promise)).then(meanwhile);
   const spawn = (task_name) =>
     call("spawn_agent", { task_name, message: "Make your change.", isolation: "worktree", merge: true, check });
-  // Answers repeat what the tools said, so that a failed test shows it.
-  const answer = ({ last }) => `The tools said: ${last}`;
+  // A child that blames the check isn't sent back, which saves two runs. It repeats what the tools said, for a failed test.
+  const answer = ({ last }) => `Check at fault: if it fails. The tools said: ${last}`;
   const childOf = (name) => {
     const finish = async (request) => {
       changed[name].resolve();
       await ready;
       return answer(request);
     };
-    return [`/root/${name}`, [changes[name], finish, "I have nothing to add."]];
+    return [`/root/${name}`, [changes[name], finish]];
   };
   const root = [names.map(spawn), [call("wait_agent", { targets: names })], "Done."];
   await using server = await startModelServer(byAgent({ "/root": root, ...Object.fromEntries(names.map(childOf)) }));

@@ -10,6 +10,9 @@ const unpack = (spec, folder = ".") => `
   mkdir -p ${folder}
   tar -xzf ~/"$(npm pack --silent --pack-destination ~ ${spec})" --strip-components 1 -C ${folder}`;
 
+/** Keeps only the tools that the check runs, since linters and compilers would make the suite slow. */
+const needing = (tools) => `npm pkg set --json devDependencies='${JSON.stringify(tools)}'`;
+
 const ignoring = (...patterns) => ({ ".gitignore": ["node_modules", ...patterns, ""].join("\n") });
 
 const addExport = [
@@ -27,6 +30,7 @@ prove({
   npm: {
     files: ignoring("coverage", ".nyc_output"),
     setUp: `${unpack("minimist@1.2.8")}
+      ${needing({ nyc: "10.3.2", tape: "5.9.0" })}
       npm install`,
     check: "npm run tests-only",
     good: addExport,
@@ -38,18 +42,21 @@ prove({
     files: ignoring("coverage"),
     setUp: `${install(PNPM)}
       ${unpack("@fastify/error@4.2.0")}
+      ${needing({ c8: "10.1.3" })}
       printf 'strictDepBuilds: false\\n' > pnpm-workspace.yaml
       pnpm install`,
     check: "pnpm run test:unit",
     good: addExport,
     broken: [edit("index.js", "code = code.toUpperCase()", "code = code.toLowerCase()")],
     failure: /✖ Create error with zero parameter/,
+    withoutBubblewrap: "merges",
   },
 
   "Yarn classic": {
     files: ignoring(),
     setUp: `${install("yarn@1.22.22")}
       ${unpack("fastq@1.19.1")}
+      ${needing({ tape: "5.9.0" })}
       yarn install --ignore-scripts --registry "$(npm config get registry)"`,
     check: "yarn run legacy",
     good: [
@@ -87,6 +94,7 @@ prove({
     ],
     broken: [edit("packages/reusify/reusify.js", "return current", "return null")],
     failure: /Cannot set properties of null[\s\S]*fastq\/test\/test\.js/,
+    withoutBubblewrap: "merges",
   },
 
   "a child that runs pnpm add": {

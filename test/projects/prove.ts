@@ -1,18 +1,20 @@
 /** The tests that every project must pass. */
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Call } from "../../src/testing/index.ts";
 import { writeFiles } from "../kit.ts";
 import { makeByHand, runJob } from "./job.ts";
-import { mustRun, newUser, shell } from "./user.ts";
+import { activating, lacking, mustRun, newUser } from "./user.ts";
 
 export interface Project {
   files?: Record<string, string>;
   /** Fetches, installs and builds in a new repository, with the registries in reach. What it leaves is committed. */
   setUp?: string;
-  /** The virtual environment that the user has activated, relative to the home. */
-  activated?: string;
   check: string;
-  /** It adds a test that passes only on the source that it changes. */
+  /** A virtual environment, relative to the home, and the check once that is activated. All is then run again. */
+  activated?: { venv: string; check: string };
+  /** What becomes of good work on a machine without bubblewrap. Absent: that isn't tried. */
+  withoutBubblewrap?: "merges" | "is refused";
+  /** Most add a test that passes only on the source that they change. */
   good: Call[];
   broken: Call[];
   /** What the check prints with the broken change. */
@@ -39,15 +41,15 @@ const IGNORED = `git ls-files -z --others --ignored --exclude-standard | xargs -
 
 export function prove(projects: Record<string, Project>) {
   describe.each(Object.entries(projects))("%s", (_name, project) => {
-    const { files = {}, setUp = "", check, good, broken, failure, meanwhile, untouched = "", restore = "" } = project;
+    const { files = {}, setUp = "", good, broken, failure, meanwhile, untouched = "", restore = "" } = project;
+    const { activated, withoutBubblewrap } = project;
     let user: Awaited<ReturnType<typeof newUser>>;
     let withGoodChange: string[];
     const linesOf = async (script) => (await mustRun(user, script)).split("\n");
     const leftAlone = () => linesOf(`${IGNORED}\n${untouched}`);
-    const reset = () => mustRun(user, `git reset -q --hard\ngit clean -fdq\n${restore}`);
 
     beforeAll(async () => {
-      user = await newUser(project.activated);
+      user = await newUser();
       writeFiles(user.cwd, files);
       await user.setUp(`${INIT}\n${setUp}\ngit add -A\ngit commit -qm Start --allow-empty`);
       await makeByHand(user, good);
@@ -55,56 +57,50 @@ export function prove(projects: Record<string, Project>) {
     });
     afterAll(() => user?.remove());
 
-    // Each test starts from a checkout that passes its check, and has the builds and caches that this leaves.
-    beforeEach(async () => {
-      await reset();
-      await mustRun(user, check);
-    });
-
-    test("without Covey, the check passes with the good change", async () => {
-      await makeByHand(user, good);
-      const { code, output } = await shell(user, check);
-      expect(code, output).toBe(0);
-    });
-
-    test("without Covey, the check fails with the broken change", async () => {
-      await makeByHand(user, broken);
-      const { code, output } = await shell(user, check);
-      expect(code).not.toBe(0);
-      expect(output).toMatch(failure);
-    });
-
-    /** Runs the job, and asserts what holds in every mode. The signal ends Covey if the test times out. */
-    async function mergeOnlyGoodWork(signal, ...flags) {
+    /** Runs the job, and asserts what always holds. The signal ends Covey if the test times out. */
+    async function job({ env, check, signal, flags = [], merges = true }) {
+      // It starts from a checkout that passes its check, and has the builds and caches that this leaves.
+      await mustRun({ ...user, env }, `git reset -q --hard\ngit clean -fdq\n${restore}\n${check}`);
+      const sources = merges ? withGoodChange : await linesOf(SOURCES);
       let before = await leftAlone();
       const interfere = async () => {
         await mustRun(user, meanwhile);
         before = await leftAlone();
       };
       const results = await runJob(
-        { ...user, signal },
-        {
-          changes: { good, broken },
-          check,
-          flags,
-          meanwhile: meanwhile && interfere,
-        },
+        { ...user, env, signal },
+        { changes: { good, broken }, check, flags, meanwhile: meanwhile && interfere },
       );
-      expect.soft(results.good.merged, JSON.stringify(results.good)).toBe(true);
+      expect.soft(results.good.merged === true, JSON.stringify(results.good)).toBe(merges);
       expect.soft(results.broken.merged, JSON.stringify(results.broken)).not.toBe(true);
-      expect.soft(await linesOf(SOURCES)).toEqual(withGoodChange);
+      expect.soft(await linesOf(SOURCES)).toEqual(sources);
       expect.soft(await leftAlone()).toEqual(before);
       return results;
     }
 
-    test("with default settings, good work merges and broken work fails its tests", async ({ signal }) => {
-      const results = await mergeOnlyGoodWork(signal);
-      expect(results.broken.stop_reason).toBe("check_failed");
-      expect(results.broken.error).toMatch(failure);
-    });
+    for (const { venv, check } of [{ check: project.check }, activated ?? []].flat()) {
+      const when = venv ? "activated and with" : "with";
+      const flags = ["--permissions", "full"];
 
-    test("with full permissions, good work merges and broken work doesn't", async ({ signal }) => {
-      await mergeOnlyGoodWork(signal, "--permissions", "full");
-    });
+      test(`${when} default settings, good work merges and broken work fails its tests`, async ({ signal }) => {
+        const results = await job({ env: activating(user.env, venv), check, signal });
+        expect(results.broken.stop_reason).toBe("check_failed");
+        expect(results.broken.error).toMatch(failure);
+      });
+
+      test(`${when} full permissions, good work merges and broken work fails its tests`, async ({ signal }) => {
+        const results = await job({ env: activating(user.env, venv), check, signal, flags });
+        expect(results.broken.error).toMatch(failure);
+      });
+
+      if (!withoutBubblewrap) continue;
+      test(`${when} no bubblewrap, good work ${withoutBubblewrap} and broken work doesn't merge`, async ({
+        signal,
+      }) => {
+        const [env, merges] = [activating(lacking(user.env, "bwrap"), venv), withoutBubblewrap === "merges"];
+        const results = await job({ env, check, signal, flags, merges });
+        expect(results.broken.error).toMatch(merges ? failure : "names the user's checkout");
+      });
+    }
   });
 }

@@ -22,19 +22,49 @@ const addName = (name) => [
 const inside = {
   files,
   setUp: unpack("itsdangerous", "2.2.0") + editable(".venv", "freezegun==1.5.5"),
+  check: ".venv/bin/pytest",
+  activated: { venv: "project/.venv", check: "pytest" },
   good: addName("itsdangerous"),
   broken: [edit("src/itsdangerous/encoding.py", '.lstrip(b"\\x00")', "")],
   failure: /FAILED tests\/test_itsdangerous\/test_encoding\.py::test_int_bytes/,
 };
 
+const inHome = {
+  check: "~/venv/bin/pytest",
+  activated: { venv: "venv", check: "pytest" },
+  untouched: "find ~/venv -printf '%p %s %T@\\n'",
+};
+
 const outside = {
+  ...inHome,
   files,
   setUp: unpack("cachetools", "5.5.2") + editable("~/venv"),
   good: addName("cachetools"),
   broken: [edit("src/cachetools/keys.py", "    key += tuple(type(v) for v in args)\n", "")],
   failure: /FAILED tests\/test_keys\.py::CacheKeysTest::test_typedkey/,
-  untouched: "find ~/venv -printf '%p %s %T@\\n'",
+  withoutBubblewrap: "merges",
 };
+
+/** The package `shapes`, whose files are in `folder`. */
+const installed = (folder) => ({
+  ...inHome,
+  files: {
+    ...files,
+    "pyproject.toml": `[project]
+name = "shapes"
+version = "1"
+[tool.setuptools]
+packages = ["shapes"]
+package-dir = { shapes = "${folder}" }
+`,
+    [`${folder}/__init__.py`]: "def area(side):\n    return side * side\n\n\n# More can follow.\n",
+    "tests/test_area.py": "from shapes import area\n\n\ndef test_area():\n    assert area(3) == 9\n",
+  },
+  setUp: editable("~/venv"),
+  good: [append(`${folder}/__init__.py`, "ADDED = True")],
+  broken: [edit(`${folder}/__init__.py`, "side * side", "side + side + 1")],
+  failure: /FAILED tests\/test_area\.py/,
+});
 
 const testOf = (claim) => `import multiprocessing, unittest
 from shapes import square
@@ -59,12 +89,19 @@ const plain = small("self.assertEqual(square.area(3), 9)");
 const broken = [edit("shapes/square.py", "side * side", "side + side + 1")];
 
 prove({
-  "a venv in the checkout": { ...inside, check: ".venv/bin/pytest" },
-  "an activated venv in the checkout": { ...inside, activated: "project/.venv", check: "pytest" },
-  "a venv outside the checkout": { ...outside, check: "~/venv/bin/pytest" },
-  "an activated venv outside the checkout": { ...outside, activated: "venv", check: "pytest" },
+  "a venv in the checkout": inside,
+  "a venv outside the checkout": outside,
+
+  "a venv outside the checkout, and a flat layout": { ...installed("shapes"), withoutBubblewrap: "merges" },
+
+  // No import path finds this package, since its folder has another name.
+  "a venv outside the checkout, and a renamed package": {
+    ...installed("lib"),
+    withoutBubblewrap: "is refused",
+  },
 
   "uv, with a compiled extension": {
+    withoutBubblewrap: "merges",
     files,
     setUp: `python3 -m pip install --quiet --ignore-installed --target ~/.local uv==0.14.0
       ${unpack("markupsafe", "3.0.2")}

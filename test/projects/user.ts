@@ -1,7 +1,7 @@
 /** A user with a scratch home, a checkout in it, and a shell. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
@@ -26,21 +26,32 @@ const REGISTRIES = {
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => REGISTRY_VARIABLES.test(name))),
 };
 
-/** `activated` is a virtual environment, relative to the home. */
-export async function newUser(activated?: string) {
+/** `venv` is relative to the home. */
+export function activating(env, venv?: string) {
+  return venv ? { ...env, VIRTUAL_ENV: join(env.HOME, venv), PATH: `${join(env.HOME, venv, "bin")}:${env.PATH}` } : env;
+}
+
+/** Each folder of the PATH that has the program gives way to one with links to all the others. */
+export function lacking(env, program) {
+  const without = (folder) => {
+    if (!existsSync(join(folder, program))) return folder;
+    const links = mkdtempSync(join(env.HOME, "bin-"));
+    for (const name of readdirSync(folder)) if (name !== program) symlinkSync(join(folder, name), join(links, name));
+    return links;
+  };
+  return { ...env, PATH: env.PATH.split(":").map(without).join(":") };
+}
+
+export async function newUser() {
   // The sandbox treats /tmp and the home folder differently, so the one must not be in the other.
   const home = realpathSync(mkdtempSync("/var/tmp/covey-projects-"));
   const cwd = join(home, "project");
   mkdirSync(cwd);
   // A project must not find Covey's own dev dependencies on the PATH.
   const tools = process.env.PATH.split(":").filter((folder) => !folder.includes("node_modules"));
-  const venv = activated && join(home, activated);
   const env = {
     HOME: home,
-    PATH: [...(venv ? [join(venv, "bin")] : []), join(home, ".local/bin"), dirname(process.execPath), ...tools].join(
-      ":",
-    ),
-    VIRTUAL_ENV: venv,
+    PATH: [join(home, ".local/bin"), dirname(process.execPath), ...tools].join(":"),
     DO_NOT_TRACK: "1",
     YARN_ENABLE_TELEMETRY: "0",
     ...inRealHome({ RUSTUP_HOME: ".rustup", PYENV_ROOT: ".pyenv" }),
@@ -69,7 +80,7 @@ export async function run({ cwd, env, signal }, file, ...args) {
   return { code, ...printed };
 }
 
-export const shell = (user, script) => run(user, "bash", "-eo", "pipefail", "-c", script);
+const shell = (user, script) => run(user, "bash", "-eo", "pipefail", "-c", script);
 
 export async function mustRun(user, script) {
   const { code, stdout, output } = await shell(user, script);
