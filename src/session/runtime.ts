@@ -135,6 +135,8 @@ export class Runtime {
       throw new Refusal("This session's root is another program, such as Pi or an MCP host. Go on with it there.");
     }
     const { runner, remote, server_tools } = turn.agent.spec;
+    // A merge or a check of its earlier work may still be under way.
+    (await this.isolation.hold(turn.agent, turn.signal))?.[Symbol.dispose]();
     // Covey's own loop needs no files before its first call.
     if (runner || remote || server_tools) await this.isolation.open(turn.agent, turn.signal);
     await this.#catchUp(turn);

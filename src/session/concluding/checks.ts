@@ -45,6 +45,7 @@ export class Checks {
     const { tree, isolation } = this.#runtime;
     const { run, explain } = this.of(agent, command);
     const { worktree } = agent.spec;
+    using _held = worktree && (await isolation.hold(agent, signal));
     await isolation.open(agent, signal);
     const output =
       worktree?.kind === "git"

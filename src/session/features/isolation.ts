@@ -1,11 +1,13 @@
 /** Ties worktrees to the life of their agents. */
 
+import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { onAbort } from "../../core/abort.ts";
 import type { Copy, Workspace } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Event } from "../../core/events.ts";
 import { newId } from "../../core/ids.ts";
+import { Mutex } from "../../core/mutex.ts";
 import { parseRunner } from "../../core/role.ts";
 import { type Agent, lineOf, subtreeOf } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
@@ -21,12 +23,15 @@ import { runCommand } from "../commands.ts";
 import type { Runtime } from "../runtime.ts";
 import { openWorktrees } from "../worktrees.ts";
 
+const CUTS = ["interrupted", "stopped"];
+
 export class Isolation {
   readonly #runtime: Runtime;
   /** Those that an earlier process began to make for a spawn that it never finished. */
   readonly #abandoned: Worktree[];
   /** Agents whose work has entered their parent's files, until their results say so. */
   readonly #landing = new Map<Agent, Promise<void>>();
+  readonly #holds = new Mutex();
   #opening?: Promise<Worktrees>;
   #opened?: Worktrees;
 
@@ -34,6 +39,7 @@ export class Isolation {
     this.#runtime = runtime;
     this.#abandoned = [...runtime.tree.state.plannedWorktrees.values()];
     runtime.tree.feed.on("event", (event) => this.#tidyAfter(event));
+    runtime.tree.feed.once("event", () => this.#tidyAfterCrash());
   }
 
   worktrees(): Promise<Worktrees> {
@@ -78,8 +84,14 @@ export class Isolation {
 
   /** A worktree has a folder only while that is needed, so whatever uses an agent's files calls this first. */
   open(agent: Agent, signal: AbortSignal): Promise<void> | undefined {
-    const worktree = lineOf(agent).find(({ spec }) => spec.worktree)?.spec.worktree;
+    const worktree = worktreeOf(agent);
     return worktree && this.worktrees().then((worktrees) => worktrees.open(worktree, this.openingFor(agent, signal)));
+  }
+
+  /** Keeps new turns out of an agent's worktree. What is written there during a check is taken back as the check's. */
+  async hold(agent: Agent, signal: AbortSignal): Promise<Disposable | undefined> {
+    const worktree = worktreeOf(agent);
+    return worktree && (await this.#holds.take(worktree.folder, signal));
   }
 
   /** A mount reaches only what runs in the sandbox. */
@@ -132,6 +144,7 @@ export class Isolation {
   async merge(child: Agent, into: Agent, request: MergeRequest & { again?: boolean }): Promise<MergeOutcome> {
     const { tree, checks } = this.#runtime;
     const { signal, byHost, again, check: command = child.spec.check } = request;
+    using _held = await this.hold(child, signal);
     const [worktree, worktrees] = await this.#prepare(child, into, signal);
     const departure = !child.spec.check || command === child.spec.check ? undefined : command ? "replaced" : "skipped";
     const check = command ? checks.of(child, command) : undefined;
@@ -180,6 +193,9 @@ export class Isolation {
 
   async undo(child: Agent, into: Agent, signal: AbortSignal): Promise<{ files: string[]; diffstat: string }> {
     const { tree } = this.#runtime;
+    using _held = await this.hold(child, signal);
+    // A result that is on its way would say that the work is merged.
+    await this.#landing.get(child);
     const [worktree, worktrees] = await this.#prepare(child, into, signal);
     const changes = await worktrees.undo(worktree, tree.workspaceOf(into), signal);
     const files = inWorkspace(worktree, changes.files);
@@ -254,10 +270,20 @@ export class Isolation {
   #tidyAfter(event: Event): void {
     if (event.type !== "agent_result") return;
     const { tree } = this.#runtime;
-    const isCut = ["interrupted", "stopped"].includes(event.stop_reason);
+    const isCut = CUTS.includes(event.stop_reason);
     for (const agent of lineOf(tree.registry.find(event.agent))) {
       const isUnsettled = agent.path === event.agent ? isCut : agent.lastStop !== "stopped";
       if (agent.spec.worktree && !agent.debt) tree.chore(this.#tidy(agent, isUnsettled));
+    }
+  }
+
+  /** An earlier process may have died between such a result and the commit of its work. */
+  #tidyAfterCrash(): void {
+    const { tree } = this.#runtime;
+    for (const agent of tree.state.agents.values()) {
+      const { spec, debt, work } = agent;
+      const isCut = work?.branch && CUTS.includes(work.stop_reason);
+      if (isCut && !debt && existsSync(spec.worktree?.folder ?? "")) tree.chore(this.#tidy(agent, true));
     }
   }
 
@@ -271,6 +297,11 @@ export class Isolation {
     const { tree } = this.#runtime;
     return tree.modeOf(tree.registry.root) === "full";
   }
+}
+
+/** The one that it works in, which may be an ancestor's. */
+function worktreeOf(agent: Agent): Worktree | undefined {
+  return lineOf(agent).find(({ spec }) => spec.worktree)?.spec.worktree;
 }
 
 /** Git names files from the top of the repository, and tools from the workspace. */
