@@ -32,9 +32,9 @@ export const BUGS = {
 };
 
 /** What the simulation says about the first seed that fails, or that none did. */
-export async function hunt({ file, from, to }) {
+export async function hunt({ file, from, to }, main = "test/simulation/main.ts") {
   using copy = mkdtempDisposableSync(join(tmpdir(), "covey-plant-"));
-  for (const part of ["src", "test/simulation", "package.json"]) {
+  for (const part of ["src", "test/simulation", "test/merging", "package.json"]) {
     cpSync(join(REPOSITORY, part), join(copy.path, part), { recursive: true });
   }
   symlinkSync(join(REPOSITORY, "node_modules"), join(copy.path, "node_modules"));
@@ -42,7 +42,8 @@ export async function hunt({ file, from, to }) {
   assert(source.includes(from), `${file} no longer has "${from}". Plant the bug another way.`);
   writeFileSync(join(copy.path, file), source.replace(from, to));
 
-  const args = ["test/simulation/main.ts", "--seeds", "500", "--bail"];
-  const child = spawn(process.execPath, args, { cwd: copy.path, env: {}, stdio: ["ignore", "pipe", "inherit"] });
+  const args = [main, "--seeds", "500", "--bail"];
+  const env = { PATH: process.env.PATH, TMPDIR: copy.path };
+  const child = spawn(process.execPath, args, { cwd: copy.path, env, stdio: ["ignore", "pipe", "inherit"] });
   return /^Seed .*/m.exec(await text(child.stdout))?.[0] ?? "No seed failed.";
 }

@@ -1,0 +1,21 @@
+/** Bugs to plant, and what the first failure has to say. */
+export const BUGS = {
+  "a check's files that stay": {
+    file: "src/workspace/worktrees/check.ts",
+    from: "await clearResidue(folder);",
+    to: "await clearResidue(folder, { keeps: true }); folder.manifest.carried = []; folder.ledger.entries.delete('junk.txt');",
+    breaks: /a check or set-up wrote/,
+  },
+  "a merge that ignores its check": {
+    file: "src/workspace/worktrees/merge.ts",
+    from: "if (output !== undefined) return",
+    to: "if (false) return",
+    breaks: /no check that passed saw it/,
+  },
+  "a merge that overwrites the user's edit": {
+    file: "src/workspace/worktrees/transfer.ts",
+    from: "pending.filter(isEdited)",
+    to: "[]",
+    breaks: /has the user's \w+ 0 times/,
+  },
+};
