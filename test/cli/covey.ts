@@ -12,8 +12,8 @@ export const MAIN = join(import.meta.dirname, "../../src/cli/main.ts");
 export const CACHED = { NODE_COMPILE_CACHE: join(import.meta.dirname, "../../node_modules/.cache/cli-tests") };
 
 /** Resolves when the process has ended. Meanwhile, `child` is the process. */
-export function covey({ cwd, env }, args, { input = "", through }: { input?: string; through?: string } = {}) {
-  const command = [process.execPath, MAIN, ...args];
+export function covey({ cwd, env }, args, { input = "", through = "", main = MAIN } = {}) {
+  const command = [process.execPath, main, ...args];
   const [file, ...rest] = through ? ["bash", "-c", `set -o pipefail; ${through}`, "bash", ...command] : command;
   const child = spawn(file, rest, { cwd, env: { ...env, ...CACHED } });
   onTestFinished(() => void child.kill("SIGKILL"));
