@@ -88,7 +88,7 @@ export class Isolation {
     return worktree && this.worktrees().then((worktrees) => worktrees.open(worktree, this.openingFor(agent, signal)));
   }
 
-  /** Keeps new turns out of an agent's worktree. What is written there during a check is taken back as the check's. */
+  /** Keeps new turns and merges out of an agent's worktree, since a check takes back all that is written meanwhile. */
   async hold(agent: Agent, signal: AbortSignal): Promise<Disposable | undefined> {
     const worktree = worktreeOf(agent);
     return worktree && (await this.#holds.take(worktree.folder, signal));
@@ -145,6 +145,7 @@ export class Isolation {
     const { tree, checks } = this.#runtime;
     const { signal, byHost, again, check: command = child.spec.check } = request;
     using _held = await this.hold(child, signal);
+    using _target = child.spec.worktree && (await this.hold(into, signal));
     const [worktree, worktrees] = await this.#prepare(child, into, signal);
     const departure = !child.spec.check || command === child.spec.check ? undefined : command ? "replaced" : "skipped";
     const check = command ? checks.of(child, command) : undefined;
