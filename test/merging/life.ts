@@ -23,10 +23,7 @@ const MOST_ACTIONS = 8;
 const HOST = {
   interrupt: [2, (agent) => agent.interrupt()],
   stop: [1, (agent) => agent.stop()],
-  "follow up": [
-    2,
-    (agent, { followUps }) => agent.followUp(followUps.get(agent.path.slice("/root/".length)) ?? "Go on."),
-  ],
+  "follow up": [2, (agent, { followUps }) => agent.followUp(followUps.get(agent.path))],
   merge: [3, (agent) => agent.merge()],
   "merge unchecked": [1, (agent) => agent.merge({ skipCheck: true })],
   undo: [2, (agent) => agent.undoMerge()],
@@ -60,7 +57,9 @@ export async function live(world, plan, life) {
     const children = session.agents().filter((agent) => /^\/root\/[^/]+$/.test(agent.path));
     const agent = (dice.chance(0.7) && children.find((each) => each.path === path)) || dice.pick(children);
     if (!agent) return;
-    const action = dice.pick(hosts);
+    // A node's attempts make the same edits, so a host that merged two of them would double those itself.
+    const isNode = !plan.followUps.has(agent.path);
+    const action = dice.pick(isNode ? ["interrupt", "stop"] : hosts);
     world.note({ seq, action, agent: agent.path });
     try {
       await HOST[action][1](agent, plan);

@@ -75,7 +75,7 @@ export function planOf(seed, { log }) {
     edits,
     prompt: job(delegate(children, true)),
     nodes: dice.chance(0.4) ? Object.fromEntries(["m", "n"].slice(dice.below(2)).map(node)) : undefined,
-    followUps: new Map(children.map((name) => [name, job(editsBy(name))])),
+    followUps: new Map(children.map((name) => [`/root/${name}`, job(editsBy(name))])),
     fixers: children.filter(() => dice.chance(0.7)),
     hasLargeFolder: dice.chance(0.4),
     kills: dice.pick([0, 0, 1, 2]),
