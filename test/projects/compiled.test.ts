@@ -86,7 +86,7 @@ prove({
 
   "CMake, configured in an ignored folder": { ...cmake("build"), withoutBubblewrap: "merges" },
 
-  "CMake, configured outside the checkout": { ...cmake("~/build"), withoutBubblewrap: "is refused" },
+  "CMake, configured outside the checkout": { ...cmake("~/build"), sharesBuild: true, withoutBubblewrap: "is refused" },
 
   "make, with objects beside the source and a generated header": make,
 

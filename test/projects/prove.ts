@@ -14,6 +14,8 @@ export interface Project {
   activated?: { venv: string; check: string };
   /** What becomes of good work on a machine without bubblewrap. Absent: that isn't tried. */
   withoutBubblewrap?: "merges" | "is refused";
+  /** Its build folder is outside the checkout, so with full permissions all checks would write to that one. */
+  sharesBuild?: boolean;
   /** Most add a test that passes only on the source that they change. */
   good: Call[];
   broken: Call[];
@@ -42,7 +44,7 @@ const IGNORED = `git ls-files -z --others --ignored --exclude-standard | xargs -
 export function prove(projects: Record<string, Project>) {
   describe.each(Object.entries(projects))("%s", (_name, project) => {
     const { files = {}, setUp = "", good, broken, failure, meanwhile, untouched = "", restore = "" } = project;
-    const { activated, withoutBubblewrap } = project;
+    const { activated, withoutBubblewrap, sharesBuild } = project;
     let user: Awaited<ReturnType<typeof newUser>>;
     let withGoodChange: string[];
     const linesOf = async (script) => (await mustRun(user, script)).split("\n");
@@ -88,10 +90,11 @@ export function prove(projects: Record<string, Project>) {
         expect(results.broken.error).toMatch(failure);
       });
 
-      test(`${when} full permissions, good work merges and broken work fails its tests`, async ({ signal }) => {
-        const results = await job({ env: activating(user.env, venv), check, signal, flags });
-        expect(results.broken.error).toMatch(failure);
-      });
+      if (!sharesBuild)
+        test(`${when} full permissions, good work merges and broken work fails its tests`, async ({ signal }) => {
+          const results = await job({ env: activating(user.env, venv), check, signal, flags });
+          expect(results.broken.error).toMatch(failure);
+        });
 
       if (!withoutBubblewrap) continue;
       test(`${when} no bubblewrap, good work ${withoutBubblewrap} and broken work doesn't merge`, async ({

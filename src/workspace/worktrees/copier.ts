@@ -92,7 +92,7 @@ export class Copier {
     const read = readSmall(from);
     if (!read || stampOf(read.entry) !== original) return false;
     if (!read.bytes) return this.#copyLarge(path, read.entry, tracked);
-    const bytes = (!tracked && this.#relocation?.content(read.bytes)) || read.bytes;
+    const bytes = (!tracked && this.#relocation?.content(path, read.bytes)) || read.bytes;
     const file = fs.openSync(to, "wx");
     try {
       fs.writeFileSync(file, bytes);
@@ -116,7 +116,7 @@ export class Copier {
       erase(to);
       return false;
     }
-    const relocated = !tracked && this.#relocation?.file(to);
+    const relocated = !tracked && this.#relocation?.file(path, to);
     fs.utimesSync(to, entry.atimeMs / 1000, entry.mtimeMs / 1000);
     this.#enter(path, stampOf(entry), tracked, relocated);
     return true;

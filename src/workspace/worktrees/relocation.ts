@@ -2,7 +2,7 @@
  * Installed packages and builds name their checkout by its absolute path. Where no mount can put a worktree at that
  * path, its copies of them are made to name the worktree instead.
  */
-import { closeSync, openSync, readFileSync, readSync, statSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, readSync, statSync, writeFileSync } from "node:fs";
 import { posix } from "node:path";
 import { below } from "../files/paths.ts";
 import { bytesOf, raw } from "../git/paths.ts";
@@ -11,8 +11,12 @@ import { folderOf } from "./listing.ts";
 
 const LONGEST_TEXT = 2 ** 28;
 
+/** The start of a relative path, up to its first name. */
+const UPWARD = /(?<![\w./-])(\.\.\/)+\.?\w[\w.-]*/g;
+
 export class Relocation {
   readonly #checkout: string;
+  readonly #folder: string;
   readonly #names: string[];
   readonly #replace: (text: string) => string;
 
@@ -20,7 +24,8 @@ export class Relocation {
   constructor(sources: string[], folder: string) {
     this.#names = sources.map(raw);
     this.#checkout = this.#names.at(-1) ?? "";
-    this.#replace = pathReplacer(this.#names, raw(folder));
+    this.#folder = raw(folder);
+    this.#replace = pathReplacer(this.#names, this.#folder);
   }
 
   /** A link into the checkout leads into the worktree, and one that leaves the checkout leads where it did. Raw. */
@@ -33,18 +38,31 @@ export class Relocation {
   }
 
   /** Undefined if it stays as it is. A binary file would break if a path in it changed its length. */
-  content(bytes: Buffer): Buffer | undefined {
-    if (!this.#names.some((name) => bytes.includes(name, 0, "latin1")) || bytes.includes(0)) return undefined;
-    return bytesOf(this.#replace(bytes.toString("latin1")));
+  content(path: string, bytes: Buffer): Buffer | undefined {
+    const wayOut = "../".repeat(path.split("/").length);
+    if (![...this.#names, wayOut].some((each) => bytes.includes(each, 0, "latin1")) || bytes.includes(0))
+      return undefined;
+    const text = bytes.toString("latin1");
+    const moved = this.#replace(text).replace(UPWARD, (way) =>
+      way.startsWith(wayOut) ? this.#reroute(path, way) : way,
+    );
+    return moved === text ? undefined : bytesOf(moved);
+  }
+
+  /** A relative path that leaves the checkout, as to a package cache, is to lead where it did. */
+  #reroute(path: string, way: string): string {
+    const targets = this.#names.map((top) => posix.join(top, folderOf(path), way));
+    const target = targets.find((each) => existsSync(bytesOf(each)));
+    return target ? posix.relative(posix.join(this.#folder, folderOf(path)), this.#replace(target)) : way;
   }
 
   /** For a large copy. Returns whether it was changed. */
-  file(file: Buffer): boolean {
+  file(path: string, file: Buffer): boolean {
     const [handle, start] = [openSync(file, "r"), Buffer.alloc(8192)];
     readSync(handle, start);
     closeSync(handle);
     const moved =
-      start.includes(0) || statSync(file).size > LONGEST_TEXT ? undefined : this.content(readFileSync(file));
+      start.includes(0) || statSync(file).size > LONGEST_TEXT ? undefined : this.content(path, readFileSync(file));
     if (moved) writeFileSync(file, moved);
     return moved !== undefined;
   }
