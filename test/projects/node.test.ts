@@ -31,7 +31,7 @@ prove({
     files: ignoring("coverage", ".nyc_output"),
     setUp: `${unpack("minimist@1.2.8")}
       ${needing({ nyc: "10.3.2", tape: "5.9.0" })}
-      npm install`,
+      npm install --ignore-scripts`,
     check: "npm run tests-only",
     good: addExport,
     broken: [edit("index.js", "if ((/^0x[0-9a-f]+$/i).test(x)) { return true; }", "")],
