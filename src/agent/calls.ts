@@ -4,7 +4,7 @@ import { abortable, onAbort } from "../core/abort.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { toolNamesOf } from "../core/persona.ts";
 import { abridge, brief, someOf } from "../core/text.ts";
-import type { FileView, Tool, ToolContext, ToolOutput } from "../core/tool.ts";
+import { CODING_TOOLS, type FileView, TASK_TOOLS, type Tool, type ToolContext, type ToolOutput } from "../core/tool.ts";
 import { locate } from "../workspace/files/locate.ts";
 import type { Call, History } from "./history.ts";
 import type { Step } from "./step.ts";
@@ -70,6 +70,8 @@ async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: A
     // Under a slot, so that children in the queue cost no folder.
     using _slot = await turn.slot();
     await turn.openWorkspace?.();
+    // Only Covey's own tools look through the mount.
+    if (isWork && ![...CODING_TOOLS, ...TASK_TOOLS].includes(tool.name)) await turn.workspace.copy?.makeWhole?.();
   }
 
   const timeoutMs = tool.timeoutMs ?? step.limits.toolTimeout * 1000;

@@ -39,6 +39,11 @@ export interface Copy {
   changed?: string[];
   /** Absent where nothing can be mounted: the folder is then complete, and its paths have been corrected. */
   mount?: Mount;
+  /**
+   * Present while the folder lacks tracked files that only its mount shows. Gives it those, as is needed to rename a
+   * folder in it, and for a program that the mount doesn't reach.
+   */
+  makeWhole?(): Promise<void>;
 }
 
 /** What a worktree's folder lacks, because it is too large to copy. */
@@ -47,6 +52,8 @@ export interface Layer {
   source: string;
   /** The files and folders of `source` that show through, from its top. Nothing else of it does. */
   paths: string[];
+  /** A frozen copy of tracked files, all of which shows through. */
+  backing?: string;
   /** A private folder for the mount's own files, on the same file system as the worktree. */
   scratch: string;
 }
@@ -59,6 +66,8 @@ export interface Mount extends AsyncDisposable {
   enter: string[];
   /** Shows what has changed in the folder or the layer by another way than `top`. Each command does so first. */
   refresh(): Promise<void>;
+  /** Hides the backing, once the folder has its files. */
+  dropBacking(): Promise<void>;
 }
 
 /** What a tool adds to its request for approval. */

@@ -138,7 +138,7 @@ export class Runtime {
     // A merge or a check of its earlier work may still be under way.
     (await this.isolation.hold(turn.agent, turn.signal))?.[Symbol.dispose]();
     // Covey's own loop needs no files before its first call.
-    if (runner || remote || server_tools) await this.isolation.open(turn.agent, turn.signal);
+    if (runner || remote || server_tools) await this.isolation.openWhole(turn.agent, turn.signal);
     await this.#catchUp(turn);
     restateTerms(this, turn);
     await this.#servers.start(turn);

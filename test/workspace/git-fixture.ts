@@ -56,7 +56,7 @@ export function project(files = {}, options = {}) {
     open,
     create: (from = root) => worktrees.create(workspace(from), `s/agent-${++count}`, { signal }).then(open),
     merge: (child, check?) => worktrees.merge(child, workspace(root), { signal, check }),
-    undo: (child) => worktrees.undo(child, workspace(root), signal),
+    undo: (child) => worktrees.undo(child, workspace(root), { signal }),
     refs: () => git(root, "for-each-ref", "--format=%(refname)").split("\n"),
   };
 }

@@ -8,6 +8,7 @@ import { Refusal } from "../../core/errors.ts";
 import type { Event } from "../../core/events.ts";
 import { newId } from "../../core/ids.ts";
 import { Mutex } from "../../core/mutex.ts";
+import { HOST } from "../../core/paths.ts";
 import { parseRunner } from "../../core/role.ts";
 import { type Agent, lineOf, subtreeOf } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
@@ -94,6 +95,12 @@ export class Isolation {
     return worktree && (await this.#holds.take(worktree.folder, signal));
   }
 
+  /** For a program that reads the folder itself. */
+  async openWhole(agent: Agent, signal: AbortSignal): Promise<void> {
+    await this.open(agent, signal);
+    await this.#runtime.tree.workspaceOf(agent).copy?.makeWhole?.();
+  }
+
   /** A mount reaches only what runs in the sandbox. */
   openingFor({ spec }: Agent, signal: AbortSignal) {
     const hasOwnTools = spec.runner !== undefined && !borrowsTools(parseRunner(spec.runner));
@@ -116,8 +123,11 @@ export class Isolation {
     // A descendant may still be at work in the folder.
     const descendants = subtreeOf(agent).drop(1);
     if (descendants.some(({ debt }) => debt)) return { branch: worktree.branch };
+    await this.#finishMerge(agent, worktree);
     const isAtWork = () => subtreeOf(agent).some(({ debt }) => debt && !debt.ending);
     const { branch, diffstat, doubt, files, kept } = await (await this.worktrees()).settle(worktree, isAtWork);
+    // A host may look into the folder as soon as it has the result.
+    if (kept && agent.spec.owner === HOST) await this.copyOf(worktree)?.makeWhole?.();
     return {
       branch,
       diffstat,
@@ -135,7 +145,10 @@ export class Isolation {
     const busy = subtreeOf(child).find((each) => each.debt && tree.workspaceOf(each).root === root);
     if (busy) throw new Refusal(`${busy.path} is still at work. Wait for its result first.`);
     try {
-      return await this.merge(child, into, { ...request, again: true });
+      const outcome = await this.merge(child, into, { ...request, again: true });
+      // The user is to put it right in the folder.
+      if (request.byHost && outcome.outcome !== "merged") await this.openWhole(child, request.signal);
+      return outcome;
     } finally {
       if (!child.debt) await this.#tidy(child, true);
     }
@@ -198,14 +211,31 @@ export class Isolation {
     // A result that is on its way would say that the work is merged.
     await this.#landing.get(child);
     const [worktree, worktrees] = await this.#prepare(child, into, signal);
-    const changes = await worktrees.undo(worktree, tree.workspaceOf(into), signal);
-    const files = inWorkspace(worktree, changes.files);
-    tree.record(into.path, { type: "merged", child: child.path, files, undone: true, byHost: true });
-    return { ...changes, files };
+    const changes = await worktrees.undo(worktree, tree.workspaceOf(into), {
+      signal,
+      async onUndone(changed) {
+        const files = inWorkspace(worktree, changed);
+        tree.record(into.path, { type: "merged", child: child.path, files, undone: true, byHost: true });
+        await tree.journal.committed();
+      },
+    });
+    return { ...changes, files: inWorkspace(worktree, changes.files) };
   }
 
   async close(): Promise<void> {
     await this.#opened?.[Symbol.asyncDispose]();
+  }
+
+  /** One that a crash cut short may have changed some of the parent's files, and a stop doesn't run it again. */
+  async #finishMerge(child: Agent, worktree: Worktree): Promise<void> {
+    const { tree } = this.#runtime;
+    const worktrees = await this.worktrees();
+    const { parent } = child;
+    if (!parent || !(await worktrees.isApplying(worktree))) return;
+    using log = this.#logOf(child, parent, {}, tree.signal);
+    await this.open(parent, tree.signal);
+    // If it can't be finished, the result says so.
+    await worktrees.finishMerge(worktree, tree.workspaceOf(parent), { log, signal: tree.signal }).catch(() => {});
   }
 
   /** Journals a merge's steps. Disposing it ends one that didn't get as far as the parent's files. */

@@ -121,7 +121,7 @@ export class Temporal implements Runner {
             url: gitRemoteOf(setup) ?? "",
             env,
             async checkoutOf(agent, worktree) {
-              await isolation.open(agent, tree.signal);
+              await isolation.openWhole(agent, tree.signal);
               return (await isolation.worktrees()).checkoutOf(worktree);
             },
           },

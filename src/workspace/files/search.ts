@@ -81,8 +81,9 @@ function scopeOf(path: string | undefined, glob: string | undefined, searcher: S
   const isFolder = stats.isDirectory();
   if (!isFolder && !stats.isFile()) throw new Refusal(`${location.shown} is neither a file nor a folder.`);
   const cwd = isFolder ? location.real : dirname(location.real);
-  // A mount adds only ignored files, which a search of the whole workspace skips.
-  const enter = copy && below(copy.folder, cwd) && location.real !== root ? copy.mount?.enter : undefined;
+  // Otherwise a mount adds only ignored files, which a search of the whole workspace skips.
+  const needsMount = copy && below(copy.folder, cwd) && (copy.makeWhole || location.real !== root);
+  const enter = needsMount ? copy.mount?.enter : undefined;
   // Ripgrep's own --glob would override .gitignore.
   const matches = glob ? globMatcher(plainSpelling(below(root, inCopy(workspace, glob)) ?? glob)) : () => true;
   const negated = glob?.startsWith("!");

@@ -51,7 +51,7 @@ export function entryIn(top: string, path: string): Stats | undefined {
 }
 
 /** What git can store: not a folder, a socket or an overlay's mark for a deleted file. */
-export function isFile(entry: Stats | undefined): entry is Stats {
+export function isFile(entry: Stats | undefined): entry is Stats & { isDirectory(): false } {
   return entry !== undefined && (entry.isFile() || entry.isSymbolicLink());
 }
 

@@ -20,6 +20,7 @@ export interface Change {
 }
 
 export async function diff(git: Git, from: string, to: string): Promise<Change[]> {
+  if (from === to) return [];
   const output = await git.run(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to]);
   const blob = (mode = "", id = "") => (Number(mode) ? { mode, id } : undefined);
   return [...output.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)].map(

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { abortable } from "../../core/abort.ts";
+import type { Copy } from "../../core/authority.ts";
 import type { Clock } from "../../core/clock.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { CommandOptions, CommandResult, Environment, Shell } from "../../core/shell.ts";
@@ -12,6 +13,9 @@ import type { Sandbox } from "./sandbox/sandbox.ts";
 
 /** Linux takes 128 KiB in one argument. */
 const LONGEST_COMMAND = 120_000;
+
+/** A folder can't be renamed while a mount shows some of its files. `mv` copes with that by itself. */
+const RENAMES = /\bgit\b.*\bmv\b|rename/i;
 
 /** Nobody is there to page, edit or type a password. */
 const UNATTENDED = {
@@ -96,7 +100,8 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
     };
     const explained = (result: CommandResult) =>
       copy && process.platform === "darwin" ? explainHiddenCheckout(copy, result, isCheck) : result;
-    if (sandbox) return explained(await sandbox.run(command, execution, options));
+    if (!sandbox || RENAMES.test(command)) await copy?.makeWhole?.();
+    if (sandbox) return explained(await mended(await sandbox.run(command, execution, options), copy));
     if (mode === "read-only") throw new Refusal(`In read-only mode a command needs the sandbox. ${problem}`);
 
     const { bash, execute } = getExecutor();
@@ -137,6 +142,16 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
       closed ??= close();
       return closed;
     },
+  };
+}
+
+/** What failed for want of a whole folder works the next time. */
+async function mended(result: CommandResult, copy: Copy | undefined): Promise<CommandResult> {
+  if (!copy?.makeWhole || !/cross-device link|EXDEV/i.test(result.excerpt)) return result;
+  await copy.makeWhole();
+  return {
+    ...result,
+    blocked: ["A folder couldn't be renamed in this worktree, and now it can. Run that again.", ...result.blocked],
   };
 }
 

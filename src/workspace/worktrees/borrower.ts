@@ -10,7 +10,7 @@ import { below } from "../files/paths.ts";
 import { operationIn } from "../git/folders.ts";
 import type { Git } from "../git/git.ts";
 import { bytesOf, entryAt, entryIn, erase, readable, replaceFile, scratch } from "../git/paths.ts";
-import { readIndex, writeIndex } from "../git/snapshot.ts";
+import { type Index, readIndex, writeIndex } from "../git/snapshot.ts";
 import { type Lender, refsIn } from "./lender.ts";
 
 const FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no"];
@@ -77,6 +77,8 @@ export class Borrower {
   /** Its git folder. */
   readonly folder: string;
   readonly #git: Git;
+  /** What this process last set its HEAD to. */
+  #head?: string;
 
   /** `git` runs in the user's repository, with the worktree as its work tree. */
   constructor(git: Git) {
@@ -97,30 +99,45 @@ export class Borrower {
     return this.#read("logs/HEAD").includes("\tcommit");
   }
 
-  /** Whether its refs are as Covey left them, with HEAD at `commit`. That spares a fetch. */
-  isAt(commit: string): boolean {
+  /** Whether its refs are as Covey left them. That spares a fetch. */
+  get #isUnused(): boolean {
     const hasLooseRefs = () => fs.readdirSync(join(this.folder, "refs")).length > 0;
     const isLent = this.#read("packed-refs").trim() === this.#read(LENT).trim();
-    return this.#read("HEAD") === `${commit}\n` && isLent && !hasLooseRefs();
+    return this.#read("HEAD") === `${this.#head}\n` && isLent && !hasLooseRefs();
   }
 
-  /** Detaches HEAD at `commit` and resets the index to it. The files stay as they are. */
-  async reset(commit: string): Promise<void> {
+  /** Detaches HEAD at `commit` and resets the index to it. The files stay as they are. New ones can share `indexes`. */
+  async reset(commit: string, indexes?: Map<string, Promise<Index>>): Promise<void> {
     if (!this.exists) return;
-    using temporary = scratch();
-    const [index, copy] = [join(this.folder, "index"), join(temporary.folder, "index")];
-    const git = this.#git.withIndex(copy);
-    try {
-      // Starting from the old index spares git from reading every file again, and keeps a sparse checkout sparse.
-      writeIndex(copy, readIndex(index));
-      await git.run(["read-tree", "--reset", commit]);
-    } catch {
-      erase(copy);
-      await git.run(["read-tree", commit]);
-    }
+    const making = indexes?.get(commit) ?? this.#editIndex(["read-tree", "--reset", commit]);
+    indexes?.set(commit, making);
+    const index = await making;
     if (entryIn(this.folder, "logs/HEAD")) erase(join(this.folder, "logs/HEAD"));
     replaceFile(join(this.folder, "HEAD"), `${commit}\n`);
-    writeIndex(index, readIndex(copy));
+    writeIndex(join(this.folder, "index"), index);
+    this.#head = commit;
+  }
+
+  /** Tells its git that these files are left out of the folder, or that they no longer are. */
+  async leaveOut(paths: string[], isLeftOut: boolean): Promise<void> {
+    const args = ["update-index", isLeftOut ? "--skip-worktree" : "--no-skip-worktree", "-z", "--stdin"];
+    const index = await this.#editIndex(args, paths.map((path) => `${path}\0`).join("")).catch(() => undefined);
+    if (index && this.exists) writeIndex(join(this.folder, "index"), index);
+  }
+
+  /** Starting from the old index spares git from reading every file again, and keeps a sparse checkout sparse. */
+  async #editIndex(args: string[], input?: string): Promise<Index> {
+    using temporary = scratch();
+    const copy = join(temporary.folder, "index");
+    const git = this.#git.withIndex(copy);
+    try {
+      writeIndex(copy, readIndex(join(this.folder, "index")));
+      await git.run(args, { input });
+    } catch {
+      erase(copy);
+      await git.run(args, { input });
+    }
+    return readIndex(copy);
   }
 
   /** The files in its index that `commit` lacks, such as one that was added by force. */
@@ -154,7 +171,7 @@ export class Borrower {
   /** Brings its commits into the user's repository, which is known to have `known`. Other tips get refs below `prefix`. */
   async fetch(known: string, prefix: string): Promise<Fetched> {
     try {
-      if (this.isAt(known)) return { head: known, strays: [] };
+      if (this.#isUnused) return { head: known, strays: [] };
       const listing = await this.#git.run(["ls-remote", this.folder], LOCAL);
       const head = /^\w+(?=\tHEAD$)/m.exec(listing)?.[0] ?? "";
       if (head && head !== known) await this.#git.run([...FETCH, this.folder, head], LOCAL);

@@ -28,8 +28,10 @@ export async function runCheck(folder: Folder, check: Check, checking: Checking)
   const attempt = async () => {
     // The parent's build may be newer than the child's edits, and make would then find nothing to do.
     const now = new Date();
-    for (const path of new Set([...folder.manifest.written, ...differing])) {
-      if (isFile(entryIn(folder.path, path))) lutimesSync(onDisk(folder.top, path), now, now);
+    await folder.reveal(differing);
+    folder.expect(differing.filter((path) => folder.ledger.get(path)?.original));
+    for (const path of folder.manifest.written) {
+      if (isFile(entryIn(folder.top, path))) lutimesSync(onDisk(folder.top, path), now, now);
     }
     // A check that goes by `git diff` has to see the work as uncommitted.
     const [time] = await Promise.all([noteState(folder, saved, changedExtras), folder.borrower.reset(parent.head)]);
@@ -39,9 +41,12 @@ export async function runCheck(folder: Folder, check: Check, checking: Checking)
       await clearResidue(folder);
     }
   };
+  const wasThin = folder.isThin;
   let { time, output } = await attempt();
   signal.throwIfAborted();
-  if (output === undefined && (await wasRebuilt(folder, parent, time))) ({ output } = await attempt());
+  // A failure to rename a folder has made the worktree whole.
+  const isVoid = output === undefined ? await wasRebuilt(folder, parent, time) : wasThin && !folder.isThin;
+  if (isVoid) ({ output } = await attempt());
   signal.throwIfAborted();
   return output === undefined ? undefined : [output, ...hintsFor(folder)].join("\n");
 }

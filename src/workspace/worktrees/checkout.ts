@@ -13,6 +13,8 @@ export interface Checkout {
   snapshot(known?: string[]): Promise<Snapshot>;
   /** Which of these absent files a sparse checkout leaves out, so that nobody has deleted them. */
   leavesOut(paths: string[]): Promise<string[]>;
+  /** Makes sure that git can read these files, and that they can be changed at `top`. */
+  reveal?(paths: string[]): Promise<void>;
   /** Hears of files before a transfer writes them. */
   expect?(paths: string[]): void;
 }

@@ -63,7 +63,8 @@ export class Copier {
 
   #enter(path: string, original: string, tracked: boolean, relocated?: boolean): void {
     const stamp = stampOf(entryAt(onDisk(this.#to, path)));
-    this.#ledger.entries.set(path, { stamp, original, tracked, relocated: relocated || undefined });
+    this.#ledger.entries.set(path, { stamp, original, tracked });
+    if (relocated) this.#ledger.relocated.add(path);
   }
 
   #makeFolder(path: string, mode = 0o777): boolean {
@@ -98,8 +99,8 @@ export class Copier {
       fs.writeFileSync(file, bytes);
       fs.fchmodSync(file, read.entry.mode & 0o777);
       fs.futimesSync(file, read.entry.atimeMs / 1000, read.entry.mtimeMs / 1000);
-      const relocated = bytes !== read.bytes || undefined;
-      this.#ledger.entries.set(path, { stamp: stampOf(fs.fstatSync(file)), original, tracked, relocated });
+      this.#ledger.entries.set(path, { stamp: stampOf(fs.fstatSync(file)), original, tracked });
+      if (bytes !== read.bytes) this.#ledger.relocated.add(path);
     } finally {
       fs.closeSync(file);
     }

@@ -3,7 +3,8 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { entryAt, erase, onDisk, within } from "../git/paths.ts";
 import type { Snapshot } from "../git/snapshot.ts";
-import { type Change, diff, filesIn } from "../git/trees.ts";
+import { type Change, diff, filesIn, pathsOf } from "../git/trees.ts";
+import type { Split } from "./backing.ts";
 import { borrow } from "./borrower.ts";
 import { Copier } from "./copier.ts";
 import type { Extras } from "./extras.ts";
@@ -20,6 +21,7 @@ export interface Filling {
   /** The commit whose files it is to have. */
   commit: string;
   relocated: boolean;
+  split?: Split;
   signal: AbortSignal;
 }
 
@@ -35,18 +37,30 @@ export async function clean(folder: Folder, ledger: Ledger, spares: Spares): Pro
     for (const path of ledger.entries.keys()) if (within(path, changed)) ledger.entries.delete(path);
 }
 
+export interface Outdated {
+  tracked: string[];
+  extras: string[];
+}
+
 /** Copies what the folder lacks. Returns the files that have changed in the parent since the source was read. */
-export async function copyFiles(folder: Folder, ledger: Ledger, { source, relocated, signal }: Filling) {
+export async function copyFiles(folder: Folder, ledger: Ledger, filling: Filling): Promise<Outdated> {
+  const { source, relocated, split, signal } = filling;
   const { parent, listing, lenders } = source;
   const extras = await source.extras(relocated);
   const copier = copierFor(folder, ledger, parent, relocated);
-  const isStale = ([path, entry]: [string, { original: string; tracked: boolean; relocated?: boolean }]) =>
-    entry.relocated || entry.original !== (entry.tracked ? listing : extras.listing).get(path);
-  copier.remove([...ledger.entries].filter(isStale).map(([path]) => path));
+  const stale: string[] = [];
+  for (const [path, { original, tracked }] of ledger.entries) {
+    if (ledger.relocated.has(path) || original !== (tracked ? listing : extras.listing).get(path)) stale.push(path);
+  }
+  copier.remove(stale);
+  ledger.relocated.clear();
   const outdated = {
-    tracked: await copier.copy(listing, true, signal),
+    tracked: await copier.copy(split?.rest ?? listing, true, signal),
     extras: await copier.copy(extras.listing, false, signal),
   };
+  // A large submodule's folder is there only for its repository.
+  const aliases = borrow(folder.path, lenders);
+  for (const { path } of lenders) if (path) copier.enterFolders(path);
   folder.begin(
     {
       worktree: folder.worktree,
@@ -55,31 +69,27 @@ export async function copyFiles(folder: Folder, ledger: Ledger, { source, reloca
       withheld: extras.withheld,
       repositories: source.repositories,
       gitFolders: [...gitFoldersOf(lenders)],
-      lenders: [],
+      lenders: aliases,
+      isThin: split !== undefined,
       relocated,
       python: relocated ? pythonRoots(listing.keys()) : [],
       written: [],
     },
     ledger,
   );
+  if (split) folder.putOn(split);
+  ledger.time = await markTime(join(folder.privateFolder, "time"));
   return outdated;
 }
 
-/** Gives a folder that has the source's files its repositories, and the files of its commit. */
-export async function finish(folder: Folder, outdated: { tracked: string[]; extras: string[] }, filling: Filling) {
-  const { source, commit, relocated } = filling;
-  const { git, ledger, manifest } = folder;
-  manifest.lenders = borrow(folder.path, source.lenders);
-  const copier = copierFor(folder, ledger, source.parent, relocated);
-  // A large submodule's folder is there only for its repository.
-  for (const { path } of source.lenders) if (path) copier.enterFolders(path);
-  ledger.time = await markTime(join(folder.privateFolder, "time"));
-
+/** Gives a folder that has the source's files those of its commit. */
+export async function finish(folder: Folder, outdated: Outdated, { source, commit }: Filling): Promise<void> {
+  const { git } = folder;
   const missing = new Set(outdated.tracked);
   const [differences, wanted] = await Promise.all([
     diff(git, source.tree, commit),
     filesIn(git, commit, outdated.tracked),
-    folder.borrower.reset(commit),
+    folder.borrower.reset(commit, source.indexes),
   ]);
   const changes: Change[] = [
     ...differences.filter(({ path }) => !missing.has(path)),
@@ -92,11 +102,10 @@ export async function finish(folder: Folder, outdated: { tracked: string[]; extr
   mkdirSync(folder.worktree.workspace.root, { recursive: true });
 }
 
-/** An untouched copy of an ignored file makes way for a file that a commit adds. */
+/** Copies of ignored files, and what set-up has written, make way for a commit's files. */
 export function dropCopies(folder: Folder, changes: Change[]): void {
-  const { ledger } = folder;
-  const added = changes.filter(({ path, before }) => !before && ledger.isUntouchedExtra(folder.path, path));
-  new Copier(folder.path, folder.path, ledger).remove(added.map(({ path }) => path));
+  const { ledger, top } = folder;
+  new Copier(top, top, ledger).remove(pathsOf(changes).filter((path) => ledger.isDispensable(folder.path, path)));
 }
 
 /**

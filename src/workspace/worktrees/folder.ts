@@ -3,13 +3,16 @@ import { join } from "node:path";
 import type { Copy, Layer, Mount, Workspace } from "../../core/authority.ts";
 import type { GitWorktree } from "../../core/worktree.ts";
 import type { Git } from "../git/git.ts";
-import { isFile, readable, replaceFile, scratch, within } from "../git/paths.ts";
+import { entryIn, isFile, onDisk, readable, replaceFile, scratch, within } from "../git/paths.ts";
 import type { Snapshot } from "../git/snapshot.ts";
-import { diff, pathsOf, treeOf, writeTree } from "../git/trees.ts";
+import { diff, filesIn, pathsOf, treeOf, writeTree } from "../git/trees.ts";
+import { Backed, type Backing, type Split } from "./backing.ts";
+import { versionAt } from "./blobs.ts";
 import { Borrower } from "./borrower.ts";
 import type { Checkout } from "./checkout.ts";
 import { Ledger } from "./ledger.ts";
 import { type Entries, folderOf, modeOf } from "./listing.ts";
+import { copyIn, deletedWithFolders, removeWhiteouts, stillBacked } from "./thin.ts";
 
 /** Lies beside a folder, out of the child's reach, for as long as the folder is complete. Its paths are raw. */
 export interface Manifest {
@@ -27,6 +30,8 @@ export interface Manifest {
   /** It needs no mount. `python` then goes on the import path. */
   relocated: boolean;
   python: string[];
+  /** It has some of its tracked files from a backing. */
+  isThin?: boolean;
   /** The files of its commits that the ledger doesn't vouch for, since the child or a merge has written them. */
   written: string[];
 }
@@ -53,10 +58,13 @@ export class Folder implements Checkout {
   readonly git: Git;
   readonly borrower: Borrower;
   /** Names the commit that has its files as they were last saved. */
-  readonly #saved: string;
+  readonly saved: string;
   #manifest?: Manifest;
   #ledger?: Ledger;
   #mount?: Mount;
+  /** A backing lasts only as long as the process. */
+  backing?: Backing;
+  #makingWhole?: Promise<void>;
 
   constructor(git: Git, worktree: GitWorktree, saved: string) {
     const { folder, repository, sources } = worktree;
@@ -65,7 +73,7 @@ export class Folder implements Checkout {
     this.privateFolder = `${folder}.private`;
     this.git = git.at(folder, { GIT_DIR: repository, GIT_WORK_TREE: folder }, sources.at(-1));
     this.borrower = new Borrower(this.git);
-    this.#saved = saved;
+    this.saved = saved;
   }
 
   get top(): string {
@@ -85,6 +93,10 @@ export class Folder implements Checkout {
     return this.#mount !== undefined || this.#manifest?.relocated === true;
   }
 
+  get isThin(): boolean {
+    return (this.#manifest !== undefined || this.exists) && this.manifest.isThin === true;
+  }
+
   /** The first release kept none. */
   get hasLedger(): boolean {
     return this.#ledger !== undefined || fs.existsSync(this.#ledgerFile);
@@ -97,6 +109,7 @@ export class Folder implements Checkout {
 
   get ledger(): Ledger {
     this.#ledger ??= Ledger.read(this.#ledgerFile);
+    if (this.isThin) this.#ledger.backed ??= Backed.read(this.#backedFile);
     return this.#ledger;
   }
 
@@ -111,6 +124,7 @@ export class Folder implements Checkout {
       importPath: python.map(inside),
       withheld: withheld.map(inside),
       mount: this.#mount,
+      ...(this.isThin && { makeWhole: () => this.makeWhole() }),
     };
   }
 
@@ -124,6 +138,12 @@ export class Folder implements Checkout {
     this.#ledger = ledger;
   }
 
+  putOn({ backing, backed, file }: Split): void {
+    fs.linkSync(file, this.#backedFile);
+    this.backing = backing;
+    if (this.#ledger) this.#ledger.backed = backed;
+  }
+
   /** Stores the ledger and the manifest, and so marks the folder as complete. */
   complete(): void {
     this.ledger.write(this.#ledgerFile);
@@ -135,7 +155,9 @@ export class Folder implements Checkout {
     await this.unmount();
     const scratch = join(this.privateFolder, "mount");
     fs.mkdirSync(scratch, { recursive: true });
-    this.#mount = await mounter?.(this.copy, { source, paths: this.manifest.large.map(readable), scratch });
+    const { large } = this.manifest;
+    const backing = this.isThin ? this.backing?.path : undefined;
+    this.#mount = await mounter?.(this.copy, { source, paths: large.map(readable), backing, scratch });
     return this.#mount !== undefined;
   }
 
@@ -146,18 +168,57 @@ export class Folder implements Checkout {
 
   /** Frees its memory too. All is read again when it is next needed. */
   async close(): Promise<void> {
+    await this.#makingWhole?.catch(() => {});
     this.#manifest = this.#ledger = undefined;
     await this.unmount();
   }
 
-  changes(): Promise<Entries> {
-    const gitFolders = new Set(this.manifest.gitFolders);
-    return this.ledger.changesIn(this.path, (path) => within(path, gitFolders), this.manifest.written);
+  /** Gives it the files that it has had from its backing. */
+  makeWhole(): Promise<void> {
+    this.#makingWhole ??= this.#dropBacking().finally(() => {
+      this.#makingWhole = undefined;
+    });
+    return this.#makingWhole;
+  }
+
+  async #dropBacking(): Promise<void> {
+    if (!this.isThin) return;
+    await copyIn(this, await stillBacked(this));
+    // The others have been changed or deleted, and are to count so with no whiteout too.
+    const { entries, backed } = this.ledger;
+    this.expect([...(backed?.files.keys() ?? [])].filter((path) => !entries.has(path)));
+    this.manifest.isThin = false;
+    this.ledger.backed = undefined;
+    if (this.exists) this.complete();
+    await this.#mount?.dropBacking();
+    await removeWhiteouts(this);
+    await this.#mount?.refresh();
+  }
+
+  async reveal(paths: string[]): Promise<void> {
+    if (!this.isThin || paths.length === 0) return;
+    if (!this.#mount) return await this.makeWhole();
+    for (const path of paths) {
+      const entry = this.ledger.backed?.files.has(path) && !entryIn(this.path, path) && entryIn(this.top, path);
+      // Any change makes the overlay copy a file into the folder.
+      if (entry) fs.utimesSync(onDisk(this.top, path), entry.atimeMs / 1000, entry.mtimeMs / 1000);
+    }
+  }
+
+  async changes(): Promise<Entries> {
+    const { ledger, manifest } = this;
+    const gitFolders = new Set(manifest.gitFolders);
+    const changes = await ledger.changesIn(this.path, (path) => within(path, gitFolders), manifest.written);
+    if (!ledger.backed) return changes;
+    const deleted = deletedWithFolders(this, ledger.backed, changes, this.#mount && this.backing);
+    this.expect(deleted);
+    for (const path of deleted) changes.set(path, undefined);
+    return changes;
   }
 
   async leavesOut(paths: string[]): Promise<string[]> {
     const written = new Set(this.manifest.written);
-    return paths.filter((path) => !this.ledger.entries.has(path) && !written.has(path));
+    return paths.filter((path) => !this.ledger.get(path) && !written.has(path));
   }
 
   expect(paths: string[]): void {
@@ -170,10 +231,9 @@ export class Folder implements Checkout {
   /** Stores its present files as a tree, and reads only those that have changed. */
   async snapshot(known: string[] = []): Promise<FolderState> {
     const changes = await this.changes();
-    const { entries } = this.ledger;
     const written = new Set(this.manifest.written);
     const { tracked = [], other = [] } = Object.groupBy(changes.keys(), (path) =>
-      written.has(path) || entries.get(path)?.tracked ? "tracked" : "other",
+      written.has(path) || this.ledger.get(path)?.tracked ? "tracked" : "other",
     );
     const { added, ignored, nested } = await this.#sortOut(other, changes, known);
     const { present = [], gone = [] } = Object.groupBy([...tracked, ...added], (path) =>
@@ -217,30 +277,40 @@ export class Folder implements Checkout {
   }
 
   async #forced(known: string[]): Promise<Set<string>> {
-    const staged = this.borrower.stagedSince(this.#saved).catch(() => []);
+    const staged = this.borrower.stagedSince(this.saved).catch(() => []);
     const others = known.map(async (tree) =>
-      pathsOf((await diff(this.git, this.#saved, tree)).filter(({ after }) => after)),
+      pathsOf((await diff(this.git, this.saved, tree)).filter(({ after }) => after)),
     );
     return new Set((await Promise.all([staged, ...others])).flat());
   }
 
   async #store(present: string[], gone: string[], changes: Entries): Promise<string> {
-    if (present.length + gone.length === 0) return await treeOf(this.git, this.#saved);
+    const known = await filesIn(this.git, this.saved, [...present, ...gone]);
+    const isSaved = (path: string) => {
+      const blob = known.get(path);
+      return blob !== undefined && versionAt(this.path, path, [blob])?.mode === blob.mode;
+    };
+    if (!gone.some((path) => known.has(path)) && present.every(isSaved)) return await treeOf(this.git, this.saved);
     using temporary = scratch();
     const git = this.git.withIndex(join(temporary.folder, "index"));
-    await git.run(["read-tree", this.#saved]);
+    await git.run(["read-tree", this.saved]);
     await git.feed(["update-index", "--force-remove"], gone);
     await git.feed(["update-index", "--add", "--remove", "--replace"], present);
     // With core.fileMode off, git wouldn't notice a chmod.
     const isExecutable = (mode = 0) => Boolean(mode & 0o100);
     const chmodded = present.filter((path) => {
-      const [now, before] = [changes.get(path), this.ledger.entries.get(path)];
-      return now?.isFile() && isExecutable(now.mode) !== isExecutable(before && modeOf(before.stamp));
+      const [now, before] = [changes.get(path), this.ledger.get(path)];
+      const was = isExecutable(before && modeOf(before.stamp || before.original));
+      return now?.isFile() && isExecutable(now.mode) !== was;
     });
     for (const [sign, paths] of Map.groupBy(chmodded, (path) => (isExecutable(changes.get(path)?.mode) ? "+" : "-"))) {
       await git.feed(["update-index", `--chmod=${sign}x`], paths);
     }
     return await writeTree(git);
+  }
+
+  get #backedFile(): string {
+    return join(this.privateFolder, "backed.json");
   }
 
   get #ledgerFile(): string {

@@ -114,7 +114,7 @@ function linkOrMove(from: Buffer, to: string): void {
 }
 
 function isSame(a: fs.Stats, b: fs.Stats): boolean {
-  return a.ino === b.ino && a.mtimeMs === b.mtimeMs && a.size === b.size;
+  return a.mtimeMs === b.mtimeMs && a.size === b.size;
 }
 
 /** Git knows only whether a file is executable. A private file stays private, and its owner's. */

@@ -34,10 +34,10 @@ export async function editsInRepositories(folder: Folder, { changedExtras }: Fol
  */
 export async function unseenEdits(folder: Folder, top: string, { base, saved }: Refs): Promise<string[]> {
   const { ledger, manifest } = folder;
-  const isAsCopied = (path: string) => ledger.entries.get(path)?.original === stampOf(entryIn(top, path));
+  const isAsCopied = (path: string) => ledger.get(path)?.original === stampOf(entryIn(top, path));
   const isEdited = (path: string) =>
     isAsCopied(path) && entryIn(folder.path, path)?.isFile() && !isSame(folder.path, top, path);
-  const edited = manifest.written.filter((path) => ledger.entries.get(path)?.original && isEdited(path));
+  const edited = manifest.written.filter((path) => ledger.get(path)?.original && isEdited(path));
   if (edited.length === 0) return [];
   const seen = new Set(pathsOf(await diff(folder.git, base, saved)));
   return edited.filter((path) => !seen.has(path));

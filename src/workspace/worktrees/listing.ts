@@ -4,7 +4,7 @@ import { chmodSync, readdirSync, type Stats, utimesSync, writeFileSync } from "n
 import { delimiter, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { Refusal } from "../../core/errors.ts";
-import { entryAt, entryIn, isFile, onDisk, readable, scratch } from "../git/paths.ts";
+import { entryAt, entryIn, isFile, onDisk, readable, scratch, within } from "../git/paths.ts";
 import { safeFolders } from "../shell/process.ts";
 
 /** Stamps by path. A folder comes before what is in it. */
@@ -145,10 +145,10 @@ export async function changesIn(top: string, known: Known): Promise<Entries> {
     }
     await pace();
   }
-  for (const path of known.paths) {
-    const folder = folderOf(path);
-    if (!queue.has(path) && (opened.has(folder) || changes.has(folder))) changes.set(path, undefined);
-  }
+  const paths = [...known.paths].filter((path) => !queue.has(path));
+  for (const path of paths) if (opened.has(folderOf(path))) changes.set(path, undefined);
+  const gone = new Set(changes.keys().filter((path) => isFolderStamp(known.stampOf(path) ?? "") && !opened.has(path)));
+  if (gone.size > 0) for (const path of paths) if (within(path, gone)) changes.set(path, undefined);
   for (const path of known.unsure) if (!changes.has(path)) changes.set(path, entryIn(top, path));
   return changes;
 }

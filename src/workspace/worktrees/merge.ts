@@ -115,7 +115,7 @@ function refuseDuringOperation({ gitFolder, git }: Parent): void {
   const operation = operationIn(gitFolder);
   if (operation) {
     throw new Refusal(
-      `A git ${operation} is in progress in ${git.cwd}, so nothing was merged. Merge the work once that is over.`,
+      `A git ${operation} is in progress in ${git.cwd}, so its files were left alone. Try again once that is over.`,
     );
   }
 }
@@ -168,7 +168,8 @@ async function apply(
   unseen?: string[],
 ): Promise<string[]> {
   const finish = async () => {
-    await site.update({ merged: applying, base: `${applying}^2`, conflict: undefined });
+    const base = unseen ? (await site.refs()).saved : await site.git.run(["rev-parse", `${applying}^2`]);
+    await site.update({ merged: applying, base, conflict: undefined });
     await site.update({ applying: undefined });
     return [];
   };
@@ -225,7 +226,23 @@ async function restoreDiscarded(
   return await sync(site, refs, { saved, base }, target);
 }
 
-export async function undo({ site, target, turn, hold }: Merging): Promise<Changes> {
+/** For a merge that a crash cut short and that isn't asked for again. It is finished if any of it has arrived. */
+export async function finishMerge(merging: Merging): Promise<void> {
+  const { site, target, log } = merging;
+  const { applying } = await site.refs();
+  if (!applying) return;
+  if (log?.last !== applying) {
+    using transfer = await prepare(target, await diff(site.git, `${applying}^1`, applying), { name: site.worktree.id });
+    if (!transfer.hasBegun) return await site.update({ applying: undefined });
+  }
+  await apply(merging, applying);
+}
+
+/** `onUndone` is called in the very tick in which the files change. */
+export async function undo(
+  { site, target, turn, hold }: Merging,
+  onUndone?: (files: string[]) => Promise<void>,
+): Promise<Changes> {
   const { git, worktree } = site;
   const refs = await site.refs();
   const merged = refs.applying ?? refs.merged;
@@ -248,11 +265,14 @@ export async function undo({ site, target, turn, hold }: Merging): Promise<Chang
     [refs.base],
     "Undo the merge",
   );
+  const changes = await changesOf(site, merged);
+  refuseDuringOperation(target);
   const clashes = transfer.apply();
   if (clashes.length > 0) throw new Refusal(`${named(clashes)} changed meanwhile, so nothing was undone. Try again.`);
+  await onUndone?.(changes.files);
   turn.lastMerge = base;
   await site.update({ base, merged: undefined, applying: undefined });
-  return await changesOf(site, merged);
+  return changes;
 }
 
 async function changesOf(site: Site, merged: string, unseen: string[] = []): Promise<Changes> {

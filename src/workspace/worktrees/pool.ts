@@ -1,11 +1,13 @@
 /** Gives worktrees their folders when they first need them, and takes them back. */
-import { existsSync } from "node:fs";
+
 import { join, relative } from "node:path";
+import { abortable } from "../../core/abort.ts";
 import type { Workspace } from "../../core/authority.ts";
 import { Mutex } from "../../core/mutex.ts";
 import type { GitWorktree } from "../../core/worktree.ts";
 import type { Git } from "../git/git.ts";
 import type { Snapshot } from "../git/snapshot.ts";
+import { needsBacking, type Split, split } from "./backing.ts";
 import { clean, copyExtras, copyFiles, finish } from "./fill.ts";
 import { Folder, type Mounter } from "./folder.ts";
 import type { Parent } from "./parent.ts";
@@ -14,7 +16,11 @@ import { recover } from "./save.ts";
 import type { Site } from "./site.ts";
 import { readSource, type Source } from "./source.ts";
 import { Spares } from "./spares.ts";
+import { copyIn, hideOthers, stillBacked } from "./thin.ts";
 import { upgrade } from "./upgrade.ts";
+
+/** Worktrees that come back at about the same time, as on a resume, share one reading of the checkout. */
+const FRESH_MS = 100;
 
 export type SetUp = (workspace: Workspace, signal: AbortSignal) => Promise<void>;
 
@@ -41,7 +47,9 @@ export class FolderPool implements AsyncDisposable {
   readonly #spares: Spares;
   readonly #copying = new Mutex();
   /** By checkout. One serves all worktrees that were made before it was read. */
-  readonly #sources = new Map<string, { top: string; time: number; source: Promise<Source> }>();
+  readonly #sources = new Map<string, { time: number; source: Promise<Source> }>();
+  /** The latest for each checkout. An outdated backing stays on disk for the folders that have it. */
+  readonly #splits = new Map<string, Promise<Split>>();
   readonly #madeAt = new Map<string, number>();
   #waiting = 0;
   #canMount: boolean;
@@ -67,9 +75,12 @@ export class FolderPool implements AsyncDisposable {
       return await this.#make(folder, refs.saved, opening);
     }
     await this.load(site);
-    await recover(site, refs);
     await folder.borrower.renewRefs(worktree.repository);
-    await this.#ready(folder, await this.#parts.parentOf(worktree), opening);
+    const parent = await this.#parts.parentOf(worktree);
+    await (folder.isThin && !folder.backing
+      ? this.#renewBacking(folder, parent, opening)
+      : this.#ready(folder, parent, opening));
+    await recover(site, refs);
   }
 
   /** Makes sure that a folder that is on disk can be read. */
@@ -102,13 +113,19 @@ export class FolderPool implements AsyncDisposable {
   /** `isQuiet` says that no command still runs in it, so that another child can have it. */
   async giveBack(folder: Folder, isQuiet: boolean): Promise<void> {
     const { worktree } = folder;
-    const isReusable = isQuiet && folder.exists && worktree.sources.length === 1;
+    const isReusable = isQuiet && folder.exists && worktree.sources.length === 1 && !folder.backing && !folder.isThin;
     if (!isReusable) return await this.#spares.remove(folder);
     await this.#spares.keep(folder, kindOf(worktree, folder.manifest.relocated), this.#waiting + this.#madeAt.size);
   }
 
   forget({ folder }: GitWorktree): void {
     this.#madeAt.delete(folder);
+  }
+
+  /** The backings are about to go, so a folder that stays on disk is left as a sparse checkout of its own files. */
+  async leave(folder: Folder): Promise<void> {
+    if (folder.isThin) await folder.borrower.leaveOut([...(await stillBacked(folder)).keys()], true);
+    await folder.close();
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -122,19 +139,20 @@ export class FolderPool implements AsyncDisposable {
     try {
       const source = await this.#sourceFor(worktree);
       const relocated = Boolean(standalone || !this.#canMount || source.parent.relocated);
-      const filling = { source, commit, relocated, signal };
+      // Only a whole folder can tell what a set-up command has deleted from the child's deletions.
+      const thin = relocated || this.#parts.setup ? undefined : await abortable(this.#splitOf(source), signal);
+      const filling = { source, commit, relocated, split: thin, signal };
       // New folders are made one at a time: that is as fast, and those that wait may get a spare one meanwhile.
       const turn = await this.#copying.take("", signal);
       using _turn = turn;
-      const ledger = await this.#spares.take(folder, kindOf(worktree, relocated));
-      if (ledger.entries.size > 0) {
-        turn[Symbol.dispose]();
-        await clean(folder, ledger, this.#spares);
-      }
+      const ledger = await this.#spares.take(folder, thin ? "thin" : kindOf(worktree, relocated));
+      if (thin || ledger.entries.size > 0) turn[Symbol.dispose]();
+      if (ledger.entries.size > 0) await clean(folder, ledger, this.#spares);
       const outdated = await copyFiles(folder, ledger, filling);
       turn[Symbol.dispose]();
-      await finish(folder, outdated, filling);
       await this.#ready(folder, source.parent, opening);
+      if (thin && folder.isThin) hideOthers(folder, thin.backing);
+      await finish(folder, outdated, filling);
       if (this.#parts.setup) {
         await noteState(folder, commit, []);
         await this.#parts.setup(folder.workspace, signal);
@@ -155,23 +173,48 @@ export class FolderPool implements AsyncDisposable {
     if (!standalone && (await folder.mount(this.#parts.mount, parent.git.cwd))) return;
     if (!standalone) this.#canMount = false;
     await folder.unmount();
+    await folder.makeWhole();
     await copyExtras(folder, parent, await parent.snapshot(), true);
     if (folder.exists) folder.complete();
   }
 
+  /** For a thin folder that an earlier process left. */
+  async #renewBacking(folder: Folder, parent: Parent, opening: Opening): Promise<void> {
+    await folder.borrower.leaveOut([...(await stillBacked(folder)).keys()], false);
+    const canBack = this.#canMount && !opening.standalone;
+    const { backing } = (canBack && (await this.#splitOf(await this.#sourceFor(folder.worktree)))) || {};
+    if (backing) folder.backing = backing;
+    else await folder.makeWhole();
+    await this.#ready(folder, parent, opening);
+    if (!backing || !folder.isThin) return;
+    const files = await stillBacked(folder);
+    await copyIn(folder, new Map(files.entries().filter(([path, stamp]) => backing.has.files.get(path) !== stamp)));
+    folder.complete();
+    await folder.copy.mount?.refresh();
+    hideOthers(folder, backing);
+  }
+
+  async #splitOf(source: Source): Promise<Split | undefined> {
+    if (!needsBacking(source)) return undefined;
+    const { top } = source.parent;
+    const last = Promise.resolve(this.#splits.get(top)).catch(() => undefined);
+    source.split ??= last.then((earlier) => split(source, earlier?.backing, () => this.#spares.newPath()));
+    this.#splits.set(top, source.split);
+    return await source.split;
+  }
+
   async #sourceFor(worktree: GitWorktree): Promise<Source> {
-    const madeAt = this.#madeAt.get(worktree.folder) ?? performance.now();
+    const madeAt = this.#madeAt.get(worktree.folder) ?? 0;
     this.forget(worktree);
     const [nearest = ""] = worktree.sources;
-    const isFresh = (known?: { top: string; time: number }) => known && known.time > madeAt && existsSync(known.top);
-    const earlier = worktree.sources.length === 1 ? this.#sources.get(nearest) : undefined;
-    if (earlier && isFresh(earlier)) return await earlier.source;
+    const earlier = this.#sources.get(nearest);
+    if (earlier && earlier.time > (madeAt || performance.now() - FRESH_MS)) return await earlier.source;
     const source = (async () => {
       const parent = await this.#parts.parentOf(worktree);
       using _files = await this.#parts.hold(parent.git.cwd);
       return await readSource(parent);
     })();
-    if (worktree.sources.length === 1) this.#sources.set(nearest, { top: nearest, time: performance.now(), source });
+    if (worktree.sources.length === 1) this.#sources.set(nearest, { time: performance.now(), source });
     source.catch(() => this.#sources.delete(nearest));
     return await source;
   }

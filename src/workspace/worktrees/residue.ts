@@ -72,8 +72,9 @@ export async function clearResidue(
     (extras.has(path) && (within(path, repositories) || (changes.get(path)?.ctimeMs ?? 0) <= note.time));
   const residue = [...changes].filter(([path]) => !isChilds(path));
   for (const [path, entry] of residue) {
-    const tracked = ledger.entries.get(path)?.tracked ?? false;
-    if (entry) ledger.entries.set(path, { stamp: stampOf(entry), original: "", tracked });
+    const tracked = ledger.get(path)?.tracked ?? false;
+    if (isFile(entry) || entry?.isDirectory())
+      ledger.entries.set(path, { stamp: stampOf(entry), original: "", tracked });
     else ledger.entries.delete(path);
   }
   const added = keeps ? all.filter(({ path, after }) => !after && !written.has(path)).map(({ path }) => path) : [];

@@ -36,8 +36,11 @@ export class Site {
   readonly folder: Folder;
   /** For objects and refs. It works without the folder. */
   readonly git: Git;
+  #known?: Partial<Refs>;
 
-  constructor(git: Git, worktree: GitWorktree) {
+  /** A new one has no refs yet. */
+  constructor(git: Git, worktree: GitWorktree, isNew = false) {
+    this.#known = isNew ? {} : undefined;
     this.worktree = worktree;
     this.git = git.at(worktree.repository, { GIT_DIR: worktree.repository });
     this.folder = new Folder(git, worktree, this.ref("saved"));
@@ -47,7 +50,13 @@ export class Site {
     return `refs/covey/${this.worktree.id}/${name}`;
   }
 
+  /** Only this process writes them, so they are read once. */
   async allRefs(): Promise<Partial<Refs>> {
+    this.#known ??= await this.readRefs();
+    return this.#known;
+  }
+
+  async readRefs(): Promise<Partial<Refs>> {
     const lines = await this.git.run(["for-each-ref", "--format=%(refname:lstrip=3) %(objectname)", this.ref("")]);
     return Object.fromEntries(lines.matchAll(/(\S+) (\S+)/g).map(([, name, value]) => [name, value]));
   }
@@ -58,14 +67,17 @@ export class Site {
     return { ...rest, base, saved };
   }
 
-  /** Undefined deletes a ref. Git writes them in the given order, and a crash can fall between any two. */
+  /** Takes ids. Undefined deletes a ref. Git writes them in the given order, and a crash can fall between any two. */
   async update(changes: { [Name in keyof Refs]?: string | undefined }): Promise<void> {
     const lines = Object.entries(changes).map(([name, value]) => [this.ref(name), value] as const);
+    const before = this.#known;
     await this.write(lines.map(([ref, value]) => (value ? ["update", ref, value] : ["delete", ref])));
+    this.#known = before && { ...before, ...changes };
   }
 
   /** Commands of `git update-ref`. */
   async write(commands: [verb: string, ref: string, ...values: string[]][]): Promise<void> {
+    this.#known = undefined;
     // Only the holder of this worktree's lock writes these refs, so git's lock on one is left from a crash.
     const locks = commands.map(([, ref]) => join(this.worktree.repository, `${ref}.lock`));
     for (const lock of locks) if (entryAt(lock)) erase(lock);

@@ -1,5 +1,6 @@
-import type { Snapshot } from "../git/snapshot.ts";
+import type { Index, Snapshot } from "../git/snapshot.ts";
 import { diff } from "../git/trees.ts";
+import type { Split } from "./backing.ts";
 import { type Extras, findExtras } from "./extras.ts";
 import { findLenders, type Lender } from "./lender.ts";
 import { type Listing, survey } from "./listing.ts";
@@ -20,6 +21,10 @@ export interface Source {
   repositories: string[];
   /** The user's repository, then those inside the checkout. */
   lenders: Lender[];
+  /** The index that a worktree's repository starts with, by its commit. */
+  indexes: Map<string, Promise<Index>>;
+  /** Once a backing has been chosen for it. */
+  split?: Promise<Split>;
   extras(relocated: boolean): Promise<Extras>;
 }
 
@@ -45,6 +50,7 @@ export async function readSource(parent: Parent): Promise<Source> {
     listing,
     repositories: state.repositories,
     lenders,
+    indexes: new Map(),
     extras(relocated) {
       const extras = found.get(relocated) ?? extrasOf(parent, state, lenders, { relocated });
       found.set(relocated, extras);

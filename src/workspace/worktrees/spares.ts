@@ -72,15 +72,19 @@ export class Spares implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await Promise.all([this.#deleting, ...this.#spares.splice(0).map(({ path }) => deleteTree(path))]);
-    using _own = await this.#own?.catch(() => undefined);
+    using own = await this.#own?.catch(() => undefined);
     this.#own = undefined;
+    this.#spares.length = 0;
+    await this.#deleting;
+    const names = own ? fs.readdirSync(own.path).filter((name) => name !== "lock") : [];
+    await Promise.all(names.map((name) => deleteTree(join(own?.path ?? "", name))));
   }
 
   /** The manifest goes first, so that a half-removed folder is never taken for the child's deletions. */
   async #withdraw(folder: Folder): Promise<void> {
     erase(`${folder.path}.json`);
     await folder.close();
+    folder.backing = undefined;
     if (fs.existsSync(folder.privateFolder)) await this.discard(folder.privateFolder);
   }
 

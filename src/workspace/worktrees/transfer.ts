@@ -1,18 +1,20 @@
 /** Takes a checkout's files from one tree to another. It reads and writes only the files that differ. */
 import * as fs from "node:fs";
 import { join } from "node:path";
-import type { Git } from "../git/git.ts";
-import { blockerOf, entryAt, entryIn, isFile, onDisk, scratch } from "../git/paths.ts";
-import { type Blob, type Change, enter, isSubmodule, pathsOf } from "../git/trees.ts";
+import { Refusal } from "../../core/errors.ts";
+import { blockerOf, entryAt, entryIn, named, onDisk, scratch } from "../git/paths.ts";
+import { type Blob, type Change, isSubmodule, pathsOf } from "../git/trees.ts";
+import { blobsIn, EXECUTABLE } from "./blobs.ts";
 import type { Checkout } from "./checkout.ts";
 import { Installation } from "./install.ts";
 import { stampOf } from "./listing.ts";
-
-const EXECUTABLE = "100755";
+import { render } from "./render.ts";
 
 export interface Transfer extends Disposable {
   /** Files that are in neither state, or that stand in the way. It looks again at each call. */
   clashes(): string[];
+  /** Some of the files were in their new state already. */
+  hasBegun: boolean;
   /** Changes all files or, if any clash, none, and returns those. With `around`, it changes the others. Nothing in it waits. */
   apply(options?: { around?: boolean }): string[];
 }
@@ -29,15 +31,26 @@ export interface TransferOptions {
 /** Files that have arrived are skipped, so the same transfer finishes one that a crash cut short. */
 export async function prepare(target: Checkout, all: Change[], options: TransferOptions): Promise<Transfer> {
   const { name, supplier, unseen = [] } = options;
-  const { top } = target;
   const changes = all.filter((change) => !isSubmodule(change));
+  await Promise.all([target.reveal?.([...pathsOf(changes), ...unseen]), supplier?.reveal?.(pathsOf(changes))]);
+  const { top } = target;
+  const versions = (pick: (change: Change) => (Blob | undefined)[]) =>
+    new Map(changes.map((change) => [change.path, pick(change).filter((blob) => blob !== undefined)]));
   const stampsIn = (folder: string, paths: string[]) =>
     new Map(paths.map((path) => [path, stampOf(entryIn(folder, path))]));
   const stamps = stampsIn(top, [...pathsOf(changes), ...unseen]);
   const offers = stampsIn(supplier?.top ?? top, supplier ? pathsOf(changes) : []);
   const [present, offered] = await Promise.all([
-    blobsIn(target, changes, ({ before, after }) => before ?? after),
-    supplier ? blobsIn(supplier, changes, ({ after }) => after) : new Map<string, Blob>(),
+    blobsIn(
+      target,
+      versions(({ before, after }) => [before, after]),
+    ),
+    supplier
+      ? blobsIn(
+          supplier,
+          versions(({ after }) => [after]),
+        )
+      : new Map<string, Blob>(),
   ]);
   const leftOut = await leftOutOf(
     target,
@@ -62,11 +75,10 @@ export async function prepare(target: Checkout, all: Change[], options: Transfer
     using rendered = scratch();
     const isSupplied = ({ path, after }: Change) =>
       offered.get(path)?.id === after?.id && offered.get(path)?.mode.slice(0, 2) === after?.mode.slice(0, 2);
-    await render(
-      target.git,
-      writes.filter((change) => !isSupplied(change)),
-      rendered.folder,
+    const others = writes.flatMap((change) =>
+      change.after && !isSupplied(change) ? [[change.path, change.after] as const] : [],
     );
+    await render(target.git, new Map(others), rendered.folder);
     for (const change of writes) {
       const { path, before, after } = change;
       const from = supplier && isSupplied(change) ? supplier.top : join(rendered.folder, "files");
@@ -91,10 +103,15 @@ export async function prepare(target: Checkout, all: Change[], options: Transfer
     );
   return {
     clashes,
+    hasBegun: pending.length + absent.size < changes.length,
     apply({ around } = {}) {
       target.expect?.(pathsOf(changes.filter(({ path, after }) => after && !absent.has(path))));
       const found = clashes();
-      return found.length > 0 && !around ? found : installation.run([...deleted], new Set(found));
+      if (found.length > 0 && !around) return found;
+      const written = installation.run([...deleted], new Set(found));
+      if (written.length > 0 && around)
+        throw new Refusal(`Something else is writing to ${named(written)}. Stop it, and try again.`);
+      return written;
     },
     [Symbol.dispose]: () => installation[Symbol.dispose](),
   };
@@ -102,51 +119,6 @@ export async function prepare(target: Checkout, all: Change[], options: Transfer
 
 async function leftOutOf(checkout: Checkout, changes: Change[]): Promise<Set<string>> {
   return new Set(changes.length > 0 ? await checkout.leavesOut(pathsOf(changes)) : []);
-}
-
-/** What git would store for the files that are on disk. How it converts one depends on the version that it has: `known`. */
-async function blobsIn(
-  { git: own, top }: Checkout,
-  changes: Change[],
-  known: (change: Change) => Blob | undefined,
-): Promise<Map<string, Blob>> {
-  const files = changes.flatMap((change): [string, Blob][] => {
-    const blob = known(change);
-    return blob && isFile(entryIn(top, change.path)) ? [[change.path, blob]] : [];
-  });
-  if (files.length === 0) return new Map();
-  using temporary = scratch();
-  const git = own.withIndex(join(temporary.folder, "index"));
-  await enter(git, files);
-  await git.feed(
-    ["update-index", "--info-only", "--remove"],
-    files.map(([path]) => path),
-  );
-  const entries = (await git.run(["ls-files", "-z", "--stage"])).matchAll(/(\d+) (\w+) 0\t([^\0]+)/g);
-  return new Map(entries.map(([, mode = "", id = "", path = ""]) => [path, { mode, id }]));
-}
-
-/** Has git write the new files under `folder/files`. Where it converts line endings, each keeps those that it has on disk. */
-async function render(checkout: Git, writes: Change[], folder: string): Promise<void> {
-  if (writes.length === 0) return;
-  const git = checkout.withIndex(join(folder, "index"));
-  // Git leaves out a path such as `.git/config`, and then fails on it below.
-  await enter(
-    git,
-    writes.flatMap(({ path, after }) => (after ? [[path, after]] : [])),
-  );
-  const groups = Map.groupBy(writes, ({ path }) => {
-    const file = entryIn(git.cwd, path)?.isFile() ? fs.readFileSync(onDisk(git.cwd, path)) : "";
-    return file.includes("\r\n") ? "crlf" : file.includes("\n") ? "lf" : "new";
-  });
-  const converts = !/^(|false)$/.test(
-    await git.run(["config", "--type=bool-or-str", "core.autocrlf"], { lenient: true }),
-  );
-  for (const [ending, group] of groups) {
-    const settings = ending === "new" ? [] : [`core.eol=${ending}`];
-    if (converts && ending !== "new") settings.push(`core.autocrlf=${ending === "crlf" ? "true" : "input"}`);
-    await git.feed(["checkout-index", `--prefix=${folder}/files/`], pathsOf(group), settings);
-  }
 }
 
 function isObstructed(top: string, path: string, deleted: Set<string>): boolean {

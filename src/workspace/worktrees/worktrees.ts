@@ -22,7 +22,7 @@ import { createCustom } from "./custom.ts";
 import type { Mounter } from "./folder.ts";
 import { STAGE } from "./install.ts";
 import { changedIgnored, unseenEdits } from "./leftovers.ts";
-import { catchUp, type MergeLog, type Merging, merge, undo } from "./merge.ts";
+import { catchUp, finishMerge, type MergeLog, type Merging, merge, undo } from "./merge.ts";
 import { freeBranch, idOf } from "./names.ts";
 import { findCheckout, type Parent } from "./parent.ts";
 import { FolderPool, type Opening, type SetUp } from "./pool.ts";
@@ -68,7 +68,7 @@ export class Worktrees implements AsyncDisposable {
   readonly #home: string;
   readonly #pool: FolderPool;
   readonly #queue: MergeQueue;
-  /** A worktree's `work` is locked before its `folder`, and both before its parent's queue and `files`. */
+  /** A worktree's `work` is locked before its parent's queue, and that before the parent's `files`. */
   readonly #locks = new Mutex();
   /** By folder. */
   readonly #sites = new Map<string, Site>();
@@ -113,13 +113,14 @@ export class Worktrees implements AsyncDisposable {
       if (this.#sites.has(folder) || start.taken.includes(`refs/covey/${idOf(name)}/base`)) {
         throw new Refusal(`There already is one named ${name}.`);
       }
-      const site = this.#siteOf(plan(start, parent, name, folder));
+      const site = new Site(this.#git, plan(start, parent, name, folder), true);
+      this.#sites.set(folder, site);
       try {
         await opening.announce?.(site.worktree);
         await site.update({ base: start.commit, saved: start.commit });
         this.#pool.expect(site.worktree);
         // A set-up command that fails is to fail the spawn.
-        if (setup) await this.open(site.worktree, opening);
+        if (setup) await this.#pool.open(site, opening);
         return site.worktree;
       } catch (error) {
         await this.#erase(site);
@@ -134,7 +135,7 @@ export class Worktrees implements AsyncDisposable {
   /** Readies its folder for tools and commands, making it if need be. */
   async open(worktree: Worktree, opening: Opening): Promise<void> {
     if (worktree.kind === "custom") return;
-    using _lock = await this.#locks.take(`folder ${worktree.folder}`, opening.signal);
+    using _lock = await this.#locks.take(`work ${worktree.folder}`, opening.signal);
     await this.#pool.open(this.#siteOf(worktree), opening);
   }
 
@@ -153,7 +154,7 @@ export class Worktrees implements AsyncDisposable {
   async check(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
     const site = this.#siteOf(worktree);
     using _lock = await this.#locks.take(`work ${worktree.folder}`, opening.signal);
-    await this.open(worktree, opening);
+    await this.#pool.open(site, opening);
     const [{ refs, state }, parent] = await Promise.all([save(site), this.#supplierOf(worktree)]);
     const differing = pathsOf(await diff(site.git, refs.saved, (await parent.snapshot()).tree));
     const changedExtras = state?.changedExtras ?? [];
@@ -196,7 +197,7 @@ export class Worktrees implements AsyncDisposable {
       const checked: Merging["check"] =
         check &&
         (async ({ saved }, present) => {
-          await this.open(worktree, options);
+          await this.#pool.open(site, options);
           await this.#pool.refresh(site.folder, parent, present, options);
           return await this.#check(site, check, {
             ...options,
@@ -208,7 +209,7 @@ export class Worktrees implements AsyncDisposable {
       const hold = () => this.#locks.take(`files ${parent.git.cwd}`);
       const result = await merge({ ...options, site, target: parent, turn, hold, check: checked }, refs);
       // A conflict is resolved in the folder.
-      if (result.outcome === "conflict") await this.open(worktree, options);
+      if (result.outcome === "conflict") await this.#pool.open(site, options);
       return result;
     });
   }
@@ -222,15 +223,56 @@ export class Worktrees implements AsyncDisposable {
     });
   }
 
+  /** Whether a merge of it was cut short while it changed the parent's files. */
+  async isApplying(worktree: Worktree): Promise<boolean> {
+    if (worktree.kind === "custom") return false;
+    using _lock = await this.#locks.take(`work ${worktree.folder}`);
+    return (
+      (
+        await this.#siteOf(worktree)
+          .allRefs()
+          .catch(() => undefined)
+      )?.applying !== undefined
+    );
+  }
+
+  /** Such a merge is finished if any of it has arrived. */
+  finishMerge(worktree: Worktree, into: Workspace, options: Pick<Merging, "log" | "signal">): Promise<void> {
+    return this.#inTurn(worktree, into, options, finishMerge);
+  }
+
   /** Takes the last merge back. */
-  async undo(worktree: Worktree, into: Workspace, signal: AbortSignal): Promise<Changes> {
+  undo(
+    worktree: Worktree,
+    into: Workspace,
+    options: { signal: AbortSignal; onUndone?(files: string[]): Promise<void> },
+  ): Promise<Changes> {
+    return this.#inTurn(worktree, into, options, async (merging) => {
+      const changes = await undo(merging, options.onUndone);
+      await publish(merging.site, await merging.site.refs());
+      return changes;
+    });
+  }
+
+  async #inTurn<T>(
+    worktree: Worktree,
+    into: Workspace,
+    options: Pick<Merging, "log" | "signal">,
+    work: (merging: Merging) => Promise<T>,
+  ): Promise<T> {
     const [site, target] = await this.#pair(worktree, into);
-    using _lock = await this.#locks.take(`work ${worktree.folder}`, signal);
-    using turn = await this.#queue.enter(target.git.cwd, signal);
-    const changes = await undo({ site, target, turn, signal, hold: () => this.#locks.take(`files ${target.git.cwd}`) });
+    using _lock = await this.#locks.take(`work ${worktree.folder}`, options.signal);
+    using turn = await this.#queue.enter(target.git.cwd, options.signal);
+    await this.#pool.load(site);
+    const result = await work({
+      ...options,
+      site,
+      target,
+      turn,
+      hold: () => this.#locks.take(`files ${target.git.cwd}`),
+    });
     mkdirSync(into.root, { recursive: true });
-    await publish(site, await site.refs());
-    return changes;
+    return result;
   }
 
   /**
@@ -249,10 +291,10 @@ export class Worktrees implements AsyncDisposable {
   /** Frees the mount and the memory of a worktree whose agent has ended. */
   async close({ folder }: Worktree, isAtWork: () => boolean): Promise<void> {
     using _work = await this.#locks.take(`work ${folder}`);
-    using _folder = await this.#locks.take(`folder ${folder}`);
     const site = this.#sites.get(folder);
     if (!site || isAtWork()) return;
-    this.#sites.delete(folder);
+    // One with a backing is needed again when that goes.
+    if (!site.folder.isThin) this.#sites.delete(folder);
     await site.folder.close();
   }
 
@@ -267,7 +309,7 @@ export class Worktrees implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await Promise.all(this.#sites.values().map(({ folder }) => folder.close()));
+    await Promise.all(this.#sites.values().map(({ folder }) => this.#pool.leave(folder).catch(() => {})));
     await this.#pool[Symbol.asyncDispose]();
   }
 
@@ -277,7 +319,6 @@ export class Worktrees implements AsyncDisposable {
   ): Promise<Settlement> {
     if (worktree.kind === "custom") return { files: [], kept: true };
     using _work = await this.#locks.take(`work ${worktree.folder}`);
-    using _folder = await this.#locks.take(`folder ${worktree.folder}`);
     const site = this.#siteOf(worktree);
     this.#pool.forget(worktree);
     try {
@@ -298,12 +339,13 @@ export class Worktrees implements AsyncDisposable {
   async #withWork<T>(
     worktree: Worktree,
     other: Workspace,
-    { signal }: Opening,
+    opening: Opening,
     work: (site: Site, parent: Parent, saved: Saved) => Promise<T>,
   ): Promise<T> {
     const [site, parent] = await this.#pair(worktree, other);
-    using _lock = await this.#locks.take(`work ${worktree.folder}`, signal);
+    using _lock = await this.#locks.take(`work ${worktree.folder}`, opening.signal);
     await this.#pool.load(site);
+    if (site.folder.isThin) await this.#pool.open(site, opening);
     const { conflict } = await site.refs();
     if (conflict && site.folder.exists) await removeEmptied(site, conflict);
     const saved = await save(site);
@@ -342,7 +384,7 @@ export class Worktrees implements AsyncDisposable {
     const { folder, worktree } = site;
     this.#pool.forget(worktree);
     await this.#pool.giveBack(folder, false);
-    await site.update(Object.fromEntries(Object.keys(await site.allRefs()).map((name) => [name, undefined])));
+    await site.update(Object.fromEntries(Object.keys(await site.readRefs()).map((name) => [name, undefined])));
     this.#sites.delete(folder.path);
     erase(join(worktree.sources[0] ?? folder.path, STAGE + worktree.id));
     // Worktrees of format 1 shared their packages.
@@ -389,6 +431,7 @@ export class Worktrees implements AsyncDisposable {
       gitFolder: folder.gitFolder,
       snapshot: (known) => folder.snapshot(known),
       leavesOut: (paths) => folder.leavesOut(paths),
+      reveal: (paths) => folder.reveal(paths),
       expect: (paths) => folder.expect(paths),
       head: head || saved,
       repository: worktree.repository,
@@ -452,6 +495,7 @@ async function describe(site: Site, { refs, state, obstacle, history }: Saved): 
   const work = branch && { branch, ...(await summarize(site.git, refs.base, refs.saved)) };
   const unseen = state && !branch ? await unseenEdits(folder, worktree.sources[0] ?? "", refs) : [];
   let doubt = obstacle ?? history;
+  if (refs.applying) doubt ??= "a merge of it was cut short, and may be partly applied until it is merged again";
   if (state && !branch && !refs.merged && folder.borrower.hasCommitted)
     doubt ??= "it made commits that only its reflog names";
   if (unseen.length > 0) doubt ??= `it changed only the line ends or the mode of ${named(unseen)}`;

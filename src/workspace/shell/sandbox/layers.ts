@@ -9,8 +9,8 @@ import { ancestors, bytesOf, onDisk, raw } from "../../git/paths.ts";
 import { overlayOptions } from "./namespace.ts";
 import { statsOf } from "./stats.ts";
 
-/** The first is the worktree's own. Each later one is that of the source before it, which is a worktree too. */
-export type Layers = Pick<Layer, "source" | "paths">[];
+/** The first is the worktree's own. Each later one is that of the source before it, which is a worktree too. One with no paths shows all. */
+export type Layers = (Pick<Layer, "source"> & Partial<Pick<Layer, "paths">>)[];
 
 /** Fills the empty folder `scratch`. Returns the shell command that mounts the overlay when it is run there. */
 export function prepareLayers(folder: string, layers: Layers, scratch: string): string {
@@ -28,6 +28,7 @@ export function prepareLayers(folder: string, layers: Layers, scratch: string): 
 /** Hides what the sources have gained. Only the folders that lead to a layer's paths are read. */
 export function updateMasks(layers: Layers, scratch: string): void {
   for (const [index, { paths }] of layers.entries()) {
+    if (!paths) continue;
     const mask = join(scratch, `mask-${index}`);
     const sources = layers.slice(index).map(({ source }) => source);
     const shown = new Set(paths.map(raw));

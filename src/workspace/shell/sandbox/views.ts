@@ -5,6 +5,7 @@ import { Refusal } from "../../../core/errors.ts";
 import { Resources } from "../../../core/resources.ts";
 import type { Environment } from "../../../core/shell.ts";
 import { below, realPath } from "../../files/paths.ts";
+import type { Layers } from "./layers.ts";
 import type { UserNamespace } from "./namespace.ts";
 import { statsOf } from "./stats.ts";
 import { openView, type View, type ViewOptions } from "./view.ts";
@@ -48,7 +49,9 @@ function viewsBeside(own: View, options: ViewOptions): Views {
     },
     async mount({ folder }, layer) {
       if (mounted.has(folder)) throw new Error(`The worktree ${folder} is mounted already.`);
-      const layers = layer.paths.length > 0 ? [layer, ...(mounted.get(layer.source)?.layers ?? [])] : [];
+      const backing: Layers = layer.backing ? [{ source: layer.backing }] : [];
+      const others = layer.paths.length > 0 ? [layer, ...(mounted.get(layer.source)?.layers ?? [])] : [];
+      const layers = [...backing, ...others];
       const view = await openView(options, { folder, layers, scratch: layer.scratch });
       if (!view) return undefined;
       mounted.set(folder, view);
@@ -58,6 +61,10 @@ function viewsBeside(own: View, options: ViewOptions): Views {
         async refresh() {
           if (mounted.get(folder) !== view) throw unmounted(folder);
           if (layers.length > 0) await view.refresh();
+        },
+        async dropBacking() {
+          for (const each of backing) each.paths = layer.paths;
+          await view.refresh();
         },
         async [Symbol.asyncDispose]() {
           if (mounted.get(folder) === view) mounted.delete(folder);
