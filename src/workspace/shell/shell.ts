@@ -89,7 +89,8 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
     const { sandbox, problem } = outside ? {} : await abortable(probeOnce(), signal);
     signal.throwIfAborted();
 
-    const variables = { ...env, ...UNATTENDED, ...options.env };
+    const offline = isCheck && (await import("./managers.ts")).uvOffline(workspace);
+    const variables = { ...offline, ...env, ...UNATTENDED, ...options.env };
     const execution = {
       cwd: root,
       env: { ...variables, ...relocatedVariables(variables, workspace) },

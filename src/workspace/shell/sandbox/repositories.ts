@@ -143,10 +143,10 @@ function destination(folder: string, path: string): string {
 }
 
 /** Only of a regular file, and not through a link, whose target a file tool could change. */
-export function textOf(file: string): string | undefined {
+export function textOf(file: string, longest = LONGEST_CONFIG): string | undefined {
   try {
     const stats = fs.lstatSync(bytesOf(file));
-    return stats.isFile() && stats.size <= LONGEST_CONFIG ? fs.readFileSync(bytesOf(file), "latin1") : undefined;
+    return stats.isFile() && stats.size <= longest ? fs.readFileSync(bytesOf(file), "latin1") : undefined;
   } catch {
     return undefined;
   }

@@ -6,6 +6,7 @@ import type { CommandOptions, CommandResult, Environment, Shell } from "../../..
 import { below, realPath } from "../../files/paths.ts";
 import { startOf } from "../copy.ts";
 import type { Execution, Executor } from "../execute.ts";
+import { pnpmStore } from "../managers.ts";
 import { removeFolder } from "../remove.ts";
 import { openings } from "./allowed.ts";
 import { explainBlocks } from "./blocked.ts";
@@ -96,7 +97,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
     };
     const { argv, lateInput } = jail.wrap(command, rules, refreshed);
     using pass = proxy.issuePass(authorize);
-    const variables = { ...ACROSS_MOUNTS, TMPDIR: temp, ...(reach === "copies" ? {} : caches) };
+    const variables = { ...ACROSS_MOUNTS, TMPDIR: temp, ...(reach === "copies" ? pnpmStore(workspace) : caches) };
     const all = { ...execution.env, ...variables, ...proxyEnvironment(pass, jail.proxyPort) };
     const [result] = await Promise.all([executor.execute(argv, { ...execution, env: all, lateInput }), lateInput]);
 

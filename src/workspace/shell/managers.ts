@@ -1,0 +1,34 @@
+/** Two package managers notice what no mount or copy can keep as it is: a file's device, and its time of change. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Workspace } from "../../core/authority.ts";
+import type { Environment } from "../../core/shell.ts";
+import { raw, readable } from "../git/paths.ts";
+import { textOf } from "./sandbox/repositories.ts";
+
+/**
+ * No hard link leads from one mount to another. Left to itself, pnpm would then choose another store, and refuse the
+ * packages that came from the first. Told which to use, it copies from it.
+ */
+export function pnpmStore({ root, copy }: Workspace): Environment {
+  const record = textOf(raw(join(copy?.checkout ?? root, "node_modules/.modules.yaml")));
+  const [, store] = /^\s*"?storeDir"?: "?(\/[^"\0\n]+)\/v\d+"?,?$/m.exec(record ?? "") ?? [];
+  // The name changed with pnpm 11.
+  return store ? { npm_config_store_dir: readable(store), pnpm_config_store_dir: readable(store) } : {};
+}
+
+/**
+ * uv takes a copied `pyproject.toml` for a changed one, and asks the registry before it builds the project again. Its
+ * cache has all that this needs, unless the work has changed the dependencies.
+ */
+export function uvOffline({ root, origin, copy }: Workspace): Environment {
+  if (!copy) return {};
+  const lockIn = (folder: string) => textOf(raw(join(folder, "uv.lock")), Number.POSITIVE_INFINITY);
+  const isInstalled = ([own, users]: [string, string]) =>
+    existsSync(join(users, ".venv")) && lockIn(own) !== undefined && lockIn(own) === lockIn(users);
+  const projects: [string, string][] = [
+    [copy.folder, copy.checkout],
+    [root, origin ?? copy.checkout],
+  ];
+  return projects.some(isInstalled) ? { UV_OFFLINE: "1" } : {};
+}
