@@ -103,6 +103,7 @@ export function prove(projects: Record<string, Project>) {
         const [env, merges] = [activating(lacking(user.env, "bwrap"), venv), withoutBubblewrap === "merges"];
         const results = await job({ env, check, signal, flags, merges });
         expect(results.broken.error).toMatch(merges ? failure : "names the user's checkout");
+        expect(results.broken.branch).toMatch(/^covey\//);
       });
     }
   });
