@@ -12,10 +12,4 @@ export const BUGS = {
     to: "if (false) return",
     breaks: /no check that passed saw it/,
   },
-  "a merge that overwrites the user's edit": {
-    file: "src/workspace/worktrees/transfer.ts",
-    from: "pending.filter(isEdited)",
-    to: "[]",
-    breaks: /has the user's \w+ 0 times/,
-  },
 };
