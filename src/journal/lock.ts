@@ -1,6 +1,5 @@
 /** One writer a session. The lock is the operating system's, taken through SQLite, so it ends with its process. */
-import { closeSync, existsSync, mkdirSync, mkdtempSync, openSync, readdirSync, rmSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { closeSync, existsSync, mkdirSync, mkdtempSync, openSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { setTimeout } from "node:timers/promises";
@@ -26,21 +25,22 @@ export async function waitForLock(file: string, signal?: AbortSignal): Promise<D
   }
 }
 
-/** A new folder in `parent` that lasts as long as this process. Those of processes that were killed are removed. */
-export async function claimFolder(parent: string): Promise<{ path: string } & Disposable> {
+/** A new folder in `parent`, which goes when it is disposed. Those of processes that were killed begin to go now. */
+export async function claimFolder(
+  parent: string,
+  remove: (folder: string) => Promise<void>,
+): Promise<{ path: string } & AsyncDisposable> {
   mkdirSync(parent, { recursive: true, mode: 0o700 });
   using _alone = await waitForLock(`${parent}.lock`);
-  const remove = (folder: string) => rm(folder, { recursive: true, force: true }).catch(() => {});
-  await Promise.all(
-    readdirSync(parent).map((name) => isLocked(join(parent, name, "lock")) || remove(join(parent, name))),
-  );
+  const abandoned = readdirSync(parent).filter((name) => !isLocked(join(parent, name, "lock")));
+  const removals = abandoned.map((name) => remove(join(parent, name)));
   const path = mkdtempSync(join(parent, "p"));
   const held = takeLock(join(path, "lock"));
   return {
     path,
-    [Symbol.dispose]() {
-      using _held = held;
-      rmSync(path, { recursive: true, force: true });
+    async [Symbol.asyncDispose]() {
+      held?.[Symbol.dispose]();
+      await Promise.all([remove(path), ...removals]);
     },
   };
 }

@@ -8,6 +8,7 @@ import { Checkouts } from "../runners/remote/checkouts.ts";
 import { targetOf } from "../runners/remote/connection.ts";
 import { type Polling, poll } from "../runners/remote/worker.ts";
 import { createPolicy } from "../workspace/policy/policy.ts";
+import { removeFolder } from "../workspace/shell/remove.ts";
 import { createShell } from "../workspace/shell/shell.ts";
 import { runUnattended } from "./commands.ts";
 import { gitRemoteOf, temporalEnvOf } from "./features/temporal.ts";
@@ -32,9 +33,9 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
   const shell = createShell({ env, hidden: [home], allow: settings.allow, deny: settings.deny, secrets, clock });
   const sandboxed = () => shell.sandboxed();
   const policy = createPolicy({ ...settings, home, sandboxed });
-  const place = await claimFolder(join(home, "workers"));
+  const place = await claimFolder(join(home, "workers"), removeFolder);
   const release = async () => {
-    using _place = place;
+    await using _place = place;
     await shell[Symbol.asyncDispose]();
   };
   const parts: StepParts = {

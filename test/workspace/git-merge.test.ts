@@ -189,10 +189,11 @@ test.each(["true", "input", "false"])("files keep their line endings with autocr
 });
 
 test.each(["child", "parent"])("a process killed while it writes the %s's files loses nothing", async (side) => {
-  const { root, data, env, git, create, merge, undo } = project();
+  const { root, data, env, git, create, merge, undo, worktrees } = project();
   const child = await create();
   write(child.folder, { c1: "1", c2: "2", c3: "3" });
   write(root, { p1: "1", p2: "2", p3: "3" });
+  await worktrees.close(child, () => false);
   const script = `
     import fs from "node:fs";
     import { syncBuiltinESMExports } from "node:module";

@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { onAbort } from "../../core/abort.ts";
-import type { Copy, Workspace } from "../../core/authority.ts";
+import type { Copy } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Event } from "../../core/events.ts";
 import { newId } from "../../core/ids.ts";
@@ -17,7 +17,7 @@ import { borrowsTools } from "../../runners/program/fit.ts";
 import type { MergeOutcome, MergeRequest } from "../../tools/collaboration/merge-agent.ts";
 import { authorize } from "../../tree/approvals.ts";
 import type { Findings } from "../../tree/settle.ts";
-import { controlsGit, isProtected } from "../../workspace/policy/protected.ts";
+import { controlsGit, protectionIn } from "../../workspace/policy/protected.ts";
 import type { MergeLog } from "../../workspace/worktrees/merge.ts";
 import type { Worktrees } from "../../workspace/worktrees/worktrees.ts";
 import { runCommand } from "../commands.ts";
@@ -278,11 +278,11 @@ export class Isolation {
     const { tree, setup } = this.#runtime;
     if (tree.modeOf(child) === "full") return;
     const [own, target] = [tree.workspaceOf(child), tree.workspaceOf(into)];
+    const [isOwnGuarded, isGuarded] = [protectionIn(own.root, setup.home), protectionIn(target.root, setup.home)];
     for (const path of files) {
-      const isGuardedIn = ({ root }: Workspace) => isProtected(root, join(root, path), setup.home);
       // A command can write a repository's hook unasked, once it has spoiled the HEAD in its own copy.
-      const wasAsked = isGuardedIn(own) && !controlsGit(join(target.root, path));
-      if (!path.startsWith("../") && (!isGuardedIn(target) || wasAsked)) continue;
+      const wasAsked = isOwnGuarded(join(own.root, path)) && !controlsGit(join(target.root, path));
+      if (!path.startsWith("../") && (!isGuarded(join(target.root, path)) || wasAsked)) continue;
       // An answer is for this version of the file alone.
       const call = { id: newId("c", setup.random), tool: "merge_agent", input: { target: child.path } };
       await authorize(tree, child, call, { kind: "write", path }, signal, target);

@@ -1,5 +1,7 @@
+import { hash } from "node:crypto";
 import { lstatSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { Answers } from "./answers.ts";
 import type { Git } from "./git.ts";
 import { entryIn, erase, isFile, replaceFile, scratch } from "./paths.ts";
 import { diff, pathsOf, SUBMODULE, writeTree } from "./trees.ts";
@@ -28,6 +30,16 @@ export interface Index {
   seconds: number;
 }
 
+/** The entries of an index that are no ordinary files. */
+interface Marks {
+  assumed: string[];
+  skipped: string[];
+  submodules: string[];
+}
+
+/** By the index's content. A sparse checkout's are many, so few are kept. */
+const MARKS = new Answers<Marks>(2);
+
 export function readIndex(file: string): Index {
   const entry = lstatSync(file);
   if (!entry.isFile()) throw new Error(`${file} isn't a file`);
@@ -47,25 +59,23 @@ export async function snapshot(folder: IndexedFolder, known: string[] = []): Pro
   using temporary = scratch();
   const index = join(temporary.folder, "index");
   const git = folder.git.withIndex(index);
-  const readEntries = () => git.list(["ls-files", "-z", "-v", "--stage"]);
   const add = (paths: string[]) => git.feed(["update-index", "--add", "--remove", "--replace"], paths);
-  const pathOf = (entry: string) => entry.slice(entry.indexOf("\t") + 1);
   const isThere = (path: string) => isFile(entryIn(git.cwd, path));
 
-  let entries: string[];
+  let marks: Marks;
   try {
-    writeIndex(index, readIndex(folder.index));
-    entries = await readEntries();
+    const copy = readIndex(folder.index);
+    writeIndex(index, copy);
+    marks = await MARKS.get([hash("sha1", copy.bytes)], () => marksIn(git));
   } catch {
     erase(index);
     await git.run(["read-tree", "HEAD"]);
-    entries = await readEntries();
+    marks = await marksIn(git);
   }
 
   // These two flags hide edits from git. A flagged file that is absent belongs to a sparse checkout.
-  const flagged = (tag: RegExp) => entries.filter((entry) => tag.test(entry)).map(pathOf);
-  await git.feed(["update-index", "--no-assume-unchanged"], flagged(/^[hs]/));
-  await git.feed(["update-index", "--no-skip-worktree"], flagged(/^[Ss]/).filter(isThere));
+  await git.feed(["update-index", "--no-assume-unchanged"], marks.assumed);
+  await git.feed(["update-index", "--no-skip-worktree"], marks.skipped.filter(isThere));
 
   const options = ["--porcelain", "-z", "-uall", "--ignored=matching", "--ignore-submodules=all", "--no-renames"];
   const status = await git.list(["status", ...options]);
@@ -90,13 +100,19 @@ export async function snapshot(folder: IndexedFolder, known: string[] = []): Pro
     await add(pathsOf(missing));
     tree = await writeTree(git);
   }
-  const submodules = entries.filter((entry) => entry.startsWith(SUBMODULE, 2)).map(pathOf);
   return {
     tree,
     ignored: (ignored.kept ?? []).map(unslashed),
-    repositories: [...submodules, ...nested.map(unslashed)],
+    repositories: [...marks.submodules, ...nested.map(unslashed)],
     withheld: [...(untracked.withheld ?? []), ...(ignored.withheld ?? [])].map(unslashed),
   };
+}
+
+async function marksIn(git: Git): Promise<Marks> {
+  const entries = await git.list(["ls-files", "-z", "-v", "--stage"]);
+  const having = (start: RegExp) =>
+    entries.filter((entry) => start.test(entry)).map((entry) => entry.slice(entry.indexOf("\t") + 1));
+  return { assumed: having(/^[hs]/), skipped: having(/^[Ss]/), submodules: having(new RegExp(`^. ${SUBMODULE}`)) };
 }
 
 function unslashed(path: string): string {

@@ -1,5 +1,6 @@
 import type { Changes } from "../../core/worktree.ts";
 import { shellQuoted } from "../shell/process.ts";
+import { Answers } from "./answers.ts";
 import type { Git } from "./git.ts";
 import { raw, readable } from "./paths.ts";
 
@@ -19,8 +20,15 @@ export interface Change {
   after?: Blob;
 }
 
+// A merge would ask for each of these several times, and starting git is most of its cost.
+const diffs = new Answers<Change[]>(16);
+const trees = new Answers<string>(1000);
+
 export async function diff(git: Git, from: string, to: string): Promise<Change[]> {
-  if (from === to) return [];
+  return from === to ? [] : await diffs.get([from, to], () => readDiff(git, from, to));
+}
+
+async function readDiff(git: Git, from: string, to: string): Promise<Change[]> {
   const output = await git.run(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to]);
   const blob = (mode = "", id = "") => (Number(mode) ? { mode, id } : undefined);
   return [...output.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)].map(
@@ -64,8 +72,10 @@ export async function enter(git: Git, files: [path: string, blob: Blob][]): Prom
 }
 
 /** A partial clone lacks the content of files that aren't checked out, and git would download it to make sure. */
-export function writeTree(git: Git): Promise<string> {
-  return git.run(["write-tree", "--missing-ok"]);
+export async function writeTree(git: Git): Promise<string> {
+  const tree = await git.run(["write-tree", "--missing-ok"]);
+  trees.set([tree], tree);
+  return tree;
 }
 
 export async function summarize(git: Git, from: string, to: string): Promise<Changes> {
@@ -77,13 +87,16 @@ export async function summarize(git: Git, from: string, to: string): Promise<Cha
 }
 
 export function treeOf(git: Git, commit: string): Promise<string> {
-  return git.run(["rev-parse", `${commit}^{tree}`]);
+  return trees.get([commit], () => git.run(["rev-parse", `${commit}^{tree}`]));
 }
 
 /** `content` is a tree, or a commit whose tree to take. */
-export function commit(git: Git, content: string, parents: string[], message: string): Promise<string> {
+export async function commit(git: Git, content: string, parents: string[], message: string): Promise<string> {
   const flags = [...new Set(parents)].flatMap((parent) => ["-p", parent]);
-  return git.run(["commit-tree", "--no-gpg-sign", ...flags, `${content}^{tree}`], { input: `${message}\n` });
+  const tree = await treeOf(git, content);
+  const id = await git.run(["commit-tree", "--no-gpg-sign", ...flags, tree], { input: `${message}\n` });
+  trees.set([id], tree);
+  return id;
 }
 
 /** Makes no commit where the only parent already has that tree. */
@@ -113,6 +126,7 @@ export async function combine(git: Git, [ours, theirs]: [string, string]): Promi
   const fields = await git.list(query, { lenient: true, settings });
   const [tree] = fields;
   if (!tree) throw new Error(`git could not merge ${ours} and ${theirs}`);
+  trees.set([tree], tree);
   const end = fields.indexOf("");
   const conflicts = new Map(fields.slice(1, Math.max(end, 1)).map((path) => [path, ""]));
   // Each message is a count, that many paths, a type and a text.

@@ -16,12 +16,20 @@ export function protectedPaths(root: string): string[] {
 
 /** `path` is absolute. Names count at any depth, since a subfolder can be the workspace of another session. */
 export function isProtected(root: string, path: string, home?: string): boolean {
-  const segments = relative(root, path).toLowerCase().split(sep);
-  if (segments.some((segment) => segment === ".git" || NAMES.includes(segment))) return true;
-  if (segments.at(-1) === "head" || controlsGit(path)) return true;
+  return protectionIn(root, home)(path);
+}
+
+/** For many paths at one moment. */
+export function protectionIn(root: string, home?: string): (path: string) => boolean {
   // Agents' worktrees are in the data folder.
   const data = home && !below(realPath(home), root) ? [home] : [];
-  return [...protectedPaths(root), ...data].some((each) => below(realPath(each).toLowerCase(), path.toLowerCase()));
+  const folders = [...protectedPaths(root), ...data].map((each) => realPath(each).toLowerCase());
+  return (path) => {
+    const segments = relative(root, path).toLowerCase().split(sep);
+    if (segments.some((segment) => segment === ".git" || NAMES.includes(segment))) return true;
+    if (segments.at(-1) === "head" || controlsGit(path)) return true;
+    return folders.some((folder) => below(folder, path.toLowerCase()));
+  };
 }
 
 /** Whether it is a hook or a setting of some repository. With a HEAD, any folder can be a git folder. */

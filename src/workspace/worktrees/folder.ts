@@ -256,7 +256,8 @@ export class Folder implements Checkout {
   /** Which of the paths that no commit has held are new work. */
   async #sortOut(paths: string[], changes: Entries, known: string[]) {
     const carried = new Set(this.manifest.carried);
-    const present = paths.filter((path) => changes.get(path));
+    const isNewFolder = (path: string) => changes.get(path)?.isDirectory() && !this.ledger.backed?.inside(path).length;
+    const present = paths.filter((path) => isFile(changes.get(path)) || isNewFolder(path));
     const ignored = await this.#ignored(present);
     const isNew = (path: string) => !ignored.has(path) && !within(path, carried);
     const repositories = new Set(present.filter((path) => path.endsWith("/.git") && isNew(path)).map(folderOf));

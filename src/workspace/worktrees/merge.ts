@@ -50,14 +50,14 @@ export async function merge(merging: Merging, saved: Refs): Promise<MergeResult>
   await refuseIfUnfit(site, target);
   let refs = saved;
   // If the parent has since edited those files, the three-way merge below sorts out what had arrived.
-  const resumed = refs.applying !== undefined && (await apply(merging, refs.applying)).length === 0;
+  const isFinished = refs.applying && (await apply(merging, await resumed(site, refs.applying))).length === 0;
   if (refs.applying) refs = await site.refs();
   const unseenNow = async () => (site.folder.exists ? await unseenEdits(site.folder, target.top, refs) : []);
 
   if (refs.merged && refs.saved === refs.base && !refs.conflict && (await unseenNow()).length === 0) {
     const { merged } = refs;
-    const changes = await changesOf(site, merged);
-    if (resumed) return { outcome: "merged", ...changes };
+    const changes = await changesOf(site, `${merged}^1`, merged);
+    if (isFinished) return { outcome: "merged", ...changes };
     const found = merging.again ? await restoreDiscarded(merging, refs, merged) : { edited: [] };
     if ("edited" in found)
       return { outcome: "merged", ...changes, already: true, ...(found.edited.length > 0 && found) };
@@ -92,8 +92,8 @@ export async function merge(merging: Merging, saved: Refs): Promise<MergeResult>
     const applying = await commit(site.git, refs.saved, parents, `Merge ${site.worktree.branch}`);
     clashes = [];
     if (turn.lastMerge !== lastMerge) continue;
-    clashes = await apply(merging, applying, unseen);
-    if (clashes.length === 0) return { outcome: "merged", ...(await changesOf(site, applying, unseen)) };
+    clashes = await apply(merging, { applying, from: refs.base, to: refs.saved, unseen });
+    if (clashes.length === 0) return { outcome: "merged", ...(await changesOf(site, refs.base, refs.saved, unseen)) };
   }
   throw new Refusal(
     `${named(clashes) || "The files"} changed during each of ${ATTEMPTS} attempts to merge. Try again later.`,
@@ -161,22 +161,30 @@ async function vet({ site: { git, worktree }, target }: Merging, refs: Refs): Pr
   return pathsOf(changes);
 }
 
+/** The commit that stands for a merge, and the two between which it takes the parent's files. */
+interface Application {
+  applying: string;
+  from: string;
+  to: string;
+  unseen: string[];
+  /** A crash cut it short, so it may be half applied. */
+  isResumed?: boolean;
+}
+
+async function resumed({ git }: Site, applying: string): Promise<Application> {
+  const [from = "", to = ""] = (await git.run(["rev-parse", `${applying}^1`, `${applying}^2`])).split("\n");
+  return { applying, from, to, unseen: [], isResumed: true };
+}
+
 /** Changes the parent's files, all or none. Gives those that kept it from doing so. */
-async function apply(
-  { site, target, turn, hold, log, signal }: Merging,
-  applying: string,
-  unseen?: string[],
-): Promise<string[]> {
-  const finish = async () => {
-    const base = unseen ? (await site.refs()).saved : await site.git.run(["rev-parse", `${applying}^2`]);
-    await site.update({ merged: applying, base, conflict: undefined });
-    await site.update({ applying: undefined });
-    return [];
-  };
+async function apply({ site, target, turn, hold, log, signal }: Merging, application: Application): Promise<string[]> {
+  const { applying, from, to, unseen, isResumed } = application;
+  const finish = () =>
+    site.update({ merged: applying, base: to, conflict: undefined, applying: undefined }).then(() => []);
   if (log?.last === applying) return await finish();
 
   using _files = await hold();
-  const changes = await diff(site.git, `${applying}^1`, applying);
+  const changes = await diff(site.git, from, to);
   const supplier = site.folder.exists ? site.folder : undefined;
   const [prepared, stored] = await Promise.allSettled([
     prepare(target, changes, { name: site.worktree.id, supplier, unseen }),
@@ -191,12 +199,10 @@ async function apply(
     refuseDuringOperation(target);
     clashes = transfer?.apply() ?? [];
   } finally {
-    // A merge that a crash cut short may be half applied, and has to be finished.
-    const isResumed = unseen === undefined;
     if (clashes ? clashes.length > 0 : !isResumed) await site.update({ applying: undefined });
   }
   if (clashes.length > 0) return clashes;
-  await log?.applied(applying, [...pathsOf(changes), ...(unseen ?? [])].map(readable));
+  await log?.applied(applying, [...pathsOf(changes), ...unseen].map(readable));
   turn.lastMerge = applying;
   return await finish();
 }
@@ -235,7 +241,7 @@ export async function finishMerge(merging: Merging): Promise<void> {
     using transfer = await prepare(target, await diff(site.git, `${applying}^1`, applying), { name: site.worktree.id });
     if (!transfer.hasBegun) return await site.update({ applying: undefined });
   }
-  await apply(merging, applying);
+  await apply(merging, await resumed(site, applying));
 }
 
 /** `onUndone` is called in the very tick in which the files change. */
@@ -265,7 +271,7 @@ export async function undo(
     [refs.base],
     "Undo the merge",
   );
-  const changes = await changesOf(site, merged);
+  const changes = await changesOf(site, `${merged}^1`, merged);
   refuseDuringOperation(target);
   const clashes = transfer.apply();
   if (clashes.length > 0) throw new Refusal(`${named(clashes)} changed meanwhile, so nothing was undone. Try again.`);
@@ -275,8 +281,8 @@ export async function undo(
   return changes;
 }
 
-async function changesOf(site: Site, merged: string, unseen: string[] = []): Promise<Changes> {
-  const { files, diffstat } = await summarize(site.git, `${merged}^1`, merged);
+async function changesOf(site: Site, from: string, to: string, unseen: string[] = []): Promise<Changes> {
+  const { files, diffstat } = await summarize(site.git, from, to);
   return {
     files: [...files, ...unseen.map(readable)],
     diffstat: diffstat || (unseen.length > 0 ? "only line ends or modes changed" : ""),

@@ -67,10 +67,13 @@ export class Site {
     return { ...rest, base, saved };
   }
 
-  /** Takes ids. Undefined deletes a ref. Git writes them in the given order, and a crash can fall between any two. */
+  /** Takes ids. Undefined deletes a ref. Git writes them in the given order and deletes last, and a crash can fall between any two. */
   async update(changes: { [Name in keyof Refs]?: string | undefined }): Promise<void> {
-    const lines = Object.entries(changes).map(([name, value]) => [this.ref(name), value] as const);
     const before = this.#known;
+    const lines = Object.entries(changes)
+      .filter(([name, value]) => !before || before[name as keyof Refs] !== value)
+      .map(([name, value]) => [this.ref(name), value] as const);
+    if (lines.length === 0) return;
     await this.write(lines.map(([ref, value]) => (value ? ["update", ref, value] : ["delete", ref])));
     this.#known = before && { ...before, ...changes };
   }

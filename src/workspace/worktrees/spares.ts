@@ -1,8 +1,10 @@
 /** Folders that children have finished with. Putting one right for the next child costs far less than a new one. */
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
+import { sleep } from "../../core/abort.ts";
+import { systemClock } from "../../core/clock.ts";
 import { claimFolder } from "../../journal/lock.ts";
 import { erase, onDisk } from "../git/paths.ts";
 import type { Folder } from "./folder.ts";
@@ -11,6 +13,7 @@ import { SYSTEM } from "./listing.ts";
 
 /** Beyond those that waiting children will take. */
 const MOST_IDLE = 2;
+const PATIENCE_MS = 500;
 
 interface Spare {
   /** Folders fit each other if they have the same. */
@@ -23,7 +26,8 @@ interface Spare {
 export class Spares implements AsyncDisposable {
   readonly #parent: string;
   readonly #spares: Spare[] = [];
-  #own?: Promise<{ path: string } & Disposable>;
+  readonly #doomed: string[] = [];
+  #own?: Promise<{ path: string } & AsyncDisposable>;
   #deleting: Promise<unknown> = Promise.resolve();
   #count = 0;
 
@@ -33,7 +37,7 @@ export class Spares implements AsyncDisposable {
 
   /** A path that nothing has yet, and that goes with this process. */
   async newPath(): Promise<string> {
-    this.#own ??= claimFolder(this.#parent);
+    this.#own ??= claimFolder(this.#parent, (path) => deleteTrees([path]));
     return join((await this.#own).path, String(++this.#count));
   }
 
@@ -71,13 +75,14 @@ export class Spares implements AsyncDisposable {
     this.#delete(aside);
   }
 
+  /** Deleting a large copy takes seconds, so that goes on after the process has ended. */
   async [Symbol.asyncDispose](): Promise<void> {
-    using own = await this.#own?.catch(() => undefined);
+    const own = await this.#own?.catch(() => undefined);
     this.#own = undefined;
-    this.#spares.length = 0;
-    await this.#deleting;
-    const names = own ? fs.readdirSync(own.path).filter((name) => name !== "lock") : [];
-    await Promise.all(names.map((name) => deleteTree(join(own?.path ?? "", name))));
+    this.#spares.length = this.#doomed.length = 0;
+    const patience = new AbortController();
+    await Promise.race([own?.[Symbol.asyncDispose](), sleep(PATIENCE_MS, systemClock, patience.signal)]);
+    patience.abort();
   }
 
   /** The manifest goes first, so that a half-removed folder is never taken for the child's deletions. */
@@ -89,12 +94,21 @@ export class Spares implements AsyncDisposable {
   }
 
   #delete(path: string): void {
-    this.#deleting = this.#deleting.then(() => deleteTree(path));
+    this.#doomed.push(path);
+    this.#deleting = this.#deleting.then(() => deleteTrees(this.#doomed.splice(0)));
   }
 }
 
 /** Tools leave folders that their owner may not write to. What still can't be deleted is no reason to fail a session. */
-async function deleteTree(path: string): Promise<void> {
-  const script = 'rm -rf -- "$0" || { chmod -R u+rwx "$0"; rm -rf -- "$0"; }';
-  await promisify(execFile)("/bin/sh", ["-c", script, path], { env: SYSTEM }).catch(() => {});
+async function deleteTrees(paths: string[]): Promise<void> {
+  if (paths.length === 0) return;
+  const script = 'rm -rf -- "$@" || { chmod -R u+rwx "$@"; rm -rf -- "$@"; }';
+  const child = spawn("/bin/sh", ["-c", script, "rm", ...paths], {
+    cwd: "/",
+    env: SYSTEM,
+    detached: true,
+    stdio: "ignore",
+  });
+  child.unref();
+  await once(child, "exit").catch(() => {});
 }
