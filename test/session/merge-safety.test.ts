@@ -1,4 +1,4 @@
-import { appendFileSync, chmodSync, existsSync, statSync } from "node:fs";
+import { appendFileSync, chmodSync, existsSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, manualClock } from "../../src/testing/index.ts";
@@ -160,4 +160,14 @@ test("a merge into a worktree during that worktree's check isn't taken for the c
   await a.wait();
   await a.merge();
   expect(read("f")).toBe("first\ngrandchild\n");
+});
+
+test("a mounted child never deletes a file that the parent has moved to a new folder", async () => {
+  const places = repository({ "old/f": "first\n", ".gitignore": "node_modules/\n", ...PACKAGES });
+  const { session, child, read } = await open({ places, permissions: undefined });
+  at(session, "combining").then(() => renameSync(join(places.cwd, "old"), join(places.cwd, "new")));
+  const a = child("a", "touch mine");
+  expect(await a.wait()).toMatchObject({ merged: true, files: ["mine"] });
+  await a.merge();
+  expect(read("new/f")).toBe("first\n");
 });

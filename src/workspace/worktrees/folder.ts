@@ -196,6 +196,10 @@ export class Folder implements Checkout {
   }
 
   async reveal(paths: string[]): Promise<void> {
+    // Until the mount is refreshed, a file that the parent has gained shows through it, and would pass for the folder's.
+    const isForeign = (path: string) =>
+      !this.ledger.backed?.files.has(path) && !entryIn(this.path, path) && entryIn(this.top, path);
+    if (paths.some(isForeign)) await this.#mount?.refresh();
     if (!this.isThin || paths.length === 0) return;
     if (!this.#mount) return await this.makeWhole();
     for (const path of paths) {
