@@ -6,6 +6,8 @@ import type { Environment } from "../../core/shell.ts";
 import { raw, readable } from "../git/paths.ts";
 import { textOf } from "./sandbox/repositories.ts";
 
+const UV_INSTALLS = /\buvx\b|\buv\b.*\s(add|remove|lock|sync|pip|tool|install|build|venv|--with\S*)(\s|$)/;
+
 /**
  * No hard link leads from one mount to another. Left to itself, pnpm would then choose another store, and refuse the
  * packages that came from the first. Told which to use, it copies from it.
@@ -19,10 +21,10 @@ export function pnpmStore({ root, copy }: Workspace): Environment {
 
 /**
  * uv takes a copied `pyproject.toml` for a changed one, and asks the registry before it builds the project again. Its
- * cache has all that this needs, unless the work has changed the dependencies.
+ * cache has all that this needs, unless the work has changed the dependencies or the command asks for more.
  */
-export function uvOffline({ root, origin, copy }: Workspace): Environment {
-  if (!copy) return {};
+export function uvOffline({ root, origin, copy }: Workspace, command: string): Environment {
+  if (!copy || UV_INSTALLS.test(command)) return {};
   const lockIn = (folder: string) => textOf(raw(join(folder, "uv.lock")), Number.POSITIVE_INFINITY);
   const isInstalled = ([own, users]: [string, string]) =>
     existsSync(join(users, ".venv")) && lockIn(own) !== undefined && lockIn(own) === lockIn(users);

@@ -89,7 +89,7 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
     const { sandbox, problem } = outside ? {} : await abortable(probeOnce(), signal);
     signal.throwIfAborted();
 
-    const offline = isCheck && (await import("./managers.ts")).uvOffline(workspace);
+    const offline = copy && (await import("./managers.ts")).uvOffline(workspace, command);
     const variables = { ...offline, ...env, ...UNATTENDED, ...options.env };
     const execution = {
       cwd: root,

@@ -94,6 +94,10 @@ export class Borrower {
     return operationIn(this.folder);
   }
 
+  get hasHead(): boolean {
+    return /^(ref: |[\da-f]{40})/.test(this.#read("HEAD"));
+  }
+
   /** Since its HEAD was last set. */
   get hasCommitted(): boolean {
     return this.#read("logs/HEAD").includes("\tcommit");

@@ -3,16 +3,14 @@ import { join } from "node:path";
 import type { Copy, Layer, Mount, Workspace } from "../../core/authority.ts";
 import type { GitWorktree } from "../../core/worktree.ts";
 import type { Git } from "../git/git.ts";
-import { entryIn, isFile, onDisk, readable, replaceFile, scratch, within } from "../git/paths.ts";
-import type { Snapshot } from "../git/snapshot.ts";
-import { diff, filesIn, pathsOf, treeOf, writeTree } from "../git/trees.ts";
+import { entryIn, onDisk, readable, replaceFile, within } from "../git/paths.ts";
 import { Backed, type Backing, type Split } from "./backing.ts";
-import { versionAt } from "./blobs.ts";
 import { Borrower } from "./borrower.ts";
 import type { Checkout } from "./checkout.ts";
 import { Ledger } from "./ledger.ts";
-import { type Entries, folderOf, modeOf } from "./listing.ts";
+import type { Entries } from "./listing.ts";
 import { copyIn, deletedWithFolders, removeWhiteouts, stillBacked } from "./thin.ts";
+import { type FolderState, findWork } from "./work.ts";
 
 /** Lies beside a folder, out of the child's reach, for as long as the folder is complete. Its paths are raw. */
 export interface Manifest {
@@ -34,14 +32,6 @@ export interface Manifest {
   isThin?: boolean;
   /** The files of its commits that the ledger doesn't vouch for, since the child or a merge has written them. */
   written: string[];
-}
-
-export interface FolderState extends Snapshot {
-  changes: Entries;
-  /** The changed paths that the tree doesn't cover. */
-  changedExtras: string[];
-  /** Repositories that the child made. */
-  nested: string[];
 }
 
 export type Mounter = (copy: Copy, layer: Layer) => Promise<Mount | undefined>;
@@ -232,86 +222,8 @@ export class Folder implements Checkout {
     if (this.exists) replaceFile(`${this.path}.json`, JSON.stringify(this.manifest));
   }
 
-  /** Stores its present files as a tree, and reads only those that have changed. */
-  async snapshot(known: string[] = []): Promise<FolderState> {
-    const changes = await this.changes();
-    const written = new Set(this.manifest.written);
-    const { tracked = [], other = [] } = Object.groupBy(changes.keys(), (path) =>
-      written.has(path) || this.ledger.get(path)?.tracked ? "tracked" : "other",
-    );
-    const { added, ignored, nested } = await this.#sortOut(other, changes, known);
-    const { present = [], gone = [] } = Object.groupBy([...tracked, ...added], (path) =>
-      isFile(changes.get(path)) ? "present" : "gone",
-    );
-    this.expect(present);
-    const work = new Set(added);
-    const { carried, repositories, withheld } = this.manifest;
-    return {
-      tree: await this.#store(present, gone, changes),
-      ignored: [...carried, ...ignored],
-      repositories: [...repositories, ...nested],
-      withheld,
-      changes,
-      changedExtras: other.filter((path) => !work.has(path) && !changes.get(path)?.isDirectory()),
-      nested,
-    };
-  }
-
-  /** Which of the paths that no commit has held are new work. */
-  async #sortOut(paths: string[], changes: Entries, known: string[]) {
-    const carried = new Set(this.manifest.carried);
-    const isNewFolder = (path: string) => changes.get(path)?.isDirectory() && !this.ledger.backed?.inside(path).length;
-    const present = paths.filter((path) => isFile(changes.get(path)) || isNewFolder(path));
-    const ignored = await this.#ignored(present);
-    const isNew = (path: string) => !ignored.has(path) && !within(path, carried);
-    const repositories = new Set(present.filter((path) => path.endsWith("/.git") && isNew(path)).map(folderOf));
-    const files = present.filter((path) => isFile(changes.get(path)) && !within(path, repositories));
-    // An ignored file counts once the child has added it by force, or another tree has it.
-    const forced = files.some((path) => ignored.has(path)) ? await this.#forced(known) : new Set<string>();
-    return {
-      added: files.filter((path) => isNew(path) || (ignored.has(path) && forced.has(path))),
-      ignored: [...ignored].filter(
-        (path) => !forced.has(path) && !ignored.has(folderOf(path)) && !within(path, carried),
-      ),
-      nested: [...repositories],
-    };
-  }
-
-  async #ignored(paths: string[]): Promise<Set<string>> {
-    return paths.length > 0 ? await ignoredBy(this.git, paths) : new Set();
-  }
-
-  async #forced(known: string[]): Promise<Set<string>> {
-    const staged = this.borrower.stagedSince(this.saved).catch(() => []);
-    const others = known.map(async (tree) =>
-      pathsOf((await diff(this.git, this.saved, tree)).filter(({ after }) => after)),
-    );
-    return new Set((await Promise.all([staged, ...others])).flat());
-  }
-
-  async #store(present: string[], gone: string[], changes: Entries): Promise<string> {
-    const known = await filesIn(this.git, this.saved, [...present, ...gone]);
-    const isSaved = (path: string) => {
-      const blob = known.get(path);
-      return blob !== undefined && versionAt(this.path, path, [blob])?.mode === blob.mode;
-    };
-    if (!gone.some((path) => known.has(path)) && present.every(isSaved)) return await treeOf(this.git, this.saved);
-    using temporary = scratch();
-    const git = this.git.withIndex(join(temporary.folder, "index"));
-    await git.run(["read-tree", this.saved]);
-    await git.feed(["update-index", "--force-remove"], gone);
-    await git.feed(["update-index", "--add", "--remove", "--replace"], present);
-    // With core.fileMode off, git wouldn't notice a chmod.
-    const isExecutable = (mode = 0) => Boolean(mode & 0o100);
-    const chmodded = present.filter((path) => {
-      const [now, before] = [changes.get(path), this.ledger.get(path)];
-      const was = isExecutable(before && modeOf(before.stamp || before.original));
-      return now?.isFile() && isExecutable(now.mode) !== was;
-    });
-    for (const [sign, paths] of Map.groupBy(chmodded, (path) => (isExecutable(changes.get(path)?.mode) ? "+" : "-"))) {
-      await git.feed(["update-index", `--chmod=${sign}x`], paths);
-    }
-    return await writeTree(git);
+  snapshot(known: string[] = []): Promise<FolderState> {
+    return findWork(this, known);
   }
 
   get #backedFile(): string {
@@ -321,12 +233,4 @@ export class Folder implements Checkout {
   get #ledgerFile(): string {
     return join(this.privateFolder, "ledger.json");
   }
-}
-
-/** Which of the paths, from the top of `git`, its ignore rules cover. */
-export async function ignoredBy(git: Git, paths: string[]): Promise<Set<string>> {
-  // The dot keeps git from reading a name as a pattern.
-  const input = paths.map((path) => `./${path}\0`).join("");
-  const found = await git.list(["check-ignore", "--no-index", "-z", "--stdin"], { input, lenient: true });
-  return new Set(found.map((path) => path.slice(2)));
 }

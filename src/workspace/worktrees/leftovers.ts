@@ -5,9 +5,10 @@ import { repositoryAt } from "../git/folders.ts";
 import { ancestors, entryIn, isFile, named, onDisk, readable, within } from "../git/paths.ts";
 import { diff, pathsOf } from "../git/trees.ts";
 import { irreplaceable } from "./extras.ts";
-import { type Folder, type FolderState, ignoredBy } from "./folder.ts";
+import type { Folder } from "./folder.ts";
 import { stampOf } from "./listing.ts";
 import type { Refs } from "./site.ts";
+import { type FolderState, ignoredBy } from "./work.ts";
 
 /** The files that the child changed in the parent's submodules and other repositories, apart from what those ignore. */
 export async function editsInRepositories(folder: Folder, { changedExtras }: FolderState): Promise<string[]> {

@@ -6,11 +6,11 @@ import { combine, commit, commitIfChanged, diff, sides } from "../git/trees.ts";
 import { branchesOf, isAhead } from "./branch.ts";
 import type { Checkout } from "./checkout.ts";
 import { dropCopies } from "./fill.ts";
-import type { FolderState } from "./folder.ts";
 import { editsInRepositories } from "./leftovers.ts";
 import { clearResidue } from "./residue.ts";
 import type { Refs, Site } from "./site.ts";
 import { prepare } from "./transfer.ts";
+import type { FolderState } from "./work.ts";
 
 export interface Saved {
   refs: Refs;

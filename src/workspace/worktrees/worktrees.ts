@@ -1,19 +1,17 @@
 /** The life of worktrees: making, opening, checking, merging and removing them. */
-import { existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
-import { join, relative } from "node:path";
-import { setImmediate } from "node:timers/promises";
+import { mkdirSync, readdirSync, realpathSync } from "node:fs";
+import { join } from "node:path";
 import { abortable } from "../../core/abort.ts";
 import type { Copy, Workspace } from "../../core/authority.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
-import { Mutex } from "../../core/mutex.ts";
 import type { Environment } from "../../core/shell.ts";
 import type { Changes, GitWorktree, MergeResult, Settlement, Worktree } from "../../core/worktree.ts";
-import { below } from "../files/paths.ts";
 import type { FilterBounds } from "../git/filters.ts";
 import { Git } from "../git/git.ts";
-import { digest, erase, named, raw, within } from "../git/paths.ts";
-import { commitIfChanged, diff, pathsOf, summarize } from "../git/trees.ts";
-import { hidingRules, type Rule } from "../policy/rules.ts";
+import { digest, erase } from "../git/paths.ts";
+import { diff, pathsOf } from "../git/trees.ts";
+import { hidingRules } from "../policy/rules.ts";
+import { finishMerge, type MergeLog, type Merging } from "./apply.ts";
 import { publish } from "./branch.ts";
 import { type Check, runCheck } from "./check.ts";
 import type { Checkout } from "./checkout.ts";
@@ -21,14 +19,17 @@ import { removeEmptied } from "./conflicts.ts";
 import { createCustom } from "./custom.ts";
 import type { Mounter } from "./folder.ts";
 import { STAGE } from "./install.ts";
-import { changedIgnored, unseenEdits } from "./leftovers.ts";
-import { catchUp, finishMerge, type MergeLog, type Merging, merge, undo } from "./merge.ts";
-import { freeBranch, idOf } from "./names.ts";
-import { findCheckout, type Parent } from "./parent.ts";
+import { catchUp, merge } from "./merge.ts";
+import { idOf } from "./names.ts";
+import type { Parent } from "./parent.ts";
 import { FolderPool, type Opening, type SetUp } from "./pool.ts";
 import { MergeQueue } from "./queue.ts";
 import { type Saved, save } from "./save.ts";
-import { Site } from "./site.ts";
+import { keep, settlementOf } from "./settlement.ts";
+import type { Site } from "./site.ts";
+import { Sites } from "./sites.ts";
+import { plan, Starts } from "./start.ts";
+import { undo } from "./undo.ts";
 
 export interface WorktreeOptions {
   /** Covey's data folder. */
@@ -52,41 +53,29 @@ export interface MergeOptions extends Opening, Pick<Merging, "admit" | "again"> 
   log?: MergeLog;
 }
 
-/** A parent's present state. */
-interface Start {
-  parent: Parent;
-  commit: string;
-  /** The refs that a new branch could collide with. */
-  taken: string[];
-}
-
 /** Touches nothing until it is first used. Dispose of it to free the mounts and the spare folders. */
 export class Worktrees implements AsyncDisposable {
   readonly #options: WorktreeOptions;
-  readonly #git: Git;
-  readonly #hiding: Rule[];
   readonly #home: string;
+  readonly #sites: Sites;
+  readonly #starts: Starts;
   readonly #pool: FolderPool;
   readonly #queue: MergeQueue;
-  /** A worktree's `work` is locked before its parent's queue, and that before the parent's `files`. */
-  readonly #locks = new Mutex();
-  /** By folder. */
-  readonly #sites = new Map<string, Site>();
-  readonly #starts = new Map<string, Promise<Start>>();
 
   constructor(options: WorktreeOptions) {
     this.#options = options;
-    this.#git = Git.from(options.env, options.filters);
-    this.#hiding = hidingRules(options.deny ?? []);
+    const git = Git.from(options.env, options.filters);
     mkdirSync(join(options.home, "worktrees"), { recursive: true, mode: 0o700 });
     this.#home = realpathSync(options.home);
+    this.#sites = new Sites(git, this.#home, hidingRules(options.deny ?? []));
+    this.#starts = new Starts(this.#sites);
     this.#queue = new MergeQueue(join(this.#home, "worktrees/.locks"));
     this.#pool = new FolderPool({
       ...options,
-      git: this.#git,
+      git,
       spares: join(this.#home, "spare"),
-      parentOf: (worktree) => this.#supplierOf(worktree),
-      hold: (top) => this.#locks.take(`files ${top}`),
+      parentOf: (worktree) => this.#sites.supplierOf(worktree),
+      hold: (top) => this.#sites.lockFiles(top),
     });
   }
 
@@ -108,13 +97,12 @@ export class Worktrees implements AsyncDisposable {
         await setup?.(worktree.workspace, signal);
         return worktree;
       }
-      using _lock = await this.#locks.take(`work ${folder}`, signal);
-      const start = await abortable(this.#start(parent.root), signal);
-      if (this.#sites.has(folder) || start.taken.includes(`refs/covey/${idOf(name)}/base`)) {
+      using _lock = await this.#sites.lock({ folder }, signal);
+      const start = await abortable(this.#starts.of(parent.root), signal);
+      if (this.#sites.find(folder) || start.taken.includes(`refs/covey/${idOf(name)}/base`)) {
         throw new Refusal(`There already is one named ${name}.`);
       }
-      const site = new Site(this.#git, plan(start, parent, name, folder), true);
-      this.#sites.set(folder, site);
+      const site = this.#sites.of(plan(start, parent, name, folder), true);
       try {
         await opening.announce?.(site.worktree);
         await site.update({ base: start.commit, saved: start.commit });
@@ -135,27 +123,27 @@ export class Worktrees implements AsyncDisposable {
   /** Readies its folder for tools and commands, making it if need be. */
   async open(worktree: Worktree, opening: Opening): Promise<void> {
     if (worktree.kind === "custom") return;
-    using _lock = await this.#locks.take(`work ${worktree.folder}`, opening.signal);
-    await this.#pool.open(this.#siteOf(worktree), opening);
+    using _lock = await this.#sites.lock(worktree, opening.signal);
+    await this.#pool.open(this.#sites.of(worktree), opening);
   }
 
   /** While it is open. */
   copyOf({ folder }: Worktree): Copy | undefined {
-    const site = this.#sites.get(folder);
+    const site = this.#sites.find(folder);
     return site?.folder.isReady ? site.folder.copy : undefined;
   }
 
   /** The files of an open worktree. */
   checkoutOf(worktree: GitWorktree): Checkout {
-    return this.#siteOf(worktree).folder;
+    return this.#sites.of(worktree).folder;
   }
 
   /** Runs a check on the child's files as they are. */
   async check(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
-    const site = this.#siteOf(worktree);
-    using _lock = await this.#locks.take(`work ${worktree.folder}`, opening.signal);
+    const site = this.#sites.of(worktree);
+    using _lock = await this.#sites.lock(worktree, opening.signal);
     await this.#pool.open(site, opening);
-    const [{ refs, state }, parent] = await Promise.all([save(site), this.#supplierOf(worktree)]);
+    const [{ refs, state }, parent] = await Promise.all([save(site), this.#sites.supplierOf(worktree)]);
     const differing = pathsOf(await diff(site.git, refs.saved, (await parent.snapshot()).tree));
     const changedExtras = state?.changedExtras ?? [];
     return await this.#check(site, check, { ...opening, parent, saved: refs.saved, changedExtras, differing });
@@ -163,7 +151,7 @@ export class Worktrees implements AsyncDisposable {
 
   /** Names the files that the child began from or last took in, and its own work on them. */
   async versionsOf(worktree: GitWorktree): Promise<{ base: string; work: string }> {
-    const site = this.#siteOf(worktree);
+    const site = this.#sites.of(worktree);
     const [base, changes] = await Promise.all([
       site.git.run(["rev-parse", `${site.ref("base")}^{tree}`]),
       diff(site.git, site.ref("base"), site.ref("saved")),
@@ -173,13 +161,13 @@ export class Worktrees implements AsyncDisposable {
 
   /** Runs a check in a scratch folder, on the files that the child has without its own work. */
   async checkWithout(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
-    const { base } = await this.#siteOf(worktree).refs();
+    const { base } = await this.#sites.of(worktree).refs();
     return await this.#checkApart(worktree, base, check, opening);
   }
 
   /** Runs a check in a scratch folder, on a workspace's present files. */
   async tryCheck(workspace: Workspace, check: Check, opening: Opening): Promise<string | undefined> {
-    const start = await this.#start(workspace.root);
+    const start = await this.#starts.of(workspace.root);
     return await this.#checkApart(plan(start, workspace, "trial", this.#home), start.commit, check, opening);
   }
 
@@ -193,7 +181,7 @@ export class Worktrees implements AsyncDisposable {
         (pid) => void options.log?.step("queued", pid).catch(() => {}),
       );
       // The parent may have committed while this waited.
-      const parent = await this.#parentAt(into.root);
+      const parent = await this.#sites.parentAt(into.root);
       const checked: Merging["check"] =
         check &&
         (async ({ saved }, present) => {
@@ -206,7 +194,7 @@ export class Worktrees implements AsyncDisposable {
             changedExtras: state?.changedExtras ?? [],
           });
         });
-      const hold = () => this.#locks.take(`files ${parent.git.cwd}`);
+      const hold = () => this.#sites.lockFiles(parent.git.cwd);
       const result = await merge({ ...options, site, target: parent, turn, hold, check: checked }, refs);
       // A conflict is resolved in the folder.
       if (result.outcome === "conflict") await this.#pool.open(site, options);
@@ -226,13 +214,11 @@ export class Worktrees implements AsyncDisposable {
   /** Whether a merge of it was cut short while it changed the parent's files. */
   async isApplying(worktree: Worktree): Promise<boolean> {
     if (worktree.kind === "custom") return false;
-    using _lock = await this.#locks.take(`work ${worktree.folder}`);
-    return (
-      (
-        await this.#siteOf(worktree)
-          .allRefs()
-          .catch(() => undefined)
-      )?.applying !== undefined
+    using _lock = await this.#sites.lock(worktree);
+    const refs = this.#sites.of(worktree).allRefs();
+    return await refs.then(
+      ({ applying }) => applying !== undefined,
+      () => false,
     );
   }
 
@@ -260,8 +246,8 @@ export class Worktrees implements AsyncDisposable {
     options: Pick<Merging, "log" | "signal">,
     work: (merging: Merging) => Promise<T>,
   ): Promise<T> {
-    const [site, target] = await this.#pair(worktree, into);
-    using _lock = await this.#locks.take(`work ${worktree.folder}`, options.signal);
+    const [site, target] = await this.#sites.pair(worktree, into);
+    using _lock = await this.#sites.lock(worktree, options.signal);
     using turn = await this.#queue.enter(target.git.cwd, options.signal);
     await this.#pool.load(site);
     const result = await work({
@@ -269,7 +255,7 @@ export class Worktrees implements AsyncDisposable {
       site,
       target,
       turn,
-      hold: () => this.#locks.take(`files ${target.git.cwd}`),
+      hold: () => this.#sites.lockFiles(target.git.cwd),
     });
     mkdirSync(into.root, { recursive: true });
     return result;
@@ -280,9 +266,9 @@ export class Worktrees implements AsyncDisposable {
    * Never throws: in doubt, it keeps.
    */
   settle(worktree: Worktree, isAtWork = () => false): Promise<Settlement> {
-    return this.#end(worktree, async (site, found) => {
+    return this.#end(worktree, async (site, found, saved) => {
       if (found.branch) await this.#showBranch(site.worktree);
-      if (found.branch || found.doubt || isAtWork()) return found;
+      if (found.branch || found.doubt || isAtWork()) return await keep(site, found, saved);
       await this.#pool.giveBack(site.folder, !this.#options.isBusy?.(worktree.folder));
       return { ...found, kept: false };
     });
@@ -290,11 +276,11 @@ export class Worktrees implements AsyncDisposable {
 
   /** Frees the mount and the memory of a worktree whose agent has ended. */
   async close({ folder }: Worktree, isAtWork: () => boolean): Promise<void> {
-    using _work = await this.#locks.take(`work ${folder}`);
-    const site = this.#sites.get(folder);
+    using _work = await this.#sites.lock({ folder });
+    const site = this.#sites.find(folder);
     if (!site || isAtWork()) return;
     // One with a backing is needed again when that goes.
-    if (!site.folder.isThin) this.#sites.delete(folder);
+    if (!site.folder.isThin) this.#sites.forget(folder);
     await site.folder.close();
   }
 
@@ -309,7 +295,7 @@ export class Worktrees implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await Promise.all(this.#sites.values().map(({ folder }) => this.#pool.leave(folder).catch(() => {})));
+    await Promise.all(this.#sites.all().map(({ folder }) => this.#pool.leave(folder).catch(() => {})));
     await this.#pool[Symbol.asyncDispose]();
   }
 
@@ -318,8 +304,8 @@ export class Worktrees implements AsyncDisposable {
     decide: (site: Site, found: Settlement, saved: Saved) => Promise<Settlement>,
   ): Promise<Settlement> {
     if (worktree.kind === "custom") return { files: [], kept: true };
-    using _work = await this.#locks.take(`work ${worktree.folder}`);
-    const site = this.#siteOf(worktree);
+    using _work = await this.#sites.lock(worktree);
+    const site = this.#sites.of(worktree);
     this.#pool.forget(worktree);
     try {
       const { base, saved } = await site.allRefs();
@@ -329,7 +315,7 @@ export class Worktrees implements AsyncDisposable {
       }
       await this.#pool.load(site);
       const state = await save(site);
-      return await decide(site, await describe(site, state), state);
+      return await decide(site, await settlementOf(site, state), state);
     } catch (error) {
       return { files: [], kept: true, doubt: messageOf(error) };
     }
@@ -342,8 +328,8 @@ export class Worktrees implements AsyncDisposable {
     opening: Opening,
     work: (site: Site, parent: Parent, saved: Saved) => Promise<T>,
   ): Promise<T> {
-    const [site, parent] = await this.#pair(worktree, other);
-    using _lock = await this.#locks.take(`work ${worktree.folder}`, opening.signal);
+    const [site, parent] = await this.#sites.pair(worktree, other);
+    using _lock = await this.#sites.lock(worktree, opening.signal);
     await this.#pool.load(site);
     if (site.folder.isThin) await this.#pool.open(site, opening);
     const { conflict } = await site.refs();
@@ -371,7 +357,7 @@ export class Worktrees implements AsyncDisposable {
     try {
       return await runCheck(folder, check, {
         ...opening,
-        parent: await this.#supplierOf(like),
+        parent: await this.#sites.supplierOf(like),
         saved,
         changedExtras: [],
       });
@@ -385,7 +371,7 @@ export class Worktrees implements AsyncDisposable {
     this.#pool.forget(worktree);
     await this.#pool.giveBack(folder, false);
     await site.update(Object.fromEntries(Object.keys(await site.readRefs()).map((name) => [name, undefined])));
-    this.#sites.delete(folder.path);
+    this.#sites.forget(folder.path);
     erase(join(worktree.sources[0] ?? folder.path, STAGE + worktree.id));
     // Worktrees of format 1 shared their packages.
     const all = join(this.#home, "worktrees");
@@ -394,114 +380,6 @@ export class Worktrees implements AsyncDisposable {
 
   /** A parent that has a worktree too sees only a copy of the branches. */
   async #showBranch({ sources: [top = ""], repository }: GitWorktree): Promise<void> {
-    using _lock = await this.#locks.take(`refs ${top}`);
-    await this.#sites.get(top)?.folder.borrower.renewRefs(repository);
+    await this.#sites.find(top)?.folder.borrower.renewRefs(repository);
   }
-
-  #siteOf(worktree: GitWorktree): Site {
-    const site = this.#sites.get(worktree.folder) ?? new Site(this.#git, worktree);
-    this.#sites.set(worktree.folder, site);
-    return site;
-  }
-
-  async #pair(worktree: Worktree, other: Workspace): Promise<[Site, Parent]> {
-    if (worktree.kind === "custom") throw new Refusal(`A command made ${worktree.folder}, so Covey can't merge it.`);
-    const parent = await this.#parentAt(other.root);
-    if (parent.repository !== worktree.repository || parent.git.cwd === worktree.folder) {
-      throw new Refusal(`${other.root} isn't another checkout of the repository that has ${worktree.branch}.`);
-    }
-    return [this.#siteOf(worktree), parent];
-  }
-
-  /** The checkout around `root`. A worktree's must be open. */
-  async #parentAt(root: string): Promise<Parent> {
-    const inner = below(join(this.#home, "worktrees"), root);
-    if (!inner) return await findCheckout(this.#git, root, this.#home, this.#hiding);
-    const site = this.#sites.get(join(this.#home, "worktrees", inner.replace(/\/.*/s, "")));
-    if (!site?.folder.isReady) throw new Refusal(`${root} isn't a complete git worktree.`);
-    const { folder, worktree } = site;
-    const { saved } = await site.refs();
-    const [{ hides }, { head }] = await Promise.all([
-      this.#checkoutOf(worktree),
-      folder.borrower.fetch(saved, site.ref("")),
-    ]);
-    return {
-      git: folder.git,
-      top: folder.top,
-      gitFolder: folder.gitFolder,
-      snapshot: (known) => folder.snapshot(known),
-      leavesOut: (paths) => folder.leavesOut(paths),
-      reveal: (paths) => folder.reveal(paths),
-      expect: (paths) => folder.expect(paths),
-      head: head || saved,
-      repository: worktree.repository,
-      sources: [folder.path, ...worktree.sources],
-      hides,
-      layered: folder.manifest.large,
-      relocated: folder.manifest.relocated,
-    };
-  }
-
-  /** The nearest of a worktree's sources that is open. */
-  #supplierOf(worktree: GitWorktree): Promise<Parent> {
-    const open = worktree.sources.find((top) => this.#sites.get(top)?.folder.isReady);
-    return open ? this.#parentAt(open) : this.#checkoutOf(worktree);
-  }
-
-  /** Deny rules are written from the session's own folder in it. */
-  #checkoutOf({ sources, folder, workspace }: GitWorktree): Promise<Parent> {
-    const top = sources.at(-1) ?? folder;
-    const root = join(top, relative(folder, workspace.root));
-    return findCheckout(this.#git, existsSync(root) ? root : top, this.#home, this.#hiding);
-  }
-
-  /** Spawns share a snapshot only if it begins after they were asked for, so none misses an edit. */
-  #start(root: string): Promise<Start> {
-    const start = this.#starts.get(root) ?? this.#readStart(root);
-    this.#starts.set(root, start);
-    return start;
-  }
-
-  async #readStart(root: string): Promise<Start> {
-    using _lock = await this.#locks.take(`start ${root}`);
-    await setImmediate();
-    this.#starts.delete(root);
-    const parent = await this.#parentAt(root);
-    const { git, head } = parent;
-    using _files = await this.#locks.take(`files ${git.cwd}`);
-    const [state, refs] = await Promise.all([
-      parent.snapshot(),
-      git.run(["for-each-ref", "--format=%(refname)", "refs/heads/covey", "refs/heads/covey-*", "refs/covey/*/base"]),
-    ]);
-    if (within(raw(relative(git.cwd, root)), new Set(state.ignored))) {
-      throw new Refusal(`The git repository at ${git.cwd} ignores ${root}, so no work there could be merged.`);
-    }
-    const commit = await commitIfChanged(git, state.tree, [head], "Record the parent's uncommitted files");
-    return { parent, commit, taken: refs.split("\n") };
-  }
-}
-
-function plan({ parent, taken }: Start, { root, readable }: Workspace, name: string, folder: string): GitWorktree {
-  const { git, repository, sources } = parent;
-  // A build in one package of a repository may write anywhere in it.
-  const workspace = { root: join(folder, relative(git.cwd, root)), readable, writable: [folder] };
-  return { kind: "git", folder, workspace, branch: freeBranch(name, taken), id: idOf(name), repository, sources };
-}
-
-/** Where a worktree's work is, once its branch has it. */
-async function describe(site: Site, { refs, state, obstacle, history }: Saved): Promise<Settlement> {
-  const { folder, worktree } = site;
-  const branch = await publish(site, refs);
-  const work = branch && { branch, ...(await summarize(site.git, refs.base, refs.saved)) };
-  const unseen = state && !branch ? await unseenEdits(folder, worktree.sources[0] ?? "", refs) : [];
-  let doubt = obstacle ?? history;
-  if (refs.applying) doubt ??= "a merge of it was cut short, and may be partly applied until it is merged again";
-  if (state && !branch && !refs.merged && folder.borrower.hasCommitted)
-    doubt ??= "it made commits that only its reflog names";
-  if (unseen.length > 0) doubt ??= `it changed only the line ends or the mode of ${named(unseen)}`;
-  doubt ??= state && changedIgnored(folder, state);
-  // The child's own git then shows its work as committed.
-  if (state && (branch || doubt) && !obstacle && !history && !folder.borrower.hasCommitted)
-    await folder.borrower.reset(refs.saved);
-  return { files: [], ...work, kept: folder.exists, ...(doubt && { doubt }) };
 }
