@@ -4,6 +4,7 @@
  */
 import type { Event } from "./events.ts";
 import { HOST, ROOT } from "./paths.ts";
+import { INSTALL } from "./result.ts";
 import { beginning, brief, someOf } from "./text.ts";
 
 export type MailEvent = Event<"mail" | "agent_result" | "task_ended">;
@@ -85,6 +86,7 @@ function notificationOf(mail: MailEvent, text: string): string {
       diffstat,
       merged,
       check: mail.check,
+      note: mail.install && INSTALL,
       worktree: branch && !doubt ? undefined : mail.worktree,
       doubt,
     },

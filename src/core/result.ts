@@ -29,6 +29,8 @@ export interface Ending {
 /** How a merge departed from the agent's own check. */
 export type CheckDeparture = "replaced" | "skipped";
 
+export const INSTALL = "The packages that it installed didn't come along, so install the dependencies again";
+
 /** Where an isolated agent's work is. */
 export interface Changes {
   branch?: string;
@@ -40,6 +42,8 @@ export interface Changes {
   merged?: boolean;
   /** It was merged without the agent's own check. */
   check?: CheckDeparture;
+  /** The merged work needs packages that the agent installed, which no merge carries. */
+  install?: true;
 }
 
 export interface ResultFacts extends Ending, Changes {

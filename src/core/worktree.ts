@@ -55,8 +55,8 @@ export interface Conflict {
 export type MergeResult =
   /**
    * With `already`, there was nothing new, and the changes are those of the last merge. `edited` are the files in which
-   * the parent has changed the same lines since.
+   * the parent has changed the same lines since. With `install`, the child installed packages that the parent lacks.
    */
-  | ({ outcome: "merged"; already?: true; edited?: string[] } & Changes)
+  | ({ outcome: "merged"; already?: true; edited?: string[]; install?: true } & Changes)
   | Conflict
   | { outcome: "check_failed"; output: string };

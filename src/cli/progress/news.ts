@@ -4,6 +4,7 @@ import { durationOf, spendOf } from "../../core/display/figures.ts";
 import { resultStanding } from "../../core/display/standing.ts";
 import type { Event } from "../../core/events.ts";
 import { ROOT } from "../../core/paths.ts";
+import { INSTALL } from "../../core/result.ts";
 import { mergingOf, type State } from "../../core/state.ts";
 import { brief, counted } from "../../core/text.ts";
 import { type Style, styleOf } from "../style.ts";
@@ -48,7 +49,7 @@ function newsOf(event: Event, state: State): News | undefined {
       const { stop_reason, error, duration_ms, branch, merged } = event;
       const standing = resultStanding(stop_reason);
       const how = ["done", "error", standing].includes(stop_reason) ? standing : `${standing} (${stop_reason})`;
-      const kept = branch && !merged ? `, kept on ${branch}` : "";
+      const kept = branch && !merged ? `, kept on ${branch}` : event.install ? `. ${INSTALL}` : "";
       const why = error ? `: ${brief(error, LONGEST_REASON)}` : "";
       return line(
         `${how} in ${durationOf(duration_ms)}, ${spendOf(agent.subtree.usage)}${kept}${why}`,

@@ -49,7 +49,14 @@ async function judge(runtime: Runtime, turn: Turn): Promise<Verdict> {
       : check && (await runtime.checks.judge(agent, check, signal));
   if (!outcome) return { validated };
   if (outcome.outcome === "merged") {
-    return { validated, merged: true, diffstat: outcome.diffstat, files: outcome.files, check: outcome.check };
+    return {
+      validated,
+      merged: true,
+      diffstat: outcome.diffstat,
+      files: outcome.files,
+      check: outcome.check,
+      install: outcome.install,
+    };
   }
   return { validated, rejection: { stop_reason: outcome.outcome, error: outcome.problem, feedback: outcome.feedback } };
 }

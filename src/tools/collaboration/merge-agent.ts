@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Refusal } from "../../core/errors.ts";
 import type { CheckDeparture } from "../../core/result.ts";
+import { INSTALL } from "../../core/result.ts";
 import { NO_CHECK } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
@@ -19,6 +20,8 @@ export interface Merged {
   edited?: string[];
   /** The agent's own check didn't run. */
   check?: CheckDeparture;
+  /** The work needs packages that the agent installed, which no merge carries. */
+  install?: true;
 }
 
 /** `problem` is for whoever asked, and `feedback` for the child, unless there is nothing that it could do. */
@@ -45,11 +48,11 @@ export function chosenCheck(check: string | undefined, skip: boolean | undefined
   return skip ? "" : check?.trim() || undefined;
 }
 
-export function describeMerge(path: string, { already, edited, diffstat, check }: Merged): string {
+export function describeMerge(path: string, { already, edited, diffstat, check, install }: Merged): string {
   if (edited)
     return `${path} was merged before, and the same lines of ${someOf(edited)} have changed since, so nothing was merged again.`;
   if (already) return `${path} is merged already, and has nothing new.`;
-  return `Merged ${path}${check ? `, with its check ${check}` : ""}: ${diffstat || "no changes"}`;
+  return `Merged ${path}${check ? `, with its check ${check}` : ""}: ${diffstat || "no changes"}${install ? `. ${INSTALL}` : ""}`;
 }
 
 export const mergeAgent = (tree: Tree, merge: Merge, hasShell: boolean) =>

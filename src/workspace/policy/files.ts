@@ -36,9 +36,18 @@ export function ruleOnFile(tool: string, access: FileAccess, scope: Scope, rules
   if (rules.allow.some((rule) => names.some(rule.names) && rule.matches(real, root) && specific(rule))) return ALLOW;
 
   const cause = guarded ? ", which can run commands or widen permissions" : inside ? "" : ", outside the workspace";
+  const advice =
+    !inside && below("/tmp", real)
+      ? " Sandboxed commands have their own copy of /tmp, so use bash for their files."
+      : "";
   const name = reads ? "read" : "edit";
   const path = inside ? `./${shown}` : shown;
-  return ask(scope, `${reads ? "Reads" : "Writes"} ${shown}${cause}.`, `${name}(${path})`, `${name}(${escaped(path)})`);
+  return ask(
+    scope,
+    `${reads ? "Reads" : "Writes"} ${shown}${cause}.${advice}`,
+    `${name}(${path})`,
+    `${name}(${escaped(path)})`,
+  );
 }
 
 /** A deny rule covers a path both as it is written and where it leads, and a worktree's copy as it does the original. */

@@ -12,7 +12,9 @@ const UV_INSTALLS = /\buvx\b|\buv\b.*\s(add|remove|lock|sync|pip|tool|install|bu
  * No hard link leads from one mount to another. Left to itself, pnpm would then choose another store, and refuse the
  * packages that came from the first. Told which to use, it copies from it.
  */
-export function pnpmStore({ root, copy }: Workspace): Environment {
+export function pnpmStore({ root, copy }: Workspace, command: string): Environment {
+  // npm warns of a setting that it doesn't know.
+  if (!command.includes("pnpm")) return {};
   const record = textOf(raw(join(copy?.checkout ?? root, "node_modules/.modules.yaml")));
   const [, store] = /^\s*"?storeDir"?: "?(\/[^"\0\n]+)\/v\d+"?,?$/m.exec(record ?? "") ?? [];
   // The name changed with pnpm 11.

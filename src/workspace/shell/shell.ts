@@ -26,6 +26,7 @@ const UNATTENDED = {
   DEBIAN_FRONTEND: "noninteractive",
   TERM: "dumb",
   NO_COLOR: "1",
+  npm_config_update_notifier: "false",
 };
 
 export interface ShellOptions {

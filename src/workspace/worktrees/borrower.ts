@@ -4,14 +4,27 @@
  * obeys none of its settings and checks every object.
  */
 import * as fs from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, posix } from "node:path";
 import type { Copy } from "../../core/authority.ts";
 import { below } from "../files/paths.ts";
 import { operationIn } from "../git/folders.ts";
 import type { Git } from "../git/git.ts";
-import { bytesOf, entryAt, entryIn, erase, readable, replaceFile, scratch } from "../git/paths.ts";
+import {
+  blockerOf,
+  bytesOf,
+  entryAt,
+  entryIn,
+  erase,
+  onDisk,
+  raw,
+  readable,
+  replaceFile,
+  scratch,
+} from "../git/paths.ts";
 import { type Index, readIndex, writeIndex } from "../git/snapshot.ts";
+import { textOf } from "../shell/sandbox/repositories.ts";
 import { type Lender, refsIn } from "./lender.ts";
+import type { Parent } from "./parent.ts";
 
 const FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no"];
 const LOCAL = { settings: ["protocol.file.allow=always"] };
@@ -20,6 +33,12 @@ const LENT = "lent-refs";
 /** Copies keep their times and sizes, so under these settings the user's index fits them, and git reads no file again. */
 const OWN_CONFIG = "[core]\nrepositoryformatversion = 1\nbare = false\ncheckStat = minimal\ntrustctime = false\n";
 
+/** Git LFS and git-annex write to theirs, and LFS finds the user's by the borrowed objects. */
+const GITS_OWN =
+  /^([A-Z_]+|objects|refs|reftable|logs|info|hooks|branches|remotes|modules|worktrees|lfs|annex|rr-cache|rebase-\w+|sequencer|shallow|description|packed-refs|commondir|gitdir|(config|index|sharedindex|gc|fsmonitor).*|.*\.lock)$/;
+/** Is there while the repository stands in for the parent's, so that a crash can't leave it so. */
+const IMITATING = "imitating";
+
 interface Fetched {
   /** Empty if git can't read it. */
   head: string;
@@ -27,10 +46,19 @@ interface Fetched {
   strays: string[];
 }
 
-/** Gives a worktree a repository for each lender. Their objects are reached by aliases, since a mount may hide them. */
-export function borrow(top: string, lenders: Lender[], { keepsState = false } = {}): Copy["lenders"] {
-  const aliases: Copy["lenders"] = [];
+/**
+ * Gives a worktree a repository for each lender. Their git folders are reached by aliases, since a mount may hide them.
+ * Returns those, with the `earlier` ones.
+ */
+export function borrow(
+  top: string,
+  lenders: Lender[],
+  { keepsState = false, earlier = [] as Copy["lenders"] } = {},
+): Copy["lenders"] {
+  const aliases = [...earlier];
   for (const lender of lenders) {
+    // The child may have put a link in the way.
+    if ([posix.join(lender.path, ".git"), ".git/lenders/0"].some((path) => blockerOf(top, path))) continue;
     const folder = join(top, readable(lender.path), ".git");
     if (!keepsState) createRepository(folder, lender);
     let found = aliases.find(({ real }) => below(real, lender.shared));
@@ -41,12 +69,22 @@ export function borrow(top: string, lenders: Lender[], { keepsState = false } = 
       fs.mkdirSync(dirname(found.alias), { recursive: true });
       fs.symlinkSync(found.real, found.alias);
     }
-    const objects = join(found.alias, below(found.real, lender.shared) ?? "", "objects");
-    replaceFile(join(folder, "objects/info/alternates"), `${objects}\n`);
+    const shared = join(found.alias, below(found.real, lender.shared) ?? "");
+    if (!blockerOf(folder, "objects/info/alternates"))
+      replaceFile(join(folder, "objects/info/alternates"), `${shared}/objects\n`);
     replaceFile(join(folder, "config"), bytesOf(lender.config + OWN_CONFIG));
     copyHooks(join(lender.shared, "hooks"), join(folder, "hooks"));
+    // Tools such as git-crypt keep their keys and scripts beside git's own files.
+    const others = fs.readdirSync(lender.shared).filter((name) => !GITS_OWN.test(name) && !entryAt(join(folder, name)));
+    for (const name of others) fs.symlinkSync(join(shared, name), join(folder, name));
   }
   return aliases;
+}
+
+/** Whether the worktree's repository for a lender is at the lender's commit. */
+export function isCurrent(top: string, { path, head }: Lender): boolean {
+  const file = posix.join(path, ".git/HEAD");
+  return entryIn(top, file)?.isFile() === true && fs.readFileSync(onDisk(top, file), "latin1") === `${head}\n`;
 }
 
 function createRepository(folder: string, { own, shared, head, refs }: Lender): void {
@@ -58,13 +96,15 @@ function createRepository(folder: string, { own, shared, head, refs }: Lender): 
     if (fs.existsSync(join(from, file))) fs.copyFileSync(join(from, file), join(folder, file));
   };
   for (const file of ["shallow", "info/exclude", "info/attributes"]) copy(shared, file);
-  for (const file of [
-    "info/sparse-checkout",
-    ...fs.readdirSync(own).filter((name) => name.startsWith("sharedindex.")),
-  ]) {
-    copy(own, file);
+  copy(own, "info/sparse-checkout");
+  copyIndex(own, folder);
+}
+
+/** A split index has its bulk in other files. */
+function copyIndex(from: string, to: string): void {
+  for (const name of fs.readdirSync(from).filter((each) => /^(index|sharedindex\.\w+)$/.test(each))) {
+    if (entryAt(join(from, name))?.isFile()) writeIndex(join(to, name), readIndex(join(from, name)));
   }
-  if (fs.existsSync(join(own, "index"))) writeIndex(join(folder, "index"), readIndex(join(own, "index")));
 }
 
 function copyHooks(from: string, to: string): void {
@@ -119,7 +159,24 @@ export class Borrower {
     if (entryIn(this.folder, "logs/HEAD")) erase(join(this.folder, "logs/HEAD"));
     replaceFile(join(this.folder, "HEAD"), `${commit}\n`);
     writeIndex(join(this.folder, "index"), index);
+    erase(join(this.folder, IMITATING));
     this.#head = commit;
+  }
+
+  get isImitating(): boolean {
+    return entryAt(join(this.folder, IMITATING)) !== undefined;
+  }
+
+  /** Takes on the parent's branch and index until the next `reset`, so that git shows the work as uncommitted there. */
+  async imitate({ gitFolder, head, repository }: Pick<Parent, "gitFolder" | "head" | "repository">): Promise<void> {
+    if (!this.exists) return;
+    replaceFile(join(this.folder, IMITATING), "");
+    replaceFile(join(this.folder, "HEAD"), `${head}\n`);
+    await this.renewRefs(repository);
+    const [, ref] = /^ref: (.+)/.exec(textOf(raw(join(gitFolder, "HEAD"))) ?? "") ?? [];
+    const isLent = ref && this.#read("packed-refs").includes(`${head} ${ref}\n`) && !entryIn(this.folder, ref);
+    if (isLent) replaceFile(join(this.folder, "HEAD"), bytesOf(`ref: ${ref}\n`));
+    copyIndex(gitFolder, this.folder);
   }
 
   /** Tells its git that these files are left out of the folder, or that they no longer are. */

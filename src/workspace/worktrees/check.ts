@@ -3,6 +3,8 @@ import { lutimesSync } from "node:fs";
 import type { Workspace } from "../../core/authority.ts";
 import { entryIn, isFile, named, onDisk, readable } from "../git/paths.ts";
 import { diff, pathsOf } from "../git/trees.ts";
+import { bringBack, setAside } from "./aside.ts";
+import { isManifest } from "./extras.ts";
 import type { Folder } from "./folder.ts";
 import { newerThan } from "./listing.ts";
 import type { Parent } from "./parent.ts";
@@ -15,15 +17,31 @@ export interface Checking {
   parent: Parent;
   /** The commit that has the folder's files. */
   saved: string;
-  changedExtras: string[];
-  /** Further files in which it differs from the parent. */
-  differing?: string[];
+  /** The files in which it differs from the parent. */
+  differing: string[];
+  /** Brings the folder's untouched extras up to the parent's. */
+  refresh?(): Promise<void>;
+  /** A set-up command has made the ignored files that the check is to see. */
+  isSetUp?: boolean;
   signal: AbortSignal;
 }
 
-/** The folder's repository is left at the parent's HEAD. */
 export async function runCheck(folder: Folder, check: Check, checking: Checking): Promise<string | undefined> {
-  const { parent, saved, changedExtras, differing = [], signal } = checking;
+  const { saved, differing, refresh, isSetUp } = checking;
+  // The user would install what the work asks for, before they tested it.
+  const missing = isSetUp ? [] : setAside(folder, await folder.snapshot(), differing.some(isManifest));
+  try {
+    await refresh?.();
+    const output = await runAttempts(folder, check, checking);
+    return output === undefined ? undefined : [output, ...hintsFor(folder, missing)].join("\n");
+  } finally {
+    await bringBack(folder);
+    await folder.borrower.reset(saved);
+  }
+}
+
+async function runAttempts(folder: Folder, check: Check, checking: Checking): Promise<string | undefined> {
+  const { parent, saved, differing, signal } = checking;
   const workspace = folder.manifest.relocated ? await withChanges(folder, checking) : folder.workspace;
   const attempt = async () => {
     // The parent's build may be newer than the child's edits, and make would then find nothing to do.
@@ -33,8 +51,7 @@ export async function runCheck(folder: Folder, check: Check, checking: Checking)
     for (const path of folder.manifest.written) {
       if (isFile(entryIn(folder.top, path))) lutimesSync(onDisk(folder.top, path), now, now);
     }
-    // A check that goes by `git diff` has to see the work as uncommitted.
-    const [time] = await Promise.all([noteState(folder, saved, changedExtras), folder.borrower.reset(parent.head)]);
+    const [time] = await Promise.all([noteState(folder, saved), folder.borrower.imitate(parent)]);
     try {
       return { time, output: await check(workspace, signal) };
     } finally {
@@ -48,7 +65,7 @@ export async function runCheck(folder: Folder, check: Check, checking: Checking)
   const isVoid = output === undefined ? await wasRebuilt(folder, parent, time) : wasThin && !folder.isThin;
   if (isVoid) ({ output } = await attempt());
   signal.throwIfAborted();
-  return output === undefined ? undefined : [output, ...hintsFor(folder)].join("\n");
+  return output;
 }
 
 /** Without a mount, the shell may have to find out whether the check has read the work. */
@@ -63,8 +80,10 @@ async function wasRebuilt({ manifest }: Folder, parent: Parent, time: number): P
   return live.length > 0 && (await newerThan(parent.sources.at(-1) ?? parent.top, live, time)).length > 0;
 }
 
-function hintsFor({ manifest: { withheld, large, relocated } }: Folder): string[] {
+function hintsFor({ manifest: { withheld, large, relocated } }: Folder, missing: string[]): string[] {
   return [
+    missing.length > 0 &&
+      `[The check ran without your changes to files that git ignores, since those don't merge: ${named(missing)}. The work has to pass without them, or the check has to make them.]`,
     relocated && withheld.length > 0 && `[A deny rule keeps ${named(withheld)} from the check, in case it needs that.]`,
     relocated &&
       large.length > 0 &&

@@ -16,8 +16,17 @@ const WITH_MOUNT = { each: { files: 500, bytes: 16 * MB }, all: { files: 5000, b
 const WITHOUT_MOUNT = { each: { files: 300_000, bytes: 2048 * MB }, all: { files: 600_000, bytes: 4096 * MB } };
 
 /** Tools make these again, so a change to them is no reason to keep a worktree. */
-const REPLACEABLE =
-  /(^|\/)(node_modules|bower_components|\.venv|venv|vendor|Pods|\.yarn|\.pnp\.[\w.]+|__pycache__|\.\w*_?cache|\.turbo|\.nyc_output|\.?coverage|\.DS_Store|[^/]*\.(pyc|tsbuildinfo|egg-info))(\/|$)/;
+const DEPENDENCIES = /(^|\/)(node_modules|bower_components|\.venv|venv|vendor|Pods|\.yarn|\.pnp\.[\w.]+)(\/|$)/;
+const CACHES =
+  /(^|\/)(__pycache__|\.\w*_?cache|node_modules\/\.(vite|tmp)[^/]*|\.turbo|\.nyc_output|\.?coverage|\.DS_Store|[^/]*\.(pyc|tsbuildinfo|egg-info))(\/|$)/;
+
+/** These say which packages to install. */
+const MANIFESTS =
+  /(^|\/)(package\.json|composer\.json|pyproject\.toml|setup\.(py|cfg)|requirements[^/]*\.(txt|in)|(Pip|Gem|Pod)file|go\.mod|[^/]*[.-]lock(\.\w+)?)$/;
+
+export const isDependency = (path: string) => DEPENDENCIES.test(path);
+export const isCache = (path: string) => CACHES.test(path);
+export const isManifest = (path: string) => MANIFESTS.test(path);
 
 export interface Extras {
   /** The topmost paths. */
@@ -79,8 +88,8 @@ async function includedBy({ git }: Parent): Promise<(root: string) => boolean> {
 
 /** Of changed extras, those that no tool would make again. A `CACHEDIR.TAG` marks a folder that one would. */
 export function irreplaceable(tops: string[], paths: string[]): string[] {
-  const rest = paths.filter((path) => !REPLACEABLE.test(path));
-  const isCache = (folder: string) => tops.some((top) => existsSync(onDisk(top, `${folder}/CACHEDIR.TAG`)));
-  const caches = new Set([...new Set(rest.flatMap(ancestors))].filter(isCache));
+  const rest = paths.filter((path) => !isDependency(path) && !isCache(path));
+  const isTagged = (folder: string) => tops.some((top) => existsSync(onDisk(top, `${folder}/CACHEDIR.TAG`)));
+  const caches = new Set([...new Set(rest.flatMap(ancestors))].filter(isTagged));
   return rest.filter((path) => !within(path, caches));
 }

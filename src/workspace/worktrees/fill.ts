@@ -5,11 +5,12 @@ import { entryAt, erase, onDisk, within } from "../git/paths.ts";
 import type { Snapshot } from "../git/snapshot.ts";
 import { type Change, diff, filesIn, pathsOf } from "../git/trees.ts";
 import type { Split } from "./backing.ts";
-import { borrow } from "./borrower.ts";
+import { borrow, isCurrent } from "./borrower.ts";
 import { Copier } from "./copier.ts";
 import type { Extras } from "./extras.ts";
 import type { Folder } from "./folder.ts";
 import { type Ledger, markTime } from "./ledger.ts";
+import { findInnerLenders } from "./lender.ts";
 import type { Parent } from "./parent.ts";
 import { pythonRoots, Relocation } from "./relocation.ts";
 import { extrasOf, gitFoldersOf, type Source } from "./source.ts";
@@ -106,6 +107,18 @@ export async function finish(folder: Folder, outdated: Outdated, { source, commi
 export function dropCopies(folder: Folder, changes: Change[]): void {
   const { ledger, top } = folder;
   new Copier(top, top, ledger).remove(pathsOf(changes).filter((path) => ledger.isDispensable(folder.path, path)));
+}
+
+/** Gives the folder new repositories for the submodules that the parent has moved or checked out since. */
+export async function followRepositories(folder: Folder, parent: Parent, { repositories }: Snapshot): Promise<void> {
+  const { manifest, ledger } = folder;
+  const lenders = (await findInnerLenders(parent, repositories)).filter((lender) => !isCurrent(folder.path, lender));
+  if (lenders.length === 0) return;
+  manifest.lenders = borrow(folder.path, lenders, { earlier: manifest.lenders });
+  manifest.gitFolders = [...new Set([...manifest.gitFolders, ...gitFoldersOf(lenders)])];
+  manifest.repositories = [...new Set([...manifest.repositories, ...repositories])];
+  for (const { path } of lenders) new Copier(parent.top, folder.path, ledger).enterFolders(path);
+  folder.complete();
 }
 
 /**

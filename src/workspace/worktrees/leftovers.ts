@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { repositoryAt } from "../git/folders.ts";
 import { ancestors, entryIn, isFile, named, onDisk, readable, within } from "../git/paths.ts";
 import { diff, pathsOf } from "../git/trees.ts";
-import { irreplaceable } from "./extras.ts";
+import { irreplaceable, isCache, isDependency, isManifest } from "./extras.ts";
 import type { Folder } from "./folder.ts";
 import { stampOf } from "./listing.ts";
 import type { Refs } from "./site.ts";
@@ -50,6 +50,11 @@ export function changedIgnored(folder: Folder, { changedExtras, changes }: Folde
   const files = changedExtras.filter((path) => isFile(changes.get(path)));
   const own = irreplaceable([folder.path, checkout], files).filter((path) => !isSame(folder.path, checkout, path));
   return own.length > 0 ? `it changed files that git ignores: ${named(own)}` : undefined;
+}
+
+/** Whether the child has installed packages that its merged `files` ask for. The parent then lacks them. */
+export function hasInstalled({ changedExtras }: FolderState, files: string[]): boolean {
+  return files.some(isManifest) && changedExtras.some((path) => isDependency(path) && !isCache(path));
 }
 
 function isSame(one: string, other: string, path: string): boolean {

@@ -24,8 +24,14 @@ export interface Lender {
   refs: string;
 }
 
-/** A submodule that isn't checked out, or a repository with no commit, lends nothing. */
+/** The user's repository, then those inside the checkout. */
 export async function findLenders(parent: Parent, repositories: string[]): Promise<Lender[]> {
+  const checkout = parent.sources.at(-1) ?? parent.git.cwd;
+  return (await Promise.all([readLender(parent.git, checkout, ""), findInnerLenders(parent, repositories)])).flat();
+}
+
+/** A submodule that isn't checked out, or a repository with no commit, lends nothing. */
+export async function findInnerLenders(parent: Parent, repositories: string[]): Promise<Lender[]> {
   const checkout = parent.sources.at(-1) ?? parent.git.cwd;
   const withInner = (path: string): string[] => {
     const top = join(checkout, readable(path));
@@ -33,9 +39,8 @@ export async function findLenders(parent: Parent, repositories: string[]): Promi
     const inner = configValues(join(top, ".gitmodules"), "path").filter((each) => !/(^|\/)\.\.?(\/|$)/.test(each));
     return [path, ...inner.flatMap((each) => withInner(`${path}/${raw(each)}`))];
   };
-  const read = (path: string) => readLender(parent.git, checkout, path);
-  const inner = repositories.flatMap(withInner).map((path) => read(path).catch(() => []));
-  return (await Promise.all([read(""), ...inner])).flat();
+  const lenders = repositories.flatMap(withInner).map((path) => readLender(parent.git, checkout, path).catch(() => []));
+  return (await Promise.all(lenders)).flat();
 }
 
 async function readLender(anywhere: Git, checkout: string, path: string): Promise<Lender> {

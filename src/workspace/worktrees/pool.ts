@@ -8,7 +8,7 @@ import type { GitWorktree } from "../../core/worktree.ts";
 import type { Git } from "../git/git.ts";
 import type { Snapshot } from "../git/snapshot.ts";
 import { needsBacking, type Split, split } from "./backing.ts";
-import { clean, copyExtras, copyFiles, finish } from "./fill.ts";
+import { clean, copyExtras, copyFiles, finish, followRepositories } from "./fill.ts";
 import { Folder, type Mounter } from "./folder.ts";
 import type { Parent } from "./parent.ts";
 import { clearResidue, noteState } from "./residue.ts";
@@ -96,6 +96,7 @@ export class FolderPool implements AsyncDisposable {
   /** Brings an open folder's extras up to those of the parent. */
   async refresh(folder: Folder, parent: Parent, state: Snapshot, opening: Opening): Promise<void> {
     const before = folder.manifest.large.join("\0");
+    await followRepositories(folder, parent, state);
     if (await copyExtras(folder, parent, state)) folder.complete();
     if (folder.manifest.large.join("\0") !== before) await this.#ready(folder, parent, opening);
   }
@@ -154,7 +155,7 @@ export class FolderPool implements AsyncDisposable {
       if (thin && folder.isThin) hideOthers(folder, thin.backing);
       await finish(folder, outdated, filling);
       if (this.#parts.setup) {
-        await noteState(folder, commit, []);
+        await noteState(folder, commit);
         await this.#parts.setup(folder.workspace, signal);
         await clearResidue(folder, { keeps: true });
       }

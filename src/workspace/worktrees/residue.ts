@@ -23,10 +23,11 @@ interface Note {
 const noteFolderOf = (folder: Folder) => join(folder.privateFolder, "before");
 
 /** Returns the time. */
-export async function noteState(folder: Folder, saved: string, changedExtras: string[]): Promise<number> {
+export async function noteState(folder: Folder, saved: string): Promise<number> {
   const place = noteFolderOf(folder);
   erase(place);
   fs.mkdirSync(place, { recursive: true });
+  const changedExtras = [...(await folder.changes())].flatMap(([path, entry]) => (entry?.isDirectory() ? [] : path));
   const { written } = folder.manifest;
   for (const [index, path] of written.entries()) {
     if (!entryIn(folder.path, path)?.isFile()) continue;
@@ -40,14 +41,13 @@ export async function noteState(folder: Folder, saved: string, changedExtras: st
 /**
  * Takes back what has been done to tracked and untracked files since the note, if there is one. Ignored files stay,
  * as do all with `keeps`, and no longer count as changed. `onTaken` gets a commit of what is about to be taken back.
- * Returns whether there was a note.
  */
 export async function clearResidue(
   folder: Folder,
   { keeps = false, onTaken }: { keeps?: boolean; onTaken?: (commit: string) => Promise<void> } = {},
-): Promise<boolean> {
+): Promise<void> {
   const place = noteFolderOf(folder);
-  if (!fs.existsSync(join(place, "note.json"))) return false;
+  if (!fs.existsSync(join(place, "note.json"))) return;
   const note: Note = JSON.parse(fs.readFileSync(join(place, "note.json"), "utf8"));
   const written = new Set(note.written);
   const state = await folder.snapshot();
@@ -82,7 +82,6 @@ export async function clearResidue(
   manifest.written = note.written;
   if (residue.length > 0 && folder.exists) folder.complete();
   erase(place);
-  return true;
 }
 
 function putBack(copy: string, folder: Folder, path: string): void {

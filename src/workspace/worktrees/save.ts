@@ -3,6 +3,7 @@ import { mkdirSync } from "node:fs";
 import { Refusal } from "../../core/errors.ts";
 import { named } from "../git/paths.ts";
 import { combine, commit, commitIfChanged, diff, sides } from "../git/trees.ts";
+import { bringBack } from "./aside.ts";
 import { branchesOf, isAhead } from "./branch.ts";
 import type { Checkout } from "./checkout.ts";
 import { dropCopies } from "./fill.ts";
@@ -59,8 +60,9 @@ async function saveFolder(site: Site): Promise<Saved> {
 /** Finishes what a crash cut short in the folder. */
 export async function recover(site: Site, { syncing, saved }: Refs): Promise<void> {
   const { folder } = site;
-  if (await clearResidue(folder, { onTaken: (checked) => site.update({ checked }) }))
-    await folder.borrower.reset(saved);
+  await clearResidue(folder, { onTaken: (checked) => site.update({ checked }) });
+  await bringBack(folder);
+  if (folder.borrower.isImitating) await folder.borrower.reset(saved);
   if (!syncing) return;
   using transfer = await prepare(folder, await diff(site.git, syncing, saved), { name: "sync" });
   transfer.apply({ around: true });

@@ -9,6 +9,7 @@ import type { Changes, GitWorktree, MergeResult, Settlement, Worktree } from "..
 import type { FilterBounds } from "../git/filters.ts";
 import { Git } from "../git/git.ts";
 import { digest, erase } from "../git/paths.ts";
+import type { Snapshot } from "../git/snapshot.ts";
 import { diff, pathsOf } from "../git/trees.ts";
 import { hidingRules } from "../policy/rules.ts";
 import { finishMerge, type MergeLog, type Merging } from "./apply.ts";
@@ -19,6 +20,7 @@ import { removeEmptied } from "./conflicts.ts";
 import { createCustom } from "./custom.ts";
 import type { Mounter } from "./folder.ts";
 import { STAGE } from "./install.ts";
+import { hasInstalled } from "./leftovers.ts";
 import { catchUp, merge } from "./merge.ts";
 import { idOf } from "./names.ts";
 import type { Parent } from "./parent.ts";
@@ -143,10 +145,8 @@ export class Worktrees implements AsyncDisposable {
     const site = this.#sites.of(worktree);
     using _lock = await this.#sites.lock(worktree, opening.signal);
     await this.#pool.open(site, opening);
-    const [{ refs, state }, parent] = await Promise.all([save(site), this.#sites.supplierOf(worktree)]);
-    const differing = pathsOf(await diff(site.git, refs.saved, (await parent.snapshot()).tree));
-    const changedExtras = state?.changedExtras ?? [];
-    return await this.#check(site, check, { ...opening, parent, saved: refs.saved, changedExtras, differing });
+    const [{ refs }, parent] = await Promise.all([save(site), this.#sites.supplierOf(worktree)]);
+    return await this.#check(site, check, { ...opening, parent, present: await parent.snapshot(), saved: refs.saved });
   }
 
   /** Names the files that the child began from or last took in, and its own work on them. */
@@ -186,19 +186,20 @@ export class Worktrees implements AsyncDisposable {
         check &&
         (async ({ saved }, present) => {
           await this.#pool.open(site, options);
-          await this.#pool.refresh(site.folder, parent, present, options);
           return await this.#check(site, check, {
             ...options,
-            parent,
+            parent: await this.#sites.parentAt(into.root),
+            present,
             saved,
-            changedExtras: state?.changedExtras ?? [],
           });
         });
       const hold = () => this.#sites.lockFiles(parent.git.cwd);
       const result = await merge({ ...options, site, target: parent, turn, hold, check: checked }, refs);
       // A conflict is resolved in the folder.
       if (result.outcome === "conflict") await this.#pool.open(site, options);
-      return result;
+      return result.outcome === "merged" && state && hasInstalled(state, result.files)
+        ? { ...result, install: true }
+        : result;
     });
   }
 
@@ -344,12 +345,18 @@ export class Worktrees implements AsyncDisposable {
     }
   }
 
-  async #check(site: Site, check: Check, checking: Parameters<typeof runCheck>[2]): Promise<string | undefined> {
-    try {
-      return await runCheck(site.folder, check, checking);
-    } finally {
-      await site.folder.borrower.reset(checking.saved);
-    }
+  async #check(
+    { folder, git }: Site,
+    check: Check,
+    checking: Opening & { parent: Parent; present: Snapshot; saved: string },
+  ): Promise<string | undefined> {
+    const { parent, present, saved } = checking;
+    return await runCheck(folder, check, {
+      ...checking,
+      differing: pathsOf(await diff(git, saved, present.tree)),
+      refresh: () => this.#pool.refresh(folder, parent, present, checking),
+      isSetUp: this.#options.setup !== undefined,
+    });
   }
 
   async #checkApart(like: GitWorktree, saved: string, check: Check, opening: Opening): Promise<string | undefined> {
@@ -359,7 +366,7 @@ export class Worktrees implements AsyncDisposable {
         ...opening,
         parent: await this.#sites.supplierOf(like),
         saved,
-        changedExtras: [],
+        differing: [],
       });
     } finally {
       await this.#pool.giveBack(folder, !this.#options.isBusy?.(folder.path));

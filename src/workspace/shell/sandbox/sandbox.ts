@@ -97,7 +97,11 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
     };
     const { argv, lateInput } = jail.wrap(command, rules, refreshed);
     using pass = proxy.issuePass(authorize);
-    const variables = { ...ACROSS_MOUNTS, TMPDIR: temp, ...(reach === "copies" ? pnpmStore(workspace) : caches) };
+    const variables = {
+      ...ACROSS_MOUNTS,
+      TMPDIR: temp,
+      ...(reach === "copies" ? pnpmStore(workspace, command) : caches),
+    };
     const all = { ...execution.env, ...variables, ...proxyEnvironment(pass, jail.proxyPort) };
     const [result] = await Promise.all([executor.execute(argv, { ...execution, env: all, lateInput }), lateInput]);
 
