@@ -14,7 +14,11 @@ const packages = (count) =>
 async function work(places, command, check, meanwhile = () => {}) {
   const working = latch();
   const script = {
-    "*": [[call("bash", { command })], () => working.pass("done"), "Check at fault: it lacks my files."],
+    "*": [
+      [call("bash", { command })],
+      () => working.pass("done"),
+      ...Array(2).fill("Check at fault: it lacks my files."),
+    ],
   };
   const { session } = await start(script, { places, tools: codingTools() });
   const child = session.spawn({ message: "go", isolation: "worktree", merge: true, check });
@@ -95,4 +99,49 @@ test.each([
   run(before);
   const check = 'cat lib/l; test "$(git status --short)" = " M a.txt"';
   expect((await work(places, "echo b >> a.txt", check, () => run(meanwhile))).merged).toBe(true);
+});
+
+const COMMIT = "git -c user.name=a -c user.email=a@localhost commit -q";
+
+test.each([
+  ["branches from main", `git switch -qc fix main; echo b >> a.txt; ${COMMIT} -am b`],
+  ["resets to main", "git reset -q --hard main; echo b >> a.txt"],
+  ["amends its first commit", `echo b >> a.txt; ${COMMIT} -a --amend -m b`],
+  ["squashes into its first commit", "git reset -q --soft main; echo b >> a.txt"],
+])("the user's uncommitted work survives a child that %s", async (_, command) => {
+  const places = repository({ ...FILES, edited: "old" });
+  writeFiles(places.cwd, { edited: "mine", untracked: "mine" });
+  expect(await work(places, command, "grep mine edited untracked")).toMatchObject({ merged: true, files: ["a.txt"] });
+  expect(git(places, "status", "--short")).toBe("M a.txt\n M edited\n?? untracked");
+});
+
+test("such a child's change to a line that the user has changed is a conflict", async () => {
+  const places = repository(FILES);
+  writeFiles(places.cwd, { "a.txt": "mine\n" });
+  expect((await work(places, "git checkout -q main; echo b > a.txt", "true")).stop_reason).toBe("merge_conflict");
+  expect(readFileSync(join(places.cwd, "a.txt"), "utf8")).toBe("mine\n");
+});
+
+test("a new file in a folder that the child stops ignoring is its work, and the parent's files there are not", async () => {
+  const places = repository(FILES);
+  writeFiles(places.cwd, { "dist/old": "" });
+  const { files } = await work(places, "sed -i /dist/d .gitignore; echo new > dist/new; git add -A", "cat dist/new");
+  expect(files).toEqual([".gitignore", "dist/new"]);
+});
+
+test("what the child wrote to the home folder doesn't make a check pass", async () => {
+  const { error } = await work(repository(FILES), "echo b >> a.txt; touch ~/package", "cat ~/package");
+  expect(error).toContain("No such file");
+});
+
+test("a check can't reach a server that runs other files, and can use its port", async () => {
+  const listen = (then) => `node -e 'net.createServer().listen(8123, () => ${then})'`;
+  const serve = call("bash", { command: listen('fs.writeFileSync("up.local", "")'), service: true });
+  const edit = call("bash", { command: "until test -e up.local; do sleep 0.05; done; echo b >> a.txt" });
+  const { session } = await start(
+    { "*": [[serve], [edit], "done"] },
+    { places: repository(FILES), tools: codingTools() },
+  );
+  const child = session.spawn({ message: "go", isolation: "worktree", merge: true, check: listen("process.exit()") });
+  expect((await child.wait()).merged).toBe(true);
 });

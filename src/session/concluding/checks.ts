@@ -131,7 +131,8 @@ export class Checks {
       this.#sentBack.set(debt, without.work + gist);
       const difference = isSame ? " in the same way." : `, and then prints:\n${abridge(without.output, 2000)}`;
       const advice = `If your job is to make it pass, fix the cause and answer again. If not, change nothing more, and begin your answer with "${BLAME}".`;
-      return { outcome, problem, feedback: `${problem}\nIt also fails without your work${difference}\n${advice}` };
+      const feedback = `${problem}\nIt also fails without your work${difference}\n${advice}`;
+      return { outcome, problem: `${problem}\nIt also fails without this work.`, feedback };
     }
 
     const summary = `The check \`${command}\` also fails without this work, which is kept.`;

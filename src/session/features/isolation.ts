@@ -24,6 +24,7 @@ import { runCommand } from "../commands.ts";
 import type { Runtime } from "../runtime.ts";
 import { openWorktrees } from "../worktrees.ts";
 
+const COMBINED = "Your files now include whatever has changed in your parent's since you began. Keep those changes.";
 const CUTS = ["interrupted", "stopped"];
 
 export class Isolation {
@@ -143,7 +144,10 @@ export class Isolation {
     const { tree } = this.#runtime;
     const { root } = tree.workspaceOf(child);
     const busy = subtreeOf(child).find((each) => each.debt && tree.workspaceOf(each).root === root);
-    if (busy) throw new Refusal(`${busy.path} is still at work. Wait for its result first.`);
+    const advice = tree.state.suspended
+      ? "The session is suspended, so resume or stop it first."
+      : "Wait for its result first.";
+    if (busy) throw new Refusal(`${busy.path} is still at work. ${advice}`);
     try {
       const outcome = await this.merge(child, into, { ...request, again: true });
       // The user is to put it right in the folder.
@@ -190,10 +194,13 @@ export class Isolation {
         ...(departure && { check: departure }),
       };
     }
-    if (result.outcome === "check_failed" && check) return await check.explain(result.output, signal);
+    if (result.outcome === "check_failed" && check) {
+      const failure = await check.explain(result.output, signal);
+      return { ...failure, feedback: failure.feedback && `${failure.feedback}\n${COMBINED}` };
+    }
     const { files = [], advice = "" } = result.outcome === "conflict" ? result : {};
     const problem = `The work conflicts with changes made meanwhile in: ${someOf(files)}.`;
-    return { outcome: "merge_conflict", problem, feedback: `${problem}\n${advice}` };
+    return { outcome: "merge_conflict", problem, feedback: `${problem}\n${advice}\n${COMBINED}` };
   }
 
   /** Brings the parent's present files into an agent's worktree. Returns advice, if that leaves a conflict. */

@@ -12,6 +12,8 @@ export function readAccess({ path = "." }: { path?: string }, { agent, workspace
 }
 
 export function writeAccess({ path }: { path: string }, { workspace }: ToolContext): Promise<Access> {
+  if (/^\$\{?[A-Z_]+\}?\//.test(path))
+    throw new Refusal("File tools don't expand variables. For a file there, use bash.");
   return afterRefresh(workspace, { kind: "write", path });
 }
 

@@ -5,6 +5,7 @@ import { below, realPath } from "../files/paths.ts";
 
 const OPERATIONS = {
   "rebase-merge": "rebase",
+  "rebase-apply/applying": "am",
   "rebase-apply": "rebase",
   MERGE_HEAD: "merge",
   CHERRY_PICK_HEAD: "cherry-pick",

@@ -143,6 +143,12 @@ export class Borrower {
     return this.#read("logs/HEAD").includes("\tcommit");
   }
 
+  /** Other than by a commit, since its HEAD was last set. With no reflog it may have. */
+  get hasMoved(): boolean {
+    const log = this.#read("logs/HEAD");
+    return log ? /\t(?!commit)/.test(log) : this.#read("HEAD").startsWith("ref:");
+  }
+
   /** Whether its refs are as Covey left them. That spares a fetch. */
   get #isUnused(): boolean {
     const hasLooseRefs = () => fs.readdirSync(join(this.folder, "refs")).length > 0;

@@ -6,6 +6,7 @@ import { diff, pathsOf } from "../git/trees.ts";
 import { bringBack, setAside } from "./aside.ts";
 import { isManifest } from "./extras.ts";
 import type { Folder } from "./folder.ts";
+import { namedByRoot } from "./leftovers.ts";
 import { newerThan } from "./listing.ts";
 import type { Parent } from "./parent.ts";
 import { clearResidue, noteState } from "./residue.ts";
@@ -19,8 +20,8 @@ export interface Checking {
   saved: string;
   /** The files in which it differs from the parent. */
   differing: string[];
-  /** Brings the folder's untouched extras up to the parent's. */
-  refresh?(): Promise<void>;
+  /** Brings the folder's untouched extras up to the parent's. With `anew`, it also gets a new copy of the home folder. */
+  refresh?(anew: boolean): Promise<void>;
   /** A set-up command has made the ignored files that the check is to see. */
   isSetUp?: boolean;
   signal: AbortSignal;
@@ -29,9 +30,10 @@ export interface Checking {
 export async function runCheck(folder: Folder, check: Check, checking: Checking): Promise<string | undefined> {
   const { saved, differing, refresh, isSetUp } = checking;
   // The user would install what the work asks for, before they tested it.
-  const missing = isSetUp ? [] : setAside(folder, await folder.snapshot(), differing.some(isManifest));
+  const keepsPackages = differing.some(isManifest);
+  const missing = isSetUp ? [] : setAside(folder, await folder.snapshot(), keepsPackages);
   try {
-    await refresh?.();
+    await refresh?.(!isSetUp && !keepsPackages);
     const output = await runAttempts(folder, check, checking);
     return output === undefined ? undefined : [output, ...hintsFor(folder, missing)].join("\n");
   } finally {
@@ -80,10 +82,10 @@ async function wasRebuilt({ manifest }: Folder, parent: Parent, time: number): P
   return live.length > 0 && (await newerThan(parent.sources.at(-1) ?? parent.top, live, time)).length > 0;
 }
 
-function hintsFor({ manifest: { withheld, large, relocated } }: Folder, missing: string[]): string[] {
+function hintsFor({ manifest: { withheld, large, relocated, carried } }: Folder, missing: string[]): string[] {
   return [
     missing.length > 0 &&
-      `[The check ran without your changes to files that git ignores, since those don't merge: ${named(missing)}. The work has to pass without them, or the check has to make them.]`,
+      `[The check ran without your changes to files that git ignores, since those don't merge: ${namedByRoot(missing, carried)}. The work has to pass without them, or the check has to make them.]`,
     relocated && withheld.length > 0 && `[A deny rule keeps ${named(withheld)} from the check, in case it needs that.]`,
     relocated &&
       large.length > 0 &&

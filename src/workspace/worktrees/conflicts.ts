@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import type { Conflict } from "../../core/worktree.ts";
 import { bytesOf, entryIn, erase, onDisk, readable, scratch } from "../git/paths.ts";
-import { type Combined, commit, diff, fitsInArguments, pathsOf, writeTree } from "../git/trees.ts";
+import { type Combined, combine, commit, diff, fitsInArguments, pathsOf, sides, writeTree } from "../git/trees.ts";
 import type { Site } from "./site.ts";
 
 /** A conflict that can't have markers gets them in a note beside the file, so it too lasts until someone acts. */
 const NOTE = ".covey-conflict";
 
-export function labels(site: Site): [string, string] {
+function labels(site: Site): [string, string] {
   const label = (side: string) => site.ref(side).slice("refs/".length);
   return [label("child"), label("parent")];
 }
@@ -26,8 +26,22 @@ function labelled(site: Site, tree: string, paths: string[]): Promise<Map<string
   return count(site, tree, paths, `(<<<|>>>) (${labels(site).join("|")})`);
 }
 
+/** Merges the child's tree and the parent's. With a `conflict`, the tree has its markers and notes. */
+export async function combineWork(
+  site: Site,
+  base: string,
+  ours: string,
+  theirs: string,
+): Promise<{ tree: string; conflict?: string }> {
+  const [child, parent] = await sides(site.git, base, ours, theirs);
+  const { tree, conflicts } = await combine(site.git, [child, parent]);
+  if (conflicts.size === 0) return { tree };
+  await site.update({ child, parent });
+  return await record(site, await combine(site.git, labels(site)));
+}
+
 /** Adds the notes to a merge, and makes the commit that remembers its conflicts. */
-export async function record(site: Site, { tree, conflicts }: Combined): Promise<{ tree: string; conflict: string }> {
+async function record(site: Site, { tree, conflicts }: Combined): Promise<{ tree: string; conflict: string }> {
   using temporary = scratch();
   const git = site.git.withIndex(join(temporary.folder, "index"));
   const [child, parent] = labels(site);

@@ -22,7 +22,7 @@ const CACHES =
 
 /** These say which packages to install. */
 const MANIFESTS =
-  /(^|\/)(package\.json|composer\.json|pyproject\.toml|setup\.(py|cfg)|requirements[^/]*\.(txt|in)|(Pip|Gem|Pod)file|go\.mod|[^/]*[.-]lock(\.\w+)?)$/;
+  /(^|\/)(package\.json|composer\.json|pyproject\.toml|setup\.(py|cfg)|requirements[^/]*\.(txt|in)|(Pip|Gem|Pod)file|go\.mod|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|[^/]*\.csproj|[^/]*[.-]lock(\.\w+)?)$/;
 
 export const isDependency = (path: string) => DEPENDENCIES.test(path);
 export const isCache = (path: string) => CACHES.test(path);

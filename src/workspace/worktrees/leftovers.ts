@@ -45,16 +45,23 @@ export async function unseenEdits(folder: Folder, top: string, { base, saved }: 
 }
 
 /** Why a folder's ignored files make it worth keeping. */
-export function changedIgnored(folder: Folder, { changedExtras, changes }: FolderState): string | undefined {
+export function changedIgnored(folder: Folder, { changedExtras, changes, ignored }: FolderState): string | undefined {
   const checkout = folder.worktree.sources.at(-1) ?? "";
   const files = changedExtras.filter((path) => isFile(changes.get(path)));
   const own = irreplaceable([folder.path, checkout], files).filter((path) => !isSame(folder.path, checkout, path));
-  return own.length > 0 ? `it changed files that git ignores: ${named(own)}` : undefined;
+  return own.length > 0 ? `it changed files that git ignores: ${namedByRoot(own, ignored)}` : undefined;
 }
 
 /** Whether the child has installed packages that its merged `files` ask for. The parent then lacks them. */
 export function hasInstalled({ changedExtras }: FolderState, files: string[]): boolean {
   return files.some(isManifest) && changedExtras.some((path) => isDependency(path) && !isCache(path));
+}
+
+/** A build has thousands of files, so a folder with several stands for them. */
+export function namedByRoot(paths: string[], roots: string[]): string {
+  const all = new Set(roots);
+  const groups = Map.groupBy(paths, (path) => ancestors(path).find((folder) => all.has(folder)) ?? path);
+  return named([...groups].flatMap(([root, inner]) => (inner.length > 3 ? `${root}/ (${inner.length} files)` : inner)));
 }
 
 function isSame(one: string, other: string, path: string): boolean {

@@ -6,10 +6,10 @@ import { Refusal } from "../../core/errors.ts";
 import type { Conflict, MergeResult } from "../../core/worktree.ts";
 import { named } from "../git/paths.ts";
 import type { Snapshot } from "../git/snapshot.ts";
-import { combine, commit, diff, isSubmodule, pathsOf, sides, treeOf } from "../git/trees.ts";
+import { commit, diff, isSubmodule, pathsOf, treeOf } from "../git/trees.ts";
 import { apply, changesOf, inTheWay, type Merging, refuseDuringOperation, resumed } from "./apply.ts";
 import { branchesOf } from "./branch.ts";
-import { labels, record, unresolved } from "./conflicts.ts";
+import { combineWork, unresolved } from "./conflicts.ts";
 import { unseenEdits } from "./leftovers.ts";
 import type { Parent } from "./parent.ts";
 import { sync } from "./save.ts";
@@ -104,19 +104,12 @@ export async function catchUp(
   const [parent, known] = await Promise.all([target.snapshot([refs.base]), treeOf(git, refs.base)]);
   if (parent.tree === known) return { refs, parent };
 
-  const [[child, theirs], base] = await Promise.all([
-    sides(git, refs.base, refs.saved, parent.tree),
+  const [{ tree, conflict }, base] = await Promise.all([
+    combineWork(site, refs.base, refs.saved, parent.tree),
     commit(git, parent.tree, [refs.base], "Record the parent's files"),
   ]);
-  let combined = await combine(git, [child, theirs]);
-  let conflict: string | undefined;
-  if (combined.conflicts.size > 0) {
-    await site.update({ child, parent: theirs });
-    const recorded = await record(site, await combine(git, labels(site)));
-    [combined, conflict] = [{ ...combined, tree: recorded.tree }, recorded.conflict];
-  }
   const saved =
-    refs.saved === refs.base ? base : await commit(git, combined.tree, [refs.saved, base], "Merge the parent's files");
+    refs.saved === refs.base ? base : await commit(git, tree, [refs.saved, base], "Merge the parent's files");
   const next = await sync(site, refs, { conflict, saved, base }, target);
   return (conflict && (await unresolved(site, conflict, saved))) || { refs: next, parent };
 }

@@ -93,12 +93,12 @@ export class FolderPool implements AsyncDisposable {
     folder.complete();
   }
 
-  /** Brings an open folder's extras up to those of the parent. */
-  async refresh(folder: Folder, parent: Parent, state: Snapshot, opening: Opening): Promise<void> {
+  /** Brings an open folder's extras up to those of the parent. Mounting it `anew` drops what it has written elsewhere. */
+  async refresh(folder: Folder, parent: Parent, state: Snapshot, opening: Opening, anew: boolean): Promise<void> {
     const before = folder.manifest.large.join("\0");
     await followRepositories(folder, parent, state);
     if (await copyExtras(folder, parent, state)) folder.complete();
-    if (folder.manifest.large.join("\0") !== before) await this.#ready(folder, parent, opening);
+    if (anew || folder.manifest.large.join("\0") !== before) await this.#ready(folder, parent, opening);
   }
 
   /** A folder of a commit's files that is no agent's. It lasts until it is given back, or as long as this process. */

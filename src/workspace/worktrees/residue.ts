@@ -79,6 +79,7 @@ export async function clearResidue(
   }
   const added = keeps ? all.filter(({ path, after }) => !after && !written.has(path)).map(({ path }) => path) : [];
   manifest.carried = [...new Set([...manifest.carried, ...added, ...state.nested.filter((path) => !isChilds(path))])];
+  manifest.repositories = [...new Set([...manifest.repositories, ...(keeps ? state.nested : [])])];
   manifest.written = note.written;
   if (residue.length > 0 && folder.exists) folder.complete();
   erase(place);

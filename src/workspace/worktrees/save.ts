@@ -6,6 +6,7 @@ import { combine, commit, commitIfChanged, diff, sides } from "../git/trees.ts";
 import { bringBack } from "./aside.ts";
 import { branchesOf, isAhead } from "./branch.ts";
 import type { Checkout } from "./checkout.ts";
+import { combineWork } from "./conflicts.ts";
 import { dropCopies } from "./fill.ts";
 import { editsInRepositories } from "./leftovers.ts";
 import { clearResidue } from "./residue.ts";
@@ -40,10 +41,12 @@ async function saveFolder(site: Site): Promise<Saved> {
     head && head !== refs.saved
       ? (await git.run(["merge-base", "--independent", refs.saved, head])).split("\n")
       : [refs.saved];
-  const saved = await commitIfChanged(git, state.tree, parents, `Save the work of ${worktree.branch}`);
-  if (saved !== refs.saved) await site.update({ saved });
-
+  const found = await commitIfChanged(git, state.tree, parents, `Save the work of ${worktree.branch}`);
   const { operation } = borrower;
+  const hasLeft = head && borrower.hasMoved && !(parents.length === 1 && parents[0] === head) && head !== refs.saved;
+  if (!hasLeft) await site.update({ saved: found });
+  else if (!operation) await carryBack(site, refs, head, found);
+
   const edits = await editsInRepositories(folder, state);
   let obstacle: string | undefined;
   if (operation) obstacle = `a git ${operation} is in progress`;
@@ -54,7 +57,30 @@ async function saveFolder(site: Site): Promise<Saved> {
   let history: string | undefined;
   if (!head) history = "git can't read its HEAD";
   else if (strays.length > 0) history = `it has other commits in ${named(strays)}`;
-  return { refs: { ...refs, saved, syncing: undefined }, state, obstacle, history };
+  return { refs: await site.refs(), state, obstacle, history };
+}
+
+/**
+ * The child has moved to a commit without the files that it was given, as by `git switch main`. What that dropped is no
+ * work of its own, and may be all that the user hasn't committed. So only its changes since are put onto those files.
+ */
+async function carryBack(site: Site, refs: Refs, head: string, found: string): Promise<void> {
+  const { git, folder } = site;
+  const own = await git.run([
+    "rev-list",
+    "--first-parent",
+    head,
+    "--not",
+    refs.saved,
+    "--branches",
+    "--tags",
+    "--remotes",
+  ]);
+  const start = own ? await git.run(["rev-parse", `${own.split("\n").at(-1)}^`]) : head;
+  const { tree, conflict = refs.conflict } = await combineWork(site, start, found, refs.saved);
+  const saved = await commit(git, tree, [found], "Put the work back on the files that it began from");
+  await sync(site, { ...refs, saved: found }, { conflict, saved });
+  await folder.borrower.reset(saved);
 }
 
 /** Finishes what a crash cut short in the folder. */

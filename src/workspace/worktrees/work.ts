@@ -4,6 +4,7 @@ import { isFile, scratch, within } from "../git/paths.ts";
 import type { Snapshot } from "../git/snapshot.ts";
 import { diff, filesIn, pathsOf, treeOf, writeTree } from "../git/trees.ts";
 import { versionAt } from "./blobs.ts";
+import { isCache, isDependency } from "./extras.ts";
 import type { Folder } from "./folder.ts";
 import { type Entries, folderOf, modeOf } from "./listing.ts";
 
@@ -46,7 +47,11 @@ async function sortOut(folder: Folder, paths: string[], changes: Entries, known:
   const isNewFolder = (path: string) => changes.get(path)?.isDirectory() && !folder.ledger.backed?.inside(path).length;
   const present = paths.filter((path) => isFile(changes.get(path)) || isNewFolder(path));
   const ignored = await ignoredBy(folder.git, present);
-  const isNew = (path: string) => !ignored.has(path) && !within(path, carried);
+  const others = new Set(folder.manifest.repositories);
+  // The child may have taken a folder out of `.gitignore`. What it was given there is still not its work.
+  const isOwn = (path: string) =>
+    !folder.ledger.get(path) && !isDependency(path) && !isCache(path) && !within(path, others);
+  const isNew = (path: string) => !ignored.has(path) && (!within(path, carried) || isOwn(path));
   const repositories = new Set(present.filter((path) => path.endsWith("/.git") && isNew(path)).map(folderOf));
   const files = present.filter((path) => isFile(changes.get(path)) && !within(path, repositories));
   // An ignored file counts once the child has added it by force, or another tree has it.

@@ -354,7 +354,8 @@ export class Worktrees implements AsyncDisposable {
     return await runCheck(folder, check, {
       ...checking,
       differing: pathsOf(await diff(git, saved, present.tree)),
-      refresh: () => this.#pool.refresh(folder, parent, present, checking),
+      refresh: (anew) =>
+        this.#pool.refresh(folder, parent, present, checking, anew && !this.#options.isBusy?.(folder.path)),
       isSetUp: this.#options.setup !== undefined,
     });
   }

@@ -67,8 +67,10 @@ const SIGNS: Sign[] = [
   {
     pattern: /ECONNREFUSED|Connection refused|(Couldn't|Could not) connect to server/i,
     onFailure: true,
-    note: () =>
-      "In the sandbox, localhost has only the servers that this session started as a service, and the machine's Unix sockets are blocked.",
+    note: ({ isCheck }) =>
+      isCheck
+        ? "A check has to start the servers that it needs: the machine's are blocked, and in a worktree so are the session's."
+        : "In the sandbox, localhost has only the servers that this session started as a service, and the machine's Unix sockets are blocked.",
   },
   {
     pattern: /EPERM|Operation not permitted/i,
@@ -98,7 +100,7 @@ export function explainBlocks(evidence: Evidence): string[] {
       ? "In read-only mode you can't escalate: report what you need."
       : "To ask for a run outside the sandbox, call bash again with a reason in `escalate`.";
   return [
-    ...(blocks.length > 0 ? [...blocks, howToAsk] : []),
+    ...(blocks.length > 0 ? [...blocks, ...(evidence.isCheck ? [] : [howToAsk])] : []),
     ...about(missed(evidence), (names) => `The user's deny rules hide ${names} from commands, which may be the cause.`),
     ...about(
       unsaved,

@@ -1,6 +1,7 @@
 import type { Server } from "node:http";
 import type { Copy, Layer, Mount } from "../../../core/authority.ts";
 import { Refusal } from "../../../core/errors.ts";
+import type { Resources } from "../../../core/resources.ts";
 import type { Environment } from "../../../core/shell.ts";
 import type { Argv, GroupOptions } from "../process.ts";
 
@@ -23,6 +24,8 @@ export interface Confinement extends FileRules {
   readOnly: boolean;
   /** The machine's sockets in writable folders. */
   sockets: string[];
+  /** From `openNetwork`, in place of the session's. */
+  network?: string;
 }
 
 interface Launch extends Pick<GroupOptions, "lateInput"> {
@@ -39,6 +42,8 @@ export interface Jail extends AsyncDisposable {
   hasSockets: boolean;
   /** How to run a command line under the rules. The command waits for `refreshed`, while its sandbox starts. */
   wrap(command: string, confinement: Confinement, refreshed?: Promise<void>): Launch;
+  /** A `localhost` for one command, which lasts as long as `owner`. Absent where all share the machine's. */
+  openNetwork?(owner: Resources): Promise<string>;
   /** Resolves once commands can reach the proxy. */
   listening: Promise<unknown>;
   /** Absent where the home folder and `/tmp` are read-only, and no worktree can be mounted. */

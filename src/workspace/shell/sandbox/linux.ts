@@ -40,26 +40,30 @@ export async function openJail({ env, bash, proxy, folder }: JailOptions): Promi
   await using resources = new Resources();
 
   await once(proxy.listen(join(folder, "proxy.sock")), "listening");
-  // The relay's network is the session's: every command joins it, so they reach each other's servers and not the host's.
-  const relay = spawnGroup(
-    bwrap,
-    [
-      ...["--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net", "--dev-bind", "/", "/"],
-      ...["--", "/bin/sh", "-c", 'echo "pid $$." >&2; exec "$@"', "relay"],
-      ...[socat, "-d", "-d", `TCP-LISTEN:${PROXY_PORT},bind=127.0.0.1,fork,backlog=512`],
-      "UNIX-CONNECT:proxy.sock",
-    ],
-    { cwd: folder, env, stdio: ["ignore", "ignore", "pipe"] },
-  );
-  resources.use(relay);
-  // The rest is set up while socat loads.
-  const listening = logged(relay, /N listening on/);
-  listening.catch(() => {});
-  const pid = await logged(relay, /(?<=^pid )\d+(?=\.)/m);
-  // Held by descriptor, since the relay's pid could come to mean another process.
-  const hold = async (name: string) => `--${name}=${pathOf(resources.use(await open(`/proc/${pid}/ns/${name}`)))}`;
+  /** Starts a relay to the proxy in a new network, which lasts as long as `owner`. */
+  async function openNetwork(owner: Resources, [program, ...args]: Argv) {
+    const relay = spawnGroup(
+      program,
+      [
+        ...[...args, "--unshare-net", "--dev-bind", "/", "/"],
+        ...["--", "/bin/sh", "-c", 'echo "pid $$." >&2; exec "$@"', "relay"],
+        ...[socat, "-d", "-d", `TCP-LISTEN:${PROXY_PORT},bind=127.0.0.1,fork,backlog=512`],
+        "UNIX-CONNECT:proxy.sock",
+      ],
+      { cwd: folder, env, stdio: ["ignore", "ignore", "pipe"] },
+    );
+    owner.use(relay);
+    const listening = logged(relay, /N listening on/);
+    listening.catch(() => {});
+    const pid = await logged(relay, /(?<=^pid )\d+(?=\.)/m);
+    // Held by descriptor, since the relay's pid could come to mean another process.
+    const hold = async (name: string) => `--${name}=${pathOf(owner.use(await open(`/proc/${pid}/ns/${name}`)))}`;
+    return { listening, hold, net: await hold("net") };
+  }
+
+  // Commands join the session's network, so they reach each other's servers and not the host's. The rest is set up while socat loads.
+  const { listening, hold, net } = await openNetwork(resources, [bwrap, "--unshare-user", "--uid", "0", "--gid", "0"]);
   const enter: Argv = [nsenter, await hold("user"), "--preserve-credentials"];
-  const net = await hold("net");
 
   const parent = join(folder, "views");
   // Recent versions of `mount` would otherwise use a system call that refuses to remount an overlay.
@@ -72,8 +76,13 @@ export async function openJail({ env, bash, proxy, folder }: JailOptions): Promi
     guardsMissingPaths: false,
     hasSockets: views !== undefined,
     listening,
+    async openNetwork(owner) {
+      const own = await openNetwork(owner, [...enter, bwrap]);
+      await own.listening;
+      return own.net;
+    },
     wrap(command, rules, refreshed = Promise.resolve()) {
-      const start = [net, bwrap, ...CONFINED, "--chdir", rules.cwd];
+      const start = [rules.network ?? net, bwrap, ...CONFINED, "--chdir", rules.cwd];
       const view = views?.of(rules.copy);
       if (!view) return { argv: [...enter, ...start, ...filtered(rules), bash, "-c", command] };
       const mounts = refreshed.then(() => mountsIn(view, { ...rules, hidden: [...rules.hidden, parent] }));

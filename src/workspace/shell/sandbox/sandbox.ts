@@ -2,6 +2,7 @@ import { mkdir, mkdtemp, realpath } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { Refusal } from "../../../core/errors.ts";
+import { Resources } from "../../../core/resources.ts";
 import type { CommandOptions, CommandResult, Environment, Shell } from "../../../core/shell.ts";
 import { below, realPath } from "../../files/paths.ts";
 import { startOf } from "../copy.ts";
@@ -85,7 +86,10 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
     if (denials.length > 0) await refreshed;
     const denied = [...(await deniedIn(workspace, denials, execution)), ...(opened?.hidden ?? [])];
 
+    await using resources = new Resources();
     const rules = {
+      // Otherwise it could test a server that runs other files, or find its port taken by one.
+      network: isCheck && copy ? await jail.openNetwork?.(resources) : undefined,
       cwd: startOf(workspace),
       copy,
       readOnly,
