@@ -18,7 +18,7 @@ import type { MergeOutcome, MergeRequest } from "../../tools/collaboration/merge
 import { authorize } from "../../tree/approvals.ts";
 import type { Findings } from "../../tree/settle.ts";
 import { controlsGit, protectionIn } from "../../workspace/policy/protected.ts";
-import type { MergeLog } from "../../workspace/worktrees/apply.ts";
+import type { MergeLog } from "../../workspace/worktrees/merge/apply.ts";
 import type { Worktrees } from "../../workspace/worktrees/worktrees.ts";
 import { runCommand } from "../commands.ts";
 import type { Runtime } from "../runtime.ts";

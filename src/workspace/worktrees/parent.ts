@@ -7,7 +7,7 @@ import { raw, readable } from "../git/paths.ts";
 import { snapshot } from "../git/snapshot.ts";
 import type { Rule } from "../policy/rules.ts";
 import type { Checkout } from "./checkout.ts";
-import { STAGE } from "./install.ts";
+import { STAGE } from "./transfer/install.ts";
 
 /** The checkout that a worktree is made from, and merged into. */
 export interface Parent extends Checkout {

@@ -1,9 +1,9 @@
 import type { Settlement } from "../../core/worktree.ts";
 import { named } from "../git/paths.ts";
 import { summarize } from "../git/trees.ts";
-import { publish } from "./branch.ts";
-import { changedIgnored, unseenEdits } from "./leftovers.ts";
-import type { Saved } from "./save.ts";
+import { changedIgnored, unseenEdits } from "./merge/leftovers.ts";
+import type { Saved } from "./merge/save.ts";
+import { publish } from "./repository/branch.ts";
 import type { Site } from "./site.ts";
 
 /** Where a worktree's work is, once its branch has it. */

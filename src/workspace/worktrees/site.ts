@@ -3,7 +3,7 @@ import { Refusal } from "../../core/errors.ts";
 import type { GitWorktree } from "../../core/worktree.ts";
 import type { Git } from "../git/git.ts";
 import { entryAt, erase } from "../git/paths.ts";
-import { Folder } from "./folder.ts";
+import { Folder } from "./folder/folder.ts";
 
 /** All that is known of a worktree's work and merges. */
 export interface Refs {

@@ -12,26 +12,26 @@ import { digest, erase } from "../git/paths.ts";
 import type { Snapshot } from "../git/snapshot.ts";
 import { diff, pathsOf } from "../git/trees.ts";
 import { hidingRules } from "../policy/rules.ts";
-import { finishMerge, type MergeLog, type Merging } from "./apply.ts";
-import { publish } from "./branch.ts";
-import { type Check, runCheck } from "./check.ts";
+import { type Check, runCheck } from "./check/check.ts";
 import type { Checkout } from "./checkout.ts";
-import { removeEmptied } from "./conflicts.ts";
 import { createCustom } from "./custom.ts";
-import type { Mounter } from "./folder.ts";
-import { STAGE } from "./install.ts";
-import { hasInstalled } from "./leftovers.ts";
-import { catchUp, merge } from "./merge.ts";
+import type { Mounter } from "./folder/folder.ts";
+import { FolderPool, type Opening, type SetUp } from "./folder/pool.ts";
+import { finishMerge, type MergeLog, type Merging } from "./merge/apply.ts";
+import { removeEmptied } from "./merge/conflicts.ts";
+import { hasInstalled } from "./merge/leftovers.ts";
+import { catchUp, merge } from "./merge/merge.ts";
+import { MergeQueue } from "./merge/queue.ts";
+import { type Saved, save } from "./merge/save.ts";
+import { undo } from "./merge/undo.ts";
 import { idOf } from "./names.ts";
 import type { Parent } from "./parent.ts";
-import { FolderPool, type Opening, type SetUp } from "./pool.ts";
-import { MergeQueue } from "./queue.ts";
-import { type Saved, save } from "./save.ts";
+import { publish } from "./repository/branch.ts";
 import { keep, settlementOf } from "./settlement.ts";
 import type { Site } from "./site.ts";
 import { Sites } from "./sites.ts";
 import { plan, Starts } from "./start.ts";
-import { undo } from "./undo.ts";
+import { STAGE } from "./transfer/install.ts";
 
 export interface WorktreeOptions {
   /** Covey's data folder. */

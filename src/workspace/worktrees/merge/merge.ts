@@ -1,0 +1,127 @@
+/**
+ * A merge is one state machine: combining, checking, applying. Each step first stores what it is about to do, so a
+ * merge that is run again after a crash goes on from there, and the parent's files change once or not at all.
+ */
+import { Refusal } from "../../../core/errors.ts";
+import type { Conflict, MergeResult } from "../../../core/worktree.ts";
+import { named } from "../../git/paths.ts";
+import type { Snapshot } from "../../git/snapshot.ts";
+import { commit, diff, isSubmodule, pathsOf, treeOf } from "../../git/trees.ts";
+import type { Parent } from "../parent.ts";
+import { branchesOf } from "../repository/branch.ts";
+import type { Refs, Site } from "../site.ts";
+import { apply, changesOf, inTheWay, type Merging, refuseDuringOperation, resumed } from "./apply.ts";
+import { combineWork, unresolved } from "./conflicts.ts";
+import { unseenEdits } from "./leftovers.ts";
+import { sync } from "./save.ts";
+import { restoreDiscarded } from "./undo.ts";
+
+const ATTEMPTS = 5;
+
+export async function merge(merging: Merging, saved: Refs): Promise<MergeResult> {
+  const { site, target, turn, log, signal } = merging;
+  await refuseIfUnfit(site, target);
+  let refs = saved;
+  // If the parent has since edited those files, the three-way merge below sorts out what had arrived.
+  const isFinished = refs.applying && (await apply(merging, await resumed(site, refs.applying))).length === 0;
+  if (refs.applying) refs = await site.refs();
+  const unseenNow = async () => (site.folder.exists ? await unseenEdits(site.folder, target.top, refs) : []);
+
+  if (refs.merged && refs.saved === refs.base && !refs.conflict && (await unseenNow()).length === 0) {
+    const { merged } = refs;
+    const changes = await changesOf(site, `${merged}^1`, merged);
+    if (isFinished) return { outcome: "merged", ...changes };
+    const found = merging.again ? await restoreDiscarded(merging, refs, merged) : { edited: [] };
+    if ("edited" in found)
+      return { outcome: "merged", ...changes, already: true, ...(found.edited.length > 0 && found) };
+    refs = found;
+  }
+
+  let clashes: string[] = [];
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    await log?.step("combining");
+    signal.throwIfAborted();
+    const [before, { lastMerge }] = [refs.base, turn];
+    const [caught, head] = await Promise.all([catchUp(site, target, refs), merging.check && headOf(target)]);
+    if ("outcome" in caught) return caught;
+    refs = caught.refs;
+    if (clashes.length > 0 && refs.base === before) throw inTheWay(clashes, target);
+
+    const unseen = await unseenNow();
+    const files = [...(await vet(merging, refs)), ...unseen];
+    await merging.admit?.(files);
+    if (merging.check) {
+      await log?.step("checking");
+      const output = await merging.check(refs, caught.parent);
+      if (output !== undefined) return { outcome: "check_failed", output };
+    }
+    if (files.length === 0) {
+      await site.update({ base: refs.saved, conflict: undefined });
+      return { outcome: "merged", files: [], diffstat: "" };
+    }
+
+    await log?.step("applying");
+    const parents = [refs.base, refs.saved, refs.merged ?? []].flat();
+    const applying = await commit(site.git, refs.saved, parents, `Merge ${site.worktree.branch}`);
+    clashes = [];
+    if (turn.lastMerge !== lastMerge || (merging.check && (await hasMovedOn(target, head, caught.parent)))) continue;
+    clashes = await apply(merging, { applying, from: refs.base, to: refs.saved, unseen });
+    if (clashes.length === 0) return { outcome: "merged", ...(await changesOf(site, refs.base, refs.saved, unseen)) };
+  }
+  throw new Refusal(
+    `${named(clashes) || "The files"} changed during each of ${ATTEMPTS} attempts to merge. Try again later.`,
+  );
+}
+
+function headOf({ git }: Parent): Promise<string> {
+  return git.run(["rev-parse", "-q", "HEAD"], { lenient: true });
+}
+
+/** After a switch or a pull, the check has said nothing about the files that the work would join. */
+async function hasMovedOn(target: Parent, head: string | undefined, checked: Snapshot): Promise<boolean> {
+  return (await headOf(target)) !== head && (await target.snapshot([checked.tree])).tree !== checked.tree;
+}
+
+async function refuseIfUnfit(site: Site, target: Parent): Promise<void> {
+  refuseDuringOperation(target);
+  const held = (await branchesOf(site)).find(({ checkout }) => checkout === target.git.cwd);
+  if (held) {
+    throw new Refusal(
+      `${held.checkout} has ${held.name} itself checked out. Switch to the branch that is to get the work, and merge again.`,
+    );
+  }
+}
+
+/** Merges the parent's present files into the child's, unless a conflict is still open. */
+export async function catchUp(
+  site: Site,
+  target: Parent,
+  refs: Refs,
+): Promise<{ refs: Refs; parent: Snapshot } | Conflict> {
+  const { git } = site;
+  const open = refs.conflict && (await unresolved(site, refs.conflict, refs.saved));
+  if (open) return open;
+  const [parent, known] = await Promise.all([target.snapshot([refs.base]), treeOf(git, refs.base)]);
+  if (parent.tree === known) return { refs, parent };
+
+  const [{ tree, conflict }, base] = await Promise.all([
+    combineWork(site, refs.base, refs.saved, parent.tree),
+    commit(git, parent.tree, [refs.base], "Record the parent's files"),
+  ]);
+  const saved =
+    refs.saved === refs.base ? base : await commit(git, tree, [refs.saved, base], "Merge the parent's files");
+  const next = await sync(site, refs, { conflict, saved, base }, target);
+  return (conflict && (await unresolved(site, conflict, saved))) || { refs: next, parent };
+}
+
+/** The files that the merge would change. Throws if it can't carry one. */
+async function vet({ site: { git, worktree }, target }: Merging, refs: Refs): Promise<string[]> {
+  const changes = await diff(git, refs.base, refs.saved);
+  const submodules = pathsOf(changes.filter(isSubmodule));
+  if (submodules.length > 0) {
+    throw new Refusal(`${worktree.branch} changes the submodule ${named(submodules)}. Merge the branch with git.`);
+  }
+  const hidden = pathsOf(changes.filter(({ before, path }) => !before && target.hides(path)));
+  if (hidden.length > 0) throw new Refusal(`${worktree.branch} adds ${named(hidden)}, which a deny rule covers.`);
+  return pathsOf(changes);
+}
