@@ -145,3 +145,19 @@ test("a check can't reach a server that runs other files, and can use its port",
   const child = session.spawn({ message: "go", isolation: "worktree", merge: true, check: listen("process.exit()") });
   expect((await child.wait()).merged).toBe(true);
 });
+
+test("a follow-up to a merged child finds the parent's present files", async () => {
+  const places = repository(FILES);
+  const steps = [
+    [call("bash", { command: "echo b >> a.txt" })],
+    "done",
+    [call("bash", { command: "cat a.txt later" })],
+    ({ last }) => last,
+  ];
+  const { session } = await start({ "*": steps }, { places, tools: codingTools() });
+  const child = session.spawn({ message: "go", isolation: "worktree", merge: true });
+  await child.wait();
+  writeFiles(places.cwd, { later: "later" });
+  await child.followUp("look");
+  expect((await child.wait()).text).toBe("a\nb\nlater");
+});

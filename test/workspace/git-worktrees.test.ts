@@ -353,7 +353,7 @@ describe("when a child ends", () => {
     const child = await create();
     expect(git(child.folder, "show", `HEAD:${name}`)).toBe(`y ${name}`);
     write(root, { "tidy.sh": "false" });
-    await expect(merge(child)).rejects.toThrow("--permissions full");
+    await expect(merge(child, async () => {})).rejects.toThrow("--permissions full");
     expect([home, root].some((folder) => existsSync(join(folder, "ran")))).toBe(false);
   });
 

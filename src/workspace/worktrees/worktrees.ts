@@ -126,7 +126,9 @@ export class Worktrees implements AsyncDisposable {
   async open(worktree: Worktree, opening: Opening): Promise<void> {
     if (worktree.kind === "custom") return;
     using _lock = await this.#sites.lock(worktree, opening.signal);
-    await this.#pool.open(this.#sites.of(worktree), opening);
+    const site = this.#sites.of(worktree);
+    if (!site.folder.exists) await this.#startAfresh(site);
+    await this.#pool.open(site, opening);
   }
 
   /** While it is open. */
@@ -372,6 +374,14 @@ export class Worktrees implements AsyncDisposable {
     } finally {
       await this.#pool.giveBack(folder, !this.#options.isBusy?.(folder.path));
     }
+  }
+
+  /** A child whose work is all merged goes on from its parent's present files. */
+  async #startAfresh(site: Site): Promise<void> {
+    const refs = await site.refs();
+    if (!refs.merged || refs.saved !== refs.base || refs.applying) return;
+    const parent = await this.#sites.supplierOf(site.worktree);
+    if (parent.git.cwd === site.worktree.sources[0]) await catchUp(site, parent, refs);
   }
 
   async #erase(site: Site): Promise<void> {

@@ -13,7 +13,7 @@ import { SYSTEM } from "./listing.ts";
 
 /** Beyond those that waiting children will take. */
 const MOST_IDLE = 2;
-const PATIENCE_MS = 500;
+const PATIENCE_MS = 5000;
 
 interface Spare {
   /** Folders fit each other if they have the same. */
@@ -75,7 +75,7 @@ export class Spares implements AsyncDisposable {
     this.#delete(aside);
   }
 
-  /** Deleting a large copy takes seconds, so that goes on after the process has ended. */
+  /** Deleting a very large copy goes on after the process has ended. */
   async [Symbol.asyncDispose](): Promise<void> {
     const own = await this.#own?.catch(() => undefined);
     this.#own = undefined;

@@ -44,6 +44,8 @@ interface Application {
   unseen: string[];
   /** A crash cut it short, so it may be half applied. */
   isResumed?: boolean;
+  /** The parent's other files haven't been looked at, so these must all be as the child found them. */
+  isDirect?: boolean;
 }
 
 export async function resumed({ git }: Site, applying: string): Promise<Application> {
@@ -56,7 +58,7 @@ export async function apply(
   { site, target, turn, hold, log, signal }: Merging,
   application: Application,
 ): Promise<string[]> {
-  const { applying, from, to, unseen, isResumed } = application;
+  const { applying, from, to, unseen, isResumed, isDirect } = application;
   const finish = () =>
     site.update({ merged: applying, base: to, conflict: undefined, applying: undefined }).then(() => []);
   if (log?.last === applying) return await finish();
@@ -75,7 +77,8 @@ export async function apply(
     // Nothing is awaited from here until the log has it.
     signal.throwIfAborted();
     refuseDuringOperation(target);
-    clashes = transfer?.apply() ?? [];
+    const isUnsure = isDirect && (transfer?.hasBegun || transfer?.isSparse);
+    clashes = isUnsure ? pathsOf(changes) : (transfer?.apply() ?? []);
   } finally {
     if (clashes ? clashes.length > 0 : !isResumed) await site.update({ applying: undefined });
   }

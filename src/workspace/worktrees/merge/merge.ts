@@ -42,7 +42,12 @@ export async function merge(merging: Merging, saved: Refs): Promise<MergeResult>
     await log?.step("combining");
     signal.throwIfAborted();
     const [before, { lastMerge }] = [refs.base, turn];
-    const [caught, head] = await Promise.all([catchUp(site, target, refs), merging.check && headOf(target)]);
+    // With no check, only the child's own files matter, so the first attempt looks at no others.
+    const isDirect = attempt === 0 && !merging.check && !refs.conflict;
+    const [caught, head] = await Promise.all([
+      isDirect ? { refs, parent: undefined } : catchUp(site, target, refs),
+      merging.check && headOf(target),
+    ]);
     if ("outcome" in caught) return caught;
     refs = caught.refs;
     if (clashes.length > 0 && refs.base === before) throw inTheWay(clashes, target);
@@ -50,7 +55,7 @@ export async function merge(merging: Merging, saved: Refs): Promise<MergeResult>
     const unseen = await unseenNow();
     const files = [...(await vet(merging, refs)), ...unseen];
     await merging.admit?.(files);
-    if (merging.check) {
+    if (merging.check && caught.parent) {
       await log?.step("checking");
       const output = await merging.check(refs, caught.parent);
       if (output !== undefined) return { outcome: "check_failed", output };
@@ -64,9 +69,11 @@ export async function merge(merging: Merging, saved: Refs): Promise<MergeResult>
     const parents = [refs.base, refs.saved, refs.merged ?? []].flat();
     const applying = await commit(site.git, refs.saved, parents, `Merge ${site.worktree.branch}`);
     clashes = [];
-    if (turn.lastMerge !== lastMerge || (merging.check && (await hasMovedOn(target, head, caught.parent)))) continue;
-    clashes = await apply(merging, { applying, from: refs.base, to: refs.saved, unseen });
+    if (turn.lastMerge !== lastMerge || (head && caught.parent && (await hasMovedOn(target, head, caught.parent))))
+      continue;
+    clashes = await apply(merging, { applying, from: refs.base, to: refs.saved, unseen, isDirect });
     if (clashes.length === 0) return { outcome: "merged", ...(await changesOf(site, refs.base, refs.saved, unseen)) };
+    if (isDirect) clashes = [];
   }
   throw new Refusal(
     `${named(clashes) || "The files"} changed during each of ${ATTEMPTS} attempts to merge. Try again later.`,

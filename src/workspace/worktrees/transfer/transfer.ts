@@ -15,6 +15,8 @@ export interface Transfer extends Disposable {
   clashes(): string[];
   /** Some of the files were in their new state already. */
   hasBegun: boolean;
+  /** Some are outside a sparse checkout, so their state is unknown. */
+  isSparse: boolean;
   /** Changes all files or, if any clash, none, and returns those. With `around`, it changes the others. Nothing in it waits. */
   apply(options?: { around?: boolean }): string[];
 }
@@ -103,6 +105,7 @@ export async function prepare(target: Checkout, all: Change[], options: Transfer
     );
   return {
     clashes,
+    isSparse: leftOut.size > 0,
     hasBegun: pending.length + absent.size < changes.length,
     apply({ around } = {}) {
       target.expect?.(pathsOf(changes.filter(({ path, after }) => after && !absent.has(path))));
