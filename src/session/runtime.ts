@@ -29,6 +29,7 @@ import { conclude } from "./concluding/conclude.ts";
 import { Isolation } from "./features/isolation.ts";
 import { Dreamer } from "./features/memory.ts";
 import { noticeHostMerges } from "./features/merge-notices.ts";
+import { Merges } from "./features/merges.ts";
 import { RoleServers } from "./features/servers.ts";
 import { Surroundings } from "./features/surroundings.ts";
 import { Temporal } from "./features/temporal.ts";
@@ -55,6 +56,7 @@ export class Runtime {
   readonly toolbox = new Toolbox();
   readonly prompts: Prompts;
   readonly isolation: Isolation;
+  readonly merges: Merges;
   readonly checks = new Checks(this);
   readonly workflows: Workflows;
   readonly dreamer: Dreamer;
@@ -82,7 +84,7 @@ export class Runtime {
       workspace: workspaceOf(setup, resources.folder),
       runner: {
         run: (turn) => this.#run(turn),
-        halt: (agent) => this.isolation.halt(agent) ?? this.temporal.halt(agent),
+        halt: (agent) => this.merges.halt(agent) ?? this.temporal.halt(agent),
       },
       openWorkspace: (agent, signal) => this.isolation.open(agent, signal),
       copyOf: (worktree) => this.isolation.copyOf(worktree),
@@ -93,7 +95,8 @@ export class Runtime {
     this.prompts = new Prompts(this.tree, setup);
     this.#surroundings = new Surroundings(this.tree, setup, this.prompts);
     this.isolation = new Isolation(this);
-    this.#catchUp = catchUpForItems(this.tree, (agent, signal) => this.isolation.catchUp(agent, signal));
+    this.merges = new Merges(this);
+    this.#catchUp = catchUpForItems(this.tree, (agent, signal) => this.merges.catchUp(agent, signal));
     noticeHostMerges(this.tree);
     this.workflows = new Workflows(this);
     this.dreamer = new Dreamer(this);

@@ -94,13 +94,13 @@ export class AgentHandle {
     checkKeys("merge", options, ["check", "skipCheck"]);
     const { registry, signal } = this.#tree;
     const request = { check: chosenCheck(options.check, options.skipCheck), byHost: true, signal };
-    return await this.#host.runtime.isolation.mergeFinished(await this.#accepted, registry.root, request);
+    return await this.#host.runtime.merges.mergeFinished(await this.#accepted, registry.root, request);
   }
 
   /** Takes its last merge back. */
   async undoMerge(): Promise<{ files: string[]; diffstat: string }> {
     const { registry, signal } = this.#tree;
-    return await this.#host.runtime.isolation.undo(await this.#accepted, registry.root, signal);
+    return await this.#host.runtime.merges.undo(await this.#accepted, registry.root, signal);
   }
 
   get #agent(): Agent | undefined {

@@ -15,7 +15,7 @@ import { teamSendMessage } from "../../tools/team/send-message.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** A feature's tools and parameters are there only while it is on, so that nobody else pays for them. */
-export function builtInTools({ tree, setup, mcp, spawn, isolation, workflows }: Runtime): Tool[] {
+export function builtInTools({ tree, setup, mcp, spawn, merges, workflows }: Runtime): Tool[] {
   const { team, temporal, maxDepth } = setup.settings;
   const tasks: Tool[] = [taskList(tree), taskOutput(tree), taskStop(tree)];
   if (Object.keys(setup.servers).length > 0) tasks.push(monitorMcp(tree, mcp));
@@ -33,7 +33,7 @@ export function builtInTools({ tree, setup, mcp, spawn, isolation, workflows }: 
     waitAgent(tree),
     interruptAgent(tree),
     listAgents(tree),
-    mergeAgent(tree, (child, into, request) => isolation.mergeFinished(child, into, request), hasShell),
+    mergeAgent(tree, (child, into, request) => merges.mergeFinished(child, into, request), hasShell),
     ...tasks,
     ...(team ? boardTools(tree) : []),
     ...workflows.tools(),

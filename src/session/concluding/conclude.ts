@@ -45,7 +45,7 @@ async function judge(runtime: Runtime, turn: Turn): Promise<Verdict> {
 
   const outcome =
     merge && agent.parent
-      ? await runtime.isolation.merge(agent, agent.parent, { check: debt.check, signal })
+      ? await runtime.merges.merge(agent, agent.parent, { check: debt.check, signal })
       : check && (await runtime.checks.judge(agent, check, signal));
   if (!outcome) return { validated };
   if (outcome.outcome === "merged") {
