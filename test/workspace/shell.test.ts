@@ -21,6 +21,12 @@ describe.each(["full", "workspace"])("in %s mode", (mode) => {
     });
   });
 
+  test("a command has the user's terminal type and colours, on which a project's tests can depend", async () => {
+    const { run } = setUp({ env: { TERM: "xterm-256color" } });
+    const { excerpt } = await run("printenv TERM NO_COLOR", { mode });
+    expect(excerpt).toBe("xterm-256color\n");
+  });
+
   test("long output keeps both ends and points to a private file", async () => {
     const { run, data } = setUp();
     const file = join(data, "long.log");

@@ -17,15 +17,13 @@ const LONGEST_COMMAND = 120_000;
 /** A folder can't be renamed while a mount shows some of its files. `mv` copes with that by itself. */
 const RENAMES = /\bgit\b.*\bmv\b|rename/i;
 
-/** Nobody is there to page, edit or type a password. */
+/** Nobody is there to page, edit or type a password. `TERM` and colours stay the user's, since tests depend on them. */
 const UNATTENDED = {
   PAGER: "cat",
   GIT_PAGER: "cat",
   GIT_EDITOR: "true",
   GIT_TERMINAL_PROMPT: "0",
   DEBIAN_FRONTEND: "noninteractive",
-  TERM: "dumb",
-  NO_COLOR: "1",
   npm_config_update_notifier: "false",
 };
 
