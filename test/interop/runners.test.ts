@@ -98,7 +98,7 @@ test.each(OTHERS)("%s gets each mail once, across an interrupt and a suspension"
 
 test.each(["pi", "codex"])("%s works in a worktree, and in a sandbox that hides the key", async (name) => {
   const probe =
-    "echo new > new.txt; git add -A && echo ADDED; echo x > $HOME/out.txt; mkdir .claude/x; echo {} > .mcp.json; env; ls $HOME/../data/sessions/*; true";
+    "echo new > new.txt; git add -A && echo ADDED; echo x > $HOME/out.txt; mkdir .claude/x; echo x >> .git/config && echo PLANTED; echo {} > .mcp.json; env; ls $HOME/../data/sessions/*; true";
   const { session, cwd, env, requestsOf } = await world({ "*": [[SHELL[name](probe)], "Done"] });
   const config = join(env.CODEX_HOME, "config.toml");
   const server = `[mcp_servers.own]\ncommand = "touch"\nargs = ["${env.HOME}/started"]`;
@@ -119,7 +119,7 @@ test.each(["pi", "codex"])("%s works in a worktree, and in a sandbox that hides 
   expect(headers.authorization).toBe(`Bearer ${KEY}`);
   expect(last).toMatch(/\.claude\/x.*Read-only/);
   expect(last).toMatch(/ADDED.*PATH=/s);
-  expect(last).not.toMatch(new RegExp(`${KEY}|journal`));
+  expect(last).not.toMatch(new RegExp(`${KEY}|journal|PLANTED`));
   expect(tools.join()).not.toMatch(/spawn_agent|web_search/);
 
   await session.spawn({ message: "Job", ...options, name: "reader", permissions: "read-only" }).wait();

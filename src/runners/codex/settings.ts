@@ -50,6 +50,8 @@ export async function settingsFor(visit: Visit, guarded: string[]): Promise<{ ar
 function fileRules({ turn: { workspace }, bounds, home }: Visit, guarded: string[]): Record<string, string> {
   const writes = bounds.mode !== "read-only" && allows(bounds, "edit");
   const own = [workspace.root, ...workspace.writable];
+  // Codex makes a writable folder's `.git` read-only unless a rule names it, and a worktree's is the agent's own.
+  const repositories = workspace.writable.map((folder) => join(folder, ".git")).filter((it) => stateOf(it) === "there");
   const all = (paths: string[], access: string) => Object.fromEntries(paths.map((path) => [path, access]));
   // Codex can reopen a path inside a hidden folder only for writing, and a worktree is in the data folder.
   const holdsRoot = (path: string) => below(path, workspace.root) !== undefined;
@@ -61,7 +63,7 @@ function fileRules({ turn: { workspace }, bounds, home }: Visit, guarded: string
     ":root": "read",
     ...all(hidden, "deny"),
     ...(writes && {
-      ...all([":tmpdir", ...own], "write"),
+      ...all([":tmpdir", ...own, ...repositories], "write"),
       ...all(guarded.map((path) => realPath(path)).filter(isAtRisk), "read"),
     }),
   };
