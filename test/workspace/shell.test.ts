@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { once } from "node:events";
+import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { systemClock } from "../../src/core/clock.ts";
@@ -7,6 +8,20 @@ import { bash } from "../../src/tools/coding/bash.ts";
 import { eventually, setUp } from "./shell-fixture.ts";
 
 const hurried = { ...systemClock, after: (ms, action) => systemClock.after(ms === 2_000 ? 50 : ms, action) };
+
+/** Runs a command from a process of its own. */
+function host({ env, workspace, data }, command, { mode = "workspace", stdio = "inherit" } = {}) {
+  const source = (path) => JSON.stringify(new URL(`../../src/${path}.ts`, import.meta.url));
+  const options = JSON.stringify({ workspace, mode, file: join(data, "host.log"), timeoutMs: 600_000 });
+  const script = `
+      import { createShell } from ${source("workspace/shell/shell")};
+      import { systemClock } from ${source("core/clock")};
+      await using shell = createShell({ env: process.env, hidden: [], clock: systemClock });
+      await shell.run(process.argv[1], { ...${options}, signal: new AbortController().signal });`;
+  const child = spawn(process.execPath, ["--input-type=module", "-e", script, command], { env, stdio });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  return child;
+}
 
 describe.each(["full", "workspace"])("in %s mode", (mode) => {
   test("output comes in order, with no input, in the workspace", async () => {
@@ -78,31 +93,49 @@ describe.each(["full", "workspace"])("in %s mode", (mode) => {
     await expect(run("true", { mode })).rejects.toThrow("closed");
   });
 
-  function host({ env, workspace, data }, command) {
-    const source = (path) => JSON.stringify(new URL(`../../src/${path}.ts`, import.meta.url));
-    const options = JSON.stringify({ workspace, mode, file: join(data, "host.log"), timeoutMs: 600_000 });
-    const script = `
-      import { createShell } from ${source("workspace/shell/shell")};
-      import { systemClock } from ${source("core/clock")};
-      await using shell = createShell({ env: process.env, hidden: [], clock: systemClock });
-      await shell.run(process.argv[1], { ...${options}, signal: new AbortController().signal });`;
-    const child = spawn(process.execPath, ["--input-type=module", "-e", script, command], { env, stdio: "inherit" });
-    onTestFinished(() => void child.kill("SIGKILL"));
-    return child;
-  }
-
   test("commands end when Covey is killed", async () => {
     const scratch = setUp();
-    const child = host(scratch, "trap '' TERM HUP; sleep 600 & touch started; sleep 600");
+    const child = host(scratch, "trap '' TERM HUP; sleep 600 & touch started; sleep 600", { mode });
     await eventually(() => existsSync(join(scratch.root, "started")));
     child.kill("SIGKILL");
     await eventually(() => scratch.processes().length === 0);
   });
 
   test("nothing keeps the process alive after the shell is disposed", async () => {
-    const child = host(setUp(), "true");
+    const child = host(setUp(), "true", { mode });
     await eventually(() => child.exitCode === 0);
   });
+});
+
+test("the next session removes the temporary files of a killed one, and no others", async () => {
+  const scratch = setUp();
+  const { root, env, run, shell } = scratch;
+  const start = async (name) => {
+    const child = host(scratch, `mkdir -m 500 $TMPDIR/locked; touch ~/cache ${name}; sleep 600`);
+    await eventually(() => existsSync(join(root, name)));
+    return child;
+  };
+  mkdirSync(join(env.TMPDIR, "covey-theirs"));
+  await start("living");
+  const others = readdirSync(env.TMPDIR);
+  const killed = await start("killed");
+  killed.kill("SIGKILL");
+  await once(killed, "exit");
+  expect(readdirSync(env.TMPDIR)).toHaveLength(3);
+  await run("true");
+  await shell[Symbol.asyncDispose]();
+  expect(readdirSync(env.TMPDIR)).toEqual(others);
+});
+
+test("a sandboxed command gets no descriptor that Covey inherited", async () => {
+  const scratch = setUp();
+  const outside = join(scratch.base, "outside");
+  const file = openSync(outside, "w");
+  onTestFinished(() => closeSync(file));
+  const stdio = Array.from({ length: 61 }, (_, fd) => ([7, 40, 60].includes(fd) ? file : "ignore"));
+  await once(host(scratch, "for fd in 7 40 60; do echo leak >&$fd; done; echo ran > ran", { stdio }), "exit");
+  expect(readFileSync(join(scratch.root, "ran"), "utf8")).toBe("ran\n");
+  expect(readFileSync(outside, "utf8")).toBe("");
 });
 
 test("a command that can't start is refused with the cause", async () => {

@@ -3,7 +3,7 @@ import type { Clock } from "../../core/clock.ts";
 import type { CommandResult, Environment } from "../../core/shell.ts";
 import { createOutput } from "../output.ts";
 import { createPipes } from "./pipe.ts";
-import { type Argv, findProgram, type GroupOptions, spawnGroup } from "./process.ts";
+import { type Argv, findBash, findProgram, type GroupOptions, spawnGroup } from "./process.ts";
 import { redacting } from "./redact.ts";
 
 /** Between SIGTERM and SIGKILL: time for git to remove its lock. */
@@ -31,7 +31,7 @@ export function createExecutor(hostEnv: Environment, clock: Clock, secrets: read
   const pipes = createPipes(findProgram("mkfifo", hostEnv) ?? "/usr/bin/mkfifo");
   return {
     [Symbol.dispose]: pipes[Symbol.dispose],
-    bash: findProgram("bash", hostEnv) ?? "/bin/bash",
+    bash: findBash(hostEnv),
     async execute([program, ...args], { cwd, env, file, stdoutFile, timeoutMs, signal, lateInput }) {
       using output = createOutput(file);
       const redacted = redacting(secrets, output.write);

@@ -111,6 +111,10 @@ export function findProgram(name: string, env: Environment): string | undefined 
     .find(isExecutable);
 }
 
+export function findBash(env: Environment): string {
+  return findProgram("bash", env) ?? "/bin/bash";
+}
+
 function isExecutable(file: string): boolean {
   try {
     accessSync(file, constants.X_OK);

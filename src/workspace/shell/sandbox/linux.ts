@@ -13,6 +13,7 @@ import { Refusal } from "../../../core/errors.ts";
 import { Resources } from "../../../core/resources.ts";
 import type { Environment } from "../../../core/shell.ts";
 import { type Argv, findProgram, LATE_INPUT, type ProcessGroup, safeFolders, spawnGroup } from "../process.ts";
+import { closingInherited } from "./descriptors.ts";
 import type { Confinement, FileRules, Jail, JailOptions, Screen } from "./jail.ts";
 import { type Bind, mountArguments } from "./mounts.ts";
 import { pathOf } from "./namespace.ts";
@@ -84,10 +85,11 @@ export async function openJail({ env, bash, proxy, folder }: JailOptions): Promi
     wrap(command, rules, refreshed = Promise.resolve()) {
       const start = [rules.network ?? net, bwrap, ...CONFINED, "--chdir", rules.cwd];
       const view = views?.of(rules.copy);
-      if (!view) return { argv: [...enter, ...start, ...filtered(rules), bash, "-c", command] };
+      if (!view) return { argv: closingInherited(env, [...enter, ...start, ...filtered(rules), bash, "-c", command]) };
       const mounts = refreshed.then(() => mountsIn(view, { ...rules, hidden: [...rules.hidden, parent] }));
+      const argv: Argv = [...view.namespace.enter, ...start, "--args", `${LATE_INPUT}`, "--", bash, "-c", command];
       return {
-        argv: [...view.namespace.enter, ...start, "--args", `${LATE_INPUT}`, "--", bash, "-c", command],
+        argv: closingInherited(env, argv),
         lateInput: mounts.then((words) => words.map((word) => `${word}\0`).join("")),
       };
     },
@@ -103,7 +105,8 @@ export async function openJail({ env, bash, proxy, folder }: JailOptions): Promi
 export function isolator(env: Environment, hidden: string[]): (command: string) => Argv {
   const { bwrap } = findPrograms(env);
   const rules = { writable: [], protected: [], readable: [], hidden };
-  return (command) => [bwrap, ...CONFINED, ...ALONE, ...filtered(rules), "/bin/sh", "-c", command];
+  return (command) =>
+    closingInherited(env, [bwrap, ...CONFINED, ...ALONE, ...filtered(rules), "/bin/sh", "-c", command]);
 }
 
 export async function openScreen(env: Environment): Promise<Screen | undefined> {

@@ -1,4 +1,4 @@
-import { mkdir, mkdtemp, realpath } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { Refusal } from "../../../core/errors.ts";
@@ -8,7 +8,6 @@ import { below, realPath } from "../../files/paths.ts";
 import { startOf } from "../copy.ts";
 import type { Execution, Executor } from "../execute.ts";
 import { pnpmStore } from "../managers.ts";
-import { removeFolder } from "../remove.ts";
 import { openings } from "./allowed.ts";
 import { explainBlocks } from "./blocked.ts";
 import { deniedIn } from "./denied.ts";
@@ -17,6 +16,7 @@ import { type Jail, loadPlatform } from "./jail.ts";
 import { protectedAround, setAside } from "./protection.ts";
 import { createProxy, proxyEnvironment } from "./proxy.ts";
 import { socketsNamedIn } from "./sockets.ts";
+import { makeTemporary } from "./temporary.ts";
 
 const PROBE_TIMEOUT_MS = 30_000;
 
@@ -50,7 +50,8 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const { env, hidden, allow, deny, executor, guard } = options;
   // The temp folder of macOS has so long a path that a socket in it could have no name.
   const parent = process.platform === "darwin" ? "/tmp" : env.TMPDIR || tmpdir();
-  const folder = await realpath(await mkdtemp(join(parent, "covey-")));
+  const own = await makeTemporary(parent);
+  const folder = own.path;
   const temp = join(folder, "tmp");
   const caches = Object.fromEntries(CACHES.map((name) => [name, join(temp, ".cache", name)]));
   const home = realPath(env.HOME || homedir());
@@ -61,7 +62,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   async function close(): Promise<void> {
     proxy[Symbol.dispose]();
     await jail?.[Symbol.asyncDispose]();
-    await removeFolder(folder);
+    await own[Symbol.asyncDispose]();
   }
 
   const run: Sandbox["run"] = async (command, execution, scope) => {
