@@ -50,6 +50,8 @@ export interface Conflict {
   outcome: "conflict";
   files: string[];
   advice: string;
+  /** The other side isn't the parent, but what the set-up command wrote. */
+  cause?: "set-up";
 }
 
 export type MergeResult =

@@ -21,7 +21,7 @@ export async function tryCheck(setup: Setup, command: string): Promise<string | 
     runUnattended({ shell, policy, settings }, { ...spec, file });
   const standalone = settings.permissions === "full";
   await using worktrees = await openWorktrees(setup, { shell, isUnconfined: () => standalone, run });
-  return await worktrees.tryCheck(
+  return await worktrees.checker.tryCheck(
     { root: cwd, readable: [], writable: [] },
     async (workspace, signal) => {
       const { failed, text } = await run({ command, workspace: { ...workspace, origin: cwd }, signal, isCheck: true });

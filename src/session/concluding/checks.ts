@@ -49,7 +49,7 @@ export class Checks {
     await isolation.open(agent, signal);
     const output =
       worktree?.kind === "git"
-        ? await (await isolation.worktrees()).check(worktree, run, isolation.openingFor(agent, signal))
+        ? await (await isolation.worktrees()).checker.check(worktree, run, isolation.openingFor(agent, signal))
         : await run(tree.workspaceOf(agent), signal);
     return output === undefined ? undefined : await explain(output, signal);
   }
@@ -96,7 +96,7 @@ export class Checks {
     const { base, work } = await worktrees.versionsOf(worktree);
     if (!work) return { work, output };
     if (!without.has(base)) {
-      const trial = worktrees.checkWithout(worktree, run, isolation.openingFor(agent, tree.signal));
+      const trial = worktrees.checker.checkWithout(worktree, run, isolation.openingFor(agent, tree.signal));
       without.set(
         base,
         trial.catch(() => void without.delete(base)),

@@ -92,7 +92,11 @@ export class Merges {
       const failure = await check.explain(result.output, signal);
       return { ...failure, feedback: failure.feedback && `${failure.feedback}\n${COMBINED}` };
     }
-    const { files = [], advice = "" } = result.outcome === "conflict" ? result : {};
+    const { files = [], advice = "", cause } = result.outcome === "conflict" ? result : {};
+    if (cause) {
+      const problem = `The work can't be told apart from what the set-up command wrote in: ${someOf(files)}.`;
+      return { outcome: "merge_conflict", problem, feedback: `${problem}\n${advice}` };
+    }
     const problem = `The work conflicts with changes made meanwhile in: ${someOf(files)}.`;
     return { outcome: "merge_conflict", problem, feedback: `${problem}\n${advice}\n${COMBINED}` };
   }

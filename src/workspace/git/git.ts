@@ -36,6 +36,8 @@ interface Call {
   input?: string;
   /** Exit status 1 is an answer, as from `grep`. */
   lenient?: boolean;
+  /** Keeps the line end that the output ends with. */
+  isExact?: boolean;
   /** As `key=value`. */
   settings?: string[];
   /** Ends git when it aborts. */
@@ -91,12 +93,12 @@ export class Git {
     return this.at(this.cwd, { GIT_INDEX_FILE: file });
   }
 
-  async run(args: string[], { input, lenient, settings: own = [], signal }: Call = {}): Promise<string> {
+  async run(args: string[], { input, lenient, isExact, settings: own = [], signal }: Call = {}): Promise<string> {
     const settings = [...SETTINGS, ...((await this.#settings?.()) ?? []), ...own].flatMap((each) => ["-c", each]);
     const options = { cwd: this.cwd, env: this.#env, encoding: "latin1", maxBuffer: Infinity, signal } as const;
     return await new Promise((resolve, reject) => {
       const child = execFile("git", [...settings, ...args], options, (error, stdout, stderr) => {
-        if (!error || (lenient && error.code === 1)) resolve(stdout.replace(/\n$/, ""));
+        if (!error || (lenient && error.code === 1)) resolve(isExact ? stdout : stdout.replace(/\n$/, ""));
         else if (error.code === "ENOENT") reject(new Refusal(`git isn't installed, or ${this.cwd} is gone.`));
         else
           reject(

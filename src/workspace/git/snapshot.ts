@@ -22,6 +22,8 @@ export interface Snapshot {
   repositories: string[];
   /** Untracked paths that were kept out of the tree. */
   withheld: string[];
+  /** Files that have lines on disk which a set-up command wrote, and which the tree lacks. */
+  setUp?: string[];
 }
 
 /** The content of an index file. Git compares the file's own time with its entries' to notice edits made in that instant. */

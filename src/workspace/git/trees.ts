@@ -1,8 +1,9 @@
+import { join } from "node:path";
 import type { Changes } from "../../core/worktree.ts";
 import { shellQuoted } from "../shell/process.ts";
 import { Answers } from "./answers.ts";
 import type { Git } from "./git.ts";
-import { raw, readable } from "./paths.ts";
+import { bytesOf, raw, readable, scratch } from "./paths.ts";
 
 export const SUBMODULE = "160000";
 
@@ -78,6 +79,14 @@ export async function writeTree(git: Git): Promise<string> {
   return tree;
 }
 
+export async function withFiles(own: Git, tree: string, files: [path: string, blob: Blob][]): Promise<string> {
+  using temporary = scratch();
+  const git = own.withIndex(join(temporary.folder, "index"));
+  await git.run(["read-tree", tree]);
+  await enter(git, files);
+  return await writeTree(git);
+}
+
 export async function summarize(git: Git, from: string, to: string): Promise<Changes> {
   const [changes, stat] = await Promise.all([
     diff(git, from, to),
@@ -97,6 +106,17 @@ export async function commit(git: Git, content: string, parents: string[], messa
   const id = await git.run(["commit-tree", "--no-gpg-sign", ...flags, tree], { input: `${message}\n` });
   trees.set([id], tree);
   return id;
+}
+
+/** Raw text as a paragraph of a commit's message. */
+export function asNote(text: string): string {
+  return bytesOf(text).toString("base64");
+}
+
+/** The paragraphs of a commit's message, each read as `asNote` writes it. */
+export async function notesOf(git: Git, id: string): Promise<string[]> {
+  const paragraphs = (await git.run(["cat-file", "commit", id])).split("\n\n").slice(1);
+  return paragraphs.filter(Boolean).map((note) => Buffer.from(note, "base64").toString("latin1"));
 }
 
 /** Makes no commit where the only parent already has that tree. */

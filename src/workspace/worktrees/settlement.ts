@@ -1,6 +1,7 @@
 import type { Settlement } from "../../core/worktree.ts";
 import { named } from "../git/paths.ts";
 import { summarize } from "../git/trees.ts";
+import { innermost, unmergedFolders } from "./merge/folders.ts";
 import { changedIgnored, unseenEdits } from "./merge/leftovers.ts";
 import type { Saved } from "./merge/save.ts";
 import { publish } from "./repository/branch.ts";
@@ -17,6 +18,10 @@ export async function settlementOf(site: Site, { refs, state, obstacle, history 
   if (state && !branch && !refs.merged && folder.borrower.hasCommitted)
     doubt ??= "it made commits that only its reflog names";
   if (unseen.length > 0) doubt ??= `it changed only the line ends or the mode of ${named(unseen)}`;
+  const folders = state && !branch ? await unmergedFolders(site, { refs, state }, worktree.sources[0] ?? "") : [];
+  if (folders.length > 0) doubt ??= `it made only empty folders, which a merge brings: ${named(innermost(folders))}`;
+  if (state?.tangled.length)
+    doubt ??= `its work on ${named(state.tangled)} is mixed with what the set-up command wrote`;
   doubt ??= state && changedIgnored(folder, state);
   return { files: [], ...work, kept: folder.exists, ...(doubt && { doubt }) };
 }

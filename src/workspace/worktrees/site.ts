@@ -17,6 +17,8 @@ export interface Refs {
   applying?: string;
   /** The last `applying` that was finished. Its third parent is the one before. */
   merged?: string;
+  /** A merge that was undone, whose empty folders the next is to make again. */
+  undone?: string;
   /** The sides of the last three-way merge. Their names label the conflict markers. */
   child?: string;
   parent?: string;

@@ -81,6 +81,7 @@ export class Sites {
       snapshot: (known) => folder.snapshot(known),
       leavesOut: (paths) => folder.leavesOut(paths),
       reveal: (paths) => folder.reveal(paths),
+      makeWay: (paths) => folder.makeWay(paths),
       expect: (paths) => folder.expect(paths),
       head: head || saved,
       repository: worktree.repository,

@@ -1,4 +1,4 @@
-/** The life of worktrees: making, opening, checking, merging and removing them. */
+/** The life of worktrees: making, opening, merging and removing them. */
 import { mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { abortable } from "../../core/abort.ts";
@@ -9,10 +9,10 @@ import type { Changes, GitWorktree, MergeResult, Settlement, Worktree } from "..
 import type { FilterBounds } from "../git/filters.ts";
 import { Git } from "../git/git.ts";
 import { digest, erase } from "../git/paths.ts";
-import type { Snapshot } from "../git/snapshot.ts";
-import { diff, pathsOf } from "../git/trees.ts";
+import { diff } from "../git/trees.ts";
 import { hidingRules } from "../policy/rules.ts";
-import { type Check, runCheck } from "./check/check.ts";
+import type { Check } from "./check/check.ts";
+import { Checker } from "./check/checker.ts";
 import type { Checkout } from "./checkout.ts";
 import { createCustom } from "./custom.ts";
 import type { Mounter } from "./folder/folder.ts";
@@ -57,6 +57,7 @@ export interface MergeOptions extends Opening, Pick<Merging, "admit" | "again"> 
 
 /** Touches nothing until it is first used. Dispose of it to free the mounts and the spare folders. */
 export class Worktrees implements AsyncDisposable {
+  readonly checker: Checker;
   readonly #options: WorktreeOptions;
   readonly #home: string;
   readonly #sites: Sites;
@@ -78,6 +79,13 @@ export class Worktrees implements AsyncDisposable {
       spares: join(this.#home, "spare"),
       parentOf: (worktree) => this.#sites.supplierOf(worktree),
       hold: (top) => this.#sites.lockFiles(top),
+    });
+    this.checker = new Checker({
+      ...options,
+      sites: this.#sites,
+      starts: this.#starts,
+      pool: this.#pool,
+      home: this.#home,
     });
   }
 
@@ -142,15 +150,6 @@ export class Worktrees implements AsyncDisposable {
     return this.#sites.of(worktree).folder;
   }
 
-  /** Runs a check on the child's files as they are. */
-  async check(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
-    const site = this.#sites.of(worktree);
-    using _lock = await this.#sites.lock(worktree, opening.signal);
-    await this.#pool.open(site, opening);
-    const [{ refs }, parent] = await Promise.all([save(site), this.#sites.supplierOf(worktree)]);
-    return await this.#check(site, check, { ...opening, parent, present: await parent.snapshot(), saved: refs.saved });
-  }
-
   /** Names the files that the child began from or last took in, and its own work on them. */
   async versionsOf(worktree: GitWorktree): Promise<{ base: string; work: string }> {
     const site = this.#sites.of(worktree);
@@ -161,45 +160,24 @@ export class Worktrees implements AsyncDisposable {
     return { base, work: changes.length > 0 ? digest(JSON.stringify(changes)) : "" };
   }
 
-  /** Runs a check in a scratch folder, on the files that the child has without its own work. */
-  async checkWithout(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
-    const { base } = await this.#sites.of(worktree).refs();
-    return await this.#checkApart(worktree, base, check, opening);
-  }
-
-  /** Runs a check in a scratch folder, on a workspace's present files. */
-  async tryCheck(workspace: Workspace, check: Check, opening: Opening): Promise<string | undefined> {
-    const start = await this.#starts.of(workspace.root);
-    return await this.#checkApart(plan(start, workspace, "trial", this.#home), start.commit, check, opening);
-  }
-
   /** Brings the work into `into` as uncommitted changes. After a crash, running it again finishes the job. */
   merge(worktree: Worktree, into: Workspace, { check, ...options }: MergeOptions): Promise<MergeResult> {
-    return this.#withWork(worktree, into, options, async (site, target, { refs, state }) => {
+    return this.#withWork(worktree, into, options, async (site, target, saved) => {
       await options.log?.step("queued");
-      using turn = await this.#queue.enter(
-        target.git.cwd,
-        options.signal,
-        (pid) => void options.log?.step("queued", pid).catch(() => {}),
-      );
-      // The parent may have committed while this waited.
-      const parent = await this.#sites.parentAt(into.root);
+      using turn = await this.#turnAt(target, options);
+      // The parent may have committed while this waited, and may again before each check.
+      const parentNow = () => this.#sites.parentAt(into.root);
       const checked: Merging["check"] =
         check &&
-        (async ({ saved }, present) => {
+        (async (refs, present) => {
           await this.#pool.open(site, options);
-          return await this.#check(site, check, {
-            ...options,
-            parent: await this.#sites.parentAt(into.root),
-            present,
-            saved,
-          });
+          const parent = await parentNow();
+          return await this.checker.checkSaved(site, check, { ...options, parent, present, saved: refs.saved });
         });
-      const hold = () => this.#sites.lockFiles(parent.git.cwd);
-      const result = await merge({ ...options, site, target: parent, turn, hold, check: checked }, refs);
+      const result = await merge({ ...options, ...turn, site, target: await parentNow(), check: checked }, saved);
       // A conflict is resolved in the folder.
       if (result.outcome === "conflict") await this.#pool.open(site, options);
-      return result.outcome === "merged" && state && hasInstalled(state, result.files)
+      return result.outcome === "merged" && saved.state && hasInstalled(saved.state, result.files)
         ? { ...result, install: true }
         : result;
     });
@@ -251,17 +229,20 @@ export class Worktrees implements AsyncDisposable {
   ): Promise<T> {
     const [site, target] = await this.#sites.pair(worktree, into);
     using _lock = await this.#sites.lock(worktree, options.signal);
-    using turn = await this.#queue.enter(target.git.cwd, options.signal);
+    using turn = await this.#turnAt(target, { signal: options.signal });
     await this.#pool.load(site);
-    const result = await work({
-      ...options,
-      site,
-      target,
-      turn,
-      hold: () => this.#sites.lockFiles(target.git.cwd),
-    });
+    const result = await work({ ...options, ...turn, site, target });
     mkdirSync(into.root, { recursive: true });
     return result;
+  }
+
+  /** Waits until no other merge changes the target's files. */
+  async #turnAt(
+    { git: { cwd } }: Parent,
+    { log, signal }: Pick<Merging, "log" | "signal">,
+  ): Promise<Pick<Merging, "turn" | "hold"> & Disposable> {
+    const turn = await this.#queue.enter(cwd, signal, (pid) => void log?.step("queued", pid).catch(() => {}));
+    return { turn, hold: () => this.#sites.lockFiles(cwd), [Symbol.dispose]: () => turn[Symbol.dispose]() };
   }
 
   /**
@@ -344,35 +325,6 @@ export class Worktrees implements AsyncDisposable {
     } finally {
       // Deleting a file deletes the folders that it leaves empty.
       mkdirSync(other.root, { recursive: true });
-    }
-  }
-
-  async #check(
-    { folder, git }: Site,
-    check: Check,
-    checking: Opening & { parent: Parent; present: Snapshot; saved: string },
-  ): Promise<string | undefined> {
-    const { parent, present, saved } = checking;
-    return await runCheck(folder, check, {
-      ...checking,
-      differing: pathsOf(await diff(git, saved, present.tree)),
-      refresh: (anew) =>
-        this.#pool.refresh(folder, parent, present, checking, anew && !this.#options.isBusy?.(folder.path)),
-      isSetUp: this.#options.setup !== undefined,
-    });
-  }
-
-  async #checkApart(like: GitWorktree, saved: string, check: Check, opening: Opening): Promise<string | undefined> {
-    const folder = await this.#pool.scratch(like, saved, opening);
-    try {
-      return await runCheck(folder, check, {
-        ...opening,
-        parent: await this.#sites.supplierOf(like),
-        saved,
-        differing: [],
-      });
-    } finally {
-      await this.#pool.giveBack(folder, !this.#options.isBusy?.(folder.path));
     }
   }
 

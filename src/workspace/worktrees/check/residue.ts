@@ -6,9 +6,11 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { blockerOf, entryAt, entryIn, erase, isFile, onDisk, replaceFile, within } from "../../git/paths.ts";
 import { commit, diff } from "../../git/trees.ts";
+import { emptyFolders, makeFolders } from "../folder/empty.ts";
 import type { Folder } from "../folder/folder.ts";
 import { markTime } from "../folder/ledger.ts";
 import { folderOf, stampOf } from "../folder/listing.ts";
+import { noteSetUp } from "../folder/set-up.ts";
 import { prepare } from "../transfer/transfer.ts";
 
 interface Note {
@@ -18,6 +20,8 @@ interface Note {
   /** Each has a copy in the note's folder, named by its number, unless it was absent. Git may not give back the same bytes. */
   written: string[];
   changedExtras: string[];
+  /** The child's empty folders. */
+  folders?: string[];
 }
 
 const noteFolderOf = (folder: Folder) => join(folder.privateFolder, "before");
@@ -27,14 +31,19 @@ export async function noteState(folder: Folder, saved: string): Promise<number> 
   const place = noteFolderOf(folder);
   erase(place);
   fs.mkdirSync(place, { recursive: true });
-  const changedExtras = [...(await folder.changes())].flatMap(([path, entry]) => (entry?.isDirectory() ? [] : path));
+  const changes = await folder.changes();
+  const folders = await emptyFolders(folder, changes);
+  const changedExtras = [...changes].flatMap(([path, entry]) => (entry?.isDirectory() ? [] : path));
   const { written } = folder.manifest;
   for (const [index, path] of written.entries()) {
     if (!entryIn(folder.path, path)?.isFile()) continue;
     await fs.promises.copyFile(onDisk(folder.path, path), join(place, String(index)), fs.constants.COPYFILE_FICLONE);
   }
   const time = await markTime(join(place, "time"));
-  replaceFile(join(place, "note.json"), JSON.stringify({ time, saved, written, changedExtras } satisfies Note));
+  replaceFile(
+    join(place, "note.json"),
+    JSON.stringify({ time, saved, written, changedExtras, folders } satisfies Note),
+  );
   return time;
 }
 
@@ -62,6 +71,8 @@ export async function clearResidue(
     const entry = entryIn(folder.path, path);
     if (entry?.isFile() && entry.ctimeMs > note.time) putBack(join(place, String(index)), folder, path);
   }
+  const folders = new Set(note.folders);
+  makeFolders(folder.top, [...folders]);
 
   const { manifest, ledger } = folder;
   const [extras, repositories] = [new Set(note.changedExtras), new Set(manifest.repositories)];
@@ -69,6 +80,7 @@ export async function clearResidue(
   // An ignored file that the command wrote again is one that it can make again.
   const isChilds = (path: string) =>
     written.has(path) ||
+    folders.has(path) ||
     (extras.has(path) && (within(path, repositories) || (changes.get(path)?.ctimeMs ?? 0) <= note.time));
   const residue = [...changes].filter(([path]) => !isChilds(path));
   for (const [path, entry] of residue) {
@@ -81,6 +93,13 @@ export async function clearResidue(
   manifest.carried = [...new Set([...manifest.carried, ...added, ...state.nested.filter((path) => !isChilds(path))])];
   manifest.repositories = [...new Set([...manifest.repositories, ...(keeps ? state.nested : [])])];
   manifest.written = note.written;
+  if (keeps) {
+    const changed = await diff(folder.git, note.saved, state.tree);
+    await noteSetUp(
+      folder,
+      changed.filter(({ path }) => !written.has(path)),
+    );
+  }
   if (residue.length > 0 && folder.exists) folder.complete();
   erase(place);
 }

@@ -14,7 +14,7 @@ import type { Extras } from "./extras.ts";
 import type { Folder } from "./folder.ts";
 import { type Ledger, markTime } from "./ledger.ts";
 import { pythonRoots, Relocation } from "./relocation.ts";
-import { extrasOf, gitFoldersOf, type Source } from "./source.ts";
+import { borrowerPathsOf, extrasOf, type Source } from "./source.ts";
 import type { Spares } from "./spares.ts";
 
 export interface Filling {
@@ -69,7 +69,7 @@ export async function copyFiles(folder: Folder, ledger: Ledger, filling: Filling
       large: extras.large,
       withheld: extras.withheld,
       repositories: source.repositories,
-      gitFolders: [...gitFoldersOf(lenders)],
+      gitFolders: [...borrowerPathsOf(lenders)],
       lenders: aliases,
       isThin: split !== undefined,
       relocated,
@@ -115,7 +115,7 @@ export async function followRepositories(folder: Folder, parent: Parent, { repos
   const lenders = (await findInnerLenders(parent, repositories)).filter((lender) => !isCurrent(folder.path, lender));
   if (lenders.length === 0) return;
   manifest.lenders = borrow(folder.path, lenders, { earlier: manifest.lenders });
-  manifest.gitFolders = [...new Set([...manifest.gitFolders, ...gitFoldersOf(lenders)])];
+  manifest.gitFolders = [...new Set([...manifest.gitFolders, ...borrowerPathsOf(lenders)])];
   manifest.repositories = [...new Set([...manifest.repositories, ...repositories])];
   for (const { path } of lenders) new Copier(parent.top, folder.path, ledger).enterFolders(path);
   folder.complete();

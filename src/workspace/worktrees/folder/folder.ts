@@ -4,11 +4,14 @@ import type { Copy, Layer, Mount, Workspace } from "../../../core/authority.ts";
 import type { GitWorktree } from "../../../core/worktree.ts";
 import type { Git } from "../../git/git.ts";
 import { entryIn, onDisk, readable, replaceFile, within } from "../../git/paths.ts";
+import { diff, pathsOf } from "../../git/trees.ts";
 import type { Checkout } from "../checkout.ts";
 import { Borrower } from "../repository/borrower.ts";
+import { prepare } from "../transfer/transfer.ts";
 import { Backed, type Backing, type Split } from "./backing.ts";
 import { Ledger } from "./ledger.ts";
-import type { Entries } from "./listing.ts";
+import { type Entries, stampOf } from "./listing.ts";
+import type { SetUpEdit } from "./set-up.ts";
 import { copyIn, deletedWithFolders, removeWhiteouts, stillBacked } from "./thin.ts";
 import { type FolderState, findWork } from "./work.ts";
 
@@ -32,6 +35,7 @@ export interface Manifest {
   isThin?: boolean;
   /** The files of its commits that the ledger doesn't vouch for, since the child or a merge has written them. */
   written: string[];
+  setUpEdits?: SetUpEdit[];
 }
 
 export type Mounter = (copy: Copy, layer: Layer) => Promise<Mount | undefined>;
@@ -101,6 +105,10 @@ export class Folder implements Checkout {
     this.#ledger ??= Ledger.read(this.#ledgerFile);
     if (this.isThin) this.#ledger.backed ??= Backed.read(this.#backedFile);
     return this.#ledger;
+  }
+
+  get setUpEdits(): SetUpEdit[] {
+    return (this.exists && this.manifest.setUpEdits) || [];
   }
 
   get copy(): Copy {
@@ -218,12 +226,43 @@ export class Folder implements Checkout {
   expect(paths: string[]): void {
     const written = new Set([...this.manifest.written, ...paths]);
     if (written.size === this.manifest.written.length) return;
-    this.manifest.written = [...written];
-    if (this.exists) replaceFile(`${this.path}.json`, JSON.stringify(this.manifest));
+    this.#amend({ written: [...written] });
+  }
+
+  /** These are no longer anybody's change. */
+  enter(paths: string[]): void {
+    for (const path of paths) {
+      const stamp = stampOf(entryIn(this.path, path));
+      if (stamp) this.ledger.entries.set(path, { stamp, original: "", tracked: false });
+    }
+    this.complete();
+  }
+
+  noteSetUp(setUpEdits: SetUpEdit[]): void {
+    this.#amend({ setUpEdits });
+  }
+
+  /** All that is in these files counts as work from now on. */
+  forgetSetUp(paths: string[]): void {
+    this.noteSetUp(this.setUpEdits.filter(({ path }) => !paths.includes(path)));
+  }
+
+  async makeWay(paths: string[]): Promise<void> {
+    const wanted = pathsOf(this.setUpEdits).filter((path) => paths.includes(path));
+    if (wanted.length === 0) return;
+    const { treeOnDisk, tree, tangled } = await this.snapshot();
+    const changes = (await diff(this.git, treeOnDisk, tree)).filter(({ path }) => wanted.includes(path));
+    using transfer = await prepare(this, changes, { name: "set-up" });
+    if (transfer.apply().length === 0) this.forgetSetUp(wanted.filter((path) => !tangled.includes(path)));
   }
 
   snapshot(known: string[] = []): Promise<FolderState> {
     return findWork(this, known);
+  }
+
+  #amend(changes: Partial<Manifest>): void {
+    Object.assign(this.manifest, changes);
+    if (this.exists) replaceFile(`${this.path}.json`, JSON.stringify(this.manifest));
   }
 
   get #backedFile(): string {

@@ -43,6 +43,7 @@ export async function readSource(parent: Parent): Promise<Source> {
       else listing.delete(path);
     }
   }
+  for (const path of state.setUp ?? []) if (listing.has(path)) listing.set(path, OUTDATED);
   const found = new Map<boolean, Promise<Extras>>();
   return {
     parent,
@@ -65,10 +66,10 @@ export function extrasOf(
   lenders: Pick<Lender, "path">[],
   options: { relocated: boolean; layered?: string[] },
 ): Promise<Extras> {
-  return findExtras(parent, state, { ...options, skipped: gitFoldersOf(lenders) });
+  return findExtras(parent, state, { ...options, skipped: borrowerPathsOf(lenders) });
 }
 
 /** Where a worktree has repositories of its own. */
-export function gitFoldersOf(lenders: Pick<Lender, "path">[]): Set<string> {
+export function borrowerPathsOf(lenders: Pick<Lender, "path">[]): Set<string> {
   return new Set(lenders.map(({ path }) => (path ? `${path}/.git` : ".git")));
 }

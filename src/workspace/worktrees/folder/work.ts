@@ -7,6 +7,7 @@ import { versionAt } from "../transfer/blobs.ts";
 import { isCache, isDependency } from "./extras.ts";
 import type { Folder } from "./folder.ts";
 import { type Entries, folderOf, modeOf } from "./listing.ts";
+import { withoutSetUp } from "./set-up.ts";
 
 export interface FolderState extends Snapshot {
   changes: Entries;
@@ -14,6 +15,10 @@ export interface FolderState extends Snapshot {
   changedExtras: string[];
   /** Repositories that the child made. */
   nested: string[];
+  /** With what set-up wrote into tracked files. */
+  treeOnDisk: string;
+  /** Files in which that can't be told from the work, so that `tree` has both. */
+  tangled: string[];
 }
 
 /** Stores a folder's present files as a tree, and reads only those that have changed. */
@@ -30,8 +35,11 @@ export async function findWork(folder: Folder, known: string[]): Promise<FolderS
   folder.expect(present);
   const work = new Set(added);
   const { carried, repositories, withheld } = folder.manifest;
+  const treeOnDisk = await store(folder, present, gone, changes);
   return {
-    tree: await store(folder, present, gone, changes),
+    ...(await withoutSetUp(folder, treeOnDisk)),
+    treeOnDisk,
+    setUp: pathsOf(folder.setUpEdits),
     ignored: [...carried, ...ignored],
     repositories: [...repositories, ...nested],
     withheld,

@@ -8,6 +8,7 @@ import { diff, pathsOf, summarize } from "../../git/trees.ts";
 import type { Parent } from "../parent.ts";
 import type { Refs, Site } from "../site.ts";
 import { prepare } from "../transfer/transfer.ts";
+import { foldersOf, innermost } from "./folders.ts";
 import type { Turn } from "./queue.ts";
 
 /** How the session's journal follows a merge. */
@@ -42,6 +43,8 @@ interface Application {
   from: string;
   to: string;
   unseen: string[];
+  /** Empty ones to make. */
+  folders: string[];
   /** A crash cut it short, so it may be half applied. */
   isResumed?: boolean;
   /** The parent's other files haven't been looked at, so these must all be as the child found them. */
@@ -50,7 +53,7 @@ interface Application {
 
 export async function resumed({ git }: Site, applying: string): Promise<Application> {
   const [from = "", to = ""] = (await git.run(["rev-parse", `${applying}^1`, `${applying}^2`])).split("\n");
-  return { applying, from, to, unseen: [], isResumed: true };
+  return { applying, from, to, unseen: [], folders: await foldersOf(git, applying), isResumed: true };
 }
 
 /** Changes the parent's files, all or none. Gives those that kept it from doing so. */
@@ -58,13 +61,18 @@ export async function apply(
   { site, target, turn, hold, log, signal }: Merging,
   application: Application,
 ): Promise<string[]> {
-  const { applying, from, to, unseen, isResumed, isDirect } = application;
-  const finish = () =>
-    site.update({ merged: applying, base: to, conflict: undefined, applying: undefined }).then(() => []);
+  const { applying, from, to, unseen, folders, isResumed, isDirect } = application;
+  const finish = async () => {
+    // They are no longer new, so one that the parent deletes stays deleted.
+    if (folders.length > 0 && site.folder.exists) site.folder.enter(folders);
+    await site.update({ merged: applying, base: to, conflict: undefined, undone: undefined, applying: undefined });
+    return [];
+  };
   if (log?.last === applying) return await finish();
 
   using _files = await hold();
   const changes = await diff(site.git, from, to);
+  await target.makeWay?.(pathsOf(changes));
   const supplier = site.folder.exists ? site.folder : undefined;
   const [prepared, stored] = await Promise.allSettled([
     prepare(target, changes, { name: site.worktree.id, supplier, unseen }),
@@ -78,12 +86,12 @@ export async function apply(
     signal.throwIfAborted();
     refuseDuringOperation(target);
     const isUnsure = isDirect && (transfer?.hasBegun || transfer?.isSparse);
-    clashes = isUnsure ? pathsOf(changes) : (transfer?.apply() ?? []);
+    clashes = isUnsure ? pathsOf(changes) : (transfer?.apply({ folders }) ?? []);
   } finally {
     if (clashes ? clashes.length > 0 : !isResumed) await site.update({ applying: undefined });
   }
   if (clashes.length > 0) return clashes;
-  await log?.applied(applying, [...pathsOf(changes), ...unseen].map(readable));
+  await log?.applied(applying, [...pathsOf(changes), ...unseen, ...innermost(folders)].map(readable));
   turn.lastMerge = applying;
   return await finish();
 }
@@ -110,12 +118,24 @@ export function refuseDuringOperation({ gitFolder, git }: Parent): void {
   }
 }
 
-export async function changesOf(site: Site, from: string, to: string, unseen: string[] = []): Promise<Changes> {
+export async function changesOf(
+  site: Site,
+  from: string,
+  to: string,
+  unseen: string[] = [],
+  folders: string[] = [],
+): Promise<Changes> {
   const { files, diffstat } = await summarize(site.git, from, to);
   return {
-    files: [...files, ...unseen.map(readable)],
-    diffstat: diffstat || (unseen.length > 0 ? "only line ends or modes changed" : ""),
+    files: [...files, ...[...unseen, ...innermost(folders)].map(readable)],
+    diffstat:
+      diffstat ||
+      (unseen.length > 0 ? "only line ends or modes changed" : folders.length > 0 ? "only empty folders made" : ""),
   };
+}
+
+export async function changesOfMerge(site: Site, merged: string): Promise<Changes> {
+  return await changesOf(site, `${merged}^1`, merged, [], await foldersOf(site.git, merged));
 }
 
 export function inTheWay(paths: string[], { git }: Parent): Refusal {

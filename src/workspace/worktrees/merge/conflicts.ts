@@ -1,7 +1,18 @@
 import { join } from "node:path";
 import type { Conflict } from "../../../core/worktree.ts";
-import { bytesOf, entryIn, erase, onDisk, readable, scratch } from "../../git/paths.ts";
-import { type Combined, combine, commit, diff, fitsInArguments, pathsOf, sides, writeTree } from "../../git/trees.ts";
+import { entryIn, erase, onDisk, readable, scratch } from "../../git/paths.ts";
+import {
+  asNote,
+  type Combined,
+  combine,
+  commit,
+  diff,
+  fitsInArguments,
+  notesOf,
+  pathsOf,
+  sides,
+  writeTree,
+} from "../../git/trees.ts";
 import type { Site } from "../site.ts";
 
 /** A conflict that can't have markers gets them in a note beside the file, so it too lasts until someone acts. */
@@ -32,16 +43,21 @@ export async function combineWork(
   base: string,
   ours: string,
   theirs: string,
+  cause?: Conflict["cause"],
 ): Promise<{ tree: string; conflict?: string }> {
   const [child, parent] = await sides(site.git, base, ours, theirs);
   const { tree, conflicts } = await combine(site.git, [child, parent]);
   if (conflicts.size === 0) return { tree };
   await site.update({ child, parent });
-  return await record(site, await combine(site.git, labels(site)));
+  return await record(site, await combine(site.git, labels(site)), cause);
 }
 
 /** Adds the notes to a merge, and makes the commit that remembers its conflicts. */
-async function record(site: Site, { tree, conflicts }: Combined): Promise<{ tree: string; conflict: string }> {
+async function record(
+  site: Site,
+  { tree, conflicts }: Combined,
+  cause = "",
+): Promise<{ tree: string; conflict: string }> {
   using temporary = scratch();
   const git = site.git.withIndex(join(temporary.folder, "index"));
   const [child, parent] = labels(site);
@@ -59,19 +75,19 @@ Leave ${path} as it should be, then delete this note or make it empty.\n`;
   await git.run(["read-tree", tree]);
   await git.run(["update-index", "-z", "--index-info"], { input });
   const noted = await writeTree(git);
-  const files = bytesOf([...conflicts.keys()].join("\0")).toString("base64");
-  return { tree: noted, conflict: await commit(git, noted, [child, parent], files) };
+  const message = [[...conflicts.keys()].join("\0"), cause].map(asNote).join("\n\n");
+  return { tree: noted, conflict: await commit(git, noted, [child, parent], message) };
 }
 
-async function filesOf(site: Site, conflict: string): Promise<string[]> {
-  const [, message = ""] = (await site.git.run(["cat-file", "commit", conflict])).split("\n\n");
-  return Buffer.from(message, "base64").toString("latin1").split("\0");
+async function recorded(site: Site, conflict: string): Promise<Pick<Conflict, "files" | "cause">> {
+  const [files = "", cause] = await notesOf(site.git, conflict);
+  return { files: files.split("\0"), ...(cause === "set-up" && { cause }) };
 }
 
 /** A child without a shell can't delete, so it empties a note, or a file that git moved aside. */
 export async function removeEmptied(site: Site, conflict: string): Promise<void> {
   const { folder } = site.worktree;
-  for (const path of await filesOf(site, conflict)) {
+  for (const path of (await recorded(site, conflict)).files) {
     for (const extra of path.includes("~covey_") ? [path + NOTE, path] : [path + NOTE]) {
       const entry = entryIn(folder, extra);
       if (entry?.isFile() && entry.size <= "\r\n".length) erase(onDisk(folder, extra));
@@ -81,7 +97,10 @@ export async function removeEmptied(site: Site, conflict: string): Promise<void>
 
 /** What is left of a conflict in the child's commit. Lines that only look like markers, and were there before, pass. */
 export async function unresolved(site: Site, conflict: string, saved: string): Promise<Conflict | undefined> {
-  const [conflicting, since] = await Promise.all([filesOf(site, conflict), diff(site.git, conflict, saved)]);
+  const [{ files: conflicting, cause }, since] = await Promise.all([
+    recorded(site, conflict),
+    diff(site.git, conflict, saved),
+  ]);
   // The child may have moved markers to another file.
   const suspects = [...conflicting, ...conflicting.map((path) => path + NOTE), ...pathsOf(since)];
   const markers = (tree: string) => count(site, tree, suspects, "^(<{7}|={7}|>{7})([[:space:]]|$)");
@@ -97,10 +116,11 @@ export async function unresolved(site: Site, conflict: string, saved: string): P
   if (paths.length === 0) return undefined;
   const notes = paths.filter((path) => path.endsWith(NOTE));
   const marked = paths.filter((path) => !path.endsWith(NOTE));
+  const wanted = cause ? "your own changes and none of the set-up command's" : "what both sides meant";
   const advice = [
-    marked.length > 0 && `Edit ${marked.join(", ")} to keep what both sides meant, and remove every conflict marker.`,
+    marked.length > 0 && `Edit ${marked.join(", ")} to keep ${wanted}, and remove every conflict marker.`,
     notes.length > 0 && `Read ${notes.join(", ")}, settle what each note describes, then delete it or make it empty.`,
   ];
   const files = [...new Set([...marked, ...notes.map((note) => note.slice(0, -NOTE.length))])];
-  return { outcome: "conflict", files, advice: advice.filter(Boolean).join(" ") };
+  return { outcome: "conflict", files, advice: advice.filter(Boolean).join(" "), ...(cause && { cause }) };
 }

@@ -6,30 +6,36 @@ import { Refusal } from "../../../core/errors.ts";
 import type { Conflict, MergeResult } from "../../../core/worktree.ts";
 import { named } from "../../git/paths.ts";
 import type { Snapshot } from "../../git/snapshot.ts";
-import { commit, diff, isSubmodule, pathsOf, treeOf } from "../../git/trees.ts";
+import { asNote, commit, diff, isSubmodule, pathsOf, treeOf } from "../../git/trees.ts";
+import { reversal } from "../folder/set-up.ts";
 import type { Parent } from "../parent.ts";
 import { branchesOf } from "../repository/branch.ts";
 import type { Refs, Site } from "../site.ts";
-import { apply, changesOf, inTheWay, type Merging, refuseDuringOperation, resumed } from "./apply.ts";
+import { apply, changesOf, changesOfMerge, inTheWay, type Merging, refuseDuringOperation, resumed } from "./apply.ts";
 import { combineWork, unresolved } from "./conflicts.ts";
+import { innermost, unmergedFolders } from "./folders.ts";
 import { unseenEdits } from "./leftovers.ts";
-import { sync } from "./save.ts";
+import { type Saved, sync } from "./save.ts";
 import { restoreDiscarded } from "./undo.ts";
 
 const ATTEMPTS = 5;
 
-export async function merge(merging: Merging, saved: Refs): Promise<MergeResult> {
+export async function merge(merging: Merging, saved: Saved): Promise<MergeResult> {
   const { site, target, turn, log, signal } = merging;
   await refuseIfUnfit(site, target);
-  let refs = saved;
+  let { refs } = saved;
   // If the parent has since edited those files, the three-way merge below sorts out what had arrived.
   const isFinished = refs.applying && (await apply(merging, await resumed(site, refs.applying))).length === 0;
   if (refs.applying) refs = await site.refs();
   const unseenNow = async () => (site.folder.exists ? await unseenEdits(site.folder, target.top, refs) : []);
+  const foldersNow = async () =>
+    (await unmergedFolders(site, { ...saved, refs }, target.top)).filter((path) => !target.hides(path));
+  const hasNothingNew = async () =>
+    refs.saved === refs.base && !refs.conflict && [...(await unseenNow()), ...(await foldersNow())].length === 0;
 
-  if (refs.merged && refs.saved === refs.base && !refs.conflict && (await unseenNow()).length === 0) {
+  if (refs.merged && (await hasNothingNew())) {
     const { merged } = refs;
-    const changes = await changesOf(site, `${merged}^1`, merged);
+    const changes = await changesOfMerge(site, merged);
     if (isFinished) return { outcome: "merged", ...changes };
     const found = merging.again ? await restoreDiscarded(merging, refs, merged) : { edited: [] };
     if ("edited" in found)
@@ -43,7 +49,7 @@ export async function merge(merging: Merging, saved: Refs): Promise<MergeResult>
     signal.throwIfAborted();
     const [before, { lastMerge }] = [refs.base, turn];
     // With no check, only the child's own files matter, so the first attempt looks at no others.
-    const isDirect = attempt === 0 && !merging.check && !refs.conflict;
+    const isDirect = attempt === 0 && !merging.check && !refs.conflict && !saved.state?.tangled.length;
     const [caught, head] = await Promise.all([
       isDirect ? { refs, parent: undefined } : catchUp(site, target, refs),
       merging.check && headOf(target),
@@ -53,7 +59,8 @@ export async function merge(merging: Merging, saved: Refs): Promise<MergeResult>
     if (clashes.length > 0 && refs.base === before) throw inTheWay(clashes, target);
 
     const unseen = await unseenNow();
-    const files = [...(await vet(merging, refs)), ...unseen];
+    const folders = await foldersNow();
+    const files = [...(await vet(merging, refs)), ...unseen, ...innermost(folders)];
     await merging.admit?.(files);
     if (merging.check && caught.parent) {
       await log?.step("checking");
@@ -61,18 +68,20 @@ export async function merge(merging: Merging, saved: Refs): Promise<MergeResult>
       if (output !== undefined) return { outcome: "check_failed", output };
     }
     if (files.length === 0) {
-      await site.update({ base: refs.saved, conflict: undefined });
+      await site.update({ base: refs.saved, conflict: undefined, undone: undefined });
       return { outcome: "merged", files: [], diffstat: "" };
     }
 
     await log?.step("applying");
     const parents = [refs.base, refs.saved, refs.merged ?? []].flat();
-    const applying = await commit(site.git, refs.saved, parents, `Merge ${site.worktree.branch}`);
+    const message = `Merge ${site.worktree.branch}\n\n${asNote(folders.join("\0"))}`;
+    const applying = await commit(site.git, refs.saved, parents, message);
     clashes = [];
     if (turn.lastMerge !== lastMerge || (head && caught.parent && (await hasMovedOn(target, head, caught.parent))))
       continue;
-    clashes = await apply(merging, { applying, from: refs.base, to: refs.saved, unseen, isDirect });
-    if (clashes.length === 0) return { outcome: "merged", ...(await changesOf(site, refs.base, refs.saved, unseen)) };
+    clashes = await apply(merging, { applying, from: refs.base, to: refs.saved, unseen, folders, isDirect });
+    if (clashes.length === 0)
+      return { outcome: "merged", ...(await changesOf(site, refs.base, refs.saved, unseen, folders)) };
     if (isDirect) clashes = [];
   }
   throw new Refusal(
@@ -106,7 +115,8 @@ export async function catchUp(
   refs: Refs,
 ): Promise<{ refs: Refs; parent: Snapshot } | Conflict> {
   const { git } = site;
-  const open = refs.conflict && (await unresolved(site, refs.conflict, refs.saved));
+  const open =
+    (refs.conflict && (await unresolved(site, refs.conflict, refs.saved))) || (await markTangles(site, refs));
   if (open) return open;
   const [parent, known] = await Promise.all([target.snapshot([refs.base]), treeOf(git, refs.base)]);
   if (parent.tree === known) return { refs, parent };
@@ -119,6 +129,20 @@ export async function catchUp(
     refs.saved === refs.base ? base : await commit(git, tree, [refs.saved, base], "Merge the parent's files");
   const next = await sync(site, refs, { conflict, saved, base }, target);
   return (conflict && (await unresolved(site, conflict, saved))) || { refs: next, parent };
+}
+
+/** Only the child knows which lines are its own where they touch those of the set-up command, so that is a conflict. */
+async function markTangles(site: Site, refs: Refs): Promise<Conflict | undefined> {
+  const { git, folder } = site;
+  const tangled = folder.setUpEdits.length > 0 ? (await folder.snapshot()).tangled : [];
+  if (tangled.length === 0) return undefined;
+  const edits = folder.setUpEdits.filter(({ path }) => tangled.includes(path));
+  const [left, found] = await reversal(folder, refs.saved, edits);
+  const { tree, conflict } = await combineWork(site, left, refs.saved, found, "set-up");
+  const saved = await commit(git, tree, [refs.saved], "Mark what set-up wrote");
+  await sync(site, refs, { conflict, saved });
+  folder.forgetSetUp(tangled);
+  return conflict === undefined ? undefined : await unresolved(site, conflict, saved);
 }
 
 /** The files that the merge would change. Throws if it can't carry one. */

@@ -2,7 +2,7 @@
 import { mkdirSync } from "node:fs";
 import { Refusal } from "../../../core/errors.ts";
 import { named } from "../../git/paths.ts";
-import { combine, commit, commitIfChanged, diff, sides } from "../../git/trees.ts";
+import { combine, commit, commitIfChanged, diff, pathsOf, sides } from "../../git/trees.ts";
 import { bringBack } from "../check/aside.ts";
 import { clearResidue } from "../check/residue.ts";
 import type { Checkout } from "../checkout.ts";
@@ -127,6 +127,7 @@ export async function sync(
     return { ...refs, ...next };
   }
   const changes = await diff(site.git, refs.saved, next.saved);
+  await folder.makeWay(pathsOf(changes));
   dropCopies(folder, changes);
   using transfer = await prepare(folder, changes, { name: "sync", supplier });
   const clashes = transfer.clashes();

@@ -3,9 +3,11 @@ import { Refusal } from "../../../core/errors.ts";
 import type { Changes } from "../../../core/worktree.ts";
 import { named, readable } from "../../git/paths.ts";
 import { combine, commit, diff, sides } from "../../git/trees.ts";
+import { removeFolders } from "../folder/empty.ts";
 import type { Refs } from "../site.ts";
 import { prepare } from "../transfer/transfer.ts";
-import { changesOf, inTheWay, type Merging, refuseDuringOperation } from "./apply.ts";
+import { changesOfMerge, inTheWay, type Merging, refuseDuringOperation } from "./apply.ts";
+import { foldersOf } from "./folders.ts";
 import { sync } from "./save.ts";
 
 /** `onUndone` is called in the very tick in which the files change. */
@@ -35,13 +37,15 @@ export async function undo(
     [refs.base],
     "Undo the merge",
   );
-  const changes = await changesOf(site, `${merged}^1`, merged);
+  const changes = await changesOfMerge(site, merged);
+  const folders = await foldersOf(git, merged);
   refuseDuringOperation(target);
   const clashes = transfer.apply();
   if (clashes.length > 0) throw new Refusal(`${named(clashes)} changed meanwhile, so nothing was undone. Try again.`);
+  removeFolders(target.top, folders);
   await onUndone?.(changes.files);
   turn.lastMerge = base;
-  await site.update({ base, merged: undefined, applying: undefined });
+  await site.update({ base, undone: folders.length > 0 ? merged : undefined, merged: undefined, applying: undefined });
   return changes;
 }
 

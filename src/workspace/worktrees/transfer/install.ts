@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
-import { ancestors, entryAt, erase, isFile, onDisk } from "../../git/paths.ts";
+import { ancestors, blockerOf, entryAt, erase, isFile, onDisk } from "../../git/paths.ts";
 import { folderOf } from "../folder/listing.ts";
 
 /** Begins the name of the folder at a checkout's top where new files wait, and old ones are kept until all are in. */
@@ -39,7 +39,7 @@ export class Installation implements Disposable {
    * Deletes and replaces files, apart from the `skipped`. Nothing in it waits. If someone writes to one of them even so,
    * all are put back, and that one is returned.
    */
-  run(deleted: string[], skipped: ReadonlySet<string>): string[] {
+  run(deleted: string[], skipped: ReadonlySet<string>, folders: string[]): string[] {
     const undo: (() => void)[] = [];
     const replaced: { path: string; old: fs.Stats; kept: string }[] = [];
     const keep = (path: string, old: fs.Stats, move: (from: Buffer, to: string) => void) => {
@@ -70,6 +70,11 @@ export class Installation implements Disposable {
         else undo.push(() => this.#takeOut(file.path));
         fs.mkdirSync(onDisk(this.#top, folderOf(file.path)), { recursive: true });
         fs.renameSync(staged, target);
+      }
+      for (const path of folders) {
+        if (entryAt(onDisk(this.#top, path)) || blockerOf(this.#top, path)) continue;
+        fs.mkdirSync(onDisk(this.#top, path), { recursive: true });
+        undo.push(() => this.#prune(`${path}/`));
       }
       written = replaced.filter(({ old, kept }) => !isSame(old, fs.lstatSync(kept))).map(({ path }) => path);
       return written;

@@ -17,8 +17,11 @@ export interface Transfer extends Disposable {
   hasBegun: boolean;
   /** Some are outside a sparse checkout, so their state is unknown. */
   isSparse: boolean;
-  /** Changes all files or, if any clash, none, and returns those. With `around`, it changes the others. Nothing in it waits. */
-  apply(options?: { around?: boolean }): string[];
+  /**
+   * Changes all files and makes the empty `folders` or, if any files clash, does nothing and returns those. With
+   * `around`, it changes the others. Nothing in it waits.
+   */
+  apply(options?: { around?: boolean; folders?: string[] }): string[];
 }
 
 export interface TransferOptions {
@@ -107,11 +110,11 @@ export async function prepare(target: Checkout, all: Change[], options: Transfer
     clashes,
     isSparse: leftOut.size > 0,
     hasBegun: pending.length + absent.size < changes.length,
-    apply({ around } = {}) {
+    apply({ around, folders = [] } = {}) {
       target.expect?.(pathsOf(changes.filter(({ path, after }) => after && !absent.has(path))));
       const found = clashes();
       if (found.length > 0 && !around) return found;
-      const written = installation.run([...deleted], new Set(found));
+      const written = installation.run([...deleted], new Set(found), folders);
       if (written.length > 0 && around)
         throw new Refusal(`Something else is writing to ${named(written)}. Stop it, and try again.`);
       return written;

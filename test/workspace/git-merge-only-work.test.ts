@@ -1,0 +1,107 @@
+import { appendFileSync, existsSync, mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { LINES, project, read, signal, workspace, write } from "./git-fixture.ts";
+
+const edit = (folder, from, to) => write(folder, { "a.txt": read(folder, "a.txt").replace(from, to) });
+
+describe("lines that set-up wrote into a tracked file", () => {
+  const setup = async ({ root }) => {
+    if (!read(root, "a.txt").includes("set-up")) appendFileSync(join(root, "a.txt"), "set-up\n");
+  };
+
+  test("stay for the check, and reach neither the branch nor the parent", async () => {
+    const { root, git, create, merge, worktrees } = project({}, { setup });
+    const child = await create();
+    edit(child.folder, "1", "one");
+    git(root, "gc", "--prune=now");
+    expect(git(root, "show", `${(await worktrees.settle(child)).branch}:a.txt`)).not.toContain("set-up");
+    const check = async () => {
+      expect(read(child.folder, "a.txt")).toBe(`${LINES.replace("1", "one")}set-up\n`);
+      edit(child.folder, "5", "check");
+    };
+    expect(await merge(child, check)).toMatchObject({ outcome: "merged", files: ["a.txt"] });
+    edit(child.folder, "3", "three");
+    await merge(child);
+    expect(read(root, "a.txt")).toBe(LINES.replace("1", "one").replace("3", "three"));
+  });
+
+  test("make way for the parent's edits, and don't take the same lines from the parent", async () => {
+    const { root, create, merge } = project({}, { setup });
+    const child = await create();
+    edit(child.folder, "1", "one");
+    await setup({ root });
+    await merge(child);
+    edit(child.folder, "3", "three");
+    await merge(child);
+    expect(read(root, "a.txt")).toBe(`${LINES.replace("1", "one").replace("3", "three")}set-up\n`);
+  });
+
+  test("don't arrive by way of a grandchild", async () => {
+    const { root, create, merge, worktrees } = project({}, { setup });
+    const child = await create();
+    const grandchild = await create(child.folder);
+    edit(grandchild.folder, "1", "one");
+    await worktrees.merge(grandchild, workspace(child.folder), { signal });
+    await merge(child);
+    expect(read(root, "a.txt")).toBe(LINES.replace("1", "one"));
+  });
+
+  test("are a conflict for the child to settle where they touch its own", async () => {
+    const { root, create, merge } = project({}, { setup });
+    const child = await create();
+    edit(child.folder, "set-up", "set-up and child");
+    const conflict = { outcome: "conflict", files: ["a.txt"], cause: "set-up" };
+    expect([await merge(child), await merge(child)]).toMatchObject([conflict, conflict]);
+    expect(read(root, "a.txt")).toBe(LINES);
+    write(child.folder, { "a.txt": `${LINES}child\n` });
+    await merge(child);
+    expect(read(root, "a.txt")).toBe(`${LINES}child\n`);
+  });
+});
+
+describe("an empty folder", () => {
+  const make = (top, ...paths) => paths.map((path) => mkdirSync(join(top, path), { recursive: true }));
+  const found = (top, ...paths) => paths.filter((path) => existsSync(join(top, path)));
+
+  test("arrives, unless git ignores it or the check made it", async () => {
+    const { root, create, merge } = project();
+    const child = await create();
+    make(child.folder, "logs", "var/run", "old.log/inner");
+    write(child.folder, { "new/b": "b", "kept/a.log": "" });
+    const check = async () => {
+      make(child.folder, "checked");
+      write(child.folder, { "logs/out": "" });
+    };
+    expect(await merge(child, async () => (await check()) ?? "no")).toMatchObject({ outcome: "check_failed" });
+    expect((await merge(child, check)).files.toSorted()).toEqual(["kept/", "logs/", "new/b", "var/run/"]);
+    expect(found(root, "logs", "logs/out", "var/run", "old.log", "checked")).toEqual(["logs", "var/run"]);
+  });
+
+  test("is work by itself, and arrives only once", async () => {
+    const { root, create, merge, worktrees } = project();
+    const child = await create();
+    make(child.folder, "logs");
+    expect(await worktrees.settle(child)).toMatchObject({ kept: true, doubt: expect.stringContaining("logs/") });
+    expect(await merge(child)).toMatchObject({ outcome: "merged", files: ["logs/"] });
+    rmSync(join(root, "logs"), { recursive: true });
+    write(child.folder, { b: "b" });
+    expect(await merge(child)).toMatchObject({ files: ["b"] });
+    expect(await worktrees.settle(child)).toEqual({ files: [], kept: false });
+  });
+
+  test("goes with an undo if it is still empty, and comes with the next merge", async () => {
+    const { root, create, merge, undo, worktrees } = project();
+    const child = await create();
+    make(child.folder, "new/logs", "used", "shared");
+    make(root, "shared");
+    write(child.folder, { "new/b": "b" });
+    await merge(child);
+    await worktrees.settle(child);
+    write(root, { "used/mine": "" });
+    await undo(child);
+    expect(found(root, "new", "used/mine", "shared")).toEqual(["used/mine", "shared"]);
+    await merge(child, async () => (existsSync(join(child.folder, "new/logs")) ? undefined : "no logs"));
+    expect(found(root, "new/logs")).toEqual(["new/logs"]);
+  });
+});
