@@ -1,6 +1,6 @@
 /** In a repository of this size, worktrees share one copy of the files that they haven't changed. */
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, globSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { codingTools } from "../../src/index.ts";
@@ -43,6 +43,20 @@ test("a child sees its parent's files as they were at the spawn, with no copy of
     ...["M bulk/0/0", "M doc/f", "D lib/d", "D lib/x/c", "D old/e", "M src/a", "D src/b"],
     ...["?? doc/g", "?? lib/new"],
   ]);
+});
+
+test("the shared copy is made while the first child's model thinks, and goes with the session", async () => {
+  const [places, thinking] = [large(), latch()];
+  const { session } = await start({ "*": [() => thinking.pass("done")] }, { places, tools: codingTools() });
+  const child = session.spawn(MERGING);
+  await thinking.reached;
+  const copies = () => globSync("spare/*/*/bulk", { cwd: places.home });
+  await expect.poll(copies, { timeout: 30_000 }).toHaveLength(1);
+  expect(existsSync(folderOf(session, child))).toBe(false);
+  thinking.open();
+  await child.wait();
+  await session.close();
+  expect(copies()).toEqual([]);
 });
 
 test("a later child sees what the parent has changed and deleted since the shared copy was made", async () => {

@@ -116,7 +116,7 @@ export class Worktrees implements AsyncDisposable {
       try {
         await opening.announce?.(site.worktree);
         await site.update({ base: start.commit, saved: start.commit });
-        this.#pool.expect(site.worktree);
+        this.#pool.expect(site.worktree, opening);
         // A set-up command that fails is to fail the spawn.
         if (setup) await this.#pool.open(site, opening);
         return site.worktree;

@@ -69,12 +69,19 @@ export function needsBacking({ listing, parent }: Source): boolean {
 }
 
 /** Uses the `last` backing while that has most of the files. `newPath` gives places that last as long as the process. */
-export async function split(source: Source, last: Backing | undefined, newPath: () => Promise<string>): Promise<Split> {
+export async function split(
+  source: Source,
+  last: Backing | undefined,
+  newPath: () => Promise<string>,
+  signal: AbortSignal,
+): Promise<Split> {
   const wanted = new Map(source.listing.entries().filter(([path, stamp]) => canBack(path, stamp)));
   const sharedWith = ({ has }: Backing) =>
     new Map(wanted.entries().filter(([path, stamp]) => has.files.get(path) === stamp));
   const backing =
-    last && sharedWith(last).size >= wanted.size / 2 ? last : await makeBacking(await newPath(), source, wanted);
+    last && sharedWith(last).size >= wanted.size / 2
+      ? last
+      : await makeBacking(await newPath(), source, wanted, signal);
   const backed = new Backed(sharedWith(backing));
   const file = await newPath();
   backed.write(file);
@@ -83,9 +90,9 @@ export async function split(source: Source, last: Backing | undefined, newPath: 
   return { backing, backed, file, rest: new Map(source.listing.entries().filter(([path]) => needed.has(path))) };
 }
 
-async function makeBacking(path: string, { parent }: Source, files: Listing): Promise<Backing> {
+async function makeBacking(path: string, { parent }: Source, files: Listing, signal: AbortSignal): Promise<Backing> {
   mkdirSync(path);
-  const outdated = new Set(await new Copier(parent.top, path, new Ledger()).copy(files, true));
+  const outdated = new Set(await new Copier(parent.top, path, new Ledger()).copy(files, true, signal));
   return { path, has: new Backed(new Map(files.entries().filter(([each]) => !outdated.has(each)))) };
 }
 

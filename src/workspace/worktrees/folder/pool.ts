@@ -3,6 +3,7 @@
 import { join, relative } from "node:path";
 import { abortable } from "../../../core/abort.ts";
 import type { Workspace } from "../../../core/authority.ts";
+import { systemClock } from "../../../core/clock.ts";
 import { Mutex } from "../../../core/mutex.ts";
 import type { GitWorktree } from "../../../core/worktree.ts";
 import type { Git } from "../../git/git.ts";
@@ -21,6 +22,8 @@ import { upgrade } from "./upgrade.ts";
 
 /** Worktrees that come back at about the same time, as on a resume, share one reading of the checkout. */
 const FRESH_MS = 100;
+/** Spawns come in bursts, and one reading after the last serves them all. */
+const LULL_MS = 100;
 
 export type SetUp = (workspace: Workspace, signal: AbortSignal) => Promise<void>;
 
@@ -51,6 +54,9 @@ export class FolderPool implements AsyncDisposable {
   /** The latest for each checkout. An outdated backing stays on disk for the folders that have it. */
   readonly #splits = new Map<string, Promise<Split>>();
   readonly #madeAt = new Map<string, number>();
+  readonly #closing = new AbortController();
+  #lull?: Disposable;
+  #preparing = Promise.resolve();
   #waiting = 0;
   #canMount: boolean;
 
@@ -60,9 +66,14 @@ export class FolderPool implements AsyncDisposable {
     this.#canMount = parts.mount !== undefined;
   }
 
-  /** A new worktree, which will probably want a folder. */
-  expect({ folder }: GitWorktree): void {
-    this.#madeAt.set(folder, performance.now());
+  /** A new worktree, which will probably want a folder. What all folders share is made while its model thinks. */
+  expect(worktree: GitWorktree, opening: Opening): void {
+    this.#madeAt.set(worktree.folder, performance.now());
+    if (worktree.sources.length > 1) return;
+    this.#lull?.[Symbol.dispose]();
+    this.#lull = systemClock.after(LULL_MS, () => {
+      this.#preparing = this.#preparing.then(() => this.#prepare(worktree, opening)).catch(() => {});
+    });
   }
 
   /** Readies a worktree's folder for commands. */
@@ -130,7 +141,20 @@ export class FolderPool implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
+    this.#lull?.[Symbol.dispose]();
+    this.#closing.abort();
+    await Promise.allSettled([this.#preparing, ...this.#splits.values()]);
     await this.#spares[Symbol.asyncDispose]();
+  }
+
+  async #prepare(worktree: GitWorktree, opening: Opening): Promise<void> {
+    if (!this.#madeAt.has(worktree.folder) || !this.#mayBeThin(opening)) return;
+    await this.#splitOf(await this.#readingFor(worktree));
+  }
+
+  /** Only a whole folder can tell what a set-up command has deleted from the child's deletions. */
+  #mayBeThin({ standalone }: Opening): boolean {
+    return this.#canMount && !standalone && !this.#parts.setup;
   }
 
   async #make(folder: Folder, commit: string, opening: Opening): Promise<void> {
@@ -140,8 +164,7 @@ export class FolderPool implements AsyncDisposable {
     try {
       const source = await this.#sourceFor(worktree);
       const relocated = Boolean(standalone || !this.#canMount || source.parent.relocated);
-      // Only a whole folder can tell what a set-up command has deleted from the child's deletions.
-      const thin = relocated || this.#parts.setup ? undefined : await abortable(this.#splitOf(source), signal);
+      const thin = this.#mayBeThin(opening) ? await abortable(this.#splitOf(source), signal) : undefined;
       const filling = { source, commit, relocated, split: thin, signal };
       // New folders are made one at a time: that is as fast, and those that wait may get a spare one meanwhile.
       const turn = await this.#copying.take("", signal);
@@ -199,14 +222,21 @@ export class FolderPool implements AsyncDisposable {
     if (!needsBacking(source)) return undefined;
     const { top } = source.parent;
     const last = Promise.resolve(this.#splits.get(top)).catch(() => undefined);
-    source.split ??= last.then((earlier) => split(source, earlier?.backing, () => this.#spares.newPath()));
+    source.split ??= last.then((earlier) =>
+      split(source, earlier?.backing, () => this.#spares.newPath(), this.#closing.signal),
+    );
     this.#splits.set(top, source.split);
     return await source.split;
   }
 
-  async #sourceFor(worktree: GitWorktree): Promise<Source> {
-    const madeAt = this.#madeAt.get(worktree.folder) ?? 0;
+  #sourceFor(worktree: GitWorktree): Promise<Source> {
+    const source = this.#readingFor(worktree);
     this.forget(worktree);
+    return source;
+  }
+
+  async #readingFor(worktree: GitWorktree): Promise<Source> {
+    const madeAt = this.#madeAt.get(worktree.folder) ?? 0;
     const [nearest = ""] = worktree.sources;
     const earlier = this.#sources.get(nearest);
     if (earlier && earlier.time > (madeAt || performance.now() - FRESH_MS)) return await earlier.source;
