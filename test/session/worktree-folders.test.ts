@@ -64,6 +64,25 @@ test("a reused folder lacks the last child's work once its merge is undone", asy
   expect((await child("second", survey).wait()).text).toBe(fresh);
 });
 
+test.each(MODES)(
+  "in %s, an empty folder that a check needs arrives from a large repository",
+  async (_, permissions) => {
+    const places = repository(Object.fromEntries(Array.from({ length: 2100 }, (_, n) => [`src/${n % 30}/${n}`, ""])));
+    const { child } = await open({ places, permissions });
+    const result = await child("a", "mkdir src/1/logs; rm -r src/2", { check: "touch src/1/logs/out" }).wait();
+    expect(result).toMatchObject({ merged: true, files: expect.arrayContaining(["src/1/logs"]) });
+    expect(readdirSync(join(places.cwd, "src/1/logs"))).toEqual([]);
+    expect(readdirSync(join(places.cwd, "src"))).not.toContain("2");
+  },
+);
+
+test("a child whose lines touch those of the set-up command is told so, and so is its parent", async () => {
+  const { child, read } = await open({ places: repository({ f: "first\n" }), worktreeSetup: "echo set-up >> f" });
+  const result = await child("a", "sed -i.old s/set-up/mine/ f; rm f.old").wait();
+  expect(result).toMatchObject({ stop_reason: "merge_conflict", error: expect.stringContaining("set-up command") });
+  expect(read("f")).toBe("first\n");
+});
+
 test.each(MODES)("in %s, an edit in a submodule fails the merge with the reason", async (_, permissions) => {
   const places = repository({ f: "first\n" });
   git(places, "-c", "protocol.file.allow=always", "submodule", "add", "-q", repository({ g: "" }).cwd, "module");

@@ -78,6 +78,22 @@ describe("an empty folder", () => {
     expect(found(root, "logs", "logs/out", "var/run", "old.log", "checked")).toEqual(["logs", "var/run"]);
   });
 
+  test("doesn't arrive if it is a tool's own, whatever its name", async () => {
+    const { create, merge } = project();
+    const child = await create();
+    make(child.folder, "coverage");
+    write(child.folder, { "env/.gitignore": "*", "env/bin/tool": "", "__pycache__/a.log": "" });
+    expect(await merge(child)).toMatchObject({ files: ["coverage/"] });
+  });
+
+  test("stays if the child deleted only its files", async () => {
+    const { root, create, merge } = project({ "logs/old": "", "gone/old": "" });
+    const child = await create();
+    write(child.folder, { "logs/old": null, gone: null });
+    await merge(child);
+    expect(found(root, "logs", "logs/old", "gone")).toEqual(["logs"]);
+  });
+
   test("is work by itself, and arrives only once", async () => {
     const { root, create, merge, worktrees } = project();
     const child = await create();

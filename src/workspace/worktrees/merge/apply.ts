@@ -5,6 +5,7 @@ import { operationIn } from "../../git/folders.ts";
 import { named, readable } from "../../git/paths.ts";
 import type { Snapshot } from "../../git/snapshot.ts";
 import { diff, pathsOf, summarize } from "../../git/trees.ts";
+import { keptFolders } from "../folder/empty.ts";
 import type { Parent } from "../parent.ts";
 import type { Refs, Site } from "../site.ts";
 import { prepare } from "../transfer/transfer.ts";
@@ -74,6 +75,7 @@ export async function apply(
   const changes = await diff(site.git, from, to);
   await target.makeWay?.(pathsOf(changes));
   const supplier = site.folder.exists ? site.folder : undefined;
+  const kept = supplier ? keptFolders(supplier, changes) : [];
   const [prepared, stored] = await Promise.allSettled([
     prepare(target, changes, { name: site.worktree.id, supplier, unseen }),
     site.update({ applying }),
@@ -86,7 +88,7 @@ export async function apply(
     signal.throwIfAborted();
     refuseDuringOperation(target);
     const isUnsure = isDirect && (transfer?.hasBegun || transfer?.isSparse);
-    clashes = isUnsure ? pathsOf(changes) : (transfer?.apply({ folders }) ?? []);
+    clashes = isUnsure ? pathsOf(changes) : (transfer?.apply({ folders: [...kept, ...folders] }) ?? []);
   } finally {
     if (clashes ? clashes.length > 0 : !isResumed) await site.update({ applying: undefined });
   }
