@@ -121,3 +121,19 @@ describe("an empty folder", () => {
     expect(found(root, "new/logs")).toEqual(["new/logs"]);
   });
 });
+
+test.each([3, 600])("the work's tree is the one that git would write, with changes in %i folders", async (count) => {
+  const many = (content) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`many/${n}/f`, content]));
+  const { root, git, create, worktrees } = project({
+    ...many("old"),
+    ...Object.fromEntries(
+      ["a/b/c/gone", "a/b.txt", "a-b", "file", "folder/x/y", "[a]/*", "other/z"].map((f) => [f, f]),
+    ),
+  });
+  const child = await create();
+  write(child.folder, { "a/b": null, file: null, folder: null });
+  write(child.folder, { ...many("new"), "file/x/y": "y", folder: "f", "[a]/new\n": "", "é/ü": "" });
+  const { branch } = await worktrees.settle(child);
+  git(child.folder, "add", "-A");
+  expect(git(root, "rev-parse", `${branch}^{tree}`)).toBe(git(child.folder, "write-tree"));
+});

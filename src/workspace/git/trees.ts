@@ -1,9 +1,8 @@
-import { join } from "node:path";
 import type { Changes } from "../../core/worktree.ts";
 import { shellQuoted } from "../shell/process.ts";
 import { Answers } from "./answers.ts";
 import type { Git } from "./git.ts";
-import { bytesOf, raw, readable, scratch } from "./paths.ts";
+import { bytesOf, raw, readable } from "./paths.ts";
 
 export const SUBMODULE = "160000";
 
@@ -72,19 +71,17 @@ export async function enter(git: Git, files: [path: string, blob: Blob][]): Prom
   if (input) await git.run(["update-index", "-z", "--index-info"], { input });
 }
 
+/** The files of the index that `git` uses. */
+export async function entered(git: Git): Promise<Map<string, Blob>> {
+  const entries = (await git.run(["ls-files", "-z", "--stage"])).matchAll(/(\d+) (\w+) 0\t([^\0]+)/g);
+  return new Map(entries.map(([, mode = "", id = "", path = ""]) => [path, { mode, id }]));
+}
+
 /** A partial clone lacks the content of files that aren't checked out, and git would download it to make sure. */
 export async function writeTree(git: Git): Promise<string> {
   const tree = await git.run(["write-tree", "--missing-ok"]);
   trees.set([tree], tree);
   return tree;
-}
-
-export async function withFiles(own: Git, tree: string, files: [path: string, blob: Blob][]): Promise<string> {
-  using temporary = scratch();
-  const git = own.withIndex(join(temporary.folder, "index"));
-  await git.run(["read-tree", tree]);
-  await enter(git, files);
-  return await writeTree(git);
 }
 
 export async function summarize(git: Git, from: string, to: string): Promise<Changes> {

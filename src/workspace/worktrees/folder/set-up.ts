@@ -1,8 +1,9 @@
 /** What a set-up command changes in tracked files stays on disk, and is taken out of the trees that hold the work. */
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { editTree } from "../../git/edit.ts";
 import { bytesOf } from "../../git/paths.ts";
-import { type Blob, type Change, combine, commit, filesIn, pathsOf, sides, withFiles } from "../../git/trees.ts";
+import { type Change, combine, commit, filesIn, pathsOf, sides } from "../../git/trees.ts";
 import type { Folder } from "./folder.ts";
 
 /** From the commit's version of a file to the one that set-up left. */
@@ -28,11 +29,7 @@ export async function reversal(folder: Folder, tree: string, edits: SetUpEdit[])
   const input = edits.map(({ after }) => `${after.id}\n`).join("");
   await git.at(copiesOf(folder)).run(["hash-object", "-w", "--no-filters", "--stdin-paths"], { input });
   const having = (side: "before" | "after") =>
-    withFiles(
-      git,
-      tree,
-      edits.map((edit): [string, Blob] => [edit.path, edit[side]]),
-    );
+    editTree(git, tree, new Map(edits.map((edit) => [edit.path, edit[side]])));
   const [left, found] = await Promise.all([having("after"), having("before")]);
   return [await commit(git, left, [], "Record the files as set-up left them"), found];
 }
@@ -47,5 +44,5 @@ export async function withoutSetUp(folder: Folder, tree: string): Promise<{ tree
   const { tree: merged, conflicts } = await combine(git, await sides(git, left, tree, found));
   const tangled = pathsOf(edits).filter((path) => conflicts.has(path));
   const parted = pathsOf(edits).filter((path) => !conflicts.has(path));
-  return { tree: await withFiles(git, tree, [...(await filesIn(git, merged, parted))]), tangled };
+  return { tree: await editTree(git, tree, await filesIn(git, merged, parted)), tangled };
 }

@@ -1,8 +1,9 @@
 import { join } from "node:path";
+import { editTree } from "../../git/edit.ts";
 import type { Git } from "../../git/git.ts";
-import { isFile, scratch, within } from "../../git/paths.ts";
+import { ancestors, isFile, scratch, within } from "../../git/paths.ts";
 import type { Snapshot } from "../../git/snapshot.ts";
-import { diff, filesIn, pathsOf, treeOf, writeTree } from "../../git/trees.ts";
+import { diff, enter, entered, filesIn, pathsOf, treeOf } from "../../git/trees.ts";
 import { versionAt } from "../transfer/blobs.ts";
 import { isCache, isDependency } from "./extras.ts";
 import type { Folder } from "./folder.ts";
@@ -80,7 +81,9 @@ async function forcedIn(folder: Folder, known: string[]): Promise<Set<string>> {
 }
 
 async function store(folder: Folder, present: string[], gone: string[], changes: Entries): Promise<string> {
-  const known = await filesIn(folder.git, folder.saved, [...present, ...gone]);
+  // Git takes the attributes that aren't on disk from the index.
+  const attributes = new Set([".gitattributes", ...present.flatMap(ancestors).map((path) => `${path}/.gitattributes`)]);
+  const known = await filesIn(folder.git, folder.saved, [...present, ...gone, ...attributes]);
   const isSaved = (path: string) => {
     const blob = known.get(path);
     return blob !== undefined && versionAt(folder.path, path, [blob])?.mode === blob.mode;
@@ -88,8 +91,11 @@ async function store(folder: Folder, present: string[], gone: string[], changes:
   if (!gone.some((path) => known.has(path)) && present.every(isSaved)) return await treeOf(folder.git, folder.saved);
   using temporary = scratch();
   const git = folder.git.withIndex(join(temporary.folder, "index"));
-  await git.run(["read-tree", folder.saved]);
-  await git.feed(["update-index", "--force-remove"], gone);
+  const deleted = new Set(gone);
+  await enter(
+    git,
+    [...known].filter(([path]) => !deleted.has(path)),
+  );
   await git.feed(["update-index", "--add", "--remove", "--replace"], present);
   // With core.fileMode off, git wouldn't notice a chmod.
   const isExecutable = (mode = 0) => Boolean(mode & 0o100);
@@ -102,7 +108,8 @@ async function store(folder: Folder, present: string[], gone: string[], changes:
   for (const [sign, paths] of Map.groupBy(chmodded, (path) => (isExecutable(changes.get(path)?.mode) ? "+" : "-"))) {
     await git.feed(["update-index", `--chmod=${sign}x`], paths);
   }
-  return await writeTree(git);
+  const stored = await entered(git);
+  return await editTree(git, folder.saved, new Map([...gone, ...present].map((path) => [path, stored.get(path)])));
 }
 
 /** Which of the paths, from the top of `git`, its ignore rules cover. */

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Git } from "../../git/git.ts";
 import { entryIn, isFile, onDisk, scratch } from "../../git/paths.ts";
-import { type Blob, enter } from "../../git/trees.ts";
+import { type Blob, enter, entered } from "../../git/trees.ts";
 
 export const EXECUTABLE = "100755";
 const LONGEST_READ = 2 ** 24;
@@ -43,7 +43,5 @@ export async function blobsIn(
     ["update-index", "--info-only", "--remove"],
     others.map(([path]) => path),
   );
-  const entries = (await git.run(["ls-files", "-z", "--stage"])).matchAll(/(\d+) (\w+) 0\t([^\0]+)/g);
-  for (const [, mode = "", id = "", path = ""] of entries) found.set(path, { mode, id });
-  return found;
+  return new Map([...found, ...(await entered(git))]);
 }
