@@ -16,7 +16,7 @@ export function briefingOf(spec: AgentSpec): string {
     worktree && (merge ? "Your changes are merged when you finish." : "Your changes are kept for your parent."),
     worktree?.kind === "git" &&
       !remote &&
-      "Git's HEAD is detached at those files, and its last commit may hold what your parent hadn't committed. Stay on it, or branch from it.",
+      "Git's HEAD is detached at those files, and its last commit may hold what your parent hadn't committed. Stay on it, or branch from it: a reset drops only your own work.",
     teammate &&
       "You are a teammate. When your job is done, take ready items from the board: claim one, do it, mark it completed. Then end your turn; more work will wake you. Don't acknowledge messages. Answer a shutdown_request with a shutdown_response.",
     teammate?.plan_required &&

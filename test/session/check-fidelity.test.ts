@@ -115,6 +115,25 @@ test.each([
   expect(git(places, "status", "--short")).toBe("M a.txt\n M edited\n?? untracked");
 });
 
+test.each([
+  ["a hard reset", "touch bug", "git reset -q --hard $(git log --format=%H --grep=uncommitted)"],
+  ["a reset of its own commit", `touch bug; git add bug; ${COMMIT} -m bug`, "git reset -q --hard main"],
+  ["a squash", "touch bug", "git reset -q --soft main; git rm -qf bug"],
+])("work that a child drops by %s stays dropped", async (_, first, second) => {
+  const places = repository({ ...FILES, edited: "old" });
+  writeFiles(places.cwd, { edited: "mine" });
+  const meanwhile = () => {
+    writeFiles(places.cwd, { later: "mine" });
+    return "Done.";
+  };
+  const bash = (command) => [call("bash", { command })];
+  const script = { "/root/a": [bash(first), meanwhile, bash(`${second}; echo b >> a.txt`), "Fixed."] };
+  const { session } = await start(script, { places, tools: codingTools() });
+  const child = session.spawn({ name: "a", message: "Go", isolation: "worktree", merge: true, check: "test ! -e bug" });
+  expect(await child.wait()).toMatchObject({ merged: true, files: ["a.txt"] });
+  expect(git(places, "status", "--short")).toBe("M a.txt\n M edited\n?? later");
+});
+
 test("such a child's change to a line that the user has changed is a conflict", async () => {
   const places = repository(FILES);
   writeFiles(places.cwd, { "a.txt": "mine\n" });

@@ -20,7 +20,7 @@ export async function merge(resume: string, target: string, flags: MergeFlags): 
     const agent = session.agent(path);
     if (flags.undo) {
       const { diffstat, files } = await agent.undoMerge();
-      return printChanges(`Took back the merge of ${path}: ${diffstat || "no changes"}`, files);
+      return printChanges(`Took back the merge of ${path} (${diffstat || "no changes"})`, files);
     }
     session.subscribe((event) => {
       if (event.type === "merge_step" && event.holder) tell(`${path} is ${mergingOf(event)}.`);

@@ -6,7 +6,7 @@ import type { Event } from "../../core/events.ts";
 import { ROOT } from "../../core/paths.ts";
 import { INSTALL } from "../../core/result.ts";
 import { mergingOf, type State } from "../../core/state.ts";
-import { brief, counted } from "../../core/text.ts";
+import { abridge, brief, counted } from "../../core/text.ts";
 import { type Style, styleOf } from "../style.ts";
 
 export interface News {
@@ -61,7 +61,10 @@ function newsOf(event: Event, state: State): News | undefined {
         ? line(`${event.tool} failed: ${brief(event.body.text, LONGEST_REASON)}`, "yellow")
         : undefined;
     case "mail":
-      return event.rejects ? line(`was sent back: ${brief(event.body, LONGEST_REASON)}`, "yellow") : undefined;
+      // A check names what failed at the end of its output.
+      return event.rejects
+        ? line(`was sent back: ${brief(abridge(event.body, 2 * LONGEST_REASON), 3 * LONGEST_REASON)}`, "yellow")
+        : undefined;
     case "merged":
       return line(
         `${event.undone ? "took back the merge of" : "merged"} ${event.child}: ${counted(event.files.length, "file")}${event.check ? `, with its check ${event.check}` : ""}`,

@@ -103,7 +103,7 @@ export function explainBlocks(evidence: Evidence): string[] {
     ...(blocks.length > 0 ? [...blocks, ...(evidence.isCheck ? [] : [howToAsk])] : []),
     ...about(missed(evidence), (names) => `The user's deny rules hide ${names} from commands, which may be the cause.`),
     ...about(
-      unsaved,
+      evidence.isCheck ? [] : unsaved,
       (names) =>
         `Writes to ${names} won't last: only sandboxed commands see them. That is fine for caches. A real change needs \`escalate\`.`,
     ),

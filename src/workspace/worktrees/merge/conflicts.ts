@@ -118,7 +118,8 @@ export async function unresolved(site: Site, conflict: string, saved: string): P
   const marked = paths.filter((path) => !path.endsWith(NOTE));
   const wanted = cause ? "your own changes and none of the set-up command's" : "what both sides meant";
   const advice = [
-    marked.length > 0 && `Edit ${marked.join(", ")} to keep ${wanted}, and remove every conflict marker.`,
+    marked.length > 0 &&
+      `Edit ${marked.join(", ")} to keep ${wanted}, and remove every conflict marker. They are committed, so git shows no conflict.`,
     notes.length > 0 && `Read ${notes.join(", ")}, settle what each note describes, then delete it or make it empty.`,
   ];
   const files = [...new Set([...marked, ...notes.map((note) => note.slice(0, -NOTE.length))])];

@@ -61,26 +61,26 @@ async function saveFolder(site: Site): Promise<Saved> {
 }
 
 /**
- * The child has moved to a commit without the files that it was given, as by `git switch main`. What that dropped is no
- * work of its own, and may be all that the user hasn't committed. So only its changes since are put onto those files.
+ * The child has moved to another commit, as by `git switch main` or a reset. It may drop its own work in that way, but
+ * not the files that it was given, which may be all that the user hasn't committed. So its work is put back onto those.
  */
 async function carryBack(site: Site, refs: Refs, head: string, found: string): Promise<void> {
   const { git, folder } = site;
-  const own = await git.run([
-    "rev-list",
-    "--first-parent",
-    head,
-    "--not",
-    refs.saved,
-    "--branches",
-    "--tags",
-    "--remotes",
-  ]);
-  const start = own ? await git.run(["rev-parse", `${own.split("\n").at(-1)}^`]) : head;
-  const { tree, conflict = refs.conflict } = await combineWork(site, start, found, refs.saved);
+  const start = await startOf(site, refs.base, head);
+  const { tree, conflict = refs.conflict } = await combineWork(site, start, found, refs.base);
   const saved = await commit(git, tree, [found], "Put the work back on the files that it began from");
   await sync(site, { ...refs, saved: found }, { conflict, saved });
   await folder.borrower.reset(saved);
+}
+
+/** The latest commit below `head` that is not the child's own. */
+async function startOf({ git, worktree }: Site, base: string, head: string): Promise<string> {
+  const others = [base, `--exclude=${worktree.branch}*`, "--branches", "--tags", "--remotes"];
+  const own = await git.run(["rev-list", "--first-parent", head, "--not", ...others]);
+  const first = own ? await git.run(["rev-parse", `${own.split("\n").at(-1)}^`]) : head;
+  // The parent's later files come in as second parents.
+  const shared = await git.run(["merge-base", head, base], { lenient: true });
+  return shared && (await git.run(["merge-base", "--independent", first, shared])) === shared ? shared : first;
 }
 
 /** Finishes what a crash cut short in the folder. */

@@ -25,7 +25,9 @@ export async function undo(
   const present = (await target.snapshot([merged])).tree;
   const { tree, conflicts } = await without(present);
   if (conflicts.size > 0) {
-    throw new Refusal(`The merge can't be undone: later edits to ${named([...conflicts.keys()])} clash with it.`);
+    throw new Refusal(
+      `The merge can't be undone: later edits to ${named([...conflicts.keys()])} clash with it. If a later merge made them, undo that first.`,
+    );
   }
   using transfer = await prepare(target, await diff(git, present, tree), { name: worktree.id });
   if (transfer.clashes().length > 0) throw inTheWay(transfer.clashes(), target);
