@@ -78,7 +78,7 @@ export default defineConfig([
     outputOptions: { codeSplitting: { groups: [{ name: "start", test: /src.cli.(program|commands.run)\.ts$/ }] } },
   },
   // A worker has Temporal bundle this file.
-  { ...shared, entry: "src/runners/remote/workflow.ts", outDir: "dist/remote", dts: false },
+  { ...shared, entry: "src/extensions/remote/workflow.ts", outDir: "dist/remote", dts: false },
   // The dashboard's page takes in all that it needs, so that it asks no other host for anything.
   {
     entry: "src/web/app/main.tsx",

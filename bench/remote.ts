@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { availableParallelism, loadavg } from "node:os";
 import * as z from "zod";
+import { startWorker } from "../src/extensions/remote/start-worker.ts";
 import { defineTool, openSession } from "../src/index.ts";
-import { startWorker } from "../src/session/worker.ts";
 import { call, startModelServer } from "../src/testing/index.ts";
 import { countingModel } from "../test/remote/counting-model.ts";
 import { fleet } from "../test/remote/processes.ts";

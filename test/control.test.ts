@@ -5,7 +5,7 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { readTranscript } from "../src/core/transcript.ts";
+import { readTranscript } from "../src/display/transcript.ts";
 import { codingTools } from "../src/index.ts";
 import { listen } from "../src/session/control/server.ts";
 import { connect, steer } from "../src/session/control/steerable.ts";

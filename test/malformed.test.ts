@@ -3,7 +3,7 @@ import { describe, expect, it, vi } from "vitest";
 import * as z from "zod";
 import { codingTools, defineTool } from "../src/index.ts";
 import { call } from "../src/testing/index.ts";
-import { spawnParameters } from "../src/tools/collaboration/spawn-agent.ts";
+import { spawnParameters } from "../src/tree/tools/spawn-agent.ts";
 import { scratch, spawn, start } from "./kit.ts";
 
 const FILES = { "apples.txt": "one\ntwo\nthree\n", "notes/pears.txt": "The barn holds 7 pears.\n" };

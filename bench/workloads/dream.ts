@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { projectOf } from "../../src/config/places.ts";
+import { readNotes } from "../../src/config/setup.ts";
 import { codingTools, dream, openSession } from "../../src/index.ts";
-import { projectOf } from "../../src/session/setup/places.ts";
-import { readNotes } from "../../src/session/setup/setup.ts";
 import { call, scriptedModel } from "../../src/testing/index.ts";
 import { scratch } from "../race.ts";
 import type { Workload } from "../report.ts";

@@ -1,8 +1,8 @@
 /** The second half of a step: run the reply's calls. This is where every limit on an agent's authority holds. */
 
 import { abortable, onAbort } from "../core/abort.ts";
+import { toolNamesOf } from "../core/agent-config.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
-import { toolNamesOf } from "../core/persona.ts";
 import { abridge, brief, someOf } from "../core/text.ts";
 import { CODING_TOOLS, type FileView, TASK_TOOLS, type Tool, type ToolContext, type ToolOutput } from "../core/tool.ts";
 import { locate } from "../workspace/files/locate.ts";
@@ -57,7 +57,7 @@ export async function runCall(step: Calling, call: Call, cancel?: AbortSignal): 
 
 async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: AbortSignal): Promise<ToolOutput> {
   const { turn, history, clock } = step;
-  const isRepeat = turn.debt.calls.get(call.id)?.subject !== undefined;
+  const isRepeat = turn.pending.calls.get(call.id)?.subject !== undefined;
   if (isRepeat && (step.findTool(call.tool)?.effect ?? "write") === "write") {
     throw new Refusal("Outcome unknown: the process ended while this call ran. Check its effect before you repeat it.");
   }

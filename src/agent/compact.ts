@@ -1,6 +1,6 @@
 /** Starts a history again from a summary. What the agent must not lose is restated by the runtime, not by the summary. */
 import { type Message, ModelError } from "../core/model.ts";
-import { lettersOf, statusOf } from "../core/state.ts";
+import { statusOf, unreadOf } from "../core/state.ts";
 import { abridge, brief, someOf } from "../core/text.ts";
 import { TASK_VIEW } from "../core/tool.ts";
 import { estimateTokens } from "../core/usage.ts";
@@ -89,17 +89,17 @@ function factsOf({ turn: { agent, state }, history }: Step): string[] {
   const describe = (child: typeof agent) => `${child.path} (${statusOf(child, state)})`;
   const tasks = state.runningTasks.values().filter(({ owner, silent }) => owner === agent.path && !silent);
   const lists: [label: string, items: string[], most: number][] = [
-    ["Your agents that owe a result", agent.children.filter(({ debt }) => debt).map(describe), 200],
+    ["Your agents that owe a result", agent.children.filter(({ pending }) => pending).map(describe), 200],
     [
       "Your other agents",
       agent.children
-        .filter(({ debt }) => !debt)
+        .filter(({ pending }) => !pending)
         .map(describe)
         .reverse(),
       20,
     ],
     ["Your running tasks", tasks.map(({ id, description }) => `${id} (${brief(description)})`).toArray(), 200],
-    ["Unread mail", lettersOf(state, agent.path).map(({ kind, from }) => `${kind} from ${from}`), 200],
+    ["Unread mail", unreadOf(state, agent.path).map(({ kind, from }) => `${kind} from ${from}`), 200],
     ["Files that you used last", [...history.files.keys()].filter((path) => !path.startsWith(TASK_VIEW)).reverse(), 15],
   ];
   const facts = lists.flatMap(([label, items, most]) =>

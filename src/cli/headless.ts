@@ -1,9 +1,10 @@
 /** A run with no UI: progress on stderr, and on stdout the answer or the events. */
-import { durationOf } from "../core/display/figures.ts";
+
 import { messageOf } from "../core/errors.ts";
 import { ROOT } from "../core/paths.ts";
-import { lettersOf } from "../core/state.ts";
+import { unreadOf } from "../core/state.ts";
 import { counted } from "../core/text.ts";
+import { durationOf } from "../display/figures.ts";
 import type { RunResult } from "../session/api/host.ts";
 import type { Session } from "../session/api/session.ts";
 import { listen } from "../session/control/server.ts";
@@ -56,7 +57,7 @@ export async function headless(
     print(JSON.stringify({ type: "result", session: session.id, status, text, usage, stop_reason, partial, error }));
   else if (text) print(text.replace(/\n$/, ""));
   if (result && !quiet) tell(`${summaryOf(session, usage)}, ${durationOf(performance.now() - began)}`, "dim");
-  const unread = code === EXIT.done ? lettersOf(session.state, ROOT).filter(({ kind }) => kind === "result") : [];
+  const unread = code === EXIT.done ? unreadOf(session.state, ROOT).filter(({ kind }) => kind === "result") : [];
   if (unread.length > 0)
     tellWarning(`The root never collected ${counted(unread.length, "result")}. See \`covey show ${session.id}\`.`);
   if (error) tellError(error);

@@ -1,14 +1,15 @@
 /** What whoever starts a run is told before and after it. */
-import { usageOf } from "../core/display/figures.ts";
-import { endingOf } from "../core/display/remarks.ts";
-import { resultStanding } from "../core/display/standing.ts";
+
+import type { Settings } from "../config/settings.ts";
 import { counted } from "../core/text.ts";
 import type { Usage } from "../core/usage.ts";
+import { usageOf } from "../display/figures.ts";
+import { endingOf } from "../display/remarks.ts";
+import { resultDisplayStatus } from "../display/status.ts";
 import type { Budgets } from "../session/adjust.ts";
 import type { RunResult } from "../session/api/host.ts";
 import type { Session } from "../session/api/session.ts";
 import { higherBudget } from "../session/higher-budget.ts";
-import type { Settings } from "../session/setup/settings.ts";
 import { EXIT } from "./exit.ts";
 
 export interface Outcome {
@@ -45,7 +46,7 @@ export function outcomeOf(result: RunResult, settings: Settings): Outcome {
   const problem = endingOf(result);
   // A workflow goes on from the nodes that failed.
   const next = "counts" in result ? resume : undefined;
-  if (resultStanding(stop_reason) !== "partial") return { code: EXIT.failed, problem, next };
+  if (resultDisplayStatus(stop_reason) !== "partial") return { code: EXIT.failed, problem, next };
   return { code: EXIT.limit, problem, next: next ?? `${resume} "Go on"` };
 }
 

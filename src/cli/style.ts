@@ -1,7 +1,7 @@
 /** How things look in a terminal. */
 import { styleText } from "node:util";
-import { LOOKS, type Standing } from "../core/display/standing.ts";
 import { inert } from "../core/text.ts";
+import { type DisplayStatus, LOOKS } from "../display/status.ts";
 
 export type Style = Extract<Parameters<typeof styleText>[0], string>;
 
@@ -15,7 +15,7 @@ export function paint(text: string, style?: Style | Style[], stream: NodeJS.Writ
   return style ? styleText(style, inert(text), { stream }) : inert(text);
 }
 
-export function styleOf(standing: Standing): Style {
+export function styleOf(standing: DisplayStatus): Style {
   return TONE_STYLES[LOOKS[standing].tone];
 }
 

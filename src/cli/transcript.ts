@@ -1,9 +1,10 @@
 /** One agent's whole history for a person to read, also the parts that compaction replaced. */
-import { captionOf, originOf, troubleOf } from "../core/display/remarks.ts";
+
 import type { MailEvent } from "../core/envelope.ts";
-import { type Agent, lettersOf } from "../core/state.ts";
+import { type Agent, unreadOf } from "../core/state.ts";
 import { indent } from "../core/text.ts";
-import { currentEntry, type Entry, mailEntry, readTranscript } from "../core/transcript.ts";
+import { captionOf, originOf, troubleOf } from "../display/remarks.ts";
+import { currentEntry, type Entry, mailEntry, readTranscript } from "../display/transcript.ts";
 import type { StoredSession } from "../session/stored.ts";
 
 type Section = [title: string, text?: string];
@@ -15,7 +16,7 @@ export function* transcriptOf({ journal, state }: StoredSession, agent: Agent, s
   for (const entry of readTranscript(journal, agent.path, { until: state.seq }).entries) {
     yield* sectionsOf(currentEntry(entry, state)).map(render);
   }
-  for (const { seq } of lettersOf(state, agent.path)) {
+  for (const { seq } of unreadOf(state, agent.path)) {
     const sections = sectionsOf(mailEntry(journal.event<MailEvent["type"]>(seq)));
     yield* sections.map(([title, text]) => render([`unread ${title}`, text]));
   }

@@ -1,8 +1,8 @@
 /** What requests for approval and their answers add up to. A request lasts as long as the work that made it. */
-import type { Head } from "./events.ts";
+import type { EventHeader } from "./events.ts";
 import type { Approval, State, Task } from "./state.ts";
 
-export function foldApprovals(state: State, event: Head): void {
+export function foldApprovals(state: State, event: EventHeader): void {
   switch (event.type) {
     case "approval_requested": {
       const { type: _type, body: _body, ...approval } = { body: undefined, ...event };

@@ -5,20 +5,20 @@
  * Bulky content goes in `body`, which the tree's fold never reads. That is what lets a long session open quickly.
  */
 import type { JSONSchema7 } from "@ai-sdk/provider";
+import type { RemotePayloads } from "../extensions/remote/state.ts";
+import type { TeamPayloads } from "../extensions/teams/state.ts";
+import type { WorkflowPayloads } from "../extensions/workflows/state.ts";
+import type { MergeStep, Worktree } from "../extensions/worktrees/worktree.ts";
 import type { Escalation, PermissionMode } from "./authority.ts";
 import type { Prompt, ReasoningEffort, Reply } from "./model.ts";
 import type { Address } from "./paths.ts";
-import type { RemotePayloads } from "./remote.ts";
 import type { CheckDeparture, Ending, ResultContent, ResultFacts, Status } from "./result.ts";
 import type { Job } from "./task.ts";
-import type { TeamPayloads } from "./team.ts";
 import type { FileView, Terms, ToolOutput } from "./tool.ts";
 import type { Usage } from "./usage.ts";
-import type { WorkflowPayloads } from "./workflow.ts";
-import type { MergeStep, Worktree } from "./worktree.ts";
 
 /** What an agent's requests are made of. It changes only with a new epoch. */
-export interface Persona {
+export interface AgentConfig {
   role: string;
   model: string;
   reasoning?: ReasoningEffort;
@@ -35,7 +35,7 @@ export interface Persona {
   server_tools?: string[];
 }
 
-export interface AgentSpec extends Persona {
+export interface AgentSpec extends AgentConfig {
   id: string;
   /** Gets all its results and waits for them: its parent, unless the host or a task started it. */
   owner: Address;
@@ -137,7 +137,7 @@ interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
 
   spawned: { spec: AgentSpec };
   /** The history goes on without its reasoning, or starts again from the summary in `body`. */
-  epoch: { persona?: Persona; handoff?: boolean; body?: string };
+  epoch: { persona?: AgentConfig; handoff?: boolean; body?: string };
   /** The id under which the agent's runner keeps its own session. */
   runner_session: { id: string };
   /** With `idle`, the turn that follows is for nothing else. */
@@ -206,7 +206,7 @@ interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
 export type EventType = keyof Payloads;
 
 /** An event before it has an agent, a number and a time. */
-export type Draft<Type extends EventType = EventType> = { [T in Type]: { type: T } & Payloads[T] }[Type];
+export type NewEvent<Type extends EventType = EventType> = { [T in Type]: { type: T } & Payloads[T] }[Type];
 
 export interface Stamp {
   seq: number;
@@ -216,10 +216,10 @@ export interface Stamp {
 }
 
 /** One entry of the journal. */
-export type Event<Type extends EventType = EventType> = Draft<Type> & Stamp;
+export type Event<Type extends EventType = EventType> = NewEvent<Type> & Stamp;
 
 /** An event without its body. */
-export type Head<Type extends EventType = EventType> = {
+export type EventHeader<Type extends EventType = EventType> = {
   [T in Type]: { type: T } & Omit<Payloads[T], "body"> & Stamp;
 }[Type];
 

@@ -1,14 +1,14 @@
 /** The one function that turns events into state, for the runtime, recovery and every UI alike. */
 
+import { foldRemote } from "../extensions/remote/state.ts";
+import { foldTeam } from "../extensions/teams/state.ts";
+import { foldWorkflow } from "../extensions/workflows/state.ts";
+import { foldMerges } from "../extensions/worktrees/state.ts";
 import { foldApprovals } from "./approvals.ts";
-import { beginRun, foldWork, post, remove, setToWork } from "./debts.ts";
-import type { Head } from "./events.ts";
-import { foldMerges } from "./merges.ts";
+import type { EventHeader } from "./events.ts";
 import { HOST, parentOf } from "./paths.ts";
-import { foldRemote } from "./remote.ts";
+import { beginRun, foldWork, post, remove, setToWork } from "./pending.ts";
 import { type Agent, callKey, chatterOf, noSpend, type State, type Task } from "./state.ts";
-import { foldTeam } from "./team.ts";
-import { foldWorkflow } from "./workflow.ts";
 
 /** JSON leaves out what a new persona doesn't set, and the old one's must not show through. */
 const UNSET = {
@@ -19,7 +19,7 @@ const UNSET = {
   server_tools: undefined,
 };
 
-export function fold(state: State, event: Head): void {
+export function fold(state: State, event: EventHeader): void {
   state.seq = event.seq;
   foldTree(state, event);
   foldApprovals(state, event);
@@ -30,7 +30,7 @@ export function fold(state: State, event: Head): void {
   if (!state.suspended) state.activeUntil = event.time;
 }
 
-function foldTree(state: State, event: Head): void {
+function foldTree(state: State, event: EventHeader): void {
   switch (event.type) {
     case "opened":
       state.opened = event;
@@ -65,11 +65,11 @@ function foldTree(state: State, event: Head): void {
   const agent = state.agents.get(event.agent);
   if (!agent) return;
   foldLife(state, agent, event);
-  if (agent.debt) foldWork(state, agent, agent.debt, event);
+  if (agent.pending) foldWork(state, agent, agent.pending, event);
 }
 
 /** What can happen to an agent whether or not it is at work. */
-function foldLife(state: State, agent: Agent, event: Head): void {
+function foldLife(state: State, agent: Agent, event: EventHeader): void {
   switch (event.type) {
     case "epoch":
       if (event.persona) agent.spec = { ...agent.spec, ...UNSET, ...event.persona };
@@ -131,7 +131,7 @@ function foldLife(state: State, agent: Agent, event: Head): void {
   }
 }
 
-function addAgent(state: State, { agent: path, spec, time }: Head<"spawned">): void {
+function addAgent(state: State, { agent: path, spec, time }: EventHeader<"spawned">): void {
   const parent = state.agents.get(parentOf(path) ?? "");
   const agent: Agent = {
     path,
@@ -155,15 +155,15 @@ function addAgent(state: State, { agent: path, spec, time }: Head<"spawned">): v
   if (spec.owner === parent.path) state.run.agents++;
 }
 
-function noteDelivery(state: State, { agent: path, mail, environment }: Head<"delivered">): void {
+function noteDelivery(state: State, { agent: path, mail, environment }: EventHeader<"delivered">): void {
   const agent = state.agents.get(path);
   if (agent && environment) agent.environment = environment;
-  if (!agent?.debt || agent.spec.owner === HOST) return;
+  if (!agent?.pending || agent.spec.owner === HOST) return;
   const fromUser = mail.filter((seq) => state.mailboxes.get(path)?.get(seq)?.from === HOST);
-  if (fromUser.length > 0) agent.debt.steering = [...(agent.debt.steering ?? []), ...fromUser];
+  if (fromUser.length > 0) agent.pending.steering = [...(agent.pending.steering ?? []), ...fromUser];
 }
 
-function noteAsker(state: State, agent: Agent, { from, seq }: Head<"mail">): void {
+function noteAsker(state: State, agent: Agent, { from, seq }: EventHeader<"mail">): void {
   if (from === HOST) agent.lastWork = seq;
   const hasRepliedSince = (agent.lastReply ?? 0) > (agent.chatter?.get(from)?.seq ?? 0);
   if (hasRepliedSince && state.agents.has(from)) {

@@ -1,9 +1,9 @@
 import type { Access, PermissionMode, Workspace } from "./authority.ts";
 import type { Spill } from "./envelope.ts";
-import type { Delta, Draft, Event, EventSource, Spend, Suspension } from "./events.ts";
+import type { Delta, Event, EventSource, NewEvent, Spend, Suspension } from "./events.ts";
 import type { Model } from "./model.ts";
 import type { Ending } from "./result.ts";
-import type { Agent, Debt, State } from "./state.ts";
+import type { Agent, PendingResult, State } from "./state.ts";
 import type { Job } from "./task.ts";
 import type { FileView, ToolOutput } from "./tool.ts";
 import type { Usage } from "./usage.ts";
@@ -36,7 +36,7 @@ export interface CallRef {
  */
 export interface Turn {
   readonly agent: Agent;
-  readonly debt: Debt;
+  readonly pending: PendingResult;
   readonly state: State;
   readonly signal: AbortSignal;
   readonly journal: EventSource;
@@ -46,7 +46,7 @@ export interface Turn {
   /** When and where the agent works. `deliver` tells it, unless it has been told so already. */
   environment?: string;
 
-  record(draft: Draft): void;
+  record(draft: NewEvent): void;
   /** Await this before any effect that depends on what was recorded. */
   committed(): Promise<void>;
   /** Hears the agent's events from now on, whoever records them. */
@@ -77,7 +77,7 @@ export interface Turn {
 }
 
 /** The event for `Turn.deliver`, or undefined if there is nothing to tell. */
-export function deliveryOf({ agent, environment }: Turn, mail: number[]): Draft | undefined {
+export function deliveryOf({ agent, environment }: Turn, mail: number[]): NewEvent | undefined {
   if (environment && environment !== agent.environment) return { type: "delivered", mail, environment };
   return mail.length > 0 ? { type: "delivered", mail } : undefined;
 }

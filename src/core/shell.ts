@@ -38,7 +38,7 @@ export interface CommandResult {
 }
 
 /** Undoes what no sandbox can prevent in a workspace, such as a new protected path. */
-export interface Vigil extends AsyncDisposable {
+export interface WorkspaceGuard extends AsyncDisposable {
   /** For the sandbox to make read-only. */
   protected: string[];
   /** Sets aside what has been planted so far, and gives the new names. */
@@ -61,7 +61,7 @@ export interface Shell extends AsyncDisposable {
   /** Resolves with undefined if this machine can't mount the worktree. */
   mount(copy: Copy, layer: Layer): Promise<Mount | undefined>;
   /** Around a program that has a sandbox of its own. */
-  watch(workspace: Workspace): Promise<Vigil>;
+  watch(workspace: Workspace): Promise<WorkspaceGuard>;
   /** Call it for each approved write, so that a running command isn't blamed for a protected path that appears. */
   permit(path: string): void;
 }

@@ -1,14 +1,23 @@
 /** What the journal says about a session right now. Only `fold.ts` changes it. */
 
-import type { AgentSpec, ApprovalRequest, Decision, Head, MailKind, Spend, Suspension, TaskEnd } from "./events.ts";
-import type { Whereabouts, Work } from "./merges.ts";
+import type { RemoteTurn } from "../extensions/remote/state.ts";
+import { TeamState } from "../extensions/teams/state.ts";
+import type { WorkflowState } from "../extensions/workflows/state.ts";
+import type { Whereabouts, Work } from "../extensions/worktrees/state.ts";
+import type { Worktree } from "../extensions/worktrees/worktree.ts";
+import type {
+  AgentSpec,
+  ApprovalRequest,
+  Decision,
+  EventHeader,
+  MailKind,
+  Spend,
+  Suspension,
+  TaskEnd,
+} from "./events.ts";
 import { type Address, ROOT } from "./paths.ts";
-import type { RemoteTurn } from "./remote.ts";
 import { type Ending, OUTCOMES, type Status, type StopReason } from "./result.ts";
-import { TeamState } from "./team.ts";
 import { noUsage, type Usage } from "./usage.ts";
-import type { WorkflowState } from "./workflow.ts";
-import type { Worktree } from "./worktree.ts";
 
 export interface OpenCall {
   tool: string;
@@ -19,11 +28,11 @@ export interface OpenCall {
 }
 
 /** The one result that an agent owes, and the work towards it. */
-export interface Debt {
+export interface PendingResult {
   /** The event that began it, and its time. */
   seq: number;
   time: number;
-  creditors: Set<Address>;
+  recipients: Set<Address>;
   /** The `replied` events that were final answers. */
   answers: number[];
   /** The user's mail that it has read, where someone else gave it the job. */
@@ -58,7 +67,7 @@ export interface Agent {
   parent?: Agent;
   children: Agent[];
   spec: AgentSpec;
-  debt?: Debt;
+  pending?: PendingResult;
   /** How many of its own children and tasks must end before its result is due. */
   dependants: number;
   /** It has made a request. */
@@ -67,7 +76,7 @@ export interface Agent {
   handedOff?: boolean;
   runnerSession?: string;
   /** The merge of its work that is under way. */
-  merging?: Pick<Head<"merge_step">, "step" | "holder">;
+  merging?: Pick<EventHeader<"merge_step">, "step" | "holder">;
   /** The commit of its last merge, unless that was undone. */
   lastMerge?: string;
   /** What it was last told of the date, its folder and git. */
@@ -96,14 +105,14 @@ export interface Agent {
 }
 
 /** Mail that is not yet in its recipient's history. */
-export interface Letter {
+export interface UnreadMessage {
   seq: number;
   kind: MailKind | "result";
   from: Address;
   quiet?: boolean;
 }
 
-export interface Task extends Omit<Head<"task_started">, "type" | "seq" | "time" | "agent"> {
+export interface Task extends Omit<EventHeader<"task_started">, "type" | "seq" | "time" | "agent"> {
   owner: string;
   started: number;
   ended?: number;
@@ -127,7 +136,7 @@ export class State {
   /** The time of the last event before a suspension, or else of the last of all. */
   activeUntil = 0;
   resumedAt = 0;
-  opened?: Head<"opened">;
+  opened?: EventHeader<"opened">;
   suspended?: Suspension;
   readonly agents = new Map<string, Agent>();
   readonly agentsById = new Map<string, Agent>();
@@ -136,9 +145,9 @@ export class State {
   /** The agents that owe a result. */
   readonly busy = new Set<Agent>();
   /** For each address, the agents that owe it a result. Empty sets are dropped. */
-  readonly debtors = new Map<Address, Set<Agent>>();
+  readonly pendingFor = new Map<Address, Set<Agent>>();
   /** Oldest first, by event number. Empty mailboxes are dropped. */
-  readonly mailboxes = new Map<Address, Map<number, Letter>>();
+  readonly mailboxes = new Map<Address, Map<number, UnreadMessage>>();
   readonly tasks = new Map<string, Task>();
   readonly runningTasks = new Set<Task>();
   /** Those of calls and tasks that are still open. */
@@ -171,7 +180,7 @@ export function newRun(): Run {
 export const CRASH: Suspension = { reason: "crash", message: "Its process ended before the run did." };
 
 /** For a reader whose writer died at work: what the next writer will record. */
-export function crashOf({ seq }: State, time = 0): Head {
+export function crashOf({ seq }: State, time = 0): EventHeader {
   return { type: "suspended", ...CRASH, seq, time, agent: ROOT };
 }
 
@@ -184,7 +193,7 @@ export function callKey(agent: string, call: string): string {
 }
 
 export function statusOf(agent: Agent, state: State): Status {
-  if (!agent.debt) return agent.lastStop ? OUTCOMES[agent.lastStop].status : "pending_init";
+  if (!agent.pending) return agent.lastStop ? OUTCOMES[agent.lastStop].status : "pending_init";
   if (state.suspended) return "interrupted";
   return agent.begun ? "running" : "pending_init";
 }
@@ -194,7 +203,7 @@ export function isQuiet(state: State): boolean {
   return state.busy.size === 0 && state.runningTasks.values().every((task) => task.service);
 }
 
-export function lettersOf(state: State, address: Address): Letter[] {
+export function unreadOf(state: State, address: Address): UnreadMessage[] {
   return [...(state.mailboxes.get(address)?.values() ?? [])];
 }
 
@@ -217,20 +226,20 @@ export function lineOf(agent: Agent): Agent[] {
 
 /** What an agent is doing, in a few words. */
 export function activityOf(agent: Agent, state: State): string {
-  const { debt } = agent;
-  if (!debt) return agent.lastStop ?? "idle";
+  const { pending } = agent;
+  if (!pending) return agent.lastStop ?? "idle";
   if (state.suspended) return "suspended";
   if (agent.merging) return mergingOf(agent.merging);
-  if (debt.ending) return agent.dependants ? `waiting for ${agent.dependants} to finish` : "being checked";
+  if (pending.ending) return agent.dependants ? `waiting for ${agent.dependants} to finish` : "being checked";
   const approval = approvalOf(agent, state);
   if (approval) return `waiting for approval: ${approval.tool} ${approval.subject}`;
-  const call = debt.calls.values().find(({ subject }) => subject !== undefined);
+  const call = pending.calls.values().find(({ subject }) => subject !== undefined);
   if (call) return `${call.tool} ${call.subject}`.trimEnd();
-  if (debt.request !== undefined) return "thinking";
+  if (pending.request !== undefined) return "thinking";
   return agent.spec.outside ? "in its host" : "queued";
 }
 
-export function mergingOf({ step, holder }: Pick<Head<"merge_step">, "step" | "holder">): string {
+export function mergingOf({ step, holder }: Pick<EventHeader<"merge_step">, "step" | "holder">): string {
   if (holder) return `waiting to merge, behind another session's merge (process ${holder})`;
   return step === "queued" ? "waiting to merge" : step === "checking" ? "being checked" : "being merged";
 }

@@ -39,7 +39,7 @@ const AS_TASK: Record<Status, TaskStatus> = {
 };
 
 export function agentAsTask(agent: Agent, state: State, journal: EventSource): TaskInfo {
-  const { path, spec, debt, lastTask } = agent;
+  const { path, spec, pending, lastTask } = agent;
   return {
     id: spec.id,
     kind: spec.remote ? "remote_agent" : spec.teammate ? "in_process_teammate" : "local_agent",
@@ -49,7 +49,7 @@ export function agentAsTask(agent: Agent, state: State, journal: EventSource): T
     call: spec.call,
     status: AS_TASK[statusOf(agent, state)],
     started: agent.started,
-    ended: debt ? undefined : agent.lastActive,
+    ended: pending ? undefined : agent.lastActive,
     paused_ms: agent.pausedMs,
     tokens: agent.subtree.tokens,
     tool_calls: agent.toolCalls,

@@ -1,7 +1,8 @@
 /** An approval request as a host's dialog shows it: one text and a few choices. */
-import { approvalText, verdictOf } from "../core/display/calls.ts";
+
 import type { Decision } from "../core/events.ts";
 import { indent, inert } from "../core/text.ts";
+import { approvalText, verdictOf } from "../display/calls.ts";
 import type { Question } from "../tree/approvals.ts";
 
 export function dialogOf(question: Question): { text: string; choices: string[] } {

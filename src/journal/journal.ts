@@ -6,7 +6,7 @@
 import type { DatabaseSync } from "node:sqlite";
 import type { Clock } from "../core/clock.ts";
 import { JournalError, Refusal } from "../core/errors.ts";
-import type { Draft, Event } from "../core/events.ts";
+import type { Event, NewEvent } from "../core/events.ts";
 import { redact } from "../core/text.ts";
 import { causeOf } from "./faults.ts";
 import { JournalReader } from "./reader.ts";
@@ -36,7 +36,7 @@ export class Journal extends JournalReader {
     db.exec("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 8000");
   }
 
-  append(agent: string, draft: Draft): Event {
+  append(agent: string, draft: NewEvent): Event {
     if (this.#failure) throw this.#failure;
     const time = this.#clock.now();
     const head = JSON.stringify({ time, ...draft, body: undefined });

@@ -1,6 +1,6 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { Refusal } from "../core/errors.ts";
-import type { Event, EventSource, EventType, Head } from "../core/events.ts";
+import type { Event, EventHeader, EventSource, EventType } from "../core/events.ts";
 import { inspecting, OF_AN_AGENT } from "./format.ts";
 
 type Row = [seq: number, agent: string, head: string, body?: string | null];
@@ -35,7 +35,7 @@ export class JournalReader implements EventSource, Disposable {
     return this.#pages("SELECT * FROM events WHERE seq > ? AND seq <= ?", from, [until]);
   }
 
-  heads({ from = 0 } = {}): Generator<Head> {
+  headers({ from = 0 } = {}): Generator<EventHeader> {
     return this.#pages("SELECT seq, agent, head FROM events WHERE seq > ?", from, []);
   }
 

@@ -2,12 +2,12 @@ import type { LanguageModelV3, LanguageModelV4 } from "@ai-sdk/provider";
 import type { Clock } from "../core/clock.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Model } from "../core/model.ts";
-import { Gate, sharedGate } from "./gate.ts";
+import { streamAdapter } from "./adapters/stream.ts";
 import { limitsOf } from "./limits.ts";
 import { createModel } from "./model.ts";
 import { pricer } from "./price.ts";
 import { type Env, PROVIDERS, type Provider } from "./providers.ts";
-import { streamWire } from "./wires/stream.ts";
+import { RateLimiter, sharedRateLimiter } from "./rate-limiter.ts";
 
 export type SdkModel = LanguageModelV4 | LanguageModelV3;
 
@@ -83,7 +83,7 @@ export function openModel(spec: string | SdkModel, options: ModelOptions): Model
     origin: { id, url, key, keyVariable: provider.keys.find((variable) => env[variable]?.trim()) ?? provider.keys[0] },
     limits,
     connect: () => provider.connect({ name, modelId, url, key, env, contextWindow: limits.contextWindow }),
-    gate: sharedGate(url, clock),
+    gate: sharedRateLimiter(url, clock),
     price: provider.priced ? pricer(name, modelId, clock) : undefined,
     clock,
     streamTimeoutMs,
@@ -119,8 +119,8 @@ function adoptModel(model: SdkModel, { contextWindow, clock, streamTimeoutMs }: 
   return createModel({
     origin: { id: `${name}/${model.modelId}` },
     limits: limitsOf(model.modelId, contextWindow),
-    connect: async () => streamWire(model),
-    gate: new Gate(clock),
+    connect: async () => streamAdapter(model),
+    gate: new RateLimiter(clock),
     price: PROVIDERS.get(name)?.priced ? pricer(name, model.modelId, clock) : undefined,
     clock,
     streamTimeoutMs,

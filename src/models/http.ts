@@ -1,6 +1,6 @@
 import type { Agent, IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { urlToHttpOptions } from "node:url";
-import type { Endpoint } from "./wire.ts";
+import type { Endpoint } from "./adapter.ts";
 
 const PROXY_VARIABLES = ["http_proxy", "https_proxy", "no_proxy"].flatMap((name) => [name, name.toUpperCase()]);
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;

@@ -1,11 +1,11 @@
 import { onAbort } from "../core/abort.ts";
 import type { Clock } from "../core/clock.ts";
 import { type Model, ModelError, type ModelRequest, type Reply, type ReplyOptions } from "../core/model.ts";
+import type { ProviderAdapter } from "./adapter.ts";
 import { diagnose, type Origin, RateLimit } from "./faults.ts";
-import type { Gate } from "./gate.ts";
 import type { ModelLimits } from "./limits.ts";
 import type { Pricer } from "./price.ts";
-import type { Wire } from "./wire.ts";
+import type { RateLimiter } from "./rate-limiter.ts";
 
 const RATE_LIMIT_MINUTES = 10;
 /** Keeps a `retry-after` of zero from becoming a busy loop. */
@@ -17,8 +17,8 @@ const LONGEST_PINGING = 6;
 interface Parts {
   origin: Origin;
   limits: ModelLimits;
-  connect(): Promise<Wire>;
-  gate: Gate;
+  connect(): Promise<ProviderAdapter>;
+  gate: RateLimiter;
   price: Pricer | undefined;
   clock: Clock;
   streamTimeoutMs: number;
@@ -26,7 +26,7 @@ interface Parts {
 
 /** Puts the gate, the time limit, clear errors and a price around a wire. */
 export function createModel({ origin, limits, connect, gate, price, clock, streamTimeoutMs }: Parts): Model {
-  let wire: Promise<Wire> | undefined;
+  let wire: Promise<ProviderAdapter> | undefined;
 
   /** Settles on abort or silence, even if the wire ignores its signal. */
   async function attempt(request: ModelRequest, { signal, onBegin, onDelta }: ReplyOptions): Promise<Reply> {

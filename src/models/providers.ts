@@ -1,6 +1,6 @@
+import type { Endpoint, ProviderAdapter } from "./adapter.ts";
+import { streamAdapter } from "./adapters/stream.ts";
 import { sdkFetch } from "./http.ts";
-import type { Endpoint, Wire } from "./wire.ts";
-import { streamWire } from "./wires/stream.ts";
 
 export type Env = Endpoint["env"];
 
@@ -17,14 +17,14 @@ export interface Provider {
   priced?: boolean;
   /** For a provider whose server, not the model, sets the window. */
   contextWindow?(env: Env): number;
-  connect(endpoint: Endpoint): Promise<Wire>;
+  connect(endpoint: Endpoint): Promise<ProviderAdapter>;
 }
 
 function settings({ url, key, env }: Endpoint) {
   return { baseURL: url, apiKey: key, fetch: sdkFetch(url, env) };
 }
 
-const chat = async (endpoint: Endpoint) => (await import("./wires/chat.ts")).chatWire(endpoint);
+const chat = async (endpoint: Endpoint) => (await import("./adapters/chat.ts")).chatAdapter(endpoint);
 
 /** In the order in which a key picks the default model. */
 export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
@@ -36,7 +36,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       defaultId: "claude-sonnet-5-5",
       ids: /^claude-/,
       priced: true,
-      connect: async (endpoint) => (await import("./wires/anthropic.ts")).anthropicWire(endpoint),
+      connect: async (endpoint) => (await import("./adapters/anthropic.ts")).anthropicAdapter(endpoint),
     },
     openai: {
       url: "https://api.openai.com/v1",
@@ -45,7 +45,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       defaultId: "gpt-6.1-sol",
       ids: /^(gpt-|codex-|o\d(-|$))/,
       priced: true,
-      connect: async (endpoint) => (await import("./wires/openai.ts")).openaiWire(endpoint),
+      connect: async (endpoint) => (await import("./adapters/openai.ts")).openaiAdapter(endpoint),
     },
     google: {
       url: "https://generativelanguage.googleapis.com/v1beta",
@@ -55,7 +55,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       priced: true,
       async connect(endpoint) {
         const { createGoogle } = await import("@ai-sdk/google");
-        return streamWire(createGoogle(settings(endpoint))(endpoint.modelId));
+        return streamAdapter(createGoogle(settings(endpoint))(endpoint.modelId));
       },
     },
     deepseek: {
@@ -66,7 +66,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       priced: true,
       async connect(endpoint) {
         const { createDeepSeek } = await import("@ai-sdk/deepseek");
-        return streamWire(createDeepSeek(settings(endpoint))(endpoint.modelId));
+        return streamAdapter(createDeepSeek(settings(endpoint))(endpoint.modelId));
       },
     },
     openrouter: {
@@ -81,7 +81,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       keys: ["OLLAMA_API_KEY"],
       keyOptional: true,
       contextWindow: (env) => Number(env.OLLAMA_CONTEXT_LENGTH) || 32_768,
-      connect: async (endpoint) => (await import("./wires/ollama.ts")).ollamaWire(endpoint),
+      connect: async (endpoint) => (await import("./adapters/ollama.ts")).ollamaAdapter(endpoint),
     },
     compatible: { keys: ["COVEY_API_KEY"], keyOptional: true, connect: chat },
   }),

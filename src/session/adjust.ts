@@ -1,11 +1,12 @@
 /** Settings that change while a session is open. Like those it was opened with, they hold for a later process too. */
+
+import { parseSettings, type Settings } from "../config/settings.ts";
 import { Refusal } from "../core/errors.ts";
 import { checkKeys } from "../core/options.ts";
 import { ROOT } from "../core/paths.ts";
 import { OWN_MODEL } from "../core/role.ts";
-import { refreshRoot } from "./casting/root.ts";
+import { refreshRoot } from "../tree/spawn/root.ts";
 import type { Runtime } from "./runtime.ts";
-import { parseSettings, type Settings } from "./setup/settings.ts";
 
 export type Budgets = Partial<Pick<Settings, "budget" | "budgetUsd">>;
 

@@ -1,9 +1,9 @@
+import type { SessionOptions } from "../config/options.ts";
+import { gather } from "../config/setup.ts";
 import { Refusal } from "../core/errors.ts";
-import { type DreamOptions, type DreamResult, dream as dreamOn } from "../memory/dream.ts";
-import { dreamPartsOf } from "./features/memory.ts";
+import { type DreamOptions, type DreamResult, dream as dreamOn } from "../extensions/memory/dream.ts";
+import { dreamPartsOf } from "../extensions/memory/index.ts";
 import { openSession } from "./open.ts";
-import type { SessionOptions } from "./setup/options.ts";
-import { gather } from "./setup/setup.ts";
 
 const REFINE_BUDGET = 50_000;
 

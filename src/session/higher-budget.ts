@@ -1,6 +1,6 @@
+import type { Settings } from "../config/settings.ts";
 import type { Spend } from "../core/events.ts";
 import type { Budgets } from "./adjust.ts";
-import type { Settings } from "./setup/settings.ts";
 
 /** Doubling a tiny budget might not pay for one more request. */
 const LEAST_RAISE = { tokens: 100_000, usd: 0.5 };

@@ -1,24 +1,24 @@
 import { rmSync } from "node:fs";
+import type { SessionOptions } from "../config/options.ts";
+import { gather } from "../config/setup.ts";
 import { newId } from "../core/ids.ts";
 import { ROOT } from "../core/paths.ts";
 import { releaseAll } from "../core/resources.ts";
 import type { Runner } from "../core/runner.ts";
 import { CRASH, State } from "../core/state.ts";
 import type { Tool } from "../core/tool.ts";
+import { connectMcp } from "../extensions/mcp/connect.ts";
+import { trace } from "../extensions/tracing/index.ts";
 import { SessionFolder } from "../journal/folder.ts";
 import { OWN } from "../roles/tool-names.ts";
-import { connectMcp } from "../tools/mcp/connect.ts";
 import { suspend } from "../tree/cancel.ts";
+import { addRoot, checkRoot } from "../tree/spawn/root.ts";
 import { createPolicy } from "../workspace/policy/policy.ts";
 import { parseRule } from "../workspace/policy/rules.ts";
 import { createShell } from "../workspace/shell/shell.ts";
 import { recordSettings } from "./adjust.ts";
 import { Session } from "./api/session.ts";
-import { addRoot, checkRoot } from "./casting/root.ts";
-import { trace } from "./features/tracing.ts";
 import { Runtime } from "./runtime.ts";
-import type { SessionOptions } from "./setup/options.ts";
-import { gather } from "./setup/setup.ts";
 import { findSession, replay } from "./stored.ts";
 
 /** Opens a new session, or with `resume` a stored one. Nothing runs until it is asked to. */

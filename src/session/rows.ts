@@ -1,9 +1,9 @@
 /** Stored sessions as lists show them. */
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { isStart, type SessionRow, sessionStatusOf, titleOf } from "../core/display/session.ts";
 import { messageOf } from "../core/errors.ts";
 import { totalOf } from "../core/state.ts";
+import { isStart, type SessionRow, sessionStatusOf, titleOf } from "../display/session.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import { readFolder, type StoredSession } from "./stored.ts";
 
@@ -34,7 +34,7 @@ function ifPossible<T>(action: () => T): T | undefined {
 }
 
 function rowOf({ id, live, state, journal }: StoredSession): SessionRow {
-  const first = journal.heads().find(isStart);
+  const first = journal.headers().find(isStart);
   return {
     id,
     ...sessionStatusOf(state),

@@ -1,5 +1,7 @@
 /** The one place where the parts are wired together. */
 import { dirname } from "node:path";
+import { Loop } from "../agent/loop.ts";
+import type { Setup } from "../config/setup.ts";
 import { sleep } from "../core/abort.ts";
 import type { Policy, Workspace } from "../core/authority.ts";
 import { systemClock } from "../core/clock.ts";
@@ -9,32 +11,30 @@ import type { Runner, Turn } from "../core/runner.ts";
 import type { Shell } from "../core/shell.ts";
 import type { Spawn } from "../core/spawn.ts";
 import type { Agent, State } from "../core/state.ts";
+import type { McpConnection } from "../extensions/mcp/connect.ts";
+import { RoleServers } from "../extensions/mcp/role-servers.ts";
+import { Dreamer } from "../extensions/memory/index.ts";
+import { recaps } from "../extensions/memory/recall.ts";
+import { programRunner } from "../extensions/programs/config.ts";
+import { Temporal } from "../extensions/remote/index.ts";
+import { catchUpForItems } from "../extensions/teams/catch-up.ts";
+import { dispatch } from "../extensions/teams/dispatch.ts";
+import { Workflows } from "../extensions/workflows/index.ts";
+import { Isolation } from "../extensions/worktrees/isolation.ts";
+import { noticeHostMerges } from "../extensions/worktrees/merge-notices.ts";
+import { Merges } from "../extensions/worktrees/merges.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Journal } from "../journal/journal.ts";
-import { recaps } from "../memory/recall.ts";
-import { Loop } from "../runners/loop.ts";
-import { catchUpForItems } from "../team/catch-up.ts";
-import { dispatch } from "../team/dispatch.ts";
-import type { McpConnection } from "../tools/mcp/connect.ts";
+import { Checks } from "../tree/results/checks.ts";
+import { validateResult } from "../tree/results/validate.ts";
+import { handedOver, restateTerms } from "../tree/spawn/config.ts";
+import { Prompts } from "../tree/spawn/prompts.ts";
+import { spawn } from "../tree/spawn/spawn.ts";
+import { Toolbox } from "../tree/spawn/toolbox.ts";
+import { Surroundings } from "../tree/surroundings.ts";
+import { builtInTools } from "../tree/tools/index.ts";
 import { Tree } from "../tree/tree.ts";
 import { gitFoldersOf } from "../workspace/git/folders.ts";
-import { builtInTools } from "./casting/built-in-tools.ts";
-import { handedOver, restateTerms } from "./casting/persona.ts";
-import { Prompts } from "./casting/prompts.ts";
-import { programRunner } from "./casting/runners.ts";
-import { spawn } from "./casting/spawn.ts";
-import { Toolbox } from "./casting/toolbox.ts";
-import { Checks } from "./concluding/checks.ts";
-import { conclude } from "./concluding/conclude.ts";
-import { Isolation } from "./features/isolation.ts";
-import { Dreamer } from "./features/memory.ts";
-import { noticeHostMerges } from "./features/merge-notices.ts";
-import { Merges } from "./features/merges.ts";
-import { RoleServers } from "./features/servers.ts";
-import { Surroundings } from "./features/surroundings.ts";
-import { Temporal } from "./features/temporal.ts";
-import { Workflows } from "./features/workflows.ts";
-import type { Setup } from "./setup/setup.ts";
 
 /** How long closing waits for work that ignores its cancellation. */
 const CLOSING_PATIENCE_MS = 30_000;
@@ -89,7 +89,7 @@ export class Runtime {
       openWorkspace: (agent, signal) => this.isolation.open(agent, signal),
       copyOf: (worktree) => this.isolation.copyOf(worktree),
       dispatch: () => dispatch(this.tree),
-      conclude: (turn, ending) => conclude(this, turn, ending),
+      conclude: (turn, ending) => validateResult(this, turn, ending),
     });
     for (const kind of setup.taskKinds) this.tree.tasks.register(kind);
     this.prompts = new Prompts(this.tree, setup);
@@ -126,7 +126,7 @@ export class Runtime {
     this.tree.end(new Refusal("The session is closed."));
     this.#servers.endAll();
     const patience = new AbortController();
-    await Promise.race([this.tree.choresDone(), sleep(CLOSING_PATIENCE_MS, systemClock, patience.signal)]);
+    await Promise.race([this.tree.backgroundWorkDone(), sleep(CLOSING_PATIENCE_MS, systemClock, patience.signal)]);
     patience.abort();
     await this.temporal.close();
     await this.isolation.close();

@@ -2,18 +2,18 @@
 
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
-import { wayOnOf } from "../core/display/session.ts";
+import type { Places } from "../config/places.ts";
+import { homeOf } from "../config/places.ts";
 import { JournalError, Refusal } from "../core/errors.ts";
 import type { Event, Suspension } from "../core/events.ts";
 import { fold } from "../core/fold.ts";
 import { crashOf, isQuiet, State, totalOf } from "../core/state.ts";
 import type { Usage } from "../core/usage.ts";
-import type { Settlement } from "../core/worktree.ts";
+import { wayOnOf } from "../display/session.ts";
+import type { Settlement } from "../extensions/worktrees/worktree.ts";
 import { SessionFolder, sessionsFolder } from "../journal/folder.ts";
 import type { JournalReader } from "../journal/reader.ts";
 import { realPath } from "../workspace/files/paths.ts";
-import type { Places } from "./setup/places.ts";
-import { homeOf } from "./setup/places.ts";
 
 /** A session as it stood when it was read. */
 export interface StoredSession extends Disposable {
@@ -75,7 +75,7 @@ export function readSession(name: string, places?: Places): StoredSession {
 /** For a face that runs the root itself, before it looks for a model that only the root's host may know. */
 export function checkOwnRoot(name: string, places: Places): void {
   const folder = findSession(name, places);
-  const root = unlessDamaged(folder, (journal) => journal.heads().find((head) => head.type === "spawned")?.spec);
+  const root = unlessDamaged(folder, (journal) => journal.headers().find((head) => head.type === "spawned")?.spec);
   if (root?.outside) throw new Refusal(`This session's root is another program. ${wayOnOf(folder.id, root)}`);
 }
 
@@ -111,13 +111,13 @@ export async function removeSession(name: string, places: Places = {}): Promise<
   const kept = new Map<string, KeptWork>();
   const state = unlessDamaged(folder, replay) ?? new State();
   const agents = [...state.agents.values()];
-  if (agents.some(({ debt }) => debt?.remote)) {
+  if (agents.some(({ pending }) => pending?.remote)) {
     throw new Refusal(`Remote agents of this session may still be at work. First run \`covey stop ${folder.id}\`.`);
   }
   const owned = agents.reverse().flatMap(({ path, spec: { worktree } }) => (worktree ? [{ path, worktree }] : []));
   const all = [...owned, ...state.plannedWorktrees.values().map((worktree) => ({ path: worktree.folder, worktree }))];
   if (all.length > 0) {
-    const { Worktrees } = await import("../workspace/worktrees/worktrees.ts");
+    const { Worktrees } = await import("../extensions/worktrees/worktrees.ts");
     await using worktrees = new Worktrees({ home: homeOf(places), env: places.env ?? process.env });
     for (const { path, worktree } of all) {
       const settlement = await worktrees.discard(worktree);
@@ -130,12 +130,12 @@ export async function removeSession(name: string, places: Places = {}): Promise<
 
 export function replay(journal: JournalReader): State {
   const state = new State();
-  for (const head of journal.heads()) fold(state, head);
+  for (const head of journal.headers()) fold(state, head);
   return state;
 }
 
 function cwdOf(folder: SessionFolder): string | undefined {
-  return unlessDamaged(folder, (journal) => journal.heads().find((head) => head.type === "opened")?.cwd);
+  return unlessDamaged(folder, (journal) => journal.headers().find((head) => head.type === "opened")?.cwd);
 }
 
 function unlessDamaged<T>(folder: SessionFolder, read: (journal: JournalReader) => T): T | undefined {

@@ -2,10 +2,10 @@
 import { messageOf } from "../core/errors.ts";
 import type { Ending } from "../core/result.ts";
 import type { Turn } from "../core/runner.ts";
-import type { Agent, Debt } from "../core/state.ts";
+import type { Agent, PendingResult } from "../core/state.ts";
 import { closeOpenWork } from "./cancel.ts";
 import { hasMail, notice } from "./mail.ts";
-import { type Findings, settle } from "./settle.ts";
+import { type Findings, recordResult } from "./results/record.ts";
 import type { Tree } from "./tree.ts";
 import { ActiveTurn } from "./turn.ts";
 
@@ -17,17 +17,17 @@ export interface Verdict extends Findings {
 }
 
 /** Judges and files an agent's work once its turn, children and tasks have ended. May run again after a crash. */
-export type Conclude = (turn: Turn, ending: Ending) => Promise<Verdict>;
+export type ValidateResult = (turn: Turn, ending: Ending) => Promise<Verdict>;
 
 export function advance(tree: Tree, agent: Agent): void {
-  const { debt } = agent;
-  if (!debt || tree.state.suspended || tree.turns.has(agent)) return;
-  if (hasMoreToRead(tree, agent, debt)) tree.record(agent.path, { type: "woken" });
-  if (debt.ending && agent.dependants > 0) return;
-  if (!tree.intake.admits(agent)) return;
-  const turn = new ActiveTurn(tree, agent, debt);
+  const { pending } = agent;
+  if (!pending || tree.state.suspended || tree.turns.has(agent)) return;
+  if (hasMoreToRead(tree, agent, pending)) tree.record(agent.path, { type: "woken" });
+  if (pending.ending && agent.dependants > 0) return;
+  if (!tree.admission.admits(agent)) return;
+  const turn = new ActiveTurn(tree, agent, pending);
   tree.turns.set(agent, turn);
-  (debt.ending ? conclude(tree, turn, debt.ending) : work(tree, turn)).catch((error) => {
+  (pending.ending ? conclude(tree, turn, pending.ending) : work(tree, turn)).catch((error) => {
     if (!turn.signal.aborted) tree.end(error);
   });
 }
@@ -41,24 +41,24 @@ async function work(tree: Tree, turn: ActiveTurn): Promise<void> {
 }
 
 async function conclude(tree: Tree, turn: ActiveTurn, ending: Ending): Promise<void> {
-  const { agent, debt } = turn;
+  const { agent, pending } = turn;
   const verdict = await tree.parts.conclude(turn, ending).catch(failure);
   turn.signal.throwIfAborted();
   turn.abort();
   tree.touch(agent.path);
   // A follow-up or a child's result that came meanwhile joins this result.
-  if (!debt.ending || agent.dependants > 0 || hasMoreToRead(tree, agent, debt)) return;
-  if ("stop_reason" in verdict) return settle(tree, agent, verdict);
+  if (!pending.ending || agent.dependants > 0 || hasMoreToRead(tree, agent, pending)) return;
+  if ("stop_reason" in verdict) return recordResult(tree, agent, verdict);
   const { rejection, ...findings } = verdict;
-  if (!rejection) return settle(tree, agent, ending, findings);
+  if (!rejection) return recordResult(tree, agent, ending, findings);
   const { feedback, ...rejected } = rejection;
-  if (feedback && debt.rejections < MOST_REJECTIONS) notice(tree, agent, feedback, { rejects: true });
-  else settle(tree, agent, rejected, findings);
+  if (feedback && pending.rejections < MOST_REJECTIONS) notice(tree, agent, feedback, { rejects: true });
+  else recordResult(tree, agent, rejected, findings);
 }
 
 /** Only an agent that answered goes on by itself. After a failure or a limit, its mail waits for a follow-up. */
-function hasMoreToRead(tree: Tree, agent: Agent, debt: Debt): boolean {
-  return debt.ending?.stop_reason === "done" && hasMail(tree, agent);
+function hasMoreToRead(tree: Tree, agent: Agent, pending: PendingResult): boolean {
+  return pending.ending?.stop_reason === "done" && hasMail(tree, agent);
 }
 
 function failure(error: unknown): Ending {

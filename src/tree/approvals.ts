@@ -89,11 +89,11 @@ export function decide(tree: Tree, id: string, decision: Decision): void {
 }
 
 /** Meanwhile requests wait for a decision. Once there is nobody left to ask, the open ones are denied. */
-export function attend(tree: Tree): Disposable {
-  tree.attendants++;
+export function registerApprover(tree: Tree): Disposable {
+  tree.approvers++;
   return {
     [Symbol.dispose]() {
-      tree.attendants--;
+      tree.approvers--;
       if (canAsk(tree) || tree.state.suspended || tree.signal.aborted) return;
       for (const { id, decision } of tree.state.approvals.values()) {
         if (!decision) decide(tree, id, { verdict: "deny", reason: "nobody is left to ask" });
@@ -102,8 +102,8 @@ export function attend(tree: Tree): Disposable {
   };
 }
 
-function canAsk({ parts, attendants }: Tree): boolean {
-  return parts.approve !== undefined || attendants > 0;
+function canAsk({ parts, approvers }: Tree): boolean {
+  return parts.approve !== undefined || approvers > 0;
 }
 
 async function ask(tree: Tree, approval: Approval, input: unknown, signal: AbortSignal): Promise<Decision | undefined> {

@@ -2,10 +2,10 @@
 import { onAbort } from "../core/abort.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Model } from "../core/model.ts";
-import type { Amount } from "../core/remote.ts";
 import type { BudgetLevel, Reservation } from "../core/runner.ts";
 import { type Agent, isQuiet, lineOf, type State } from "../core/state.ts";
 import { noUsage } from "../core/usage.ts";
+import type { Amount } from "../extensions/remote/state.ts";
 import type { Limits } from "./limits.ts";
 
 /** A smaller cap buys a reply too short to be of use. */
@@ -85,7 +85,7 @@ export class Budget {
   track(agent: Agent): void {
     for (const [key, amount] of this.#leases.get(agent) ?? []) this.#hold(key, -amount, -1);
     this.#leases.delete(agent);
-    const lease = agent.debt?.remote?.lease;
+    const lease = agent.pending?.remote?.lease;
     if (lease && lease.tokens > 0) {
       const held = this.#allAccountsOf(agent).map(({ key }): [string, number] => [
         key,

@@ -4,7 +4,7 @@ import type { Suspension } from "../core/events.ts";
 import { ROOT } from "../core/paths.ts";
 import type { Ending } from "../core/result.ts";
 import { type Agent, childByCall, isQuiet, subtreeOf } from "../core/state.ts";
-import { settle } from "./settle.ts";
+import { recordResult } from "./results/record.ts";
 import type { Tree } from "./tree.ts";
 import { chargeFor, finishCall } from "./turn.ts";
 
@@ -16,7 +16,7 @@ function afterHalt(tree: Tree, agents: () => Iterable<Agent>, action: () => void
   if (halts.length === 0) return void action();
   // Others may reach a worker meanwhile.
   const done = Promise.all(halts).then(() => (tree.signal.aborted ? undefined : afterHalt(tree, agents, action)));
-  tree.chore(done);
+  tree.track(done);
   return done;
 }
 
@@ -31,7 +31,7 @@ export function interrupt(tree: Tree, agent: Agent, by: Canceller = {}): Promise
 }
 
 function foregroundOf(tree: Tree, agent: Agent): Agent[] {
-  const calls = [...(agent.debt?.calls.keys() ?? [])];
+  const calls = [...(agent.pending?.calls.keys() ?? [])];
   const children = calls.flatMap((call) => childByCall(tree.state, agent.path, call) ?? []);
   return [agent, ...children.flatMap((child) => foregroundOf(tree, child))];
 }
@@ -42,7 +42,7 @@ export function stop(tree: Tree, top: Agent, by: Canceller = {}): Promise<void> 
   return afterHalt(tree, find, () => {
     for (const agent of find()) {
       tree.tasks.stopAllOf(agent);
-      if (agent.debt) cut(tree, agent, { stop_reason: "stopped", ...by }, top.path);
+      if (agent.pending) cut(tree, agent, { stop_reason: "stopped", ...by }, top.path);
       else if (isOnCall(tree, agent)) tree.record(agent.path, { type: "stopped" });
     }
   });
@@ -54,7 +54,7 @@ export function suspend(tree: Tree, suspension: Suspension): void {
   if (!isQuiet(state) && !state.suspended) tree.record(ROOT, { type: "suspended", ...suspension });
   for (const agent of state.busy) {
     // A worker's request goes on.
-    if (!agent.debt?.remote) closeRequest(tree, agent);
+    if (!agent.pending?.remote) closeRequest(tree, agent);
     tree.turns.get(agent)?.abort();
   }
   tree.tasks.suspend();
@@ -72,7 +72,7 @@ export function resume(tree: Tree): void {
 /** Unloads the agent, and leaves its history valid and its spend complete. */
 export function closeOpenWork(tree: Tree, agent: Agent, unfinished?: string): void {
   closeRequest(tree, agent, unfinished);
-  for (const [call, { subject }] of agent.debt?.calls ?? []) {
+  for (const [call, { subject }] of agent.pending?.calls ?? []) {
     const text = subject === undefined ? "Interrupted before it ran." : "Interrupted. It may have partly run.";
     finishCall(tree, agent, call, { text, failed: true });
   }
@@ -82,16 +82,16 @@ export function closeOpenWork(tree: Tree, agent: Agent, unfinished?: string): vo
 /** Idle, but meant to go on. */
 function isOnCall({ state }: Tree, { path, spec, lastStop }: Agent): boolean {
   if (lastStop !== "done") return lastStop === "interrupted";
-  return Boolean(spec.teammate || state.debtors.has(path) || state.team.held.get(path)?.size);
+  return Boolean(spec.teammate || state.pendingFor.has(path) || state.team.held.get(path)?.size);
 }
 
 function cut(tree: Tree, agent: Agent, ending: Ending, stopping?: string): void {
   const unfinished = tree.turns.get(agent)?.unfinished;
   closeOpenWork(tree, agent, unfinished);
-  settle(tree, agent, ending, { unfinished, stopping });
+  recordResult(tree, agent, ending, { unfinished, stopping });
 }
 
 function closeRequest(tree: Tree, agent: Agent, unfinished?: string): void {
-  if (agent.debt?.request === undefined) return;
+  if (agent.pending?.request === undefined) return;
   tree.record(agent.path, { type: "request_ended", ...chargeFor(tree, agent), body: unfinished || undefined });
 }

@@ -1,9 +1,9 @@
+import { promptOf, toolNamesOf } from "../core/agent-config.ts";
 import { Refusal } from "../core/errors.ts";
 import type { MailTerms } from "../core/events.ts";
 import { type Address, HOST, isWithin, JUDGE } from "../core/paths.ts";
-import { promptOf, toolNamesOf } from "../core/persona.ts";
 import type { Report } from "../core/spawn.ts";
-import { type Agent, chatterOf, type Letter, lettersOf, subtreeOf } from "../core/state.ts";
+import { type Agent, chatterOf, subtreeOf, type UnreadMessage, unreadOf } from "../core/state.ts";
 import { howOutcomeComes } from "../core/tool.ts";
 import type { Tree } from "./tree.ts";
 
@@ -33,10 +33,10 @@ export function report(tree: Tree, to: Agent, { from, status, labels, text }: Re
 }
 
 /** The mail that enters the agent's history at its next step. */
-export function deliverable(tree: Tree, agent: Agent): Letter[] {
+export function deliverable(tree: Tree, agent: Agent): UnreadMessage[] {
   // After an interrupt or a failure mail waits for a follow-up, and a compaction is none.
-  if (agent.debt?.onlyCompacts && agent.lastStop !== "done") return [];
-  const letters = lettersOf(tree.state, agent.path).filter((letter) => !tree.lent.has(letter));
+  if (agent.pending?.onlyCompacts && agent.lastStop !== "done") return [];
+  const letters = unreadOf(tree.state, agent.path).filter((letter) => !tree.unacknowledged.has(letter));
   return tree.limits.delivery === "push" ? letters : letters.filter(({ kind }) => kind !== "result");
 }
 
@@ -51,20 +51,20 @@ export function howResultComes({ limits, journal }: Tree, { spec }: Agent): stri
 }
 
 /** The only way out of a mailbox. One event does both, so mail is never in neither place or in both. */
-export function deliver(tree: Tree, to: Address, letters: Letter[], call?: string): void {
+export function deliver(tree: Tree, to: Address, letters: UnreadMessage[], call?: string): void {
   if (letters.length > 0) tree.record(to, { type: "delivered", mail: letters.map(({ seq }) => seq), call });
 }
 
 /** An outside root only borrows its mail, until its host is known to have it. */
-export function take(tree: Tree, to: Address, letters: Letter[], call?: string): void {
-  if (tree.state.agents.get(to)?.spec.outside) for (const letter of letters) tree.lent.set(letter, call);
+export function take(tree: Tree, to: Address, letters: UnreadMessage[], call?: string): void {
+  if (tree.state.agents.get(to)?.spec.outside) for (const letter of letters) tree.unacknowledged.set(letter, call);
   else deliver(tree, to, letters, call);
 }
 
 /** A result sets its recipient to work again, if that had answered in full. */
 export function wake(tree: Tree, address: Address): void {
   const agent = tree.state.agents.get(address);
-  const hadAnswered = agent && !agent.debt && agent.lastStop === "done";
+  const hadAnswered = agent && !agent.pending && agent.lastStop === "done";
   if (hadAnswered && tree.limits.delivery === "push") tree.record(address, { type: "woken" });
 }
 
@@ -88,7 +88,7 @@ function checkBudget(agent: Agent, budget: number): void {
     throw new Refusal(`${path} has used ${subtree.tokens} tokens. Its budget is a total, so give more than that.`);
   }
   // Requests in flight have reserved against the old ceiling.
-  if (budget < (spec.budget ?? 0) && subtreeOf(agent).some(({ debt }) => debt)) {
+  if (budget < (spec.budget ?? 0) && subtreeOf(agent).some(({ pending }) => pending)) {
     throw new Refusal(`${path} is at work, so its budget of ${spec.budget} can only be raised.`);
   }
 }
@@ -96,7 +96,7 @@ function checkBudget(agent: Agent, budget: number): void {
 function checkMail(from: Address, to: Agent, text: string): void {
   checkText(text);
   if (from === to.path) throw new Refusal(`You are ${from}. Name another agent.`);
-  if (to.spec.owner === JUDGE && to.debt && ![HOST, JUDGE].includes(from) && !isWithin(from, to.path)) {
+  if (to.spec.owner === JUDGE && to.pending && ![HOST, JUDGE].includes(from) && !isWithin(from, to.path)) {
     throw new Refusal(`${to.path} is judging for the user, and takes no mail from agents until it has decided.`);
   }
 }

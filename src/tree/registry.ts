@@ -73,7 +73,7 @@ export class Registry {
     if (owner === parent.path) this.checkRoomFor(1);
     // The agents of a task, such as a workflow, always queue.
     if (whenFull === "queue" || this.#state.tasks.has(owner)) return;
-    const owing = this.#state.busy.size - (this.root.debt ? 1 : 0) + this.#held.size;
+    const owing = this.#state.busy.size - (this.root.pending ? 1 : 0) + this.#held.size;
     if (owing >= maxRunning) {
       throw new Refusal(
         `${owing} agents are at work, which is the limit (--max-running). Wait for one with wait_agent first.`,

@@ -70,13 +70,13 @@ export class Tasks {
   }
 
   stopAgentsOf(id: string): void {
-    for (const agent of [...(this.#tree.state.debtors.get(id) ?? [])]) stop(this.#tree, agent);
+    for (const agent of [...(this.#tree.state.pendingFor.get(id) ?? [])]) stop(this.#tree, agent);
   }
 
   /** An owner that was promised a notification finds it at its next follow-up. */
   stopAllOf(owner: Agent): void {
     for (const task of this.#tree.state.runningTasks) {
-      if (task.owner === owner.path) this.stop(task, { silent: Boolean(task.service) || !owner.debt });
+      if (task.owner === owner.path) this.stop(task, { silent: Boolean(task.service) || !owner.pending });
     }
   }
 
@@ -135,7 +135,7 @@ export class Tasks {
       tree.touch(id);
     };
     this.#running.set(id, running);
-    tree.chore(work().then(finish, (error) => finish({ text: messageOf(error), failed: true })));
+    tree.track(work().then(finish, (error) => finish({ text: messageOf(error), failed: true })));
     return running;
   }
 

@@ -5,18 +5,18 @@
 import { EventEmitter } from "node:events";
 import { type Copy, narrower, type PermissionMode, type Policy, type Workspace } from "../core/authority.ts";
 import type { Clock } from "../core/clock.ts";
-import type { Delta, Draft, Event } from "../core/events.ts";
+import type { Delta, Event, NewEvent } from "../core/events.ts";
 import { fold } from "../core/fold.ts";
 import type { Address } from "../core/paths.ts";
 import type { Runner } from "../core/runner.ts";
-import { type Agent, isQuiet, type Letter, lineOf, type State } from "../core/state.ts";
-import type { Worktree } from "../core/worktree.ts";
+import { type Agent, isQuiet, lineOf, type State, type UnreadMessage } from "../core/state.ts";
+import type { Worktree } from "../extensions/worktrees/worktree.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Journal } from "../journal/journal.ts";
-import { advance, type Conclude } from "./advance.ts";
+import { AdmissionQueue } from "./admission.ts";
+import { advance, type ValidateResult } from "./advance.ts";
 import type { Approver } from "./approvals.ts";
 import { Budget } from "./budget.ts";
-import { Intake } from "./intake.ts";
 import type { Limits } from "./limits.ts";
 import { Registry } from "./registry.ts";
 import { Slots } from "./slots.ts";
@@ -36,7 +36,7 @@ export interface TreeParts {
   policy: Policy;
   approve?: Approver;
   runner: Runner;
-  conclude: Conclude;
+  conclude: ValidateResult;
   /** Readies the files of an agent in a worktree. `copyOf` then knows them. */
   openWorkspace(agent: Agent, signal: AbortSignal): Promise<void> | undefined;
   copyOf(worktree: Worktree): Copy | undefined;
@@ -51,7 +51,7 @@ export class Tree {
   readonly limits: Limits;
   readonly registry: Registry;
   readonly slots: Slots;
-  readonly intake: Intake;
+  readonly admission: AdmissionQueue;
   readonly budget: Budget;
   readonly tasks: Tasks;
   /**
@@ -61,7 +61,7 @@ export class Tree {
   readonly turns = new WeakMap<Agent, ActiveTurn>();
   readonly waits = new Set<Wait>();
   /** Mail on its way to an outside root, with the call that took it. It stays in the mailbox, but nothing else takes it. */
-  readonly lent = new Map<Letter, string | undefined>();
+  readonly unacknowledged = new Map<UnreadMessage, string | undefined>();
   /** Emits an address when something concerns it, for `until`. */
   readonly changes = new EventEmitter().setMaxListeners(0);
   /** For everyone outside the tree: events once they are committed, and streamed text. `recorded` comes at once. */
@@ -69,12 +69,12 @@ export class Tree {
   /** How often an agent went back to work above busy children, which can close a cycle of waits. */
   revivals = 0;
   /** How many are there to decide approvals, beside any approver. */
-  attendants = 0;
+  approvers = 0;
   /** Work has been asked for in this process. One that only merges, say, must set no idle agent to work. */
   mayDispatch = false;
   readonly #life = new AbortController();
   readonly #touched = new Set<Address>();
-  readonly #chores = new Set<Promise<unknown>>();
+  readonly #backgroundWork = new Set<Promise<unknown>>();
 
   constructor(parts: TreeParts) {
     this.parts = parts;
@@ -83,7 +83,7 @@ export class Tree {
     this.limits = parts.limits;
     this.registry = new Registry(parts);
     this.slots = new Slots(parts.limits.maxRunning, parts.clock);
-    this.intake = new Intake(parts.limits.maxRunning);
+    this.admission = new AdmissionQueue(parts.limits.maxRunning);
     this.budget = new Budget(parts.state, parts.limits);
     this.tasks = new Tasks(this);
     this.journal.onFailure = (error) => this.end(error);
@@ -102,19 +102,19 @@ export class Tree {
     return this.#touched.size === 0 && isQuiet(this.state);
   }
 
-  record(address: Address, draft: Draft): Event {
+  record(address: Address, draft: NewEvent): Event {
     const event = this.journal.append(address, draft);
     const agent = this.state.agents.get(address);
-    const wasIdle = !agent?.debt;
+    const wasIdle = !agent?.pending;
     fold(this.state, event);
     if (agent?.spec.remote) this.budget.track(agent);
     this.feed.emit("recorded", event);
-    if (wasIdle && agent?.debt && agent.dependants > 0) {
+    if (wasIdle && agent?.pending && agent.dependants > 0) {
       this.revivals++;
       this.changes.emit(TREE);
     }
     if (agent) this.turns.get(agent)?.hear(event);
-    const next = agent && (event.type === "requested" || event.type === "agent_result") && this.intake.leave(agent);
+    const next = agent && (event.type === "requested" || event.type === "agent_result") && this.admission.leave(agent);
     if (next) this.touch(next.path);
     for (const concerned of this.#concerned(event)) this.touch(concerned);
     return event;
@@ -128,13 +128,13 @@ export class Tree {
   }
 
   /** Work in the background that must be over before the session is closed. */
-  chore(work: Promise<unknown>): void {
-    const tracked: Promise<unknown> = work.catch(() => {}).then(() => this.#chores.delete(tracked));
-    this.#chores.add(tracked);
+  track(work: Promise<unknown>): void {
+    const tracked: Promise<unknown> = work.catch(() => {}).then(() => this.#backgroundWork.delete(tracked));
+    this.#backgroundWork.add(tracked);
   }
 
-  async choresDone(): Promise<void> {
-    while (this.#chores.size > 0) await Promise.all(this.#chores);
+  async backgroundWorkDone(): Promise<void> {
+    while (this.#backgroundWork.size > 0) await Promise.all(this.#backgroundWork);
   }
 
   /** Cancels all work without recording anything. */

@@ -1,9 +1,9 @@
 import type { Access } from "../core/authority.ts";
-import type { Delta, Draft, Event, Spend, Suspension } from "../core/events.ts";
+import type { Delta, Event, NewEvent, Spend, Suspension } from "../core/events.ts";
 import type { Model } from "../core/model.ts";
 import { ROOT } from "../core/paths.ts";
 import { type CallRef, deliveryOf, type Turn } from "../core/runner.ts";
-import { type Agent, childByCall, type Debt } from "../core/state.ts";
+import { type Agent, childByCall, type PendingResult } from "../core/state.ts";
 import type { Job } from "../core/task.ts";
 import type { FileView, ToolOutput } from "../core/tool.ts";
 import { estimateTokens, noUsage, type Usage, weigh } from "../core/usage.ts";
@@ -19,7 +19,7 @@ const OVER = new DOMException("The turn is over.", "AbortError");
 /** A runner's handle on the tree. Aborting it fences the runner off: it can record nothing more. */
 export class ActiveTurn implements Turn {
   readonly agent: Agent;
-  readonly debt: Debt;
+  readonly pending: PendingResult;
   /** Of the request in flight: the answer so far, all output so far, and its price. */
   unfinished = "";
   streamed = "";
@@ -29,10 +29,10 @@ export class ActiveTurn implements Turn {
   readonly #controller = new AbortController();
   #listener?: (event: Event) => void;
 
-  constructor(tree: Tree, agent: Agent, debt: Debt) {
+  constructor(tree: Tree, agent: Agent, pending: PendingResult) {
     this.#tree = tree;
     this.agent = agent;
-    this.debt = debt;
+    this.pending = pending;
   }
 
   get signal() {
@@ -79,7 +79,7 @@ export class ActiveTurn implements Turn {
     this.#listener = listener;
   }
 
-  record(draft: Draft): void {
+  record(draft: NewEvent): void {
     // The process that charges a request after a crash has no rates.
     const rates = draft.type === "requested" && this.rates;
     this.#live.record(this.agent.path, rates ? { ...draft, usd: rates.input * draft.estimate } : draft);
@@ -150,7 +150,7 @@ export class ActiveTurn implements Turn {
     const isStuck = (holder: object) =>
       state.approvals
         .values()
-        .some(({ id, agent }) => state.agents.get(agent) === holder && childByCall(state, ROOT, id)?.debt);
+        .some(({ id, agent }) => state.agents.get(agent) === holder && childByCall(state, ROOT, id)?.pending);
     tree.slots.drain(() => tree.signal.aborted || suspend(tree, suspension), isStuck);
   }
 }
@@ -160,10 +160,10 @@ export function chargeFor(tree: Tree, agent: Agent, usage = estimateUsage(agent,
   return { usage, tokens: weigh(usage, tree.limits.cachedWeight) };
 }
 
-export function estimateUsage({ debt }: Agent, turn?: Pick<ActiveTurn, "streamed" | "rates">): Usage {
-  const input_tokens = debt?.request ?? 0;
+export function estimateUsage({ pending }: Agent, turn?: Pick<ActiveTurn, "streamed" | "rates">): Usage {
+  const input_tokens = pending?.request ?? 0;
   const output_tokens = estimateTokens(turn?.streamed ?? "");
-  const usd = turn?.rates ? turn.rates.input * input_tokens + turn.rates.output * output_tokens : debt?.requestUsd;
+  const usd = turn?.rates ? turn.rates.input * input_tokens + turn.rates.output * output_tokens : pending?.requestUsd;
   return { ...noUsage(), requests: 1, input_tokens, output_tokens, usd, estimated: true };
 }
 
@@ -172,8 +172,8 @@ export function finishCall(tree: Tree, agent: Agent, call: string, output: ToolO
 }
 
 /** A call that never started gets its start too, so that a UI always sees a pair. */
-export function* finishing(agent: Agent, call: string, output: ToolOutput, files?: FileView[]): Generator<Draft> {
-  const open = agent.debt?.calls.get(call);
+export function* finishing(agent: Agent, call: string, output: ToolOutput, files?: FileView[]): Generator<NewEvent> {
+  const open = agent.pending?.calls.get(call);
   if (!open) return;
   const { tool, subject } = open;
   const { text, images, failed, statuses } = output;

@@ -7,7 +7,7 @@ export const TREE = "tree";
 /** Emitted to move all foreground work to the background. */
 export const BACKGROUND = "background";
 
-export interface Patience {
+export interface WaitLimits {
   signal: AbortSignal;
   timeoutMs?: number;
   /** Give up after `--background-after`, or when the user asks. */
@@ -22,7 +22,7 @@ export async function until<T>(
   tree: Tree,
   keys: string[],
   attempt: () => T | undefined,
-  { signal, timeoutMs, foreground }: Patience,
+  { signal, timeoutMs, foreground }: WaitLimits,
 ): Promise<T | undefined> {
   let wake = () => {};
   let givenUp = false;

@@ -1,10 +1,10 @@
 /** Waiting for results. A wait takes them from the mailbox, so they arrive here or as a notification and never both. */
 import { Refusal } from "../core/errors.ts";
 import type { Address } from "../core/paths.ts";
-import type { Agent, Letter, Task } from "../core/state.ts";
+import type { Agent, Task, UnreadMessage } from "../core/state.ts";
 import { take } from "./mail.ts";
 import type { Tree } from "./tree.ts";
-import { type Patience, TREE, until } from "./until.ts";
+import { TREE, until, type WaitLimits } from "./until.ts";
 
 export type Target = Agent | Task;
 
@@ -17,15 +17,17 @@ export interface Wait {
 export interface WaitOutcome {
   /** `steered`: a message came. `idle`: nothing is owed. */
   reason: "done" | "steered" | "timeout" | "idle" | "suspended";
-  collected: Letter[];
+  collected: UnreadMessage[];
 }
 
-export async function wait(tree: Tree, request: Wait & Patience & { call?: string }): Promise<WaitOutcome> {
+export async function wait(tree: Tree, request: Wait & WaitLimits & { call?: string }): Promise<WaitOutcome> {
   const { waiter, targets, call, foreground } = request;
   const senders = new Set(targets?.map(addressOf));
   const unfinished = [...(targets ?? [])];
   const letters = () =>
-    (tree.state.mailboxes.get(waiter) ?? new Map<number, Letter>()).values().filter((each) => !tree.lent.has(each));
+    (tree.state.mailboxes.get(waiter) ?? new Map<number, UnreadMessage>())
+      .values()
+      .filter((each) => !tree.unacknowledged.has(each));
   const finish = (reason: WaitOutcome["reason"]): WaitOutcome => {
     const results = letters().filter(({ kind }) => kind === "result");
     const collected = (targets ? results.filter(({ from }) => senders.has(from)) : results.take(1)).toArray();
@@ -75,17 +77,17 @@ export function addressOf(target: Target): Address {
 }
 
 export function owes(target?: Target): boolean {
-  return target !== undefined && ("path" in target ? target.debt !== undefined : target.status === "running");
+  return target !== undefined && ("path" in target ? target.pending !== undefined : target.status === "running");
 }
 
 /** All that will send this address a result. */
 export function expectedBy(tree: Tree, address: Address): Target[] {
   const tasks = tree.state.runningTasks.values().filter((task) => task.owner === address && !task.service);
-  return [...(tree.state.debtors.get(address) ?? []), ...tasks];
+  return [...(tree.state.pendingFor.get(address) ?? []), ...tasks];
 }
 
 function expects(tree: Tree, address: Address): boolean {
-  return tree.state.debtors.has(address) || Boolean(tree.state.agents.get(address)?.dependants);
+  return tree.state.pendingFor.has(address) || Boolean(tree.state.agents.get(address)?.dependants);
 }
 
 /** An agent's result waits for its children and for whatever it waits for itself. */
@@ -101,9 +103,9 @@ function refuseDeadlock(tree: Tree, request: Wait): void {
     if (!owes(target) || free.has(address)) return false;
     if (seen.has(address)) return true;
     seen.add(address);
-    const children = "path" in target ? target.children : [...(tree.state.debtors.get(address) ?? [])];
+    const children = "path" in target ? target.children : [...(tree.state.pendingFor.get(address) ?? [])];
     // Only an agent with an open call can be in a wait.
-    const mayWait = "path" in target && target.debt?.calls.size;
+    const mayWait = "path" in target && target.pending?.calls.size;
     if (mayWait) waits ??= Map.groupBy(tree.waits, ({ waiter }) => waiter);
     const blocked = children.some(needsWaiter) || Boolean(waits?.get(address)?.some(isBlocked));
     if (!blocked) free.add(address);

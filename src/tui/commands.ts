@@ -1,19 +1,19 @@
 /** Slash commands, and the help that lists them with the keys. */
 
-import { ageOf, shortCount } from "../core/display/figures.ts";
+import { parseSettings } from "../config/settings.ts";
 import { Refusal } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
 import { ROOT } from "../core/paths.ts";
+import { ageOf, shortCount } from "../display/figures.ts";
 import type { Session } from "../session/api/session.ts";
 import { describeSession } from "../session/rows.ts";
-import { parseSettings } from "../session/setup/settings.ts";
 import { findSession, sessionFolders } from "../session/stored.ts";
 import { stopQuestion } from "./questions.ts";
 import type { Ui } from "./ui.ts";
 import { board, cost, type Panel, tasks, workflows } from "./views/panels.ts";
 import { dim, grid, tint } from "./views/text.ts";
 
-interface Command {
+interface SlashCommand {
   name: string;
   takes?: string;
   help: string;
@@ -47,7 +47,7 @@ const help: Panel = {
   },
 };
 
-const COMMANDS: Command[] = [
+const COMMANDS: SlashCommand[] = [
   { name: "/help", help: "list the keys and commands", run: (ui) => ui.open(help) },
   { name: "/tasks", help: "show background commands and workflows", run: (ui) => ui.open(tasks) },
   { name: "/board", help: "show the team's board", run: (ui) => ui.open(board) },
@@ -97,7 +97,7 @@ export function isCommand(text: string): boolean {
 }
 
 /** The commands that the text is the start of. */
-export function completionsOf(text: string): Command[] {
+export function completionsOf(text: string): SlashCommand[] {
   return /^\/[a-z]*$/i.test(text) ? COMMANDS.filter(({ name }) => name.startsWith(text.toLowerCase())) : [];
 }
 
@@ -122,7 +122,7 @@ export function runCommand(ui: Ui, text: string): unknown {
   );
 }
 
-function syntaxOf({ name, takes }: Command): string {
+function syntaxOf({ name, takes }: SlashCommand): string {
   return takes ? `${name} ${takes}` : name;
 }
 
@@ -136,7 +136,7 @@ function compactRoot(ui: Ui): Promise<unknown> {
   const last = ui.reader.thread(ROOT).transcript.entries.findLast(({ kind }) => kind !== "result");
   if (!last) throw new Refusal("There is nothing to compact yet.");
   if (last.kind === "compaction") throw new Refusal("The history is only a summary already.");
-  if (own.state.agents.get(ROOT)?.debt) ui.tell("The history will be compacted before the next request.");
+  if (own.state.agents.get(ROOT)?.pending) ui.tell("The history will be compacted before the next request.");
   return own.compact();
 }
 

@@ -1,12 +1,12 @@
 /** The whole screen, from the bottom up. The conversation gets the rows that are left. */
 import stringWidth from "string-width";
 import { shortPath } from "../cli/style.ts";
-import { doingOf, traitsOf } from "../core/display/agents.ts";
-import { dollars, percent, shortCount } from "../core/display/figures.ts";
-import { originOf } from "../core/display/remarks.ts";
-import { agentStanding } from "../core/display/standing.ts";
 import { type Agent, isQuiet } from "../core/state.ts";
 import { brief } from "../core/text.ts";
+import { doingOf, traitsOf } from "../display/agents.ts";
+import { dollars, percent, shortCount } from "../display/figures.ts";
+import { originOf } from "../display/remarks.ts";
+import { agentDisplayStatus } from "../display/status.ts";
 import { completionRows } from "./commands.ts";
 import type { Frame, Size } from "./screen.ts";
 import type { Ui } from "./ui.ts";
@@ -88,12 +88,12 @@ function closingOf({ session: { state }, reader, home }: Ui, agent: Agent, width
     return spread(dim(`❯ ${"text" in entry ? brief(entry.text, width) : ""}`), dim("read at its next step"), width);
   });
   const time = timeOf(agent, state);
-  const activity = agent.debt?.request !== undefined && reader.lastWords(agent) ? "writing" : doingOf(agent, state);
+  const activity = agent.pending?.request !== undefined && reader.lastWords(agent) ? "writing" : doingOf(agent, state);
   const keys = agent.path === home ? " · Esc interrupts" : "";
   const doing = time
     ? [`${clip(`${glyphOf("running")} ${tint(brief(activity), "cyan")}`, width - 28)} ${dim(`· ${time}${keys}`)}`]
     : [];
-  const job = time && agent.debt?.calls.values().find((call) => call.job)?.job;
+  const job = time && agent.pending?.calls.values().find((call) => call.job)?.job;
   const lines = job ? reader.tail(job, MOST_OUTPUT_ROWS) : [];
   const output = beside(
     dim("  └ "),
@@ -105,12 +105,12 @@ function closingOf({ session: { state }, reader, home }: Ui, agent: Agent, width
 function placeholderOf({ choice, isInTree }: Ui, agent: Agent): string {
   if (choice) return choice.wants ?? "↑↓ choose · Enter confirms";
   if (isInTree) return `Enter to message ${agent.path}`;
-  if (agent.debt) return "Type to steer it";
+  if (agent.pending) return "Type to steer it";
   return agent.parent ? "Give it more work" : "Ask for anything · /help lists keys and commands";
 }
 
 function footerOf({ session: { state }, reader }: Ui, agent: Agent, width: number): string {
-  const queued = [...state.busy].filter((each) => agentStanding(each, state) === "queued").length;
+  const queued = [...state.busy].filter((each) => agentDisplayStatus(each, state) === "queued").length;
   const atWork = `${state.busy.size - queued} running${queued ? ` · ${queued} queued` : ""}`;
   const work = isQuiet(state) ? dim("idle") : state.suspended ? tint("suspended", "yellow") : tint(atWork, "cyan");
 

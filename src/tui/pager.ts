@@ -1,5 +1,5 @@
 /** The rows of one agent's conversation that are in sight. Only those are drawn, and only those are read. */
-import type { Entry, Transcript } from "../core/transcript.ts";
+import type { Entry, Transcript } from "../display/transcript.ts";
 import type { Reader } from "./reader.ts";
 import { answerRows, entryRows, type Look } from "./views/entry.ts";
 import { dim, hang, tint } from "./views/text.ts";

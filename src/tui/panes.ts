@@ -1,9 +1,9 @@
 /** A tmux pane for each teammate, attached to it. A pane ends with the session. */
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import { homeOf } from "../config/places.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Steerable } from "../session/control/steerable.ts";
-import { homeOf } from "../session/setup/places.ts";
 
 export function openPanes(session: Steerable, complain: (text: string) => void): Disposable {
   const tmux = async (...words: string[]) => (await promisify(execFile)("tmux", words)).stdout.trim();

@@ -1,12 +1,12 @@
 /** All that the UI asks of the user has one shape: some text, and choices. */
 
-import { stoppingOf } from "../core/display/agents.ts";
-import { approvalText, FEEDBACK } from "../core/display/calls.ts";
-import { dollars, shortCount } from "../core/display/figures.ts";
 import type { Suspension } from "../core/events.ts";
 import { ROOT } from "../core/paths.ts";
 import type { Approval } from "../core/state.ts";
 import { counted } from "../core/text.ts";
+import { stoppingOf } from "../display/agents.ts";
+import { approvalText, FEEDBACK } from "../display/calls.ts";
+import { dollars, shortCount } from "../display/figures.ts";
 import type { Session } from "../session/api/session.ts";
 import type { Steerable } from "../session/control/steerable.ts";
 import { higherBudget } from "../session/higher-budget.ts";

@@ -1,12 +1,13 @@
 /** What has been said, for the agents that are read or at work. The rest stays in the journal. */
-import { tokensOf } from "../core/display/figures.ts";
+
 import type { MailEvent } from "../core/envelope.ts";
 import type { Delta, Event } from "../core/events.ts";
-import { afterMerges } from "../core/merges.ts";
 import { HOST } from "../core/paths.ts";
-import { type Agent, lettersOf } from "../core/state.ts";
+import { type Agent, unreadOf } from "../core/state.ts";
 import { brief } from "../core/text.ts";
-import { currentEntry, type Entry, mailEntry, readTranscript, Transcript } from "../core/transcript.ts";
+import { tokensOf } from "../display/figures.ts";
+import { currentEntry, type Entry, mailEntry, readTranscript, Transcript } from "../display/transcript.ts";
+import { afterMerges } from "../extensions/worktrees/state.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Steerable } from "../session/control/steerable.ts";
 import { findSession } from "../session/stored.ts";
@@ -61,7 +62,7 @@ export class Reader {
 
   /** Lets go of an idle agent's messages. */
   release(path: string): void {
-    if (!this.#session.state.agents.get(path)?.debt) this.#threads.delete(path);
+    if (!this.#session.state.agents.get(path)?.pending) this.#threads.delete(path);
   }
 
   /** The entry as it stands after any later merge. */
@@ -76,13 +77,13 @@ export class Reader {
 
   /** What the user has sent, and the agent has yet to read. */
   unread(path: string): Entry[] {
-    const letters = lettersOf(this.#session.state, path).filter(({ from }) => from === HOST);
+    const letters = unreadOf(this.#session.state, path).filter(({ from }) => from === HOST);
     return letters.map(({ seq }) => mailEntry(this.#mailAt(seq)));
   }
 
   /** The last whole line that it has streamed, or the start of its last result. */
-  lastWords({ path, debt, lastResult }: Agent): string {
-    if (debt) {
+  lastWords({ path, pending, lastResult }: Agent): string {
+    if (pending) {
       const lines = this.#threads.get(path)?.transcript.streaming.text.trim().split(/\n+/) ?? [];
       return brief(lines.at(-2) ?? lines[0] ?? "", LONGEST_LINE);
     }

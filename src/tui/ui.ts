@@ -1,17 +1,17 @@
 /** What the user is looking at, and what each key does. All else is the session's. */
 import type { Style } from "../cli/style.ts";
-import { agentsOf } from "../core/display/agents.ts";
 import { messageOf } from "../core/errors.ts";
 import { ROOT } from "../core/paths.ts";
 import { isQuiet } from "../core/state.ts";
+import { agentsOf } from "../display/agents.ts";
 import type { Session } from "../session/api/session.ts";
 import type { Steerable } from "../session/control/steerable.ts";
 import { completionsOf, isCommand, runCommand } from "./commands.ts";
-import { Desk } from "./desk.ts";
 import { Editor } from "./editor.ts";
 import { frameOf } from "./frame.ts";
 import type { Press } from "./keys.ts";
 import { Pager } from "./pager.ts";
+import { QuestionBox } from "./question-box.ts";
 import { type Choice, type Question, stopQuestion } from "./questions.ts";
 import { Reader } from "./reader.ts";
 import { openScreen, type Screen } from "./screen.ts";
@@ -41,7 +41,7 @@ export class Ui implements Disposable {
   readonly warnings: readonly string[];
   readonly reader: Reader;
   readonly editor: Editor;
-  readonly desk: Desk;
+  readonly desk: QuestionBox;
   pager: Pager;
   panel?: { view: Panel; top: number };
   /** It stays until the next key. */
@@ -62,7 +62,7 @@ export class Ui implements Disposable {
     this.warnings = warnings;
     this.reader = new Reader(session);
     this.pager = new Pager(this.reader, home);
-    this.desk = new Desk(session, own);
+    this.desk = new QuestionBox(session, own);
     const { entries } = this.reader.thread(home).transcript;
     this.editor = new Editor(entries.flatMap((entry) => (entry.kind === "prompt" ? [entry.text] : [])));
     this.#screen = openScreen({

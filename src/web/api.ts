@@ -1,13 +1,13 @@
 /** The routes under `sessions/`. */
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
+import type { Places } from "../config/places.ts";
+import { homeOf } from "../config/places.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { SessionFolder } from "../journal/folder.ts";
 import { dial } from "../session/control/client.ts";
 import type { Command } from "../session/control/protocol.ts";
 import { describeSession } from "../session/rows.ts";
-import type { Places } from "../session/setup/places.ts";
-import { homeOf } from "../session/setup/places.ts";
 import { sessionFolders } from "../session/stored.ts";
 import type { Listing } from "./messages.ts";
 import { stream, write } from "./stream.ts";

@@ -1,7 +1,8 @@
 /** What the server sends to the page. */
-import type { SessionRow } from "../core/display/session.ts";
+
 import type { MailEvent } from "../core/envelope.ts";
-import type { Delta, Event, Head } from "../core/events.ts";
+import type { Delta, Event, EventHeader } from "../core/events.ts";
+import type { SessionRow } from "../display/session.ts";
 
 export interface Listing {
   rows: SessionRow[];
@@ -12,7 +13,7 @@ export interface Listing {
 export type Presence = "steerable" | "watched" | "closed";
 
 export type Message =
-  | { type: "heads"; events: Head[] }
+  | { type: "heads"; events: EventHeader[] }
   /** One agent's events, with the mail that they deliver. */
   | { type: "events"; events: Event[]; mail: MailEvent[] }
   | Delta

@@ -8,8 +8,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { extname } from "node:path";
+import type { Places } from "../config/places.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
-import type { Places } from "../session/setup/places.ts";
 import { answer } from "./api.ts";
 
 /** This module is two folders deep, as source and when bundled. */

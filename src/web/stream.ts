@@ -83,7 +83,7 @@ export async function stream(response: ServerResponse, folder: SessionFolder, { 
 
 function pageOf(journal: JournalReader, from: number, until?: number, agent?: string) {
   if (agent === undefined) {
-    const events = journal.heads({ from }).take(HEADS_A_MESSAGE).toArray();
+    const events = journal.headers({ from }).take(HEADS_A_MESSAGE).toArray();
     return events.length > 0 ? ({ type: "heads", events } satisfies Message) : undefined;
   }
   const events = journal.eventsOf(agent, { from, until }).take(EVENTS_A_MESSAGE).toArray();

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { flagOf, parseSettings, SETTINGS } from "../../src/session/setup/settings.ts";
+import { flagOf, parseSettings, SETTINGS } from "../../src/config/settings.ts";
 import { startModelServer } from "../../src/testing/index.ts";
 import { scratch, writeFiles } from "../kit.ts";
 import { covey, serve } from "./covey.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { approvalText } from "../../src/core/display/calls.ts";
-import { durationOf, shortCount } from "../../src/core/display/figures.ts";
+import { approvalText } from "../../src/display/calls.ts";
+import { durationOf, shortCount } from "../../src/display/figures.ts";
 
 test("figures never round up past their unit", () => {
   const durations = [-5, 999.9, 9_999, 59_900, 60_000, 125_000, 3_605_000, 90_000_000];

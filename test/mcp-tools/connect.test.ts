@@ -3,8 +3,8 @@ import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { mcpServersSchema, readMcpConfig } from "../../src/tools/mcp/config.ts";
-import { connectMcp, type McpConnection } from "../../src/tools/mcp/connect.ts";
+import { mcpServersSchema, readMcpConfig } from "../../src/config/mcp-servers.ts";
+import { connectMcp, type McpConnection } from "../../src/extensions/mcp/connect.ts";
 import { project } from "../roles/project.ts";
 
 vi.setConfig({ testTimeout: 60_000, hookTimeout: 60_000 });
@@ -134,7 +134,7 @@ test("closing ends a server that ignores signals behind a wrapper", async () => 
 
 test("a server that ignores the end of its input doesn't outlive a killed Covey", async () => {
   const program = `
-    const { connectMcp } = await import("${new URL("../../src/tools/mcp/connect.ts", import.meta.url)}");
+    const { connectMcp } = await import("${new URL("../../src/extensions/mcp/connect.ts", import.meta.url)}");
     const { tools } = await connectMcp({ s: JSON.parse(process.argv[1]) }, { cwd: ".", env: {} });
     const { text } = await tools.find(({ name }) => name.endsWith("state")).run({}, new AbortController());
     console.log(JSON.parse(text).pid);`;

@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { DefaultLogger, Runtime } from "@temporalio/worker";
 import { inject, onTestFinished } from "vitest";
+import { startWorker } from "../../src/extensions/remote/start-worker.ts";
 import { BUILTIN_ROLES } from "../../src/roles/builtin.ts";
-import { startWorker } from "../../src/session/worker.ts";
 import { git, scratch, start } from "./../kit.ts";
 
 Runtime.install({ logger: new DefaultLogger("ERROR"), telemetryOptions: { logging: { filter: "off" } } });

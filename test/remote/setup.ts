@@ -1,4 +1,4 @@
-import { bundleWorkflow } from "../../src/runners/remote/worker.ts";
+import { bundleWorkflow } from "../../src/extensions/remote/worker.ts";
 import { startTemporal } from "./server.ts";
 
 /** One server for all tests, each of which has a task queue of its own. */

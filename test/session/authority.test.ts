@@ -38,7 +38,7 @@ test("with nobody to ask, a request is denied at once and names the flag", async
 
 test("a request waits while someone attends, and is denied when they leave", async () => {
   const { session } = await start({ "/root": [[write()], echo] }, { tools: codingTools(), permissions: "ask" });
-  const attendance = session.attend();
+  const attendance = session.registerApprover();
   const run = session.run("go");
   await next(session, asked);
   expect(session.approvals()).toHaveLength(1);

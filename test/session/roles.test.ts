@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { withoutCommands } from "../../src/config/trust.ts";
 import { codingTools } from "../../src/index.ts";
-import { withoutCommands } from "../../src/session/setup/trust.ts";
 import { call } from "../../src/testing/index.ts";
 import { isAlive, scratch, spawn, start, writeFiles } from "../kit.ts";
 

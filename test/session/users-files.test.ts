@@ -1,9 +1,9 @@
 /** The files that users write, as other editors save them and as people type them. */
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { readProjectConfig } from "../../src/session/setup/config.ts";
-import { gather } from "../../src/session/setup/setup.ts";
-import { readPlan } from "../../src/workflow/file.ts";
+import { readProjectConfig } from "../../src/config/files.ts";
+import { gather } from "../../src/config/setup.ts";
+import { readPlan } from "../../src/extensions/workflows/file.ts";
 import { createPolicy } from "../../src/workspace/policy/policy.ts";
 import { scratch } from "../kit.ts";
 

@@ -4,8 +4,8 @@ import { Validator } from "@cfworker/json-schema";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { walk } from "../../src/core/graph.ts";
-import { spawnParameters } from "../../src/tools/collaboration/spawn-agent.ts";
-import { jsonSchema } from "../../src/workflow/definition.ts";
+import { jsonSchema } from "../../src/extensions/workflows/definition.ts";
+import { spawnParameters } from "../../src/tree/tools/spawn-agent.ts";
 import { flow } from "./kit.ts";
 
 const FAULTY = `inputs: { dir: src }

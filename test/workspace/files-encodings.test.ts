@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { edit } from "../../src/tools/coding/edit.ts";
-import { grep } from "../../src/tools/coding/grep.ts";
-import { read } from "../../src/tools/coding/read.ts";
-import { write } from "../../src/tools/coding/write.ts";
+import { edit } from "../../src/extensions/coding/tools/edit.ts";
+import { grep } from "../../src/extensions/coding/tools/grep.ts";
+import { read } from "../../src/extensions/coding/tools/read.ts";
+import { write } from "../../src/extensions/coding/tools/write.ts";
 import { agentIn, scratch } from "./files-fixture.ts";
 
 const raw = (text) => Buffer.from(text, "latin1");

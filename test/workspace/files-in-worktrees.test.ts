@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { edit } from "../../src/tools/coding/edit.ts";
-import { find } from "../../src/tools/coding/find.ts";
-import { grep } from "../../src/tools/coding/grep.ts";
-import { read } from "../../src/tools/coding/read.ts";
-import { write } from "../../src/tools/coding/write.ts";
+import { edit } from "../../src/extensions/coding/tools/edit.ts";
+import { find } from "../../src/extensions/coding/tools/find.ts";
+import { grep } from "../../src/extensions/coding/tools/grep.ts";
+import { read } from "../../src/extensions/coding/tools/read.ts";
+import { write } from "../../src/extensions/coding/tools/write.ts";
 import { agentIn, scratch } from "./files-fixture.ts";
 import { setUp } from "./shell-fixture.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { edit } from "../../src/tools/coding/edit.ts";
-import { read } from "../../src/tools/coding/read.ts";
-import { write } from "../../src/tools/coding/write.ts";
+import { edit } from "../../src/extensions/coding/tools/edit.ts";
+import { read } from "../../src/extensions/coding/tools/read.ts";
+import { write } from "../../src/extensions/coding/tools/write.ts";
 import { agentIn, scratch } from "./files-fixture.ts";
 
 const path = "a.ipynb";

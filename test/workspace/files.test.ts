@@ -2,12 +2,12 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, lstatSync, readdirSync, statSync, truncateSync, utimesSync } from "node:fs";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { edit } from "../../src/tools/coding/edit.ts";
-import { find } from "../../src/tools/coding/find.ts";
-import { grep } from "../../src/tools/coding/grep.ts";
-import { read } from "../../src/tools/coding/read.ts";
-import { webFetch } from "../../src/tools/coding/web-fetch.ts";
-import { write } from "../../src/tools/coding/write.ts";
+import { edit } from "../../src/extensions/coding/tools/edit.ts";
+import { find } from "../../src/extensions/coding/tools/find.ts";
+import { grep } from "../../src/extensions/coding/tools/grep.ts";
+import { read } from "../../src/extensions/coding/tools/read.ts";
+import { webFetch } from "../../src/extensions/coding/tools/web-fetch.ts";
+import { write } from "../../src/extensions/coding/tools/write.ts";
 import { agentIn, scratch } from "./files-fixture.ts";
 
 const change = (old_text, new_text, more) => ({ path: "a", old_text, new_text, ...more });

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { Worktrees } from "../../src/workspace/worktrees/worktrees.ts";
+import { Worktrees } from "../../src/extensions/worktrees/worktrees.ts";
 
 export const signal = new AbortController().signal;
 export const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";

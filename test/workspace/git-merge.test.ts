@@ -201,7 +201,7 @@ test.each(["child", "parent"])("a process killed while it writes the %s's files 
     const rename = fs.renameSync;
     fs.renameSync = (from, to) => (String(to) === victim ? process.kill(process.pid, "SIGKILL") : rename(from, to));
     syncBuiltinESMExports();
-    const { Worktrees } = await import("${new URL("../../src/workspace/worktrees/worktrees.ts", import.meta.url)}");
+    const { Worktrees } = await import("${new URL("../../src/extensions/worktrees/worktrees.ts", import.meta.url)}");
     await new Worktrees({ home: folder, env: process.env }).merge(child, into, { signal: new AbortController().signal, check: async () => {} });`;
   const victim = side === "child" ? join(child.folder, "p2") : join(root, "c2");
   const input = JSON.stringify({ child, into: workspace(root), folder: data, victim });

@@ -11,8 +11,8 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { Worktrees } from "../../src/extensions/worktrees/worktrees.ts";
 import { findProgram } from "../../src/workspace/shell/process.ts";
-import { Worktrees } from "../../src/workspace/worktrees/worktrees.ts";
 import { LINES, project, read, signal, workspace, write } from "./git-fixture.ts";
 
 describe("a new worktree", () => {

@@ -4,7 +4,7 @@ import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, 
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { systemClock } from "../../src/core/clock.ts";
-import { bash } from "../../src/tools/coding/bash.ts";
+import { bash } from "../../src/extensions/coding/tools/bash.ts";
 import { eventually, setUp } from "./shell-fixture.ts";
 
 const hurried = { ...systemClock, after: (ms, action) => systemClock.after(ms === 2_000 ? 50 : ms, action) };

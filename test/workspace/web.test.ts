@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
-import { webFetch } from "../../src/tools/coding/web-fetch.ts";
+import { webFetch } from "../../src/extensions/coding/tools/web-fetch.ts";
 import { agentIn, scratch } from "./files-fixture.ts";
 
 async function serve(handler) {

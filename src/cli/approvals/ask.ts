@@ -1,8 +1,8 @@
 import { createInterface } from "node:readline/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type ApprovalText, approvalText, FEEDBACK } from "../../core/display/calls.ts";
 import type { Decision } from "../../core/events.ts";
 import { indent } from "../../core/text.ts";
+import { type ApprovalText, approvalText, FEEDBACK } from "../../display/calls.ts";
 import type { Question } from "../../tree/approvals.ts";
 import { tell } from "../output.ts";
 import { SIGN_STYLES } from "../style.ts";

@@ -3,13 +3,13 @@
 import { Refusal } from "../../core/errors.ts";
 import { ROOT } from "../../core/paths.ts";
 import { hasStartedNothing, isQuiet } from "../../core/state.ts";
-import { BETWEEN_LOOKS } from "../../memory/gates.ts";
+import { codingTools } from "../../extensions/coding/tools/index.ts";
+import { BETWEEN_LOOKS } from "../../extensions/memory/gates.ts";
 import type { Session } from "../../session/api/session.ts";
 import { listen } from "../../session/control/server.ts";
 import { steer } from "../../session/control/steerable.ts";
 import { openSession } from "../../session/open.ts";
 import { checkOwnRoot, removeSession } from "../../session/stored.ts";
-import { codingTools } from "../../tools/coding/index.ts";
 import { openPanes } from "../../tui/panes.ts";
 import { checkTerminal } from "../../tui/screen.ts";
 import { type Next, Ui } from "../../tui/ui.ts";

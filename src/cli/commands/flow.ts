@@ -1,20 +1,20 @@
 /** `covey flow`: run, check or draw a workflow file. */
 import { resolve } from "node:path";
 import type { Command } from "commander";
+import { gather } from "../../config/setup.ts";
 import { Refusal } from "../../core/errors.ts";
 import { counted } from "../../core/text.ts";
+import { codingTools } from "../../extensions/coding/tools/index.ts";
+import { hasOwnModels } from "../../extensions/programs/config.ts";
+import type { Catalog } from "../../extensions/workflows/check.ts";
+import { readPlan } from "../../extensions/workflows/file.ts";
+import { mermaidOf } from "../../extensions/workflows/mermaid.ts";
+import type { Plan } from "../../extensions/workflows/plan.ts";
 import { parseModel } from "../../models/catalog.ts";
 import { findRole } from "../../roles/listing.ts";
 import { OWN } from "../../roles/tool-names.ts";
-import { hasOwnModels } from "../../session/casting/runners.ts";
-import { checkKnown } from "../../session/casting/toolbox.ts";
 import { openSession } from "../../session/open.ts";
-import { gather } from "../../session/setup/setup.ts";
-import { codingTools } from "../../tools/coding/index.ts";
-import type { Catalog } from "../../workflow/check.ts";
-import { readPlan } from "../../workflow/file.ts";
-import { mermaidOf } from "../../workflow/mermaid.ts";
-import type { Plan } from "../../workflow/plan.ts";
+import { checkKnown } from "../../tree/spawn/toolbox.ts";
 import { EXIT } from "../exit.ts";
 import { addRunFlags, addSetupFlags, type RunFlags, repeated, sessionOptions } from "../flags.ts";
 import { headless } from "../headless.ts";

@@ -1,6 +1,6 @@
-import { ageOf, spendOf } from "../../core/display/figures.ts";
-import { type SessionRow, sessionStanding } from "../../core/display/session.ts";
 import { brief, table } from "../../core/text.ts";
+import { ageOf, spendOf } from "../../display/figures.ts";
+import { type SessionRow, sessionDisplayStatus } from "../../display/session.ts";
 import { describeSession } from "../../session/rows.ts";
 import { sessionFolders } from "../../session/stored.ts";
 import { print, tell } from "../output.ts";
@@ -16,5 +16,5 @@ export function ls({ json }: { json?: boolean }): void {
 function cellsOf(row: SessionRow): string[] {
   const { id, updated, usage, cwd = "", prompt = "", error } = row;
   const last = error ? `\`covey show ${id}\` says why` : brief(prompt, 50);
-  return [id, sessionStanding(row), ageOf(updated), usage ? spendOf(usage) : "", brief(shortPath(cwd), 200), last];
+  return [id, sessionDisplayStatus(row), ageOf(updated), usage ? spendOf(usage) : "", brief(shortPath(cwd), 200), last];
 }

@@ -1,7 +1,7 @@
 import { mergingOf } from "../../core/state.ts";
 import { indent } from "../../core/text.ts";
+import { describeMerge } from "../../extensions/worktrees/merge-agent.ts";
 import { openSession } from "../../session/open.ts";
-import { describeMerge } from "../../tools/collaboration/merge-agent.ts";
 import { findAgent } from "../../tree/registry.ts";
 import { EXIT, tellError } from "../exit.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";

@@ -1,6 +1,6 @@
+import { gather } from "../../config/setup.ts";
 import { brief, indent } from "../../core/text.ts";
-import { gather } from "../../session/setup/setup.ts";
-import { codingTools } from "../../tools/coding/index.ts";
+import { codingTools } from "../../extensions/coding/tools/index.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
 import { print, tellWarning } from "../output.ts";
 

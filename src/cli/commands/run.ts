@@ -1,9 +1,9 @@
 /** `covey run` and `covey resume`, which differ only in where the session comes from. */
 import { Refusal } from "../../core/errors.ts";
 import { ROOT } from "../../core/paths.ts";
+import { codingTools } from "../../extensions/coding/tools/index.ts";
 import { openSession } from "../../session/open.ts";
 import { checkOwnRoot } from "../../session/stored.ts";
-import { codingTools } from "../../tools/coding/index.ts";
 import { dreamLater } from "../dream-later.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
 import { headless } from "../headless.ts";
@@ -27,9 +27,9 @@ export async function run(words: string[], flags: Flags, resume?: string): Promi
   const session = await openSession({ ...options, resume, tools: codingTools() });
   const start = () => {
     for (const word of ["rerun", "done"] as const) for (const node of flags[word] ?? []) session.markNode(node, word);
-    const { debt, lastStop = "done" } = session.state.agents.get(ROOT) ?? {};
+    const { pending, lastStop = "done" } = session.state.agents.get(ROOT) ?? {};
     // A prompt would begin a new run, and leave the workflow behind.
-    const mustAsk = !debt && UNFINISHED.includes(lastStop) && !session.hasUnfinishedWorkflow;
+    const mustAsk = !pending && UNFINISHED.includes(lastStop) && !session.hasUnfinishedWorkflow;
     return session.run(prompt ?? (mustAsk ? "Go on." : undefined));
   };
   await headless(session, start, flags);

@@ -1,14 +1,14 @@
-import { agentsOf, conditionOf, nameOf, placeOf, twigOf } from "../../core/display/agents.ts";
-import { shortCount, spendOf, usageOf } from "../../core/display/figures.ts";
-import { sessionStanding, sessionStatusOf, wayOnOf } from "../../core/display/session.ts";
-import { afterMerges, whereaboutsOf } from "../../core/merges.ts";
+import { promptOf, toolNamesOf } from "../../core/agent-config.ts";
 import { ROOT } from "../../core/paths.ts";
-import { promptOf, toolNamesOf } from "../../core/persona.ts";
 import { type Agent, isQuiet } from "../../core/state.ts";
 import { brief, table } from "../../core/text.ts";
-import { markdownOf } from "../../memory/facts.ts";
-import { recall } from "../../memory/recall.ts";
-import { secretFilter } from "../../memory/secrets.ts";
+import { agentsOf, conditionOf, nameOf, placeOf, twigOf } from "../../display/agents.ts";
+import { shortCount, spendOf, usageOf } from "../../display/figures.ts";
+import { sessionDisplayStatus, sessionStatusOf, wayOnOf } from "../../display/session.ts";
+import { markdownOf } from "../../extensions/memory/facts.ts";
+import { recall } from "../../extensions/memory/recall.ts";
+import { secretFilter } from "../../extensions/memory/secrets.ts";
+import { afterMerges, whereaboutsOf } from "../../extensions/worktrees/state.ts";
 import { readSession, type StoredSession } from "../../session/stored.ts";
 import { findAgent } from "../../tree/registry.ts";
 import { print, printEach } from "../output.ts";
@@ -30,7 +30,7 @@ function* treeOf(session: StoredSession): Generator<string> {
   const root = findAgent(state, ROOT);
   yield* table([
     ["Session", id],
-    ["Status", sessionStanding(sessionStatusOf(state)) + (live ? ", open in another process" : "")],
+    ["Status", sessionDisplayStatus(sessionStatusOf(state)) + (live ? ", open in another process" : "")],
     ...(state.suspended && !isQuiet(state) ? [["", `${state.suspended.message} ${wayOnOf(id, root.spec)}`]] : []),
     ["Workspace", state.opened?.cwd ?? ""],
     ["Model", root.spec.model],
@@ -51,8 +51,8 @@ function rowOf(session: StoredSession, agent: Agent): string[] {
 
 /** Where its work is, and why it failed. */
 function remarkOn({ journal, state }: StoredSession, agent: Agent): string {
-  const { lastResult, debt } = agent;
-  if (lastResult === undefined || debt) return "";
+  const { lastResult, pending } = agent;
+  if (lastResult === undefined || pending) return "";
   const { error } = afterMerges(state, lastResult, journal.event<"agent_result">(lastResult));
   return [whereaboutsOf(agent), error && brief(error)].filter(Boolean).join("; ");
 }

@@ -2,10 +2,10 @@
 import { mkdtempSync, realpathSync } from "node:fs";
 import { devNull, tmpdir } from "node:os";
 import { basename, delimiter, dirname, join, relative } from "node:path";
+import { homeOf } from "../../config/places.ts";
+import { codingTools } from "../../extensions/coding/tools/index.ts";
 import { openSession } from "../../session/open.ts";
-import { homeOf } from "../../session/setup/places.ts";
 import { scriptedModel } from "../../testing/model.ts";
-import { codingTools } from "../../tools/coding/index.ts";
 import { shellQuoted } from "../../workspace/shell/process.ts";
 import { EXIT } from "../exit.ts";
 import type { RunFlags } from "../flags.ts";

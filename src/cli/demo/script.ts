@@ -2,8 +2,8 @@
 import { setTimeout } from "node:timers/promises";
 import { abortable } from "../../core/abort.ts";
 import { ROOT } from "../../core/paths.ts";
+import { withoutNumbers } from "../../extensions/coding/files/numbers.ts";
 import { byAgent, call, type Move, type Script, type ScriptRequest } from "../../testing/script.ts";
-import { withoutNumbers } from "../../workspace/files/numbers.ts";
 import { resolved, withTypes } from "./rewrite.ts";
 
 export const TASK = "Port this project to TypeScript, one child for each module.";

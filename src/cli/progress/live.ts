@@ -1,8 +1,9 @@
 /** The agents at work, redrawn in place. It stays away while a question waits for its answer. */
-import { doingOf, placeOf } from "../../core/display/agents.ts";
-import { durationOf, spendOf } from "../../core/display/figures.ts";
+
 import { openApprovals } from "../../core/state.ts";
 import { brief, table } from "../../core/text.ts";
+import { doingOf, placeOf } from "../../display/agents.ts";
+import { durationOf, spendOf } from "../../display/figures.ts";
 import type { Session } from "../../session/api/session.ts";
 import { paint, spinnerFrame } from "../style.ts";
 

@@ -1,16 +1,16 @@
-import { askingOf } from "../../core/display/agents.ts";
 import { brief } from "../../core/text.ts";
+import { askingOf } from "../../display/agents.ts";
 import type { Session } from "../../session/api/session.ts";
 import { canAskHere } from "../approvals/approver.ts";
 import { tell } from "../output.ts";
 import { paint } from "../style.ts";
+import { progressLines } from "./lines.ts";
 import { LiveView } from "./live.ts";
-import { followNews } from "./news.ts";
 
 /** A line for each piece of news and, on a terminal, a live view below them. */
 export function showProgress(session: Session): Disposable {
   const view = process.stderr.isTTY && process.env.TERM !== "dumb" ? new LiveView(session) : undefined;
-  const newsOf = followNews(session.state);
+  const newsOf = progressLines(session.state);
   const model = session.state.opened?.settings.model;
   let isIntroduced = view !== undefined;
   const subscription = session.subscribe((event) => {

@@ -1,6 +1,6 @@
 /** The part of Pi's extension API that Covey uses, so that it builds without Pi. The interop tests hold it to Pi's own types. */
 import type { ReasoningEffort } from "../../core/model.ts";
-import type { Answer, Counts, PiUsage, Text } from "../../runners/pi/messages.ts";
+import type { Answer, Counts, PiUsage, Text } from "../../extensions/programs/pi/messages.ts";
 
 export interface PiModel {
   id: string;

@@ -1,14 +1,14 @@
 /** One Pi session as the root of one tree. */
 
+import { homeOf } from "../../config/places.ts";
 import { ROOT } from "../../core/paths.ts";
 import { inert } from "../../core/text.ts";
+import { codingTools } from "../../extensions/coding/tools/index.ts";
+import type { Answer } from "../../extensions/programs/pi/messages.ts";
 import { SessionFolder } from "../../journal/folder.ts";
-import type { Answer } from "../../runners/pi/messages.ts";
 import { type OutsideRoot, openRoot } from "../../session/outside/root.ts";
-import { homeOf } from "../../session/setup/places.ts";
-import { codingTools } from "../../tools/coding/index.ts";
 import type { Boundary, Context, Events, Pi, PiTool } from "./api.ts";
-import { Courier, CUSTOM_TYPE } from "./courier.ts";
+import { CUSTOM_TYPE, MailForwarder } from "./mail-forwarder.ts";
 import { findPiModel, idOf } from "./model.ts";
 import { dialogApprover, showTree, warn } from "./view.ts";
 
@@ -37,7 +37,7 @@ export async function openLink(pi: Pi, context: Context): Promise<Link> {
 
 export class Link {
   readonly root: OutsideRoot;
-  readonly courier: Courier;
+  readonly courier: MailForwarder;
   readonly #pi: Pi;
   readonly #context: Context;
   readonly #view: Disposable;
@@ -49,7 +49,7 @@ export class Link {
 
   constructor(pi: Pi, context: Context, root: OutsideRoot, isTied: boolean) {
     this.root = root;
-    this.courier = new Courier(pi, context, root);
+    this.courier = new MailForwarder(pi, context, root);
     this.#pi = pi;
     this.#context = context;
     this.#isTied = isTied;

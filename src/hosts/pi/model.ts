@@ -2,10 +2,10 @@
 import { systemClock as clock } from "../../core/clock.ts";
 import type { Model } from "../../core/model.ts";
 import type { Usage } from "../../core/usage.ts";
-import { Gate } from "../../models/gate.ts";
+import { DELTAS, failureOf, replyOf, toPi, usageToPi } from "../../extensions/programs/pi/messages.ts";
+import type { ProviderAdapter } from "../../models/adapter.ts";
 import { createModel } from "../../models/model.ts";
-import type { Wire } from "../../models/wire.ts";
-import { DELTAS, failureOf, replyOf, toPi, usageToPi } from "../../runners/pi/messages.ts";
+import { RateLimiter } from "../../models/rate-limiter.ts";
 import type { Context, PiModel } from "./api.ts";
 
 /** Each request in flight reserves its cap from the budget. */
@@ -24,14 +24,14 @@ export function findPiModel(context: Context, name: string, streamTimeoutMs: num
     origin: { id: idOf(model), keyVariable: "Pi's login" },
     limits: { contextWindow: model.contextWindow, maxOutputTokens: Math.min(model.maxTokens, MOST_OUTPUT) },
     connect: async () => wireOf(context, model),
-    gate: new Gate(clock),
+    gate: new RateLimiter(clock),
     price: model.cost.input > 0 ? async (usage) => priceOf(model, usage) : undefined,
     clock,
     streamTimeoutMs,
   });
 }
 
-function wireOf(context: Context, model: PiModel): Wire {
+function wireOf(context: Context, model: PiModel): ProviderAdapter {
   const author = { api: model.api, provider: model.provider, model: model.id };
   return async ({ system, tools, messages, reasoning, maxOutputTokens, cacheKey }, call) => {
     const effort = reasoning ?? context.thinkingLevel;

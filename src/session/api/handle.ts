@@ -5,10 +5,10 @@ import type { Result, Status } from "../../core/result.ts";
 import type { Spawned } from "../../core/spawn.ts";
 import { type Agent, activityOf, statusOf } from "../../core/state.ts";
 import { noUsage, type Usage } from "../../core/usage.ts";
-import { chosenCheck, type MergeOutcome } from "../../tools/collaboration/merge-agent.ts";
+import { chosenCheck, type MergeOutcome } from "../../extensions/worktrees/merge-agent.ts";
 import { interrupt, stop } from "../../tree/cancel.ts";
 import { followUp, send } from "../../tree/mail.ts";
-import { resultAt } from "../../tree/settle.ts";
+import { resultAt } from "../../tree/results/record.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { Host, WaitOptions } from "./host.ts";
 

@@ -11,11 +11,11 @@ import { OUTCOMES, type Result } from "../../core/result.ts";
 import type { SpawnOptions as Recorded, Spawned } from "../../core/spawn.ts";
 import type { Usage } from "../../core/usage.ts";
 import { resume } from "../../tree/cancel.ts";
-import { resultAt, workSoFar } from "../../tree/settle.ts";
+import { resultAt, workSoFar } from "../../tree/results/record.ts";
+import { refreshRoot } from "../../tree/spawn/root.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { TREE, until } from "../../tree/until.ts";
 import { type Target, type WaitOutcome, wait } from "../../tree/wait.ts";
-import { refreshRoot } from "../casting/root.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** A child's job, and how it differs from its role. */
@@ -134,7 +134,7 @@ export class Host {
     const results = run.results.map((seq) => resultAt(this.tree, seq));
     const last = results.at(-1);
     const texts = results.filter((each) => each === last || each.stop_reason === "done").map(({ text }) => text);
-    if (root.debt) texts.push(...workSoFar(journal, root, root.debt));
+    if (root.pending) texts.push(...workSoFar(journal, root, root.pending));
     const cause = suspended && (suspended.reason === "budget" ? "budget_exceeded" : "interrupted");
     return {
       path: ROOT,

@@ -1,23 +1,23 @@
 import { once } from "node:events";
+import type { Settings } from "../../config/settings.ts";
 import type { Diagnostic } from "../../core/errors.ts";
 import type { Decision, Delta, Event, EventSource, Suspension } from "../../core/events.ts";
 import { HOST, ROOT } from "../../core/paths.ts";
 import type { Result } from "../../core/result.ts";
 import { type Approval, isQuiet, openApprovals, type State } from "../../core/state.ts";
 import type { Usage } from "../../core/usage.ts";
+import type { DreamResult } from "../../extensions/memory/dream.ts";
+import type { Workflow } from "../../extensions/workflows/builder.ts";
+import type { WorkflowOptions, WorkflowResult } from "../../extensions/workflows/index.ts";
 import type { SessionFolder } from "../../journal/folder.ts";
-import type { DreamResult } from "../../memory/dream.ts";
-import { attend, decide, type Question } from "../../tree/approvals.ts";
+import { decide, type Question, registerApprover } from "../../tree/approvals.ts";
 import { stop, suspend } from "../../tree/cancel.ts";
 import { followUp } from "../../tree/mail.ts";
+import { askSupervisor } from "../../tree/results/consult.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { BACKGROUND } from "../../tree/until.ts";
-import type { Workflow } from "../../workflow/builder.ts";
 import { type Budgets, setBudget, setModel } from "../adjust.ts";
-import { askSupervisor } from "../concluding/consult.ts";
-import type { WorkflowOptions, WorkflowResult } from "../features/workflows.ts";
 import type { Runtime } from "../runtime.ts";
-import type { Settings } from "../setup/settings.ts";
 import { AgentHandle } from "./handle.ts";
 import { Host, type RunResult, type SpawnOptions, type WaitOptions } from "./host.ts";
 import { parallel, type Query, type Shared } from "./parallel.ts";
@@ -183,8 +183,8 @@ export class Session implements AsyncDisposable {
   }
 
   /** @internal Until this is disposed of, requests wait for `decide` even with no `approve`. */
-  attend(): Disposable {
-    return attend(this.#tree);
+  registerApprover(): Disposable {
+    return registerApprover(this.#tree);
   }
 
   /** Has a new agent of a role decide a request. Call it from `approve`, for the requests that are that role's. */
@@ -205,7 +205,7 @@ export class Session implements AsyncDisposable {
   /** Replaces the root's history by a summary: now, or before its next request if it is at work. */
   async compact(): Promise<RunResult> {
     const tree = this.#tree;
-    const idle = !tree.registry.root.debt;
+    const idle = !tree.registry.root.pending;
     this.#host.start(() => {
       if (idle) tree.record(ROOT, { type: "woken" });
       tree.record(ROOT, { type: "compaction_asked", idle });

@@ -1,9 +1,9 @@
 import { Refusal } from "../../core/errors.ts";
 import type { Job } from "../../core/task.ts";
 import { agentAsTask, jobAsTask, type TaskInfo } from "../../core/task-info.ts";
-import { findTarget } from "../../tools/collaboration/targets.ts";
-import { outputFileOf, outputOf } from "../../tools/tasks/task-output.ts";
 import { stop } from "../../tree/cancel.ts";
+import { findTarget } from "../../tree/tools/targets.ts";
+import { outputFileOf, outputOf } from "../../tree/tools/task-output.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { Target } from "../../tree/wait.ts";
 import type { OutputPage } from "../../workspace/output.ts";

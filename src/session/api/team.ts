@@ -1,11 +1,11 @@
+import type { Settings } from "../../config/settings.ts";
 import { checkKeys } from "../../core/options.ts";
 import { HOST } from "../../core/paths.ts";
-import type { Item, ItemStatus } from "../../core/team.ts";
-import { createItem, type ItemChange, type NewItem, updateItem } from "../../team/board.ts";
-import { requestShutdown, respond } from "../../team/requests.ts";
+import { createItem, type ItemChange, type NewItem, updateItem } from "../../extensions/teams/board.ts";
+import { requestShutdown, respond } from "../../extensions/teams/requests.ts";
+import type { Item, ItemStatus } from "../../extensions/teams/state.ts";
+import { checkTeamIsOn } from "../../tree/spawn/options.ts";
 import type { Tree } from "../../tree/tree.ts";
-import { checkTeamIsOn } from "../casting/spawn-options.ts";
-import type { Settings } from "../setup/settings.ts";
 import type { Host } from "./host.ts";
 
 /** One entry of the team's board. */

@@ -20,7 +20,7 @@ export function listen(session: Session, absenceMs = ABSENCE_MS): AsyncDisposabl
   const warn = (error: unknown) => process.emitWarning(`Other terminals can't reach the session: ${messageOf(error)}`);
   const absences = new Set<NodeJS.Timeout>();
   const attend = async (socket: Socket) => {
-    const attendance = session.attend();
+    const attendance = session.registerApprover();
     socket.on("close", () => server.listening && absences.add(setTimeout(attendance[Symbol.dispose], absenceMs)));
   };
   const server: Server = createServer((socket) => {

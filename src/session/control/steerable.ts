@@ -1,10 +1,10 @@
 /** What a UI needs of a session, the same whether it runs in this process or in another. */
 import { EventEmitter } from "node:events";
+import type { Places } from "../../config/places.ts";
 import type { Decision, Delta, Event, EventSource } from "../../core/events.ts";
 import { fold } from "../../core/fold.ts";
 import type { State } from "../../core/state.ts";
 import type { Session } from "../api/session.ts";
-import type { Places } from "../setup/places.ts";
 import { readSession } from "../stored.ts";
 import { dial } from "./client.ts";
 import type { Command } from "./protocol.ts";

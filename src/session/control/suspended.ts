@@ -1,8 +1,8 @@
 /** Stopping a session that no process has open. Its remote agents are still at work. */
 import { existsSync } from "node:fs";
+import type { Places } from "../../config/places.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import { assemble } from "../open.ts";
-import type { Places } from "../setup/places.ts";
 import type { StoredSession } from "../stored.ts";
 import { obey } from "./server.ts";
 
@@ -13,7 +13,7 @@ export async function stopSuspended({ id, state }: StoredSession, path?: string,
   const { runtime, session } = await assemble({ ...places, cwd, resume: id });
   try {
     // A stop can't be repeated, so one that missed the server would leave its workflows open for good.
-    if ([...state.busy].some(({ debt }) => debt?.remote)) await runtime.temporal.reach().catch(refuse);
+    if ([...state.busy].some(({ pending }) => pending?.remote)) await runtime.temporal.reach().catch(refuse);
     await obey(session, { type: "stop", path });
   } finally {
     await session.close({ suspend: true });

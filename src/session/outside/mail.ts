@@ -2,7 +2,7 @@
 import { type MailEvent, renderMail } from "../../core/envelope.ts";
 import type { Event } from "../../core/events.ts";
 import { ROOT } from "../../core/paths.ts";
-import type { Letter } from "../../core/state.ts";
+import type { UnreadMessage } from "../../core/state.ts";
 import { deliver, deliverable, hasMail, take } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { TREE, until } from "../../tree/until.ts";
@@ -69,13 +69,13 @@ export class OutsideMail {
     return this.#tree.state.mailboxes.get(ROOT);
   }
 
-  #waiting(): Letter[] {
+  #waiting(): UnreadMessage[] {
     return deliverable(this.#tree, this.#tree.registry.root);
   }
 
-  #takeBack(receipt: number[]): Letter[] {
+  #takeBack(receipt: number[]): UnreadMessage[] {
     const letters = [...new Set(receipt)].flatMap((seq) => this.#mailbox?.get(seq) ?? []);
-    for (const letter of letters) this.#tree.lent.delete(letter);
+    for (const letter of letters) this.#tree.unacknowledged.delete(letter);
     return letters;
   }
 }
@@ -84,7 +84,7 @@ export class OutsideMail {
  * Waits for the commit, so that the host never hears of what a crash could undo.
  * @internal
  */
-export async function deliveryOf({ journal, parts }: Tree, letters: Letter[], heading = ""): Promise<Delivery> {
+export async function deliveryOf({ journal, parts }: Tree, letters: UnreadMessage[], heading = ""): Promise<Delivery> {
   const receipt = letters.map(({ seq }) => seq);
   const mail = receipt.map((seq): MailEvent => journal.event<MailEvent["type"]>(seq));
   await journal.committed();

@@ -3,25 +3,25 @@
 import { rmSync } from "node:fs";
 import { runCall } from "../../agent/calls.ts";
 import { History } from "../../agent/history.ts";
+import type { SessionOptions } from "../../config/options.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { Prompt, ToolSchema } from "../../core/model.ts";
 import { HOST, ROOT } from "../../core/paths.ts";
 import type { Status } from "../../core/result.ts";
 import type { CallRef, Turn } from "../../core/runner.ts";
-import { hasStartedNothing, type Letter, lettersOf } from "../../core/state.ts";
+import { hasStartedNothing, type UnreadMessage, unreadOf } from "../../core/state.ts";
 import type { ToolOutput } from "../../core/tool.ts";
 import { listRoles } from "../../roles/listing.ts";
 import { resume } from "../../tree/cancel.ts";
 import { followUp, take } from "../../tree/mail.ts";
+import { refreshRoot } from "../../tree/spawn/root.ts";
+import { delegationGuide } from "../../tree/spawn/system-prompt.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { TREE, until } from "../../tree/until.ts";
 import type { Session } from "../api/session.ts";
-import { refreshRoot } from "../casting/root.ts";
-import { delegationGuide } from "../casting/system-prompt.ts";
 import { assemble } from "../open.ts";
 import type { Runtime } from "../runtime.ts";
-import type { SessionOptions } from "../setup/options.ts";
 import { type Delivery, deliveryOf, OutsideMail } from "./mail.ts";
 import { OutsideTurns, recordHostReply } from "./turns.ts";
 
@@ -119,9 +119,9 @@ export class OutsideRoot implements AsyncDisposable {
     this.#journaling.delete(work);
 
     // A message ends a wait, and some hosts have no other way to get it.
-    const isMessage = (letter: Letter) => letter.kind !== "result" && !tree.lent.has(letter);
-    if (isWait) take(tree, ROOT, lettersOf(tree.state, ROOT).filter(isMessage), id);
-    const letters = [...tree.lent].filter(([, call]) => call === id).map(([letter]) => letter);
+    const isMessage = (letter: UnreadMessage) => letter.kind !== "result" && !tree.unacknowledged.has(letter);
+    if (isWait) take(tree, ROOT, unreadOf(tree.state, ROOT).filter(isMessage), id);
+    const letters = [...tree.unacknowledged].filter(([, call]) => call === id).map(([letter]) => letter);
     try {
       const delivery = await deliveryOf(tree, output.failed ? [] : letters, output.text);
       signal?.throwIfAborted();
@@ -141,7 +141,8 @@ export class OutsideRoot implements AsyncDisposable {
     await this.#turns.enter(tree);
     this.#turns.end(answer);
     // Otherwise a prompt that follows at once would join this run.
-    const isOver = () => !registry.root.debt || registry.root.dependants > 0 || state.suspended || this.#turns.isOpen;
+    const isOver = () =>
+      !registry.root.pending || registry.root.dependants > 0 || state.suspended || this.#turns.isOpen;
     await until(tree, [ROOT, TREE], () => (isOver() ? true : undefined), { signal });
     await tree.journal.committed();
   }

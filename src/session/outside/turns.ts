@@ -21,7 +21,7 @@ export class OutsideTurns implements Runner {
     const { promise, resolve, reject } = Promise.withResolvers<Ending>();
     using _abort = onAbort(turn.signal, () => reject(turn.signal.reason));
     // Whoever waited for these is gone, so they can't be run again as an agent's own would be.
-    for (const call of turn.debt.calls.keys()) turn.finishCall(call, { text: "Cut off.", failed: true });
+    for (const call of turn.pending.calls.keys()) turn.finishCall(call, { text: "Cut off.", failed: true });
     this.#open = { turn, end: resolve };
     this.#announce();
     return await promise;
@@ -34,7 +34,7 @@ export class OutsideTurns implements Runner {
     const attempt = () => {
       if (this.#open && !this.#open.turn.signal.aborted) return this.#open.turn;
       resume(tree);
-      if (!root.debt || root.debt.ending) tree.record(ROOT, { type: "woken" });
+      if (!root.pending || root.pending.ending) tree.record(ROOT, { type: "woken" });
       return undefined;
     };
     return (await until(tree, [ROOT], attempt, { signal: tree.signal })) as Turn;

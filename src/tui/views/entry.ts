@@ -1,12 +1,12 @@
 /** One entry of a transcript. */
 import stringWidth from "string-width";
 import { styleOf } from "../../cli/style.ts";
-import type { Line } from "../../core/change.ts";
-import { callStanding, diffOf, subjectOf } from "../../core/display/calls.ts";
-import { captionOf, endingOf, troubleOf } from "../../core/display/remarks.ts";
-import { LOOKS, resultStanding } from "../../core/display/standing.ts";
 import { beginning, brief, counted } from "../../core/text.ts";
-import type { Entry } from "../../core/transcript.ts";
+import { callDisplayStatus, diffOf, subjectOf } from "../../display/calls.ts";
+import type { Line } from "../../display/change.ts";
+import { captionOf, endingOf, troubleOf } from "../../display/remarks.ts";
+import { LOOKS, resultDisplayStatus } from "../../display/status.ts";
+import type { Entry } from "../../display/transcript.ts";
 import { markdown } from "./markdown.ts";
 import { beside, changeRows, clip, dim, glyphOf, hang, tint, wrap } from "./text.ts";
 
@@ -48,7 +48,7 @@ export function entryRows(entry: Entry, look: Look): string[] {
     case "persona":
       return [dim(`≡ ${captionOf(entry)}`)];
     case "result": {
-      const standing = resultStanding(entry.stop_reason);
+      const standing = resultDisplayStatus(entry.stop_reason);
       const style = styleOf(standing);
       return standing === "completed" ? [] : hang(`${glyphOf(standing)} `, tint(endingOf(entry), style), width);
     }
@@ -68,7 +68,7 @@ function mailRows(mail: Entry<"mail">, look: Look): string[] {
 function callRows(call: Entry<"call">, look: Look): string[] {
   const { tool, input, mail, output } = call;
   const { width, whole } = look;
-  const standing = callStanding(call);
+  const standing = callDisplayStatus(call);
   const isDone = standing === "completed";
   // These rows are drawn once, so they can't have a spinner.
   const marker = tint(`${standing === "running" ? "○" : LOOKS[standing].glyph} `, styleOf(standing));

@@ -1,13 +1,13 @@
 /** The views that take the conversation's place. A row is drawn only if it is in sight. */
 import type { Style } from "../../cli/style.ts";
-import { agentsOf } from "../../core/display/agents.ts";
-import { USAGE_COLUMNS, usageCells, usageOf } from "../../core/display/figures.ts";
-import { obstaclesOf } from "../../core/display/remarks.ts";
-import { nodeStanding, taskStanding } from "../../core/display/standing.ts";
 import type { Agent, State } from "../../core/state.ts";
 import { totalOf } from "../../core/state.ts";
-import type { Item } from "../../core/team.ts";
 import { brief } from "../../core/text.ts";
+import { agentsOf } from "../../display/agents.ts";
+import { USAGE_COLUMNS, usageCells, usageOf } from "../../display/figures.ts";
+import { obstaclesOf } from "../../display/remarks.ts";
+import { nodeDisplayStatus, taskDisplayStatus } from "../../display/status.ts";
+import type { Item } from "../../extensions/teams/state.ts";
 import type { Reader } from "../reader.ts";
 import { bar, dim, glyphOf, spread, tint } from "./text.ts";
 import { progressOf, taskRow } from "./tree.ts";
@@ -58,10 +58,10 @@ export const workflows: Panel = {
     return [...state.workflows.values()].reverse().flatMap((workflow) => {
       const [done, total] = progressOf(workflow);
       const task = state.tasks.get(workflow.id);
-      const status = task ? taskStanding(task, state) : "";
+      const status = task ? taskDisplayStatus(task, state) : "";
       const nodes = [...workflow.nodes.values()].sort((a, b) => b.type.localeCompare(a.type));
       const rows = nodes.map((event) => () => {
-        const standing = nodeStanding(event, workflow, state);
+        const standing = nodeDisplayStatus(event, workflow, state);
         return spread(`  ${glyphOf(standing)} ${tint(brief(event.node))}`, dim(standing), Math.min(width, 60));
       });
       const rest = total > nodes.length ? [dim(`  ○ ${total - nodes.length} not started`)] : [];

@@ -3,8 +3,8 @@ import cliTruncate from "cli-truncate";
 import stringWidth from "string-width";
 import wrapAnsi from "wrap-ansi";
 import { paint, SIGN_STYLES, type Style, spinnerFrame, styleOf } from "../../cli/style.ts";
-import type { Line } from "../../core/change.ts";
-import { LOOKS, type Standing } from "../../core/display/standing.ts";
+import type { Line } from "../../display/change.ts";
+import { type DisplayStatus, LOOKS } from "../../display/status.ts";
 
 export function tint(text: string, ...styles: Style[]): string {
   const lines = text.replaceAll("\t", "    ").split(/\r?\n/);
@@ -56,7 +56,7 @@ export function bar(done: number, total: number, width = 20): string {
 }
 
 /** What runs has a spinner. */
-export function glyphOf(standing: Standing): string {
+export function glyphOf(standing: DisplayStatus): string {
   return tint(standing === "running" ? spinnerFrame() : LOOKS[standing].glyph, styleOf(standing));
 }
 

@@ -1,13 +1,13 @@
 /** The agents and the work in the background, one row each. */
 import stringWidth from "string-width";
 import { type Style, styleOf } from "../../cli/style.ts";
-import { agentsOf, doingOf, nameOf, placeOf, twigOf } from "../../core/display/agents.ts";
-import { durationOf, shortCount, tokensOf } from "../../core/display/figures.ts";
-import { agentStanding, type Standing, taskStanding } from "../../core/display/standing.ts";
-import { whereaboutsOf } from "../../core/merges.ts";
 import { type Agent, lineOf, openApprovals, type State, type Task } from "../../core/state.ts";
 import { brief, counted } from "../../core/text.ts";
-import type { WorkflowState } from "../../core/workflow.ts";
+import { agentsOf, doingOf, nameOf, placeOf, twigOf } from "../../display/agents.ts";
+import { durationOf, shortCount, tokensOf } from "../../display/figures.ts";
+import { agentDisplayStatus, type DisplayStatus, taskDisplayStatus } from "../../display/status.ts";
+import type { WorkflowState } from "../../extensions/workflows/state.ts";
+import { whereaboutsOf } from "../../extensions/worktrees/state.ts";
 import type { Reader } from "../reader.ts";
 import { around, bar, dim, glyphOf, rule, sized, spread, tint } from "./text.ts";
 
@@ -39,10 +39,10 @@ export function treeRows(state: State, reader: Reader, look: TreeLook): string[]
   const rows = agents.map((agent, index) => {
     const isShown = agent.path === shown && (focused || agent.parent !== undefined);
     const name = sized(names[index] ?? "", nameWidth);
-    const standing = agentStanding(agent, state);
+    const standing = agentDisplayStatus(agent, state);
     const doing = remarkOn(agent, standing, state, reader, width - nameWidth - MARGINS);
     const time =
-      !agent.debt && agent.lastResult ? durationOf(reader.result(agent.lastResult).ms) : timeOf(agent, state);
+      !agent.pending && agent.lastResult ? durationOf(reader.result(agent.lastResult).ms) : timeOf(agent, state);
     const figures = `${shortCount(tokensOf(agent.own.usage)).padStart(5)} ${time.padStart(7)}`;
     return spread(
       `${isShown ? tint("❯", "cyan") : " "} ${glyphOf(standing)} ${name}  ${doing}`,
@@ -68,7 +68,7 @@ export function taskRow(task: Task, state: State, reader: Reader, width: number)
   const [done, total] = workflow ? progressOf(workflow) : [];
   const progress = total ? `${bar(done ?? 0, total, 12)} ${done}/${total} ` : "";
   const time = durationOf((ended ?? (state.suspended ? state.activeUntil : Date.now())) - started - pausedMs);
-  const left = `  ${glyphOf(taskStanding(task, state))} ${dim(id)} ${progress}${tint(brief(description, latest ? Math.ceil(width / 3) : width))}${doing}`;
+  const left = `  ${glyphOf(taskDisplayStatus(task, state))} ${dim(id)} ${progress}${tint(brief(description, latest ? Math.ceil(width / 3) : width))}${doing}`;
   return spread(left, dim(` ${owner} ${time.padStart(7)}`), width);
 }
 
@@ -82,8 +82,8 @@ export function progressOf({ nodes }: WorkflowState): [ended: number, total: num
 }
 
 /** How long its present job has taken since it began or was resumed. */
-export function timeOf({ debt }: Agent, state: State): string {
-  return debt && !state.suspended ? durationOf(Date.now() - Math.max(debt.time, state.resumedAt)) : "";
+export function timeOf({ pending }: Agent, state: State): string {
+  return pending && !state.suspended ? durationOf(Date.now() - Math.max(pending.time, state.resumedAt)) : "";
 }
 
 function labelOf(agent: Agent, listed: Agent[], isBold: boolean): string {
@@ -94,12 +94,12 @@ function labelOf(agent: Agent, listed: Agent[], isBold: boolean): string {
 }
 
 /** What it is doing, or last said. */
-function remarkOn(agent: Agent, standing: Standing, state: State, reader: Reader, room: number): string {
+function remarkOn(agent: Agent, standing: DisplayStatus, state: State, reader: Reader, room: number): string {
   const doing = brief(doingOf(agent, state), 200);
   const words = reader.lastWords(agent);
   if (standing === "needs approval") return tint(doing, styleOf(standing));
   if (standing === "running") return words ? dim(words) : tint(doing);
-  if (agent.debt) return dim(doing);
+  if (agent.pending) return dim(doing);
   const said = afterReport(reader.report(agent), words, room);
   const text = [standing !== "completed" && doing, whereaboutsOf(agent), said].filter(Boolean).join(": ");
   return tint(text, standing === "errored" ? "red" : "dim");
@@ -114,13 +114,13 @@ function afterReport(report: string, words: string, room: number): string {
 
 /** With their ancestors, in the tree's order. */
 function foremost(all: Agent[], state: State, { shown, since }: TreeLook, room: number): Agent[] {
-  const current = all.filter(({ path, debt, lastActive }) => debt || lastActive >= since || path === shown);
+  const current = all.filter(({ path, pending, lastActive }) => pending || lastActive >= since || path === shown);
   if (!current.some(({ parent }) => parent)) return [];
   const asking = new Set(openApprovals(state).map(({ agent }) => agent));
-  const rank = ({ path, debt, begun, lastActive }: Agent) => {
+  const rank = ({ path, pending, begun, lastActive }: Agent) => {
     if (path === shown || asking.has(path)) return path === shown ? 4 : 3;
     // Among those that have ended, the latest.
-    return debt ? 1 + Number(begun) : -1 / lastActive;
+    return pending ? 1 + Number(begun) : -1 / lastActive;
   };
   const picked = new Set<Agent>();
   for (const agent of current.toSorted((a, b) => rank(b) - rank(a))) {

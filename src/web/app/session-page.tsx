@@ -1,9 +1,9 @@
 import type { ComponentType } from "react";
-import { dollars, durationOf, percent, shortCount, tokensOf } from "../../core/display/figures.ts";
-import { isStart, sessionStanding, sessionStatusOf, titleOf, wayOnOf } from "../../core/display/session.ts";
 import { ROOT } from "../../core/paths.ts";
 import { type Agent, isQuiet, type State, statusOf, totalOf } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
+import { dollars, durationOf, percent, shortCount, tokensOf } from "../../display/figures.ts";
+import { isStart, sessionDisplayStatus, sessionStatusOf, titleOf, wayOnOf } from "../../display/session.ts";
 import type { Moment } from "./data/moment.ts";
 import { go, useRoute } from "./data/route.ts";
 import { SessionContext, useEvents, useFollowedSession, useSession } from "./data/session.ts";
@@ -107,7 +107,7 @@ function Summary() {
         <h1>{title}</h1>
         <small>{[id, state.agents.get(ROOT)?.spec.model, state.opened?.cwd].filter(Boolean).join("  ·  ")}</small>
       </div>
-      <Pill of={sessionStanding(sessionStatusOf(state))} />
+      <Pill of={sessionDisplayStatus(sessionStatusOf(state))} />
       <dl className="figures">
         {Object.entries(figures).map(
           ([name, figure]) =>

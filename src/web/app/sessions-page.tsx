@@ -1,7 +1,7 @@
 import { useEffect, useState } from "react";
-import { ageOf, dollars, shortCount, tokensOf } from "../../core/display/figures.ts";
-import { type SessionRow, sessionStanding } from "../../core/display/session.ts";
 import { counted } from "../../core/text.ts";
+import { ageOf, dollars, shortCount, tokensOf } from "../../display/figures.ts";
+import { type SessionRow, sessionDisplayStatus } from "../../display/session.ts";
 import type { Listing } from "../messages.ts";
 import { useAnswer } from "./data/server.ts";
 import { Empty, Header, Problem } from "./parts/frame.tsx";
@@ -49,7 +49,7 @@ function SessionLink({ id, status, partial, prompt, error, cwd, agents, usage, u
   return (
     <li>
       <a href={`#session=${id}`}>
-        <Pill of={sessionStanding({ status, partial })} />
+        <Pill of={sessionDisplayStatus({ status, partial })} />
         <span className="what">
           <strong>{prompt ?? error ?? "No work yet"}</strong>
           <small>{[id, cwd].filter(Boolean).join("  ·  ")}</small>

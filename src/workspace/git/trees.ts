@@ -1,4 +1,4 @@
-import type { Changes } from "../../core/worktree.ts";
+import type { Changes } from "../../extensions/worktrees/worktree.ts";
 import { shellQuoted } from "../shell/process.ts";
 import { Answers } from "./answers.ts";
 import type { Git } from "./git.ts";

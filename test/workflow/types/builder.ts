@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type Workflow, workflow } from "../../../src/workflow/builder.ts";
+import { type Workflow, workflow } from "../../../src/extensions/workflows/builder.ts";
 
 const scanned = workflow("port", { inputs: { dir: "src" } }).agent("scan", {
   prompt: ({ inputs }) => `List ${inputs.dir.trim()}`,

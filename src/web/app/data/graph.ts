@@ -1,11 +1,11 @@
 /** A workflow's graph: where its nodes go, and how they stand. */
 
 import { Graph, layout, type Point } from "@dagrejs/dagre";
-import { agentStanding, nodeStanding, type Standing } from "../../../core/display/standing.ts";
 import type { Event } from "../../../core/events.ts";
 import { walk } from "../../../core/graph.ts";
 import { type Agent, callKey, childByCall } from "../../../core/state.ts";
-import type { WorkflowState } from "../../../core/workflow.ts";
+import { agentDisplayStatus, type DisplayStatus, nodeDisplayStatus } from "../../../display/status.ts";
+import type { WorkflowState } from "../../../extensions/workflows/state.ts";
 import type { Moment } from "./moment.ts";
 
 export type Plan = Event<"workflow_planned">["body"];
@@ -32,7 +32,7 @@ export interface Layout {
 /** A node, or one element of a `for_each`. */
 export interface Unit {
   name: string;
-  standing: Standing;
+  standing: DisplayStatus;
   agent?: Agent;
   /** The `node_ended` event. */
   ended?: number;
@@ -99,15 +99,15 @@ export function unitsOf({ state, nodeCalls }: Moment, workflow: WorkflowState): 
   const units = workflow.nodes.values().map((event): Unit => {
     const name = event.node;
     const agent = childByCall(state, owner, nodeCalls.get(callKey(event.workflow, name)) ?? "");
-    const standing = nodeStanding(event, workflow, state);
+    const standing = nodeDisplayStatus(event, workflow, state);
     if (event.type === "node_ended") return { name, agent, standing, ended: event.seq };
-    return { name, agent, standing: agent?.debt ? agentStanding(agent, state) : standing };
+    return { name, agent, standing: agent?.pending ? agentDisplayStatus(agent, state) : standing };
   });
   return Map.groupBy(units, ({ name }) => name.replace(/\[\d+\]$/, ""));
 }
 
 /** Its own if it has ended, and otherwise what its elements add up to. */
-export function standingOf(name: string, units: Unit[] = []): Standing {
+export function standingOf(name: string, units: Unit[] = []): DisplayStatus {
   const own = units.find((unit) => unit.name === name);
   if (own || units.length === 0) return own?.standing ?? "pending";
   return units.some(({ standing }) => standing === "interrupted") ? "interrupted" : "running";

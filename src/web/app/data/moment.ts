@@ -1,16 +1,16 @@
 /** A session at one event: the runtime's own state, and what the views need beside it. */
-import type { Head } from "../../../core/events.ts";
+import type { EventHeader } from "../../../core/events.ts";
 import { fold } from "../../../core/fold.ts";
 import { callKey, State } from "../../../core/state.ts";
 import { Timeline } from "./timeline.ts";
 
 /** A call that changed files, or a merge. */
-export type Change = (Head<"tool_finished"> & { reply?: number }) | Head<"merged">;
+export type Change = (EventHeader<"tool_finished"> & { reply?: number }) | EventHeader<"merged">;
 
 export class Moment {
   readonly state = new State();
   readonly timeline = new Timeline();
-  readonly mail: Head<"mail" | "agent_result">[] = [];
+  readonly mail: EventHeader<"mail" | "agent_result">[] = [];
   readonly changes: Change[] = [];
   /** By workflow: the event that has its graph. */
   readonly plans = new Map<string, number>();
@@ -20,7 +20,7 @@ export class Moment {
   count = 0;
   time = 0;
 
-  apply(event: Head): void {
+  apply(event: EventHeader): void {
     fold(this.state, event);
     this.timeline.apply(this.state, event);
     this.count++;

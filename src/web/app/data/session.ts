@@ -2,7 +2,7 @@
 
 import { createContext, useContext, useEffect, useState } from "react";
 import { messageOf } from "../../../core/errors.ts";
-import type { Event, EventType, Head } from "../../../core/events.ts";
+import type { Event, EventHeader, EventType } from "../../../core/events.ts";
 import { crashOf, isQuiet } from "../../../core/state.ts";
 import type { Command } from "../../../session/control/protocol.ts";
 import type { Presence } from "../../messages.ts";
@@ -14,7 +14,7 @@ const CLOCK_MS = 1000;
 
 export interface SessionView {
   id: string;
-  heads: Head[];
+  heads: EventHeader[];
   /** Changes in place. */
   moment: Moment;
   /** The time that the page shows. */
@@ -66,7 +66,7 @@ export function useOrders() {
 
 class Store {
   readonly #id: string;
-  readonly #heads: Head[] = [];
+  readonly #heads: EventHeader[] = [];
   #moment = new Moment();
   #hasCrashed = false;
   #cursor?: number;

@@ -1,6 +1,6 @@
 /** Who did what when, and what each stretch had to wait for. */
 
-import type { Head } from "../../../core/events.ts";
+import type { EventHeader } from "../../../core/events.ts";
 import type { Address } from "../../../core/paths.ts";
 import { type Agent, approvalOf, callKey, childByCall, type State } from "../../../core/state.ts";
 
@@ -38,7 +38,7 @@ export class Timeline {
   readonly #latest = new Map<Address, Span | undefined>();
   #last?: Span;
 
-  apply(state: State, event: Head): void {
+  apply(state: State, event: EventHeader): void {
     switch (event.type) {
       case "spawned":
         this.lanes.set(event.agent, { name: event.agent, agent: state.agents.get(event.agent), spans: [] });
@@ -95,7 +95,7 @@ export class Timeline {
     else this.#latest.set(to, this.#latest.get(from));
   }
 
-  #node(event: Head<"node_started" | "node_ended">): void {
+  #node(event: EventHeader<"node_started" | "node_ended">): void {
     const key = callKey(event.workflow, event.node);
     if (event.type === "node_started" && !event.call) {
       const lane = this.lanes.get(key) ?? { name: event.node, spans: [] };
@@ -125,8 +125,8 @@ export class Timeline {
 }
 
 function phaseOf(state: State, agent?: Agent): Phase | undefined {
-  if (!agent?.debt || state.suspended) return undefined;
-  const { ending, request, calls } = agent.debt;
+  if (!agent?.pending || state.suspended) return undefined;
+  const { ending, request, calls } = agent.pending;
   if (ending) return agent.dependants ? "waiting" : "tool";
   if (request !== undefined) return "model";
   if (approvalOf(agent, state)) return "approval";
@@ -134,6 +134,6 @@ function phaseOf(state: State, agent?: Agent): Phase | undefined {
   if (calls.size === 0) return agent.spec.outside ? undefined : "queued";
   const isWaiting = calls.values().some(({ tool, subject }) => subject !== undefined && tool === "wait_agent");
   // A child in the foreground holds up the call that spawned it.
-  const hasChild = calls.keys().some((call) => childByCall(state, agent.path, call)?.debt);
+  const hasChild = calls.keys().some((call) => childByCall(state, agent.path, call)?.pending);
   return isWaiting || hasChild ? "waiting" : "tool";
 }

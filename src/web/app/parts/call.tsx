@@ -1,7 +1,7 @@
 import { useMemo } from "react";
-import type { Line } from "../../../core/change.ts";
-import { diffOf } from "../../../core/display/calls.ts";
 import { inert } from "../../../core/text.ts";
+import { diffOf } from "../../../display/calls.ts";
+import type { Line } from "../../../display/change.ts";
 
 const SIGNS = { "+": "added", "-": "removed", " ": "" };
 

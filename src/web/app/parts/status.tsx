@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { LOOKS, type Standing } from "../../../core/display/standing.ts";
+import { type DisplayStatus, LOOKS } from "../../../display/status.ts";
 
-export function Glyph({ of }: { of: Standing }) {
+export function Glyph({ of }: { of: DisplayStatus }) {
   const { glyph, tone } = LOOKS[of];
   return (
     <span className={`glyph ${tone}`} role="img" aria-label={of} title={of}>
@@ -10,6 +10,6 @@ export function Glyph({ of }: { of: Standing }) {
   );
 }
 
-export function Pill({ of, children = of }: { of: Standing; children?: ReactNode }) {
+export function Pill({ of, children = of }: { of: DisplayStatus; children?: ReactNode }) {
   return <span className={`pill ${LOOKS[of].tone}`}>{children}</span>;
 }

@@ -1,10 +1,10 @@
 /** The selected agent: its facts, its transcript, and the means to steer it. */
 import { type KeyboardEvent, useState } from "react";
-import { stoppingOf, traitsOf } from "../../../core/display/agents.ts";
-import { spendOf } from "../../../core/display/figures.ts";
-import { agentStanding } from "../../../core/display/standing.ts";
 import type { Agent } from "../../../core/state.ts";
 import { brief, counted, inert } from "../../../core/text.ts";
+import { stoppingOf, traitsOf } from "../../../display/agents.ts";
+import { spendOf } from "../../../display/figures.ts";
+import { agentDisplayStatus } from "../../../display/status.ts";
 import { useOrders, useSession } from "../data/session.ts";
 import { Problem } from "../parts/frame.tsx";
 import { Glyph, Pill } from "../parts/status.tsx";
@@ -26,7 +26,7 @@ export function AgentPane({ agent }: { agent: Agent }) {
             {[...traitsOf(spec), counted(own.usage.requests, "request"), spendOf(own.usage)].join("  ·  ")}
           </small>
         </div>
-        <Pill of={agentStanding(agent, moment.state)} />
+        <Pill of={agentDisplayStatus(agent, moment.state)} />
       </header>
       {tasks.map(({ id, kind, description, activity }) => (
         <div key={id} className="task">
@@ -43,7 +43,7 @@ export function AgentPane({ agent }: { agent: Agent }) {
   );
 }
 
-function Steering({ agent: { path, debt, dependants } }: { agent: Agent }) {
+function Steering({ agent: { path, pending, dependants } }: { agent: Agent }) {
   const { canSteer } = useSession();
   const { order, problem } = useOrders();
   const [text, setText] = useState("");
@@ -62,7 +62,7 @@ function Steering({ agent: { path, debt, dependants } }: { agent: Agent }) {
       <textarea
         aria-label="Message"
         rows={2}
-        placeholder={debt ? "Steer this agent" : "Give this agent more work"}
+        placeholder={pending ? "Steer this agent" : "Give this agent more work"}
         value={text}
         onChange={({ target }) => setText(target.value)}
         onKeyDown={onKeyDown}
@@ -71,12 +71,12 @@ function Steering({ agent: { path, debt, dependants } }: { agent: Agent }) {
         <button type="button" className="primary" disabled={!text.trim()} onClick={send}>
           Send
         </button>
-        <button type="button" disabled={!debt} onClick={() => order({ type: "interrupt", path })}>
+        <button type="button" disabled={!pending} onClick={() => order({ type: "interrupt", path })}>
           Interrupt
         </button>
         <button
           type="button"
-          disabled={!debt && !dependants}
+          disabled={!pending && !dependants}
           onClick={() => confirm(stoppingOf(path)) && order({ type: "stop", path })}
         >
           Stop

@@ -1,9 +1,9 @@
 import { useMemo, useState } from "react";
-import { approvalText, FEEDBACK } from "../../../core/display/calls.ts";
 import type { Decision } from "../../../core/events.ts";
 import type { Approval } from "../../../core/state.ts";
 import { openApprovals } from "../../../core/state.ts";
 import { inert } from "../../../core/text.ts";
+import { approvalText, FEEDBACK } from "../../../display/calls.ts";
 import { useEvents, useOrders, useSession } from "../data/session.ts";
 import { Diff } from "../parts/call.tsx";
 import { AgentLink, Problem } from "../parts/frame.tsx";

@@ -1,6 +1,6 @@
-import { obstaclesOf } from "../../../core/display/remarks.ts";
-import { ITEM_STATUSES, type Item, type ItemStatus } from "../../../core/team.ts";
 import { brief } from "../../../core/text.ts";
+import { obstaclesOf } from "../../../display/remarks.ts";
+import { ITEM_STATUSES, type Item, type ItemStatus } from "../../../extensions/teams/state.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { AgentLink, Empty } from "../parts/frame.tsx";
 import { usePage } from "../parts/rows.tsx";

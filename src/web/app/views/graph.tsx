@@ -1,8 +1,8 @@
 import type { Point } from "@dagrejs/dagre";
 import { type PointerEvent, type ReactNode, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
-import { shortCount, tokensOf } from "../../../core/display/figures.ts";
-import { LOOKS, type Standing, type Tone } from "../../../core/display/standing.ts";
+import { shortCount, tokensOf } from "../../../display/figures.ts";
+import { type DisplayStatus, LOOKS, type Tone } from "../../../display/status.ts";
 import { type Layout, type Plan, standingOf, type Unit } from "../data/graph.ts";
 import { Glyph } from "../parts/status.tsx";
 
@@ -123,7 +123,7 @@ function edgeTone(from: Tone, to: Tone): Tone {
   return from === "good" || from === "bad" ? from : "idle";
 }
 
-function detailOf(name: string, units: Unit[], standing: Standing, isCommand?: boolean): string {
+function detailOf(name: string, units: Unit[], standing: DisplayStatus, isCommand?: boolean): string {
   const elements = units.filter((unit) => unit.name !== name);
   const done = elements.filter((unit) => unit.standing === "completed");
   if (elements.length > 0) return `${done.length} of ${elements.length} completed`;

@@ -1,5 +1,5 @@
 import { abridge } from "../../../core/text.ts";
-import { mailEntry } from "../../../core/transcript.ts";
+import { mailEntry } from "../../../display/transcript.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { AgentLink, Empty } from "../parts/frame.tsx";
 import { Markdown } from "../parts/markdown.tsx";

@@ -1,6 +1,6 @@
-import { shortCount, tokensOf, USAGE_COLUMNS, usageCells } from "../../../core/display/figures.ts";
 import { totalOf } from "../../../core/state.ts";
 import { noUsage, type Usage } from "../../../core/usage.ts";
+import { shortCount, tokensOf, USAGE_COLUMNS, usageCells } from "../../../display/figures.ts";
 import { useSession } from "../data/session.ts";
 import { AgentLink } from "../parts/frame.tsx";
 import { Rows } from "../parts/rows.tsx";

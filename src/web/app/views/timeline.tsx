@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { durationOf } from "../../../core/display/figures.ts";
+import { durationOf } from "../../../display/figures.ts";
 import { useRoute } from "../data/route.ts";
 import { useSession } from "../data/session.ts";
 import { PHASES, type Span } from "../data/timeline.ts";

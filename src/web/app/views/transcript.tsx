@@ -1,13 +1,13 @@
 import { memo, useEffect, useLayoutEffect, useMemo, useReducer, useRef, useState } from "react";
-import { callStanding, subjectOf } from "../../../core/display/calls.ts";
-import { durationOf } from "../../../core/display/figures.ts";
-import { captionOf, endingOf, originOf, troubleOf } from "../../../core/display/remarks.ts";
-import { resultStanding } from "../../../core/display/standing.ts";
 import type { MailEvent } from "../../../core/envelope.ts";
 import type { Event } from "../../../core/events.ts";
-import { type Agent, lettersOf } from "../../../core/state.ts";
+import { type Agent, unreadOf } from "../../../core/state.ts";
 import { brief, counted, inert } from "../../../core/text.ts";
-import { currentEntry, type Entry, mailEntry, Transcript } from "../../../core/transcript.ts";
+import { callDisplayStatus, subjectOf } from "../../../display/calls.ts";
+import { durationOf } from "../../../display/figures.ts";
+import { captionOf, endingOf, originOf, troubleOf } from "../../../display/remarks.ts";
+import { resultDisplayStatus } from "../../../display/status.ts";
+import { currentEntry, type Entry, mailEntry, Transcript } from "../../../display/transcript.ts";
 import { follow } from "../data/server.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { CallInput } from "../parts/call.tsx";
@@ -21,11 +21,11 @@ const MOST_LETTERS = 20;
 const NEAR_END = 40;
 
 export function TranscriptView({ agent }: { agent: Agent }) {
-  const { path, spec, debt } = agent;
+  const { path, spec, pending } = agent;
   const { state } = useSession().moment;
   const { entries, streaming } = useTranscript(path);
   const [limit, setLimit] = useState(PAGE);
-  const letters = lettersOf(state, path)
+  const letters = unreadOf(state, path)
     .slice(0, MOST_LETTERS)
     .map(({ seq }) => seq);
   const unread = useEvents<MailEvent["type"]>(letters)
@@ -37,7 +37,7 @@ export function TranscriptView({ agent }: { agent: Agent }) {
   useLayoutEffect(() => {
     if (isAtEnd.current) frame.current?.scrollTo(0, frame.current.scrollHeight);
   });
-  const isStreaming = debt?.request !== undefined && !state.suspended;
+  const isStreaming = pending?.request !== undefined && !state.suspended;
   return (
     <div
       className="transcript"
@@ -56,7 +56,7 @@ export function TranscriptView({ agent }: { agent: Agent }) {
       ) : (
         spec.fork && <p className="rule">{originOf(agent)}</p>
       )}
-      {!debt && entries.length + letters.length === 0 && <Empty>This agent has had no turn.</Empty>}
+      {!pending && entries.length + letters.length === 0 && <Empty>This agent has had no turn.</Empty>}
       {entries.slice(-limit).map((entry) => (
         <EntryView key={entry.key} entry={currentEntry(entry, state)} />
       ))}
@@ -156,7 +156,7 @@ const EntryView = memo(({ entry }: { entry: Entry }) => {
       return <p className="rule">{captionOf(entry)}</p>;
     case "result": {
       const { stop_reason, duration_ms, tool_calls, diffstat, merged, branch } = entry;
-      const standing = resultStanding(stop_reason);
+      const standing = resultDisplayStatus(stop_reason);
       return (
         <div className="ending">
           <p className="rule">
@@ -182,7 +182,7 @@ function CallView({ call }: { call: Entry<"call"> }) {
     <>
       <details className="call" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
         <summary>
-          <Glyph of={callStanding(call)} />
+          <Glyph of={callDisplayStatus(call)} />
           <strong className="tool-name">{tool}</strong>
           <code>{inert(brief(subjectOf(call), 200))}</code>
         </summary>

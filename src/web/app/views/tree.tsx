@@ -1,11 +1,11 @@
 import { type KeyboardEvent, useState } from "react";
-import { doingOf, nameOf, placeOf, traitsOf } from "../../../core/display/agents.ts";
-import { shortCount, tokensOf } from "../../../core/display/figures.ts";
-import { agentStanding } from "../../../core/display/standing.ts";
-import { whereaboutsOf } from "../../../core/merges.ts";
 import { depthOf, ROOT } from "../../../core/paths.ts";
 import type { Agent } from "../../../core/state.ts";
 import { counted, inert } from "../../../core/text.ts";
+import { doingOf, nameOf, placeOf, traitsOf } from "../../../display/agents.ts";
+import { shortCount, tokensOf } from "../../../display/figures.ts";
+import { agentDisplayStatus } from "../../../display/status.ts";
+import { whereaboutsOf } from "../../../extensions/worktrees/state.ts";
 import { go } from "../data/route.ts";
 import { useSession } from "../data/session.ts";
 import { Rows } from "../parts/rows.tsx";
@@ -19,7 +19,9 @@ export function AgentTree({ selected }: { selected?: Agent }) {
   const below = (agent: Agent): Agent[] => [agent, ...(folded.has(agent.path) ? [] : agent.children.flatMap(below))];
   const wanted = filter.trim().toLowerCase();
   const fits = (agent: Agent) =>
-    `${agent.path} ${traitsOf(agent.spec).join(" ")} ${agentStanding(agent, state)}`.toLowerCase().includes(wanted);
+    `${agent.path} ${traitsOf(agent.spec).join(" ")} ${agentDisplayStatus(agent, state)}`
+      .toLowerCase()
+      .includes(wanted);
   const root = state.agents.get(ROOT);
   const agents = wanted ? state.agents.values().filter(fits).toArray() : root ? below(root) : [];
   const at = selected ? agents.indexOf(selected) : -1;
@@ -53,14 +55,14 @@ export function AgentTree({ selected }: { selected?: Agent }) {
       <div role="tree" aria-label="Agents" tabIndex={0} aria-activedescendant={selected?.spec.id} onKeyDown={onKeyDown}>
         <Rows items={agents} height={44} reveal={at}>
           {(agent) => {
-            const { path, spec, children, own, debt, lastStop } = agent;
+            const { path, spec, children, own, pending, lastStop } = agent;
             const isOpen = children.length > 0 ? !folded.has(path) : undefined;
             const work = [
               whereaboutsOf(agent),
               spec.role !== "default" && spec.role,
               counted(own.usage.requests, "request"),
             ];
-            const doing = debt || lastStop !== "done" ? doingOf(agent, state) : work.filter(Boolean).join(" · ");
+            const doing = pending || lastStop !== "done" ? doingOf(agent, state) : work.filter(Boolean).join(" · ");
             return (
               // biome-ignore lint/a11y/useKeyWithClickEvents: The tree handles the keys.
               <div
@@ -76,7 +78,7 @@ export function AgentTree({ selected }: { selected?: Agent }) {
                 onClick={() => go({ agent: path })}
                 onDoubleClick={() => toggle(path)}
               >
-                <Glyph of={agentStanding(agent, state)} />
+                <Glyph of={agentDisplayStatus(agent, state)} />
                 <span className="what">
                   <strong>
                     {agent.parent ? nameOf(agent) : "root"}

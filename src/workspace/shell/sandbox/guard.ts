@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { Workspace } from "../../../core/authority.ts";
-import type { Vigil } from "../../../core/shell.ts";
+import type { WorkspaceGuard } from "../../../core/shell.ts";
 import { below } from "../../files/paths.ts";
 import { plainConfig } from "../../git/config.ts";
 import { bytesOf, raw, readable } from "../../git/paths.ts";
@@ -53,7 +53,7 @@ export class Guard {
   }
 
   /** Before a command in a sandbox. */
-  async watch(workspace: Workspace, watched: Watched = {}): Promise<Vigil & Pick<Baseline, "sockets">> {
+  async watch(workspace: Workspace, watched: Watched = {}): Promise<WorkspaceGuard & Pick<Baseline, "sockets">> {
     const { isBrief, guardsMissingPaths, alsoProtected = [] } = watched;
     const record = () => this.#record(workspace, alsoProtected);
     const overlap = this.#active.get(workspace.root) ?? { baseline: record(), vigils: 0, brief: 0 };

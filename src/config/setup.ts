@@ -1,0 +1,150 @@
+/** Gathers all that a session is given, from options, the environment and files, before anything is written. */
+
+import { realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { type Clock, systemClock } from "../core/clock.ts";
+import { type Diagnostic, Refusal } from "../core/errors.ts";
+import type { EventHeader, Project } from "../core/events.ts";
+import type { McpServer, Role } from "../core/role.ts";
+import type { Environment } from "../core/shell.ts";
+import type { TaskKind } from "../core/task.ts";
+import type { Tool } from "../core/tool.ts";
+import { notesOf } from "../extensions/memory/pages.ts";
+import { MemoryStore } from "../extensions/memory/store.ts";
+import { KEY_VARIABLES } from "../models/catalog.ts";
+import { BUILTIN_ROLES } from "../roles/builtin.ts";
+import { loadInstructions } from "../roles/instructions.ts";
+import { loadRoles } from "../roles/load.ts";
+import { loadSkills, type Skill } from "../roles/skills.ts";
+import { adoptTools } from "../tools/define.ts";
+import type { Approver } from "../tree/approvals.ts";
+import { type Config, parseServers, readProjectConfig, readUserConfig } from "./files.ts";
+import { INSIDE } from "./inside.ts";
+import { Models } from "./models.ts";
+import { type SessionOptions, settingsAmong } from "./options.ts";
+import { homeOf, projectOf } from "./places.ts";
+import { mergeSettings, type Settings, settingsFromEnv, withDefaults } from "./settings.ts";
+import { asksOf, isTrusted, splitByTrust, withoutCommands } from "./trust.ts";
+
+export interface Setup {
+  home: string;
+  cwd: string;
+  project: Project;
+  /** Has no provider keys, so it is what commands and servers get. */
+  env: Environment;
+  secrets: string[];
+  /** `TEMPORAL_API_KEY`, which `env` lacks too. */
+  temporalKey?: string;
+  clock: Clock;
+  random: () => number;
+  settings: Settings;
+  /** The settings that were asked for by name, which a later process starts from. */
+  chosen: Partial<Settings>;
+  models: Models;
+  tools: Tool[];
+  roles: Role[];
+  skills: Skill[];
+  taskKinds: TaskKind[];
+  servers: Record<string, McpServer>;
+  /** The host's, the project's `AGENTS.md`, and the notes from earlier sessions. */
+  instructions: { host?: string; project?: string; notes?: string };
+  approve?: Approver;
+  diagnostics: Diagnostic[];
+  warnings: string[];
+}
+
+const NO_CONFIG: Config = { settings: {}, servers: {} };
+
+const KEYS = [...KEY_VARIABLES, "TEMPORAL_API_KEY"];
+
+/** Shorter values are placeholders, and would match ordinary text. */
+const SHORTEST_SECRET = 16;
+
+export async function gather(options: SessionOptions, before?: EventHeader<"opened">): Promise<Setup> {
+  const { env = process.env, clock = systemClock, discover = true } = options;
+  const home = homeOf(options);
+  const cwd = folderAt(options.cwd ?? before?.cwd ?? ".");
+  const bases = { cwd, userHome: env.HOME ?? homedir() };
+  const project = projectOf(cwd);
+  const warnings: string[] = [];
+  const tools = await adoptTools(options.tools ?? []);
+
+  const chosen = mergeSettings(before?.settings ?? {}, settingsFromEnv(env), settingsAmong(options));
+  const user = discover ? readUserConfig(home) : NO_CONFIG;
+  const local = discover ? readProjectConfig(cwd, warnings) : NO_CONFIG;
+  const { safe, risky } = splitByTrust(local.settings, user.settings, chosen);
+  const load = async (trusted: Partial<Settings>) => {
+    const settings = withDefaults(mergeSettings(user.settings, safe, trusted, chosen));
+    const models = new Models({
+      settings,
+      env,
+      clock,
+      object: typeof options.model === "string" ? undefined : options.model,
+      named: options.models,
+      findModel: options.findModel,
+      endpoints: before?.endpoints,
+      optional: options.modelOptional ?? (before && !before.settings.model),
+    });
+    const reading = { hostTools: tools.map(({ name }) => name), resolveModel: (name: string) => models.get(name).id };
+    const found = discover ? await loadRoles({ ...bases, ...reading }) : { roles: BUILTIN_ROLES, diagnostics: [] };
+    return { settings, models, ...found };
+  };
+
+  const wary = await load({});
+  const asks = asksOf(risky, local.servers, wary.roles, bases);
+  const trusted = isTrusted(home, cwd, asks, { grant: options.trust });
+  if (!trusted)
+    warnings.push(`Ignored until you trust this project's config with --trust: ${Object.keys(asks).join(", ")}.`);
+  // A trusted base URL can make more of the roles' models available.
+  const { settings, models, ...found } = trusted && Object.keys(risky).length > 0 ? await load(risky) : wary;
+  const given = options.roles ? (await import("../roles/given.ts")).checkRoles(options.roles) : [];
+  const roles = [...(trusted ? found.roles : withoutCommands(found.roles, bases)), ...given];
+  const { skills, diagnostics } = discover ? await loadSkills(bases) : { skills: [], diagnostics: [] };
+
+  return {
+    home,
+    cwd,
+    project,
+    env: environmentOf(env, cwd),
+    secrets: KEYS.map((name) => env[name]?.trim() ?? "").filter((key) => key.length >= SHORTEST_SECRET),
+    temporalKey: env.TEMPORAL_API_KEY,
+    clock,
+    random: options.random ?? Math.random,
+    settings,
+    chosen,
+    models,
+    tools,
+    roles: [...new Map(roles.map((role) => [role.name.toLowerCase(), role])).values()],
+    skills,
+    taskKinds: options.taskKinds ?? [],
+    servers: {
+      ...user.servers,
+      ...(trusted && local.servers),
+      ...parseServers(options.mcpServers, "The option mcpServers"),
+    },
+    instructions: {
+      host: options.instructions,
+      ...(discover && { project: loadInstructions(cwd, warnings), notes: readNotes(home, project) }),
+    },
+    approve: options.approve,
+    diagnostics: [...found.diagnostics, ...diagnostics],
+    warnings,
+  };
+}
+
+function environmentOf(env: Environment, cwd: string): Environment {
+  const keyless = Object.entries(env).filter(([name]) => !KEYS.includes(name));
+  return { ...Object.fromEntries(keyless), COVEY_WORKSPACE: cwd, [INSIDE]: "1" };
+}
+
+function folderAt(path: string): string {
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new Refusal(`The workspace ${path} is not a folder. Name one with --cwd.`);
+  }
+  return realpathSync(path);
+}
+
+/** A damaged memory never stops a session. `covey dream` names the cause. */
+export function readNotes(home: string, { root }: Project): string {
+  return notesOf(new MemoryStore(home, root).pages({ lenient: true }));
+}

@@ -1,0 +1,60 @@
+/** What the faces say about an agent. */
+import type { AgentSpec } from "../core/events.ts";
+import { ROOT } from "../core/paths.ts";
+import { type Agent, activityOf, lineOf, type State, subtreeOf } from "../core/state.ts";
+import { brief } from "../core/text.ts";
+import { agentDisplayStatus } from "./status.ts";
+
+/** Activities that its standing says already. */
+const IMPLIED = ["suspended", "queued", "done", "idle", "error", "interrupted", "stopped"];
+
+/** Parents first. */
+export function agentsOf(state: State): Agent[] {
+  const root = state.agents.get(ROOT);
+  return root ? [...subtreeOf(root)] : [];
+}
+
+/** The last part of its path. */
+export function nameOf({ path, parent }: Agent): string {
+  return parent ? path.slice(parent.path.length + 1) : path;
+}
+
+/** The lines that join its row to its parent's, in a tree with one row for each agent. */
+export function twigOf(agent: Agent, isLast = (each: Agent) => each === each.parent?.children.at(-1)): string {
+  const [, ...line] = lineOf(agent).reverse();
+  return line.map((each) => (each === agent ? (isLast(each) ? "└ " : "├ ") : isLast(each) ? "  " : "│ ")).join("");
+}
+
+/** Where its turns run, unless that is Covey's own loop in the session's process. */
+export function placeOf({ runner, remote }: AgentSpec): string {
+  return [runner && `on ${brief(runner, 24)}`, remote && "remote"].filter(Boolean).join(", ");
+}
+
+/** What sets an agent apart from a plain child. */
+export function traitsOf(spec: AgentSpec): string[] {
+  const { role, teammate, fork, worktree } = spec;
+  const traits = [teammate && "teammate", role !== "default" && role, fork && "fork", worktree && "worktree"];
+  return [...traits, placeOf(spec)].flatMap((trait) => trait || []);
+}
+
+/** Its activity for people, who should see a retry, and need no name of a tool that only waits. */
+export function doingOf(agent: Agent, state: State): string {
+  const activity = activityOf(agent, state);
+  if (activity === "thinking" && agent.pending?.fault) return `retrying: ${brief(agent.pending.fault, 200)}`;
+  return activity.replace(/^wait_agent$/, "waiting for results").replace(/^wait_agent/, "waiting for");
+}
+
+/** Its standing, and what it does or why it ended where that says more. */
+export function conditionOf(agent: Agent, state: State): string {
+  const standing = agentDisplayStatus(agent, state);
+  const doing = doingOf(agent, state).replace("waiting for approval: ", "");
+  return IMPLIED.includes(doing) ? standing : `${standing} (${brief(doing)})`;
+}
+
+export function askingOf({ agent, tool }: { agent: string; tool: string }): string {
+  return `${agent} asks to use ${tool}`;
+}
+
+export function stoppingOf(path: string): string {
+  return path === ROOT ? "Stop every agent and task?" : `Stop ${path} and all below it?`;
+}

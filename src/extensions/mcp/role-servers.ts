@@ -1,0 +1,72 @@
+/** MCP servers: the session's, which all agents share, and a role's, which each of its agents has to itself. */
+
+import { matches } from "../../core/role.ts";
+import type { Turn } from "../../core/runner.ts";
+import type { Agent } from "../../core/state.ts";
+import type { Tool } from "../../core/tool.ts";
+import type { Runtime } from "../../session/runtime.ts";
+import { configIn } from "../../tree/spawn/config.ts";
+import { schemaUnder } from "../../tree/spawn/prompts.ts";
+import { connectMcp, type McpConnection } from "./connect.ts";
+
+export class RoleServers {
+  readonly #runtime: Runtime;
+  readonly #connections = new Map<string, McpConnection>();
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    const { tree } = runtime;
+    tree.feed.on("event", ({ type, agent }) => {
+      if (type === "agent_result" && !tree.registry.find(agent).pending) this.#end(agent);
+    });
+  }
+
+  toolOf(agent: Agent, name: string): Tool | undefined {
+    return this.#connections.get(agent.path)?.tools.find((tool) => tool.name === name);
+  }
+
+  /** For a handoff within a turn. */
+  async restart(turn: Turn): Promise<void> {
+    this.#end(turn.agent.path);
+    await this.start(turn);
+  }
+
+  /** Their tools are known only once they run, so a role's first epoch begins here, before any request. */
+  async start(turn: Turn): Promise<void> {
+    const { setup, prompts } = this.#runtime;
+    const { path, spec } = turn.agent;
+    const role = spec.server_tools && setup.roles.find(({ name }) => name === spec.role);
+    if (!role?.mcpServers || this.#connections.has(path)) return;
+    using _slot = await turn.slot();
+    const connection = await connectMcp(role.mcpServers, {
+      cwd: turn.workspace.root,
+      env: setup.env,
+      signal: turn.signal,
+    });
+    this.#connections.set(path, connection);
+    if (connection.problems.length > 0) throw new Error(connection.problems.join("\n"));
+    if (spec.fork?.turns === "all" && !turn.agent.handedOff) return;
+
+    const own = connection.tools.filter(
+      ({ name }) => matches(spec.server_tools, name) && !matches(role.withoutTools, name),
+    );
+    const { system, tools } = prompts.at(spec.prompt);
+    const others = tools.filter(({ name }) => !own.some((tool) => tool.name === name));
+    const hasThem = own.length === 0 || others.length < tools.length;
+    if (turn.agent.begun && hasThem) return;
+    const { terms } = spec;
+    const shown = terms ? own.map((tool) => schemaUnder(terms, tool)) : own;
+    const prompt = prompts.store({ system, tools: [...others, ...shown] });
+    turn.record({ type: "epoch", persona: { ...configIn(spec), prompt } });
+  }
+
+  endAll(): void {
+    for (const path of this.#connections.keys()) this.#end(path);
+  }
+
+  #end(path: string): void {
+    const connection = this.#connections.get(path);
+    this.#connections.delete(path);
+    if (connection) this.#runtime.tree.track(Promise.resolve(connection[Symbol.asyncDispose]()));
+  }
+}

@@ -1,0 +1,32 @@
+import type { Clock } from "../../core/clock.ts";
+import type { MemoryStore } from "./store.ts";
+
+const MINUTE = 60_000;
+const BETWEEN_DREAMS = 24 * 60 * MINUTE;
+export const BETWEEN_LOOKS = 10 * MINUTE;
+export const LEAST_SESSIONS = 5;
+
+export interface Gate {
+  gate: "off" | "time" | "look" | "sessions" | "lock";
+  reason: string;
+}
+
+/** The gates that can be checked without opening a session. */
+export function shutGate({
+  isOn,
+  shelf,
+  clock,
+}: {
+  isOn: boolean;
+  shelf: MemoryStore;
+  clock: Clock;
+}): Gate | undefined {
+  if (!isOn) return { gate: "off", reason: 'Dreaming is off. Switch it on with "dream": true in your config.' };
+  // A time far ahead, from a clock that was wrong, must not shut a gate until then.
+  const since = (time = Number.NEGATIVE_INFINITY) => Math.abs(clock.now() - time);
+  if (since(shelf.lastDream) < BETWEEN_DREAMS)
+    return { gate: "time", reason: "The last dream is less than 24 hours old." };
+  if (since(shelf.lastLook) < BETWEEN_LOOKS)
+    return { gate: "look", reason: "The sessions were looked at less than ten minutes ago." };
+  return undefined;
+}

@@ -1,0 +1,162 @@
+/** A session's memory: a fold over its events. The same events always give the same facts. */
+import { posix } from "node:path";
+import type { Event, EventSource } from "../../core/events.ts";
+import { HOST } from "../../core/paths.ts";
+import { commandOf } from "./commands.ts";
+import { type Fact, type Finding, idOf, markdownOf } from "./facts.ts";
+import { outcomeOf } from "./outcome.ts";
+import { agentRemarks, quotedRemarks, userRemarks } from "./remarks.ts";
+import { Troubles } from "./troubles.ts";
+
+const NOT_THE_PROJECTS = /^(\/|\.\.\/|task:)|(^|\/)(node_modules|\.git)\/|[`\p{C}]/u;
+const WEB_TOOL = /^(web_|mcp_)/;
+const WEB_COMMAND = /\b(?:curl|wget)\b.{0,200}https:|\bgh (?:issue|pr|api) /;
+
+/** What one agent has under way. */
+interface Trail {
+  /** Its worktree. */
+  root?: string;
+  check?: string;
+  /** As typed: by call id, by task id once in the background, and by workflow and node. */
+  commands: Map<string, string>;
+  troubles: Troubles;
+}
+
+export function recall(events: Iterable<Event>, memory = new Recollection()): Fact[] {
+  for (const event of events) memory.apply(event);
+  return [...memory.facts.values()];
+}
+
+/** What an agent is reminded of when its history is compacted. */
+export function recap(events: Iterable<Event>, memory?: Recollection): string {
+  return markdownOf(recall(events, memory).filter(({ topic }) => topic !== "files"));
+}
+
+/** Each recap of a loaded history goes on from its last, or a long chat would cost the square of its length. */
+export function recaps(journal: EventSource): (path: string, history: object) => string {
+  const memories = new WeakMap<object, Recollection>();
+  return (path, history) => {
+    const memory = memories.get(history) ?? new Recollection();
+    memories.set(history, memory);
+    return recap(journal.eventsOf(path, { from: memory.seq }), memory);
+  };
+}
+
+class Recollection {
+  readonly facts = new Map<string, Fact>();
+  seq = 0;
+  readonly #trails = new Map<string, Trail>();
+  /** Remarks that stood in a tool's output, so that an agent who repeats one is only quoting. */
+  readonly #quoted = new Set<string>();
+  /** A stranger's text can steer an agent, and by mail all the others, so nothing that they note then is kept. */
+  #hasReadWeb = false;
+  #root?: string;
+  /** Where the session worked, within its project. */
+  #folder = "";
+  #time = 0;
+
+  apply(event: Event): void {
+    this.seq = event.seq;
+    this.#time = event.time;
+    const trail: Trail = this.#trails.get(event.agent) ?? { commands: new Map(), troubles: new Troubles() };
+    this.#trails.set(event.agent, trail);
+    switch (event.type) {
+      case "opened":
+        this.#root = event.cwd;
+        this.#folder = event.project?.folder ?? "";
+        break;
+      case "spawned":
+        trail.root = event.spec.worktree?.workspace.root;
+        if (Object.keys(event.spec.check_env ?? {}).length === 0) trail.check = event.spec.check;
+        break;
+      case "mail":
+        if (event.from === HOST) this.#add(userRemarks(event.body));
+        if (event.kind === "report" || event.kind === "notice") this.#noteQuotes(event.body);
+        break;
+      case "replied":
+        for (const part of event.body.content) {
+          if (part.type === "text" && !this.#hasReadWeb) this.#add(agentRemarks(part.text, this.#quoted));
+          if (part.type !== "tool-call" || part.toolName !== "bash") continue;
+          const command = String((part.input as { command?: unknown } | null)?.command ?? "");
+          this.#hasReadWeb ||= WEB_COMMAND.test(command);
+          trail.commands.set(part.toolCallId, command);
+        }
+        break;
+      case "task_started":
+        trail.commands.set(event.id, take(trail.commands, event.call ?? ""));
+        break;
+      case "task_ended":
+        this.#noteQuotes(event.body);
+        if (event.status !== "killed")
+          this.#ran(trail, take(trail.commands, event.id), event.status === "failed", event.body);
+        break;
+      case "tool_finished":
+        this.#hasReadWeb ||= WEB_TOOL.test(event.tool) && !event.failed;
+        this.#noteQuotes(event.body.text);
+        for (const { path, changed } of event.files ?? []) this.#used(trail, path, changed);
+        this.#ran(trail, take(trail.commands, event.call), Boolean(event.failed), event.body.text);
+        break;
+      case "merged":
+        for (const path of event.files) if (!NOT_THE_PROJECTS.test(path)) trail.troubles.changed(path);
+        break;
+      case "agent_result":
+        if (trail.check && event.stop_reason === "done") this.#ran(trail, trail.check, false, "");
+        break;
+      case "workflow_started": {
+        // Its commands run where its owner works.
+        this.#trails.set(event.id, trail);
+        const { nodes = {} } = (event.body?.definition ?? {}) as { nodes?: Record<string, { run?: unknown }> };
+        for (const [name, { run }] of Object.entries(nodes)) {
+          if (typeof run !== "string") continue;
+          this.#hasReadWeb ||= WEB_COMMAND.test(run);
+          trail.commands.set(`${event.id} ${name}`, run);
+        }
+        break;
+      }
+      case "node_ended":
+        if (event.status === "completed")
+          this.#ran(trail, take(trail.commands, `${event.workflow} ${event.node}`), false, "");
+        break;
+    }
+  }
+
+  #noteQuotes(output: string): void {
+    for (const key of quotedRemarks(output)) this.#quoted.add(key);
+  }
+
+  #used({ troubles }: Trail, seen: string, changed?: boolean): void {
+    if (NOT_THE_PROJECTS.test(seen)) return;
+    const path = posix.join(this.#folder, seen);
+    if (changed) troubles.changed(path);
+    if (!changed && this.facts.has(`files ${path}`)) return;
+    const text = `\`${path}\` (${changed ? "changed" : "read"})`;
+    this.#add([{ topic: "files", key: path, text, weight: changed ? 2 : 1 }]);
+  }
+
+  #ran({ root = this.#root, troubles }: Trail, typed: string, failed: boolean, output: string): void {
+    const command = typed ? commandOf(typed, { root, folder: this.#folder }) : undefined;
+    const outcome = command && outcomeOf(command, failed, output, root);
+    if (!outcome) return;
+    const { line: key, weight } = command;
+    if (outcome.worked) this.#add(troubles.worked(command));
+    if (weight === 0) return;
+    if (outcome.worked) this.#add([{ topic: "commands", key, text: `\`${key}\``, weight }]);
+    else if (outcome.unknown) this.#add([{ topic: "commands", key, weight: 0 }]);
+    if (!outcome.worked) this.#add(troubles.failed(command, outcome.error));
+  }
+
+  #add(findings: Finding[]): void {
+    for (const finding of findings) {
+      if (!finding.fromUser && this.facts.get(idOf(finding))?.fromUser) continue;
+      // Marks that a terminal obeys, or that a person can't see, are left out.
+      const text = finding.text?.replace(/\t/g, " ").replace(/[\p{C}\u2028\u2029]/gu, "");
+      this.facts.set(idOf(finding), { ...finding, text, time: this.#time });
+    }
+  }
+}
+
+function take(commands: Trail["commands"], id: string): string {
+  const command = commands.get(id) ?? "";
+  commands.delete(id);
+  return command;
+}

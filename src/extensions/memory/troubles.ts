@@ -1,0 +1,62 @@
+/** The commands that failed for one agent, and what it did until they worked. */
+import { someOf } from "../../core/text.ts";
+import type { CommandLine } from "./commands.ts";
+import type { Finding } from "./facts.ts";
+
+const MOST_OPEN = 20;
+
+interface Trouble {
+  line: string;
+  error: string;
+  /** Only steps of set-up: a linter that ran in between fixed nothing. */
+  ran: Set<string>;
+  changed: Set<string>;
+}
+
+export class Troubles {
+  readonly #open = new Map<string, Trouble>();
+
+  changed(path: string): void {
+    for (const { changed } of this.#open.values()) changed.add(`\`${path}\``);
+  }
+
+  /** A new error after a step of set-up shows that the one before was fixed. */
+  failed({ line }: CommandLine, error: string): Finding[] {
+    const earlier = this.#open.get(line);
+    const fixes = earlier?.ran.size && kindOf(earlier.error) !== kindOf(error) ? fixOf(earlier, line) : [];
+    this.#open.delete(line);
+    this.#open.set(line, { line, error, ran: new Set(), changed: new Set() });
+    for (const oldest of [...this.#open.keys()].slice(0, -MOST_OPEN)) this.#open.delete(oldest);
+    return fixes;
+  }
+
+  /** Something put before a command can fix it. More arguments may only have left out what fails. */
+  worked({ line, setsUp }: CommandLine): Finding[] {
+    return [...this.#open.values()].flatMap((trouble) => {
+      const [, cd = "", bare] = /^(cd \S+ && )?(.*)$/.exec(trouble.line) ?? [];
+      if (line === trouble.line || (line.startsWith(cd) && line.endsWith(` ${bare}`) && (cd || !/^cd /.test(line)))) {
+        this.#open.delete(trouble.line);
+        return fixOf(trouble, line);
+      }
+      if (setsUp) trouble.ran.add(`\`${line}\``);
+      return [];
+    });
+  }
+}
+
+function fixOf({ line, error, ran, changed }: Trouble, worked: string): Finding[] {
+  const steps = [
+    ran.size > 0 && `running ${[...ran].slice(-2).join(", then ")}`,
+    changed.size > 0 && `changing ${someOf([...changed], 3)}`,
+    worked !== line && `using \`${worked}\``,
+  ].filter(Boolean);
+  if (steps.length === 0) return [];
+  // A bug that an edit fixed is seldom met again. A step of set-up is.
+  const weight = changed.size > 0 ? 0.5 : 2;
+  const text = `\`${line}\` failed with "${error}". Fixed by ${steps.join(" and ")}.`;
+  return [{ topic: "fixes", key: kindOf(error), text, weight }];
+}
+
+function kindOf(error: string): string {
+  return error.replace(/\d+/g, "0");
+}

@@ -1,0 +1,105 @@
+/** An ACP agent's tool calls: into the journal, and before Covey's permissions. */
+import type {
+  RequestPermissionRequest,
+  RequestPermissionResponse,
+  ToolCallUpdate,
+} from "@agentclientprotocol/sdk/unstable";
+import type { Access } from "../../../core/authority.ts";
+import { messageOf, Refusal } from "../../../core/errors.ts";
+import type { CallRef } from "../../../core/runner.ts";
+import type { Visit } from "../adapter.ts";
+
+/** Kinds of call, by the names that rules know them under. */
+const TOOLS = new Map(
+  Object.entries({
+    read: "read",
+    search: "grep",
+    edit: "edit",
+    delete: "edit",
+    move: "edit",
+    execute: "bash",
+    fetch: "web_fetch",
+  }),
+);
+
+/** An agent tells of a call in pieces. */
+type Known = ToolCallUpdate & { paths: string[]; refusal?: string; isOver?: boolean };
+
+export class Calls {
+  readonly #visit: Visit;
+  readonly #known = new Map<string, Known>();
+
+  constructor(visit: Visit) {
+    this.#visit = visit;
+  }
+
+  get count(): number {
+    return this.#known.size;
+  }
+
+  hear(update: ToolCallUpdate): void {
+    const call = this.#learn(update);
+    const { status, content, toolCallId, refusal } = call;
+    // A pending call may not have its input yet.
+    if (call.isOver || !status || status === "pending") return;
+    const { tool } = this.#start(call);
+    if (status === "in_progress") return;
+    call.isOver = true;
+    const texts = content?.flatMap((part) =>
+      part.type === "content" && part.content.type === "text" ? part.content.text : [],
+    );
+    const output = { text: refusal ?? texts?.join("\n") ?? "", failed: status === "failed" };
+    this.#visit.recorder.finished(toolCallId, output, tool === "edit" ? call.paths : []);
+  }
+
+  /** Never "always", which would take later calls out of Covey's sight. */
+  async decide({ toolCall, options }: RequestPermissionRequest): Promise<RequestPermissionResponse> {
+    const { turn, meter, bounds } = this.#visit;
+    const call = this.#learn(toolCall);
+    let kind = "reject_once";
+    try {
+      if (call.isOver) throw new Refusal("The call is over.");
+      const ref = this.#start(call);
+      const accesses = accessesOf(call, ref.tool, turn.workspace.root);
+      const isOpaque = ref.tool === "grep" || accesses.some((access) => access.kind === "call");
+      if (isOpaque && bounds.deny.length > 0) throw new Refusal("This call can't be checked against the deny rules.");
+      for (const access of accesses) await turn.authorize(ref, access, meter.signal);
+      await turn.committed();
+      kind = "allow_once";
+    } catch (error) {
+      call.refusal = messageOf(error);
+    }
+    const optionId = options.find((option) => option.kind === kind)?.optionId;
+    return { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } };
+  }
+
+  #learn(update: ToolCallUpdate): Known {
+    const call = this.#known.get(update.toolCallId) ?? { toolCallId: update.toolCallId, paths: [] };
+    const rawInput = { ...Object(call.rawInput), ...Object(update.rawInput) };
+    const diffs = update.content?.filter((part) => part.type === "diff") ?? [];
+    const paths = new Set([...call.paths, ...[...(update.locations ?? []), ...diffs].map(({ path }) => path)]);
+    Object.assign(call, Object.fromEntries(Object.entries(update).filter(([, value]) => value != null)));
+    this.#known.set(call.toolCallId, Object.assign(call, { rawInput, paths: [...paths] }));
+    return call;
+  }
+
+  #start({ toolCallId, kind, name, title, rawInput, paths }: Known): CallRef {
+    const tool = TOOLS.get(kind ?? "") ?? name ?? "tool";
+    const subject = (tool === "read" || tool === "edit" ? paths[0] : undefined) ?? title ?? "";
+    return this.#visit.recorder.started(toolCallId, { tool, input: rawInput }, subject);
+  }
+}
+
+function accessesOf({ kind, title, rawInput, paths }: Known, tool: string, root: string): Access[] {
+  const { command, url, path } = Object(rawInput);
+  const domain = URL.parse(url)?.hostname;
+  if (kind === "execute" && typeof command === "string") {
+    return [{ kind: "shell", command, escalate: "an ACP agent runs its commands itself." }];
+  }
+  if (kind === "fetch" && domain) return [{ kind: "network", domain }];
+  if (kind === "search") return [String(path ?? root), ...paths].map((each) => ({ kind: "read", path: each }));
+  if ((kind === "read" || tool === "edit") && paths.length > 0) {
+    return paths.map((each) => ({ kind: kind === "read" ? "read" : "write", path: each }));
+  }
+  return [{ kind: "call", mutates: true, ask: `Its agent asks before this: ${title ?? tool}` }];
+}

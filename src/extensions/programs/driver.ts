@@ -1,0 +1,126 @@
+/** The runner for other programs. Each stretch of work is one process, which reopens the program's own session. */
+
+import { join } from "node:path";
+import { runCalls } from "../../agent/calls.ts";
+import { pauseForBudget } from "../../agent/request.ts";
+import type { Step } from "../../agent/step.ts";
+import { promptOf } from "../../core/agent-config.ts";
+import { Refusal } from "../../core/errors.ts";
+import type { Model } from "../../core/model.ts";
+import { Mutex } from "../../core/mutex.ts";
+import type { Ending } from "../../core/result.ts";
+import { OWN_MODEL, parseRunner, type RunnerChoice } from "../../core/role.ts";
+import type { Runner, Turn } from "../../core/runner.ts";
+import type { Agent } from "../../core/state.ts";
+import type { Tool } from "../../core/tool.ts";
+import { estimateTokens } from "../../core/usage.ts";
+import type { Adapter, Server, Visit } from "./adapter.ts";
+import { Conversation } from "./conversation.ts";
+import { borrowsTools, checkFit, fileOf } from "./fit.ts";
+import { Halt, Meter } from "./meter.ts";
+import { Program } from "./process.ts";
+import { Recorder } from "./recorder.ts";
+
+export interface DriverParts extends Pick<Step, "shell" | "clock">, Pick<Visit, "env" | "home"> {
+  limits: Step["limits"] & { cachedWeight: number; deny: string[] };
+  /** Holds a folder for each agent. */
+  folder: string;
+  /** Nothing, for a model that only the program knows. */
+  reach(id: string): { model: Model; server?: Server } | undefined;
+  toolOf(agent: Agent, name: string): Tool | undefined;
+}
+
+export class Driver implements Runner {
+  readonly #parts: DriverParts;
+  /** An interrupted process takes a moment to end, and no two may have one session open. */
+  readonly #mutex = new Mutex();
+
+  constructor(parts: DriverParts) {
+    this.#parts = parts;
+  }
+
+  /** Settles only once its process has ended. */
+  async run(turn: Turn): Promise<Ending> {
+    using _alone = await this.#mutex.take(turn.agent.path, turn.signal);
+    const runner = parseRunner(turn.agent.spec.runner ?? "");
+    const conversation = new Conversation(turn, { borrowsTools: borrowsTools(runner) });
+    if (borrowsTools(runner)) await this.#runCalls(turn, conversation);
+    for (const call of [...turn.pending.calls.keys()]) {
+      turn.finishCall(call, { text: "Outcome unknown: the process ended while this call ran.", failed: true });
+    }
+    while (!conversation.isAnswered || turn.hasMail()) {
+      try {
+        const ending = await this.#visit(turn, runner, conversation);
+        if (ending.stop_reason !== "done") return ending;
+      } catch (error) {
+        if (!(error instanceof Halt)) throw error;
+        if (error.limit !== "run") return { stop_reason: error.limit === "steps" ? "max_steps" : "budget_exceeded" };
+        // The next visit waits for a slot until the suspension ends the turn.
+        pauseForBudget(turn);
+      }
+    }
+    return { stop_reason: "done" };
+  }
+
+  async #visit(turn: Turn, runner: RunnerChoice, conversation: Conversation): Promise<Ending> {
+    const { env, home, shell, limits, reach, folder } = this.#parts;
+    const { spec } = turn.agent;
+    const { history } = conversation;
+    const bounds = { mode: turn.mode, deny: limits.deny, tools: spec.tools };
+    checkFit(runner, bounds);
+    const file = fileOf(runner, env);
+    const adapter = await adapterFor(runner);
+    const prompt = promptOf(turn.journal, spec);
+    const promptTokens = borrowsTools(runner) ? estimateTokens(JSON.stringify(prompt)) : undefined;
+    const { model = { id: spec.model }, server } = reach(spec.model) ?? {};
+
+    using meter = new Meter({ turn, history, promptTokens, model, limits });
+    await meter.wake();
+    turn.deliver();
+    await meter.admit();
+    const { signal } = meter;
+    const visit: Visit = {
+      turn,
+      runner,
+      bounds,
+      prompt,
+      server,
+      env,
+      home,
+      conversation,
+      meter,
+      model: spec.model === OWN_MODEL ? undefined : spec.model,
+      shell,
+      folder: join(folder, spec.id),
+      recorder: new Recorder(turn, history, meter),
+      start: (args, { stop, ...more }) =>
+        new Program(file, args, { cwd: turn.workspace.root, env: { ...env, ...more.env }, signal, stop }),
+      runCalls: () => this.#runCalls(turn, conversation),
+    };
+    return await adapter(visit).catch((error) => {
+      throw signal.aborted ? signal.reason : error;
+    });
+  }
+
+  #runCalls(turn: Turn, { history }: Conversation): Promise<void> {
+    const { shell, clock, limits, toolOf } = this.#parts;
+    return runCalls({
+      turn,
+      history,
+      shell,
+      clock,
+      limits,
+      prompt: promptOf(turn.journal, turn.agent.spec),
+      findTool: (name) => toolOf(turn.agent, name),
+      handOff() {
+        throw new Refusal("Only an agent that Covey runs itself can hand off.");
+      },
+    });
+  }
+}
+
+async function adapterFor({ kind }: RunnerChoice): Promise<Adapter> {
+  if (kind === "pi") return (await import("./pi/pi.ts")).pi;
+  if (kind === "codex") return (await import("./codex/codex.ts")).codex;
+  return (await import("./acp/acp.ts")).acp;
+}

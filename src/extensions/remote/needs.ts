@@ -1,0 +1,91 @@
+/** The session's answers to a worker. Each can be given again after a crash. */
+import { History } from "../../agent/history.ts";
+import type { Loop } from "../../agent/loop.ts";
+import { pauseForBudget } from "../../agent/request.ts";
+import { Refusal } from "../../core/errors.ts";
+import type { Event } from "../../core/events.ts";
+import type { Model } from "../../core/model.ts";
+import type { Turn } from "../../core/runner.ts";
+import { seekApproval } from "../../tree/approvals.ts";
+import { ratesOf } from "../../tree/budget.ts";
+import type { Tree } from "../../tree/tree.ts";
+import type { Amount, Answer, Need } from "./state.ts";
+
+/** Enough for several requests, and a fiftieth of the default budget. */
+const LEASE: Amount = { tokens: 200_000, usd: 2 };
+
+export class Needs {
+  readonly #tree: Tree;
+  readonly #turn: Turn;
+  readonly #loop: Loop;
+  readonly #modelOf: (id: string) => Model;
+  readonly #serving = new Set<Need>();
+  #history?: History;
+
+  constructor(parts: { tree: Tree; loop: Loop; modelOf(id: string): Model }, turn: Turn) {
+    [this.#tree, this.#loop, this.#modelOf, this.#turn] = [parts.tree, parts.loop, parts.modelOf, turn];
+  }
+
+  hear(event: Event): void {
+    this.#history?.apply(event);
+  }
+
+  /** Starts on those that are open. */
+  serve(onFailure: (error: unknown) => void): void {
+    for (const [id, need] of this.#turn.pending.remote?.needs ?? []) {
+      if (this.#serving.has(need)) continue;
+      this.#serving.add(need);
+      this.#meet(id, need).then(() => this.#serving.delete(need), onFailure);
+    }
+  }
+
+  /** Lends `least`, and some more if that leaves half of what is free to the others. */
+  lend(least: Amount = { tokens: 0, usd: 0 }): void {
+    const { budget, state } = this.#tree;
+    const spare = budget.spareFor(this.#turn.agent, 2 * state.busy.size);
+    const sized = (unit: keyof Amount) => Math.max(least[unit], Math.min(least[unit] + LEASE[unit], spare[unit]));
+    this.#turn.record({ type: "remote_leased", tokens: sized("tokens"), usd: sized("usd") });
+  }
+
+  async #meet(id: string, need: Need): Promise<void> {
+    const turn = this.#turn;
+    const answer = (facts: Answer, least?: Amount) => {
+      if (turn.pending.remote?.needs.get(id) !== need) return;
+      if (!facts.spent) this.lend(least);
+      turn.record({ type: "remote_answered", id, ...facts });
+    };
+    if (need.kind === "calls") {
+      this.#history ??= new History(turn.journal, turn.spill, turn.agent.path);
+      await this.#loop.call(turn, this.#history, need.calls);
+      return answer({});
+    }
+    if (need.kind === "approval") return answer(await this.#decide(need));
+
+    // A session that is about to be suspended gives out no slot.
+    using _slot = await turn.slot();
+    const { inputTokens, outputTokens } = need;
+    const model = this.#modelOf(turn.agent.spec.model);
+    const rates =
+      this.#tree.limits.budgetUsd === undefined ? undefined : await ratesOf(model, inputTokens, outputTokens);
+    const granted = await turn.reserve(model, inputTokens, outputTokens);
+    if (granted === "run") return void pauseForBudget(turn);
+    if (granted === "agent") return answer({ spent: granted });
+    using reservation = granted;
+    const { maxOutputTokens, limitedBy } = reservation;
+    // The spare token keeps rounding from cutting the last one off.
+    const usd = rates ? inputTokens * rates.input + (maxOutputTokens + 1) * rates.output : 0;
+    answer({ limitedBy }, { tokens: inputTokens + maxOutputTokens, usd });
+  }
+
+  async #decide({ call, access, ruling }: Extract<Need, { kind: "approval" }>): Promise<Answer> {
+    const { agent, signal, state } = this.#turn;
+    // The worker may not have heard of a yes for the whole session.
+    if (ruling.rules.length > 0 && ruling.rules.every((rule) => state.granted.includes(rule))) return {};
+    try {
+      return { feedback: await seekApproval(this.#tree, agent, { call, access, ruling }, signal) };
+    } catch (error) {
+      if (error instanceof Refusal) return { refusal: error.message };
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,197 @@
+/** Runs an agent's turns on workers, each as one Temporal workflow. */
+
+import type { Loop } from "../../agent/loop.ts";
+import { abortable, onAbort } from "../../core/abort.ts";
+import { messageOf, Refusal } from "../../core/errors.ts";
+import type { NewEvent } from "../../core/events.ts";
+import type { Model } from "../../core/model.ts";
+import { Mutex } from "../../core/mutex.ts";
+import type { Ending } from "../../core/result.ts";
+import type { Turn } from "../../core/runner.ts";
+import type { Environment } from "../../core/shell.ts";
+import type { Agent } from "../../core/state.ts";
+import { ratesOf } from "../../tree/budget.ts";
+import type { Tree } from "../../tree/tree.ts";
+import { Git } from "../../workspace/git/git.ts";
+import type { Checkout } from "../worktrees/checkout.ts";
+import type { GitWorktree } from "../worktrees/worktree.ts";
+import { Link } from "./link.ts";
+import { draftsOf, LogReader, lastSaved, type Terms } from "./log.ts";
+import { forget, GitRemoteFault, Mirror } from "./mirror.ts";
+import { Needs } from "./needs.ts";
+import type { RemoteTurn } from "./state.ts";
+import { Server } from "./temporal-server.ts";
+
+const CHECK_MS = 5000;
+/** How long a turn that has begun outlasts a lost server, or the last worker. */
+const OUTAGE_MS = 30_000;
+/** How long a halt waits for the server. */
+const HALT_MS = 5000;
+
+export interface RemoteParts {
+  tree: Tree;
+  loop: Loop;
+  address: string;
+  env: Environment;
+  modelOf(id: string): Model;
+  termsOf(agent: Agent): Terms;
+  /** The git remote, git's environment, and an agent's files here. */
+  files: { url: string; env: Environment; checkoutOf(agent: Agent, worktree: GitWorktree): Promise<Checkout> };
+}
+
+export class RemoteRunner {
+  readonly #parts: RemoteParts;
+  readonly #attached = new Set<Agent>();
+  /** A link outlasts its turn until it has let go of the files. */
+  readonly #links = new Map<Agent, Link>();
+  /** All of an agent's turns have one workflow id, so each waits until the last has let go. */
+  readonly #mutex = new Mutex();
+  readonly #halted = new WeakSet<RemoteTurn>();
+  readonly #server: Server;
+  readonly #git: Git;
+  #watch?: NodeJS.Timeout;
+
+  constructor(parts: RemoteParts) {
+    this.#parts = parts;
+    this.#server = new Server(parts.address, parts.env);
+    this.#git = Git.from(parts.files.env);
+  }
+
+  async run(turn: Turn): Promise<Ending> {
+    const { agent, pending, signal } = turn;
+    const { tree, termsOf } = this.#parts;
+    const workflowId = workflowOf(agent);
+    const mine = await this.#mutex.take(workflowId, signal);
+    let link: Link | undefined;
+    try {
+      const client = await this.#server.client();
+      await this.#price(agent);
+      const needs = new Needs(this.#parts, turn);
+      if (pending.remote) {
+        await this.reach();
+        turn.record({ type: "remote_leased", tokens: 0, usd: 0, recall: true });
+      } else {
+        const starting = this.#server.start(workflowId, signal);
+        tree.track(starting);
+        turn.record({ type: "remote_started", run: await starting });
+        needs.lend();
+      }
+      const remote = pending.remote as RemoteTurn;
+      const mirror = await this.#mirrorOf(agent, remote);
+      signal.throwIfAborted();
+      if (this.#halted.has(remote)) throw new Error("It was halted before it was attached.");
+      link = new Link({ tree, turn, remote, client, workflowId, needs, mirror, terms: () => termsOf(agent) });
+      this.#attach(agent, link);
+      return await link.run();
+    } catch (error) {
+      // Work on a worker is never given up for a fault that the user can mend.
+      const isAtWork = error instanceof GitRemoteFault ? pending.remote?.saved.session : pending.remote;
+      if (pending.remote && this.#halted.has(pending.remote)) {
+        // With no link, the halt reads the log itself.
+        if (!link) mine[Symbol.dispose]();
+      } else if (!signal.aborted && error instanceof Refusal && isAtWork) {
+        turn.pause({ reason: "remote", message: error.message });
+      } else throw error;
+      // Whoever halted it ends the turn, or else the suspension does.
+      return await abortable(new Promise<never>(() => {}), signal);
+    } finally {
+      onAbort(signal, () => tree.track(this.#detach(agent, link).finally(() => mine[Symbol.dispose]())));
+    }
+  }
+
+  /** Collecting and stopping need a server, and no worker. */
+  async reach(): Promise<void> {
+    await this.#server.problem();
+  }
+
+  /** Terminating needs no worker, and closes the log, so the journal can take all that is in it. */
+  async halt(agent: Agent, remote: RemoteTurn): Promise<void> {
+    this.#halted.add(remote);
+    const patience = AbortSignal.timeout(HALT_MS);
+    const listening = this.#links.get(agent)?.hearOut();
+    await abortable(this.#server.end(workflowOf(agent), remote.run, "terminate"), patience);
+    if (listening) return void (await abortable(listening, patience));
+    using _mine = await this.#mutex.take(workflowOf(agent), patience);
+    await this.#collect(agent, remote);
+  }
+
+  /** Ends the workflow of a turn that is over, and clears its files out of the git remote. */
+  async end(agent: Agent, run: string, how: "cancel" | "terminate"): Promise<void> {
+    await this.#server.end(workflowOf(agent), run, how).catch(() => {});
+    const { worktree } = agent.spec;
+    const { url } = this.#parts.files;
+    if (worktree?.kind === "git") await forget(this.#git.at(worktree.repository), url, run);
+  }
+
+  async rest(agent: Agent): Promise<void> {
+    await this.#links.get(agent)?.rest();
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#watch);
+    await this.#server.close();
+  }
+
+  /** Enters what workers did while no link listened, as during a suspension. */
+  async #collect(agent: Agent, remote: RemoteTurn): Promise<void> {
+    const { tree } = this.#parts;
+    const log = new LogReader(await this.#server.client(), workflowOf(agent), remote.run);
+    const drafts: NewEvent[] = [];
+    for (let read = 0; !log.isOver; ) {
+      for (const entry of await log.read(AbortSignal.timeout(HALT_MS))) {
+        if ("drafts" in entry && ++read > remote.batches) drafts.push(...draftsOf(entry));
+      }
+    }
+    const commit = lastSaved(drafts);
+    if (commit) await (await this.#mirrorOf(agent, remote))?.take(commit);
+    tree.signal.throwIfAborted();
+    for (const draft of drafts) tree.record(agent.path, draft);
+  }
+
+  /** An agent with files has a worktree here, like any other, so its work takes the usual way through the merge queue. */
+  async #mirrorOf(agent: Agent, { run, saved }: RemoteTurn): Promise<Mirror | undefined> {
+    const { url, checkoutOf } = this.#parts.files;
+    const { worktree } = agent.spec;
+    return worktree?.kind === "git" ? new Mirror(await checkoutOf(agent, worktree), url, run, saved.last) : undefined;
+  }
+
+  /** A request that is cut off is charged here as an estimate, which needs a price. */
+  async #price(agent: Agent): Promise<void> {
+    const { tree, modelOf } = this.#parts;
+    const turn = tree.turns.get(agent);
+    if (turn && tree.limits.budgetUsd !== undefined) turn.rates = await ratesOf(modelOf(agent.spec.model), 1000, 1000);
+  }
+
+  #attach(agent: Agent, link: Link): void {
+    const { tree } = this.#parts;
+    this.#links.set(agent, link);
+    this.#attached.add(agent);
+    let lastWell = Date.now();
+    this.#watch ??= setInterval(async () => {
+      const [first] = this.#attached;
+      const message = first && (await this.#server.problem().catch(messageOf));
+      if (!message) lastWell = Date.now();
+      else if (Date.now() - lastWell > OUTAGE_MS) tree.turns.get(first)?.pause({ reason: "remote", message });
+    }, CHECK_MS).unref();
+  }
+
+  /** A session that leaves on purpose shares out all that is left of the budget. */
+  async #detach(agent: Agent, link?: Link): Promise<void> {
+    const { tree } = this.#parts;
+    const shares = this.#attached.size;
+    this.#attached.delete(agent);
+    try {
+      if (link && agent.pending?.remote && tree.state.suspended?.reason === "signal") {
+        tree.record(agent.path, { type: "remote_leased", ...tree.budget.spareFor(agent, shares), recall: false });
+        await link.flush();
+      }
+    } finally {
+      await link?.rest();
+      this.#links.delete(agent);
+    }
+  }
+}
+
+function workflowOf({ spec }: Agent): string {
+  return spec.remote?.workflow ?? spec.id;
+}

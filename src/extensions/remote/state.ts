@@ -1,0 +1,109 @@
+/** A turn that runs on a worker, as events and their fold. The session and the worker both keep this fold. */
+import type { Access, Ruling } from "../../core/authority.ts";
+import type { EventHeader, Suspension } from "../../core/events.ts";
+import type { BudgetLevel, CallRef } from "../../core/runner.ts";
+import type { State } from "../../core/state.ts";
+
+/** Dollars count only where the run is capped by price. */
+export interface Amount {
+  tokens: number;
+  usd: number;
+}
+
+/** What a worker can't do without the session. */
+export type Need =
+  | { kind: "lease"; inputTokens: number; outputTokens: number }
+  | { kind: "calls"; calls: string[] }
+  | { kind: "approval"; call: CallRef; access: Access; ruling: Extract<Ruling, { verdict: "ask" }> };
+
+export interface Answer {
+  /** To a lease: the budget that has no room for the request, or for all of its output. */
+  spent?: BudgetLevel;
+  limitedBy?: BudgetLevel;
+  /** To an approval: the reason for a no, or any feedback on a yes. */
+  refusal?: string;
+  feedback?: string;
+}
+
+export type Side = "session" | "worker";
+
+export interface RemotePayloads {
+  /** `run` is the first run of the Temporal workflow that has this turn. */
+  remote_started: { run: string };
+  /** The next `count` events are one batch from the worker, which had heard the journal up to event `heard`. */
+  remote_synced: { count: number; heard: number };
+  /** Adds to the lease, or gives some back. With `recall`, the worker is to give all of it back. */
+  remote_leased: Amount & { recall?: boolean };
+  remote_asked: { id: string; need: Need };
+  remote_answered: Answer & { id: string };
+  remote_paused: Suspension;
+  /** One side's files are in the git remote. */
+  remote_saved: { by: Side; commit: string };
+}
+
+export interface RemoteTurn {
+  run: string;
+  /** The event that began it. */
+  seq: number;
+  /** How many of the worker's batches the journal has. */
+  batches: number;
+  heard: number;
+  /** What is left of all that it was lent. */
+  lease: Amount;
+  recalled: boolean;
+  needs: Map<string, Need>;
+  /** Since its last request. */
+  answers: Map<string, Answer>;
+  saved: Partial<Record<Side | "last", string>>;
+}
+
+export function foldRemote(state: State, event: EventHeader): void {
+  const pending = state.agents.get(event.agent)?.pending;
+  if (pending && event.type === "remote_started") {
+    pending.remote = {
+      run: event.run,
+      seq: event.seq,
+      batches: 0,
+      heard: 0,
+      lease: { tokens: 0, usd: 0 },
+      recalled: false,
+      needs: new Map(),
+      answers: new Map(),
+      saved: {},
+    };
+  }
+  if (!pending?.remote) return;
+  const { remote } = pending;
+  switch (event.type) {
+    case "remote_synced":
+      remote.batches++;
+      remote.heard = event.heard;
+      break;
+    case "remote_leased":
+      remote.lease.tokens += event.tokens;
+      remote.lease.usd += event.usd;
+      remote.recalled = event.recall ?? (remote.recalled && event.tokens > 0);
+      break;
+    case "remote_asked":
+      remote.needs.set(event.id, event.need);
+      break;
+    case "remote_answered":
+      if (remote.needs.delete(event.id)) remote.answers.set(event.id, event);
+      break;
+    case "remote_saved":
+      remote.saved[event.by] = remote.saved.last = event.commit;
+      break;
+    case "requested":
+      remote.needs.clear();
+      remote.answers.clear();
+      break;
+    case "replied":
+    case "request_ended":
+      remote.lease.tokens -= event.tokens ?? 0;
+      remote.lease.usd -= event.usage?.usd ?? 0;
+      break;
+    case "turn_ended":
+      pending.remote = undefined;
+      break;
+  }
+}

@@ -1,0 +1,232 @@
+/** The `Turn` that a step has on a worker. What it records goes to the log, and from there to the session's journal. */
+
+import { randomUUID } from "node:crypto";
+import { type Access, narrower, type PermissionMode, type Policy, type Workspace } from "../../core/authority.ts";
+import { systemClock } from "../../core/clock.ts";
+import type { Spill } from "../../core/envelope.ts";
+import { describeEnvironment } from "../../core/environment.ts";
+import { Refusal } from "../../core/errors.ts";
+import type { NewEvent, Spend, Suspension } from "../../core/events.ts";
+import type { Model } from "../../core/model.ts";
+import type { Ending } from "../../core/result.ts";
+import type { BudgetLevel, CallRef, Reservation, Turn } from "../../core/runner.ts";
+import { deliveryOf } from "../../core/runner.ts";
+import type { Agent, PendingResult } from "../../core/state.ts";
+import type { Job } from "../../core/task.ts";
+import type { FileView, ToolOutput } from "../../core/tool.ts";
+import { type Usage, weigh } from "../../core/usage.ts";
+import { LEAST_OUTPUT, type Rates, ratesOf } from "../../tree/budget.ts";
+import { estimateUsage, finishing } from "../../tree/turn.ts";
+import { redacting } from "../../workspace/shell/redact.ts";
+import { type Batch, redacted, type Streamed, type Terms } from "./log.ts";
+import type { Replica } from "./replica.ts";
+import type { Need, RemoteTurn } from "./state.ts";
+
+/** Each piece of streamed text is an event in the workflow's history. */
+const STREAM_MS = 1000;
+
+/** Ends the step, so that an agent that waits for the session holds nothing on the worker. */
+export class Blocked extends Error {}
+
+export interface WorkerTurnParts {
+  replica: Replica;
+  terms: Terms;
+  signal: AbortSignal;
+  workspace: Workspace;
+  /** The session and the worker. */
+  sides: { policy: Policy; mode: PermissionMode }[];
+  /** Of a request that a dead worker left open. */
+  rates?: Rates;
+  secrets: string[];
+  spill: Spill;
+  outputFile(name: string): string;
+  slot(): Promise<Disposable>;
+  /** Returns the commit, if calls of these tools have changed the files. */
+  saveFiles(tools: string[]): Promise<string | undefined>;
+  /** For a batch, it also fails if the step has gone to another worker. */
+  send(entry: Batch | Streamed): Promise<void>;
+}
+
+export class WorkerTurn implements Turn {
+  readonly agent: Agent;
+  readonly pending: PendingResult;
+  readonly signal: AbortSignal;
+  readonly workspace: Workspace;
+  readonly spill: Spill;
+  readonly environment = describeEnvironment(systemClock.now());
+  /** Of the request in flight. */
+  streamed = "";
+  rates?: Rates;
+  readonly #parts: WorkerTurnParts;
+  readonly #remote: RemoteTurn;
+  readonly #fence = new AbortController();
+  #drafts: NewEvent[] = [];
+  #unshown = "";
+  /** Holds back what may be the start of a key. */
+  #filter?: ReturnType<typeof redacting>;
+  #showing?: NodeJS.Timeout;
+  #shownAt = 0;
+  #sent: Promise<void> = Promise.resolve();
+
+  constructor(parts: WorkerTurnParts) {
+    const agent = parts.replica.state.agents.get(parts.replica.path);
+    if (!agent?.pending?.remote) throw new Error("The session's first news has no turn in it.");
+    [this.agent, this.pending, this.#remote, this.#parts] = [agent, agent.pending, agent.pending.remote, parts];
+    [this.workspace, this.spill, this.rates] = [parts.workspace, parts.spill, parts.rates];
+    this.signal = AbortSignal.any([parts.signal, this.#fence.signal]);
+  }
+
+  get state() {
+    return this.#parts.replica.state;
+  }
+
+  get journal() {
+    return this.#parts.replica;
+  }
+
+  get mode() {
+    return this.#parts.sides.map(({ mode }) => mode).reduce((a, b) => narrower(a, b));
+  }
+
+  record(draft: NewEvent): void {
+    this.signal.throwIfAborted();
+    const safe = redacted(draft, this.#parts.secrets);
+    if (draft.type === "replied" || draft.type === "request_ended") [this.#unshown, this.#filter] = ["", undefined];
+    this.#parts.replica.record(safe);
+    this.#drafts.push(safe);
+  }
+
+  /** A failure fences the step off, since nothing may follow from what the log lacks. */
+  async committed(): Promise<void> {
+    this.#sent = this.#sent.then(async () => {
+      const batch = await this.takeBatch();
+      if (batch) await this.#parts.send(batch);
+    });
+    await this.#sent.catch((error) => this.#fence.abort(error));
+    this.signal.throwIfAborted();
+  }
+
+  /** A call's result travels together with the files that it left. */
+  async takeBatch(ending?: Ending): Promise<Batch | undefined> {
+    const { replica, saveFiles } = this.#parts;
+    const commit = await saveFiles(
+      this.#drafts.flatMap((draft) => (draft.type === "tool_finished" ? [draft.tool] : [])),
+    );
+    if (commit) this.record({ type: "remote_saved", by: "worker", commit });
+    if (this.#drafts.length === 0 && !ending) return undefined;
+    const batch = { id: randomUUID(), heard: replica.heard, drafts: this.#drafts, ending };
+    this.#drafts = [];
+    replica.unconfirmed.add(batch.id);
+    return batch;
+  }
+
+  /** The replica keeps the history up to date. */
+  follow(): void {}
+
+  stream(kind: string, text: string): void {
+    this.streamed += text;
+    if (kind !== "text") return;
+    this.#filter ??= redacting(this.#parts.secrets, (safe) => {
+      this.#unshown += safe;
+    });
+    this.#filter.write(Buffer.from(text));
+    this.#showing ??= setTimeout(() => this.#show(), Math.max(0, this.#shownAt + STREAM_MS - Date.now()));
+  }
+
+  hasMail(): boolean {
+    return this.#parts.replica.letters.size > 0;
+  }
+
+  deliver(): void {
+    const delivery = deliveryOf(this, [...this.#parts.replica.letters]);
+    if (delivery) this.record(delivery);
+  }
+
+  slot(): Promise<Disposable> {
+    return this.#parts.slot();
+  }
+
+  async reserve(model: Model, inputTokens: number, outputTokens: number): Promise<Reservation | BudgetLevel> {
+    const { lease, answers, recalled } = this.#remote;
+    this.streamed = "";
+    const rates = this.#parts.terms.priced ? await ratesOf(model, inputTokens, outputTokens) : undefined;
+    this.rates = rates;
+    const byPrice = rates ? (lease.usd - inputTokens * rates.input) / rates.output : outputTokens;
+    const affordable = recalled ? 0 : Math.floor(Math.min(outputTokens, lease.tokens - inputTokens, byPrice));
+    const id = `lease ${inputTokens}`;
+    const { spent, limitedBy } = answers.get(id) ?? {};
+    if (affordable === outputTokens) return { maxOutputTokens: affordable, [Symbol.dispose]() {} };
+    if (limitedBy && affordable >= LEAST_OUTPUT)
+      return { maxOutputTokens: affordable, limitedBy, [Symbol.dispose]() {} };
+    if (spent) return spent;
+    this.ask(id, { kind: "lease", inputTokens, outputTokens });
+    throw new Blocked();
+  }
+
+  charge(usage: Usage = estimateUsage(this.agent, this)): Spend {
+    return { usage, tokens: weigh(usage, this.#parts.terms.cachedWeight) };
+  }
+
+  /** Whoever waits holds no lease, so a parent can't keep its child from the budget. Asking again changes nothing. */
+  ask(id: string, need: Need): void {
+    this.#returnLease();
+    if (!this.#remote.needs.has(id)) this.record({ type: "remote_asked", id, need });
+  }
+
+  async authorize(call: CallRef, access: Access): Promise<string | undefined> {
+    const { sides, terms, replica } = this.#parts;
+    const scope = { workspace: this.workspace, granted: terms.granted };
+    const rulings = await Promise.all(
+      sides.map(({ policy, mode }) => policy.rule(call.tool, access, { ...scope, mode })),
+    );
+    const denial = rulings.find((each) => each.verdict === "deny");
+    if (denial) throw new Refusal(denial.reason);
+    const ruling = rulings.find((each) => each.verdict === "ask");
+    if (!ruling) return undefined;
+
+    const id = `approval ${call.id} ${ruling.reason}`;
+    const answer = () => this.#remote.answers.get(id);
+    // A command can end while its question about the network is open.
+    const isOver = () => answer() || !this.pending.calls.has(call.id);
+    while (!isOver()) {
+      this.ask(id, { kind: "approval", call: { id: call.id, tool: call.tool, input: call.input }, access, ruling });
+      await this.committed();
+      // What it is lent meanwhile goes back, since the approver may be an agent that needs the budget.
+      const isNews = () => isOver() || this.#remote.lease.tokens > 0;
+      await replica.readUntil(isNews, this.signal).catch((error) => this.#fence.abort(error));
+      this.signal.throwIfAborted();
+    }
+    const { refusal, feedback } = answer() ?? { refusal: "The call has ended." };
+    if (refusal) throw new Refusal(refusal);
+    return feedback;
+  }
+
+  async runJob(_call: string, job: Job, options: { background?: boolean; signal: AbortSignal }): Promise<ToolOutput> {
+    if (options.background || job.service) {
+      throw new Refusal("A remote agent can't leave work in the background. Start it and use it in one command.");
+    }
+    const id = randomUUID();
+    return await job.run({ id, file: this.#parts.outputFile(id), signal: options.signal, progress() {} });
+  }
+
+  finishCall(call: string, output: ToolOutput, files?: FileView[]): void {
+    for (const draft of finishing(this.agent, call, output, files)) this.record(draft);
+  }
+
+  /** With no lease, its next request waits for a session that has been resumed. */
+  pause(suspension: Suspension): void {
+    this.#returnLease();
+    this.record({ type: "remote_paused", ...suspension });
+  }
+
+  #show(): void {
+    const text = this.#unshown;
+    [this.#unshown, this.#showing, this.#shownAt] = ["", undefined, Date.now()];
+    if (text && !this.signal.aborted) this.#parts.send({ text }).catch(() => {});
+  }
+
+  #returnLease(): void {
+    const { tokens, usd } = this.#remote.lease;
+    if (tokens !== 0 || usd !== 0) this.record({ type: "remote_leased", tokens: -tokens, usd: -usd });
+  }
+}

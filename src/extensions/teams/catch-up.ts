@@ -1,0 +1,38 @@
+import type { Turn } from "../../core/runner.ts";
+import type { Agent } from "../../core/state.ts";
+import { notice } from "../../tree/mail.ts";
+import type { Tree } from "../../tree/tree.ts";
+import type { TeamState } from "./state.ts";
+
+/** Merges the parent's present files into the agent's worktree. Resolves with advice if that left conflicts. */
+export type CatchUp = (agent: Agent, signal: AbortSignal) => Promise<string | undefined>;
+
+/**
+ * A worktree lacks what was done after it was made. The function that this returns brings it up to date, between an
+ * agent's steps, if the agent has an item that builds on such work.
+ */
+export function catchUpForItems(tree: Tree, catchUp: CatchUp): (turn: Turn) => Promise<void> | undefined {
+  // A restart forgets this, which costs one catch-up that finds nothing new.
+  const caughtUp = new WeakMap<Agent, number>();
+  const bring = async ({ agent, signal }: Turn, needed: number) => {
+    const advice = await catchUp(agent, signal);
+    signal.throwIfAborted();
+    caughtUp.set(agent, needed);
+    if (advice)
+      notice(tree, agent, `The latest files came into your worktree for your item, with conflicts.\n${advice}`);
+  };
+  return (turn) => {
+    const { agent } = turn;
+    const needed = agent.spec.worktree?.kind === "git" ? neededBy(tree.state.team, agent.path) : 0;
+    return needed > (caughtUp.get(agent) ?? 0) ? bring(turn, needed) : undefined;
+  };
+}
+
+/** The latest event whose files the agent needs. An offer counts, since it may start on the item as it claims it. */
+function neededBy({ held, offers }: TeamState, path: string): number {
+  let needed = offers.get(path) ?? 0;
+  for (const { blockedBy } of held.get(path) ?? []) {
+    for (const { finished = 0 } of blockedBy) needed = Math.max(needed, finished);
+  }
+  return needed;
+}

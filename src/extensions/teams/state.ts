@@ -1,0 +1,215 @@
+/** A team's events, and what they add up to: the board, and the requests that await an answer. */
+import type { EventHeader } from "../../core/events.ts";
+import type { Address } from "../../core/paths.ts";
+import type { Agent, State } from "../../core/state.ts";
+
+export const ITEM_STATUSES = ["pending", "in_progress", "completed"] as const;
+export type ItemStatus = (typeof ITEM_STATUSES)[number];
+
+export type RequestKind = "shutdown" | "plan";
+
+export interface TeamPayloads {
+  item_created: { id: number; title: string; body: string };
+  /** A change of an item's status and owner. No owner means none. */
+  item_updated: Pick<Item, "id" | "status" | "owner" | "unmerged">;
+  item_blocked: { id: number; by: number };
+  /** An idle teammate was woken to look at the board. */
+  board_offered: unknown;
+  /** Those concerned were told what merges and results have meant for the board. */
+  items_announced: unknown;
+  team_request: { id: string; kind: RequestKind; to: Address; body: string };
+  team_response: { id: string; approve: boolean; body?: string };
+}
+
+export interface Item {
+  id: number;
+  /** The event that has its description. */
+  seq: number;
+  title: string;
+  status: ItemStatus;
+  owner?: string;
+  /** It is completed, but still blocks others, because its files are only in the worktree of this agent. */
+  unmerged?: string;
+  /** The event at which it stopped blocking others. */
+  finished?: number;
+  blocks: Set<Item>;
+  blockedBy: Set<Item>;
+  /** How many of `blockedBy` are not finished. */
+  obstacles: number;
+  /** Those that gave it up, to whom it isn't offered again. */
+  givenUpBy?: Set<string>;
+}
+
+export interface TeamRequest {
+  id: string;
+  /** The event that has its text. */
+  seq: number;
+  kind: RequestKind;
+  from: Address;
+  to: Address;
+}
+
+export class TeamState {
+  readonly members: Agent[] = [];
+  readonly items = new Map<number, Item>();
+  /** Pending, with no owner and no obstacle, oldest first. */
+  readonly ready = new Set<Item>();
+  /** The event at which an item last became ready. */
+  lastReady = 0;
+  /** Unfinished items by owner. */
+  readonly held = new Map<string, Set<Item>>();
+  /** Completed items by the agent whose merge they wait for. */
+  readonly unmerged = new Map<string, Set<Item>>();
+  /** By agent, the items that an undo of its last merge would take back. */
+  readonly lastMerged = new Map<string, Item[]>();
+  /** Items that were merged, or left unmerged, since the last announcement. */
+  readonly unannounced = new Set<Item>();
+  /** For each teammate that has claimed nothing since, the event of its last offer. */
+  readonly offers = new Map<string, number>();
+  readonly requests = new Map<string, TeamRequest>();
+  /** Teammates that are read-only until their plan is approved. */
+  readonly planning = new Set<string>();
+}
+
+/** The items that block it and are not finished. */
+export function openBlockersOf({ blockedBy }: Pick<Item, "blockedBy">): Item[] {
+  return [...blockedBy].filter(({ finished }) => !finished);
+}
+
+/** An agent needn't wait for the merge of its own work, since it has those files. */
+export function canStart({ unmerged }: TeamState, item: Item, agent = item.owner): boolean {
+  const own = [...(unmerged.get(agent ?? "") ?? [])];
+  return item.obstacles === own.filter((each) => item.blockedBy.has(each)).length;
+}
+
+/** The items of others that wait for this one's merge. */
+export function waitingFor({ blocks, unmerged }: Item): Item[] {
+  return unmerged ? [...blocks].filter(({ status, owner }) => status === "pending" && owner !== unmerged) : [];
+}
+
+export function foldTeam({ team, agents }: State, event: EventHeader): void {
+  switch (event.type) {
+    case "spawned": {
+      const agent = agents.get(event.agent);
+      if (agent && event.spec.teammate) team.members.push(agent);
+      if (event.spec.teammate?.plan_required) team.planning.add(event.agent);
+      break;
+    }
+    case "item_created": {
+      const { id, seq, title } = event;
+      const item: Item = { id, seq, title, status: "pending", blocks: new Set(), blockedBy: new Set(), obstacles: 0 };
+      team.items.set(id, item);
+      reconsider(team, item, seq);
+      break;
+    }
+    case "item_blocked": {
+      const [item, blocker] = [team.items.get(event.id), team.items.get(event.by)];
+      if (!item || !blocker || item.blockedBy.has(blocker)) break;
+      item.blockedBy.add(blocker);
+      blocker.blocks.add(item);
+      if (!blocker.finished) item.obstacles++;
+      reconsider(team, item, event.seq);
+      break;
+    }
+    case "item_updated": {
+      const item = team.items.get(event.id);
+      if (item?.owner === event.agent && !event.owner) item.givenUpBy = new Set(item.givenUpBy).add(event.agent);
+      if (item) update(team, item, event, event.seq);
+      if (event.owner === event.agent) team.offers.delete(event.agent);
+      const pending = agents.get(event.agent)?.pending;
+      // Each item is a job of its own, so the step limit starts again.
+      if (pending && event.status === "completed") pending.steps = 0;
+      break;
+    }
+    case "board_offered":
+      team.offers.set(event.agent, event.seq);
+      break;
+    case "items_announced":
+      team.unannounced.clear();
+      break;
+    case "merged":
+      if (event.undone) unmerge(team, event);
+      else if (event.files.length > 0) team.lastMerged.set(event.child, finish(team, event.child, event.seq));
+      else finish(team, event.child, event.seq);
+      break;
+    case "team_request": {
+      const { id, seq, kind, agent: from, to } = event;
+      team.requests.set(id, { id, seq, kind, from, to });
+      break;
+    }
+    case "team_response": {
+      const request = team.requests.get(event.id);
+      team.requests.delete(event.id);
+      if (request?.kind === "plan" && event.approve) team.planning.delete(request.from);
+      break;
+    }
+    case "agent_result":
+      // With no branch, it has left nothing to merge.
+      if (event.merged || !event.branch) finish(team, event.agent, event.seq);
+      for (const item of team.unmerged.get(event.agent) ?? []) team.unannounced.add(item);
+      // An interrupted agent is only paused.
+      if (!["done", "interrupted"].includes(event.stop_reason)) release(team, event);
+      if (event.stop_reason === "stopped") withdraw(team, event.agent);
+      break;
+    case "stopped":
+      release(team, event);
+      withdraw(team, event.agent);
+      break;
+  }
+}
+
+/** A late answer would set a stopped teammate to work again. */
+function withdraw({ requests }: TeamState, agent: Address): void {
+  for (const { id, from, to } of requests.values()) if (from === agent || to === agent) requests.delete(id);
+}
+
+function release(team: TeamState, { agent, seq }: EventHeader): void {
+  for (const item of team.held.get(agent) ?? []) update(team, item, { status: "pending" }, seq);
+}
+
+/** Returns the items that waited for the agent's merge. */
+function finish(team: TeamState, agent: string, seq: number): Item[] {
+  const items = [...(team.unmerged.get(agent) ?? [])];
+  for (const item of items) {
+    update(team, item, { ...item, unmerged: undefined }, seq);
+    team.unannounced.add(item);
+  }
+  return items;
+}
+
+function unmerge(team: TeamState, { child, seq }: EventHeader<"merged">): void {
+  for (const item of team.lastMerged.get(child) ?? []) {
+    if (!item.finished) continue;
+    update(team, item, { ...item, unmerged: child }, seq);
+    team.unannounced.add(item);
+  }
+  team.lastMerged.delete(child);
+}
+
+function update(team: TeamState, item: Item, next: Pick<Item, "status" | "owner" | "unmerged">, seq: number): void {
+  const { status, owner, unmerged } = next;
+  const isFinished = status === "completed" && !unmerged;
+  const change = Number(item.finished !== undefined) - Number(isFinished);
+  if (item.owner) team.held.get(item.owner)?.delete(item);
+  if (item.unmerged) team.unmerged.get(item.unmerged)?.delete(item);
+  if (unmerged) team.unmerged.set(unmerged, (team.unmerged.get(unmerged) ?? new Set()).add(item));
+  item.unmerged = unmerged;
+  item.finished = isFinished ? (item.finished ?? seq) : undefined;
+  item.status = status;
+  item.owner = owner;
+  if (owner && status !== "completed") team.held.set(owner, (team.held.get(owner) ?? new Set()).add(item));
+  reconsider(team, item, seq);
+  if (change === 0) return;
+  for (const blocked of item.blocks) {
+    blocked.obstacles += change;
+    reconsider(team, blocked, seq);
+  }
+}
+
+function reconsider(team: TeamState, item: Item, seq: number): void {
+  if (item.status !== "pending" || item.owner || item.obstacles > 0) team.ready.delete(item);
+  else if (!team.ready.has(item)) {
+    team.ready.add(item);
+    team.lastReady = seq;
+  }
+}

@@ -1,0 +1,79 @@
+/** An agent node is an ordinary child of whoever started the workflow. Its result goes to the task. */
+
+import { onAbort } from "../../../core/abort.ts";
+import { quoted } from "../../../core/envelope.ts";
+import { messageOf } from "../../../core/errors.ts";
+import type { SpawnOptions } from "../../../core/spawn.ts";
+import { type Agent, childByCall } from "../../../core/state.ts";
+import { stop } from "../../../tree/cancel.ts";
+import { resultAt } from "../../../tree/results/record.ts";
+import { wait } from "../../../tree/wait.ts";
+import type { Work } from "../unit.ts";
+import { type Parts, recordStart, type Try, type TryEnding, timeLimit } from "./attempt.ts";
+
+const BUDGET_ADVICE =
+  "Raise the token_budget of the node or the workflow. A node with none gets a quarter of what the run has left.";
+
+export async function tryAgent(parts: Parts, given: Try): Promise<TryEnding> {
+  const { tree, workflow, signal } = parts;
+  const { unit, controller } = given;
+  const attempt = { ...given.attempt, call: given.attempt.call ?? `${workflow.id}-${tree.state.seq}` };
+  if (given.attempt.call === undefined) recordStart(parts, unit, attempt);
+  using _limit = timeLimit(parts, given, unit.node.spec.timeout);
+  const choice = workflow.chosen.get(unit.name);
+  const chosen = choice && tree.journal.event<"node_chosen">(choice.seq).body;
+  const agent =
+    agentOf(parts, attempt.call) ?? (await spawnFor(parts, { ...given, attempt }, controller.signal, chosen));
+  // When the task ends, its agents are stopped or left to resume as a whole.
+  using _stop = onAbort(controller.signal, () => signal.aborted || stop(tree, agent));
+  await wait(tree, { waiter: workflow.id, targets: [agent], signal });
+  const ending = endingAt(parts, agent.lastResult ?? 0);
+  if (!controller.signal.aborted || ending.status !== "stopped") return ending;
+  const text = `${messageOf(controller.signal.reason)}\n\n${ending.text}`;
+  return { status: "failed", text, tokens: ending.tokens };
+}
+
+/** The node's own parameters win over those that a coordinator has `chosen`. */
+export async function spawnFor(
+  { tree, workflow, owner, spawn, optionsOf }: Parts,
+  { unit, attempt }: Omit<Try, "controller">,
+  signal: AbortSignal,
+  chosen?: SpawnOptions,
+): Promise<Agent> {
+  const { message, check, reports } = unit.work as Extract<Work, { kind: "agent" }>;
+  const { failure } = attempt;
+  const own = optionsOf({ ...unit.node.spec, check: check?.command, message });
+  const options: SpawnOptions = {
+    ...chosen,
+    ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)),
+    name: own.name ?? unit.name,
+    message: [message, chosen?.message].filter(Boolean).join("\n\n"),
+    checkEnv: check?.env,
+  };
+  if (unit.node.spec.token_budget) options.tokenBudget = unit.node.spec.token_budget - (attempt.spent ?? 0);
+  if (workflow.byModel) tree.registry.checkRoomFor(1);
+  const origin = { parent: owner, owner: workflow.id, call: attempt.call, labels: { workflow: workflow.name }, signal };
+  return await spawn({ ...origin, reports: failure ? [...reports, failure] : reports }, options).accepted;
+}
+
+export function agentOf({ tree, owner }: Parts, call: string): Agent | undefined {
+  return childByCall(tree.state, owner.path, call);
+}
+
+export function endingAt({ tree }: Parts, seq: number): TryEnding {
+  const result = resultAt(tree, seq);
+  const { path, stop_reason, text, output = text, tokens } = result;
+  const isCut = stop_reason === "stopped" || stop_reason === "interrupted";
+  const status = stop_reason === "done" ? "completed" : isCut ? "stopped" : result.partial ? "partial" : "failed";
+  const advice = stop_reason === "budget_exceeded" ? BUDGET_ADVICE : "";
+  const sections = [
+    status !== "completed" && `${path} ended with ${stop_reason}. ${result.error ?? advice}`.trim(),
+    result.by_user && `[The user ended the work of ${path}.]`,
+    result.steering && `[The user told ${path}: ${quoted(result.steering)}]`,
+    text,
+    result.branch && !result.merged && `[The work of ${path} is on the branch ${result.branch}, and not merged.]`,
+    result.doubt && `[${result.worktree} may hold more of its work: ${result.doubt}.]`,
+  ];
+  const final = isCut || stop_reason === "budget_exceeded";
+  return { status, text: sections.filter(Boolean).join("\n\n"), output, result: seq, tokens, final };
+}

@@ -1,0 +1,75 @@
+/** What the three kinds of node have in common. */
+import { findOutput } from "../../../agent/output.ts";
+import { Refusal } from "../../../core/errors.ts";
+import type { Report, Spawn, SpawnOptions } from "../../../core/spawn.ts";
+import type { Agent } from "../../../core/state.ts";
+import type { JobOutcome } from "../../../core/task.ts";
+import type { Tree } from "../../../tree/tree.ts";
+import type { AgentParameters } from "../definition.ts";
+import type { Attempt, WorkflowState } from "../state.ts";
+import type { FilledCommand, NodeEnding, Unit } from "../unit.ts";
+
+/** What a session lends to its workflows. */
+export interface Services {
+  /** Seconds, for a command or function with no `timeout`. */
+  usualTimeout: number;
+  spawn: Spawn;
+  optionsOf(parameters: AgentParameters & { message: string }): SpawnOptions;
+  /** Runs a command that has been allowed. */
+  execute(
+    owner: Agent,
+    command: FilledCommand & { purpose: string; stdoutFile: string; timeoutMs: number; signal: AbortSignal },
+  ): Promise<JobOutcome>;
+}
+
+/** All that one running workflow works with. */
+export interface Parts extends Services {
+  tree: Tree;
+  workflow: WorkflowState;
+  owner: Agent;
+  /** The task's: it aborts on a stop and on a suspension. */
+  signal: AbortSignal;
+}
+
+/** One attempt at a unit. */
+export interface Try {
+  unit: Unit;
+  attempt: InformedAttempt;
+  controller: AbortController;
+}
+
+export interface InformedAttempt extends Attempt {
+  /** How the attempt before it ended. */
+  failure?: Report;
+}
+
+export interface TryEnding extends NodeEnding {
+  /** Another attempt would end the same way, or is not wanted. */
+  final?: boolean;
+  tokens?: number;
+}
+
+export function recordStart({ tree, workflow }: Parts, { name, key }: Unit, given: InformedAttempt): void {
+  const { failure: body, ...attempt } = given;
+  tree.record(workflow.id, { type: "node_started", workflow: workflow.id, node: name, key, ...attempt, body });
+}
+
+/** After a crash the journal then says that the work may have begun, so that it never runs twice. */
+export function commitStart(parts: Parts, { unit, attempt, controller }: Try): Promise<void> {
+  controller.signal.throwIfAborted();
+  recordStart(parts, unit, attempt);
+  return parts.tree.journal.committed();
+}
+
+export function timeLimit({ tree }: Parts, { controller }: Try, seconds?: number): Disposable | undefined {
+  const giveUp = () => controller.abort(new Refusal(`Timed out after ${seconds} s.`));
+  return seconds === undefined ? undefined : tree.parts.clock.after(seconds * 1000, giveUp);
+}
+
+/** The ending of a command or function whose output, as text, is `json`. */
+export function completed({ node }: Unit, text: string, output: unknown, json = ""): NodeEnding {
+  if (!node.spec.output_schema) return { status: "completed", text, output };
+  const found = findOutput([json.trim()], node.spec.output_schema);
+  if ("output" in found) return { status: "completed", text, output: found.output };
+  return { status: "failed", text: `The output doesn't fit output_schema. ${found.fault}` };
+}

@@ -1,0 +1,60 @@
+/**
+ * What the child has done to ignored files doesn't merge, so it mustn't make a check pass. It is moved aside while one
+ * runs. A list is stored first, so that it comes back after a crash too.
+ */
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { ancestors, blockerOf, entryAt, onDisk, replaceFile, within } from "../../../workspace/git/paths.ts";
+import { removeFolder } from "../../../workspace/shell/remove.ts";
+import { isCache, isDependency } from "../folder/extras.ts";
+import type { Folder } from "../folder/folder.ts";
+import { folderOf, stampOf } from "../folder/listing.ts";
+import type { FolderState } from "../folder/work.ts";
+
+const placeOf = (folder: Folder) => join(folder.privateFolder, "ignored");
+
+/** With `keepsPackages`, what the child has installed stays. Returns the files that the check is then without. */
+export function setAside(folder: Folder, { changes, ignored }: FolderState, keepsPackages: boolean): string[] {
+  const { manifest, ledger } = folder;
+  const [roots, repositories] = [new Set(ignored), new Set(manifest.repositories)];
+  const work = new Set(manifest.written.flatMap((path) => [...ancestors(path), path]));
+  const stays = (path: string) => work.has(path) || within(path, repositories) || (keepsPackages && isDependency(path));
+  const changed = new Set(changes.keys().filter((path) => within(path, roots) && !stays(path)));
+  const files = [...changed].filter((path) => !changes.get(path)?.isDirectory() && !isCache(path));
+  if (files.length === 0) return [];
+
+  const paths = [...changed].filter((path) => changes.get(path) && !within(folderOf(path), changed));
+  const place = placeOf(folder);
+  fs.mkdirSync(place, { recursive: true });
+  replaceFile(join(place, "paths.json"), JSON.stringify(paths));
+  for (const [index, path] of paths.entries()) fs.renameSync(onDisk(folder.path, path), join(place, String(index)));
+  // The parent's are then copied in their place.
+  for (const path of ledger.entries.keys()) if (within(path, changed)) ledger.entries.delete(path);
+  return files;
+}
+
+/** Takes the place of whatever the check had or made there. */
+export async function bringBack(folder: Folder): Promise<void> {
+  const place = placeOf(folder);
+  if (!fs.existsSync(join(place, "paths.json"))) return;
+  const paths: string[] = JSON.parse(fs.readFileSync(join(place, "paths.json"), "utf8"));
+  for (const [index, path] of paths.entries()) {
+    const [kept, target] = [join(place, String(index)), onDisk(folder.path, path)];
+    if (!entryAt(kept) || blockerOf(folder.path, path)) continue;
+    fs.mkdirSync(onDisk(folder.path, folderOf(path)), { recursive: true });
+    if (entryAt(target)) fs.renameSync(target, `${kept}-checked`);
+    fs.renameSync(kept, target);
+  }
+  const { entries } = folder.ledger;
+  const moved = new Set(paths);
+  for (const [path, { original }] of entries) {
+    if (!within(path, moved)) continue;
+    // A file that the check wrote too is one that it can make again, so it is no reason to keep the folder.
+    const entry = original === "" ? entryAt(onDisk(folder.path, path)) : undefined;
+    if (entry?.isFile()) entries.set(path, { stamp: stampOf(entry), original, tracked: false });
+    else entries.delete(path);
+  }
+  folder.complete();
+  fs.rmSync(join(place, "paths.json"));
+  await removeFolder(place);
+}

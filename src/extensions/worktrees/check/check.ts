@@ -1,0 +1,94 @@
+/** Runs a check in a folder so that it ends as it would in the parent's checkout, had the work just been saved there. */
+import { lutimesSync } from "node:fs";
+import type { Workspace } from "../../../core/authority.ts";
+import { entryIn, isFile, named, onDisk, readable } from "../../../workspace/git/paths.ts";
+import { diff, pathsOf } from "../../../workspace/git/trees.ts";
+import { isManifest } from "../folder/extras.ts";
+import type { Folder } from "../folder/folder.ts";
+import { newerThan } from "../folder/listing.ts";
+import { namedByRoot } from "../merge/leftovers.ts";
+import type { Parent } from "../parent.ts";
+import { bringBack, setAside } from "./aside.ts";
+import { clearResidue, noteState } from "./residue.ts";
+
+/** Gives the failure's text, if it fails. */
+export type Check = (workspace: Workspace, signal: AbortSignal) => Promise<string | undefined>;
+
+export interface Checking {
+  parent: Parent;
+  /** The commit that has the folder's files. */
+  saved: string;
+  /** The files in which it differs from the parent. */
+  differing: string[];
+  /** Brings the folder's untouched extras up to the parent's. With `anew`, it also gets a new copy of the home folder. */
+  refresh?(anew: boolean): Promise<void>;
+  /** A set-up command has made the ignored files that the check is to see. */
+  isSetUp?: boolean;
+  signal: AbortSignal;
+}
+
+export async function runCheck(folder: Folder, check: Check, checking: Checking): Promise<string | undefined> {
+  const { saved, differing, refresh, isSetUp } = checking;
+  // The user would install what the work asks for, before they tested it.
+  const keepsPackages = differing.some(isManifest);
+  const missing = isSetUp ? [] : setAside(folder, await folder.snapshot(), keepsPackages);
+  try {
+    await refresh?.(!isSetUp && !keepsPackages);
+    const output = await runAttempts(folder, check, checking);
+    return output === undefined ? undefined : [output, ...hintsFor(folder, missing)].join("\n");
+  } finally {
+    await bringBack(folder);
+    await folder.borrower.reset(saved);
+  }
+}
+
+async function runAttempts(folder: Folder, check: Check, checking: Checking): Promise<string | undefined> {
+  const { parent, saved, differing, signal } = checking;
+  const workspace = folder.manifest.relocated ? await withChanges(folder, checking) : folder.workspace;
+  const attempt = async () => {
+    // The parent's build may be newer than the child's edits, and make would then find nothing to do.
+    const now = new Date();
+    await folder.reveal(differing);
+    folder.expect(differing.filter((path) => folder.ledger.get(path)?.original));
+    for (const path of folder.manifest.written) {
+      if (isFile(entryIn(folder.top, path))) lutimesSync(onDisk(folder.top, path), now, now);
+    }
+    const [time] = await Promise.all([noteState(folder, saved), folder.borrower.imitate(parent)]);
+    try {
+      return { time, output: await check(workspace, signal) };
+    } finally {
+      await clearResidue(folder);
+    }
+  };
+  const wasThin = folder.isThin;
+  let { time, output } = await attempt();
+  signal.throwIfAborted();
+  // A failure to rename a folder has made the worktree whole.
+  const isVoid = output === undefined ? await wasRebuilt(folder, parent, time) : wasThin && !folder.isThin;
+  if (isVoid) ({ output } = await attempt());
+  signal.throwIfAborted();
+  return output;
+}
+
+/** Without a mount, the shell may have to find out whether the check has read the work. */
+async function withChanges(folder: Folder, { parent, saved }: Checking): Promise<Workspace> {
+  const changed = new Set([...folder.manifest.written, ...pathsOf(await diff(folder.git, parent.head, saved))]);
+  return { ...folder.workspace, copy: { ...folder.copy, changed: [...changed].map(readable) } };
+}
+
+/** A mount shows the parent's large folders live, so a build there during the check may have stood in for the child's. */
+async function wasRebuilt({ manifest }: Folder, parent: Parent, time: number): Promise<boolean> {
+  const live = manifest.relocated ? [] : manifest.large.filter((path) => !path.endsWith("node_modules"));
+  return live.length > 0 && (await newerThan(parent.sources.at(-1) ?? parent.top, live, time)).length > 0;
+}
+
+function hintsFor({ manifest: { withheld, large, relocated, carried } }: Folder, missing: string[]): string[] {
+  return [
+    missing.length > 0 &&
+      `[The check ran without your changes to files that git ignores, since those don't merge: ${namedByRoot(missing, carried)}. The work has to pass without them, or the check has to make them.]`,
+    relocated && withheld.length > 0 && `[A deny rule keeps ${named(withheld)} from the check, in case it needs that.]`,
+    relocated &&
+      large.length > 0 &&
+      `[The worktree lacks ${named(large)}: too large to copy. List it in .worktreeinclude if the check needs it.]`,
+  ].flatMap((hint) => hint || []);
+}

@@ -1,0 +1,84 @@
+/** Gives a check the folder to run in: a child's own, or a scratch one. */
+import type { Workspace } from "../../../core/authority.ts";
+import type { Snapshot } from "../../../workspace/git/snapshot.ts";
+import { diff, pathsOf } from "../../../workspace/git/trees.ts";
+import { makeFolders } from "../folder/empty.ts";
+import type { FolderPool, Opening, SetUp } from "../folder/pool.ts";
+import { foldersOf } from "../merge/folders.ts";
+import { save } from "../merge/save.ts";
+import type { Parent } from "../parent.ts";
+import type { Site } from "../site.ts";
+import type { Sites } from "../sites.ts";
+import { plan, type Starts } from "../start.ts";
+import type { GitWorktree } from "../worktree.ts";
+import { type Check, runCheck } from "./check.ts";
+
+interface CheckerParts {
+  sites: Sites;
+  starts: Starts;
+  pool: FolderPool;
+  /** Covey's data folder. */
+  home: string;
+  setup?: SetUp;
+  isBusy?(folder: string): boolean;
+}
+
+export class Checker {
+  readonly #parts: CheckerParts;
+
+  constructor(parts: CheckerParts) {
+    this.#parts = parts;
+  }
+
+  /** On the child's files as they are. */
+  async check(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
+    const { sites, pool } = this.#parts;
+    const site = sites.of(worktree);
+    using _lock = await sites.lock(worktree, opening.signal);
+    await pool.open(site, opening);
+    const [{ refs }, parent] = await Promise.all([save(site), sites.supplierOf(worktree)]);
+    const present = await parent.snapshot();
+    return await this.checkSaved(site, check, { ...opening, parent, present, saved: refs.saved });
+  }
+
+  /** For a caller that has the worktree's lock, and has opened and saved it. */
+  async checkSaved(
+    site: Site,
+    check: Check,
+    checking: Opening & { parent: Parent; present: Snapshot; saved: string },
+  ): Promise<string | undefined> {
+    const { pool, setup, isBusy } = this.#parts;
+    const { folder, git } = site;
+    const { parent, present, saved } = checking;
+    makeFolders(folder.top, await foldersOf(git, (await site.refs()).undone));
+    return await runCheck(folder, check, {
+      ...checking,
+      differing: pathsOf(await diff(git, saved, present.tree)),
+      refresh: (anew) => pool.refresh(folder, parent, present, checking, anew && !isBusy?.(folder.path)),
+      isSetUp: setup !== undefined,
+    });
+  }
+
+  /** In a scratch folder, on the files that the child has without its own work. */
+  async checkWithout(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
+    const { base } = await this.#parts.sites.of(worktree).refs();
+    return await this.#checkApart(worktree, base, check, opening);
+  }
+
+  /** In a scratch folder, on a workspace's present files. */
+  async tryCheck(workspace: Workspace, check: Check, opening: Opening): Promise<string | undefined> {
+    const { starts, home } = this.#parts;
+    const start = await starts.of(workspace.root);
+    return await this.#checkApart(plan(start, workspace, "trial", home), start.commit, check, opening);
+  }
+
+  async #checkApart(like: GitWorktree, saved: string, check: Check, opening: Opening): Promise<string | undefined> {
+    const { sites, pool, isBusy } = this.#parts;
+    const folder = await pool.scratch(like, saved, opening);
+    try {
+      return await runCheck(folder, check, { ...opening, parent: await sites.supplierOf(like), saved, differing: [] });
+    } finally {
+      await pool.giveBack(folder, !isBusy?.(folder.path));
+    }
+  }
+}

@@ -1,0 +1,121 @@
+/**
+ * What a check or a set-up command writes is not the child's work. A note of the folder is stored before one runs, so
+ * its traces can be told from the work even after a crash.
+ */
+import * as fs from "node:fs";
+import { join } from "node:path";
+import {
+  blockerOf,
+  entryAt,
+  entryIn,
+  erase,
+  isFile,
+  onDisk,
+  replaceFile,
+  within,
+} from "../../../workspace/git/paths.ts";
+import { commit, diff } from "../../../workspace/git/trees.ts";
+import { emptyFolders, makeFolders } from "../folder/empty.ts";
+import type { Folder } from "../folder/folder.ts";
+import { markTime } from "../folder/ledger.ts";
+import { folderOf, stampOf } from "../folder/listing.ts";
+import { noteSetUp } from "../folder/set-up.ts";
+import { prepare } from "../transfer/transfer.ts";
+
+interface Note {
+  time: number;
+  /** The commit that has the folder's files. */
+  saved: string;
+  /** Each has a copy in the note's folder, named by its number, unless it was absent. Git may not give back the same bytes. */
+  written: string[];
+  changedExtras: string[];
+  /** The child's empty folders. */
+  folders?: string[];
+}
+
+const noteFolderOf = (folder: Folder) => join(folder.privateFolder, "before");
+
+/** Returns the time. */
+export async function noteState(folder: Folder, saved: string): Promise<number> {
+  const place = noteFolderOf(folder);
+  erase(place);
+  fs.mkdirSync(place, { recursive: true });
+  const changes = await folder.changes();
+  const folders = await emptyFolders(folder, changes);
+  const changedExtras = [...changes].flatMap(([path, entry]) => (entry?.isDirectory() ? [] : path));
+  const { written } = folder.manifest;
+  for (const [index, path] of written.entries()) {
+    if (!entryIn(folder.path, path)?.isFile()) continue;
+    await fs.promises.copyFile(onDisk(folder.path, path), join(place, String(index)), fs.constants.COPYFILE_FICLONE);
+  }
+  const time = await markTime(join(place, "time"));
+  replaceFile(
+    join(place, "note.json"),
+    JSON.stringify({ time, saved, written, changedExtras, folders } satisfies Note),
+  );
+  return time;
+}
+
+/**
+ * Takes back what has been done to tracked and untracked files since the note, if there is one. Ignored files stay,
+ * as do all with `keeps`, and no longer count as changed. `onTaken` gets a commit of what is about to be taken back.
+ */
+export async function clearResidue(
+  folder: Folder,
+  { keeps = false, onTaken }: { keeps?: boolean; onTaken?: (commit: string) => Promise<void> } = {},
+): Promise<void> {
+  const place = noteFolderOf(folder);
+  if (!fs.existsSync(join(place, "note.json"))) return;
+  const note: Note = JSON.parse(fs.readFileSync(join(place, "note.json"), "utf8"));
+  const written = new Set(note.written);
+  const state = await folder.snapshot();
+  const all = await diff(folder.git, state.tree, note.saved);
+  const taken = all.filter(({ path }) => !keeps || written.has(path));
+  if (taken.length > 0) {
+    await onTaken?.(await commit(folder.git, state.tree, [note.saved], "Record what the check wrote"));
+    using transfer = await prepare(folder, taken, { name: "residue" });
+    transfer.apply({ around: true });
+  }
+  for (const [index, path] of note.written.entries()) {
+    const entry = entryIn(folder.path, path);
+    if (entry?.isFile() && entry.ctimeMs > note.time) putBack(join(place, String(index)), folder, path);
+  }
+  const folders = new Set(note.folders);
+  makeFolders(folder.top, [...folders]);
+
+  const { manifest, ledger } = folder;
+  const [extras, repositories] = [new Set(note.changedExtras), new Set(manifest.repositories)];
+  const changes = taken.length > 0 ? await folder.changes() : state.changes;
+  // An ignored file that the command wrote again is one that it can make again.
+  const isChilds = (path: string) =>
+    written.has(path) ||
+    folders.has(path) ||
+    (extras.has(path) && (within(path, repositories) || (changes.get(path)?.ctimeMs ?? 0) <= note.time));
+  const residue = [...changes].filter(([path]) => !isChilds(path));
+  for (const [path, entry] of residue) {
+    const tracked = ledger.get(path)?.tracked ?? false;
+    if (isFile(entry) || entry?.isDirectory())
+      ledger.entries.set(path, { stamp: stampOf(entry), original: "", tracked });
+    else ledger.entries.delete(path);
+  }
+  const added = keeps ? all.filter(({ path, after }) => !after && !written.has(path)).map(({ path }) => path) : [];
+  manifest.carried = [...new Set([...manifest.carried, ...added, ...state.nested.filter((path) => !isChilds(path))])];
+  manifest.repositories = [...new Set([...manifest.repositories, ...(keeps ? state.nested : [])])];
+  manifest.written = note.written;
+  if (keeps) {
+    const changed = await diff(folder.git, note.saved, state.tree);
+    await noteSetUp(
+      folder,
+      changed.filter(({ path }) => !written.has(path)),
+    );
+  }
+  if (residue.length > 0 && folder.exists) folder.complete();
+  erase(place);
+}
+
+function putBack(copy: string, folder: Folder, path: string): void {
+  if (!isFile(entryAt(copy)) || blockerOf(folder.path, path)) return;
+  fs.mkdirSync(onDisk(folder.top, folderOf(path)), { recursive: true });
+  erase(onDisk(folder.top, path));
+  fs.copyFileSync(copy, onDisk(folder.top, path), fs.constants.COPYFILE_EXCL);
+}

@@ -1,0 +1,81 @@
+/**
+ * What Covey has put into a worktree's folder. Whatever differs from it is somebody's change, so finding the child's
+ * work reads only the changed files, and a used folder can be put right for the next child at the cost of those.
+ */
+import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
+import { entryIn, replaceFile } from "../../../workspace/git/paths.ts";
+import type { Backed } from "./backing.ts";
+import { changesIn, type Entries, isFolderStamp, stampOf } from "./listing.ts";
+
+export interface Entry {
+  /** Of the copy. Empty while only the backing has the file. */
+  stamp: string;
+  /** The stamp of its original. Empty if a set-up command or a check wrote it. */
+  original: string;
+  /** The worktree's commits hold it. */
+  tracked: boolean;
+}
+
+type Row = [path: string, stamp: string, original: string, tracked: 0 | 1];
+
+export class Ledger {
+  readonly entries: Map<string, Entry>;
+  /** Any change that the entries lack came after this time. */
+  time: number;
+  /** Copies that name the worktree's path, so that no other worktree can use them. */
+  readonly relocated = new Set<string>();
+  /** For a thin folder. An entry takes the place of such a file. */
+  backed?: Backed;
+
+  constructor(time = 0, entries: [string, Entry][] = []) {
+    this.time = time;
+    this.entries = new Map(entries);
+  }
+
+  static read(file: string): Ledger {
+    const { time, rows } = JSON.parse(readFileSync(file, "utf8")) as { time: number; rows: Row[] };
+    return new Ledger(
+      time,
+      rows.map(([path, stamp, original, tracked]) => [path, { stamp, original, tracked: tracked === 1 }]),
+    );
+  }
+
+  write(file: string): void {
+    const rows = [...this.entries].map(
+      ([path, { stamp, original, tracked }]): Row => [path, stamp, original, tracked ? 1 : 0],
+    );
+    replaceFile(file, JSON.stringify({ time: this.time, rows }));
+  }
+
+  get(path: string): Entry | undefined {
+    const original = this.backed?.files.get(path);
+    return this.entries.get(path) ?? (original === undefined ? undefined : { stamp: "", original, tracked: true });
+  }
+
+  /** A copy of an ignored file, or what a set-up command or a check left, that the child hasn't touched. */
+  isDispensable(top: string, path: string): boolean {
+    const entry = this.entries.get(path);
+    if (!entry || (entry.tracked && entry.original) || isFolderStamp(entry.stamp) || this.backed?.files.has(path))
+      return false;
+    return entry.stamp === stampOf(entryIn(top, path));
+  }
+
+  changesIn(top: string, skips: (path: string) => boolean, unsure: Iterable<string> = []): Promise<Entries> {
+    const { time, entries } = this;
+    return changesIn(top, { time, paths: entries.keys(), stampOf: (path) => entries.get(path)?.stamp, unsure, skips });
+  }
+}
+
+/** A time on the clock of the file system that has `file`: later than all earlier writes, and before any later one. */
+export async function markTime(file: string): Promise<number> {
+  const now = () => {
+    writeFileSync(file, "");
+    return statSync(file).mtimeMs;
+  };
+  const first = now();
+  let time = first;
+  for (; time <= first; time = now()) await setTimeout(1);
+  // Times lose a little on their way to `find`.
+  return (first + time) / 2;
+}

@@ -1,0 +1,256 @@
+/** Gives worktrees their folders when they first need them, and takes them back. */
+
+import { join, relative } from "node:path";
+import { abortable } from "../../../core/abort.ts";
+import type { Workspace } from "../../../core/authority.ts";
+import { systemClock } from "../../../core/clock.ts";
+import { Mutex } from "../../../core/mutex.ts";
+import type { Git } from "../../../workspace/git/git.ts";
+import type { Snapshot } from "../../../workspace/git/snapshot.ts";
+import { clearResidue, noteState } from "../check/residue.ts";
+import { recover } from "../merge/save.ts";
+import type { Parent } from "../parent.ts";
+import type { Site } from "../site.ts";
+import type { GitWorktree } from "../worktree.ts";
+import { needsBacking, type Split, split } from "./backing.ts";
+import { clean, copyExtras, copyFiles, finish, followRepositories } from "./fill.ts";
+import { Folder, type Mounter } from "./folder.ts";
+import { readSource, type Source } from "./source.ts";
+import { Spares } from "./spares.ts";
+import { copyIn, hideOthers, stillBacked } from "./thin.ts";
+import { upgrade } from "./upgrade.ts";
+
+/** Worktrees that come back at about the same time, as on a resume, share one reading of the checkout. */
+const FRESH_MS = 100;
+/** Spawns come in bursts, and one reading after the last serves them all. */
+const LULL_MS = 100;
+
+export type SetUp = (workspace: Workspace, signal: AbortSignal) => Promise<void>;
+
+export interface PoolParts {
+  git: Git;
+  /** Where spare folders go. */
+  spares: string;
+  mount?: Mounter;
+  setup?: SetUp;
+  /** The nearest checkout that can supply a worktree's files. */
+  parentOf(worktree: GitWorktree): Promise<Parent>;
+  /** Keeps merges from changing a checkout's files. */
+  hold(top: string): Promise<Disposable>;
+}
+
+export interface Opening {
+  /** It is for a program that no mount reaches. */
+  standalone?: boolean;
+  signal: AbortSignal;
+}
+
+export class FolderPool implements AsyncDisposable {
+  readonly #parts: PoolParts;
+  readonly #spares: Spares;
+  readonly #copying = new Mutex();
+  /** By checkout. One serves all worktrees that were made before it was read. */
+  readonly #sources = new Map<string, { time: number; source: Promise<Source> }>();
+  /** The latest for each checkout. An outdated backing stays on disk for the folders that have it. */
+  readonly #splits = new Map<string, Promise<Split>>();
+  readonly #madeAt = new Map<string, number>();
+  readonly #closing = new AbortController();
+  #lull?: Disposable;
+  #preparing = Promise.resolve();
+  #waiting = 0;
+  #canMount: boolean;
+
+  constructor(parts: PoolParts) {
+    this.#parts = parts;
+    this.#spares = new Spares(parts.spares);
+    this.#canMount = parts.mount !== undefined;
+  }
+
+  /** A new worktree, which will probably want a folder. What all folders share is made while its model thinks. */
+  expect(worktree: GitWorktree, opening: Opening): void {
+    this.#madeAt.set(worktree.folder, performance.now());
+    if (worktree.sources.length > 1) return;
+    this.#lull?.[Symbol.dispose]();
+    this.#lull = systemClock.after(LULL_MS, () => {
+      this.#preparing = this.#preparing.then(() => this.#prepare(worktree, opening)).catch(() => {});
+    });
+  }
+
+  /** Readies a worktree's folder for commands. */
+  async open(site: Site, opening: Opening): Promise<void> {
+    const { folder, worktree } = site;
+    if (folder.isReady && folder.exists && (folder.manifest.relocated || !opening.standalone)) return;
+    const refs = await site.refs();
+    if (!folder.exists) {
+      if (refs.syncing) await site.update({ syncing: undefined });
+      return await this.#make(folder, refs.saved, opening);
+    }
+    await this.load(site);
+    await folder.borrower.renewRefs(worktree.repository);
+    const parent = await this.#parts.parentOf(worktree);
+    await (folder.isThin && !folder.backing
+      ? this.#renewBacking(folder, parent, opening)
+      : this.#ready(folder, parent, opening));
+    await recover(site, refs);
+  }
+
+  /** Makes sure that a folder that is on disk can be read. */
+  async load(site: Site): Promise<void> {
+    const { folder, worktree } = site;
+    if (!folder.exists || folder.hasLedger) return;
+    const parent = await this.#parts.parentOf(worktree);
+    await upgrade(site, parent);
+    await copyExtras(folder, parent, await parent.snapshot());
+    folder.complete();
+  }
+
+  /** Brings an open folder's extras up to those of the parent. Mounting it `anew` drops what it has written elsewhere. */
+  async refresh(folder: Folder, parent: Parent, state: Snapshot, opening: Opening, anew: boolean): Promise<void> {
+    const before = folder.manifest.large.join("\0");
+    await followRepositories(folder, parent, state);
+    if (await copyExtras(folder, parent, state)) folder.complete();
+    if (anew || folder.manifest.large.join("\0") !== before) await this.#ready(folder, parent, opening);
+  }
+
+  /** A folder of a commit's files that is no agent's. It lasts until it is given back, or as long as this process. */
+  async scratch(like: GitWorktree, commit: string, opening: Opening): Promise<Folder> {
+    const path = await this.#spares.newPath();
+    const root = join(path, relative(like.folder, like.workspace.root));
+    const workspace = { ...like.workspace, root, writable: [path] };
+    const folder = new Folder(this.#parts.git, { ...like, folder: path, workspace }, commit);
+    await this.#make(folder, commit, opening);
+    return folder;
+  }
+
+  /** `isQuiet` says that no command still runs in it, so that another child can have it. */
+  async giveBack(folder: Folder, isQuiet: boolean): Promise<void> {
+    const { worktree } = folder;
+    const isReusable = isQuiet && folder.exists && worktree.sources.length === 1 && !folder.backing && !folder.isThin;
+    if (!isReusable) return await this.#spares.remove(folder);
+    await this.#spares.keep(folder, kindOf(worktree, folder.manifest.relocated), this.#waiting + this.#madeAt.size);
+  }
+
+  forget({ folder }: GitWorktree): void {
+    this.#madeAt.delete(folder);
+  }
+
+  /** The backings are about to go, so a folder that stays on disk is left as a sparse checkout of its own files. */
+  async leave(folder: Folder): Promise<void> {
+    if (folder.isThin) await folder.borrower.leaveOut([...(await stillBacked(folder)).keys()], true);
+    await folder.close();
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#lull?.[Symbol.dispose]();
+    this.#closing.abort();
+    await Promise.allSettled([this.#preparing, ...this.#splits.values()]);
+    await this.#spares[Symbol.asyncDispose]();
+  }
+
+  async #prepare(worktree: GitWorktree, opening: Opening): Promise<void> {
+    if (!this.#madeAt.has(worktree.folder) || !this.#mayBeThin(opening)) return;
+    await this.#splitOf(await this.#readingFor(worktree));
+  }
+
+  /** Only a whole folder can tell what a set-up command has deleted from the child's deletions. */
+  #mayBeThin({ standalone }: Opening): boolean {
+    return this.#canMount && !standalone && !this.#parts.setup;
+  }
+
+  async #make(folder: Folder, commit: string, opening: Opening): Promise<void> {
+    const { signal, standalone } = opening;
+    const { worktree } = folder;
+    this.#waiting++;
+    try {
+      const source = await this.#sourceFor(worktree);
+      const relocated = Boolean(standalone || !this.#canMount || source.parent.relocated);
+      const thin = this.#mayBeThin(opening) ? await abortable(this.#splitOf(source), signal) : undefined;
+      const filling = { source, commit, relocated, split: thin, signal };
+      // New folders are made one at a time: that is as fast, and those that wait may get a spare one meanwhile.
+      const turn = await this.#copying.take("", signal);
+      using _turn = turn;
+      const ledger = await this.#spares.take(folder, thin ? "thin" : kindOf(worktree, relocated));
+      if (thin || ledger.entries.size > 0) turn[Symbol.dispose]();
+      if (ledger.entries.size > 0) await clean(folder, ledger, this.#spares);
+      const outdated = await copyFiles(folder, ledger, filling);
+      turn[Symbol.dispose]();
+      await this.#ready(folder, source.parent, opening);
+      if (thin && folder.isThin) hideOthers(folder, thin.backing);
+      await finish(folder, outdated, filling);
+      if (this.#parts.setup) {
+        await noteState(folder, commit);
+        await this.#parts.setup(folder.workspace, signal);
+        await clearResidue(folder, { keeps: true });
+      }
+      folder.complete();
+    } catch (error) {
+      await this.#spares.remove(folder);
+      throw error;
+    } finally {
+      this.#waiting--;
+    }
+  }
+
+  /** Mounts a folder, or else relocates it. */
+  async #ready(folder: Folder, parent: Parent, { standalone }: Opening): Promise<void> {
+    if (folder.manifest.relocated) return;
+    if (!standalone && (await folder.mount(this.#parts.mount, parent.git.cwd))) return;
+    if (!standalone) this.#canMount = false;
+    await folder.unmount();
+    await folder.makeWhole();
+    await copyExtras(folder, parent, await parent.snapshot(), true);
+    if (folder.exists) folder.complete();
+  }
+
+  /** For a thin folder that an earlier process left. */
+  async #renewBacking(folder: Folder, parent: Parent, opening: Opening): Promise<void> {
+    await folder.borrower.leaveOut([...(await stillBacked(folder)).keys()], false);
+    const canBack = this.#canMount && !opening.standalone;
+    const { backing } = (canBack && (await this.#splitOf(await this.#sourceFor(folder.worktree)))) || {};
+    if (backing) folder.backing = backing;
+    else await folder.makeWhole();
+    await this.#ready(folder, parent, opening);
+    if (!backing || !folder.isThin) return;
+    const files = await stillBacked(folder);
+    await copyIn(folder, new Map(files.entries().filter(([path, stamp]) => backing.has.files.get(path) !== stamp)));
+    folder.complete();
+    await folder.copy.mount?.refresh();
+    hideOthers(folder, backing);
+  }
+
+  async #splitOf(source: Source): Promise<Split | undefined> {
+    if (!needsBacking(source)) return undefined;
+    const { top } = source.parent;
+    const last = Promise.resolve(this.#splits.get(top)).catch(() => undefined);
+    source.split ??= last.then((earlier) =>
+      split(source, earlier?.backing, () => this.#spares.newPath(), this.#closing.signal),
+    );
+    this.#splits.set(top, source.split);
+    return await source.split;
+  }
+
+  #sourceFor(worktree: GitWorktree): Promise<Source> {
+    const source = this.#readingFor(worktree);
+    this.forget(worktree);
+    return source;
+  }
+
+  async #readingFor(worktree: GitWorktree): Promise<Source> {
+    const madeAt = this.#madeAt.get(worktree.folder) ?? 0;
+    const [nearest = ""] = worktree.sources;
+    const earlier = this.#sources.get(nearest);
+    if (earlier && earlier.time > (madeAt || performance.now() - FRESH_MS)) return await earlier.source;
+    const source = (async () => {
+      const parent = await this.#parts.parentOf(worktree);
+      using _files = await this.#parts.hold(parent.git.cwd);
+      return await readSource(parent);
+    })();
+    if (worktree.sources.length === 1) this.#sources.set(nearest, { time: performance.now(), source });
+    source.catch(() => this.#sources.delete(nearest));
+    return await source;
+  }
+}
+
+function kindOf({ sources }: GitWorktree, relocated: boolean): string {
+  return `${relocated} ${sources[0]}`;
+}

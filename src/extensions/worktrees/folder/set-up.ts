@@ -1,0 +1,48 @@
+/** What a set-up command changes in tracked files stays on disk, and is taken out of the trees that hold the work. */
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { editTree } from "../../../workspace/git/edit.ts";
+import { bytesOf } from "../../../workspace/git/paths.ts";
+import { type Change, combine, commit, filesIn, pathsOf, sides } from "../../../workspace/git/trees.ts";
+import type { Folder } from "./folder.ts";
+
+/** From the commit's version of a file to the one that set-up left. */
+export type SetUpEdit = Required<Change>;
+
+/** No commit holds set-up's versions, so git may prune them. */
+const copiesOf = (folder: Folder) => join(folder.privateFolder, "set-up");
+
+export async function noteSetUp(folder: Folder, changes: Change[]): Promise<void> {
+  const edits = changes.flatMap(({ path, before, after }) => (before && after ? { path, before, after } : []));
+  mkdirSync(copiesOf(folder), { recursive: true });
+  for (const { after } of edits) {
+    const content = await folder.git.run(["cat-file", "blob", after.id], { isExact: true });
+    writeFileSync(join(copiesOf(folder), after.id), bytesOf(content));
+  }
+  folder.noteSetUp(edits);
+  folder.expect(pathsOf(edits));
+}
+
+/** The base and the side with which a three-way merge takes `edits` out of `tree`. */
+export async function reversal(folder: Folder, tree: string, edits: SetUpEdit[]): Promise<[string, string]> {
+  const { git } = folder;
+  const input = edits.map(({ after }) => `${after.id}\n`).join("");
+  await git.at(copiesOf(folder)).run(["hash-object", "-w", "--no-filters", "--stdin-paths"], { input });
+  const having = (side: "before" | "after") =>
+    editTree(git, tree, new Map(edits.map((edit) => [edit.path, edit[side]])));
+  const [left, found] = await Promise.all([having("after"), having("before")]);
+  return [await commit(git, left, [], "Record the files as set-up left them"), found];
+}
+
+/** The `tangled` files stay as they are, since the child's changes touch set-up's. */
+export async function withoutSetUp(folder: Folder, tree: string): Promise<{ tree: string; tangled: string[] }> {
+  const { git, setUpEdits } = folder;
+  const present = await filesIn(git, tree, pathsOf(setUpEdits));
+  const edits = setUpEdits.filter(({ path }) => present.has(path));
+  if (edits.length === 0) return { tree, tangled: [] };
+  const [left, found] = await reversal(folder, tree, edits);
+  const { tree: merged, conflicts } = await combine(git, await sides(git, left, tree, found));
+  const tangled = pathsOf(edits).filter((path) => conflicts.has(path));
+  const parted = pathsOf(edits).filter((path) => !conflicts.has(path));
+  return { tree: await editTree(git, tree, await filesIn(git, merged, parted)), tangled };
+}

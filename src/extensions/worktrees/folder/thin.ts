@@ -1,0 +1,89 @@
+/** A folder is thin while it has some of its tracked files from a backing. */
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { ancestors, blockerOf, entryAt, entryIn, erase, onDisk, within } from "../../../workspace/git/paths.ts";
+import { filesIn } from "../../../workspace/git/trees.ts";
+import { removeFolder } from "../../../workspace/shell/remove.ts";
+import { render } from "../transfer/render.ts";
+import type { Backed, Backing } from "./backing.ts";
+import { Copier } from "./copier.ts";
+import type { Folder } from "./folder.ts";
+import { Ledger } from "./ledger.ts";
+import { type Entries, folderOf, isFolderStamp, type Listing, pacer, stampOf } from "./listing.ts";
+
+/**
+ * The backed files that went with a folder. The overlay marks a deleted folder with a whiteout. That one was deleted
+ * and made again shows only in the mount, by the absence of what the `mounted` backing has there.
+ */
+export function deletedWithFolders(folder: Folder, backed: Backed, changes: Entries, mounted?: Backing): string[] {
+  const { path: real, top, ledger } = folder;
+  const isAbsent = (path: string) => !entryIn(real, path);
+  const wasMadeAgain = (path: string) => {
+    const sample = mounted?.has.inside(path).find(isAbsent);
+    return sample !== undefined && !entryIn(top, sample);
+  };
+  const known = ledger.entries.keys().filter((path) => isFolderStamp(ledger.entries.get(path)?.stamp ?? ""));
+  return [...new Set([...changes.keys(), ...known])]
+    .filter((path) => backed.inside(path).length > 0 && (!entryIn(real, path)?.isDirectory() || wasMadeAgain(path)))
+    .flatMap((path) => backed.within(path).filter(isAbsent));
+}
+
+/** Deletes from a newly mounted folder what its backing would add to it. */
+export function hideOthers(folder: Folder, { has }: Backing): void {
+  const { path: real, top, ledger, manifest } = folder;
+  const written = new Set(manifest.written);
+  for (const path of has.files.keys()) {
+    const isWanted = ledger.backed?.files.has(path) && !written.has(path);
+    if (isWanted || entryIn(real, path) || !entryIn(top, path)) continue;
+    fs.rmSync(onDisk(top, path));
+    for (const above of ancestors(path).reverse()) {
+      if (!ledger.entries.has(above) && fs.readdirSync(onDisk(top, above)).length === 0)
+        fs.rmdirSync(onDisk(top, above));
+    }
+  }
+}
+
+/** The files that the folder still has from a backing. */
+export async function stillBacked(folder: Folder): Promise<Listing> {
+  const { entries, backed } = folder.ledger;
+  const changes = await folder.changes();
+  return new Map(backed?.files.entries().filter(([path]) => !changes.has(path) && !entries.has(path)));
+}
+
+/** Copies those into the folder: from the user's checkout or, if they have changed there, from git. */
+export async function copyIn(folder: Folder, files: Listing): Promise<void> {
+  const { ledger, worktree, git } = folder;
+  // They are made aside, since one that a crash left half written would pass for the child's work.
+  const aside = join(folder.privateFolder, "aside");
+  const copies = join(aside, "files");
+  await removeFolder(aside);
+  fs.mkdirSync(copies, { recursive: true });
+  const outdated = await new Copier(worktree.sources.at(-1) ?? "", copies, new Ledger()).copy(files, true);
+  await render(git, await filesIn(git, folder.saved, outdated), aside);
+
+  const enter = (path: string, original: string) =>
+    ledger.entries.set(path, { stamp: stampOf(entryAt(onDisk(folder.path, path))), original, tracked: true });
+  const [pace, rendered] = [pacer(), new Set(outdated)];
+  for (const [above, paths] of Map.groupBy(files.keys(), folderOf)) {
+    // A running command may write or delete any of them meanwhile.
+    if (blockerOf(folder.path, `${above}/`)) continue;
+    fs.mkdirSync(onDisk(folder.path, above), { recursive: true });
+    for (const each of ancestors(`${above}/`)) if (!ledger.entries.has(each)) enter(each, "");
+    for (const path of paths) {
+      if (entryAt(onDisk(folder.path, path)) || !entryAt(onDisk(copies, path))) continue;
+      fs.renameSync(onDisk(copies, path), onDisk(folder.path, path));
+      enter(path, rendered.has(path) ? "" : (files.get(path) ?? ""));
+    }
+    await pace();
+  }
+  await removeFolder(aside);
+}
+
+/** With no backing, the overlay's marks for its deleted files would show as files. */
+export async function removeWhiteouts(folder: Folder): Promise<void> {
+  const large = new Set(folder.manifest.large);
+  const leading = new Set(folder.manifest.large.flatMap(ancestors));
+  for (const [path, entry] of await folder.changes()) {
+    if (entry?.isCharacterDevice() && !leading.has(path) && !within(path, large)) erase(onDisk(folder.path, path));
+  }
+}

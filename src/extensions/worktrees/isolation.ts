@@ -1,0 +1,171 @@
+/** Ties worktrees to the life of their agents. */
+
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
+import type { Copy } from "../../core/authority.ts";
+import type { Event } from "../../core/events.ts";
+import { Mutex } from "../../core/mutex.ts";
+import { HOST } from "../../core/paths.ts";
+import { parseRunner } from "../../core/role.ts";
+import { type Agent, lineOf, subtreeOf } from "../../core/state.ts";
+import type { Runtime } from "../../session/runtime.ts";
+import { runCommand } from "../../tree/commands.ts";
+import type { Findings } from "../../tree/results/record.ts";
+import { borrowsTools } from "../programs/fit.ts";
+import { openWorktrees } from "./open.ts";
+import type { Worktree } from "./worktree.ts";
+import type { Worktrees } from "./worktrees.ts";
+
+const CUTS = ["interrupted", "stopped"];
+
+export class Isolation {
+  readonly #runtime: Runtime;
+  /** Those that an earlier process began to make for a spawn that it never finished. */
+  readonly #abandoned: Worktree[];
+  readonly #holds = new Mutex();
+  #opening?: Promise<Worktrees>;
+  #opened?: Worktrees;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    this.#abandoned = [...runtime.tree.state.plannedWorktrees.values()];
+    runtime.tree.feed.on("event", (event) => this.#tidyAfter(event));
+    runtime.tree.feed.once("event", () => this.#tidyAfterCrash());
+  }
+
+  worktrees(): Promise<Worktrees> {
+    const runtime = this.#runtime;
+    this.#opening ??= openWorktrees(runtime.setup, {
+      shell: runtime.shell,
+      isUnconfined: () => this.#isUnconfined(),
+      run: (spec) => runCommand(runtime, runtime.tree.registry.root, { ...spec, purpose: "setup", allowed: true }),
+    }).then((worktrees) => {
+      this.#opened = worktrees;
+      for (const worktree of this.#abandoned) this.#runtime.tree.track(worktrees.discard(worktree));
+      return worktrees;
+    });
+    return this.#opening;
+  }
+
+  /** Hands a new worktree to `commit`, or removes it again if the spawn was cancelled meanwhile. */
+  async create(
+    parent: Agent,
+    name: string,
+    signal: AbortSignal,
+    commit: (worktree: Worktree) => Agent,
+  ): Promise<Agent> {
+    const { tree } = this.#runtime;
+    const worktrees = await this.worktrees();
+    await this.open(parent, signal);
+    const worktree = await worktrees.create(tree.workspaceOf(parent), name, {
+      ...this.openingFor(parent, signal),
+      async announce(planned) {
+        tree.record(parent.path, { type: "worktree_planned", worktree: planned });
+        await tree.journal.committed();
+      },
+    });
+    try {
+      signal.throwIfAborted();
+      return commit(worktree);
+    } catch (error) {
+      await worktrees.discard(worktree);
+      throw error;
+    }
+  }
+
+  /** A worktree has a folder only while that is needed, so whatever uses an agent's files calls this first. */
+  open(agent: Agent, signal: AbortSignal): Promise<void> | undefined {
+    const worktree = worktreeOf(agent);
+    return worktree && this.worktrees().then((worktrees) => worktrees.open(worktree, this.openingFor(agent, signal)));
+  }
+
+  /** Keeps new turns and merges out of an agent's worktree, since a check takes back all that is written meanwhile. */
+  async hold(agent: Agent, signal: AbortSignal): Promise<Disposable | undefined> {
+    const worktree = worktreeOf(agent);
+    return worktree && (await this.#holds.take(worktree.folder, signal));
+  }
+
+  /** For a program that reads the folder itself. */
+  async openWhole(agent: Agent, signal: AbortSignal): Promise<void> {
+    await this.open(agent, signal);
+    await this.#runtime.tree.workspaceOf(agent).copy?.makeWhole?.();
+  }
+
+  /** A mount reaches only what runs in the sandbox. */
+  openingFor({ spec }: Agent, signal: AbortSignal) {
+    const hasOwnTools = spec.runner !== undefined && !borrowsTools(parseRunner(spec.runner));
+    return { signal, standalone: hasOwnTools || this.#isUnconfined() };
+  }
+
+  copyOf(worktree: Worktree): Copy | undefined {
+    return this.#opened?.copyOf(worktree);
+  }
+
+  async settle(agent: Agent): Promise<Findings> {
+    const { worktree } = agent.spec;
+    if (!worktree) return {};
+    if (agent.spec.remote) await this.#runtime.temporal.rest(agent);
+    // A descendant may still be at work in the folder.
+    const descendants = subtreeOf(agent).drop(1);
+    if (descendants.some(({ pending }) => pending)) return { branch: worktree.branch };
+    await this.#runtime.merges.finishCutShort(agent, worktree);
+    const isAtWork = () => subtreeOf(agent).some(({ pending }) => pending && !pending.ending);
+    const { branch, diffstat, doubt, files, kept } = await (await this.worktrees()).settle(worktree, isAtWork);
+    // A host may look into the folder as soon as it has the result.
+    if (kept && agent.spec.owner === HOST) await this.copyOf(worktree)?.makeWhole?.();
+    return {
+      branch,
+      diffstat,
+      doubt,
+      files: inWorkspace(worktree, files),
+      worktree: kept ? worktree.folder : undefined,
+    };
+  }
+
+  async close(): Promise<void> {
+    await this.#opened?.[Symbol.asyncDispose]();
+  }
+
+  /** An interrupt or a stop gives its result at once, so the work is committed afterwards, or after its children's. */
+  #tidyAfter(event: Event): void {
+    if (event.type !== "agent_result") return;
+    const { tree } = this.#runtime;
+    const isCut = CUTS.includes(event.stop_reason);
+    for (const agent of lineOf(tree.registry.find(event.agent))) {
+      const isUnsettled = agent.path === event.agent ? isCut : agent.lastStop !== "stopped";
+      if (agent.spec.worktree && !agent.pending) tree.track(this.tidy(agent, isUnsettled));
+    }
+  }
+
+  /** An earlier process may have died between such a result and the commit of its work. */
+  #tidyAfterCrash(): void {
+    const { tree } = this.#runtime;
+    for (const agent of tree.state.agents.values()) {
+      const { spec, pending, work } = agent;
+      const isCut = work?.branch && CUTS.includes(work.stop_reason);
+      if (isCut && !pending && existsSync(spec.worktree?.folder ?? "")) tree.track(this.tidy(agent, true));
+    }
+  }
+
+  /** Frees what an idle agent's worktree holds, once its work is on its branch. */
+  async tidy(agent: Agent, isUnsettled: boolean): Promise<void> {
+    const { worktree } = agent.spec;
+    if (isUnsettled) await this.settle(agent);
+    if (worktree) await this.#opened?.close(worktree, () => subtreeOf(agent).some(({ pending }) => pending));
+  }
+
+  #isUnconfined(): boolean {
+    const { tree } = this.#runtime;
+    return tree.modeOf(tree.registry.root) === "full";
+  }
+}
+
+/** The one that it works in, which may be an ancestor's. */
+function worktreeOf(agent: Agent): Worktree | undefined {
+  return lineOf(agent).find(({ spec }) => spec.worktree)?.spec.worktree;
+}
+
+/** Git names files from the top of the repository, and tools from the workspace. */
+export function inWorkspace({ folder, workspace }: Worktree, files: string[]): string[] {
+  return files.map((file) => relative(workspace.root, join(folder, file)));
+}

@@ -1,0 +1,76 @@
+/** Merges into one checkout run one at a time, across processes too, so that each is checked with those before it. */
+import { execFile } from "node:child_process";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { Mutex } from "../../../core/mutex.ts";
+import { waitForLock } from "../../../journal/lock.ts";
+import { digest } from "../../../workspace/git/paths.ts";
+import { SYSTEM } from "../folder/listing.ts";
+
+const LOOK_MS = 1000;
+
+/** A merge's turn. A process that is stopped, as by Ctrl-Z, is overtaken, and learns so from `lastMerge`. */
+export interface Turn extends Disposable {
+  /** Names the last merge into the checkout, by any process. */
+  lastMerge: string;
+}
+
+export class MergeQueue {
+  readonly #folder: string;
+  readonly #mutex = new Mutex();
+
+  constructor(folder: string) {
+    this.#folder = folder;
+  }
+
+  /** `onHeld` hears which other process it waits for. */
+  async enter(top: string, signal: AbortSignal, onHeld?: (pid: number) => void): Promise<Turn> {
+    const file = join(this.#folder, digest(top));
+    const own = await this.#mutex.take(top, signal);
+    const others = await lockUnlessStopped(file, signal, onHeld).catch((error) => {
+      own[Symbol.dispose]();
+      throw error;
+    });
+    return {
+      get lastMerge() {
+        return textOf(`${file}.last`);
+      },
+      set lastMerge(name) {
+        writeFileSync(`${file}.last`, name);
+      },
+      [Symbol.dispose]() {
+        using _own = own;
+        using _others = others;
+      },
+    };
+  }
+}
+
+async function lockUnlessStopped(file: string, signal: AbortSignal, onHeld?: (pid: number) => void) {
+  for (let told = 0; ; ) {
+    const lock = await waitForLock(file, AbortSignal.any([signal, AbortSignal.timeout(LOOK_MS)])).catch((error) => {
+      if (signal.aborted || error.name !== "TimeoutError") throw error;
+    });
+    if (lock) {
+      writeFileSync(`${file}.holder`, String(process.pid));
+      return lock;
+    }
+    const holder = Number(textOf(`${file}.holder`));
+    if (holder && (await isStopped(holder))) return undefined;
+    if (holder !== told) onHeld?.(holder);
+    told = holder;
+  }
+}
+
+async function isStopped(pid: number): Promise<boolean> {
+  const asked = promisify(execFile)("ps", ["-o", "stat=", "-p", String(pid)], { env: SYSTEM });
+  return await asked.then(
+    ({ stdout }) => /^\s*t/i.test(stdout),
+    () => false,
+  );
+}
+
+function textOf(file: string): string {
+  return existsSync(file) ? readFileSync(file, "utf8") : "";
+}

@@ -1,0 +1,204 @@
+import { join } from "node:path";
+import { onAbort } from "../../core/abort.ts";
+import { Refusal } from "../../core/errors.ts";
+import type { Event } from "../../core/events.ts";
+import { newId } from "../../core/ids.ts";
+import { type Agent, subtreeOf } from "../../core/state.ts";
+import { someOf } from "../../core/text.ts";
+import type { Runtime } from "../../session/runtime.ts";
+import { authorize } from "../../tree/approvals.ts";
+import { controlsGit, protectionIn } from "../../workspace/policy/protected.ts";
+import { type Isolation, inWorkspace } from "./isolation.ts";
+import type { MergeLog } from "./merge/apply.ts";
+import type { MergeOutcome, MergeRequest } from "./merge-agent.ts";
+import type { MergeStep, Worktree } from "./worktree.ts";
+import type { Worktrees } from "./worktrees.ts";
+
+const COMBINED = "Your files now include whatever has changed in your parent's since you began. Keep those changes.";
+
+export class Merges {
+  readonly #runtime: Runtime;
+  readonly #isolation: Isolation;
+  /** Agents whose work has entered their parent's files, until their results say so. */
+  readonly #landing = new Map<Agent, Promise<void>>();
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    this.#isolation = runtime.isolation;
+  }
+
+  /** A stop has to wait for a merge that has changed the parent's files, or its result would deny that. */
+  halt(agent: Agent): Promise<void> | undefined {
+    return this.#landing.get(agent);
+  }
+
+  /** Merges an agent that has finished. */
+  async mergeFinished(child: Agent, into: Agent, request: MergeRequest): Promise<MergeOutcome> {
+    // A merge would take half of a descendant's work, and a check would take back what it writes meanwhile.
+    const { tree } = this.#runtime;
+    const { root } = tree.workspaceOf(child);
+    const busy = subtreeOf(child).find((each) => each.pending && tree.workspaceOf(each).root === root);
+    const advice = tree.state.suspended
+      ? "The session is suspended, so resume or stop it first."
+      : "Wait for its result first.";
+    if (busy) throw new Refusal(`${busy.path} is still at work. ${advice}`);
+    try {
+      const outcome = await this.merge(child, into, { ...request, again: true });
+      // The user is to put it right in the folder.
+      if (request.byHost && outcome.outcome !== "merged") await this.#isolation.openWhole(child, request.signal);
+      return outcome;
+    } finally {
+      if (!child.pending) await this.#isolation.tidy(child, true);
+    }
+  }
+
+  async merge(child: Agent, into: Agent, request: MergeRequest & { again?: boolean }): Promise<MergeOutcome> {
+    const { tree, checks } = this.#runtime;
+    const { signal, byHost, again, check: command = child.spec.check } = request;
+    using _held = await this.#isolation.hold(child, signal);
+    using _target = child.spec.worktree && (await this.#isolation.hold(into, signal));
+    const [worktree, worktrees] = await this.#prepare(child, into, signal);
+    const departure = !child.spec.check || command === child.spec.check ? undefined : command ? "replaced" : "skipped";
+    const check = command ? checks.of(child, command) : undefined;
+    using log = this.#logOf(child, into, { byHost, check: departure }, signal);
+    const result = await worktrees.merge(worktree, tree.workspaceOf(into), {
+      ...this.#isolation.openingFor(child, signal),
+      check: check?.run,
+      admit: byHost ? undefined : (files) => this.#admit(child, into, inWorkspace(worktree, files), signal),
+      again,
+      log,
+    });
+    if (result.outcome === "merged") {
+      // With nothing to write, it counts as merged all the same.
+      if (result.already ? child.work?.branch : result.files.length === 0) {
+        tree.record(into.path, {
+          type: "merged",
+          child: child.path,
+          files: [],
+          commit: child.lastMerge,
+          byHost,
+          check: departure,
+        });
+      }
+      const edited = result.edited && { edited: inWorkspace(worktree, result.edited) };
+      return {
+        ...result,
+        ...edited,
+        files: inWorkspace(worktree, result.files),
+        ...(departure && { check: departure }),
+      };
+    }
+    if (result.outcome === "check_failed" && check) {
+      const failure = await check.explain(result.output, signal);
+      return { ...failure, feedback: failure.feedback && `${failure.feedback}\n${COMBINED}` };
+    }
+    const { files = [], advice = "", cause } = result.outcome === "conflict" ? result : {};
+    if (cause) {
+      const problem = `The work can't be told apart from what the set-up command wrote in: ${someOf(files)}.`;
+      return { outcome: "merge_conflict", problem, feedback: `${problem}\n${advice}` };
+    }
+    const problem = `The work conflicts with changes made meanwhile in: ${someOf(files)}.`;
+    return { outcome: "merge_conflict", problem, feedback: `${problem}\n${advice}\n${COMBINED}` };
+  }
+
+  /** Brings the parent's present files into an agent's worktree. Returns advice, if that leaves a conflict. */
+  async catchUp(agent: Agent, signal: AbortSignal): Promise<string | undefined> {
+    const { parent, spec } = agent;
+    if (!parent || spec.worktree?.kind !== "git") return undefined;
+    await this.#isolation.open(parent, signal);
+    const from = this.#runtime.tree.workspaceOf(parent);
+    return await (await this.#isolation.worktrees()).catchUp(
+      spec.worktree,
+      from,
+      this.#isolation.openingFor(agent, signal),
+    );
+  }
+
+  async undo(child: Agent, into: Agent, signal: AbortSignal): Promise<{ files: string[]; diffstat: string }> {
+    const { tree } = this.#runtime;
+    using _held = await this.#isolation.hold(child, signal);
+    // A result that is on its way would say that the work is merged.
+    await this.#landing.get(child);
+    const [worktree, worktrees] = await this.#prepare(child, into, signal);
+    const changes = await worktrees.undo(worktree, tree.workspaceOf(into), {
+      signal,
+      async onUndone(changed) {
+        const files = inWorkspace(worktree, changed);
+        tree.record(into.path, { type: "merged", child: child.path, files, undone: true, byHost: true });
+        await tree.journal.committed();
+      },
+    });
+    return { ...changes, files: inWorkspace(worktree, changes.files) };
+  }
+
+  /** One that a crash cut short may have changed some of the parent's files, and a stop doesn't run it again. */
+  async finishCutShort(child: Agent, worktree: Worktree): Promise<void> {
+    const { tree } = this.#runtime;
+    const worktrees = await this.#isolation.worktrees();
+    const { parent } = child;
+    if (!parent || !(await worktrees.isApplying(worktree))) return;
+    using log = this.#logOf(child, parent, {}, tree.signal);
+    await this.#isolation.open(parent, tree.signal);
+    // If it can't be finished, the result says so.
+    await worktrees.finishMerge(worktree, tree.workspaceOf(parent), { log, signal: tree.signal }).catch(() => {});
+  }
+
+  /** Journals a merge's steps. Disposing it ends one that didn't get as far as the parent's files. */
+  #logOf(
+    child: Agent,
+    into: Agent,
+    facts: Pick<Event<"merged">, "byHost" | "check">,
+    signal: AbortSignal,
+  ): MergeLog & Disposable {
+    const { tree } = this.#runtime;
+    const record = (step?: MergeStep, holder?: number) => tree.record(child.path, { type: "merge_step", step, holder });
+    return {
+      last: child.lastMerge,
+      async step(step, holder) {
+        signal.throwIfAborted();
+        record(step, holder);
+        if (step === "applying") await tree.journal.committed();
+      },
+      applied: async (commit, changed) => {
+        const files = child.spec.worktree ? inWorkspace(child.spec.worktree, changed) : changed;
+        tree.record(into.path, { type: "merged", child: child.path, files, commit, ...facts });
+        if (tree.turns.get(child)?.signal === signal) {
+          const { promise, resolve } = Promise.withResolvers<void>();
+          this.#landing.set(child, promise);
+          onAbort(signal, () => resolve(void this.#landing.delete(child)));
+        }
+        await tree.journal.committed();
+      },
+      [Symbol.dispose]() {
+        if (child.merging && !tree.signal.aborted) record();
+      },
+    };
+  }
+
+  /**
+   * A child's commands can write more of its worktree than it could of the parent's files: what is outside the
+   * workspace's folder, and the copy of a protected file, such as one that a hook links to.
+   */
+  async #admit(child: Agent, into: Agent, files: string[], signal: AbortSignal): Promise<void> {
+    const { tree, setup } = this.#runtime;
+    if (tree.modeOf(child) === "full") return;
+    const [own, target] = [tree.workspaceOf(child), tree.workspaceOf(into)];
+    const [isOwnGuarded, isGuarded] = [protectionIn(own.root, setup.home), protectionIn(target.root, setup.home)];
+    for (const path of files) {
+      // A command can write a repository's hook unasked, once it has spoiled the HEAD in its own copy.
+      const wasAsked = isOwnGuarded(join(own.root, path)) && !controlsGit(join(target.root, path));
+      if (!path.startsWith("../") && (!isGuarded(join(target.root, path)) || wasAsked)) continue;
+      // An answer is for this version of the file alone.
+      const call = { id: newId("c", setup.random), tool: "merge_agent", input: { target: child.path } };
+      await authorize(tree, child, call, { kind: "write", path }, signal, target);
+    }
+  }
+
+  async #prepare({ path, spec }: Agent, into: Agent, signal: AbortSignal): Promise<[Worktree, Worktrees]> {
+    if (!spec.worktree) throw new Refusal(`${path} has no worktree. Its changes are already in its parent's files.`);
+    if (this.#runtime.tree.modeOf(into) === "read-only")
+      throw new Refusal("A merge changes files, which read-only mode forbids.");
+    await this.#isolation.open(into, signal);
+    return [spec.worktree, await this.#isolation.worktrees()];
+  }
+}

@@ -1,0 +1,44 @@
+/** Gives worktrees a session's settings and shell. */
+
+import type { Setup } from "../../config/setup.ts";
+import type { Workspace } from "../../core/authority.ts";
+import { Refusal } from "../../core/errors.ts";
+import type { Shell } from "../../core/shell.ts";
+import type { JobOutcome } from "../../core/task.ts";
+import type { Worktrees } from "./worktrees.ts";
+
+interface Means {
+  shell: Shell;
+  isUnconfined(): boolean;
+  /** Runs a command that the user's own config gave. */
+  run(spec: { command: string; workspace: Workspace; signal: AbortSignal }): Promise<JobOutcome>;
+}
+
+export async function openWorktrees(
+  { home, cwd, env, settings }: Setup,
+  { shell, isUnconfined, run }: Means,
+): Promise<Worktrees> {
+  const { Worktrees } = await import("./worktrees.ts");
+  const { worktreeSetup: command = "", worktreeCommand, deny } = settings;
+  async function setUp(workspace: Workspace, signal: AbortSignal): Promise<void> {
+    const { failed, text } = await run({ command, workspace: { ...workspace, origin: cwd }, signal });
+    if (failed) throw new Refusal(`The set-up command \`${command}\` failed:\n${text}`);
+  }
+  return new Worktrees({
+    home,
+    env,
+    deny,
+    createCommand: worktreeCommand,
+    setup: command ? setUp : undefined,
+    mount: shell.mount,
+    isBusy: shell.isBusy,
+    // The user's git filters may do what the session's commands may.
+    filters: {
+      unconfined: isUnconfined,
+      async hidden() {
+        const { deniedPaths } = await import("../../workspace/shell/sandbox/denied.ts");
+        return [home, ...(await deniedPaths(deny, { cwd, env }))];
+      },
+    },
+  });
+}

@@ -1,0 +1,35 @@
+import { named } from "../../workspace/git/paths.ts";
+import { summarize } from "../../workspace/git/trees.ts";
+import { innermost, unmergedFolders } from "./merge/folders.ts";
+import { changedIgnored, unseenEdits } from "./merge/leftovers.ts";
+import type { Saved } from "./merge/save.ts";
+import { publish } from "./repository/branch.ts";
+import type { Site } from "./site.ts";
+import type { Settlement } from "./worktree.ts";
+
+/** Where a worktree's work is, once its branch has it. */
+export async function settlementOf(site: Site, { refs, state, obstacle, history }: Saved): Promise<Settlement> {
+  const { folder, worktree } = site;
+  const branch = await publish(site, refs);
+  const work = branch && { branch, ...(await summarize(site.git, refs.base, refs.saved)) };
+  const unseen = state && !branch ? await unseenEdits(folder, worktree.sources[0] ?? "", refs) : [];
+  let doubt = obstacle ?? history;
+  if (refs.applying) doubt ??= "a merge of it was cut short, and may be partly applied until it is merged again";
+  if (state && !branch && !refs.merged && folder.borrower.hasCommitted)
+    doubt ??= "it made commits that only its reflog names";
+  if (unseen.length > 0) doubt ??= `it changed only the line ends or the mode of ${named(unseen)}`;
+  const folders = state && !branch ? await unmergedFolders(site, { refs, state }, worktree.sources[0] ?? "") : [];
+  if (folders.length > 0) doubt ??= `it made only empty folders, which a merge brings: ${named(innermost(folders))}`;
+  if (state?.tangled.length)
+    doubt ??= `its work on ${named(state.tangled)} is mixed with what the set-up command wrote`;
+  doubt ??= state && changedIgnored(folder, state);
+  return { files: [], ...work, kept: folder.exists, ...(doubt && { doubt }) };
+}
+
+/** Moves the child's HEAD to its files. Otherwise its `git checkout .` would take back what a merge brought it. */
+export async function keep({ folder }: Site, settlement: Settlement, { refs, state }: Saved): Promise<Settlement> {
+  const { borrower } = folder;
+  const hasOnlyReflog = borrower.hasCommitted && !settlement.branch && !refs.merged;
+  if (state && !borrower.operation && !hasOnlyReflog && borrower.hasHead) await borrower.reset(refs.saved);
+  return settlement;
+}

@@ -1,0 +1,47 @@
+/** What git would store for files on disk. */
+import { hash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Git } from "../../../workspace/git/git.ts";
+import { entryIn, isFile, onDisk, scratch } from "../../../workspace/git/paths.ts";
+import { type Blob, enter, entered } from "../../../workspace/git/trees.ts";
+
+export const EXECUTABLE = "100755";
+const LONGEST_READ = 2 ** 24;
+const SHA1_LENGTH = 40;
+
+/** The one of the `versions` whose very bytes a regular file has. That spares starting git for most files. */
+export function versionAt(top: string, path: string, versions: Blob[]): Blob | undefined {
+  const entry = entryIn(top, path);
+  const regular = versions.filter(({ mode }) => mode.startsWith("100"));
+  if (!entry?.isFile() || entry.size > LONGEST_READ || !regular[0]) return undefined;
+  const bytes = readFileSync(onDisk(top, path));
+  const algorithm = regular[0].id.length === SHA1_LENGTH ? "sha1" : "sha256";
+  const id = hash(algorithm, Buffer.concat([Buffer.from(`blob ${bytes.length}\0`), bytes]));
+  return regular.some((version) => version.id === id)
+    ? { id, mode: entry.mode & 0o100 ? EXECUTABLE : "100644" }
+    : undefined;
+}
+
+/** Of the files that are there. How git converts one depends on the version that it has, which is the first of each list. */
+export async function blobsIn(
+  { git: own, top }: { git: Git; top: string },
+  files: Map<string, Blob[]>,
+): Promise<Map<string, Blob>> {
+  const found = new Map<string, Blob>();
+  const others: [string, Blob][] = [];
+  for (const [path, versions] of files) {
+    const blob = versionAt(top, path, versions);
+    if (blob) found.set(path, blob);
+    else if (versions[0] && isFile(entryIn(top, path))) others.push([path, versions[0]]);
+  }
+  if (others.length === 0) return found;
+  using temporary = scratch();
+  const git = own.withIndex(join(temporary.folder, "index"));
+  await enter(git, others);
+  await git.feed(
+    ["update-index", "--info-only", "--remove"],
+    others.map(([path]) => path),
+  );
+  return new Map([...found, ...(await entered(git))]);
+}

@@ -1,0 +1,138 @@
+/** Takes a checkout's files from one tree to another. It reads and writes only the files that differ. */
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { Refusal } from "../../../core/errors.ts";
+import { blockerOf, entryAt, entryIn, named, onDisk, scratch } from "../../../workspace/git/paths.ts";
+import { type Blob, type Change, isSubmodule, pathsOf } from "../../../workspace/git/trees.ts";
+import type { Checkout } from "../checkout.ts";
+import { stampOf } from "../folder/listing.ts";
+import { blobsIn, EXECUTABLE } from "./blobs.ts";
+import { Installation } from "./install.ts";
+import { render } from "./render.ts";
+
+export interface Transfer extends Disposable {
+  /** Files that are in neither state, or that stand in the way. It looks again at each call. */
+  clashes(): string[];
+  /** Some of the files were in their new state already. */
+  hasBegun: boolean;
+  /** Some are outside a sparse checkout, so their state is unknown. */
+  isSparse: boolean;
+  /**
+   * Changes all files and makes the empty `folders` or, if any files clash, does nothing and returns those. With
+   * `around`, it changes the others. Nothing in it waits.
+   */
+  apply(options?: { around?: boolean; folders?: string[] }): string[];
+}
+
+export interface TransferOptions {
+  /** Unique among transfers into the checkout, and the same when one is run again after a crash. */
+  name: string;
+  /** Where a file has the wanted content, it is copied from here, since git may not give back the same bytes. */
+  supplier?: Checkout;
+  /** Files to copy from the supplier although git sees no change in them. */
+  unseen?: string[];
+}
+
+/** Files that have arrived are skipped, so the same transfer finishes one that a crash cut short. */
+export async function prepare(target: Checkout, all: Change[], options: TransferOptions): Promise<Transfer> {
+  const { name, supplier, unseen = [] } = options;
+  const changes = all.filter((change) => !isSubmodule(change));
+  await Promise.all([target.reveal?.([...pathsOf(changes), ...unseen]), supplier?.reveal?.(pathsOf(changes))]);
+  const { top } = target;
+  const versions = (pick: (change: Change) => (Blob | undefined)[]) =>
+    new Map(changes.map((change) => [change.path, pick(change).filter((blob) => blob !== undefined)]));
+  const stampsIn = (folder: string, paths: string[]) =>
+    new Map(paths.map((path) => [path, stampOf(entryIn(folder, path))]));
+  const stamps = stampsIn(top, [...pathsOf(changes), ...unseen]);
+  const offers = stampsIn(supplier?.top ?? top, supplier ? pathsOf(changes) : []);
+  const [present, offered] = await Promise.all([
+    blobsIn(
+      target,
+      versions(({ before, after }) => [before, after]),
+    ),
+    supplier
+      ? blobsIn(
+          supplier,
+          versions(({ after }) => [after]),
+        )
+      : new Map<string, Blob>(),
+  ]);
+  const leftOut = await leftOutOf(
+    target,
+    changes.filter(({ path, before }) => before && !present.has(path)),
+  );
+  // What is outside the sparse checkouts of both stays off the disk, and needs no download.
+  const isOnNeither = ({ path, after }: Change) => after && !present.has(path) && !offered.has(path);
+  const absent = supplier ? await leftOutOf(supplier, changes.filter(isOnNeither)) : new Set();
+
+  const pending = changes.filter(({ path, before, after }) => {
+    const now = present.get(path);
+    return !absent.has(path) && (now?.id !== after?.id || (before?.mode !== after?.mode && now?.mode !== after?.mode));
+  });
+  const isEdited = ({ path, before, after }: Change) =>
+    !leftOut.has(path) && ![before?.id, after?.id].includes(present.get(path)?.id);
+  const edited = new Set(pathsOf(pending.filter(isEdited)));
+  const deleted = new Set(pathsOf(pending.filter(({ path, after }) => !after && !edited.has(path))));
+  const writes = pending.filter(({ path, after }) => after && !edited.has(path));
+
+  const installation = new Installation(top, name);
+  try {
+    using rendered = scratch();
+    const isSupplied = ({ path, after }: Change) =>
+      offered.get(path)?.id === after?.id && offered.get(path)?.mode.slice(0, 2) === after?.mode.slice(0, 2);
+    const others = writes.flatMap((change) =>
+      change.after && !isSupplied(change) ? [[change.path, change.after] as const] : [],
+    );
+    await render(target.git, new Map(others), rendered.folder);
+    for (const change of writes) {
+      const { path, before, after } = change;
+      const from = supplier && isSupplied(change) ? supplier.top : join(rendered.folder, "files");
+      const isExecutable = before && before.mode !== after?.mode ? after?.mode === EXECUTABLE : undefined;
+      await installation.stage({ path, from: onDisk(from, path), isExecutable });
+      // What was copied may be a later version.
+      if (from === supplier?.top && stampOf(entryIn(from, path)) !== offers.get(path)) edited.add(path);
+    }
+    for (const path of unseen) {
+      const from = onDisk(supplier?.top ?? top, path);
+      await installation.stage({ path, from, isExecutable: Boolean(fs.lstatSync(from).mode & 0o100) });
+    }
+  } catch (error) {
+    installation[Symbol.dispose]();
+    throw error;
+  }
+
+  const clashes = () =>
+    [...pathsOf(pending), ...unseen].filter(
+      (path) =>
+        edited.has(path) || stampOf(entryIn(top, path)) !== stamps.get(path) || isObstructed(top, path, deleted),
+    );
+  return {
+    clashes,
+    isSparse: leftOut.size > 0,
+    hasBegun: pending.length + absent.size < changes.length,
+    apply({ around, folders = [] } = {}) {
+      target.expect?.(pathsOf(changes.filter(({ path, after }) => after && !absent.has(path))));
+      const found = clashes();
+      if (found.length > 0 && !around) return found;
+      const written = installation.run([...deleted], new Set(found), folders);
+      if (written.length > 0 && around)
+        throw new Refusal(`Something else is writing to ${named(written)}. Stop it, and try again.`);
+      return written;
+    },
+    [Symbol.dispose]: () => installation[Symbol.dispose](),
+  };
+}
+
+async function leftOutOf(checkout: Checkout, changes: Change[]): Promise<Set<string>> {
+  return new Set(changes.length > 0 ? await checkout.leavesOut(pathsOf(changes)) : []);
+}
+
+function isObstructed(top: string, path: string, deleted: Set<string>): boolean {
+  const blocker = blockerOf(top, path);
+  if (blocker) return !deleted.has(blocker);
+  const remains = (entry: string): boolean =>
+    entryAt(onDisk(top, entry))?.isDirectory()
+      ? fs.readdirSync(onDisk(top, entry), "latin1").some((name) => remains(`${entry}/${name}`))
+      : !deleted.has(entry);
+  return entryAt(onDisk(top, path))?.isDirectory() === true && remains(path);
+}

@@ -1,0 +1,47 @@
+/**
+ * A provider package's `doStream` passes each chunk through five web streams and a schema, which is a fifth of a
+ * fan-out's CPU. So the package makes its plain call, and its `fetch` turns that into a stream and back. The package
+ * still builds the request and converts the answer.
+ */
+import type { LanguageModelV4 } from "@ai-sdk/provider";
+import type { Call, Endpoint, ProviderAdapter } from "../adapter.ts";
+import { assertOk, connect, responseOf } from "../http.ts";
+import { isOutput, type Output, toReply } from "../reply.ts";
+import { type Assembly, readEvents } from "./events.ts";
+import { callOptions } from "./prompt.ts";
+
+interface Format {
+  modelWith(settings: { baseURL: string; apiKey?: string; fetch: typeof fetch }): LanguageModelV4;
+  assemblyFor(call: Call): Assembly;
+  /** Undoes what the assembly had to do to a part to get it past the package. */
+  restore?(output: Output): Output;
+}
+
+export function assembledAdapter(
+  { url, key, env }: Endpoint,
+  { modelWith, assemblyFor, restore }: Format,
+): ProviderAdapter {
+  const send = connect(url, env);
+  const { origin } = new URL(url);
+  /** By its signal, which is all that the package hands on of a call. */
+  const calls = new WeakMap<AbortSignal, Call>();
+
+  async function streamed(address: unknown, init?: RequestInit): Promise<Response> {
+    const { headers, body, signal } = init as { headers: Record<string, string>; body: string; signal: AbortSignal };
+    const call = calls.get(signal) as Call;
+    const path = String(address).slice(origin.length);
+    const response = await send(path, { headers, body: `{"stream":true,${body.slice(1)}`, signal });
+    await assertOk(response);
+    const assembly = assemblyFor(call);
+    await readEvents(response, call, assembly);
+    return responseOf([Buffer.from(JSON.stringify(assembly.whole()))]);
+  }
+
+  const model = modelWith({ baseURL: url, apiKey: key, fetch: streamed });
+  return async (request, call) => {
+    calls.set(call.signal, call);
+    const result = await model.doGenerate({ ...callOptions(request, model), abortSignal: call.signal });
+    const outputs = result.content.filter(isOutput);
+    return toReply(restore ? outputs.map(restore) : outputs, result);
+  };
+}

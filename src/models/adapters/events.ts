@@ -1,0 +1,45 @@
+import type { IncomingMessage } from "node:http";
+import { createParser } from "eventsource-parser";
+import type { Call } from "../adapter.ts";
+
+const LONGEST_EVENT = 64 * 1024 * 1024;
+
+/** Adds up the events of a stream to the answer that the server would have sent in one piece. */
+export interface Assembly<Event = never> {
+  /** Throws what an error event holds. */
+  add(event: Event): void;
+  whole(): object;
+}
+
+export function readEvents(response: IncomingMessage, call: Call, assembly: Assembly): Promise<void> {
+  const parser = createParser({
+    maxBufferSize: LONGEST_EVENT,
+    onEvent({ event, data }) {
+      call.signal.throwIfAborted();
+      if (event === "ping" || event === "keepalive") return call.onPing();
+      call.onActivity();
+      if (data && data !== "[DONE]") assembly.add(JSON.parse(data) as never);
+    },
+    onError(error) {
+      // llama.cpp has sent errors in a field of their own.
+      if (error.field === "error") throw JSON.parse(error.value ?? "");
+      if (error.type === "max-buffer-size-exceeded") throw error;
+    },
+  });
+  return new Promise((resolve, reject) => {
+    const feed = (text: string) => {
+      try {
+        parser.feed(text);
+      } catch (error) {
+        reject(error);
+        response.destroy();
+      }
+    };
+    response.setEncoding("utf8").on("error", reject).on("data", feed);
+    response.on("end", () => {
+      // A last event may lack its blank line.
+      feed("\n\n");
+      resolve();
+    });
+  });
+}

@@ -1,0 +1,107 @@
+import { onAbort } from "../core/abort.ts";
+import type { Clock } from "../core/clock.ts";
+
+const FIRST_PAUSE_MS = 1_000;
+const LONGEST_PAUSE_MS = 60_000;
+/** Answers in a row before more requests are let through. */
+const LEAST_PATIENCE = 8;
+const MOST_PATIENCE = 64;
+
+interface Waiter {
+  resolve(): void;
+  reject(reason: unknown): void;
+}
+
+/** Lets every request through until the provider refuses one, and from then on about as many as it takes. */
+export class RateLimiter {
+  readonly #clock: Clock;
+  readonly #queue: Waiter[] = [];
+  #active = 0;
+  #limit = Number.POSITIVE_INFINITY;
+  #pausedUntil = 0;
+  #pauseMs = FIRST_PAUSE_MS;
+  #timer: Disposable | undefined;
+  #answers = 0;
+  #patience = LEAST_PATIENCE;
+  /** The limit went up, and may turn out too high. */
+  #probing = false;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  /** Takes a place, which `leave` gives back. A request that was refused before goes `first`. */
+  async enter(signal: AbortSignal, first: boolean): Promise<void> {
+    signal.throwIfAborted();
+    if (this.#queue.length === 0 && this.#hasRoom()) return void this.#active++;
+    const waiter = Promise.withResolvers<void>();
+    if (first) this.#queue.unshift(waiter);
+    else this.#queue.push(waiter);
+    using _listener = onAbort(signal, () => {
+      const place = this.#queue.indexOf(waiter);
+      if (place >= 0) this.#queue.splice(place, 1);
+      waiter.reject(signal.reason);
+      this.#admit();
+    });
+    this.#admit();
+    await waiter.promise;
+  }
+
+  leave(): void {
+    this.#active--;
+    this.#admit();
+  }
+
+  answered(): void {
+    this.#pauseMs = FIRST_PAUSE_MS;
+    if (++this.#answers < this.#patience) return;
+    if (this.#probing) this.#patience = LEAST_PATIENCE;
+    this.#answers = 0;
+    this.#limit = Math.ceil(this.#limit * 1.5);
+    this.#probing = true;
+  }
+
+  /** Call before `leave`. The others still in flight are what the provider is taking, so they set the limit. */
+  refused(retryAfterMs: number | undefined): void {
+    const now = this.#clock.now();
+    if (this.#probing && Number.isFinite(this.#limit)) this.#patience = Math.min(this.#patience * 2, MOST_PATIENCE);
+    this.#probing = false;
+    this.#answers = 0;
+    this.#limit = Math.max(1, Math.min(this.#limit, this.#active - 1));
+    if (retryAfterMs !== undefined) this.#pausedUntil = Math.max(this.#pausedUntil, now + retryAfterMs);
+    else if (now >= this.#pausedUntil) {
+      this.#pausedUntil = now + this.#pauseMs;
+      this.#pauseMs = Math.min(this.#pauseMs * 2, LONGEST_PAUSE_MS);
+    }
+  }
+
+  /** Fails all who wait, since each would run into the same limit. */
+  giveUp(reason: Error): void {
+    for (const waiter of this.#queue.splice(0)) waiter.reject(reason);
+  }
+
+  #hasRoom(): boolean {
+    return this.#active < this.#limit && this.#clock.now() >= this.#pausedUntil;
+  }
+
+  #admit(): void {
+    this.#timer?.[Symbol.dispose]();
+    this.#timer = undefined;
+    while (this.#queue.length > 0 && this.#hasRoom()) {
+      this.#active++;
+      this.#queue.shift()?.resolve();
+    }
+    if (this.#queue.length === 0 || this.#active >= this.#limit) return;
+    this.#timer = this.#clock.after(Math.max(0, this.#pausedUntil - this.#clock.now()), () => this.#admit());
+  }
+}
+
+/** Sessions in one process share a provider's limit, so they share its gate. */
+const gates = new WeakMap<Clock, Map<string, RateLimiter>>();
+
+export function sharedRateLimiter(url: string, clock: Clock): RateLimiter {
+  const byUrl = gates.get(clock) ?? new Map<string, RateLimiter>();
+  const gate = byUrl.get(url) ?? new RateLimiter(clock);
+  gates.set(clock, byUrl.set(url, gate));
+  return gate;
+}

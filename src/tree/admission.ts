@@ -1,0 +1,35 @@
+import type { Agent } from "../core/state.ts";
+
+/**
+ * Beyond the slots, for those that wait on a server's start or on a sibling fork. With many more, each waits long
+ * enough to reach V8's old generation, and keeps its history there after it ends.
+ */
+const SPARE = 16;
+
+/** Keeps a long queue of new agents unloaded until their turn is near: a loaded one takes ten times the memory. */
+export class AdmissionQueue {
+  readonly #size: number;
+  readonly #admitted = new Set<Agent>();
+  readonly #queue = new Set<Agent>();
+
+  constructor(slots: number) {
+    this.#size = slots + SPARE;
+  }
+
+  /** Queues the agent if it has to wait. */
+  admits(agent: Agent): boolean {
+    if (agent.begun || !agent.parent || agent.spec.remote || this.#admitted.has(agent)) return true;
+    const hasRoom = this.#admitted.size < this.#size;
+    (hasRoom ? this.#admitted : this.#queue).add(agent);
+    return hasRoom;
+  }
+
+  /** The agent has begun or ended. Returns the one that takes its place. */
+  leave(agent: Agent): Agent | undefined {
+    this.#queue.delete(agent);
+    if (!this.#admitted.delete(agent)) return undefined;
+    const [next] = this.#queue;
+    if (next && this.#queue.delete(next)) this.#admitted.add(next);
+    return next;
+  }
+}

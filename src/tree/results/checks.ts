@@ -1,0 +1,155 @@
+/** Runs agents' checks, and tells a check that the work broke from one that fails anyway. */
+import { abortable } from "../../core/abort.ts";
+import type { Workspace } from "../../core/authority.ts";
+import { newId } from "../../core/ids.ts";
+import type { Agent, PendingResult } from "../../core/state.ts";
+import { abridge } from "../../core/text.ts";
+import type { Unmerged } from "../../extensions/worktrees/merge-agent.ts";
+import type { GitWorktree } from "../../extensions/worktrees/worktree.ts";
+import type { Runtime } from "../../session/runtime.ts";
+import { runCommand } from "../commands.ts";
+import { replyTextOf } from "./record.ts";
+
+const BLAME = "Check at fault:";
+const BLAMES = /^\W*check at fault\W*:/im;
+
+export interface AgentCheck {
+  /** Gives what it printed, if it fails. */
+  run(workspace: Workspace, signal: AbortSignal): Promise<string | undefined>;
+  /** What to say of that failure. With no feedback, the agent isn't to be sent back. */
+  explain(output: string, signal: AbortSignal): Promise<Unmerged>;
+}
+
+/** What is known of a command since it last passed. */
+interface Failing {
+  /** What it prints without anyone's work, by the files that it ran on. Undefined where it passes. */
+  without: Map<string, Promise<string | undefined>>;
+  /** An agent has found the check itself to be at fault. */
+  isBlamed?: boolean;
+  /** The agent whose result has told of it, by what it printed. */
+  told: Map<string, string>;
+}
+
+export class Checks {
+  readonly #runtime: Runtime;
+  readonly #failing = new Map<string, Failing>();
+  /** The work and the output that an agent was last sent back for. */
+  readonly #sentBack = new WeakMap<PendingResult, string>();
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+  }
+
+  /** Checks the files that an agent works in, with no merge. */
+  async judge(agent: Agent, command: string, signal: AbortSignal): Promise<Unmerged | undefined> {
+    const { tree, isolation } = this.#runtime;
+    const { run, explain } = this.of(agent, command);
+    const { worktree } = agent.spec;
+    using _held = worktree && (await isolation.hold(agent, signal));
+    await isolation.open(agent, signal);
+    const output =
+      worktree?.kind === "git"
+        ? await (await isolation.worktrees()).checker.check(worktree, run, isolation.openingFor(agent, signal))
+        : await run(tree.workspaceOf(agent), signal);
+    return output === undefined ? undefined : await explain(output, signal);
+  }
+
+  of(agent: Agent, command: string): AgentCheck {
+    const runtime = this.#runtime;
+    const env = agent.spec.check_env;
+    const key = JSON.stringify([command, env]);
+    // An answer to its request for approval holds until the agent's result, and one that has finished gets no other.
+    const purpose = agent.pending ? "check" : newId("c", runtime.setup.random);
+    const attempt: AgentCheck["run"] = async ({ root, writable, copy }, signal) => {
+      const workspace = { ...runtime.tree.workspaceOf(agent), root, writable, copy };
+      const { failed, text } = await runCommand(runtime, agent, {
+        command,
+        purpose,
+        env,
+        workspace,
+        signal,
+        isCheck: true,
+      });
+      return failed ? text : undefined;
+    };
+    return {
+      run: async (workspace, signal) => {
+        const output = await attempt(workspace, signal);
+        if (output === undefined) this.#failing.delete(key);
+        return output;
+      },
+      explain: async (output, signal) => {
+        const failing = this.#failing.get(key) ?? { without: new Map(), told: new Map() };
+        this.#failing.set(key, failing);
+        const { worktree } = agent.spec;
+        const trial =
+          worktree?.kind === "git" ? this.#tryWithout(agent, worktree, attempt, failing, output) : undefined;
+        return this.#explain(agent, command, output, failing, trial && (await abortable(trial, signal)));
+      },
+    };
+  }
+
+  /** Siblings share the run, so it outlasts any one of them. One that can't be made shows nothing. */
+  async #tryWithout(agent: Agent, worktree: GitWorktree, run: AgentCheck["run"], { without }: Failing, output: string) {
+    const { isolation, tree } = this.#runtime;
+    const worktrees = await isolation.worktrees();
+    const { base, work } = await worktrees.versionsOf(worktree);
+    if (!work) return { work, output };
+    if (!without.has(base)) {
+      const trial = worktrees.checker.checkWithout(worktree, run, isolation.openingFor(agent, tree.signal));
+      without.set(
+        base,
+        trial.catch(() => void without.delete(base)),
+      );
+      tree.track(trial);
+    }
+    return { work, output: await without.get(base) };
+  }
+
+  #explain(
+    agent: Agent,
+    command: string,
+    output: string,
+    failing: Failing,
+    without?: { work: string; output?: string },
+  ): Unmerged {
+    const { pending, path } = agent;
+    const outcome = "check_failed";
+    const problem = `The check \`${command}\` failed:\n${output}`;
+    const isBlamed = this.#blames(agent);
+    if (without?.output === undefined) {
+      if (isBlamed) return { outcome, problem: `${path} says that the check itself is at fault. ${problem}` };
+      const advice = `Fix the cause, then answer again. If the check itself is wrong, begin your answer with "${BLAME}".`;
+      return { outcome, problem, feedback: `${problem}\n${advice}` };
+    }
+
+    // Only the agent knows whether making it pass is its job, so it is asked once.
+    const [gist, isSame] = [gistOf(output), gistOf(output) === gistOf(without.output)];
+    failing.isBlamed ||= isBlamed;
+    const hasGivenUp = pending && this.#sentBack.get(pending) === without.work + gist;
+    if (pending && !isBlamed && !hasGivenUp && !(failing.isBlamed && isSame)) {
+      this.#sentBack.set(pending, without.work + gist);
+      const difference = isSame ? " in the same way." : `, and then prints:\n${abridge(without.output, 2000)}`;
+      const advice = `If your job is to make it pass, fix the cause and answer again. If not, change nothing more, and begin your answer with "${BLAME}".`;
+      const feedback = `${problem}\nIt also fails without your work${difference}\n${advice}`;
+      return { outcome, problem: `${problem}\nIt also fails without this work.`, feedback };
+    }
+
+    const summary = `The check \`${command}\` also fails without this work, which is kept.`;
+    const told = pending && failing.told.get(gist);
+    if (told && told !== path) return { outcome, problem: `${summary} It prints the same as for ${told}.` };
+    failing.told.set(gist, path);
+    const advice = "Fix what it needs, or merge the work with another check or none.";
+    return { outcome, problem: `${summary} ${advice} With the work it prints:\n${output}` };
+  }
+
+  #blames({ pending }: Agent): boolean {
+    const last = pending?.answers.at(-1);
+    return last !== undefined && BLAMES.test(replyTextOf(this.#runtime.tree.journal.event<"replied">(last)));
+  }
+}
+
+/** Output without what differs from run to run, such as times and the names of temporary files. */
+function gistOf(output: string): string {
+  return output.replace(/\/\S+/g, "/").replace(/\d[\d.]*/g, "0");
+}

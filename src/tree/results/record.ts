@@ -1,0 +1,80 @@
+/** The one place where a result is made. */
+import type { Event, EventSource } from "../../core/events.ts";
+import { HOST, isWithin } from "../../core/paths.ts";
+import { type Changes, type Ending, OUTCOMES, type Result } from "../../core/result.ts";
+import type { Agent, PendingResult } from "../../core/state.ts";
+import { afterMerges } from "../../extensions/worktrees/state.ts";
+import { wake } from "../mail.ts";
+import type { Tree } from "../tree.ts";
+
+const RECENT_CALLS = 10;
+
+export interface Findings extends Changes {
+  /** The answer that fitted the output schema, which then stands alone. */
+  validated?: { text: string; output: unknown };
+  /** Those that git saw change, by whatever means. */
+  files?: string[];
+}
+
+interface Circumstances extends Findings {
+  /** Text that was still streaming. */
+  unfinished?: string;
+  /** The top of a subtree that is being stopped. Nothing in it is woken. */
+  stopping?: string;
+}
+
+export function recordResult(tree: Tree, agent: Agent, ending: Ending, circumstances: Circumstances = {}): void {
+  const { pending, spec, path } = agent;
+  if (!pending) return;
+  const { validated, unfinished, stopping, files = [], ...changes } = circumstances;
+  const { journal, state } = tree;
+  const work =
+    ending.stop_reason === "done" ? answersOf(journal, pending) : workSoFar(journal, agent, pending, unfinished);
+  // The host reads the root's results from the run, and a task those of its agents from the journal.
+  const to = [...pending.recipients].filter((each) => state.agents.has(each) || (each === HOST && agent.parent));
+  const steering = pending.steering?.map((seq) => journal.event<"mail">(seq).body);
+  if (agent.parent) tree.tasks.stopAllOf(agent);
+  tree.record(path, {
+    type: "agent_result",
+    ...OUTCOMES[ending.stop_reason],
+    ...ending,
+    to,
+    tool_calls: pending.toolCalls,
+    tokens: agent.subtree.tokens,
+    budget: spec.budget,
+    duration_ms: tree.parts.clock.now() - pending.time,
+    branch: spec.worktree?.branch,
+    ...changes,
+    body: { text: work.join("\n\n"), ...validated, steering, files: [...new Set([...pending.files, ...files])] },
+  });
+  for (const recipient of to) if (!stopping || !isWithin(recipient, stopping)) wake(tree, recipient);
+}
+
+export function resultAt({ journal, state }: Tree, seq: number): Result {
+  const { type: _type, seq: _seq, time: _time, to: _to, agent, body, ...facts } = journal.event<"agent_result">(seq);
+  return afterMerges(state, seq, { path: agent, ...facts, ...body });
+}
+
+export function answersOf(journal: EventSource, pending: PendingResult): string[] {
+  return pending.answers.map((seq) => replyTextOf(journal.event<"replied">(seq))).filter(Boolean);
+}
+
+/** With no final answer to show, all that it said and the last things that it did. */
+export function workSoFar(journal: EventSource, agent: Agent, pending: PendingResult, unfinished = ""): string[] {
+  const said: string[] = [];
+  let did: string[] = [];
+  for (const event of journal.eventsOf(agent.path, { from: pending.seq })) {
+    if (event.type === "replied") said.push(replyTextOf(event));
+    if (event.type === "replied" && event.calls.length === 0 && said.at(-1)) did = [];
+    if (event.type === "tool_started") did.push(`${event.tool} ${event.subject}`.trimEnd());
+  }
+  const calls = did.length > 0 ? `Last tool calls: ${did.slice(-RECENT_CALLS).join("; ")}` : "";
+  return [...said, unfinished, calls].filter(Boolean);
+}
+
+export function replyTextOf({ body }: Event<"replied">): string {
+  return body.content
+    .map((part) => (part.type === "text" ? part.text : ""))
+    .join("")
+    .trim();
+}

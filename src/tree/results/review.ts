@@ -1,0 +1,41 @@
+import { JUDGE } from "../../core/paths.ts";
+import type { Turn } from "../../core/runner.ts";
+import { childByCall } from "../../core/state.ts";
+import { someOf } from "../../core/text.ts";
+import type { Runtime } from "../../session/runtime.ts";
+import { consult } from "./consult.ts";
+import { answersOf } from "./record.ts";
+
+/** The objection of the role's `reviewer`, if it has one and that has one. */
+export async function review(runtime: Runtime, turn: Turn): Promise<string | undefined> {
+  const { agent, pending, signal, journal } = turn;
+  const role = agent.spec.reviewer;
+  if (!role || agent.spec.owner === JUDGE) return undefined;
+
+  const { asks, files } = unreviewed(turn);
+  const message = [
+    `Review the work of ${agent.path}. Approve it only if it does what was asked.`,
+    `It was asked:\n${asks.join("\n\n")}`,
+    `It answered:\n${answersOf(journal, pending).join("\n\n")}`,
+    `Files that it changed: ${someOf([...new Set([...files, ...pending.files])], 100) || "none that the runtime saw"}.`,
+  ].join("\n\n");
+  const origin = { parent: agent, call: callOf(agent.lastReply), signal };
+  const { approved, feedback } = await consult(runtime, origin, { role, name: "review", message });
+  return approved ? undefined : feedback;
+}
+
+const callOf = (reply?: number) => `review-${reply}`;
+
+/** Since the last review that it passed, as a job can span results: after an interrupt, a limit or a plan. */
+function unreviewed({ agent, journal, state }: Turn): { asks: string[]; files: string[] } {
+  let work: ReturnType<typeof unreviewed> = { asks: [], files: [] };
+  let reply: number | undefined;
+  for (const event of journal.eventsOf(agent.path)) {
+    if (event.type === "mail" && event.kind === "task") work.asks.push(event.body);
+    if (event.type === "replied") reply = event.seq;
+    if (event.type !== "agent_result") continue;
+    const hasPassed = event.stop_reason === "done" && childByCall(state, agent.path, callOf(reply));
+    work = hasPassed ? { asks: [], files: [] } : { ...work, files: [...work.files, ...event.body.files] };
+  }
+  return work;
+}

@@ -1,0 +1,88 @@
+/** From a role to what an agent's requests are made of. Spawns, the root and handoffs all come through here. */
+
+import { isDeepStrictEqual } from "node:util";
+import type { Setup } from "../../config/setup.ts";
+import { narrower, type PermissionMode } from "../../core/authority.ts";
+import { Refusal } from "../../core/errors.ts";
+import type { AgentConfig } from "../../core/events.ts";
+import { isProgram, type Role } from "../../core/role.ts";
+import type { Turn } from "../../core/runner.ts";
+import type { SpawnOptions } from "../../core/spawn.ts";
+import { type Agent, lineOf } from "../../core/state.ts";
+import type { Terms } from "../../core/tool.ts";
+import { COORDINATOR } from "../../roles/builtin.ts";
+import { findRole } from "../../roles/listing.ts";
+import type { Runtime } from "../../session/runtime.ts";
+
+/** A teammate needs these whatever its role. */
+const TEAM_TOOLS = ["send_message", "board_*"];
+
+type Choices = Pick<SpawnOptions, "model" | "reasoningEffort" | "tools" | "permissions" | "teammate">;
+
+/** Checks all at once. The prompt is stored only when the result is called, so a spawn that fails stores none. */
+export function resolveRole(
+  { setup, toolbox, prompts }: Runtime,
+  role: Role,
+  inherited: Pick<AgentConfig, "model" | "reasoning">,
+  { parent, modelId, ...choices }: Choices & { parent: Agent | undefined; modelId?: string },
+): () => AgentConfig {
+  // `modelId` comes with another runner, whose model Covey needn't know. Any other agent here runs on the loop.
+  if (!modelId && isProgram(role.runner)) {
+    throw new Refusal(`The role ${role.name} has the runner ${role.runner}, so only a new child can have it.`);
+  }
+  const model = modelId ?? setup.models.get(choices.model || role.model || inherited.model).id;
+  // Another model may not know the inherited effort.
+  const usual = model === inherited.model ? inherited.reasoning : undefined;
+  const tools = toolbox.select(role, choices.tools, choices.teammate ? TEAM_TOOLS : []);
+  const permissions = narrowest(role.permissions, choices.permissions);
+  const terms = termsOf(setup, parent, permissions);
+  return () => ({
+    role: role.name,
+    model,
+    reasoning: choices.reasoningEffort ?? role.reasoningEffort ?? usual,
+    prompt: prompts.of(role, tools, { isRoot: !parent, terms }),
+    permissions,
+    terms,
+    max_steps: role.maxSteps,
+    reviewer: role.reviewer,
+    server_tools: role.mcpServers && (choices.tools ?? role.tools ?? ["*"]),
+  });
+}
+
+/** A handoff can't widen the agent's mode. */
+export function handedOver(runtime: Runtime, { spec, parent }: Agent, roleName: string): AgentConfig {
+  const choices = { parent, permissions: spec.permissions, teammate: spec.teammate !== undefined };
+  return resolveRole(runtime, findRole(runtime.setup.roles, roleName), spec, choices)();
+}
+
+/** A teammate's wait for its plan's approval is left out, since that can end in mid-turn. Its briefing tells of it. */
+function termsOf({ settings }: Setup, parent: Agent | undefined, own: PermissionMode | undefined): Terms {
+  const above = parent ? lineOf(parent) : [];
+  const mode = above.reduce((mode, { spec }) => narrower(mode, spec.permissions), narrower(settings.permissions, own));
+  return { mode, notified: settings.delivery === "push" };
+}
+
+/** Rewrites the prompt of an agent whose session was resumed with another mode or delivery. */
+export function restateTerms({ setup, toolbox, prompts }: Runtime, turn: Turn): void {
+  const { spec } = turn.agent;
+  // An exact fork has its parent's prompt.
+  const author = lineOf(turn.agent).find((each) => each.spec.fork?.turns !== "all" || each.handedOff) ?? turn.agent;
+  const terms = termsOf(setup, author.parent, author.spec.permissions);
+  // A worker that is still at work on the turn would not see the change in its place.
+  if (turn.pending.remote || !spec.terms || isDeepStrictEqual(spec.terms, terms)) return;
+  const role = [...setup.roles, COORDINATOR].find(({ name }) => name === spec.role);
+  // The tools of a role's own servers are not in the toolbox. They are added again when those start, but not for a fork.
+  if (!role || (spec.server_tools && author !== turn.agent)) return;
+  const tools = prompts.at(spec.prompt).tools.flatMap(({ name }) => toolbox.get(name) ?? []);
+  const prompt = prompts.of(role, tools, { isRoot: !author.parent, terms });
+  if (prompt !== spec.prompt) turn.record({ type: "epoch", persona: { ...configIn(spec), prompt, terms } });
+}
+
+export function configIn(spec: AgentConfig): AgentConfig {
+  const { role, model, reasoning, prompt, permissions, terms, max_steps, reviewer, server_tools } = spec;
+  return { role, model, reasoning, prompt, permissions, terms, max_steps, reviewer, server_tools };
+}
+
+export function narrowest(a?: PermissionMode, b?: PermissionMode): PermissionMode | undefined {
+  return a ? narrower(a, b) : b;
+}

@@ -1,0 +1,52 @@
+import { Refusal } from "../../core/errors.ts";
+import { isWithin, ROOT } from "../../core/paths.ts";
+import type { Agent } from "../../core/state.ts";
+import { lineOf } from "../../core/state.ts";
+import type { ToolContext, ToolOutput } from "../../core/tool.ts";
+import type { Tree } from "../tree.ts";
+import { addressOf, type Target, wait } from "../wait.ts";
+import { progressOf, statusesOf } from "./report.ts";
+
+export function findTarget(tree: Tree, name: string, caller: string): Target {
+  return tree.state.tasks.get(name.trim()) ?? tree.registry.find(name, caller);
+}
+
+/** An agent has power only over what is below it. */
+export function findBelow(tree: Tree, name: string, caller: string): Agent {
+  const agent = visible(tree, tree.registry.find(name, caller), caller);
+  if (agent.path !== caller && isWithin(agent.path, caller)) return agent;
+  throw new Refusal(`${agent.path} is not below you (${caller}). Send it a message instead.`);
+}
+
+/** Answers a call that ended the target's work. The result that it caused joins the call's own, so no notification follows. */
+export async function reportEnded(
+  tree: Tree,
+  target: Target,
+  { agent, call, signal }: ToolContext,
+): Promise<ToolOutput> {
+  const output = { text: progressOf(tree, [target]), statuses: statusesOf(tree, [target]) };
+  await wait(tree, { waiter: agent, targets: [target], call, signal });
+  return output;
+}
+
+/** A silent task, such as a dream or the host's own, and the agents that it runs are no model's business. */
+export function isVisible({ state }: Tree, target: Target, caller: string): boolean {
+  // A guided workflow is the coordinator's job, whoever started it.
+  const isHidden = (id: string) => state.tasks.get(id)?.silent && !state.workflows.get(id)?.guided;
+  if (!("path" in target)) return !isHidden(target.id);
+  return lineOf(target).every(({ path, spec }) => isWithin(caller, path) || !isHidden(spec.owner));
+}
+
+function visible<Found extends Target>(tree: Tree, target: Found, caller: string): Found {
+  if (isVisible(tree, target, caller)) return target;
+  throw new Refusal(`${addressOf(target)} is the user's own work, not yours. task_list shows yours.`);
+}
+
+/** More work would become part of a node's output. The nodes themselves may work together. */
+export function checkMayWake(tree: Tree, recipient: Agent, caller: string): void {
+  if (isVisible(tree, tree.registry.find(caller), ROOT)) visible(tree, recipient, caller);
+}
+
+export function findVisible(tree: Tree, name: string, caller: string): Target {
+  return visible(tree, findTarget(tree, name, caller), caller);
+}
