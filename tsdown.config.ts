@@ -1,9 +1,59 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { defineConfig, type Rolldown, type UserConfig } from "tsdown";
+import manifest from "./package.json" with { type: "json" };
 
-/** The first two find their binaries relative to their own files. The others are imported only if they are installed. */
-const EXTERNAL = /^(@anthropic-ai\/sandbox-runtime|@vscode\/ripgrep|react-devtools-core|@temporalio\/)/;
+/** What every start needs. Finding and reading modules is most of a start, so these are bundled. */
+const START_UP = [
+  "@cfworker/json-schema",
+  "diff",
+  "env-paths",
+  "eventsource-parser",
+  "fastest-levenshtein",
+  "picomatch",
+];
+
+/**
+ * The command bundles all that comes before a first request or the terminal UI's first frame. The library doesn't,
+ * because it must use the same zod and AI SDK as its host.
+ */
+const COMMAND_START_UP = [
+  ...START_UP,
+  ...["commander", "zod"],
+  ...["provider", "anthropic", "deepseek", "google", "openai", "openai-compatible"].map((name) => `@ai-sdk/${name}`),
+  ...["cli-truncate", "ink", "marked", "react", "string-width", "wrap-ansi"],
+  // An SDK that is preloaded to trace the command may be installed where the command can't find this peer.
+  "@opentelemetry/api",
+];
+
+const packageOf = (id: string) => /^(@[^/]+\/)?[^/]+/.exec(id)?.[0] ?? id;
+const isInPackage = (file = "") => file.includes("/node_modules/");
+
+/** Bundles these packages with all that they import. Any other is loaded from the user's install. */
+function bundling(packages: string[]): UserConfig["deps"] {
+  // Ink imports this only if it is installed.
+  const optional = "react-devtools-core";
+  return {
+    alwaysBundle: (id, importer) => id !== optional && (isInPackage(importer) || packages.includes(packageOf(id))),
+    neverBundle: [optional],
+    onlyBundle: false,
+  };
+}
+
+/** Fails the build if the source imports a package that users' installs and audits wouldn't know of. */
+const declaredOnly: Rolldown.Plugin = {
+  name: "declared-only",
+  resolveId: {
+    order: "pre",
+    filter: { id: /^(?!node:)[@a-z]/ },
+    handler(id, importer) {
+      const name = packageOf(id);
+      if (!importer || isInPackage(importer) || name in manifest.dependencies || name in manifest.peerDependencies)
+        return;
+      this.error(`${importer} imports ${name}, which ships with it. Add it to "dependencies" in package.json.`);
+    },
+  },
+};
 
 /** Without it, React's slower development build is bundled. */
 const PRODUCTION = { NODE_ENV: "production" };
@@ -51,29 +101,26 @@ const shared: UserConfig = {
   target: "node22.19",
   fixedExtension: false,
   nodeProtocol: true,
-  plugins: [lazyBuiltins, licences],
+  plugins: [declaredOnly, lazyBuiltins, licences],
   checks: { pluginTimings: false },
 };
 
 export default defineConfig([
-  // The library leaves `dependencies` outside: zod and the AI SDK, which its host shares, and what loads on demand.
-  // The small packages that every start needs are `devDependencies`, so it takes them in.
   {
     ...shared,
     entry: { index: "src/index.ts", testing: "src/testing/index.ts", pi: "src/hosts/pi/extension.ts" },
     outDir: "dist/lib",
     dts: true,
     outputOptions: { postBanner: ({ fileName }) => (fileName.endsWith(".js") ? NEEDS_NODE : "") },
-    deps: { onlyBundle: false },
+    deps: bundling(START_UP),
   },
-  // The command takes all in, because finding and reading modules is most of a start.
   {
     ...shared,
     entry: "src/cli/main.ts",
     outDir: "dist/cli",
     dts: false,
     env: PRODUCTION,
-    deps: { neverBundle: [EXTERNAL], alwaysBundle: (id) => !EXTERNAL.test(id), onlyBundle: false },
+    deps: bundling(COMMAND_START_UP),
     // All that a run needs at once is one file. What the source imports lazily stays apart.
     outputOptions: { codeSplitting: { groups: [{ name: "start", test: /src.cli.(program|commands.run)\.ts$/ }] } },
   },
@@ -90,7 +137,7 @@ export default defineConfig([
     minify: true,
     env: PRODUCTION,
     deps: { alwaysBundle: () => true, onlyBundle: false },
-    plugins: [licences],
+    plugins: [declaredOnly, licences],
     checks: shared.checks,
     copy: "src/web/app/static/*",
   },

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { pathToFileURL } from "node:url";
+import manifest from "../../package.json" with { type: "json" };
 
 const checkout = resolve(import.meta.dirname, "../..");
 const top = mkdtempSync(join(tmpdir(), "covey-install-"));
@@ -66,6 +67,12 @@ for (const [name, source] of Object.entries(sources)) {
         console.log((await session.run("Search")).text);
         await session.close();`;
       assert.match(run(folder, coveyEnv(oldest), oldest, "--input-type=module", "-e", program), /"private":true/);
+    });
+
+    test("every dependency loads on the oldest supported Node", () => {
+      const names = Object.keys(manifest.dependencies).filter((name) => !name.startsWith("@types/"));
+      const program = `console.log((await Promise.all(${JSON.stringify(names)}.map((name) => import(name)))).length)`;
+      assert.equal(run(folder, coveyEnv(oldest), oldest, "--input-type=module", "-e", program), `${names.length}\n`);
     });
 
     test("the types resolve, also without skipLibCheck", () => {

@@ -3,8 +3,9 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, inject, onTestFinished, test } from "vitest";
+import manifest from "../../package.json" with { type: "json" };
 import { readSession } from "../../src/index.ts";
 import { byAgent, call, startModelServer } from "../../src/testing/index.ts";
 import { count, latch, repository, scratch, spawn } from "../kit.ts";
@@ -86,28 +87,31 @@ test("on SIGTERM a worker finishes its step, and then exits", LONG, async () => 
   expect(model.requests.filter(({ agent }) => agent === "/root/far")).toHaveLength(1);
 });
 
+/** A copy of the package that finds only its dependencies and these peers. */
+function installedWith(peers) {
+  const [places, source] = [scratch(), join(import.meta.dirname, "../..")];
+  for (const part of ["bin", "dist", "package.json"]) {
+    cpSync(join(source, part), join(places.cwd, part), { recursive: true });
+  }
+  for (const name of [...Object.keys(manifest.dependencies), ...peers]) {
+    const link = join(places.cwd, "node_modules", name);
+    mkdirSync(dirname(link), { recursive: true });
+    symlinkSync(join(source, "node_modules", name), link);
+  }
+  return { ...places, program: join(places.cwd, "bin/covey.js") };
+}
+
 test("without the SDK, a worker and a spawn say what to install", async () => {
   const { covey } = await stage({ "/root": delegate({ tools: [] }) });
-  const places = scratch();
-  for (const part of ["bin", "dist", "package.json"]) {
-    cpSync(join(import.meta.dirname, "../..", part), join(places.cwd, part), { recursive: true });
-  }
-  const bare = { ...places, program: join(places.cwd, "bin/covey.js") };
+  const bare = installedWith([]);
   expect((await covey(bare, "worker").ended).stderr).toContain("npm install @temporalio/client");
   expect((await covey(bare, "run", "go").ended).stdout).toContain("npm install @temporalio/client");
 });
 
 test("a worker starts where the SDK's own packages are nested, as a global install leaves them", LONG, async () => {
   const { covey } = await stage({ "/root": delegate({ tools: [] }), "*": ["THE ANSWER"] });
-  const [places, source] = [scratch(), join(import.meta.dirname, "../..")];
-  for (const part of ["bin", "dist", "package.json"]) {
-    cpSync(join(source, part), join(places.cwd, part), { recursive: true });
-  }
-  mkdirSync(join(places.cwd, "node_modules/@temporalio"), { recursive: true });
-  for (const part of ["client", "worker", "envconfig"].map((name) => `node_modules/@temporalio/${name}`)) {
-    symlinkSync(join(source, part), join(places.cwd, part));
-  }
-  const worker = covey({ ...places, program: join(places.cwd, "bin/covey.js") }, "worker");
+  const sdk = ["client", "worker", "envconfig"].map((name) => `@temporalio/${name}`);
+  const worker = covey(installedWith(sdk), "worker");
   await expect.poll(() => worker.output.stderr).toContain("Serving");
   expect((await covey(scratch(), "run", "go").ended).stdout).toContain("THE ANSWER");
 });
