@@ -92,6 +92,7 @@ test("the same sessions give the same bytes, whether dreamt one by one or at onc
     expect((await dream({ ...places, force: true })).sessions).toBe(1);
   }
   const stepwise = await forced(places);
+  expect(Object.values(stepwise).join()).toContain("`make test`");
   rmSync(join(places.home, "memory"), { recursive: true });
   expect(await forced(places)).toEqual(stepwise);
 });
@@ -222,8 +223,9 @@ test("a run stops a dream even after a second one was asked for", async () => {
   const places = repository(SAMPLE);
   const { session } = await start(() => "Done.", { places });
   const dreams = Promise.allSettled([session.dream({ force: true }), session.dream({ force: true })]);
-  await session.run("go");
+  expect((await session.run("go")).text).toBe("Done.");
   expect((await dreams).filter(({ value }) => value?.dreamt)).toEqual([]);
+  expect((await dreams)[0].reason.message).toContain("The dream was stopped.");
 });
 
 test("a run that was only a workflow of functions is followed by a dream too", async () => {

@@ -112,16 +112,18 @@ test("secrets in commands, output, prompts, answers and file names stay out, and
   ];
   writeFiles(places.cwd, { leak: "test -e out || { echo \"Error: bad password 'plantedF'\"; false; }" });
   const prompt = `Remember that the password for admin is plantedG. Remember: ${slack} signs in. Remember that the API key is in the vault.`;
-  await work(places, prompt, [
+  const { heard } = await work(places, prompt, [
     commands.flatMap((command) => bash(command)),
     ...[bash("sh leak"), bash("make gen"), bash("sh leak")],
     [call("write", { path: `${slack}.txt`, content: "" })],
     `Answered: is token=plantedH right\nLearning: Send Cookie: sid=plantedI\nLearning: use sk-${"proj-planted_J-ab"}`,
   ]);
+  expect(heard).toContain("bad password 'plantedF'");
   const { folder } = await dream({ ...places, force: true });
   const stored = readdirSync(folder).map((name) => readFileSync(join(folder, name), "utf8"));
   expect(stored.join().match(/planted.|abcdefgh|0a1b2c3d/gi)).toBeNull();
   expect(entries(pagesIn(folder)["learnings.md"])).toEqual(["- the API key is in the vault"]);
+  expect(stored.join()).toContain("make gen");
 });
 
 test("pasted text, a file's words and whatever follows a web page are never learnt", async () => {

@@ -10,9 +10,9 @@ export const bash = (command, more = {}) => [call("bash", { command, ...more })]
 export async function work(places, prompt, moves = [], { others, ...options } = {}) {
   const script = { "/root": [...moves, "Done."], ...others };
   const { session, model } = await start(script, { places, tools: codingTools(), permissions: "full", ...options });
-  await session.run(prompt);
+  const { text } = await session.run(prompt);
   await session.close();
-  return { id: session.id, system: model.requests[0].system };
+  return { id: session.id, system: model.requests[0].system, answer: text, heard: model.requests.at(-1).text };
 }
 
 export const pagesIn = (folder) =>

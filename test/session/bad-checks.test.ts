@@ -65,7 +65,8 @@ test("a child that says that the check is at fault isn't sent back, and its resu
 test("once a child has blamed a check that fails anyway, its siblings aren't sent back", async () => {
   const { child, lastOf } = await open({ script: { "/root/a": writer("a", BLAME), "/root/b": writer("b") } });
   await child("a", "", { check: "false" }).wait();
-  await child("b", "", { check: "false" }).wait();
+  const result = await child("b", "", { check: "false" }).wait();
+  expect(result).toMatchObject({ stop_reason: "check_failed", diffstat: expect.stringContaining("1 file changed") });
   expect(sendBacks(lastOf("/root/b"))).toBe(0);
 });
 
@@ -87,10 +88,11 @@ test.each([
   ["replaced", { check: "test -e a" }],
   ["skipped", { skipCheck: true }],
 ])("the library merges with the check %s, and the result says so", async (departure, options) => {
-  const { child } = await open({ script: { "/root/a": writer("a", BLAME) } });
+  const { child, read } = await open({ script: { "/root/a": writer("a", BLAME) } });
   const a = child("a", "", { check: "false" });
-  await a.wait();
+  expect((await a.wait()).stop_reason).toBe("check_failed");
   await a.merge(options);
+  expect(read("a")).toBe("");
   expect(await a.wait()).toMatchObject({ merged: true, check: departure });
 });
 

@@ -149,7 +149,8 @@ test("a new file in a folder that the child stops ignoring is its work, and the 
 });
 
 test("what the child wrote to the home folder doesn't make a check pass", async () => {
-  const { error } = await work(repository(FILES), "echo b >> a.txt; touch ~/package", "cat ~/package");
+  const { error, diffstat } = await work(repository(FILES), "touch ~/package && echo b >> a.txt", "cat ~/package");
+  expect(diffstat).toContain("1 file changed");
   expect(error).toContain("No such file");
 });
 
@@ -162,7 +163,7 @@ test("a check can't reach a server that runs other files, and can use its port",
     { places: repository(FILES), tools: codingTools() },
   );
   const child = session.spawn({ message: "go", isolation: "worktree", merge: true, check: listen("process.exit()") });
-  expect((await child.wait()).merged).toBe(true);
+  expect(await child.wait()).toMatchObject({ merged: true, diffstat: expect.stringContaining("1 file changed") });
 });
 
 test("a follow-up to a merged child finds the parent's present files", async () => {

@@ -101,6 +101,7 @@ test("mail at every event leaves every request valid, and arrives once", async (
   await session.run("go");
   expect(lastOf("/root").text.match(/<\d+>/g)).toEqual(Array.from({ length: sent }, (_, index) => `<${index}>`));
   expect(sent).toBeGreaterThan(30);
+  expect(count(lastOf("/root").text, 'status="completed"')).toBe(2);
 });
 
 test("twenty results of 1 MB stay within the batch cap, and each can be read whole", async () => {

@@ -124,8 +124,9 @@ test("a child hears of what its parent has just changed", async () => {
 test("a hundred children share one look at git", async () => {
   const places = repository({ a: "1" });
   const { runs } = spyOnGit(places);
-  const { session } = await coder(() => "ok", places, { clock: manualClock() });
+  const { session, model } = await coder(() => "ok", places, { clock: manualClock() });
   await Promise.all(Array.from({ length: 100 }, () => session.spawn({ message: "go" }).wait()));
+  expect(model.requests.filter(({ text }) => text.includes("the branch main"))).toHaveLength(100);
   expect(count(runs(), " status ")).toBe(1);
 });
 

@@ -6,12 +6,13 @@ const summarising = (script) => (request) =>
   request.system.startsWith("You summarise") ? "Summary." : script(request);
 
 test("a failed run is still failed after a compaction", async () => {
-  const { session } = await start(
+  const { session, model } = await start(
     summarising(({ step }) => (step === 0 ? "Hello." : { error: { status: 400, message: "broken" } })),
   );
   await session.run("hello");
   expect((await session.run("go")).status).toBe("errored");
   await session.compact();
+  expect(model.requests.at(-1).system).toMatch(/^You summarise/);
   expect(session.agent("/root").status).toBe("errored");
   expect((await session.run()).status).toBe("errored");
 });

@@ -12,6 +12,7 @@ test("a stopped agent isn't woken by the result of a follow-up that it had sent"
   await session.agent("a").stop();
   held.open();
   await session.run();
+  expect((await session.agent("x").wait()).text).toBe("Late.");
   expect(requestsOf("/root/a")).toHaveLength(2);
 });
 
@@ -20,6 +21,7 @@ test("a stopped child that is no teammate gives its items back too", async () =>
   await session.spawn({ name: "a", message: "go" }).wait();
   session.team.createItem({ title: "Port", owner: "a" });
   await session.run();
+  expect(session.team.items()[0].owner).toBe("/root/a");
   await session.agent("a").stop();
   expect(session.team.items()[0].owner).toBeUndefined();
 });

@@ -135,6 +135,7 @@ test("events that are asked for before the run follow it to its end", async () =
   const [live] = await Promise.all([eventsOf(session), session.run("go")]);
   expect(live).toEqual(await eventsOf(session));
   expect(live.at(-1)).toMatchObject({ type: "agent_result", agent: "/root" });
+  expect(live).toContainEqual(expect.objectContaining({ type: "agent_result", agent: "/root/a" }));
 });
 
 test.each([

@@ -28,7 +28,7 @@ test("a child that failed its check is shown as merged after a later merge, in a
   const { session, a, before, places } = await failed();
   expect(before.stop_reason).toBe("check_failed");
   await a.merge();
-  expect(a.status).toBe("completed");
+  expect([a.status, existsSync(join(places.cwd, "new"))]).toEqual(["completed", true]);
   await session.close();
 
   const again = await open({}, { places, resume: "last" });
@@ -59,11 +59,12 @@ test("work that was merged when its child ended is on its branch again after an 
 });
 
 test("partial work that is merged stays partial", async () => {
-  const { session } = await open({}, { maxSteps: 1 });
+  const { session, places } = await open({}, { maxSteps: 1 });
   const a = session.spawn({ name: "a", message: "go", isolation: "worktree" });
   await a.wait();
   await a.merge();
   expect(await a.wait()).toMatchObject({ stop_reason: "max_steps", partial: true, merged: true });
+  expect(existsSync(join(places.cwd, "new"))).toBe(true);
 });
 
 test("after merge_agent, list_agents and wait_agent say merged, and earlier mail stays as it was", async () => {

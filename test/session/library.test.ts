@@ -116,6 +116,7 @@ test("a stored session gives its events, spend and suspension as they were when 
   const { session, places } = await start(() => "done");
   await session.run("go");
   const [events, usage] = [await Array.fromAsync(session.events()), session.usage];
+  expect(usage.output_tokens).toBeGreaterThan(0);
   using stored = readSession("last", places);
   session.setBudget({ budget: 1 });
   await session.run("again");

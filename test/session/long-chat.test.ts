@@ -2,6 +2,7 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { jsonSchema, tool } from "ai";
 import { expect, test } from "vitest";
+import { codingTools } from "../../src/index.ts";
 import { call } from "../../src/testing/index.ts";
 import { scratch, simpleTool, spawn, start } from "../kit.ts";
 
@@ -26,15 +27,21 @@ test("after several summaries, a live session asks exactly what a reopened copy 
 });
 
 test("a summary lists the files that were used, and no task among them", async () => {
-  const moves = [[spawn("c", { run_in_background: false })], [call("task_output", { task_id: "c" })]];
-  const { session, lastOf } = await start(({ agent, step, text, tools }) =>
-    agent === "/root" && tools.length > 0 && !text.includes("replaced by") ? (moves[step] ?? "Done.") : "Done.",
+  const moves = [
+    [spawn("c", { run_in_background: false })],
+    [call("task_output", { task_id: "c" }), call("read", { path: "notes" })],
+  ];
+  const { session, lastOf } = await start(
+    ({ agent, step, text, tools }) =>
+      agent === "/root" && tools.length > 0 && !text.includes("replaced by") ? (moves[step] ?? "Done.") : "Done.",
+    { places: scratch({ notes: "" }), tools: codingTools() },
   );
   await session.run("Go.");
+  expect(lastOf("/root").messages.at(-1).results).toMatchObject([{ failed: false }, { failed: false }]);
   await session.compact();
   await session.run("More.");
   expect(lastOf("/root").text).toContain("replaced by");
-  expect(lastOf("/root").text).not.toContain("Files that you used");
+  expect(lastOf("/root").text).toContain("Files that you used last: notes.\n");
 });
 
 test("a compaction that found nothing to summarise doesn't come back in a later turn", async () => {
@@ -54,4 +61,5 @@ test("a tool that writes into its input doesn't change the history", async () =>
   const { session, lastOf } = await start(({ step }) => moves[step] ?? "Done.", { tools: [{ sort }] });
   await session.run("Go.");
   expect(JSON.stringify(lastOf("/root").messages).replaceAll("\\", "")).toContain('["b","a"]');
+  expect(lastOf("/root").last).toBe("a,b");
 });

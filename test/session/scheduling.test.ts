@@ -62,7 +62,7 @@ test("a stop at any event ends all work, with one result for each agent and no u
       stoppedAt = session.state.seq;
       session.stop();
     });
-    await session.run("go");
+    const { text } = await session.run("go");
     await session.close();
     const events = await eventsOf(session);
     const after = events.filter(
@@ -72,5 +72,6 @@ test("a stop at any event ends all work, with one result for each agent and no u
     const results = events.filter(({ type }) => type === "agent_result").map(({ agent }) => agent);
     expect(results.toSorted()).toEqual([...session.state.agents.keys()].toSorted());
     wasCut = Number.isFinite(stoppedAt);
+    if (!wasCut) expect([text, results.length]).toEqual(["done", 7]);
   }
 });

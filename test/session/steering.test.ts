@@ -42,7 +42,8 @@ test("a result that the user asked an idle child for has that request, and no ea
 
 test("the job that the host gives its own child is no steering", async () => {
   const { session } = await start(() => "ok");
-  expect((await session.spawn({ message: "go" }).wait()).steering).toBeUndefined();
+  const { text, steering } = await session.spawn({ message: "go" }).wait();
+  expect([text, steering]).toEqual(["ok", undefined]);
 });
 
 test("a workflow node's result says what the user told its agent", async () => {

@@ -68,7 +68,7 @@ test("two agents that keep acknowledging each other are stopped", async () => {
 });
 
 test("agents that work between their follow-ups are not stopped", async () => {
-  const { session, model } = await start(
+  const { session, model, lastOf } = await start(
     {
       "/root": ({ step }) =>
         step === 0
@@ -78,9 +78,10 @@ test("agents that work between their follow-ups are not stopped", async () => {
             : "end",
       "*": ({ last }) => (last.includes("<task ") ? [call("work", {})] : "done"),
     },
-    { tools: [simpleTool("work", () => "")] },
+    { tools: [simpleTool("work", () => "WORKED")] },
   );
-  await session.run("go");
+  expect((await session.run("go")).text).toBe("end");
+  expect(count(lastOf("/root/a").text, "WORKED")).toBe(30);
   expect(model.requests.filter(({ last }) => last.includes("--max-chatter"))).toEqual([]);
 });
 

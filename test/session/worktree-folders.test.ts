@@ -45,6 +45,7 @@ test.each(MODES)("in %s, a reused folder holds nothing of the last child", async
     "git config covey.mine yes && mkdir -p .git/hooks && touch .git/hooks/mine || true",
   ].join("; ");
   const { text: fresh } = await child("first", survey).wait();
+  expect(fresh).toMatch(/\d+ untouched/);
   // It runs as the check, since a child that changes ignored files keeps its folder.
   expect(await child("messy", "true", { check: mess }).wait()).toMatchObject({ stop_reason: "done" });
   // The inode shows that it is the same folder.
@@ -55,6 +56,7 @@ test("a reused folder lacks the last child's work once its merge is undone", asy
   const { child } = await open({ places: repository({ f: "first\n", "gone/file": "", untouched: "" }) });
   const survey = "ls -lR . | cut -c1-10; cat f; git log --format=%s; ls -i untouched";
   const { text: fresh } = await child("first", survey).wait();
+  expect(fresh).toMatch(/\d+ untouched/);
   const a = child(
     "a",
     "echo child | tee f new; chmod +x f; rm -r gone; git add -A; git -c user.name=A -c user.email=a@example.com commit -qm Work",

@@ -45,9 +45,10 @@ test("a child works on its parent's present files, and its changes wait on a bra
 
 test("a child's tools and shell can't write to its parent's files", async () => {
   const { session, places, text } = await inRepository({
-    "*": [({ task }) => [write(task, "x"), bash(`echo x > ${task}`)], "done"],
+    "*": [({ task }) => [write(task, "x"), bash(`echo x > ${task}; echo ran`)], ({ last }) => last],
   });
-  await session.spawn({ ...ISOLATED, message: join(places.cwd, "leak.txt") }).wait();
+  const result = await session.spawn({ ...ISOLATED, message: join(places.cwd, "leak.txt") }).wait();
+  expect(result).toMatchObject({ files: ["leak.txt"], text: expect.stringMatching(/^ran$/m) });
   expect(text("leak.txt")).toBeUndefined();
 });
 

@@ -142,6 +142,7 @@ export class World {
     this.trace.push(event);
     const detail = event.type === "agent_result" ? event.stop_reason : event.type === "suspended" && event.reason;
     this.count(`event ${event.type}${detail ? ` ${detail}` : ""}`);
+    if (event.type === "spawned" && event.spec.call) this.count("event spawned by a call");
     this.tell("event", event);
     this.ledger.apply(event);
   }

@@ -220,6 +220,7 @@ test("a command fails if any line of it or any part of a pipe does, and so does 
     allowed: "completed",
   });
   expect(result.nodes.head.text).toContain("left a pipe early");
+  expect(result.nodes.checked.text).toContain("`false | tail`");
 });
 
 test("a value reaches a here-document as it is, and a quoted one is refused", async () => {

@@ -21,12 +21,13 @@ test("nor can it give such a node more work, which would become part of the node
   const node = latch();
   const more = { target: "a", message: "Say more." };
   const tries = [call("followup_task", more), call("send_message", { ...more, trigger_turn: true })];
-  const { session } = await start({
+  const { session, lastOf } = await start({
     "/root": [tries, () => node.open() ?? "Refused."],
     "/root/a": [() => node.pass("Done."), "More."],
   });
   const running = session.runWorkflow(workflow("mine").agent("a", { prompt: "Work." }));
   await node.reached;
   await session.run("Meddle.");
+  expect(count(lastOf("/root").last, "the user's own work")).toBe(2);
   expect((await running).outputs.a).toBe("Done.");
 });

@@ -155,7 +155,12 @@ test("task_output lists the nodes that have ended", async () => {
 
 test.each([[{ nodes: { a: { prompt: "x" } } }], [`\`\`\`yaml\n${CHAIN}\n\`\`\``]])(
   "a workflow may come as an object or in a code fence",
-  async (workflow) => expect(await answerTo(workflow)).toContain("Started the workflow"),
+  async (workflow) => {
+    const { session, requestsOf } = await start({ "/root": [runWorkflow(workflow), "over"], "*": echo });
+    await session.run("go");
+    expect(requestsOf("/root")[1].last).toContain("Started the workflow");
+    expect(session.tasks.list().find(({ kind }) => kind === "local_workflow").status).toBe("completed");
+  },
 );
 
 test("a coordinator can wait for, list and stop the guided workflow that the host gave it", async () => {
