@@ -103,6 +103,8 @@ const shared: UserConfig = {
   nodeProtocol: true,
   plugins: [declaredOnly, lazyBuiltins, licences],
   checks: { pluginTimings: false },
+  // Otherwise a command that takes one thing from the library's entry would load all that it exports.
+  treeshake: { moduleSideEffects: (id) => (id === join(import.meta.dirname, "src/index.ts") ? false : undefined) },
 };
 
 export default defineConfig([

@@ -1,6 +1,6 @@
 /** How long a large session takes to open in Chromium, from the address to the drawn tree and timeline. */
 import { sessionFolders } from "../src/session/stored.ts";
-import { serveDashboard } from "../src/web/server.ts";
+import { serveDashboard } from "../src/web/dashboard.ts";
 import { launchChromium } from "../test/browser/chromium.ts";
 import { program } from "./contestants/index.ts";
 import { children } from "./jobs.ts";

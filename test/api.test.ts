@@ -21,8 +21,12 @@ const CLASSES = {
   OutsideRoot: "hosts",
   Refusal: "library",
   Session: "library",
+  Transcript: "client",
   Workflow: "workflows",
 };
+
+/** A client reads these, and docs/client.md names the fields that it can rely on. */
+const STATE = ["State", "TeamState"];
 
 function exportsOf(entry) {
   const text = read(`dist/lib/${entry}.d.ts`);
@@ -52,7 +56,7 @@ describe.each([
 });
 
 test("the types show no inner class, and use no package's types but zod's and the AI SDK's", () => {
-  expect(all(TYPES, /declare class (\w+)/g).sort()).toEqual(Object.keys(CLASSES));
+  expect(all(TYPES, /declare class (\w+)/g).sort()).toEqual([...Object.keys(CLASSES), ...STATE].sort());
   const packages = new Set(all(TYPES, /^import .* from "([^.].*)";$/gm));
   expect([...packages].sort()).toEqual(["@ai-sdk/provider", "node:http", "zod"]);
 });
@@ -60,6 +64,7 @@ test("the types show no inner class, and use no package's types but zod's and th
 test.each([
   ...Object.entries(CLASSES).filter(([name]) => !["Refusal", "JournalError"].includes(name)),
   ...["SessionOptions", "StoredSession", "CallContext"].map((name) => [name, "library"]),
+  ["Client", "client"],
   ["Settings", "configuration"],
 ])("each member of %s has a doc comment, and a place in %s.md", (name, page) => {
   const code = all(read(`docs/${page}.md`), /(```.*?```|`.*?`)/gs).join();

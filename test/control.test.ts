@@ -6,9 +6,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { readTranscript } from "../src/display/transcript.ts";
-import { codingTools } from "../src/index.ts";
-import { listen } from "../src/session/control/server.ts";
-import { connect, steer } from "../src/session/control/steerable.ts";
+import { codingTools, connect, createClient, listen } from "../src/index.ts";
 import { call } from "../src/testing/index.ts";
 import { covey, serve } from "./cli/covey.ts";
 import { latch, next, scratch, simpleTool, spawn, start } from "./kit.ts";
@@ -30,11 +28,11 @@ test("another process follows a session and steers it, past a stale socket and u
   const heard = [];
   attached.subscribe((event) => heard.push(event.type === "delta" ? event.text : `<${event.type}>`));
   const answered = next(attached, ({ type }) => type === "agent_result");
-  await attached.followUp("/root", "Count");
+  await attached.command("followUp", { path: "/root", text: "Count" });
   await answered;
   expect(heard.join("")).toContain("<requested>one\u2028two<replied>");
-  await expect(attached.followUp("nobody", "hi")).rejects.toThrow(/no agent "nobody"/);
-  await expect(attached.followUp("/root", " ")).rejects.toThrow(/empty/);
+  await expect(attached.command("followUp", { path: "nobody", text: "hi" })).rejects.toThrow(/no agent "nobody"/);
+  await expect(attached.command("followUp", { path: "/root", text: " " })).rejects.toThrow(/empty/);
 
   await session.run("Again");
   await session.close();
@@ -42,23 +40,23 @@ test("another process follows a session and steers it, past a stale socket and u
   await attached.closed;
   expect(attached.state.seq).toBe(session.state.seq);
   expect(existsSync(socket)).toBe(false);
-  await expect(attached.stop()).rejects.toThrow(/ended/);
+  await expect(attached.command("stop", {})).rejects.toThrow(/ended/);
   await expect(connect("last", places)).rejects.toThrow(/not running/);
 });
 
-test("a run with no approver asks whoever attends, and denies once they have stayed away", async () => {
+test("a run with no approver asks whoever has registered as one, and denies once they have stayed away", async () => {
   const write = (path) => [call("write", { path, content: "x" })];
   const script = { "/root": [write("a"), write("b"), write("c"), echo] };
   const { session, places, requestsOf } = await start(script, { tools: codingTools(), permissions: "ask" });
   await using _channel = listen(session, 0);
   using _sender = await connect("last", places);
   const attached = await connect("last", places);
-  await attached.attend();
+  await attached.registerApprover();
   const question = () => next(attached, ({ type }) => type === "approval_requested");
   const first = question();
   const run = session.run("Go");
   const { id } = await first;
-  await Promise.all([question(), attached.decide(id, { verdict: "once" })]);
+  await Promise.all([question(), attached.command("decide", { id, decision: { verdict: "once" } })]);
   attached[Symbol.dispose]();
   expect((await run).text).toMatch(/nobody to ask.*--allow/);
   expect(requestsOf("/root")[2].last).toContain("nobody is left to ask");
@@ -77,7 +75,7 @@ test("a sandboxed command can't see the socket", async () => {
 test("a transcript pairs calls with results, and its pages add up to the whole", async () => {
   const steps = [[call("ping"), call("ping")], [spawn("a", { run_in_background: false })], "Done."];
   const { session } = await start({ "/root": steps, "*": ["From a."] }, { tools: [simpleTool("ping", () => "pong")] });
-  const { journal, subscribe } = steer(session);
+  const { journal, subscribe } = createClient(session);
   const live = readTranscript(journal, "/root");
   subscribe((event) => live.apply(event));
   await session.run("Go");
@@ -122,13 +120,13 @@ test("covey run with no terminal says where its question waits, and exits withou
   const run = cli("run", "--permissions", "ask", "Go");
   await gate.reached;
   const attached = await connect("last", places);
-  await attached.attend();
+  await attached.registerApprover();
   const question = next(attached, ({ type }) => type === "approval_requested");
   gate.open();
   const { id } = await question;
   attached[Symbol.dispose]();
   using back = await connect("last", places);
-  await back.decide(id, { verdict: "once" });
+  await back.command("decide", { id, decision: { verdict: "once" } });
   expect(await run).toMatchObject({ code: 0, stderr: expect.stringMatching(/asks to use write: .*covey attach/) });
   expect(existsSync(join(places.cwd, "a"))).toBe(true);
 });

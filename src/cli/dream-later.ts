@@ -3,7 +3,7 @@ import { homeOf } from "../config/places.ts";
 import { systemClock } from "../core/clock.ts";
 import { shutGate } from "../extensions/memory/gates.ts";
 import { MemoryStore } from "../extensions/memory/store.ts";
-import type { Session } from "../session/api/session.ts";
+import type { Session } from "../index.ts";
 
 /** A headless run exits at once, so its dream goes on in a process of its own. That counts the sessions. */
 export function dreamLater({ settings, state }: Session): void {

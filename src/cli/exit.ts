@@ -1,4 +1,5 @@
-import { JournalError, messageOf, Refusal } from "../core/errors.ts";
+import { messageOf } from "../core/errors.ts";
+import { JournalError, Refusal } from "../index.ts";
 import { oneLine, tell } from "./output.ts";
 
 export const EXIT = { done: 0, failed: 1, usage: 2, limit: 3, interrupted: 130 } as const;

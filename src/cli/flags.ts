@@ -1,7 +1,7 @@
 /** The flags of every command that runs agents. All but a few come from the table of settings. */
 import { type Command, Option } from "commander";
-import type { SessionOptions } from "../config/options.ts";
 import { flagOf, parseSettings, SETTINGS, type Setting, type SettingName } from "../config/settings.ts";
+import type { SessionOptions } from "../index.ts";
 import { canAskHere, terminalApprover } from "./approvals/approver.ts";
 
 export interface RunFlags extends Partial<Record<SettingName, unknown>> {

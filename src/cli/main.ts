@@ -1,5 +1,5 @@
 import { CommanderError } from "commander";
-import { Refusal } from "../core/errors.ts";
+import { Refusal } from "../index.ts";
 import { EXIT, exitCodeOf, tellError } from "./exit.ts";
 import { flush } from "./output.ts";
 import { createProgram } from "./program.ts";

@@ -1,15 +1,11 @@
 /** What whoever starts a run is told before and after it. */
 
-import type { Settings } from "../config/settings.ts";
 import { counted } from "../core/text.ts";
-import type { Usage } from "../core/usage.ts";
 import { usageOf } from "../display/figures.ts";
+import { type Budgets, higherBudget } from "../display/higher-budget.ts";
 import { endingOf } from "../display/remarks.ts";
 import { resultDisplayStatus } from "../display/status.ts";
-import type { Budgets } from "../session/adjust.ts";
-import type { RunResult } from "../session/api/host.ts";
-import type { Session } from "../session/api/session.ts";
-import { higherBudget } from "../session/higher-budget.ts";
+import type { RunResult, Session, Settings, Usage } from "../index.ts";
 import { EXIT } from "./exit.ts";
 
 export interface Outcome {

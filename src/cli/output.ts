@@ -1,5 +1,5 @@
 /** All that the command prints goes through here, so that no text from an agent or a file can drive a terminal. */
-import { paint, type Style } from "./style.ts";
+import { paint, type Style } from "../display/terminal.ts";
 
 /** For a message that a script reads as one line. Unlike `brief`, it drops nothing. */
 export function oneLine(text: string): string {

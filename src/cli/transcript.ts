@@ -1,11 +1,12 @@
 /** One agent's whole history for a person to read, also the parts that compaction replaced. */
 
 import type { MailEvent } from "../core/envelope.ts";
-import { type Agent, unreadOf } from "../core/state.ts";
+import { unreadOf } from "../core/state.ts";
 import { indent } from "../core/text.ts";
 import { captionOf, originOf, troubleOf } from "../display/remarks.ts";
-import { currentEntry, type Entry, mailEntry, readTranscript } from "../display/transcript.ts";
-import type { StoredSession } from "../session/stored.ts";
+import { currentEntry, mailEntry } from "../display/transcript.ts";
+import type { StoredSession } from "../index.ts";
+import { type Agent, type Entry, readTranscript } from "../index.ts";
 
 type Section = [title: string, text?: string];
 
@@ -42,7 +43,7 @@ function sectionsOf(entry: Entry): Section[] {
     case "failure":
     case "compaction":
       return [[captionOf(entry), entry.text]];
-    case "persona":
+    case "reconfigured":
       return [[captionOf(entry)]];
     case "result":
       return [[`ended: ${entry.stop_reason}`, entry.error]];

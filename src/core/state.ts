@@ -62,6 +62,7 @@ export interface PendingResult {
   ending?: Ending;
 }
 
+/** An agent, as the state has it. */
 export interface Agent {
   path: string;
   parent?: Agent;
@@ -112,6 +113,7 @@ export interface UnreadMessage {
   quiet?: boolean;
 }
 
+/** A background task, as the state has it. */
 export interface Task extends Omit<EventHeader<"task_started">, "type" | "seq" | "time" | "agent"> {
   owner: string;
   started: number;
@@ -131,6 +133,7 @@ export interface Approval extends ApprovalRequest {
   decision?: Decision;
 }
 
+/** What a session's events add up to. */
 export class State {
   seq = 0;
   /** The time of the last event before a suspension, or else of the last of all. */
@@ -249,7 +252,7 @@ export function totalOf(state: State): Usage {
   return state.agents.get(ROOT)?.subtree.usage ?? noUsage();
 }
 
-/** Oldest first. */
+/** The requests that wait for a decision, oldest first. */
 export function openApprovals({ approvals }: State): Approval[] {
   return [...approvals.values().filter(({ decision }) => !decision)];
 }

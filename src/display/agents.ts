@@ -8,7 +8,7 @@ import { agentDisplayStatus } from "./status.ts";
 /** Activities that its standing says already. */
 const IMPLIED = ["suspended", "queued", "done", "idle", "error", "interrupted", "stopped"];
 
-/** Parents first. */
+/** All agents, each before its children. */
 export function agentsOf(state: State): Agent[] {
   const root = state.agents.get(ROOT);
   return root ? [...subtreeOf(root)] : [];
@@ -44,7 +44,7 @@ export function doingOf(agent: Agent, state: State): string {
   return activity.replace(/^wait_agent$/, "waiting for results").replace(/^wait_agent/, "waiting for");
 }
 
-/** Its standing, and what it does or why it ended where that says more. */
+/** Its status in the words of Covey's own displays, with what it is doing or why it ended where that says more. */
 export function conditionOf(agent: Agent, state: State): string {
   const standing = agentDisplayStatus(agent, state);
   const doing = doingOf(agent, state).replace("waiting for approval: ", "");

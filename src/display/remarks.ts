@@ -19,8 +19,8 @@ export function endingOf({ stop_reason, error }: Ending): string {
 }
 
 /** The heading of an entry that is not speech. */
-export function captionOf(entry: Entry<"failure" | "compaction" | "persona">): string {
-  if (entry.kind === "persona") return `Goes on as ${entry.role}, with ${entry.model}`;
+export function captionOf(entry: Entry<"failure" | "compaction" | "reconfigured">): string {
+  if (entry.kind === "reconfigured") return `Goes on as ${entry.role}, with ${entry.model}`;
   return entry.kind === "failure" ? "A request failed" : "The history above is now a summary";
 }
 

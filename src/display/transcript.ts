@@ -18,7 +18,7 @@ type Content =
   /** A request that failed, and was tried again or may be. */
   | { kind: "failure"; text: string }
   | { kind: "compaction"; text: string }
-  | { kind: "persona"; role: string; model: string }
+  | { kind: "reconfigured"; role: string; model: string }
   /** The agent's own. Its text is in the entries before it. */
   | ({ kind: "result" } & ResultFacts);
 
@@ -34,21 +34,25 @@ interface Call {
   output?: { text: string; failed: boolean; time: number };
 }
 
-/** Never changed: a call that moves on is replaced by a new entry with the same `key`. */
+/** One item of a transcript. It never changes: a call that moves on is replaced by a new entry with the same `key`. */
 export type Entry<Kind = Content["kind"]> = Content & { kind: Kind; key: string; seq: number; time: number };
 
+/** What one agent has read, said and called. Get one from `readTranscript`. */
 export class Transcript {
+  /** The agent's path. */
   readonly agent: string;
+  /** Oldest first. */
   readonly entries: Entry[] = [];
   /** What has streamed of the reply in flight. */
   streaming = { text: "", reasoning: "" };
-  /** The last event that it has taken in. */
+  /** @internal The last event that it has applied. */
   seq = 0;
-  /** How many older entries it has let go. */
+  /** @internal How many older entries it has dropped. */
   dropped = 0;
   readonly #mailAt: (seq: number) => MailEvent;
   readonly #keep: number;
 
+  /** @internal */
   constructor(agent: string, mailAt: (seq: number) => MailEvent, keep = Infinity) {
     this.agent = agent;
     this.#mailAt = mailAt;
@@ -103,7 +107,7 @@ export class Transcript {
         break;
       case "epoch":
         if (event.body !== undefined) add({ kind: "compaction", text: event.body });
-        else if (event.persona) add({ kind: "persona", role: event.persona.role, model: event.persona.model });
+        else if (event.persona) add({ kind: "reconfigured", role: event.persona.role, model: event.persona.model });
         break;
       case "agent_result": {
         const { type: _type, agent: _agent, to: _to, body: _body, ...facts } = event;
@@ -132,7 +136,7 @@ export class Transcript {
 
 const ENDS_STREAM = ["requested", "replied", "request_ended", "turn_ended"];
 
-/** The last `keep` entries up to an event. The page before it ends at `entries[0].seq - 1`. */
+/** An agent's transcript: the last `keep` entries up to an event. The page before it ends at `entries[0].seq - 1`. */
 export function readTranscript(
   journal: EventSource,
   agent: string,
@@ -148,7 +152,7 @@ export function currentEntry(entry: Entry, state: State): Entry {
   return entry.kind === "result" ? afterMerges(state, entry.seq, entry) : entry;
 }
 
-/** Also for mail that is still unread; see `lettersOf`. */
+/** Also for mail that is still unread; see `unreadOf`. */
 export function mailEntry(mail: MailEvent): Entry<"prompt" | "mail"> {
   return stamped(mailContent(mail), mail, 0);
 }

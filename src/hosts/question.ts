@@ -1,9 +1,8 @@
 /** An approval request as a host's dialog shows it: one text and a few choices. */
 
-import type { Decision } from "../core/events.ts";
 import { indent, inert } from "../core/text.ts";
 import { approvalText, verdictOf } from "../display/calls.ts";
-import type { Question } from "../tree/approvals.ts";
+import type { Decision, Question } from "../index.ts";
 
 export function dialogOf(question: Question): { text: string; choices: string[] } {
   const { title, subject, change, notes, choices } = approvalText(question, question.input);

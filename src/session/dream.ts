@@ -1,7 +1,7 @@
 import type { SessionOptions } from "../config/options.ts";
 import { gather } from "../config/setup.ts";
 import { Refusal } from "../core/errors.ts";
-import { type DreamOptions, type DreamResult, dream as dreamOn } from "../extensions/memory/dream.ts";
+import type { DreamOptions, DreamResult } from "../extensions/memory/dream.ts";
 import { dreamPartsOf } from "../extensions/memory/index.ts";
 import { openSession } from "./open.ts";
 
@@ -44,6 +44,7 @@ export async function dream({
     if (stop_reason === "done") return session.folder;
     throw new Error(`Refining failed, and the memory is as it was. ${error ?? suspended?.message ?? stop_reason}`);
   };
+  const { dream: dreamOn } = await import("../extensions/memory/dream.ts");
   return await dreamOn(
     { ...dreamPartsOf(setup), refine: refine ? ask : undefined },
     { force, dryRun, signal, progress },

@@ -5,17 +5,16 @@ import { resolve } from "node:path";
 import type { Places } from "../config/places.ts";
 import { homeOf } from "../config/places.ts";
 import { JournalError, Refusal } from "../core/errors.ts";
-import type { Event, Suspension } from "../core/events.ts";
+import type { AgentSpec, Event, Suspension } from "../core/events.ts";
 import { fold } from "../core/fold.ts";
 import { crashOf, isQuiet, State, totalOf } from "../core/state.ts";
 import type { Usage } from "../core/usage.ts";
-import { wayOnOf } from "../display/session.ts";
 import type { Settlement } from "../extensions/worktrees/worktree.ts";
 import { SessionFolder, sessionsFolder } from "../journal/folder.ts";
 import type { JournalReader } from "../journal/reader.ts";
 import { realPath } from "../workspace/files/paths.ts";
 
-/** A session as it stood when it was read. */
+/** A session as it was when it was read. */
 export interface StoredSession extends Disposable {
   /** Its whole id. */
   id: string;
@@ -72,11 +71,9 @@ export function readSession(name: string, places?: Places): StoredSession {
   return readFolder(findSession(name, places));
 }
 
-/** For a face that runs the root itself, before it looks for a model that only the root's host may know. */
-export function checkOwnRoot(name: string, places: Places): void {
-  const folder = findSession(name, places);
-  const root = unlessDamaged(folder, (journal) => journal.headers().find((head) => head.type === "spawned")?.spec);
-  if (root?.outside) throw new Refusal(`This session's root is another program. ${wayOnOf(folder.id, root)}`);
+/** Reads only the start of the journal. A damaged one gives nothing. */
+export function rootSpecOf(folder: SessionFolder): AgentSpec | undefined {
+  return unlessDamaged(folder, (journal) => journal.headers().find((header) => header.type === "spawned")?.spec);
 }
 
 export function readFolder(folder: SessionFolder): StoredSession {
@@ -130,12 +127,12 @@ export async function removeSession(name: string, places: Places = {}): Promise<
 
 export function replay(journal: JournalReader): State {
   const state = new State();
-  for (const head of journal.headers()) fold(state, head);
+  for (const header of journal.headers()) fold(state, header);
   return state;
 }
 
 function cwdOf(folder: SessionFolder): string | undefined {
-  return unlessDamaged(folder, (journal) => journal.headers().find((head) => head.type === "opened")?.cwd);
+  return unlessDamaged(folder, (journal) => journal.headers().find((header) => header.type === "opened")?.cwd);
 }
 
 function unlessDamaged<T>(folder: SessionFolder, read: (journal: JournalReader) => T): T | undefined {

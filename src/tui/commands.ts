@@ -1,13 +1,9 @@
 /** Slash commands, and the help that lists them with the keys. */
 
-import { parseSettings } from "../config/settings.ts";
-import { Refusal } from "../core/errors.ts";
-import { nearest } from "../core/nearest.ts";
-import { ROOT } from "../core/paths.ts";
+import { describeSession, listSessions } from "../client/list.ts";
+import { Refusal, ROOT } from "../client/state.ts";
 import { ageOf, shortCount } from "../display/figures.ts";
-import type { Session } from "../session/api/session.ts";
-import { describeSession } from "../session/rows.ts";
-import { findSession, sessionFolders } from "../session/stored.ts";
+import { nearest } from "../display/text.ts";
 import { stopQuestion } from "./questions.ts";
 import type { Ui } from "./ui.ts";
 import { board, cost, type Panel, tasks, workflows } from "./views/panels.ts";
@@ -57,8 +53,8 @@ const COMMANDS: SlashCommand[] = [
     name: "/model",
     takes: "[provider/id]",
     help: "show or change the root's model",
-    run(ui, name) {
-      if (name) ownOf(ui).setModel(name);
+    async run(ui, name) {
+      if (name) await ui.session.command("setModel", { name });
       ui.tell(
         `The model is ${ui.session.state.agents.get(ROOT)?.spec.model}.${name ? "" : " /model provider/id changes it."}`,
       );
@@ -68,25 +64,28 @@ const COMMANDS: SlashCommand[] = [
     name: "/budget",
     takes: "[tokens]",
     help: "show or change what a run may spend",
-    run(ui, budget) {
-      const own = ownOf(ui);
-      if (budget) own.setBudget(parseSettings({ budget }, () => "/budget"));
-      ui.tell(`A run may spend ${shortCount(own.settings.budget)} tokens.`);
+    async run(ui, budget) {
+      if (budget) await ui.session.command("setBudget", { budget });
+      ui.tell(`A run may spend ${shortCount(ui.session.state.opened?.budget?.tokens ?? 0)} tokens.`);
     },
   },
   { name: "/compact", help: "replace the root's history by a summary", run: compactRoot },
-  { name: "/background", help: "the same as Ctrl-B, which tmux takes", run: (ui) => ui.session.background() },
+  {
+    name: "/background",
+    help: "the same as Ctrl-B, which tmux takes",
+    run: (ui) => ui.session.command("background", {}),
+  },
   {
     name: "/stop",
     takes: "[path or task]",
     help: "stop an agent, a task or everything",
     run(ui, target) {
-      if (ui.session.state.tasks.has(target)) return ownOf(ui).tasks.stop(target);
-      return target ? ui.session.stop(target) : ui.ask(stopQuestion(ui.session, ROOT));
+      if (ui.session.state.tasks.has(target)) return ui.session.command("stopTask", { id: target });
+      return target ? ui.session.command("stop", { path: target }) : ui.ask(stopQuestion(ui.session, ROOT));
     },
   },
   { name: "/resume", takes: "[session]", help: "go to another session", run: resume },
-  { name: "/new", help: "start a new session", run: (ui) => ownOf(ui) && ui.leave({}) },
+  { name: "/new", help: "start a new session", run: (ui) => ui.leave({}) },
   { name: "/mouse", help: "free the mouse to select text, or catch it again", run: (ui) => ui.toggleMouse() },
   { name: "/exit", help: "leave; unfinished work waits for a resume", run: (ui) => ui.leave() },
 ];
@@ -126,33 +125,22 @@ function syntaxOf({ name, takes }: SlashCommand): string {
   return takes ? `${name} ${takes}` : name;
 }
 
-function ownOf({ own }: Ui): Session {
-  if (!own) throw new Refusal("That works only in the terminal that runs the session.");
-  return own;
-}
-
 function compactRoot(ui: Ui): Promise<unknown> {
-  const own = ownOf(ui);
   const last = ui.reader.thread(ROOT).transcript.entries.findLast(({ kind }) => kind !== "result");
   if (!last) throw new Refusal("There is nothing to compact yet.");
   if (last.kind === "compaction") throw new Refusal("The history is only a summary already.");
-  if (own.state.agents.get(ROOT)?.pending) ui.tell("The history will be compacted before the next request.");
-  return own.compact();
+  if (ui.session.state.agents.get(ROOT)?.pending) ui.tell("The history will be compacted before the next request.");
+  return ui.session.command("compact", {});
 }
 
 function resume(ui: Ui, name: string): void {
-  const { id, state } = ownOf(ui);
   if (name) {
-    const folder = findSession(name);
-    if (folder.isLive())
-      throw new Refusal(`Session ${folder.id} is open already. \`covey attach ${folder.id}\` shows it.`);
-    ui.leave({ resume: folder.id });
+    const { id, live } = describeSession(name);
+    if (live) throw new Refusal(`Session ${id} is open already. \`covey attach ${id}\` shows it.`);
+    ui.leave({ resume: id });
     return;
   }
-  const others = sessionFolders()
-    .values()
-    .filter((folder) => folder.id !== id && !folder.isLive());
-  const rows = others.map(describeSession).filter(({ cwd }) => cwd === state.opened?.cwd);
+  const rows = listSessions().rows.filter(({ cwd, live }) => !live && cwd === ui.session.state.opened?.cwd);
   const choices = [...rows.take(MOST_SESSIONS)].map((row) => ({
     label: `${row.id} ${ageOf(row.updated).padStart(4)} ago  ${row.prompt ?? ""}`,
     pick: () => ui.leave({ resume: row.id }),

@@ -1,12 +1,12 @@
 /** The whole screen, from the bottom up. The conversation gets the rows that are left. */
 import stringWidth from "string-width";
-import { shortPath } from "../cli/style.ts";
-import { type Agent, isQuiet } from "../core/state.ts";
-import { brief } from "../core/text.ts";
+import { type Agent, isQuiet } from "../client/state.ts";
 import { doingOf, traitsOf } from "../display/agents.ts";
 import { dollars, percent, shortCount } from "../display/figures.ts";
 import { originOf } from "../display/remarks.ts";
 import { agentDisplayStatus } from "../display/status.ts";
+import { shortPath } from "../display/terminal.ts";
+import { brief } from "../display/text.ts";
 import { completionRows } from "./commands.ts";
 import type { Frame, Size } from "./screen.ts";
 import type { Ui } from "./ui.ts";
@@ -36,7 +36,9 @@ export function frameOf(ui: Ui, { width: columns, height }: Size): Frame {
     ...(below.length > 0 ? below : [footerOf(ui, agent, width)]),
   ];
 
-  const question = ui.choice ? ui.desk.rows(width, height - bottom.length - share(1 / 8)) : ui.desk.reminder(width);
+  const question = ui.choice
+    ? ui.questions.rows(width, height - bottom.length - share(1 / 8))
+    : ui.questions.reminder(width);
   const spare = height - bottom.length - question.length - share(1 / 4);
   const treeHeight = Math.min(spare, ui.isInTree ? share(0.4) : Math.min(MOST_TREE_ROWS, share(0.3)));
   const tree = treeRows(state, ui.reader, {
@@ -73,12 +75,12 @@ function mainRows(ui: Ui, agent: Agent, width: number, height: number): string[]
   return [...head, ...pager.rows({ width, whole }, height - head.length, opening, closingOf(ui, agent, width))];
 }
 
-function openingOf({ session, own, warnings }: Ui, width: number): string[] {
+function openingOf({ session, local }: Ui, width: number): string[] {
   const place = shortPath(session.state.opened?.cwd ?? "");
-  const mode = own ? `permissions: ${own.settings.permissions}` : "attached";
+  const mode = local ? `permissions: ${local.permissions}` : "attached";
   return [
     ...wrap(`${tint("Covey", "bold", "cyan")} ${tint(place)} ${dim(`· ${mode} · session ${session.id}`)}`, width),
-    ...warnings.flatMap((warning) => hang(tint("! ", "yellow"), tint(warning, "yellow"), width)),
+    ...(local?.warnings ?? []).flatMap((warning) => hang(tint("! ", "yellow"), tint(warning, "yellow"), width)),
   ];
 }
 

@@ -1,11 +1,10 @@
 /** A tmux pane for each teammate, attached to it. A pane ends with the session. */
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { homeOf } from "../config/places.ts";
-import { messageOf } from "../core/errors.ts";
-import type { Steerable } from "../session/control/steerable.ts";
+import type { Client } from "../client/client.ts";
+import { messageOf } from "../client/state.ts";
 
-export function openPanes(session: Steerable, complain: (text: string) => void): Disposable {
+export function openPanes(session: Client, dataFolder: string, complain: (text: string) => void): Disposable {
   const tmux = async (...words: string[]) => (await promisify(execFile)("tmux", words)).stdout.trim();
   const covey = [process.execPath, ...process.execArgv, process.argv[1] ?? ""];
   const panes: string[] = [];
@@ -17,7 +16,7 @@ export function openPanes(session: Steerable, complain: (text: string) => void):
     const last = panes.findLast((pane) => alive.includes(pane));
     const where = last ? ["-v", "-t", last] : ["-h", "-t", here];
     // Given as several words, the command meets no shell.
-    const command = ["-e", `COVEY_HOME=${homeOf({})}`, "--", ...covey, "attach", session.id, path];
+    const command = ["-e", `COVEY_HOME=${dataFolder}`, "--", ...covey, "attach", session.id, path];
     panes.push(await tmux("split-window", "-d", "-P", "-F", "#{pane_id}", ...where, ...command));
     if (last) await tmux("select-layout", "-E", "-t", last);
   }

@@ -1,7 +1,7 @@
 /** The one question in front of the user, and how far they are with it. */
-import { isQuiet, openApprovals } from "../core/state.ts";
-import type { Session } from "../session/api/session.ts";
-import type { Steerable } from "../session/control/steerable.ts";
+
+import type { Client } from "../client/client.ts";
+import { isQuiet, openApprovals } from "../client/state.ts";
 import { approvalQuestion, type Choice, type Question, suspensionQuestion } from "./questions.ts";
 import { around, clip, dim, rule, tint } from "./views/text.ts";
 
@@ -24,13 +24,11 @@ interface Open {
 export class QuestionBox {
   /** One that the user brought up. It comes before the session's. */
   asked?: Question;
-  readonly #session: Steerable;
-  readonly #own?: Session;
+  readonly #session: Client;
   #open?: Open;
 
-  constructor(session: Steerable, own?: Session) {
+  constructor(session: Client) {
     this.#session = session;
-    this.#own = own;
   }
 
   get choice(): Choice | undefined {
@@ -94,12 +92,13 @@ export class QuestionBox {
   }
 
   #current(): Open | undefined {
-    const [asked, own] = [this.asked, this.#own];
-    const { suspended } = this.#session.state;
+    const [asked, session] = [this.asked, this.#session];
+    const { suspended } = session.state;
     const [approval] = this.#approvals();
     if (asked) return this.#show(asked, () => asked);
-    if (suspended && own && !isQuiet(own.state)) return this.#show(suspended, () => suspensionQuestion(own, suspended));
-    return approval && this.#show(approval, () => approvalQuestion(this.#session, approval));
+    if (suspended && !isQuiet(session.state))
+      return this.#show(suspended, () => suspensionQuestion(session, suspended));
+    return approval && this.#show(approval, () => approvalQuestion(session, approval));
   }
 
   #show(cause: object, question: () => Question): Open {

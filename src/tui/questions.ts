@@ -1,15 +1,13 @@
 /** All that the UI asks of the user has one shape: some text, and choices. */
 
-import type { Suspension } from "../core/events.ts";
-import { ROOT } from "../core/paths.ts";
-import type { Approval } from "../core/state.ts";
-import { counted } from "../core/text.ts";
+import type { Client } from "../client/client.ts";
+import type { Approval, Suspension } from "../client/state.ts";
+import { ROOT } from "../client/state.ts";
 import { stoppingOf } from "../display/agents.ts";
 import { approvalText, FEEDBACK } from "../display/calls.ts";
 import { dollars, shortCount } from "../display/figures.ts";
-import type { Session } from "../session/api/session.ts";
-import type { Steerable } from "../session/control/steerable.ts";
-import { higherBudget } from "../session/higher-budget.ts";
+import { higherBudget } from "../display/higher-budget.ts";
+import { counted } from "../display/text.ts";
 import { changeRows, dim, tint, wrap } from "./views/text.ts";
 
 export interface Choice {
@@ -25,7 +23,7 @@ export interface Question {
   choices: Choice[];
 }
 
-export function approvalQuestion(session: Steerable, approval: Approval): Question {
+export function approvalQuestion(session: Client, approval: Approval): Question {
   const { input } = session.journal.event<"approval_requested">(approval.seq).body;
   const { title, subject, change, notes, choices } = approvalText(approval, input);
   return {
@@ -38,20 +36,22 @@ export function approvalQuestion(session: Steerable, approval: Approval): Questi
     choices: choices.map(({ verdict, label }) => ({
       label,
       wants: verdict === "deny" ? FEEDBACK : undefined,
-      pick: (text) => session.decide(approval.id, { verdict, reason: text || undefined }),
+      pick: (text) => session.command("decide", { id: approval.id, decision: { verdict, reason: text || undefined } }),
     })),
   };
 }
 
-export function suspensionQuestion(own: Session, { reason, message }: Suspension): Question {
-  const raised = reason === "budget" ? higherBudget(own.state.run, own.settings) : {};
+export function suspensionQuestion(session: Client, { reason, message }: Suspension): Question {
+  const { run, opened, busy } = session.state;
+  const budgets = { budget: opened?.budget?.tokens, budgetUsd: opened?.budget?.usd };
+  const raised = reason === "budget" ? higherBudget(run, budgets) : {};
   const limits = [
     raised.budget && `${shortCount(raised.budget)} tokens`,
     raised.budgetUsd && dollars(raised.budgetUsd),
   ];
-  const goOn = () => {
-    if (reason === "budget") own.setBudget(raised);
-    return own.run();
+  const goOn = async () => {
+    if (reason === "budget") await session.command("setBudget", raised);
+    await session.command("run", {});
   };
   const titles: Partial<Record<typeof reason, string>> = {
     budget: "The budget is spent",
@@ -59,20 +59,20 @@ export function suspensionQuestion(own: Session, { reason, message }: Suspension
   };
   return {
     title: titles[reason] ?? "This session was cut off",
-    body: (width) => wrap(tint(`${message} ${counted(own.state.busy.size, "agent")} can go on.`), width),
+    body: (width) => wrap(tint(`${message} ${counted(busy.size, "agent")} can go on.`), width),
     choices: [
       { label: reason === "budget" ? `Go on, up to ${limits.filter(Boolean).join(" and ")}` : "Go on", pick: goOn },
-      { label: "Stop the unfinished work", pick: () => own.stop() },
+      { label: "Stop the unfinished work", pick: () => session.command("stop", {}) },
     ],
   };
 }
 
-export function stopQuestion(session: Steerable, path: string): Question {
+export function stopQuestion(session: Client, path: string): Question {
   return {
     title: stoppingOf(path),
     body: () => [],
     choices: [
-      { label: "Stop", pick: () => session.stop(path === ROOT ? undefined : path) },
+      { label: "Stop", pick: () => session.command("stop", path === ROOT ? {} : { path }) },
       { label: "Keep going", pick() {} },
     ],
   };

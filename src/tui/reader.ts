@@ -1,21 +1,14 @@
 /** What has been said, for the agents that are read or at work. The rest stays in the journal. */
 
-import type { MailEvent } from "../core/envelope.ts";
-import type { Delta, Event } from "../core/events.ts";
-import { HOST } from "../core/paths.ts";
-import { type Agent, unreadOf } from "../core/state.ts";
-import { brief } from "../core/text.ts";
+import type { Client } from "../client/client.ts";
+import type { Delta, Event, MailEvent } from "../client/state.ts";
+import { type Agent, afterMerges, HOST, unreadOf } from "../client/state.ts";
 import { tokensOf } from "../display/figures.ts";
+import { brief } from "../display/text.ts";
 import { currentEntry, type Entry, mailEntry, readTranscript, Transcript } from "../display/transcript.ts";
-import { afterMerges } from "../extensions/worktrees/state.ts";
-import type { SessionFolder } from "../journal/folder.ts";
-import type { Steerable } from "../session/control/steerable.ts";
-import { findSession } from "../session/stored.ts";
-import { readOutput } from "../workspace/output.ts";
 
 const KEPT = 50;
 const LONGEST_LINE = 200;
-const TAIL_BYTES = 2000;
 
 interface Thread {
   transcript: Transcript;
@@ -31,14 +24,12 @@ interface Gist {
 }
 
 export class Reader {
-  readonly #session: Steerable;
-  readonly #folder: SessionFolder;
+  readonly #session: Client;
   readonly #threads = new Map<string, Thread>();
   readonly #results = new Map<number, Gist>();
 
-  constructor(session: Steerable) {
+  constructor(session: Client) {
     this.#session = session;
-    this.#folder = findSession(session.id);
   }
 
   hear(event: Event | Delta, shown: string): void {
@@ -110,10 +101,8 @@ export class Reader {
 
   /** The last lines that a job has written so far. A progress bar's redraws count as lines. */
   tail(job: string, count: number): string[] {
-    const file = this.#folder.outputFile(job);
-    const { offset, remaining = 0 } = readOutput(file, 0, 0);
-    const { text } = readOutput(file, Math.max(0, offset + remaining - TAIL_BYTES), TAIL_BYTES);
-    return text
+    return this.#session
+      .outputTail(job)
       .split(/[\r\n]/)
       .filter((line) => line.trim())
       .slice(-count);

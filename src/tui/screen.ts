@@ -1,7 +1,7 @@
 /** The terminal, through Ink: frames go out, and keys come in. */
 import { Box, render, type SuspendTerminal, Text, useApp, useCursor, useInput, usePaste } from "ink";
 import { createElement } from "react";
-import { Refusal } from "../core/errors.ts";
+import { Refusal } from "../client/state.ts";
 import { type Press, pressesOf, turnsOf } from "./keys.ts";
 
 export interface Size {

@@ -1,11 +1,9 @@
 /** What the user is looking at, and what each key does. All else is the session's. */
-import type { Style } from "../cli/style.ts";
-import { messageOf } from "../core/errors.ts";
-import { ROOT } from "../core/paths.ts";
-import { isQuiet } from "../core/state.ts";
+
+import type { Client } from "../client/client.ts";
+import { isQuiet, messageOf, ROOT } from "../client/state.ts";
 import { agentsOf } from "../display/agents.ts";
-import type { Session } from "../session/api/session.ts";
-import type { Steerable } from "../session/control/steerable.ts";
+import type { Style } from "../display/terminal.ts";
 import { completionsOf, isCommand, runCommand } from "./commands.ts";
 import { Editor } from "./editor.ts";
 import { frameOf } from "./frame.ts";
@@ -18,11 +16,10 @@ import { openScreen, type Screen } from "./screen.ts";
 import type { Panel } from "./views/panels.ts";
 
 export interface UiOptions {
-  /** The session itself, where it runs in this process. */
-  own?: Session;
   /** The agent that it opens on, and that Esc returns to. */
   home?: string;
-  warnings?: readonly string[];
+  /** Present where the session runs in this process, so that leaving suspends it. */
+  local?: { permissions: string; warnings: readonly string[] };
 }
 
 /** The session that the user wants next: a stored one, or else a new one. */
@@ -35,13 +32,12 @@ const WHEEL_ROWS = 3;
 const LEAVE = "Press it again to leave.";
 
 export class Ui implements Disposable {
-  readonly session: Steerable;
-  readonly own?: Session;
+  readonly session: Client;
   readonly home: string;
-  readonly warnings: readonly string[];
+  readonly local: UiOptions["local"];
   readonly reader: Reader;
   readonly editor: Editor;
-  readonly desk: QuestionBox;
+  readonly questions: QuestionBox;
   pager: Pager;
   panel?: { view: Panel; top: number };
   /** It stays until the next key. */
@@ -55,14 +51,13 @@ export class Ui implements Disposable {
   readonly #ticker: NodeJS.Timeout;
   readonly #left = Promise.withResolvers<Next | undefined>();
 
-  constructor(session: Steerable, { own, home = ROOT, warnings = [] }: UiOptions) {
+  constructor(session: Client, { home = ROOT, local }: UiOptions) {
     this.session = session;
-    this.own = own;
     this.home = home;
-    this.warnings = warnings;
+    this.local = local;
     this.reader = new Reader(session);
     this.pager = new Pager(this.reader, home);
-    this.desk = new QuestionBox(session, own);
+    this.questions = new QuestionBox(session);
     const { entries } = this.reader.thread(home).transcript;
     this.editor = new Editor(entries.flatMap((entry) => (entry.kind === "prompt" ? [entry.text] : [])));
     this.#screen = openScreen({
@@ -88,7 +83,7 @@ export class Ui implements Disposable {
 
   /** The selected answer to the question in sight. A panel or the tree sets the session's questions aside. */
   get choice(): Choice | undefined {
-    return this.desk.asked || !(this.panel || this.isInTree) ? this.desk.choice : undefined;
+    return this.questions.asked || !(this.panel || this.isInTree) ? this.questions.choice : undefined;
   }
 
   leave(next?: Next): void {
@@ -100,7 +95,7 @@ export class Ui implements Disposable {
   }
 
   ask(question: Question): void {
-    this.desk.asked = question;
+    this.questions.asked = question;
   }
 
   tell(text: string, style: Style = "cyan"): void {
@@ -120,37 +115,37 @@ export class Ui implements Disposable {
   }
 
   #press(press: Press): void {
-    const { editor, desk, session } = this;
+    const { editor, questions, session } = this;
     const { key } = press;
     const isLeaving = this.notice?.text.startsWith(LEAVE);
     const page = Math.max(1, Math.floor((process.stdout.rows || 24) / 3));
     this.notice = undefined;
     if (key === "ctrl-c" && editor.text) editor.take();
     else if (key === "ctrl-c" || (key === "ctrl-d" && !editor.text)) {
-      const isCutting = this.own && !isQuiet(session.state);
+      const isCutting = this.local && !isQuiet(session.state);
       if (isLeaving) this.leave();
       else this.tell(isCutting ? `${LEAVE} Unfinished work waits for a resume.` : LEAVE, "yellow");
     } else if (key === "escape") this.#escape();
     else if (key === "ctrl-x") this.ask(stopQuestion(session, ROOT));
-    else if (key === "ctrl-b") this.#attempt(() => session.background());
+    else if (key === "ctrl-b") this.#attempt(() => session.command("background", {}));
     else if (key === "ctrl-o") this.whole = !this.whole;
     else if (key === "pageup" || key === "pagedown") this.#scroll(key === "pageup" ? -page : page);
     else if (key === "wheelup" || key === "wheeldown") this.#scroll(key === "wheelup" ? -WHEEL_ROWS : WHEEL_ROWS);
     else if (key === "tab") this.#tab();
-    else if (this.isInTree && !desk.asked) this.#pressInTree(press);
+    else if (this.isInTree && !questions.asked) this.#pressInTree(press);
     else if (key === "enter") this.#enter();
-    else if ((key === "up" || key === "down") && this.choice && !editor.text) desk.move(key === "up" ? -1 : 1);
+    else if ((key === "up" || key === "down") && this.choice && !editor.text) questions.move(key === "up" ? -1 : 1);
     else editor.press(press);
   }
 
   /** It backs out of whatever is open, and only then interrupts. */
   #escape(): void {
-    if (this.desk.asked) this.desk.asked = undefined;
+    if (this.questions.asked) this.questions.asked = undefined;
     else if (this.panel) this.panel = undefined;
     else if (this.isInTree || this.pager.isBack || this.pager.path !== this.home) {
       this.isInTree = false;
       this.#show(this.home);
-    } else this.#attempt(() => this.session.interrupt(this.home));
+    } else this.#attempt(() => this.session.command("interrupt", { path: this.home }));
   }
 
   #tab(): void {
@@ -167,25 +162,26 @@ export class Ui implements Disposable {
     const target = agents[{ up: at - 1, down: at + 1, home: 0, end: agents.length - 1 }[key ?? ""] ?? -1];
     if (target) this.#show(target.path);
     else if (key === "enter") this.isInTree = false;
-    else if (text === "i") this.#attempt(() => session.interrupt(pager.path));
+    else if (text === "i") this.#attempt(() => session.command("interrupt", { path: pager.path }));
     else if (text === "x") this.ask(stopQuestion(session, pager.path));
   }
 
   #enter(): void {
-    const { editor, desk, choice } = this;
+    const { editor, questions, choice } = this;
     const text = editor.text.trim();
     if (!editor.enter()) return;
     if (choice && (!text || choice.wants)) {
-      if (!desk.isReady) return;
-      desk.asked = undefined;
+      if (!questions.isReady) return;
+      questions.asked = undefined;
       editor.text = "";
       this.#attempt(() => choice.pick(text));
     } else if (text) {
       const typed = editor.take();
       this.panel = undefined;
       this.pager.scroll(Number.POSITIVE_INFINITY);
-      desk.asked = undefined;
-      if (desk.choice && !isCommand(typed)) this.tell("Sent as a message. ↑↓ and Enter answer the question.", "yellow");
+      questions.asked = undefined;
+      if (questions.choice && !isCommand(typed))
+        this.tell("Sent as a message. ↑↓ and Enter answer the question.", "yellow");
       // What was refused is there to be corrected, but a command's name alone has nothing to correct.
       const restore = () => (editor.text ||= completionsOf(typed.trimEnd()).length > 0 ? "" : typed);
       this.#attempt(() => (isCommand(typed) ? runCommand(this, text) : this.#send(text)), restore);
@@ -196,11 +192,12 @@ export class Ui implements Disposable {
     const { path } = this.pager;
     if (isQuiet(this.session.state)) this.since = Date.now();
     // A run also rejects later, if the journal can't be written.
-    return this.own && path === ROOT ? this.own.run(text) : this.session.followUp(path, text);
+    if (path === ROOT) return this.session.command("run", { prompt: text });
+    return this.session.command("followUp", { path, text });
   }
 
   #scroll(rows: number): void {
-    if (this.desk.scroll(rows)) return;
+    if (this.questions.scroll(rows)) return;
     if (this.panel) this.panel.top += rows;
     else this.pager.scroll(rows);
   }

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { listen } from "../../src/session/control/server.ts";
+import { listen } from "../../src/client/listen.ts";
 import { call } from "../../src/testing/index.ts";
 import { latch, simpleTool, spawn, start } from "../kit.ts";
 import { answer, fakes } from "../runners/fakes.ts";

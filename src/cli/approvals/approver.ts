@@ -1,5 +1,5 @@
 import { isatty } from "node:tty";
-import type { Approver } from "../../tree/approvals.ts";
+import type { Approver } from "../../index.ts";
 
 export function canAskHere(): boolean {
   return isatty(0) && isatty(2);

@@ -1,11 +1,10 @@
 import { createInterface } from "node:readline/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Decision } from "../../core/events.ts";
 import { indent } from "../../core/text.ts";
 import { type ApprovalText, approvalText, FEEDBACK } from "../../display/calls.ts";
-import type { Question } from "../../tree/approvals.ts";
+import { SIGN_STYLES } from "../../display/terminal.ts";
+import type { Decision, Question } from "../../index.ts";
 import { tell } from "../output.ts";
-import { SIGN_STYLES } from "../style.ts";
 
 /** Keys pressed before a question could be read are not its answer. */
 const DEAF_MS = 250;

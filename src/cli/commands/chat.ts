@@ -1,21 +1,17 @@
 /** Plain `covey`: the terminal UI on a session of this process. */
 
-import { Refusal } from "../../core/errors.ts";
+import { homeOf } from "../../config/places.ts";
 import { ROOT } from "../../core/paths.ts";
 import { hasStartedNothing, isQuiet } from "../../core/state.ts";
-import { codingTools } from "../../extensions/coding/tools/index.ts";
 import { BETWEEN_LOOKS } from "../../extensions/memory/gates.ts";
-import type { Session } from "../../session/api/session.ts";
-import { listen } from "../../session/control/server.ts";
-import { steer } from "../../session/control/steerable.ts";
-import { openSession } from "../../session/open.ts";
-import { checkOwnRoot, removeSession } from "../../session/stored.ts";
+import { codingTools, createClient, listen, openSession, Refusal, removeSession, type Session } from "../../index.ts";
 import { openPanes } from "../../tui/panes.ts";
 import { checkTerminal } from "../../tui/screen.ts";
 import { type Next, Ui } from "../../tui/ui.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
 import { summaryOf, warningsOf } from "../outcome.ts";
 import { tell } from "../output.ts";
+import { checkOwnRoot } from "../own-root.ts";
 
 type Flags = RunFlags & { resume?: string; panes?: boolean };
 
@@ -33,20 +29,21 @@ export async function chat(flags: Flags): Promise<void> {
     try {
       next = await converse(session, flags);
     } finally {
-      await part(session);
+      await leave(session);
     }
   }
 }
 
-async function converse(own: Session, { panes }: Flags): Promise<Next | undefined> {
-  using ui = new Ui(steer(own), { own, warnings: warningsOf(own) });
-  using _panes = panes ? openPanes(ui.session, (text) => ui.tell(text, "red")) : undefined;
-  const dream = () => own.settings.dream && isQuiet(own.state) && own.dream().catch(() => {});
+async function converse(session: Session, { panes }: Flags): Promise<Next | undefined> {
+  const client = createClient(session);
+  using ui = new Ui(client, { local: { permissions: session.settings.permissions, warnings: warningsOf(session) } });
+  using _panes = panes ? openPanes(client, homeOf({}), (text) => ui.tell(text, "red")) : undefined;
+  const dream = () => session.settings.dream && isQuiet(session.state) && session.dream().catch(() => {});
   using _dreams = setInterval(dream, BETWEEN_LOOKS);
   return await ui.left;
 }
 
-async function part(session: Session): Promise<void> {
+async function leave(session: Session): Promise<void> {
   const { id, state, usage } = session;
   await session.close({ suspend: true });
   // It would only hide the session that `last` should name.

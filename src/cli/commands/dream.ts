@@ -1,6 +1,6 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { counted } from "../../core/text.ts";
-import { dream as dreamOn } from "../../session/dream.ts";
+import { dream as dreamOn } from "../../index.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
 import { print, tell, tellWarning } from "../output.ts";
 

@@ -1,13 +1,12 @@
+import { listSessions } from "../../client/list.ts";
 import { brief, table } from "../../core/text.ts";
 import { ageOf, spendOf } from "../../display/figures.ts";
 import { type SessionRow, sessionDisplayStatus } from "../../display/session.ts";
-import { describeSession } from "../../session/rows.ts";
-import { sessionFolders } from "../../session/stored.ts";
+import { shortPath } from "../../display/terminal.ts";
 import { print, tell } from "../output.ts";
-import { shortPath } from "../style.ts";
 
 export function ls({ json }: { json?: boolean }): void {
-  const rows = sessionFolders().map(describeSession);
+  const rows = [...listSessions().rows];
   if (json) print(JSON.stringify(rows));
   else if (rows.length === 0) tell("There are no sessions yet. `covey run` starts one.");
   else print(table([["SESSION", "STATUS", "AGE", "SPEND", "WORKSPACE", "PROMPT"], ...rows.map(cellsOf)]).join("\n"));

@@ -1,7 +1,7 @@
 /** `covey mcp`. Stdin and stdout are the protocol's, so all else goes to stderr. */
 
-import { codingTools } from "../../extensions/coding/tools/index.ts";
-import { serveMcp } from "../../hosts/mcp/server.ts";
+import { serveMcp } from "../../hosts/mcp/serve.ts";
+import { codingTools } from "../../index.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
 import { tell, tellWarning } from "../output.ts";
 

@@ -1,4 +1,5 @@
-import { findSession, removeSession } from "../../session/stored.ts";
+import { removeSession } from "../../index.ts";
+import { findSession } from "../../session/stored.ts";
 import { print } from "../output.ts";
 
 export async function rm(names: string[]): Promise<void> {

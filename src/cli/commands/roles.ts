@@ -1,6 +1,6 @@
 import { gather } from "../../config/setup.ts";
 import { brief, indent } from "../../core/text.ts";
-import { codingTools } from "../../extensions/coding/tools/index.ts";
+import { codingTools } from "../../index.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
 import { print, tellWarning } from "../output.ts";
 

@@ -1,12 +1,11 @@
 /** `covey run` and `covey resume`, which differ only in where the session comes from. */
-import { Refusal } from "../../core/errors.ts";
+
 import { ROOT } from "../../core/paths.ts";
-import { codingTools } from "../../extensions/coding/tools/index.ts";
-import { openSession } from "../../session/open.ts";
-import { checkOwnRoot } from "../../session/stored.ts";
+import { codingTools, openSession, Refusal } from "../../index.ts";
 import { dreamLater } from "../dream-later.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
 import { headless } from "../headless.ts";
+import { checkOwnRoot } from "../own-root.ts";
 
 type Flags = RunFlags & { rerun?: string[]; done?: string[] };
 

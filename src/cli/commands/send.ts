@@ -1,7 +1,7 @@
-import { messageOf, Refusal } from "../../core/errors.ts";
+import { messageOf } from "../../core/errors.ts";
 import { ROOT } from "../../core/paths.ts";
-import type { State } from "../../core/state.ts";
-import { connect } from "../../session/control/steerable.ts";
+import type { State } from "../../index.ts";
+import { connect, Refusal } from "../../index.ts";
 import { findAgent } from "../../tree/registry.ts";
 import { print } from "../output.ts";
 
@@ -9,7 +9,7 @@ import { print } from "../output.ts";
 export async function send(name: string, first: string, rest: string[]): Promise<void> {
   using session = await connect(name);
   const path = rest.length > 0 ? recipientOf(session.state, first) : ROOT;
-  await session.followUp(path, rest.length > 0 ? rest.join(" ") : first);
+  await session.command("followUp", { path, text: rest.length > 0 ? rest.join(" ") : first });
   print(`Sent to ${path}.`);
 }
 

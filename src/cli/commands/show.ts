@@ -1,15 +1,15 @@
 import { promptOf, toolNamesOf } from "../../core/agent-config.ts";
 import { ROOT } from "../../core/paths.ts";
-import { type Agent, isQuiet } from "../../core/state.ts";
+import { isQuiet } from "../../core/state.ts";
 import { brief, table } from "../../core/text.ts";
-import { agentsOf, conditionOf, nameOf, placeOf, twigOf } from "../../display/agents.ts";
+import { nameOf, placeOf, twigOf } from "../../display/agents.ts";
 import { shortCount, spendOf, usageOf } from "../../display/figures.ts";
 import { sessionDisplayStatus, sessionStatusOf, wayOnOf } from "../../display/session.ts";
 import { markdownOf } from "../../extensions/memory/facts.ts";
 import { recall } from "../../extensions/memory/recall.ts";
 import { secretFilter } from "../../extensions/memory/secrets.ts";
 import { afterMerges, whereaboutsOf } from "../../extensions/worktrees/state.ts";
-import { readSession, type StoredSession } from "../../session/stored.ts";
+import { type Agent, agentsOf, conditionOf, readSession, type StoredSession } from "../../index.ts";
 import { findAgent } from "../../tree/registry.ts";
 import { print, printEach } from "../output.ts";
 import { transcriptOf } from "../transcript.ts";

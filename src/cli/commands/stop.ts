@@ -1,6 +1,5 @@
-import { connect } from "../../session/control/steerable.ts";
-import { stopSuspended } from "../../session/control/suspended.ts";
-import { readSession } from "../../session/stored.ts";
+import { connect, readSession } from "../../index.ts";
+import { stopSuspended } from "../../session/stop-suspended.ts";
 import { findAgent } from "../../tree/registry.ts";
 import { print } from "../output.ts";
 
@@ -10,7 +9,7 @@ export async function stop(name: string, target?: string): Promise<void> {
   if (stored.suspended && !stored.live) await stopSuspended(stored, path);
   else {
     using session = await connect(stored.id);
-    await session.stop(path);
+    await session.command("stop", { path });
   }
   print(`Stopped ${path ?? `session ${stored.id}`}.`);
 }

@@ -1,8 +1,8 @@
 import { once } from "node:events";
-import { Refusal } from "../../core/errors.ts";
 import { count } from "../../core/values.ts";
+import { Refusal } from "../../index.ts";
 import { findSession } from "../../session/stored.ts";
-import { serveDashboard } from "../../web/server.ts";
+import { serveDashboard } from "../../web/dashboard.ts";
 import { print, tell } from "../output.ts";
 
 export async function ui(name: string | undefined, { port = "0" }: { port?: string }): Promise<void> {

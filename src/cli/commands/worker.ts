@@ -1,6 +1,6 @@
-import { codingTools } from "../../extensions/coding/tools/index.ts";
 import { fromSdk } from "../../extensions/remote/connection.ts";
 import { startWorker } from "../../extensions/remote/start-worker.ts";
+import { codingTools } from "../../index.ts";
 import { EXIT } from "../exit.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
 import { tell, tellWarning } from "../output.ts";

@@ -3,8 +3,9 @@ import { execFile } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { messageOf, Refusal } from "../../core/errors.ts";
+import { messageOf } from "../../core/errors.ts";
 import type { Environment } from "../../core/shell.ts";
+import { Refusal } from "../../index.ts";
 
 const FILES = {
   "package.json": `{

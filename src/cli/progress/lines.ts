@@ -1,14 +1,14 @@
 /** The events that are worth a line of their own. */
 
-import type { Event } from "../../core/events.ts";
 import { ROOT } from "../../core/paths.ts";
 import { INSTALL } from "../../core/result.ts";
-import { mergingOf, type State } from "../../core/state.ts";
+import { mergingOf } from "../../core/state.ts";
 import { abridge, brief, counted } from "../../core/text.ts";
 import { traitsOf } from "../../display/agents.ts";
 import { durationOf, spendOf } from "../../display/figures.ts";
 import { resultDisplayStatus } from "../../display/status.ts";
-import { type Style, styleOf } from "../style.ts";
+import { type Style, styleOf } from "../../display/terminal.ts";
+import type { Event, State } from "../../index.ts";
 
 export interface ProgressLine {
   text: string;

@@ -1,11 +1,11 @@
 /** The agents at work, redrawn in place. It stays away while a question waits for its answer. */
 
-import { openApprovals } from "../../core/state.ts";
 import { brief, table } from "../../core/text.ts";
 import { doingOf, placeOf } from "../../display/agents.ts";
 import { durationOf, spendOf } from "../../display/figures.ts";
-import type { Session } from "../../session/api/session.ts";
-import { paint, spinnerFrame } from "../style.ts";
+import { paint, spinnerFrame } from "../../display/terminal.ts";
+import type { Session } from "../../index.ts";
+import { openApprovals } from "../../index.ts";
 
 const REDRAW_MS = 125;
 const MOST_AGENTS = 10;

@@ -1,9 +1,9 @@
 import { brief } from "../../core/text.ts";
 import { askingOf } from "../../display/agents.ts";
-import type { Session } from "../../session/api/session.ts";
+import { paint } from "../../display/terminal.ts";
+import type { Session } from "../../index.ts";
 import { canAskHere } from "../approvals/approver.ts";
 import { tell } from "../output.ts";
-import { paint } from "../style.ts";
 import { progressLines } from "./lines.ts";
 import { LiveView } from "./live.ts";
 

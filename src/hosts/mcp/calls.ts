@@ -1,7 +1,7 @@
 /** A host's calls. MCP can't push into a turn, so `wait_agent` brings the results, and the questions too. */
 import { type CallToolResult, inputRequired, type ServerContext } from "@modelcontextprotocol/server";
 import { counted } from "../../core/text.ts";
-import type { CallResult, OutsideRoot } from "../../session/outside/root.ts";
+import type { CallResult, OutsideRoot } from "../../index.ts";
 import { Handover } from "./handover.ts";
 import type { Questions } from "./questions.ts";
 import { Runs, WAY_ON } from "./runs.ts";

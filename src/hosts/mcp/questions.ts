@@ -1,9 +1,8 @@
 /** Approvals by elicitation. A server may ask only within a call, so questions wait for the host's next `wait_agent`. */
 import { EventEmitter } from "node:events";
 import { acceptedContent, type InputRequests, inputRequired } from "@modelcontextprotocol/server";
-import type { Decision } from "../../core/events.ts";
 import { ROOT } from "../../core/paths.ts";
-import type { Approver, Question } from "../../tree/approvals.ts";
+import type { Approver, Decision, Question } from "../../index.ts";
 import { decisionOf, dialogOf } from "../question.ts";
 
 export class Questions extends EventEmitter<{ asked: [] }> {

@@ -2,7 +2,7 @@
  * A host can live for days, and Covey sees none of its prompts. A call after a rest stands in for one, so each job gets
  * a whole budget, and a model that delegates without pause stays within one.
  */
-import type { OutsideRoot } from "../../session/outside/root.ts";
+import type { OutsideRoot } from "../../index.ts";
 
 const REST_MS = 60_000;
 

@@ -3,10 +3,9 @@
 import { homeOf } from "../../config/places.ts";
 import { ROOT } from "../../core/paths.ts";
 import { inert } from "../../core/text.ts";
-import { codingTools } from "../../extensions/coding/tools/index.ts";
 import type { Answer } from "../../extensions/programs/pi/messages.ts";
+import { codingTools, type OutsideRoot, openRoot } from "../../index.ts";
 import { SessionFolder } from "../../journal/folder.ts";
-import { type OutsideRoot, openRoot } from "../../session/outside/root.ts";
 import type { Boundary, Context, Events, Pi, PiTool } from "./api.ts";
 import { CUSTOM_TYPE, MailForwarder } from "./mail-forwarder.ts";
 import { findPiModel, idOf } from "./model.ts";

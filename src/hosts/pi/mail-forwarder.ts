@@ -1,7 +1,6 @@
 /** Carries the root's mail into Pi. Each delivery has its receipt in `details`, and counts once Pi's session shows it. */
 import { inert } from "../../core/text.ts";
-import type { Delivery } from "../../session/outside/mail.ts";
-import type { OutsideRoot } from "../../session/outside/root.ts";
+import type { Delivery, OutsideRoot } from "../../index.ts";
 import type { Context, CustomMessage, Pi } from "./api.ts";
 
 export const CUSTOM_TYPE = "covey";

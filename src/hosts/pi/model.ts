@@ -1,8 +1,8 @@
 /** Pi's models as Covey's. Requests go through Pi, so its logins and providers work, and Covey never holds a key. */
 import { systemClock as clock } from "../../core/clock.ts";
 import type { Model } from "../../core/model.ts";
-import type { Usage } from "../../core/usage.ts";
 import { DELTAS, failureOf, replyOf, toPi, usageToPi } from "../../extensions/programs/pi/messages.ts";
+import type { Usage } from "../../index.ts";
 import type { ProviderAdapter } from "../../models/adapter.ts";
 import { createModel } from "../../models/model.ts";
 import { RateLimiter } from "../../models/rate-limiter.ts";

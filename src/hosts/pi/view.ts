@@ -1,16 +1,15 @@
 /** What Pi's user sees of the tree: a widget, notices, dialogs, and the children's spend in Pi's total. */
 
 import { tellWarning } from "../../cli/output.ts";
-import type { Event, Suspension } from "../../core/events.ts";
 import { Mutex } from "../../core/mutex.ts";
 import { depthOf, HOST, ROOT } from "../../core/paths.ts";
-import { type Agent, lineOf, type State } from "../../core/state.ts";
+import { lineOf } from "../../core/state.ts";
 import { counted, inert, table } from "../../core/text.ts";
-import { agentsOf, conditionOf, nameOf } from "../../display/agents.ts";
+import { nameOf } from "../../display/agents.ts";
 import { spendOf } from "../../display/figures.ts";
 import { usageToPi } from "../../extensions/programs/pi/messages.ts";
-import type { Session } from "../../session/api/session.ts";
-import type { Approver } from "../../tree/approvals.ts";
+import type { Approver, Event, Session, Suspension } from "../../index.ts";
+import { type Agent, agentsOf, conditionOf, type State } from "../../index.ts";
 import { decisionOf, dialogOf } from "../question.ts";
 import type { Context, Pi } from "./api.ts";
 

@@ -9,6 +9,7 @@ import type { Usage } from "../../core/usage.ts";
 import type { DreamResult } from "../../extensions/memory/dream.ts";
 import type { Workflow } from "../../extensions/workflows/builder.ts";
 import type { WorkflowOptions, WorkflowResult } from "../../extensions/workflows/index.ts";
+import { Cursor } from "../../journal/cursor.ts";
 import type { SessionFolder } from "../../journal/folder.ts";
 import { decide, type Question, registerApprover } from "../../tree/approvals.ts";
 import { stop, suspend } from "../../tree/cancel.ts";
@@ -66,6 +67,11 @@ export class Session implements AsyncDisposable {
   /** @internal For reading single events, and one agent's. */
   get journal(): EventSource {
     return this.#tree.journal;
+  }
+
+  /** @internal Resolves once the journal has all that has happened so far. */
+  committed(): Promise<void> {
+    return this.#tree.journal.committed();
   }
 
   /** @internal Where it is on disk. */
@@ -157,17 +163,15 @@ export class Session implements AsyncDisposable {
     const { state, signal, feed, parts } = this.#tree;
     // A connection of its own sees only what is committed, and can read on after the session has closed.
     using journal = parts.folder.read();
-    for (let last = from; ; ) {
+    const cursor = new Cursor(from, (reader, range) => reader.events(range));
+    for (;;) {
       const wasClosed = signal.aborted;
-      for (const event of journal.events({ from: last })) {
-        last = event.seq;
-        yield event;
-      }
+      for (const page of cursor.catchUp(journal)) yield* page.events;
       // A new session is quiet too, but its first work is worth waiting for.
       const hasWorked = this.#host.hasStarted || state.agents.values().some(({ begun }) => begun);
       const isOver = !follow && hasWorked && (isQuiet(state) || state.suspended);
-      if (wasClosed || (isOver && last >= state.seq)) return;
-      if (last < state.seq) await parts.journal.committed().catch(() => {});
+      if (wasClosed || (isOver && cursor.seq >= state.seq)) return;
+      if (cursor.seq < state.seq) await parts.journal.committed().catch(() => {});
       else await once(feed, "event", { signal }).catch(() => {});
     }
   }

@@ -1,11 +1,11 @@
 /** One entry of a transcript. */
 import stringWidth from "string-width";
-import { styleOf } from "../../cli/style.ts";
-import { beginning, brief, counted } from "../../core/text.ts";
 import { callDisplayStatus, diffOf, subjectOf } from "../../display/calls.ts";
 import type { Line } from "../../display/change.ts";
 import { captionOf, endingOf, troubleOf } from "../../display/remarks.ts";
 import { LOOKS, resultDisplayStatus } from "../../display/status.ts";
+import { styleOf } from "../../display/terminal.ts";
+import { beginning, brief, counted } from "../../display/text.ts";
 import type { Entry } from "../../display/transcript.ts";
 import { markdown } from "./markdown.ts";
 import { beside, changeRows, clip, dim, glyphOf, hang, tint, wrap } from "./text.ts";
@@ -45,7 +45,7 @@ export function entryRows(entry: Entry, look: Look): string[] {
       return hang(tint("! ", "yellow"), tint(`${captionOf(entry)}: ${entry.text}`, "yellow"), width);
     case "compaction":
       return [dim(`≡ ${captionOf(entry)}`), ...(whole ? hang("  ", dim(entry.text), width) : [])];
-    case "persona":
+    case "reconfigured":
       return [dim(`≡ ${captionOf(entry)}`)];
     case "result": {
       const standing = resultDisplayStatus(entry.stop_reason);

@@ -1,6 +1,6 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import stringWidth from "string-width";
-import type { Style } from "../../cli/style.ts";
+import type { Style } from "../../display/terminal.ts";
 import { beside, dim, grid, hang, rule, tint, wrap } from "./text.ts";
 
 /** With `most`, only the blocks that the last so many rows need are drawn, which keeps a long stream cheap. */

@@ -1,13 +1,13 @@
 /** The views that take the conversation's place. A row is drawn only if it is in sight. */
-import type { Style } from "../../cli/style.ts";
-import type { Agent, State } from "../../core/state.ts";
-import { totalOf } from "../../core/state.ts";
-import { brief } from "../../core/text.ts";
+
+import type { Agent, Item, State } from "../../client/state.ts";
+import { totalOf } from "../../client/state.ts";
 import { agentsOf } from "../../display/agents.ts";
 import { USAGE_COLUMNS, usageCells, usageOf } from "../../display/figures.ts";
 import { obstaclesOf } from "../../display/remarks.ts";
 import { nodeDisplayStatus, taskDisplayStatus } from "../../display/status.ts";
-import type { Item } from "../../extensions/teams/state.ts";
+import type { Style } from "../../display/terminal.ts";
+import { brief } from "../../display/text.ts";
 import type { Reader } from "../reader.ts";
 import { bar, dim, glyphOf, spread, tint } from "./text.ts";
 import { progressOf, taskRow } from "./tree.ts";

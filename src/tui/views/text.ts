@@ -2,9 +2,9 @@
 import cliTruncate from "cli-truncate";
 import stringWidth from "string-width";
 import wrapAnsi from "wrap-ansi";
-import { paint, SIGN_STYLES, type Style, spinnerFrame, styleOf } from "../../cli/style.ts";
 import type { Line } from "../../display/change.ts";
 import { type DisplayStatus, LOOKS } from "../../display/status.ts";
+import { paint, SIGN_STYLES, type Style, spinnerFrame, styleOf } from "../../display/terminal.ts";
 
 export function tint(text: string, ...styles: Style[]): string {
   const lines = text.replaceAll("\t", "    ").split(/\r?\n/);

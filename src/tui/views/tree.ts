@@ -1,13 +1,12 @@
 /** The agents and the work in the background, one row each. */
 import stringWidth from "string-width";
-import { type Style, styleOf } from "../../cli/style.ts";
-import { type Agent, lineOf, openApprovals, type State, type Task } from "../../core/state.ts";
-import { brief, counted } from "../../core/text.ts";
+import type { WorkflowState } from "../../client/state.ts";
+import { type Agent, lineOf, openApprovals, type State, type Task, whereaboutsOf } from "../../client/state.ts";
 import { agentsOf, doingOf, nameOf, placeOf, twigOf } from "../../display/agents.ts";
 import { durationOf, shortCount, tokensOf } from "../../display/figures.ts";
 import { agentDisplayStatus, type DisplayStatus, taskDisplayStatus } from "../../display/status.ts";
-import type { WorkflowState } from "../../extensions/workflows/state.ts";
-import { whereaboutsOf } from "../../extensions/worktrees/state.ts";
+import { type Style, styleOf } from "../../display/terminal.ts";
+import { brief, counted } from "../../display/text.ts";
 import type { Reader } from "../reader.ts";
 import { around, bar, dim, glyphOf, rule, sized, spread, tint } from "./text.ts";
 

@@ -1,9 +1,8 @@
 import type { ComponentType } from "react";
-import { ROOT } from "../../core/paths.ts";
-import { type Agent, isQuiet, type State, statusOf, totalOf } from "../../core/state.ts";
-import { brief } from "../../core/text.ts";
+import { type Agent, isQuiet, ROOT, type State, statusOf, totalOf } from "../../client/state.ts";
 import { dollars, durationOf, percent, shortCount, tokensOf } from "../../display/figures.ts";
 import { isStart, sessionDisplayStatus, sessionStatusOf, titleOf, wayOnOf } from "../../display/session.ts";
+import { brief } from "../../display/text.ts";
 import type { Moment } from "./data/moment.ts";
 import { go, useRoute } from "./data/route.ts";
 import { SessionContext, useEvents, useFollowedSession, useSession } from "./data/session.ts";
@@ -47,11 +46,11 @@ export function SessionPage({ id }: { id: string }) {
 }
 
 function Panes() {
-  const { moment, heads } = useSession();
+  const { moment, headers } = useSession();
   const route = useRoute();
   const { agents } = moment.state;
   const agent = agents.get(route.agent ?? "") ?? firstToRead(moment.state);
-  const view = route.view ?? (heads.some(({ type }) => type === "workflow_started") ? "workflow" : "timeline");
+  const view = route.view ?? (headers.some(({ type }) => type === "workflow_started") ? "workflow" : "timeline");
   const View = VIEWS.find(({ name }) => name === view)?.View ?? TimelineView;
   return (
     <>
@@ -85,9 +84,9 @@ function firstToRead(state: State): Agent | undefined {
 }
 
 function Summary() {
-  const { id, heads, moment, now } = useSession();
+  const { id, headers, moment, now } = useSession();
   const { state } = moment;
-  const start = heads.find(isStart);
+  const start = headers.find(isStart);
   const [first] = useEvents<"mail" | "task_started">(start ? [start.seq] : []).values();
   const title = first ? titleOf(first) : id;
   const usage = totalOf(state);

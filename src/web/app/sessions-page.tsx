@@ -1,9 +1,9 @@
 import { useEffect, useState } from "react";
-import { counted } from "../../core/text.ts";
 import { ageOf, dollars, shortCount, tokensOf } from "../../display/figures.ts";
 import { type SessionRow, sessionDisplayStatus } from "../../display/session.ts";
-import type { Listing } from "../messages.ts";
-import { useAnswer } from "./data/server.ts";
+import { counted } from "../../display/text.ts";
+import type { Listing } from "../routes.ts";
+import { useAnswer } from "./data/requests.ts";
 import { Empty, Header, Problem } from "./parts/frame.tsx";
 import { Pill } from "./parts/status.tsx";
 

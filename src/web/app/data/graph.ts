@@ -1,11 +1,9 @@
 /** A workflow's graph: where its nodes go, and how they stand. */
 
 import { Graph, layout, type Point } from "@dagrejs/dagre";
-import type { Event } from "../../../core/events.ts";
-import { walk } from "../../../core/graph.ts";
-import { type Agent, callKey, childByCall } from "../../../core/state.ts";
+import type { Event, WorkflowState } from "../../../client/state.ts";
+import { type Agent, callKey, childByCall, walk } from "../../../client/state.ts";
 import { agentDisplayStatus, type DisplayStatus, nodeDisplayStatus } from "../../../display/status.ts";
-import type { WorkflowState } from "../../../extensions/workflows/state.ts";
 import type { Moment } from "./moment.ts";
 
 export type Plan = Event<"workflow_planned">["body"];

@@ -1,7 +1,6 @@
 /** A session at one event: the runtime's own state, and what the views need beside it. */
-import type { EventHeader } from "../../../core/events.ts";
-import { fold } from "../../../core/fold.ts";
-import { callKey, State } from "../../../core/state.ts";
+import type { EventHeader } from "../../../client/state.ts";
+import { callKey, fold, State } from "../../../client/state.ts";
 import { Timeline } from "./timeline.ts";
 
 /** A call that changed files, or a merge. */

@@ -1,20 +1,19 @@
 /** One session in the page: its events as they come, folded up to the present or to the replay slider. */
 
 import { createContext, useContext, useEffect, useState } from "react";
-import { messageOf } from "../../../core/errors.ts";
-import type { Event, EventHeader, EventType } from "../../../core/events.ts";
-import { crashOf, isQuiet } from "../../../core/state.ts";
-import type { Command } from "../../../session/control/protocol.ts";
-import type { Presence } from "../../messages.ts";
+import type { Commands } from "../../../client/commands.ts";
+import type { Event, EventHeader, EventType } from "../../../client/state.ts";
+import { crashOf, isQuiet, messageOf } from "../../../client/state.ts";
+import type { Presence } from "../../../client/watch.ts";
 import { Moment } from "./moment.ts";
-import { follow, request, useAnswer } from "./server.ts";
+import { follow, request, useAnswer } from "./requests.ts";
 
 const REDRAW_MS = 80;
 const CLOCK_MS = 1000;
 
 export interface SessionView {
   id: string;
-  heads: EventHeader[];
+  headers: EventHeader[];
   /** Changes in place. */
   moment: Moment;
   /** The time that the page shows. */
@@ -43,7 +42,7 @@ export function useFollowedSession(id: string): SessionView {
   return view;
 }
 
-/** Whole events by number, since the stream has only their heads. */
+/** Whole events by number, since the stream has only their headers. */
 export function useEvents<Type extends EventType>(numbers: number[]): Map<number, Event<Type>> {
   const { id, problem } = useSession();
   const query = [...new Set(numbers)].map((seq) => `seq=${seq}`).join("&");
@@ -52,21 +51,21 @@ export function useEvents<Type extends EventType>(numbers: number[]): Map<number
   return new Map(value.map((event) => [event.seq, event]));
 }
 
-/** `order` resolves with whether the session took the command. If not, `problem` says why. */
-export function useOrders() {
+/** `command` resolves with whether the session took the command. If not, `problem` says why. */
+export function useCommands() {
   const { id } = useSession();
   const [problem, setProblem] = useState<string>();
-  const order = async (command: Command) => {
-    const refusal = await request(`${id}/commands`, command).then(() => undefined, messageOf);
+  const command = async <Name extends keyof Commands>(type: Name, params: Commands[Name]["params"]) => {
+    const refusal = await request(`${id}/commands`, Object.assign({ type }, params)).then(() => undefined, messageOf);
     setProblem(refusal);
     return refusal === undefined;
   };
-  return { order, problem };
+  return { command, problem };
 }
 
 class Store {
   readonly #id: string;
-  readonly #heads: EventHeader[] = [];
+  readonly #headers: EventHeader[] = [];
   #moment = new Moment();
   #hasCrashed = false;
   #cursor?: number;
@@ -88,13 +87,13 @@ class Store {
     const clock = setInterval(() => this.#presence !== "closed" && !isQuiet(this.#moment.state) && draw(), CLOCK_MS);
     const stop = follow(this.#id, {}, (message) => {
       const [presence, problem] = [this.#presence, this.#problem];
-      if (message.type === "heads") this.#heads.push(...message.events);
+      if (message.type === "headers") this.#headers.push(...message.events);
       if (message.type === "current") [this.#presence, this.#problem] = [message.presence, undefined];
       if (message.type === "refusal") this.#problem = message.message;
       if (message.type === "lost") this.#problem = "The connection to `covey ui` is lost. Trying again.";
       if (presence !== this.#presence || problem !== this.#problem) draw();
-      else if (message.type === "heads" && presence) redraw ??= window.setTimeout(draw, REDRAW_MS);
-      else if (message.type === "heads") this.#foldUpTo(this.#heads.length);
+      else if (message.type === "headers" && presence) redraw ??= window.setTimeout(draw, REDRAW_MS);
+      else if (message.type === "headers") this.#foldUpTo(this.#headers.length);
     });
     return () => {
       stop();
@@ -105,14 +104,14 @@ class Store {
 
   view(): SessionView {
     const isReplay = this.#cursor !== undefined;
-    this.#foldUpTo(this.#cursor ?? this.#heads.length);
+    this.#foldUpTo(this.#cursor ?? this.#headers.length);
     const moment = this.#moment;
     const { state } = moment;
     const isAtWork = !isReplay && !isQuiet(state) && !state.suspended;
     if (isAtWork && this.#presence === "closed") this.#assumeCrash();
     return {
       id: this.#id,
-      heads: this.#heads,
+      headers: this.#headers,
       moment,
       presence: this.#presence,
       problem: this.#problem,
@@ -120,7 +119,7 @@ class Store {
       now: isAtWork && !state.suspended ? Math.max(Date.now(), moment.time) : moment.time,
       canSteer: this.#presence === "steerable" && !isReplay && !this.#problem,
       seek: (count) => {
-        this.#cursor = count < this.#heads.length ? count : undefined;
+        this.#cursor = count < this.#headers.length ? count : undefined;
         this.#show(this.view());
       },
     };
@@ -129,7 +128,7 @@ class Store {
   #foldUpTo(count: number): void {
     if (count < this.#moment.count || this.#hasCrashed) this.#moment = new Moment();
     this.#hasCrashed = false;
-    for (const head of this.#heads.slice(this.#moment.count, count)) this.#moment.apply(head);
+    for (const header of this.#headers.slice(this.#moment.count, count)) this.#moment.apply(header);
   }
 
   /** The journal doesn't say so until the session is resumed. */

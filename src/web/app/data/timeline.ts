@@ -1,8 +1,7 @@
 /** Who did what when, and what each stretch had to wait for. */
 
-import type { EventHeader } from "../../../core/events.ts";
-import type { Address } from "../../../core/paths.ts";
-import { type Agent, approvalOf, callKey, childByCall, type State } from "../../../core/state.ts";
+import type { Address, EventHeader } from "../../../client/state.ts";
+import { type Agent, approvalOf, callKey, childByCall, type State } from "../../../client/state.ts";
 
 export const PHASES = {
   model: "Model",

@@ -1,7 +1,7 @@
 import { useMemo } from "react";
-import { inert } from "../../../core/text.ts";
 import { diffOf } from "../../../display/calls.ts";
 import type { Line } from "../../../display/change.ts";
+import { inert } from "../../../display/text.ts";
 
 const SIGNS = { "+": "added", "-": "removed", " ": "" };
 

@@ -1,7 +1,7 @@
 /** What the pages and views share. */
 import { type ReactNode, useState } from "react";
-import { ROOT } from "../../../core/paths.ts";
-import { inert } from "../../../core/text.ts";
+import { ROOT } from "../../../client/state.ts";
+import { inert } from "../../../display/text.ts";
 import { go } from "../data/route.ts";
 import { useSession } from "../data/session.ts";
 

@@ -1,7 +1,7 @@
 /** Markdown as elements. Markup in it stays text, and links and images are never followed. */
 import { Lexer, type MarkedToken, type Token } from "marked";
 import { createElement, Fragment, memo, type ReactNode } from "react";
-import { inert } from "../../../core/text.ts";
+import { inert } from "../../../display/text.ts";
 
 const LONGEST = 20_000;
 /** Nesting or emphasis beyond any real text's, for which the lexer takes far longer than the size suggests. */

@@ -1,11 +1,11 @@
 /** The selected agent: its facts, its transcript, and the means to steer it. */
 import { type KeyboardEvent, useState } from "react";
-import type { Agent } from "../../../core/state.ts";
-import { brief, counted, inert } from "../../../core/text.ts";
+import type { Agent } from "../../../client/state.ts";
 import { stoppingOf, traitsOf } from "../../../display/agents.ts";
 import { spendOf } from "../../../display/figures.ts";
 import { agentDisplayStatus } from "../../../display/status.ts";
-import { useOrders, useSession } from "../data/session.ts";
+import { brief, counted, inert } from "../../../display/text.ts";
+import { useCommands, useSession } from "../data/session.ts";
 import { Problem } from "../parts/frame.tsx";
 import { Glyph, Pill } from "../parts/status.tsx";
 import { TranscriptView } from "./transcript.tsx";
@@ -45,12 +45,12 @@ export function AgentPane({ agent }: { agent: Agent }) {
 
 function Steering({ agent: { path, pending, dependants } }: { agent: Agent }) {
   const { canSteer } = useSession();
-  const { order, problem } = useOrders();
+  const { command, problem } = useCommands();
   const [text, setText] = useState("");
   const send = async () => {
     if (!text.trim()) return;
     setText("");
-    if (!(await order({ type: "followUp", path, text }))) setText((typed) => text + typed);
+    if (!(await command("followUp", { path, text }))) setText((typed) => text + typed);
   };
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
@@ -71,13 +71,13 @@ function Steering({ agent: { path, pending, dependants } }: { agent: Agent }) {
         <button type="button" className="primary" disabled={!text.trim()} onClick={send}>
           Send
         </button>
-        <button type="button" disabled={!pending} onClick={() => order({ type: "interrupt", path })}>
+        <button type="button" disabled={!pending} onClick={() => command("interrupt", { path })}>
           Interrupt
         </button>
         <button
           type="button"
           disabled={!pending && !dependants}
-          onClick={() => confirm(stoppingOf(path)) && order({ type: "stop", path })}
+          onClick={() => confirm(stoppingOf(path)) && command("stop", { path })}
         >
           Stop
         </button>

@@ -1,10 +1,9 @@
 import { useMemo, useState } from "react";
-import type { Decision } from "../../../core/events.ts";
-import type { Approval } from "../../../core/state.ts";
-import { openApprovals } from "../../../core/state.ts";
-import { inert } from "../../../core/text.ts";
+import type { Approval, Decision } from "../../../client/state.ts";
+import { openApprovals } from "../../../client/state.ts";
 import { approvalText, FEEDBACK } from "../../../display/calls.ts";
-import { useEvents, useOrders, useSession } from "../data/session.ts";
+import { inert } from "../../../display/text.ts";
+import { useCommands, useEvents, useSession } from "../data/session.ts";
 import { Diff } from "../parts/call.tsx";
 import { AgentLink, Problem } from "../parts/frame.tsx";
 
@@ -19,10 +18,10 @@ export function Approvals() {
 function Question({ approval, input, queued }: { approval: Approval; input: unknown; queued: number }) {
   const { title, subject, change, notes, choices } = useMemo(() => approvalText(approval, input), [approval, input]);
   const { canSteer } = useSession();
-  const { order, problem } = useOrders();
+  const { command, problem } = useCommands();
   const [feedback, setFeedback] = useState("");
   const decide = (verdict: Decision["verdict"]) =>
-    order({ type: "decide", id: approval.id, decision: { verdict, reason: feedback.trim() || undefined } });
+    command("decide", { id: approval.id, decision: { verdict, reason: feedback.trim() || undefined } });
   return (
     <section className="card question" aria-label="Approval" aria-live="polite">
       <header>

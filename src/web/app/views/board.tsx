@@ -1,6 +1,6 @@
-import { brief } from "../../../core/text.ts";
+import { ITEM_STATUSES, type Item, type ItemStatus } from "../../../client/state.ts";
 import { obstaclesOf } from "../../../display/remarks.ts";
-import { ITEM_STATUSES, type Item, type ItemStatus } from "../../../extensions/teams/state.ts";
+import { brief } from "../../../display/text.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { AgentLink, Empty } from "../parts/frame.tsx";
 import { usePage } from "../parts/rows.tsx";

@@ -1,4 +1,4 @@
-import { someOf } from "../../../core/text.ts";
+import { someOf } from "../../../display/text.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { CallInput } from "../parts/call.tsx";
 import { AgentLink, Empty } from "../parts/frame.tsx";

@@ -1,4 +1,4 @@
-import { abridge } from "../../../core/text.ts";
+import { abridge } from "../../../display/text.ts";
 import { mailEntry } from "../../../display/transcript.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { AgentLink, Empty } from "../parts/frame.tsx";
@@ -16,15 +16,15 @@ export function Mail() {
   return (
     <section className="cards" aria-label="Mail">
       {buttons}
-      {page.map((head) => {
-        const event = events.get(head.seq);
+      {page.map((header) => {
+        const event = events.get(header.seq);
         const [from, to, label] =
-          head.type === "mail"
-            ? [head.from, [head.agent], head.kind]
-            : [head.agent, head.to, `result: ${head.stop_reason}`];
-        const isUnread = to.some((path) => state.agents.has(path) && state.mailboxes.get(path)?.has(head.seq));
+          header.type === "mail"
+            ? [header.from, [header.agent], header.kind]
+            : [header.agent, header.to, `result: ${header.stop_reason}`];
+        const isUnread = to.some((path) => state.agents.has(path) && state.mailboxes.get(path)?.has(header.seq));
         return (
-          <article key={head.seq} className="card">
+          <article key={header.seq} className="card">
             <header>
               <AgentLink path={from} /> →{" "}
               {to.map((path) => (
@@ -32,7 +32,7 @@ export function Mail() {
               ))}
               <span className="pill">{label}</span>
               {isUnread && <span className="pill warn">unread</span>}
-              <time>{new Date(head.time).toLocaleTimeString()}</time>
+              <time>{new Date(header.time).toLocaleTimeString()}</time>
             </header>
             {event && <Markdown text={abridge(mailEntry(event).text, LONGEST)} />}
           </article>

@@ -7,11 +7,11 @@ const FRAME_MS = 60;
 const FRAMES = 250;
 
 export function Replay() {
-  const { heads, moment, seek, isReplay, presence } = useSession();
+  const { headers, moment, seek, isReplay, presence } = useSession();
   const [isPlaying, setPlaying] = useState(false);
   const { count } = moment;
-  const event = heads[count - 1];
-  const stride = Math.ceil(heads.length / FRAMES);
+  const event = headers[count - 1];
+  const stride = Math.ceil(headers.length / FRAMES);
   useEffect(() => {
     if (!isReplay) setPlaying(false);
     if (!isReplay || !isPlaying) return;
@@ -32,14 +32,14 @@ export function Replay() {
       <input
         type="range"
         aria-label="Replay position"
-        aria-valuetext={`Event ${count} of ${heads.length}: ${what}`}
+        aria-valuetext={`Event ${count} of ${headers.length}: ${what}`}
         min={1}
-        max={heads.length}
+        max={headers.length}
         value={count}
         onChange={({ target }) => seek(target.valueAsNumber)}
       />
       <small>
-        {count} / {heads.length}
+        {count} / {headers.length}
         {isReplay ? ` · ${what}` : " events"}
       </small>
       {isReplay ? (

@@ -1,5 +1,4 @@
-import { totalOf } from "../../../core/state.ts";
-import { noUsage, type Usage } from "../../../core/usage.ts";
+import { noUsage, totalOf, type Usage } from "../../../client/state.ts";
 import { shortCount, tokensOf, USAGE_COLUMNS, usageCells } from "../../../display/figures.ts";
 import { useSession } from "../data/session.ts";
 import { AgentLink } from "../parts/frame.tsx";

@@ -20,7 +20,7 @@ const STEPS_MS = [
 ];
 
 export function TimelineView() {
-  const { moment, now, heads, isReplay } = useSession();
+  const { moment, now, headers, isReplay } = useSession();
   const { agent } = useRoute();
   const [isPathOnly, setPathOnly] = useState(false);
   const path = moment.timeline.criticalPath(now);
@@ -33,7 +33,7 @@ export function TimelineView() {
   const lanes = isPathOnly ? all.filter(({ spans }) => spans.some(isCritical)) : all;
   const start = all.reduce((first, { spans }) => Math.min(first, spans[0]?.start ?? first), now);
   // A replay keeps the scale of the whole, so that nothing moves.
-  const length = Math.max(1, (isReplay ? (heads.at(-1)?.time ?? now) : now) - start);
+  const length = Math.max(1, (isReplay ? (headers.at(-1)?.time ?? now) : now) - start);
   const share = (ms: number) => `${(100 * ms) / length}%`;
   const place = (from: number, to: number) => ({ left: share(from - start), width: share(to - from) });
   const step = STEPS_MS.find((each) => length / each <= 7) ?? length / 4;

@@ -1,14 +1,13 @@
 import { memo, useEffect, useLayoutEffect, useMemo, useReducer, useRef, useState } from "react";
-import type { MailEvent } from "../../../core/envelope.ts";
-import type { Event } from "../../../core/events.ts";
-import { type Agent, unreadOf } from "../../../core/state.ts";
-import { brief, counted, inert } from "../../../core/text.ts";
+import type { Event, MailEvent } from "../../../client/state.ts";
+import { type Agent, unreadOf } from "../../../client/state.ts";
 import { callDisplayStatus, subjectOf } from "../../../display/calls.ts";
 import { durationOf } from "../../../display/figures.ts";
 import { captionOf, endingOf, originOf, troubleOf } from "../../../display/remarks.ts";
 import { resultDisplayStatus } from "../../../display/status.ts";
+import { brief, counted, inert } from "../../../display/text.ts";
 import { currentEntry, type Entry, mailEntry, Transcript } from "../../../display/transcript.ts";
-import { follow } from "../data/server.ts";
+import { follow } from "../data/requests.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { CallInput } from "../parts/call.tsx";
 import { AgentLink, Empty } from "../parts/frame.tsx";
@@ -76,7 +75,7 @@ export function TranscriptView({ agent }: { agent: Agent }) {
 
 /** Up to the present, or to the replay's position. */
 function useTranscript(path: string): Transcript {
-  const { id, moment, isReplay, presence, heads } = useSession();
+  const { id, moment, isReplay, presence, headers } = useSession();
   const [, redraw] = useReducer((count: number) => count + 1, 0);
   const [{ events, mail, begin, live }] = useState(() => {
     const mail = new Map<number, MailEvent>();
@@ -84,7 +83,7 @@ function useTranscript(path: string): Transcript {
     return { events: [] as Event[], mail, begin, live: begin() };
   });
   // A closed session holds one of the browser's few connections, not two. It is read again if it grows.
-  const closedAt = presence === "closed" ? heads.length : undefined;
+  const closedAt = presence === "closed" ? headers.length : undefined;
   useEffect(() => {
     const stop = follow(id, { agent: path, from: live.seq }, (message) => {
       if (message.type === "current" && closedAt !== undefined) stop();
@@ -152,7 +151,7 @@ const EntryView = memo(({ entry }: { entry: Entry }) => {
           {captionOf(entry)}: {inert(brief(entry.text, 300))}
         </small>
       );
-    case "persona":
+    case "reconfigured":
       return <p className="rule">{captionOf(entry)}</p>;
     case "result": {
       const { stop_reason, duration_ms, tool_calls, diffstat, merged, branch } = entry;

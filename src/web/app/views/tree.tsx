@@ -1,11 +1,10 @@
 import { type KeyboardEvent, useState } from "react";
-import { depthOf, ROOT } from "../../../core/paths.ts";
-import type { Agent } from "../../../core/state.ts";
-import { counted, inert } from "../../../core/text.ts";
+import type { Agent } from "../../../client/state.ts";
+import { depthOf, ROOT, whereaboutsOf } from "../../../client/state.ts";
 import { doingOf, nameOf, placeOf, traitsOf } from "../../../display/agents.ts";
 import { shortCount, tokensOf } from "../../../display/figures.ts";
 import { agentDisplayStatus } from "../../../display/status.ts";
-import { whereaboutsOf } from "../../../extensions/worktrees/state.ts";
+import { counted, inert } from "../../../display/text.ts";
 import { go } from "../data/route.ts";
 import { useSession } from "../data/session.ts";
 import { Rows } from "../parts/rows.tsx";

@@ -1,6 +1,6 @@
 import { useMemo, useState } from "react";
-import { inert } from "../../../core/text.ts";
-import type { WorkflowState } from "../../../extensions/workflows/state.ts";
+import type { WorkflowState } from "../../../client/state.ts";
+import { inert } from "../../../display/text.ts";
 import { layOut, type Plan, standingOf, type Unit, unitsOf } from "../data/graph.ts";
 import { go } from "../data/route.ts";
 import { useEvents, useSession } from "../data/session.ts";

@@ -1,13 +1,12 @@
 /** The page's side of the server's routes. */
 import { useEffect, useState } from "react";
-import { messageOf } from "../../../core/errors.ts";
-import type { Command } from "../../../session/control/protocol.ts";
-import type { Message } from "../../messages.ts";
+import { messageOf } from "../../../client/state.ts";
+import type { Message } from "../../routes.ts";
 
 const RETRY_MS = 1500;
 
-export async function request<T>(path: string, command?: Command): Promise<T> {
-  const options = command && { method: "POST", body: JSON.stringify(command) };
+export async function request<T>(path: string, body?: object): Promise<T> {
+  const options = body && { method: "POST", body: JSON.stringify(body) };
   const response = await fetch(`sessions/${path}`, options).catch(() => {
     throw new Error("The dashboard's server doesn't answer. Is `covey ui` still running?");
   });

@@ -2,10 +2,9 @@
 import { CLIENT_CAPABILITIES_META_KEY, Server, type Tool } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { INSIDE } from "../../config/inside.ts";
-import type { SessionOptions } from "../../config/options.ts";
 import { onAbort } from "../../core/abort.ts";
 import type { ToolSchema } from "../../core/model.ts";
-import { type OutsideRoot, openRoot } from "../../session/outside/root.ts";
+import { type OutsideRoot, openRoot, type SessionOptions } from "../../index.ts";
 import { Calls } from "./calls.ts";
 import type { Handover } from "./handover.ts";
 import { Questions } from "./questions.ts";

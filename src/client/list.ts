@@ -1,14 +1,26 @@
 /** Stored sessions as lists show them. */
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Places } from "../config/places.ts";
 import { messageOf } from "../core/errors.ts";
 import { totalOf } from "../core/state.ts";
 import { isStart, type SessionRow, sessionStatusOf, titleOf } from "../display/session.ts";
 import type { SessionFolder } from "../journal/folder.ts";
-import { readFolder, type StoredSession } from "./stored.ts";
+import { findSession, readFolder, type StoredSession, sessionFolders } from "../session/stored.ts";
+
+/** The most recently active first. Each row is read when it is asked for. */
+export function listSessions(places?: Places): { total: number; rows: IteratorObject<SessionRow> } {
+  const folders = sessionFolders(places);
+  return { total: folders.length, rows: folders.values().map(cachedRow) };
+}
+
+/** By its id, the start of that, or `last`. */
+export function describeSession(name: string): SessionRow {
+  return cachedRow(findSession(name));
+}
 
 /** Never throws: a session that can't be read has an `error`. A row is kept on disk until its journal changes. */
-export function describeSession(folder: SessionFolder): SessionRow {
+function cachedRow(folder: SessionFolder): SessionRow {
   try {
     const file = join(folder.path, "row.json");
     const stamp = folder.stamp().id;

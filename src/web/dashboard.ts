@@ -8,9 +8,9 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { extname } from "node:path";
-import type { Places } from "../config/places.ts";
-import { messageOf, Refusal } from "../core/errors.ts";
-import { answer } from "./api.ts";
+import { messageOf, Refusal } from "../client/state.ts";
+import type { Places } from "../client/watch.ts";
+import { answer } from "./routes.ts";
 
 /** This module is two folders deep, as source and when bundled. */
 const PAGE = new URL("../../dist/web/", import.meta.url);

@@ -1,10 +1,9 @@
 /** Stopping a session that no process has open. Its remote agents are still at work. */
 import { existsSync } from "node:fs";
-import type { Places } from "../../config/places.ts";
-import { messageOf, Refusal } from "../../core/errors.ts";
-import { assemble } from "../open.ts";
-import type { StoredSession } from "../stored.ts";
-import { obey } from "./server.ts";
+import type { Places } from "../config/places.ts";
+import { messageOf, Refusal } from "../core/errors.ts";
+import { assemble } from "./open.ts";
+import type { StoredSession } from "./stored.ts";
 
 /** An agent and all below it, or everything. Nothing else goes on meanwhile, so it needs no model or key. */
 export async function stopSuspended({ id, state }: StoredSession, path?: string, places?: Places): Promise<void> {
@@ -14,7 +13,7 @@ export async function stopSuspended({ id, state }: StoredSession, path?: string,
   try {
     // A stop can't be repeated, so one that missed the server would leave its workflows open for good.
     if ([...state.busy].some(({ pending }) => pending?.remote)) await runtime.temporal.reach().catch(refuse);
-    await obey(session, { type: "stop", path });
+    await (path === undefined ? session : session.agent(path)).stop();
   } finally {
     await session.close({ suspend: true });
   }

@@ -1,7 +1,7 @@
-/** How things look in a terminal. */
+/** How things look in a terminal. Unlike the rest of this folder, it needs Node. */
 import { styleText } from "node:util";
 import { inert } from "../core/text.ts";
-import { type DisplayStatus, LOOKS } from "../display/status.ts";
+import { type DisplayStatus, LOOKS } from "./status.ts";
 
 export type Style = Extract<Parameters<typeof styleText>[0], string>;
 
