@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Call, call, type Move, type Script, type ScriptRequest, spellOut } from "../src/testing/script.ts";
+import { type Call, call, type Move, type Script, type ScriptRequest, toFullMove } from "../src/testing/script.ts";
 import { contentsOf } from "./contestants/contents.js";
 import type { Job } from "./race.ts";
 
@@ -60,7 +60,7 @@ export function fanOut(count: number, delayMs = 0, { read, spawn = spawnCalls, w
     async script(request) {
       const isRoot = request.messages.some(({ role, text }) => role === "user" && text.trim() === "Start.");
       if (!isRoot) childRequests++;
-      return { ...spellOut(await (isRoot ? root : child)(request)), delayMs };
+      return { ...toFullMove(await (isRoot ? root : child)(request)), delayMs };
     },
     check() {
       // Without waits, the number of requests proves both.

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { call, type Script, spellOut } from "../src/testing/script.ts";
+import { call, type Script, toFullMove } from "../src/testing/script.ts";
 import install from "../test/interop/install.ts";
 import { MODULES, offline } from "../test/interop/programs.ts";
 import { children, fanOut } from "./jobs.ts";
@@ -35,7 +35,7 @@ const peerJob: Job = {
   ...fanOut(COUNT),
   async script(request) {
     const script = request.tools.includes("subagent") ? peerRoot : children(COUNT).script;
-    return { ...spellOut(await script(request)), delayMs: LATENCY_MS };
+    return { ...toFullMove(await script(request)), delayMs: LATENCY_MS };
   },
 };
 

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { call, type Move, type Script, spellOut } from "../../src/testing/script.ts";
+import { call, type Move, type Script, toFullMove } from "../../src/testing/script.ts";
 import { builtCommit } from "../contestants/built-commit.ts";
 import { COVEY_COMMAND, commandAt } from "../contestants/index.ts";
 import { type Contestant, type Job, median, type Places, run, type Sample, scratch } from "../race.ts";
@@ -82,7 +82,7 @@ function jobOf(changes: Change[], places: Places): Job {
     return next;
   };
   return {
-    script: async (request) => ({ ...spellOut(await move(request)), delayMs: LATENCY_MS }),
+    script: async (request) => ({ ...toFullMove(await move(request)), delayMs: LATENCY_MS }),
     check() {
       const added = git(places, "diff", "--unified=0").match(/(?<=^\+)export.*/gm) ?? [];
       assert.deepEqual(added.sort(), changes.map(({ after }) => after).sort(), "The changes that arrived");

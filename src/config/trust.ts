@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type McpServer, namesCommand, type Role } from "../core/role.ts";
 import { BUILTIN_ROLES } from "../roles/builtin.ts";
-import { disarmed } from "../roles/draft.ts";
+import { withoutAuthority } from "../roles/draft.ts";
 import { type Bases, projectFolders } from "../roles/files.ts";
 import { SETTINGS, type Setting, type SettingName, type Settings, withDefaults } from "./settings.ts";
 
@@ -52,7 +52,7 @@ export function withoutCommands(roles: Role[], bases: Bases): Role[] {
   return roles.flatMap((role) => {
     if (!isOfProject(role, bases)) return role;
     if (!namesCommand(role.runner)) return { ...role, mcpServers: undefined };
-    return BUILTIN_ROLES.filter(({ name }) => name === role.name).map(disarmed);
+    return BUILTIN_ROLES.filter(({ name }) => name === role.name).map(withoutAuthority);
   });
 }
 

@@ -57,7 +57,7 @@ export class SessionFolder {
   }
 
   lock(): Disposable {
-    const lock = this.#writing(() => {
+    const lock = this.#withStorageErrors(() => {
       // SQLite opens a file that it can't write for reading, and its lock then keeps nobody out.
       accessSync(this.path, constants.W_OK);
       return takeLock(this.#lockFile);
@@ -70,7 +70,7 @@ export class SessionFolder {
 
   /** Creates the session if it is new. */
   write(clock: Clock = systemClock): Journal {
-    this.#writing(() => {
+    this.#withStorageErrors(() => {
       // A recursive mkdir reports ENOENT on a read-only disk.
       let nearest = this.outputs;
       while (!existsSync(nearest)) nearest = dirname(nearest);
@@ -80,7 +80,7 @@ export class SessionFolder {
     const lock = this.lock();
     try {
       const open = this.exists() ? openForWriting : createDatabase;
-      this.#writer = this.#writing(() => new Journal(open(this.journalFile), this.journalFile, lock, clock));
+      this.#writer = this.#withStorageErrors(() => new Journal(open(this.journalFile), this.journalFile, lock, clock));
       return this.#writer;
     } catch (error) {
       lock[Symbol.dispose]();
@@ -102,7 +102,7 @@ export class SessionFolder {
     return file;
   };
 
-  #writing<T>(write: () => T): T {
+  #withStorageErrors<T>(write: () => T): T {
     try {
       return write();
     } catch (cause) {

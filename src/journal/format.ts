@@ -11,7 +11,7 @@ export const FORMAT_VERSION = 1;
 const APPLICATION_ID = 0x436f7679;
 
 /** Nothing reads a task's or the host's events by address, and the index is a third of a small commit. */
-export const OF_AN_AGENT = "agent GLOB '/*'";
+export const IS_AGENT_EVENT = "agent GLOB '/*'";
 
 /** The file gets its name only once it is whole. */
 export function createDatabase(file: string): DatabaseSync {
@@ -27,7 +27,7 @@ export function createDatabase(file: string): DatabaseSync {
     PRAGMA application_id = ${APPLICATION_ID};
     PRAGMA user_version = ${FORMAT_VERSION};
     CREATE TABLE events (seq INTEGER PRIMARY KEY, agent TEXT NOT NULL, head TEXT NOT NULL, body TEXT) STRICT;
-    CREATE INDEX events_by_agent ON events (agent) WHERE ${OF_AN_AGENT};
+    CREATE INDEX events_by_agent ON events (agent) WHERE ${IS_AGENT_EVENT};
     COMMIT;
     PRAGMA journal_mode = WAL;
   `);
@@ -37,7 +37,7 @@ export function createDatabase(file: string): DatabaseSync {
 }
 
 export function openForReading(file: string): DatabaseSync {
-  return inspecting(file, () => {
+  return withReadErrors(file, () => {
     try {
       return connect(file, file);
     } catch (error) {
@@ -62,7 +62,7 @@ function connect(location: string | URL, file: string): DatabaseSync {
 /** Reads every page first, through a connection that can't change the file. */
 export function openForWriting(file: string): DatabaseSync {
   using probe = openForReading(file);
-  inspecting(file, () => {
+  withReadErrors(file, () => {
     const { verdict, unreadable, missing } = {
       ...probe.prepare("SELECT quick_check AS verdict FROM pragma_quick_check").get(),
       ...probe
@@ -89,7 +89,7 @@ function checkFormat(db: DatabaseSync, file: string): void {
 }
 
 /** A failure to make sense of a journal is reported as damage, unless the fault is the file system's. */
-export function inspecting<T>(file: string, read: () => T): T {
+export function withReadErrors<T>(file: string, read: () => T): T {
   try {
     return read();
   } catch (error) {

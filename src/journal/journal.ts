@@ -36,17 +36,17 @@ export class Journal extends JournalReader {
     db.exec("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 8000");
   }
 
-  append(agent: string, draft: NewEvent): Event {
+  append(agent: string, newEvent: NewEvent): Event {
     if (this.#failure) throw this.#failure;
     const time = this.#clock.now();
-    const head = JSON.stringify({ time, ...draft, body: undefined });
-    const body = "body" in draft && draft.body !== undefined ? JSON.stringify(draft.body) : null;
+    const head = JSON.stringify({ time, ...newEvent, body: undefined });
+    const body = "body" in newEvent && newEvent.body !== undefined ? JSON.stringify(newEvent.body) : null;
     const hasSecret = this.secrets.some((each) => head.includes(each) || body?.includes(each));
-    if (hasSecret) return this.append(agent, JSON.parse(this.redact(JSON.stringify(draft))));
+    if (hasSecret) return this.append(agent, JSON.parse(this.redact(JSON.stringify(newEvent))));
     try {
       this.#batch ??= this.#begin();
       const insert = this.statement("INSERT INTO events (agent, head, body) VALUES (?, ?, ?)");
-      const event = { seq: Number(insert.run(agent, head, body).lastInsertRowid), time, agent, ...draft };
+      const event = { seq: Number(insert.run(agent, head, body).lastInsertRowid), time, agent, ...newEvent };
       this.#batch.events.push(event);
       return event;
     } catch (error) {

@@ -11,7 +11,7 @@ export function takeLock(file: string): Disposable | undefined {
   // Closing any descriptor of a file drops this process's locks on it, so an existing one is left alone.
   if (!existsSync(file)) closeSync(openSync(file, "a", 0o600));
   // The wait outlasts a reader's probe.
-  return holding(new DatabaseSync(file, { timeout: 100 }), "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+  return tryLocking(new DatabaseSync(file, { timeout: 100 }), "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
 }
 
 /** Waits until no other process has it. */
@@ -19,7 +19,7 @@ export async function waitForLock(file: string, signal?: AbortSignal): Promise<D
   mkdirSync(dirname(file), { recursive: true });
   for (;;) {
     signal?.throwIfAborted();
-    const lock = holding(new DatabaseSync(file), "BEGIN EXCLUSIVE");
+    const lock = tryLocking(new DatabaseSync(file), "BEGIN EXCLUSIVE");
     if (lock) return lock;
     await setTimeout(50);
   }
@@ -31,7 +31,7 @@ export async function claimFolder(
   remove: (folder: string) => Promise<void>,
 ): Promise<{ path: string } & AsyncDisposable> {
   mkdirSync(parent, { recursive: true, mode: 0o700 });
-  using _alone = await waitForLock(`${parent}.lock`);
+  using _parentLock = await waitForLock(`${parent}.lock`);
   const abandoned = readdirSync(parent).filter((name) => !isLocked(join(parent, name, "lock")));
   const removals = abandoned.map((name) => remove(join(parent, name)));
   const path = mkdtempSync(join(parent, "p"));
@@ -47,11 +47,11 @@ export async function claimFolder(
 
 export function isLocked(file: string): boolean {
   if (!existsSync(file)) return false;
-  using probe = holding(new DatabaseSync(file, { readOnly: true }), "SELECT 1 FROM sqlite_schema");
+  using probe = tryLocking(new DatabaseSync(file, { readOnly: true }), "SELECT 1 FROM sqlite_schema");
   return !probe;
 }
 
-function holding(db: DatabaseSync, sql: string): Disposable | undefined {
+function tryLocking(db: DatabaseSync, sql: string): Disposable | undefined {
   try {
     db.exec(sql);
     return db;

@@ -1,7 +1,7 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { Refusal } from "../core/errors.ts";
 import type { Event, EventHeader, EventSource, EventType } from "../core/events.ts";
-import { inspecting, OF_AN_AGENT } from "./format.ts";
+import { IS_AGENT_EVENT, withReadErrors } from "./format.ts";
 
 type Row = [seq: number, agent: string, head: string, body?: string | null];
 
@@ -27,7 +27,7 @@ export class JournalReader implements EventSource, Disposable {
 
   eventsOf(agent: string, { from = 0, until = END } = {}): Generator<Event> {
     // SQLite uses a partial index only for a query that repeats its condition.
-    const query = `SELECT * FROM events WHERE seq > ? AND seq <= ? AND agent = ? AND ${OF_AN_AGENT}`;
+    const query = `SELECT * FROM events WHERE seq > ? AND seq <= ? AND agent = ? AND ${IS_AGENT_EVENT}`;
     return this.#pages(query, from, [until, agent]);
   }
 
@@ -64,7 +64,7 @@ export class JournalReader implements EventSource, Disposable {
 
   #select(sql: string, values: (string | number)[]): Event[] {
     if (!this.db.isOpen) throw new Refusal("The session is closed.");
-    return inspecting(this.file, () => (this.statement(sql).all(...values) as unknown as Row[]).map(eventOf));
+    return withReadErrors(this.file, () => (this.statement(sql).all(...values) as unknown as Row[]).map(eventOf));
   }
 }
 

@@ -10,7 +10,7 @@ export interface Endpoint {
   contextWindow: number;
 }
 
-export interface Call extends ReplyOptions {
+export interface AdapterCall extends ReplyOptions {
   /** The stream isn't silent. */
   onActivity(): void;
   /** The server is there, though its model may not be. */
@@ -18,4 +18,4 @@ export interface Call extends ReplyOptions {
 }
 
 /** Sends one request in a provider's format. It may reject with anything: `diagnose` makes sense of it. */
-export type ProviderAdapter = (request: ModelRequest, call: Call) => Promise<Reply>;
+export type ProviderAdapter = (request: ModelRequest, call: AdapterCall) => Promise<Reply>;

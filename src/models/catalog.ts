@@ -72,7 +72,7 @@ export function noModel(env: Env): Refusal {
 
 /** Checks the name and the key at once. Nothing is loaded or sent before the first request. */
 export function openModel(spec: string | SdkModel, options: ModelOptions): Model {
-  if (typeof spec !== "string") return adoptModel(spec, options);
+  if (typeof spec !== "string") return wrapSdkModel(spec, options);
   const { env, clock, streamTimeoutMs } = options;
   const { name, modelId, provider } = parseModel(spec);
   const id = `${name}/${modelId}`;
@@ -83,7 +83,7 @@ export function openModel(spec: string | SdkModel, options: ModelOptions): Model
     origin: { id, url, key, keyVariable: provider.keys.find((variable) => env[variable]?.trim()) ?? provider.keys[0] },
     limits,
     connect: () => provider.connect({ name, modelId, url, key, env, contextWindow: limits.contextWindow }),
-    gate: sharedRateLimiter(url, clock),
+    limiter: sharedRateLimiter(url, clock),
     price: provider.priced ? pricer(name, modelId, clock) : undefined,
     clock,
     streamTimeoutMs,
@@ -111,7 +111,7 @@ export function routeOf(id: string, options: Pick<ModelOptions, "baseUrl" | "env
   return { provider: name, modelId: rest.join("/"), url, isUsual: url === provider.url, ...access };
 }
 
-function adoptModel(model: SdkModel, { contextWindow, clock, streamTimeoutMs }: ModelOptions): Model {
+function wrapSdkModel(model: SdkModel, { contextWindow, clock, streamTimeoutMs }: ModelOptions): Model {
   if (!["v3", "v4"].includes(model?.specificationVersion)) {
     throw new Refusal("A model must be a PROVIDER/ID string, or an AI SDK language model of specification v3 or v4.");
   }
@@ -120,7 +120,7 @@ function adoptModel(model: SdkModel, { contextWindow, clock, streamTimeoutMs }: 
     origin: { id: `${name}/${model.modelId}` },
     limits: limitsOf(model.modelId, contextWindow),
     connect: async () => streamAdapter(model),
-    gate: new RateLimiter(clock),
+    limiter: new RateLimiter(clock),
     price: PROVIDERS.get(name)?.priced ? pricer(name, model.modelId, clock) : undefined,
     clock,
     streamTimeoutMs,

@@ -12,21 +12,21 @@ const RATE_LIMIT_MINUTES = 10;
 const SHORTEST_PAUSE_MS = 20;
 
 /** Hidden thinking sends only pings, but so may a server whose model has died. In time limits. */
-const LONGEST_PINGING = 6;
+const MAX_PING_TIMEOUTS = 6;
 
 interface Parts {
   origin: Origin;
   limits: ModelLimits;
   connect(): Promise<ProviderAdapter>;
-  gate: RateLimiter;
+  limiter: RateLimiter;
   price: Pricer | undefined;
   clock: Clock;
   streamTimeoutMs: number;
 }
 
 /** Puts the gate, the time limit, clear errors and a price around a wire. */
-export function createModel({ origin, limits, connect, gate, price, clock, streamTimeoutMs }: Parts): Model {
-  let wire: Promise<ProviderAdapter> | undefined;
+export function createModel({ origin, limits, connect, limiter, price, clock, streamTimeoutMs }: Parts): Model {
+  let adapter: Promise<ProviderAdapter> | undefined;
 
   /** Settles on abort or silence, even if the wire ignores its signal. */
   async function attempt(request: ModelRequest, { signal, onBegin, onDelta }: ReplyOptions): Promise<Reply> {
@@ -41,8 +41,8 @@ export function createModel({ origin, limits, connect, gate, price, clock, strea
       fail(new ModelError("transient", `${origin.id} sent nothing for ${Math.round(ms) / 1000} s.`)),
     );
     const call = { signal: controller.signal, onBegin, onDelta, onActivity: silence.reset, onPing: silence.extend };
-    wire ??= connect();
-    wire.then((send) => send(request, call)).then(resolve, fail);
+    adapter ??= connect();
+    adapter.then((send) => send(request, call)).then(resolve, fail);
     return await promise;
   }
 
@@ -55,10 +55,10 @@ export function createModel({ origin, limits, connect, gate, price, clock, strea
       onBegin();
     };
     for (;;) {
-      await gate.enter(signal, deadline !== undefined);
+      await limiter.acquire(signal, deadline !== undefined);
       try {
         const answer = await attempt(request, { signal, onBegin: begin, onDelta });
-        gate.answered();
+        limiter.succeeded();
         // A reply that has been paid for outweighs its price.
         const usd = price && answer.usage && (answer.usage.usd ?? (await price(answer.usage).catch(() => undefined)));
         if (answer.usage && usd !== undefined) answer.usage.usd = usd;
@@ -71,14 +71,16 @@ export function createModel({ origin, limits, connect, gate, price, clock, strea
         deadline ??= clock.now() + RATE_LIMIT_MINUTES * 60_000;
         if (clock.now() + (error.retryAfterMs ?? 0) > deadline) {
           const reason = new ModelError("account", `Limited for over ${RATE_LIMIT_MINUTES} minutes. ${error.message}`);
-          gate.giveUp(reason);
+          limiter.giveUp(reason);
           throw reason;
         }
-        gate.refused(error.retryAfterMs === undefined ? undefined : Math.max(error.retryAfterMs, SHORTEST_PAUSE_MS));
+        limiter.rateLimited(
+          error.retryAfterMs === undefined ? undefined : Math.max(error.retryAfterMs, SHORTEST_PAUSE_MS),
+        );
         // The caller has seen part of this attempt, and has to account for it.
         if (begun) throw error;
       } finally {
-        gate.leave();
+        limiter.release();
       }
     }
   }
@@ -101,7 +103,7 @@ function watchSilence(clock: Clock, ms: number, action: (silentMs: number) => vo
       allowed = ms;
     },
     extend() {
-      allowed = Math.min(clock.now() - last + ms, LONGEST_PINGING * ms);
+      allowed = Math.min(clock.now() - last + ms, MAX_PING_TIMEOUTS * ms);
     },
     [Symbol.dispose]: () => timer[Symbol.dispose](),
   };

@@ -4,8 +4,8 @@ import type { Clock } from "../core/clock.ts";
 const FIRST_PAUSE_MS = 1_000;
 const LONGEST_PAUSE_MS = 60_000;
 /** Answers in a row before more requests are let through. */
-const LEAST_PATIENCE = 8;
-const MOST_PATIENCE = 64;
+const MIN_SUCCESSES = 8;
+const MAX_SUCCESSES = 64;
 
 interface Waiter {
   resolve(): void;
@@ -21,8 +21,8 @@ export class RateLimiter {
   #pausedUntil = 0;
   #pauseMs = FIRST_PAUSE_MS;
   #timer: Disposable | undefined;
-  #answers = 0;
-  #patience = LEAST_PATIENCE;
+  #successes = 0;
+  #successesNeeded = MIN_SUCCESSES;
   /** The limit went up, and may turn out too high. */
   #probing = false;
 
@@ -31,7 +31,7 @@ export class RateLimiter {
   }
 
   /** Takes a place, which `leave` gives back. A request that was refused before goes `first`. */
-  async enter(signal: AbortSignal, first: boolean): Promise<void> {
+  async acquire(signal: AbortSignal, first: boolean): Promise<void> {
     signal.throwIfAborted();
     if (this.#queue.length === 0 && this.#hasRoom()) return void this.#active++;
     const waiter = Promise.withResolvers<void>();
@@ -47,26 +47,27 @@ export class RateLimiter {
     await waiter.promise;
   }
 
-  leave(): void {
+  release(): void {
     this.#active--;
     this.#admit();
   }
 
-  answered(): void {
+  succeeded(): void {
     this.#pauseMs = FIRST_PAUSE_MS;
-    if (++this.#answers < this.#patience) return;
-    if (this.#probing) this.#patience = LEAST_PATIENCE;
-    this.#answers = 0;
+    if (++this.#successes < this.#successesNeeded) return;
+    if (this.#probing) this.#successesNeeded = MIN_SUCCESSES;
+    this.#successes = 0;
     this.#limit = Math.ceil(this.#limit * 1.5);
     this.#probing = true;
   }
 
   /** Call before `leave`. The others still in flight are what the provider is taking, so they set the limit. */
-  refused(retryAfterMs: number | undefined): void {
+  rateLimited(retryAfterMs: number | undefined): void {
     const now = this.#clock.now();
-    if (this.#probing && Number.isFinite(this.#limit)) this.#patience = Math.min(this.#patience * 2, MOST_PATIENCE);
+    if (this.#probing && Number.isFinite(this.#limit))
+      this.#successesNeeded = Math.min(this.#successesNeeded * 2, MAX_SUCCESSES);
     this.#probing = false;
-    this.#answers = 0;
+    this.#successes = 0;
     this.#limit = Math.max(1, Math.min(this.#limit, this.#active - 1));
     if (retryAfterMs !== undefined) this.#pausedUntil = Math.max(this.#pausedUntil, now + retryAfterMs);
     else if (now >= this.#pausedUntil) {
@@ -97,11 +98,11 @@ export class RateLimiter {
 }
 
 /** Sessions in one process share a provider's limit, so they share its gate. */
-const gates = new WeakMap<Clock, Map<string, RateLimiter>>();
+const limiters = new WeakMap<Clock, Map<string, RateLimiter>>();
 
 export function sharedRateLimiter(url: string, clock: Clock): RateLimiter {
-  const byUrl = gates.get(clock) ?? new Map<string, RateLimiter>();
-  const gate = byUrl.get(url) ?? new RateLimiter(clock);
-  gates.set(clock, byUrl.set(url, gate));
-  return gate;
+  const byUrl = limiters.get(clock) ?? new Map<string, RateLimiter>();
+  const limiter = byUrl.get(url) ?? new RateLimiter(clock);
+  limiters.set(clock, byUrl.set(url, limiter));
+  return limiter;
 }

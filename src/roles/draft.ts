@@ -10,7 +10,7 @@ export interface RoleOptions {
 }
 
 /** A role while its file is read. Its authority only ever shrinks, so the order of the keys can't widen it. */
-export class Draft {
+export class RoleDraft {
   readonly role: Role;
   readonly options: RoleOptions;
   readonly diagnostics: Diagnostic[] = [];
@@ -20,7 +20,7 @@ export class Draft {
   /** Where each setting was found. */
   readonly lines: Record<string, number> = {};
   disabled = false;
-  closed = false;
+  hasNoTools = false;
 
   constructor(file: string, name: string, options: RoleOptions) {
     this.role = { name, description: "", file };
@@ -28,14 +28,14 @@ export class Draft {
     this.options = options;
   }
 
-  note(message: string, line = this.line): void {
+  warn(message: string, line = this.line): void {
     this.diagnostics.push({ file: this.file, line, message });
   }
 
   /** For a restriction that can't be read: whatever it meant, this is no wider. */
-  close(cause: string, line = this.line): void {
-    this.note(`${cause} The role has no tools until this is fixed.`, line);
-    this.closed = true;
+  removeAllTools(cause: string, line = this.line): void {
+    this.warn(`${cause} The role has no tools until this is fixed.`, line);
+    this.hasNoTools = true;
   }
 
   allowOnly(tools: string[]): void {
@@ -55,12 +55,12 @@ export class Draft {
   }
 
   finish(): Role {
-    if (this.closed) return disarmed(this.role);
+    if (this.hasNoTools) return withoutAuthority(this.role);
     const { tools, withoutTools = [] } = this.role;
     return tools ? { ...this.role, tools: tools.filter((tool) => !matches(withoutTools, tool)) } : this.role;
   }
 }
 
-export function disarmed({ mcpServers: _, ...role }: Role): Role {
+export function withoutAuthority({ mcpServers: _, ...role }: Role): Role {
   return { ...role, tools: [], permissions: "read-only" };
 }

@@ -58,7 +58,7 @@ function faultAt(text: string, character: string, fault: string): Refusal {
 }
 
 /** What people often put in JSON, and what its parser's messages don't make plain. */
-const JSON_SLIPS = [
+const JSON_MISTAKES = [
   [/^[ \t]*\/[/*]/m, "JSON has no comments."],
   [/,\s*[}\]]/, "JSON has no comma after the last item."],
   [/(^|[{[,:])[ \t]*[“”‘’]/m, "JSON takes only straight double quotes."],
@@ -72,7 +72,7 @@ export function parseJson(text: string): unknown {
   } catch (error) {
     // The parser may quote the text around the fault, which may be a token.
     const cause = messageOf(error).replace(/, (\.\.\.)?".*is not valid JSON$/s, " in JSON");
-    const [, hint] = JSON_SLIPS.find(([slip]) => slip.test(text)) ?? [];
+    const [, hint] = JSON_MISTAKES.find(([mistake]) => mistake.test(text)) ?? [];
     throw Object.assign(new Refusal(hint ? `${cause}. ${hint}` : cause), {
       line: Number(/\(line (\d+)/.exec(cause)?.[1] ?? 1),
     });

@@ -14,11 +14,11 @@ export interface Problem {
   message: string;
 }
 
-export interface Definition {
+export interface ParsedFile {
   fields: Field[];
   body: string;
   /** Places that may hold a restriction, which couldn't be read. */
-  doubts: Problem[];
+  unreadable: Problem[];
 }
 
 /** Each setting that takes authority away, with its spellings in Covey, Claude Code, Codex and opencode. */

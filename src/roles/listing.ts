@@ -18,7 +18,7 @@ interface Item {
 export function listRoles(roles: readonly Role[]): string {
   const items = roles.map(({ name, description }) => ({ label: name, description }));
   const more = (count: number) => `${count} more: give a keyword as agent_type to search.`;
-  return condense("Roles (agent_type):", items, LISTING_BYTES, more);
+  return fitList("Roles (agent_type):", items, LISTING_BYTES, more);
 }
 
 /** For a system prompt. Empty without skills. */
@@ -33,7 +33,7 @@ export function listSkills(skills: readonly Skill[]): string {
   for (const [index, [folder, group]] of listed.entries()) {
     const items = group.map(({ file, description }) => ({ label: basename(dirname(file)), description }));
     const share = Math.floor((LISTING_BYTES - Buffer.byteLength(text + end)) / (listed.length - index)) - 1;
-    text += `\n${condense(`In ${folder}/NAME/SKILL.md:`, items, share, (count) => `${count} more in that folder.`)}`;
+    text += `\n${fitList(`In ${folder}/NAME/SKILL.md:`, items, share, (count) => `${count} more in that folder.`)}`;
   }
   return text + end;
 }
@@ -62,12 +62,12 @@ export function findRole(roles: readonly Role[], name: string): Role {
   if (matches.length === 0) throw new Refusal(`${problem} ${listRoles(roles)}`);
   const rest = matches.slice(SUGGESTIONS);
   const lines = [`${problem} The closest:`, ...matches.slice(0, SUGGESTIONS).map((item) => describe(item, 200))];
-  if (rest.length > 0) lines.push(names(rest, LISTING_BYTES, (count) => `${count} more: try a narrower keyword.`));
+  if (rest.length > 0) lines.push(listNames(rest, LISTING_BYTES, (count) => `${count} more: try a narrower keyword.`));
   throw new Refusal(lines.join("\n"));
 }
 
 /** Descriptions get shorter, then give way to names from the end of the list, and names to a count. */
-function condense(heading: string, items: Item[], cap: number, more: (count: number) => string): string {
+function fitList(heading: string, items: Item[], cap: number, more: (count: number) => string): string {
   const fits = (text: string) => Buffer.byteLength(text) <= cap;
   if (items.length < cap / 4) {
     for (const length of [240, 120]) {
@@ -86,10 +86,10 @@ function condense(heading: string, items: Item[], cap: number, more: (count: num
     described++;
   }
   if (described === items.length) return text;
-  return `${text}\n${names(items.slice(described), cap - Buffer.byteLength(text) - 1, more, described ? "Also: " : "")}`;
+  return `${text}\n${listNames(items.slice(described), cap - Buffer.byteLength(text) - 1, more, described ? "Also: " : "")}`;
 }
 
-function names(items: Item[], cap: number, more: (count: number) => string, start = "Also: "): string {
+function listNames(items: Item[], cap: number, more: (count: number) => string, start = "Also: "): string {
   const labels = items.map(({ label }) => brief(label, 100));
   const all = start + labels.join(", ");
   if (Buffer.byteLength(all) <= cap) return all;

@@ -1,7 +1,7 @@
 import type { Diagnostic } from "../core/errors.ts";
 import type { Role } from "../core/role.ts";
 import { BUILTIN_ROLES } from "./builtin.ts";
-import { type Draft, disarmed, type RoleOptions } from "./draft.ts";
+import { type RoleDraft, type RoleOptions, withoutAuthority } from "./draft.ts";
 import { type Bases, findFiles, type Search } from "./files.ts";
 
 const ROLE_FILES: Search = {
@@ -17,12 +17,12 @@ export async function loadRoles(options: Bases & RoleOptions): Promise<{ roles: 
   if (files.length === 0) return { roles: [...BUILTIN_ROLES], diagnostics };
 
   const { readRoleFile } = await import("./role-file.ts");
-  const drafts: Draft[] = [];
+  const drafts: RoleDraft[] = [];
   for (const file of files) drafts.push(await readRoleFile(file, options));
 
   const roles = new Map(BUILTIN_ROLES.map((role) => [role.name, role]));
-  for (const [name, rivals] of Map.groupBy(drafts, ({ role }) => role.name.toLowerCase())) {
-    const role = choose(rivals, roles.get(name));
+  for (const [name, sameName] of Map.groupBy(drafts, ({ role }) => role.name.toLowerCase())) {
+    const role = choose(sameName, roles.get(name));
     if (role) roles.set(name, role);
   }
   for (const draft of drafts) {
@@ -32,21 +32,21 @@ export async function loadRoles(options: Bases & RoleOptions): Promise<{ roles: 
   return { roles: [...roles.values()], diagnostics };
 }
 
-function choose([first, ...shadowed]: Draft[], builtin: Role | undefined): Role | undefined {
+function choose([first, ...shadowed]: RoleDraft[], builtin: Role | undefined): Role | undefined {
   if (!first) return builtin;
   // A skipped file shadows too: the role that stood in for it could have more tools than its author allowed.
-  for (const draft of shadowed) draft.note(`"${draft.role.name}" is shadowed by ${first.file}.`, draft.lines.name ?? 1);
+  for (const draft of shadowed) draft.warn(`"${draft.role.name}" is shadowed by ${first.file}.`, draft.lines.name ?? 1);
   if (builtin) {
     const effect = first.disabled ? "leaves without tools" : "replaces";
-    first.note(`It ${effect} the built-in role "${builtin.name}".`, first.lines.name ?? 1);
+    first.warn(`It ${effect} the built-in role "${builtin.name}".`, first.lines.name ?? 1);
   }
-  if (first.disabled) return builtin && disarmed(builtin);
+  if (first.disabled) return builtin && withoutAuthority(builtin);
   return { ...first.finish(), name: builtin?.name ?? first.role.name };
 }
 
-function checkReviewer(draft: Draft, roles: Map<string, Role>): void {
+function checkReviewer(draft: RoleDraft, roles: Map<string, Role>): void {
   const { reviewer } = draft.role;
   if (reviewer && !roles.has(reviewer.toLowerCase())) {
-    draft.note(`No role is named "${reviewer}", so it can't review this one.`, draft.lines.reviewer);
+    draft.warn(`No role is named "${reviewer}", so it can't review this one.`, draft.lines.reviewer);
   }
 }

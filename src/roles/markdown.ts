@@ -2,7 +2,7 @@
 // neither spoil the other keys nor swallow them, and plain headers need no YAML parser.
 import { stripVTControlCharacters } from "node:util";
 import { Refusal } from "../core/errors.ts";
-import { type Definition, isRestriction, type Problem, resemblesRestriction, settingOf } from "./keys.ts";
+import { isRestriction, type ParsedFile, type Problem, resemblesRestriction, settingOf } from "./keys.ts";
 
 const FENCE = /^---+\s*$/;
 const KEY = /^["']?([A-Za-z][\w-]*(?: [\w-]+)?)["']?\s*:(.*)$/s;
@@ -16,7 +16,7 @@ interface Entry {
   lines: string[];
 }
 
-export async function parseMarkdown(text: string): Promise<Definition> {
+export async function parseMarkdown(text: string): Promise<ParsedFile> {
   const lines = text.split("\n");
   const open = lines.findIndex((line) => line.trim());
   if (!FENCE.test(lines[open]?.trim() ?? "")) throw new Refusal("It doesn't begin with a header between --- lines.");
@@ -24,26 +24,27 @@ export async function parseMarkdown(text: string): Promise<Definition> {
   if (close < 0) throw new Refusal("Its header has no closing --- line.");
   if (close - open > MAX_HEADER_LINES) throw new Refusal(`Its header has more than ${MAX_HEADER_LINES} lines.`);
 
-  const doubts: Problem[] = [];
+  const unreadable: Problem[] = [];
   const fields = [];
-  for (const entry of cut(lines.slice(open + 1, close).map(asSeen), open + 2, doubts)) {
-    fields.push({ key: entry.key, line: entry.line, value: await readValue(entry, doubts) });
+  for (const entry of splitEntries(lines.slice(open + 1, close).map(withoutInvisible), open + 2, unreadable)) {
+    fields.push({ key: entry.key, line: entry.line, value: await readValue(entry, unreadable) });
   }
   const body = lines.slice(close + 1);
   const stray = strayRestriction(body);
-  if (stray >= 0) doubts.push({ line: close + 2 + stray, message: `The header already ended on line ${close + 1}.` });
-  return { fields, body: body.join("\n").trim(), doubts };
+  if (stray >= 0)
+    unreadable.push({ line: close + 2 + stray, message: `The header already ended on line ${close + 1}.` });
+  return { fields, body: body.join("\n").trim(), unreadable };
 }
 
 /** Pasted text carries characters that don't show, and that would hide a key. */
-function asSeen(line: string): string {
+function withoutInvisible(line: string): string {
   return stripVTControlCharacters(line)
     .replace(/[\u200B\u2060\uFEFF]/g, "")
     .replace(/\u00A0/g, " ")
     .replace(/^\t+/, (tabs) => "  ".repeat(tabs.length));
 }
 
-function cut(header: string[], firstLine: number, doubts: Problem[]): Entry[] {
+function splitEntries(header: string[], firstLine: number, unreadable: Problem[]): Entry[] {
   const margin = /^\s*/.exec(header.find((line) => line.trim()) ?? "")?.[0] ?? "";
   const lastExampleEnd = header.findLastIndex((line) => line.includes("</example>"));
   const entries: Entry[] = [];
@@ -57,7 +58,7 @@ function cut(header: string[], firstLine: number, doubts: Problem[]): Entry[] {
     const inDescription = last && settingOf(last.key) === "description";
     if (key && !(inDescription && (inExample || isProse(key)))) entries.push({ key, line, lines: [rest] });
     else if (last) last.lines.push(text);
-    else if (text.trim()) doubts.push({ line, message: 'This line is not of the form "key: value".' });
+    else if (text.trim()) unreadable.push({ line, message: 'This line is not of the form "key: value".' });
     if (text.includes("example>")) {
       inExample = index < lastExampleEnd && text.lastIndexOf("<example>") > text.lastIndexOf("</example>");
     }
@@ -69,7 +70,7 @@ function isProse(key: string): boolean {
   return SPEAKER.test(key) || (/^[A-Z]| /.test(key) && !settingOf(key) && !resemblesRestriction(key));
 }
 
-async function readValue({ key, line, lines }: Entry, doubts: Problem[]): Promise<unknown> {
+async function readValue({ key, line, lines }: Entry, unreadable: Problem[]): Promise<unknown> {
   const written = lines.join("\n").trim();
   if (/^"[^"\\\n]*"$/.test(written)) return written.slice(1, -1);
   const setting = settingOf(key);
@@ -86,7 +87,7 @@ async function readValue({ key, line, lines }: Entry, doubts: Problem[]): Promis
       // An alias that leads nowhere, as in `tools: *`, is text too.
     }
     if (written.includes("\n") && !isText && setting !== "name" && setting !== "unused" && setting !== undefined) {
-      doubts.push({ line, message: `The value of "${key}" is not valid YAML.` });
+      unreadable.push({ line, message: `The value of "${key}" is not valid YAML.` });
       return undefined;
     }
   }
@@ -94,7 +95,7 @@ async function readValue({ key, line, lines }: Entry, doubts: Problem[]): Promis
     const [, word = "", separator] = /^\W*([\w-]+)[\s"'*`]*([:=：])?/.exec(text) ?? [];
     const suspect = separator ? resemblesRestriction(word) : isRestriction(word) && !/^\s/.test(text);
     if (offset > 0 && suspect)
-      doubts.push({ line: line + offset, message: `"${word}" is inside the value of "${key}".` });
+      unreadable.push({ line: line + offset, message: `"${word}" is inside the value of "${key}".` });
   }
   return isText
     ? written

@@ -9,7 +9,7 @@ export const OWN = [
   ...COLLABORATION_TOOLS,
 ];
 
-const FOREIGN: Record<string, string[]> = {
+const OTHER_PRODUCTS_TOOLS: Record<string, string[]> = {
   glob: ["find"],
   ls: ["find"],
   list: ["find"],
@@ -27,10 +27,13 @@ const FOREIGN: Record<string, string[]> = {
   subagent: COLLABORATION_TOOLS,
 };
 
-const KNOWN = new Map([...OWN.map((tool): [string, string[]] => [plain(tool), [tool]]), ...Object.entries(FOREIGN)]);
+const KNOWN = new Map([
+  ...OWN.map((tool): [string, string[]] => [plain(tool), [tool]]),
+  ...Object.entries(OTHER_PRODUCTS_TOOLS),
+]);
 
 /** Other products' tools with nothing like them here, so that there is nothing to deny. */
-const ABSENT =
+const UNSUPPORTED_TOOLS =
   /^(websearch|codesearch|todo(read|write)|notebook(read|edit)|skill|slashcommand|lsp|(askuser)?question|(enter|exit)planmode|taskget|toolsearch|powershell|viewimage|doomloop|externaldirectory)$/;
 
 /** Covey's names for a tool of any product: none where it has no such tool, undefined where the name is unknown. */
@@ -43,7 +46,7 @@ export function toolsNamed(name: string, hostTools: readonly string[] = []): str
     return matches.length > 0 ? matches : undefined;
   }
   const word = plain(name);
-  return KNOWN.get(word) ?? (ABSENT.test(word) ? [] : undefined);
+  return KNOWN.get(word) ?? (UNSUPPORTED_TOOLS.test(word) ? [] : undefined);
 }
 
 /** `server` alone stands for all its tools. */

@@ -22,7 +22,7 @@ export interface Answer {
   hang?: boolean;
 }
 
-export function compose(move: FullMove, cap = Number.POSITIVE_INFINITY): Answer {
+export function composeAnswer(move: FullMove, cap = Number.POSITIVE_INFINITY): Answer {
   const { reasoning, text, calls = [], chunks = 1, streamError, hang } = move;
   const wanted: Omit<AnswerPart, "deltas">[] = [];
   if (reasoning !== undefined) wanted.push({ kind: "reasoning", text: reasoning });

@@ -15,7 +15,7 @@ export function manualClock(start = 0): ManualClock {
   let now = start;
   let queued = 0;
 
-  async function settle(): Promise<void> {
+  async function drain(): Promise<void> {
     do await nextTurn();
     while (queued > 0);
   }
@@ -39,14 +39,14 @@ export function manualClock(start = 0): ManualClock {
     },
     async advance(ms) {
       const end = now + ms;
-      await settle();
+      await drain();
       while (timers.size > 0) {
         const next = timers.values().reduce((first, timer) => (timer.due < first.due ? timer : first));
         if (next.due > end) break;
         timers.delete(next);
         now = Math.max(now, next.due);
         next.action();
-        await settle();
+        await drain();
       }
       now = Math.max(now, end);
     },

@@ -34,7 +34,7 @@ export function addSystem(conversation: Conversation, blocks: Block[]): void {
   else conversation.messages.push({ role: "user", blocks });
 }
 
-export function textOf(blocks: Block[]): string {
+export function joinText(blocks: Block[]): string {
   return blocks
     .filter(({ kind, text }) => text && (kind === "text" || kind === "result"))
     .map(({ text }) => text)
@@ -43,7 +43,7 @@ export function textOf(blocks: Block[]): string {
 
 /** Folds the parts of a tool's output into one block. */
 export function resultBlock(id: string, parts: Block[], failed?: boolean): Block {
-  return { kind: "result", id, failed, text: textOf(parts), images: parts.flatMap(({ images }) => images ?? []) };
+  return { kind: "result", id, failed, text: joinText(parts), images: parts.flatMap(({ images }) => images ?? []) };
 }
 
 export function imageBlock(source: unknown): Block {

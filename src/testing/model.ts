@@ -3,7 +3,7 @@ import { abortable, onAbort } from "../core/abort.ts";
 import type { Answer } from "./answer.ts";
 import { openai } from "./dialects/openai.ts";
 import { decodeCall, encodeResult, encodeStream } from "./dialects/sdk.ts";
-import { Declined, type Ledger, Provider, type ProviderOptions } from "./provider.ts";
+import { HttpError, Provider, type ProviderOptions, type RequestLog } from "./provider.ts";
 import { type RecordedRequest, RequestView } from "./request.ts";
 import type { Script } from "./script.ts";
 
@@ -14,7 +14,7 @@ export interface ScriptedModelOptions extends ProviderOptions {
 }
 
 /** An AI SDK model that keeps a record of its requests. */
-export interface ScriptedModel extends LanguageModelV4, Ledger<RecordedRequest> {}
+export interface ScriptedModel extends LanguageModelV4, RequestLog<RecordedRequest> {}
 
 /** An AI SDK model that plays a script, with no network. */
 export function scriptedModel(script: Script, options: ScriptedModelOptions = {}): ScriptedModel {
@@ -30,7 +30,7 @@ export function scriptedModel(script: Script, options: ScriptedModelOptions = {}
         signal,
       };
     } catch (error) {
-      throw error instanceof Declined ? toApiError(error) : error;
+      throw error instanceof HttpError ? toApiError(error) : error;
     }
   }
 
@@ -70,7 +70,7 @@ export function scriptedModel(script: Script, options: ScriptedModelOptions = {}
   };
 }
 
-function toApiError({ failure, message, headers }: Declined): APICallError {
+function toApiError({ failure, message, headers }: HttpError): APICallError {
   const data = openai.error(failure);
   return new APICallError({
     message,

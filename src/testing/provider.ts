@@ -3,16 +3,16 @@ import { abortable, sleep } from "../core/abort.ts";
 import { type Clock, systemClock } from "../core/clock.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { addUsage, noUsage, type Usage } from "../core/usage.ts";
-import { type Answer, compose } from "./answer.ts";
+import { type Answer, composeAnswer } from "./answer.ts";
 import { type Caching, PromptCache, STRIDE } from "./cache.ts";
 import type { Conversation } from "./conversation.ts";
 import { EMPTY_PREFIX, prefixesOf, sign } from "./prefix.ts";
 import type { RecordedRequest } from "./request.ts";
-import { type Failure, type FullMove, type Script, spellOut } from "./script.ts";
+import { type Failure, type FullMove, type Script, toFullMove } from "./script.ts";
 import { findFault } from "./validate.ts";
 
 /** Where real providers differ. */
-export interface Manners {
+export interface ProviderQuirks {
   caching: Caching;
   overflow(tokens: number, limit: number): Omit<Failure, "status">;
 }
@@ -26,7 +26,7 @@ export interface ProviderOptions {
   record?: boolean;
 }
 
-export interface Ledger<Request> {
+export interface RequestLog<Request> {
   /** The requests that reached the script, in order. */
   readonly requests: Request[];
   /** The reason for each invalid request, and each error that the script threw. */
@@ -36,7 +36,7 @@ export interface Ledger<Request> {
 }
 
 /** An answer with an HTTP error status. */
-export class Declined extends Error {
+export class HttpError extends Error {
   readonly failure: Failure;
   readonly headers: Record<string, string>;
 
@@ -48,7 +48,7 @@ export class Declined extends Error {
 }
 
 /** All that the scripted model and the server share: checks, the script, the cache and the ledger. */
-export class Provider<Request extends RecordedRequest> implements Ledger<Request> {
+export class Provider<Request extends RecordedRequest> implements RequestLog<Request> {
   readonly requests: Request[] = [];
   readonly rejected: string[] = [];
   readonly usage = noUsage();
@@ -63,30 +63,30 @@ export class Provider<Request extends RecordedRequest> implements Ledger<Request
     this.#options = options;
   }
 
-  reject(failure: Omit<Failure, "status">): Declined {
-    const declined = new Declined({ ...failure, status: 400 });
-    this.rejected.push(declined.message);
-    return declined;
+  reject(failure: Omit<Failure, "status">): HttpError {
+    const httpError = new HttpError({ ...failure, status: 400 });
+    this.rejected.push(httpError.message);
+    return httpError;
   }
 
   /** Resolves when the response begins. Rejects with `Declined`, or with the reason of the request's signal. */
-  async answer(conversation: Conversation, request: Request, manners: Manners): Promise<Answer> {
+  async answer(conversation: Conversation, request: Request, quirks: ProviderQuirks): Promise<Answer> {
     const { clock = systemClock, contextWindow = Number.POSITIVE_INFINITY, record = true } = this.#options;
     request.signal.throwIfAborted();
-    const prefixes = prefixesOf(conversation, STRIDE[manners.caching]);
+    const prefixes = prefixesOf(conversation, STRIDE[quirks.caching]);
     const whole = prefixes.at(-1) ?? EMPTY_PREFIX;
     const fault = findFault(conversation, prefixes);
     if (fault) throw this.reject({ message: fault });
-    if (whole.tokens > contextWindow) throw this.reject(manners.overflow(whole.tokens, contextWindow));
+    if (whole.tokens > contextWindow) throw this.reject(quirks.overflow(whole.tokens, contextWindow));
     if (record) this.requests.push(request);
 
-    const cache = this.#cache.lookUp(conversation, prefixes, manners.caching);
+    const cache = this.#cache.lookUp(conversation, prefixes, quirks.caching);
     const move = await this.#play(request);
     if (move.delayMs) await sleep(move.delayMs, clock, request.signal);
-    if (move.error) throw new Declined(move.error);
+    if (move.error) throw new HttpError(move.error);
     cache.store();
 
-    const answer = compose(move, conversation.maxOutputTokens);
+    const answer = composeAnswer(move, conversation.maxOutputTokens);
     this.#nameCalls(answer, conversation);
     for (const part of answer.parts) if (part.kind === "reasoning") part.id = sign(whole, part.text);
     const input = { input_tokens: whole.tokens, cached_input_tokens: cache.read, cache_write_tokens: cache.written };
@@ -100,7 +100,7 @@ export class Provider<Request extends RecordedRequest> implements Ledger<Request
 
   async #play(request: Request): Promise<FullMove> {
     try {
-      return spellOut(await abortable(Promise.resolve(this.#script(request)), request.signal));
+      return toFullMove(await abortable(Promise.resolve(this.#script(request)), request.signal));
     } catch (error) {
       request.signal.throwIfAborted();
       throw this.reject({ message: `The script failed: ${messageOf(error)}` });

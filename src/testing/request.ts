@@ -1,6 +1,6 @@
 import { escapeText } from "../core/envelope.ts";
 import type { Usage } from "../core/usage.ts";
-import { type Conversation, type Message, textOf } from "./conversation.ts";
+import { type Conversation, joinText, type Message } from "./conversation.ts";
 import type { ScriptMessage, ScriptRequest } from "./script.ts";
 
 const TASK = /^<task agent="([^"]*)"[^>]*>\n(.*?)\n<\/task>/gms;
@@ -23,7 +23,7 @@ export class RequestView implements RecordedRequest {
   usage?: Usage;
   readonly #conversation;
   #messages?: ScriptMessage[];
-  #job?: { agent: string; task: string };
+  #assignment?: { agent: string; task: string };
 
   constructor(conversation: Conversation, signal: AbortSignal) {
     this.model = conversation.model;
@@ -35,7 +35,7 @@ export class RequestView implements RecordedRequest {
   }
 
   get system(): string {
-    return textOf(this.#conversation.system);
+    return joinText(this.#conversation.system);
   }
 
   get tools(): string[] {
@@ -48,13 +48,13 @@ export class RequestView implements RecordedRequest {
   }
 
   get agent(): string {
-    this.#job ??= findJob(this.#conversation.messages);
-    return this.#job.agent;
+    this.#assignment ??= findTask(this.#conversation.messages);
+    return this.#assignment.agent;
   }
 
   get task(): string {
-    this.#job ??= findJob(this.#conversation.messages);
-    return this.#job.task;
+    this.#assignment ??= findTask(this.#conversation.messages);
+    return this.#assignment.task;
   }
 
   get step(): number {
@@ -64,7 +64,7 @@ export class RequestView implements RecordedRequest {
   get last(): string {
     const { messages } = this.#conversation;
     const blocks = messages.slice(messages.findLastIndex(isAssistant) + 1).flatMap(({ blocks }) => blocks);
-    return textOf(blocks.map((block) => ({ ...block, text: block.text.replace(ENVIRONMENT, "") })));
+    return joinText(blocks.map((block) => ({ ...block, text: block.text.replace(ENVIRONMENT, "") })));
   }
 
   get text(): string {
@@ -83,7 +83,7 @@ function isAssistant({ role }: Message): boolean {
 function toMessages(messages: Message[]): ScriptMessage[] {
   const names = new Map<string, string>();
   return messages.map(({ role, blocks }) => {
-    const message: ScriptMessage = { role, text: textOf(blocks), calls: [], results: [], images: 0 };
+    const message: ScriptMessage = { role, text: joinText(blocks), calls: [], results: [], images: 0 };
     for (const { kind, id = "", name = "", text, failed = false, images = [] } of blocks) {
       message.images += images.length;
       if (kind === "result") message.results.push({ id, name: names.get(id) ?? "", text, failed });
@@ -95,7 +95,7 @@ function toMessages(messages: Message[]): ScriptMessage[] {
   });
 }
 
-function findJob(messages: Message[]): { agent: string; task: string } {
+function findTask(messages: Message[]): { agent: string; task: string } {
   let prompt = "";
   for (const { role, blocks } of messages.toReversed()) {
     if (role !== "user") continue;

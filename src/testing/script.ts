@@ -95,7 +95,7 @@ export function call(name: string, input: Call["input"] = {}): Call {
   return { name, input };
 }
 
-export function spellOut(move: Move): FullMove {
+export function toFullMove(move: Move): FullMove {
   if (typeof move === "string") return { text: move };
   if (Array.isArray(move)) return { calls: move };
   if (typeof move === "object" && move && Object.keys(move).every((key) => Object.hasOwn(FIELDS, key))) return move;
@@ -105,7 +105,7 @@ export function spellOut(move: Move): FullMove {
 }
 
 function isFinal(move: Move): boolean {
-  const { calls, error, streamError, hang, finish } = spellOut(move);
+  const { calls, error, streamError, hang, finish } = toFullMove(move);
   return !(calls?.length || error || streamError || hang || finish);
 }
 

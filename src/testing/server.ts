@@ -7,7 +7,7 @@ import { anthropic } from "./dialects/anthropic.ts";
 import { chat } from "./dialects/chat.ts";
 import type { Dialect } from "./dialects/dialect.ts";
 import { responses } from "./dialects/responses.ts";
-import { Declined, type Ledger, Provider, type ProviderOptions } from "./provider.ts";
+import { HttpError, Provider, type ProviderOptions, type RequestLog } from "./provider.ts";
 import { type RecordedRequest, RequestView } from "./request.ts";
 import type { Script } from "./script.ts";
 
@@ -36,7 +36,7 @@ export interface ServerRequest extends RecordedRequest {
 }
 
 /** A running server. Dispose of it to close it. */
-export interface ModelServer extends Ledger<ServerRequest>, AsyncDisposable {
+export interface ModelServer extends RequestLog<ServerRequest>, AsyncDisposable {
   /** Ends in `/v1`. */
   readonly url: string;
   /** The number of 429s for passing `maxConcurrent`. */
@@ -57,7 +57,7 @@ export async function startModelServer(script: Script, options: ModelServerOptio
   function admit(): Disposable {
     if (open >= maxConcurrent) {
       refused++;
-      throw new Declined({ status: 429, code: "rate_limit_exceeded", message: "Rate limit reached.", retryAfter });
+      throw new HttpError({ status: 429, code: "rate_limit_exceeded", message: "Rate limit reached.", retryAfter });
     }
     peak = Math.max(peak, ++open);
     return { [Symbol.dispose]: () => void open-- };
@@ -83,13 +83,13 @@ export async function startModelServer(script: Script, options: ModelServerOptio
     const dialect = DIALECTS[incoming.url?.split("?")[0] ?? ""];
     if (!dialect || incoming.method !== "POST") {
       const message = `This server only answers POST ${Object.keys(DIALECTS).join(", ")}.`;
-      return decline(response, chat, new Declined({ status: 404, message }));
+      return sendError(response, chat, new HttpError({ status: 404, message }));
     }
     const hangUp = new AbortController();
     response.on("close", () => response.writableEnded || hangUp.abort());
     respond(dialect, incoming, response, hangUp.signal).catch((error) => {
       if (incoming.socket.destroyed) return;
-      decline(response, dialect, error instanceof Declined ? error : provider.reject({ message: messageOf(error) }));
+      sendError(response, dialect, error instanceof HttpError ? error : provider.reject({ message: messageOf(error) }));
     });
   });
   await once(server.listen({ host: "127.0.0.1", port: 0, backlog: BACKLOG }), "listening");
@@ -113,7 +113,7 @@ export async function startModelServer(script: Script, options: ModelServerOptio
   };
 }
 
-function decline(response: ServerResponse, dialect: Dialect, { failure, headers }: Declined): void {
+function sendError(response: ServerResponse, dialect: Dialect, { failure, headers }: HttpError): void {
   response.writeHead(failure.status, { "content-type": "application/json", ...headers });
   response.end(JSON.stringify(dialect.error(failure)));
 }

@@ -126,8 +126,8 @@ describe("Markdown roles", () => {
     const piece = fc.constantFrom(...`"|'|: |\n|\n  |<example>|</example>|user:|[|{|#|>|&a|word`.split("|"), "|");
     await fc.assert(
       fc.asyncProperty(fc.array(piece, { maxLength: 12 }), async (pieces) => {
-        const { fields, doubts } = await parseMarkdown(`---\ndescription: ${pieces.join("")}\ntools: Read\n---\n`);
-        return doubts.length > 0 || fields.some(({ key, value }) => key === "tools" && value === "Read");
+        const { fields, unreadable } = await parseMarkdown(`---\ndescription: ${pieces.join("")}\ntools: Read\n---\n`);
+        return unreadable.length > 0 || fields.some(({ key, value }) => key === "tools" && value === "Read");
       }),
       { seed: 1, numRuns: 500 },
     );

@@ -1,7 +1,7 @@
 /** Seatbelt can't run here, so these read the profile that a command would get. */
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
-import { openJail, openScreen } from "../../src/workspace/shell/sandbox/macos.ts";
+import { openCheckoutHider, openJail } from "../../src/workspace/shell/sandbox/macos.ts";
 
 const copy = { folder: "/data/tree", checkout: "/project", lenders: [{ real: "/project/.git", alias: "/data/l/0" }] };
 
@@ -61,6 +61,6 @@ test("a worktree's commands can't read the checkout, apart from its git folder",
 });
 
 test("neither can a check outside the sandbox", async () => {
-  const [, , profile] = (await openScreen())(["true"], copy);
+  const [, , profile] = (await openCheckoutHider())(["true"], copy);
   expect(profile).toMatch(/deny file-read\*.*"\/project"\).*allow file-read\* \(subpath "\/project\/.git"/s);
 });

@@ -72,7 +72,7 @@ async function request(url: URL, env: Environment, signal: AbortSignal): Promise
     const isZipped = headers["content-encoding"] === "gzip";
     const { bytes, cut } = await download(isZipped ? pipeline(response, createGunzip(), () => {}) : response);
     const text = new TextDecoder(/charset="?([\w-]+)/.exec(type)?.[1]).decode(bytes);
-    return { url, status, cut, text: type.includes("html") ? await textOfHtml(text, url) : text };
+    return { url, status, cut, text: type.includes("html") ? await htmlToText(text, url) : text };
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof Refusal) throw error;
@@ -92,7 +92,7 @@ async function download(body: AsyncIterable<Buffer>): Promise<{ bytes: Buffer; c
   return { bytes: Buffer.concat(chunks, Math.min(size, MAX_BYTES)), cut: size > MAX_BYTES };
 }
 
-async function textOfHtml(html: string, url: URL): Promise<string> {
+async function htmlToText(html: string, url: URL): Promise<string> {
   const { convert } = await import("html-to-text");
   const pathRewrite = (href: string) => URL.parse(href, url.href)?.href ?? href;
   const options: HtmlToTextOptions = {

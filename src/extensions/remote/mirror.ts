@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { Git } from "../../workspace/git/git.ts";
-import { scratch } from "../../workspace/git/paths.ts";
-import { combine, commit, commitIfChanged } from "../../workspace/git/trees.ts";
+import { temporaryFolder } from "../../workspace/git/paths.ts";
+import { commit, commitIfChanged, mergeTrees } from "../../workspace/git/trees.ts";
 import type { Checkout } from "../worktrees/checkout.ts";
 
 /** A worker's folder starts empty, and its `index` then spares git from reading every file again. */
@@ -45,7 +45,7 @@ export class Mirror {
   }
 
   async #merge(theirs: string): Promise<void> {
-    using temporary = scratch();
+    using temporary = temporaryFolder();
     const { git, index = join(temporary.folder, "first") } = this.#checkout;
     await transfer(git, "fetch", "--no-tags", "--no-write-fetch-head", "--", this.#url, `${this.#refs}/${theirs}`);
     if (!this.#head) {
@@ -57,7 +57,7 @@ export class Mirror {
     const base = await git.run(["merge-base", ours, theirs]);
     if (base === theirs) return;
     const next =
-      base === ours ? theirs : await commit(git, (await combine(git, [ours, theirs])).tree, [ours, theirs], "Merge");
+      base === ours ? theirs : await commit(git, (await mergeTrees(git, [ours, theirs])).tree, [ours, theirs], "Merge");
     const apart = git.withIndex(join(temporary.folder, "index"));
     await apart.run(["read-tree", ours]);
     await apart.run(["update-index", "-q", "--refresh"], { lenient: true });

@@ -14,9 +14,9 @@ export interface Checkout {
   /** Which of these absent files a sparse checkout leaves out, so that nobody has deleted them. */
   leavesOut(paths: string[]): Promise<string[]>;
   /** Makes sure that git can read these files, and that they can be changed at `top`. */
-  reveal?(paths: string[]): Promise<void>;
+  copyUp?(paths: string[]): Promise<void>;
   /** Takes what a set-up command wrote out of these files, so that a merge can change them. */
-  makeWay?(paths: string[]): Promise<void>;
+  revertSetUp?(paths: string[]): Promise<void>;
   /** Hears of files before a transfer writes them. */
-  expect?(paths: string[]): void;
+  markWritten?(paths: string[]): void;
 }

@@ -7,7 +7,7 @@ import { raw, readable } from "../../workspace/git/paths.ts";
 import { snapshot } from "../../workspace/git/snapshot.ts";
 import type { Rule } from "../../workspace/policy/rules.ts";
 import type { Checkout } from "./checkout.ts";
-import { STAGE } from "./transfer/install.ts";
+import { STAGE } from "./transfer/atomic-write.ts";
 
 /** The checkout that a worktree is made from, and merged into. */
 export interface Parent extends Checkout {

@@ -20,8 +20,8 @@ export async function settlementOf(site: Site, { refs, state, obstacle, history 
   if (unseen.length > 0) doubt ??= `it changed only the line ends or the mode of ${named(unseen)}`;
   const folders = state && !branch ? await unmergedFolders(site, { refs, state }, worktree.sources[0] ?? "") : [];
   if (folders.length > 0) doubt ??= `it made only empty folders, which a merge brings: ${named(innermost(folders))}`;
-  if (state?.tangled.length)
-    doubt ??= `its work on ${named(state.tangled)} is mixed with what the set-up command wrote`;
+  if (state?.mixedWithSetUp.length)
+    doubt ??= `its work on ${named(state.mixedWithSetUp)} is mixed with what the set-up command wrote`;
   doubt ??= state && changedIgnored(folder, state);
   return { files: [], ...work, kept: folder.exists, ...(doubt && { doubt }) };
 }

@@ -3,7 +3,7 @@ import type { Setup } from "../../config/setup.ts";
 import type { Workspace } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import { runUnattended } from "../../tree/commands.ts";
-import { scratch } from "../../workspace/git/paths.ts";
+import { temporaryFolder } from "../../workspace/git/paths.ts";
 import { createPolicy } from "../../workspace/policy/policy.ts";
 import { createShell } from "../../workspace/shell/shell.ts";
 import { openWorktrees } from "./open.ts";
@@ -13,7 +13,7 @@ export async function tryCheck(setup: Setup, command: string): Promise<string | 
   const { home, cwd, env, settings, secrets, clock } = setup;
   if (settings.worktreeCommand)
     throw new Refusal("Covey can't remove what --worktree-command makes, so it makes none to try.");
-  using outputs = scratch();
+  using outputs = temporaryFolder();
   await using shell = createShell({ ...settings, env, hidden: [home], secrets, clock });
   const policy = createPolicy({ ...settings, home, sandboxed: () => shell.sandboxed() });
   const file = join(outputs.folder, "output");

@@ -30,7 +30,7 @@ import { keep, settlementOf } from "./settlement.ts";
 import type { Site } from "./site.ts";
 import { Sites } from "./sites.ts";
 import { plan, Starts } from "./start.ts";
-import { STAGE } from "./transfer/install.ts";
+import { STAGE } from "./transfer/atomic-write.ts";
 import type { Changes, GitWorktree, MergeResult, Settlement, Worktree } from "./worktree.ts";
 
 export interface WorktreeOptions {
@@ -253,7 +253,7 @@ export class Worktrees implements AsyncDisposable {
     return this.#end(worktree, async (site, found, saved) => {
       if (found.branch) await this.#showBranch(site.worktree);
       if (found.branch || found.doubt || isAtWork()) return await keep(site, found, saved);
-      await this.#pool.giveBack(site.folder, !this.#options.isBusy?.(worktree.folder));
+      await this.#pool.release(site.folder, !this.#options.isBusy?.(worktree.folder));
       return { ...found, kept: false };
     });
   }
@@ -339,7 +339,7 @@ export class Worktrees implements AsyncDisposable {
   async #erase(site: Site): Promise<void> {
     const { folder, worktree } = site;
     this.#pool.forget(worktree);
-    await this.#pool.giveBack(folder, false);
+    await this.#pool.release(folder, false);
     await site.update(Object.fromEntries(Object.keys(await site.readRefs()).map((name) => [name, undefined])));
     this.#sites.forget(folder.path);
     erase(join(worktree.sources[0] ?? folder.path, STAGE + worktree.id));

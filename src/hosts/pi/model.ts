@@ -24,7 +24,7 @@ export function findPiModel(context: Context, name: string, streamTimeoutMs: num
     origin: { id: idOf(model), keyVariable: "Pi's login" },
     limits: { contextWindow: model.contextWindow, maxOutputTokens: Math.min(model.maxTokens, MOST_OUTPUT) },
     connect: async () => wireOf(context, model),
-    gate: new RateLimiter(clock),
+    limiter: new RateLimiter(clock),
     price: model.cost.input > 0 ? async (usage) => priceOf(model, usage) : undefined,
     clock,
     streamTimeoutMs,

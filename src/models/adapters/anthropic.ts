@@ -1,9 +1,9 @@
 /** Anthropic messages. */
 import { createAnthropic } from "@ai-sdk/anthropic";
-import type { Call, Endpoint, ProviderAdapter } from "../adapter.ts";
+import type { AdapterCall, Endpoint, ProviderAdapter } from "../adapter.ts";
 import type { Output } from "../reply.ts";
 import { assembledAdapter } from "./assembled.ts";
-import type { Assembly } from "./events.ts";
+import type { Assembler } from "./events.ts";
 
 /** Covey asks for no other kind, and the package would refuse a whole answer for one that it doesn't know. */
 const KINDS = ["text", "thinking", "redacted_thinking", "tool_use"];
@@ -41,7 +41,7 @@ type Event =
 export function anthropicAdapter(endpoint: Endpoint): ProviderAdapter {
   return assembledAdapter(endpoint, {
     modelWith: (settings) => createAnthropic(settings)(endpoint.modelId),
-    assemblyFor,
+    assemblerFor,
     restore,
   });
 }
@@ -52,7 +52,7 @@ function restore(output: Output): Output {
   return output.providerMetadata?.anthropic?.signature === UNSIGNED ? { type: output.type, text: output.text } : output;
 }
 
-function assemblyFor({ onBegin, onDelta }: Call): Assembly<Event> {
+function assemblerFor({ onBegin, onDelta }: AdapterCall): Assembler<Event> {
   const blocks: Block[] = [];
   /** By type and index. Gateways use an index again, and send deltas to a block of another type or to none. */
   const latest = new Map<string, Block>();
@@ -108,7 +108,7 @@ function assemblyFor({ onBegin, onDelta }: Call): Assembly<Event> {
           if (event.type === "error" || event.error) throw { ...event.error, responseBody: JSON.stringify(event) };
       }
     },
-    whole() {
+    assemble() {
       const known = blocks.filter(({ type }) => KINDS.includes(type));
       const content = known.map(({ json, input, ...block }) => ({
         ...block,

@@ -4,37 +4,37 @@
  * still builds the request and converts the answer.
  */
 import type { LanguageModelV4 } from "@ai-sdk/provider";
-import type { Call, Endpoint, ProviderAdapter } from "../adapter.ts";
+import type { AdapterCall, Endpoint, ProviderAdapter } from "../adapter.ts";
 import { assertOk, connect, responseOf } from "../http.ts";
 import { isOutput, type Output, toReply } from "../reply.ts";
-import { type Assembly, readEvents } from "./events.ts";
+import { type Assembler, readEvents } from "./events.ts";
 import { callOptions } from "./prompt.ts";
 
 interface Format {
   modelWith(settings: { baseURL: string; apiKey?: string; fetch: typeof fetch }): LanguageModelV4;
-  assemblyFor(call: Call): Assembly;
+  assemblerFor(call: AdapterCall): Assembler;
   /** Undoes what the assembly had to do to a part to get it past the package. */
   restore?(output: Output): Output;
 }
 
 export function assembledAdapter(
   { url, key, env }: Endpoint,
-  { modelWith, assemblyFor, restore }: Format,
+  { modelWith, assemblerFor, restore }: Format,
 ): ProviderAdapter {
   const send = connect(url, env);
   const { origin } = new URL(url);
   /** By its signal, which is all that the package hands on of a call. */
-  const calls = new WeakMap<AbortSignal, Call>();
+  const calls = new WeakMap<AbortSignal, AdapterCall>();
 
   async function streamed(address: unknown, init?: RequestInit): Promise<Response> {
     const { headers, body, signal } = init as { headers: Record<string, string>; body: string; signal: AbortSignal };
-    const call = calls.get(signal) as Call;
+    const call = calls.get(signal) as AdapterCall;
     const path = String(address).slice(origin.length);
     const response = await send(path, { headers, body: `{"stream":true,${body.slice(1)}`, signal });
     await assertOk(response);
-    const assembly = assemblyFor(call);
-    await readEvents(response, call, assembly);
-    return responseOf([Buffer.from(JSON.stringify(assembly.whole()))]);
+    const assembler = assemblerFor(call);
+    await readEvents(response, call, assembler);
+    return responseOf([Buffer.from(JSON.stringify(assembler.assemble()))]);
   }
 
   const model = modelWith({ baseURL: url, apiKey: key, fetch: streamed });

@@ -25,32 +25,33 @@ export function chatAdapter({ name, modelId, url, key, env }: Endpoint): Provide
   const openRouter = name === "openrouter";
 
   /** Agents of a role share one list of tools, which is most of a short request. */
-  const endings = new WeakMap<ModelRequest["tools"], Buffer>();
+  const encodedTools = new WeakMap<ModelRequest["tools"], Buffer>();
 
   /** By its first message. A long history is encoded once, rather than at every step. */
   const longHistories = new WeakMap<Message, { system: string; history: Message[]; parts: Buffer[] }>();
 
-  function sentOf({ system, messages }: ModelRequest) {
-    const sent = messages[0] && longHistories.get(messages[0]);
-    const isPrefix = sent?.system === system && sent.history.every((message, index) => message === messages[index]);
-    return isPrefix ? sent : undefined;
+  function encodedPrefixOf({ system, messages }: ModelRequest) {
+    const encoded = messages[0] && longHistories.get(messages[0]);
+    const isPrefix =
+      encoded?.system === system && encoded.history.every((message, index) => message === messages[index]);
+    return isPrefix ? encoded : undefined;
   }
 
   async function post(request: ModelRequest, signal: AbortSignal): Promise<IncomingMessage> {
-    let ending = endings.get(request.tools);
+    let ending = encodedTools.get(request.tools);
     const { system, messages: history } = request;
-    const sent = sentOf(request);
-    const news = sent ? { system: "", messages: history.slice(sent.history.length) } : {};
-    const options = callOptions({ ...request, ...news, ...(ending && { tools: [] }) }, model);
+    const encoded = encodedPrefixOf(request);
+    const unsent = encoded ? { system: "", messages: history.slice(encoded.history.length) } : {};
+    const options = callOptions({ ...request, ...unsent, ...(ending && { tools: [] }) }, model);
     const prepared = await model.prepareRequest(openRouter ? forOpenRouter(options) : options);
     const { tools, messages, ...settings } = prepared.body as { tools?: unknown; messages: unknown[] };
     ending ??= Buffer.from(`],${JSON.stringify({ tools, ...STREAMING }).slice(1)}`);
-    endings.set(request.tools, ending);
+    encodedTools.set(request.tools, ending);
     // A message at a time: one character past Latin-1 doubles the size and the cost of the string that holds it.
     const added = messages.map((message, index) =>
-      Buffer.from((sent || index > 0 ? "," : "") + JSON.stringify(message)),
+      Buffer.from((encoded || index > 0 ? "," : "") + JSON.stringify(message)),
     );
-    const parts = sent ? [...sent.parts, Buffer.concat(added)] : added;
+    const parts = encoded ? [...encoded.parts, Buffer.concat(added)] : added;
     // OpenRouter's cache breakpoints move, so its earlier messages change.
     if (history[0] && history.length >= LONG_HISTORY && !openRouter) {
       longHistories.set(history[0], { system, history: [...history], parts });
@@ -68,7 +69,7 @@ export function chatAdapter({ name, modelId, url, key, env }: Endpoint): Provide
     call.onBegin();
     const completion = new Completion(call.onDelta);
     await readEvents(response, call, completion);
-    const result = await model.convertResponse({ body: completion.whole() });
+    const result = await model.convertResponse({ body: completion.assemble() });
     const reply = toReply(result.content.filter(isOutput), result);
     return openRouter ? withOpenRouterDetails(reply, completion) : reply;
   };

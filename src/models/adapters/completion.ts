@@ -1,6 +1,6 @@
 import type { JSONObject } from "@ai-sdk/provider";
 import type { ReplyOptions } from "../../core/model.ts";
-import type { Assembly } from "./events.ts";
+import type { Assembler } from "./events.ts";
 
 interface CallDelta {
   index?: number | null;
@@ -33,7 +33,7 @@ interface Chunk {
 }
 
 /** A chat completion, as its chunks add up. */
-export class Completion implements Assembly<Chunk> {
+export class Completion implements Assembler<Chunk> {
   readonly reasoningDetails: JSONObject[] = [];
   usage: JSONObject | undefined;
   readonly #onDelta: ReplyOptions["onDelta"];
@@ -60,7 +60,7 @@ export class Completion implements Assembly<Chunk> {
     if (delta.tool_calls) for (const call of delta.tool_calls) this.#addCall(call);
   }
 
-  whole(): object {
+  assemble(): object {
     const { text: content, reasoning } = this.#written;
     const message = { content, reasoning, refusal: this.#refusal, tool_calls: this.#calls };
     return { choices: [{ message, finish_reason: this.#finish }], usage: this.usage };

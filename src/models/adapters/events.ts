@@ -1,24 +1,24 @@
 import type { IncomingMessage } from "node:http";
 import { createParser } from "eventsource-parser";
-import type { Call } from "../adapter.ts";
+import type { AdapterCall } from "../adapter.ts";
 
 const LONGEST_EVENT = 64 * 1024 * 1024;
 
 /** Adds up the events of a stream to the answer that the server would have sent in one piece. */
-export interface Assembly<Event = never> {
+export interface Assembler<Event = never> {
   /** Throws what an error event holds. */
   add(event: Event): void;
-  whole(): object;
+  assemble(): object;
 }
 
-export function readEvents(response: IncomingMessage, call: Call, assembly: Assembly): Promise<void> {
+export function readEvents(response: IncomingMessage, call: AdapterCall, assembler: Assembler): Promise<void> {
   const parser = createParser({
     maxBufferSize: LONGEST_EVENT,
     onEvent({ event, data }) {
       call.signal.throwIfAborted();
       if (event === "ping" || event === "keepalive") return call.onPing();
       call.onActivity();
-      if (data && data !== "[DONE]") assembly.add(JSON.parse(data) as never);
+      if (data && data !== "[DONE]") assembler.add(JSON.parse(data) as never);
     },
     onError(error) {
       // llama.cpp has sent errors in a field of their own.

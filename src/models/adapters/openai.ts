@@ -1,8 +1,8 @@
 /** OpenAI Responses. Its stream repeats each item whole once that is done, though gateways leave parts of that out. */
 import { createOpenAI } from "@ai-sdk/openai";
-import type { Call, Endpoint, ProviderAdapter } from "../adapter.ts";
+import type { AdapterCall, Endpoint, ProviderAdapter } from "../adapter.ts";
 import { assembledAdapter } from "./assembled.ts";
-import type { Assembly } from "./events.ts";
+import type { Assembler } from "./events.ts";
 
 /** Covey asks for no other kind, and the package would refuse a whole answer for one that it doesn't know. */
 const KINDS = ["message", "reasoning", "function_call"];
@@ -39,10 +39,10 @@ interface Event {
 
 export function openaiAdapter(endpoint: Endpoint): ProviderAdapter {
   const modelWith = (settings: object) => createOpenAI(settings).responses(endpoint.modelId);
-  return assembledAdapter(endpoint, { modelWith, assemblyFor });
+  return assembledAdapter(endpoint, { modelWith, assemblerFor });
 }
 
-function assemblyFor({ onBegin, onDelta }: Call): Assembly<Event> {
+function assemblerFor({ onBegin, onDelta }: AdapterCall): Assembler<Event> {
   const items: Item[] = [];
   const open = new Set<Item>();
   let ending: Event["response"];
@@ -81,7 +81,7 @@ function assemblyFor({ onBegin, onDelta }: Call): Assembly<Event> {
       else if (type === "response.output_item.done" && item) open.delete(Object.assign(find(item), item));
       else if (type === "response.completed" || type === "response.incomplete") ending = response;
     },
-    whole() {
+    assemble() {
       if (!ending) throw new Error("the stream ended without a finish reason");
       const { incomplete_details, usage } = ending;
       // The ending's list need not line up with the stream, so it only fills gaps.

@@ -1,5 +1,12 @@
 import type { AnswerPart } from "../answer.ts";
-import { addSystem, type Conversation, definitionBlock, extendMessage, resultBlock, textOf } from "../conversation.ts";
+import {
+  addSystem,
+  type Conversation,
+  definitionBlock,
+  extendMessage,
+  joinText,
+  resultBlock,
+} from "../conversation.ts";
 import { type Dialect, namedEvent } from "./dialect.ts";
 import { type Content, decodeContent, openai } from "./openai.ts";
 
@@ -114,7 +121,7 @@ function addItem(conversation: Conversation, item: Item): void {
     const text = item.content.map((part) => part.text ?? part.encrypted_content).join("");
     conversation.messages.push({ role: "user", blocks: decodeContent(text) });
   } else if (item.type === "reasoning" && item.encrypted_content) {
-    extendMessage(conversation, "assistant", { kind: "reasoning", text: textOf(decodeContent(item.summary)) });
+    extendMessage(conversation, "assistant", { kind: "reasoning", text: joinText(decodeContent(item.summary)) });
   } else if (item.type === "reasoning" || item.type === "item_reference") {
     throw new Error(STATELESS);
   } else if (!item.role) {

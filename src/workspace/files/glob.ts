@@ -7,3 +7,12 @@ export function globMatcher(glob: string, { ignoreCase = false } = {}): (path: s
   const matches = picomatch(body.includes("/") ? body : `**/${body}`, { dot: true, nocase: ignoreCase });
   return (path) => matches(path) !== negated;
 }
+
+/** The glob that matches only this path. */
+export function escapeGlob(path: string): string {
+  return path.replace(/[\\*?[\]{}()!]/g, "\\$&");
+}
+
+export function unescapeGlob(pattern: string): string {
+  return pattern.replace(/\\(.)/g, "$1");
+}

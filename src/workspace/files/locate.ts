@@ -2,9 +2,10 @@
  * Where an agent's path leads. A worktree's commands see its files at the path of the user's checkout, so file tools
  * take both names for the same file.
  */
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Workspace } from "../../core/authority.ts";
+import { namesIn } from "./entries.ts";
 import { absolute, below, plainSpelling, realPath } from "./paths.ts";
 
 /** The place that a path leads to. */
@@ -40,14 +41,6 @@ function respell(workspace: Workspace, path: string): string {
   const name = basename(path);
   const alike = namesIn(opened(folder)).filter((each) => plainSpelling(each).trim() === plainSpelling(name).trim());
   return join(folder, (alike.length === 1 && alike[0]) || name);
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
 }
 
 /** The worktree's name for a path in the checkout. Any other path stays as it is. */

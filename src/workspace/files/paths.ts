@@ -1,7 +1,8 @@
-import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { Refusal } from "../../core/errors.ts";
+import { statsOf } from "./entries.ts";
 
 const MAX_LINKS = 40;
 const MAX_LENGTH = 4096;
@@ -48,19 +49,11 @@ export function realPath(path: string, onDisk?: (entry: string) => string): stri
     const folder = follow(dirname(path));
     const entry = join(folder, basename(path));
     const link = onDisk?.(entry) ?? entry;
-    if (!isLink(link)) return entry;
+    if (!statsOf(link)?.isSymbolicLink()) return entry;
     if (++links > MAX_LINKS) throw new Refusal(`${entry} is a loop of symlinks.`);
     const target = readlinkSync(link);
     // Not `resolve`: a `..` in the target applies after the links before it.
     return follow(isAbsolute(target) ? target : folder + sep + target);
   };
   return follow(path);
-}
-
-function isLink(path: string): boolean {
-  try {
-    return lstatSync(path).isSymbolicLink();
-  } catch {
-    return false;
-  }
 }

@@ -34,7 +34,7 @@ export async function* ripgrep(args: string[], { cwd, separator, signal, enter }
   const ignoreFlags = repositoryAt(cwd) ? [] : ["--no-require-git"];
   const prefix = enter ? [...enter, "/bin/sh", "-c", 'cd "$0" && exec "$@"', cwd] : [];
   const [program = rgPath, ...rest] = [...prefix, rgPath, ...COMMON_FLAGS, ...ignoreFlags, ...args];
-  using _turn = await searching.take(signal);
+  using _slot = await searching.take(signal);
   const child = spawn(program, rest, {
     cwd: enter ? "/" : cwd,
     signal,
@@ -43,9 +43,9 @@ export async function* ripgrep(args: string[], { cwd, separator, signal, enter }
   // A process that couldn't start may have no streams. This throws the cause.
   if (child.pid === undefined) await once(child, "spawn");
   using _process = { [Symbol.dispose]: () => child.kill() };
-  let complaint = "";
-  child.on("error", (error) => (complaint += error.message));
-  child.stderr.setEncoding("utf8").on("data", (text) => (complaint += text));
+  let stderr = "";
+  child.on("error", (error) => (stderr += error.message));
+  child.stderr.setEncoding("utf8").on("data", (text) => (stderr += text));
   const closed = new Promise<number | null>((resolve) => child.on("close", resolve));
 
   const split = lineSplitter(separator);
@@ -53,6 +53,6 @@ export async function* ripgrep(args: string[], { cwd, separator, signal, enter }
   const code = await closed;
   signal?.throwIfAborted();
   // 1 is "no match", and a silent 2 is an unreadable file.
-  if (code === 0 || code === 1 || (code === 2 && !complaint)) return;
-  throw new Refusal(`The search failed: ${complaint.replace(/^rg: /, "").trim().slice(0, 1000) || "it was killed"}`);
+  if (code === 0 || code === 1 || (code === 2 && !stderr)) return;
+  throw new Refusal(`The search failed: ${stderr.replace(/^rg: /, "").trim().slice(0, 1000) || "it was killed"}`);
 }

@@ -1,5 +1,5 @@
 /** What `git init`, `git clone` and everyday commands write. None of it names a program or another file. */
-const PLAIN = new RegExp(
+const SAFE_KEYS = new RegExp(
   `^(${[
     "core.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|longpaths)",
     "core.(autocrlf|eol|sparsecheckout|sparsecheckoutcone|quotepath|safecrlf|untrackedcache)",
@@ -21,15 +21,15 @@ const PLAIN = new RegExp(
  * A git config file with only its plain settings. A line stays only if git can read it in just one way, so the result
  * is plain whatever was dropped around it. `mayWorkIn` judges `core.worktree`, which a submodule has.
  */
-export function plainConfig(text: string, mayWorkIn = (_path: string) => false): string {
+export function safeConfig(text: string, mayWorkIn = (_path: string) => false): string {
   let section = "";
-  const isPlain = (line: string) => {
+  const isSafe = (line: string) => {
     const [, header] = /^\[([\w-]+)( "[^"\\\0]*")?\]\r?$/.exec(line) ?? [];
     if (header) section = header;
     if (header || /^[ \t]*([#;].*)?\r?$/.test(line)) return true;
     const [, key, value = ""] = /^[ \t]*([\w-]+) *= *([^\\\0]*)$/.exec(line) ?? [];
     if (`${section}.${key}` === "core.worktree") return !/["#;]|\s$|[^\S ]/.test(value) && mayWorkIn(value);
-    return key !== undefined && PLAIN.test(`${section}.${key}`);
+    return key !== undefined && SAFE_KEYS.test(`${section}.${key}`);
   };
-  return text.split("\n").filter(isPlain).join("\n");
+  return text.split("\n").filter(isSafe).join("\n");
 }

@@ -1,7 +1,7 @@
 /** Changes files in a tree at the cost of the folders around them. An index would cost as much as the whole tree. */
 import type { Git } from "./git.ts";
 import { ancestors, readable } from "./paths.ts";
-import { type Blob, fitsInArguments, SUBMODULE } from "./trees.ts";
+import { type Blob, fitsInArguments, lsTree, SUBMODULE } from "./trees.ts";
 
 const TREE = "040000";
 const TYPES: Record<string, string> = { [TREE]: "tree", [SUBMODULE]: "commit" };
@@ -45,11 +45,7 @@ export async function editTree(git: Git, tree: string, edits: Map<string, Blob |
 async function entriesIn(git: Git, tree: string, folders: string[]): Promise<[string, Blob][]> {
   const some = ["./", ...folders.map((path) => `${readable(path)}/`)];
   const query = fitsInArguments(folders) ? [tree, "--", ...some] : ["-r", tree];
-  const output = await git.run(["--literal-pathspecs", "ls-tree", "-z", "-t", "--full-tree", ...query]);
-  return [...output.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)/g)].map(([, mode = "", id = "", path = ""]) => [
-    path,
-    { mode, id },
-  ]);
+  return await lsTree(git, ["-t", ...query]);
 }
 
 /** A partial clone lacks some of the files, and git would download them to make sure. */

@@ -38,7 +38,7 @@ export async function filterSettings(
   if (bounds.unconfined?.()) return scripts.map(([key, command]) => setting(key, lineOf(command)));
   if (scripts.length === 0) return NO_DOWNLOADS;
 
-  const confine = await confiner(env, (await bounds.hidden?.()) ?? []);
+  const confine = await sandboxWrapper(env, (await bounds.hidden?.()) ?? []);
   const confined = scripts.map(([key, command]) =>
     setting(key, `${confine(lineOf(command))} || { echo ${shellQuoted(ADVICE)} >&2; exit 1; }`),
   );
@@ -52,7 +52,7 @@ export async function filterSettings(
 }
 
 /** Without a sandbox only a filter that is used fails. */
-async function confiner(env: Environment, hidden: string[]): Promise<(line: string) => string> {
+async function sandboxWrapper(env: Environment, hidden: string[]): Promise<(line: string) => string> {
   try {
     const { loadPlatform } = await import("../shell/sandbox/jail.ts");
     const isolate = (await loadPlatform()).isolator(env, hidden);

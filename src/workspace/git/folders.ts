@@ -1,6 +1,7 @@
 /** Where git keeps a workspace's repository. Nothing here runs git, since every session asks at its start. */
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { readOrEmpty } from "../files/entries.ts";
 import { below, realPath } from "../files/paths.ts";
 
 const OPERATIONS = {
@@ -25,14 +26,14 @@ export function repositoryAt(top: string): Repository | undefined {
   const entry = join(top, ".git");
   const stats = statSync(entry, { throwIfNoEntry: false });
   if (!stats) return top === dirname(top) ? undefined : repositoryAt(dirname(top));
-  const own = realPath(stats.isDirectory() ? entry : resolve(top, textOf(entry).replace("gitdir:", "").trim()));
+  const own = realPath(stats.isDirectory() ? entry : resolve(top, readOrEmpty(entry).replace("gitdir:", "").trim()));
   return { top, own, shared: basename(dirname(own)) === "worktrees" ? resolve(own, "../..") : own };
 }
 
 /** What git must write outside `root` to commit there: from a subfolder, a submodule or a worktree of the user's. */
 export function gitFoldersOf(root: string): string[] {
   const repository = repositoryAt(root);
-  if (!repository || below(root, repository.own) || !isMutual(repository)) return [];
+  if (!repository || below(root, repository.own) || !linksBack(repository)) return [];
   return [...new Set([repository.shared, repository.own])];
 }
 
@@ -43,25 +44,16 @@ export function operationIn(folder: string): string | undefined {
 
 /** The values of a key, in any section of a git config file. */
 export function configValues(file: string, key: string): string[] {
-  const lines = textOf(file).matchAll(new RegExp(`^\\s*${key}\\s*=\\s*"?([^"#;\\r\\n]+)`, "gim"));
+  const lines = readOrEmpty(file).matchAll(new RegExp(`^\\s*${key}\\s*=\\s*"?([^"#;\\r\\n]+)`, "gim"));
   return [...lines].map(([, value = ""]) => value.trim()).filter(Boolean);
 }
 
 /** Anyone can write a `.git` file, so it counts only if the repository names this working tree in return. */
-function isMutual({ top, own, shared }: Repository): boolean {
+function linksBack({ top, own, shared }: Repository): boolean {
   const entry = join(top, ".git");
   if (statSync(entry).isDirectory()) return true;
-  if (!textOf(join(shared, "HEAD"))) return false;
-  if (own !== shared) return resolve(own, textOf(join(own, "gitdir")).trim()) === entry;
+  if (!readOrEmpty(join(shared, "HEAD"))) return false;
+  if (own !== shared) return resolve(own, readOrEmpty(join(own, "gitdir")).trim()) === entry;
   const isSubmodule = !below(top, own) && own.includes("/.git/modules/");
   return isSubmodule && configValues(join(own, "config"), "worktree").some((path) => resolve(own, path) === top);
-}
-
-/** Empty where there is no file to read. */
-function textOf(file: string): string {
-  try {
-    return statSync(file).isFile() ? readFileSync(file, "utf8") : "";
-  } catch {
-    return "";
-  }
 }

@@ -32,7 +32,7 @@ const VARIABLES = {
   GIT_COMMITTER_EMAIL: "covey@localhost",
 };
 
-interface Call {
+interface RunOptions {
   input?: string;
   /** Exit status 1 is an answer, as from `grep`. */
   lenient?: boolean;
@@ -45,16 +45,16 @@ interface Call {
 }
 
 /** Gives the settings under which git may read and write files, whose filters start in `top`. */
-type Filtering = (git: Git, top: string) => Promise<string[]>;
+type FilterSettings = (git: Git, top: string) => Promise<string[]>;
 
 /** Runs git in one place. Text in and out is raw. */
 export class Git {
   readonly cwd: string;
   readonly #env: Environment;
-  readonly #filtering: Filtering;
+  readonly #filtering: FilterSettings;
   readonly #settings?: () => Promise<string[]>;
 
-  private constructor(cwd: string, env: Environment, filtering: Filtering, settings?: () => Promise<string[]>) {
+  private constructor(cwd: string, env: Environment, filtering: FilterSettings, settings?: () => Promise<string[]>) {
     this.cwd = cwd;
     this.#env = env;
     this.#filtering = filtering;
@@ -93,7 +93,7 @@ export class Git {
     return this.at(this.cwd, { GIT_INDEX_FILE: file });
   }
 
-  async run(args: string[], { input, lenient, isExact, settings: own = [], signal }: Call = {}): Promise<string> {
+  async run(args: string[], { input, lenient, isExact, settings: own = [], signal }: RunOptions = {}): Promise<string> {
     const settings = [...SETTINGS, ...((await this.#settings?.()) ?? []), ...own].flatMap((each) => ["-c", each]);
     const options = { cwd: this.cwd, env: this.#env, encoding: "latin1", maxBuffer: Infinity, signal } as const;
     return await new Promise((resolve, reject) => {
@@ -113,12 +113,12 @@ export class Git {
   }
 
   /** For output that `-z` separates. */
-  async list(args: string[], call?: Call): Promise<string[]> {
+  async list(args: string[], call?: RunOptions): Promise<string[]> {
     return (await this.run(args, call)).split("\0").slice(0, -1);
   }
 
   /** For a command that takes its paths from `-z --stdin`. */
-  async feed(args: string[], paths: string[], settings?: string[]): Promise<void> {
+  async runOnPaths(args: string[], paths: string[], settings?: string[]): Promise<void> {
     if (paths.length > 0) await this.run([...args, "-z", "--stdin"], { input: `${paths.join("\0")}\0`, settings });
   }
 }

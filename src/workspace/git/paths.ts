@@ -1,5 +1,14 @@
 import { createHash } from "node:crypto";
-import { lstatSync, mkdtempSync, type PathLike, renameSync, rmSync, type Stats, writeFileSync } from "node:fs";
+import {
+  lstatSync,
+  mkdtempSync,
+  type PathLike,
+  readFileSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { someOf } from "../../core/text.ts";
@@ -27,6 +36,12 @@ export function ancestors(path: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 }
 
+/** `a/b` gives `a` and `a/b`. */
+export function withAncestors(path: string): string[] {
+  return [...ancestors(path), path];
+}
+
+/** Whether the path is one of the `entries`, or inside one. */
 export function within(path: string, entries: ReadonlySet<string>): boolean {
   return entries.has(path) || ancestors(path).some((folder) => entries.has(folder));
 }
@@ -67,7 +82,7 @@ export function replaceFile(file: string, content: string | Buffer): void {
   renameSync(`${file}.lock`, file);
 }
 
-export function scratch(): { folder: string } & Disposable {
+export function temporaryFolder(): { folder: string } & Disposable {
   const folder = mkdtempSync(join(tmpdir(), "covey-git-"));
   return { folder, [Symbol.dispose]: () => erase(folder) };
 }
@@ -79,4 +94,14 @@ export function digest(text: string): string {
 /** Raw paths for a message. */
 export function named(paths: string[]): string {
   return someOf(paths.map(readable), 10);
+}
+
+/** Reads only a regular file of at most `maxBytes`. A link isn't followed, since an agent could change its target. */
+export function readRawFile(file: string, maxBytes = 2 ** 20): string | undefined {
+  try {
+    const stats = lstatSync(bytesOf(file));
+    return stats.isFile() && stats.size <= maxBytes ? readFileSync(bytesOf(file), "latin1") : undefined;
+  } catch {
+    return undefined;
+  }
 }

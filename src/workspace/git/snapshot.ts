@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import { lstatSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { Answers } from "./answers.ts";
 import type { Git } from "./git.ts";
-import { entryIn, erase, isFile, replaceFile, scratch } from "./paths.ts";
+import { ObjectCache } from "./object-cache.ts";
+import { entryIn, erase, isFile, replaceFile, temporaryFolder } from "./paths.ts";
 import { diff, pathsOf, SUBMODULE, writeTree } from "./trees.ts";
 
 /** A folder of files under git whose index no agent writes. */
@@ -33,14 +33,14 @@ export interface Index {
 }
 
 /** The entries of an index that are no ordinary files. */
-interface Marks {
+interface IndexFlags {
   assumed: string[];
   skipped: string[];
   submodules: string[];
 }
 
 /** By the index's content. A sparse checkout's are many, so few are kept. */
-const MARKS = new Answers<Marks>(2);
+const FLAGS = new ObjectCache<IndexFlags>(2);
 
 export function readIndex(file: string): Index {
   const entry = lstatSync(file);
@@ -58,26 +58,26 @@ export function writeIndex(file: string, { bytes, seconds }: Index): void {
  * they are ignored. It avoids `git add`, which runs git in nested repositories, under their settings.
  */
 export async function snapshot(folder: IndexedFolder, known: string[] = []): Promise<Snapshot> {
-  using temporary = scratch();
+  using temporary = temporaryFolder();
   const index = join(temporary.folder, "index");
   const git = folder.git.withIndex(index);
-  const add = (paths: string[]) => git.feed(["update-index", "--add", "--remove", "--replace"], paths);
+  const add = (paths: string[]) => git.runOnPaths(["update-index", "--add", "--remove", "--replace"], paths);
   const isThere = (path: string) => isFile(entryIn(git.cwd, path));
 
-  let marks: Marks;
+  let flags: IndexFlags;
   try {
     const copy = readIndex(folder.index);
     writeIndex(index, copy);
-    marks = await MARKS.get([hash("sha1", copy.bytes)], () => marksIn(git));
+    flags = await FLAGS.get([hash("sha1", copy.bytes)], () => flagsIn(git));
   } catch {
     erase(index);
     await git.run(["read-tree", "HEAD"]);
-    marks = await marksIn(git);
+    flags = await flagsIn(git);
   }
 
   // These two flags hide edits from git. A flagged file that is absent belongs to a sparse checkout.
-  await git.feed(["update-index", "--no-assume-unchanged"], marks.assumed);
-  await git.feed(["update-index", "--no-skip-worktree"], marks.skipped.filter(isThere));
+  await git.runOnPaths(["update-index", "--no-assume-unchanged"], flags.assumed);
+  await git.runOnPaths(["update-index", "--no-skip-worktree"], flags.skipped.filter(isThere));
 
   const options = ["--porcelain", "-z", "-uall", "--ignored=matching", "--ignore-submodules=all", "--no-renames"];
   const status = await git.list(["status", ...options]);
@@ -91,7 +91,7 @@ export async function snapshot(folder: IndexedFolder, known: string[] = []): Pro
   const { present = [], gone = [] } = Object.groupBy(having(/^.[^ ?!]/), (path) =>
     isThere(path) ? "present" : "gone",
   );
-  await git.feed(["update-index", "--force-remove"], gone);
+  await git.runOnPaths(["update-index", "--force-remove"], gone);
   await add([...present, ...added]);
 
   let tree = await writeTree(git);
@@ -105,12 +105,12 @@ export async function snapshot(folder: IndexedFolder, known: string[] = []): Pro
   return {
     tree,
     ignored: (ignored.kept ?? []).map(unslashed),
-    repositories: [...marks.submodules, ...nested.map(unslashed)],
+    repositories: [...flags.submodules, ...nested.map(unslashed)],
     withheld: [...(untracked.withheld ?? []), ...(ignored.withheld ?? [])].map(unslashed),
   };
 }
 
-async function marksIn(git: Git): Promise<Marks> {
+async function flagsIn(git: Git): Promise<IndexFlags> {
   const entries = await git.list(["ls-files", "-z", "-v", "--stage"]);
   const having = (start: RegExp) =>
     entries.filter((entry) => start.test(entry)).map((entry) => entry.slice(entry.indexOf("\t") + 1));

@@ -1,7 +1,7 @@
 import type { Changes } from "../../extensions/worktrees/worktree.ts";
 import { shellQuoted } from "../shell/process.ts";
-import { Answers } from "./answers.ts";
 import type { Git } from "./git.ts";
+import { ObjectCache } from "./object-cache.ts";
 import { bytesOf, raw, readable } from "./paths.ts";
 
 export const SUBMODULE = "160000";
@@ -21,8 +21,8 @@ export interface Change {
 }
 
 // A merge would ask for each of these several times, and starting git is most of its cost.
-const diffs = new Answers<Change[]>(16);
-const trees = new Answers<string>(1000);
+const diffs = new ObjectCache<Change[]>(16);
+const trees = new ObjectCache<string>(1000);
 
 export async function diff(git: Git, from: string, to: string): Promise<Change[]> {
   return from === to ? [] : await diffs.get([from, to], () => readDiff(git, from, to));
@@ -53,11 +53,15 @@ export async function filesIn(git: Git, commit: string, paths?: string[]): Promi
   if (paths?.length === 0) return new Map();
   const named = paths && new Set(paths);
   const some = paths && fitsInArguments(paths) ? paths.map(readable) : [];
-  const entries = (
-    await git.run(["--literal-pathspecs", "ls-tree", "-r", "-z", "--full-tree", commit, "--", ...some])
-  ).matchAll(/(\d+) \w+ (\w+)\t([^\0]+)/g);
-  const files = entries.map(([, mode = "", id = "", path = ""]) => [path, { mode, id }] as const);
+  const files = await lsTree(git, ["-r", commit, "--", ...some]);
   return new Map(files.filter(([path]) => named?.has(path) ?? true));
+}
+
+/** The entries that `git ls-tree` lists, by their paths from the top. */
+export async function lsTree(git: Git, args: string[]): Promise<[string, Blob][]> {
+  const output = await git.run(["--literal-pathspecs", "ls-tree", "-z", "--full-tree", ...args]);
+  const entries = [...output.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)/g)];
+  return entries.map(([, mode = "", id = "", path = ""]) => [path, { mode, id }]);
 }
 
 /** Arguments are limited in length, and can only be UTF-8. */
@@ -66,13 +70,13 @@ export function fitsInArguments(paths: string[]): boolean {
 }
 
 /** Puts files into the index that `git` uses, without looking at the disk. */
-export async function enter(git: Git, files: [path: string, blob: Blob][]): Promise<void> {
+export async function addToIndex(git: Git, files: [path: string, blob: Blob][]): Promise<void> {
   const input = files.map(([path, { mode, id }]) => `${mode} ${id}\t${path}\0`).join("");
   if (input) await git.run(["update-index", "-z", "--index-info"], { input });
 }
 
 /** The files of the index that `git` uses. */
-export async function entered(git: Git): Promise<Map<string, Blob>> {
+export async function filesInIndex(git: Git): Promise<Map<string, Blob>> {
   const entries = (await git.run(["ls-files", "-z", "--stage"])).matchAll(/(\d+) (\w+) 0\t([^\0]+)/g);
   return new Map(entries.map(([, mode = "", id = "", path = ""]) => [path, { mode, id }]));
 }
@@ -106,12 +110,12 @@ export async function commit(git: Git, content: string, parents: string[], messa
 }
 
 /** Raw text as a paragraph of a commit's message. */
-export function asNote(text: string): string {
+export function encodeParagraph(text: string): string {
   return bytesOf(text).toString("base64");
 }
 
 /** The paragraphs of a commit's message, each read as `asNote` writes it. */
-export async function notesOf(git: Git, id: string): Promise<string[]> {
+export async function decodeParagraphs(git: Git, id: string): Promise<string[]> {
   const paragraphs = (await git.run(["cat-file", "commit", id])).split("\n\n").slice(1);
   return paragraphs.filter(Boolean).map((note) => Buffer.from(note, "base64").toString("latin1"));
 }
@@ -123,18 +127,18 @@ export async function commitIfChanged(git: Git, tree: string, parents: string[],
 }
 
 /** Two commits whose only common ancestor is `base`: `merge-tree` takes no base before git 2.40. */
-export function sides(git: Git, base: string, ours: string, theirs: string): Promise<[string, string]> {
+export function mergeSides(git: Git, base: string, ours: string, theirs: string): Promise<[string, string]> {
   return Promise.all([commit(git, ours, [base], "Ours"), commit(git, theirs, [base], "Theirs")]);
 }
 
-export interface Combined {
+export interface TreeMerge {
   tree: string;
   /** What git says about each path that is in conflict. */
   conflicts: Map<string, string>;
 }
 
 /** A merge that touches no file. Conflict markers are labelled with the two names. */
-export async function combine(git: Git, [ours, theirs]: [string, string]): Promise<Combined> {
+export async function mergeTrees(git: Git, [ours, theirs]: [string, string]): Promise<TreeMerge> {
   // The user's merge drivers would run outside the sandbox, so git's own takes their place.
   const labels = [ours, "base", theirs].map((label) => `-L ${shellQuoted(label)}`).join(" ");
   const drivers = await git.config(String.raw`^merge\..*\.driver$`);

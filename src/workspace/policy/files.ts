@@ -1,5 +1,6 @@
 import { isAbsolute } from "node:path";
 import type { Access, Ruling, Scope, Workspace } from "../../core/authority.ts";
+import { escapeGlob, unescapeGlob } from "../files/glob.ts";
 import { inCheckout, type Location, locate } from "../files/locate.ts";
 import { absolute, below } from "../files/paths.ts";
 import { isProtected } from "./protected.ts";
@@ -32,7 +33,7 @@ export function ruleOnFile(tool: string, access: FileAccess, scope: Scope, rules
   if (inside && !guarded && mode === "workspace") return ALLOW;
 
   // Only a rule that spells out a protected path opens it.
-  const specific = ({ pattern }: Rule) => !guarded || (pattern && isGuarded(absolute(root, unescaped(pattern))));
+  const specific = ({ pattern }: Rule) => !guarded || (pattern && isGuarded(absolute(root, unescapeGlob(pattern))));
   if (rules.allow.some((rule) => names.some(rule.names) && rule.matches(real, root) && specific(rule))) return ALLOW;
 
   const cause = guarded ? ", which can run commands or widen permissions" : inside ? "" : ", outside the workspace";
@@ -46,7 +47,7 @@ export function ruleOnFile(tool: string, access: FileAccess, scope: Scope, rules
     scope,
     `${reads ? "Reads" : "Writes"} ${shown}${cause}.${advice}`,
     `${name}(${path})`,
-    `${name}(${escaped(path)})`,
+    `${name}(${escapeGlob(path)})`,
   );
 }
 
@@ -62,12 +63,4 @@ export function findDenial(
   const covers = (rule: Rule, file: string) =>
     rule.matches(file, root) || (origin !== root && rule.matches(original(file), origin));
   return deny.find((rule) => tools.some(rule.names) && (covers(rule, real) || covers(rule, given)));
-}
-
-function escaped(path: string): string {
-  return path.replace(/[\\*?[\]{}()!]/g, "\\$&");
-}
-
-function unescaped(pattern: string): string {
-  return pattern.replace(/\\(.)/g, "$1");
 }

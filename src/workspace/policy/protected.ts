@@ -1,6 +1,7 @@
 /** Paths whose content runs commands or widens permissions later on. Outside `full` mode, agents can't change them unasked. */
-import { type Dirent, existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
+import { entriesOf } from "../files/entries.ts";
 import { absolute, below, realPath } from "../files/paths.ts";
 import { configValues, repositoryAt } from "../git/folders.ts";
 
@@ -71,12 +72,4 @@ function submodulesIn(folder: string): string[] {
     return [folder, ...submodulesIn(join(folder, "modules"))];
   }
   return entriesOf(folder).flatMap((entry) => (entry.isDirectory() ? submodulesIn(join(folder, entry.name)) : []));
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
 }

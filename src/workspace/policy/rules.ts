@@ -2,7 +2,7 @@ import { isAbsolute } from "node:path";
 import { domainToASCII } from "node:url";
 import picomatch from "picomatch";
 import { Refusal } from "../../core/errors.ts";
-import { globMatcher } from "../files/glob.ts";
+import { globMatcher, unescapeGlob } from "../files/glob.ts";
 import { absolute, below, plainSpelling, realPath } from "../files/paths.ts";
 import { wildcard } from "./wildcard.ts";
 
@@ -89,7 +89,7 @@ function pathPattern(pattern: string, side: Side): Rule["matches"] {
   const trimmed = pattern.replace(/(?<=.)\/+$/, "");
   const anywhere = !trimmed.includes("/") && !["~", ".", ".."].includes(trimmed);
   const scanned = anywhere ? { base: ".", glob: `**/${trimmed}` } : picomatch.scan(trimmed);
-  const base = scanned.base.replace(/\\(.)/g, "$1");
+  const base = unescapeGlob(scanned.base);
   const glob = scanned.glob || "**";
   const globs = [`./${glob}`, `./${glob}/**`].map((form) =>
     globMatcher(deny ? plainSpelling(form) : form, { ignoreCase: deny }),

@@ -8,9 +8,9 @@ export interface ShellLine {
   /** The line does nothing beyond `commands`: no redirection to a file, no function, no arithmetic. */
   plain: boolean;
   /** Every way to read the commands, without quotes, folders and wrappers. A deny rule needs to match only one. */
-  readings: string[];
+  variants: string[];
   /** Part of what it runs can't be told: a syntax error, or a computed command. */
-  obscure: boolean;
+  isUncheckable: boolean;
   /** Arguments and redirection targets, any of which may be a file. */
   words: string[];
   /** The files that it redirects output to. */
@@ -35,7 +35,14 @@ const MAX_WRAPPER_WORDS = 64;
 const MAX_LENGTH = 200_000;
 
 export function readShellLine(source: string): ShellLine {
-  const line: ShellLine = { commands: [], plain: true, readings: [source], obscure: false, words: [], outputs: [] };
+  const line: ShellLine = {
+    commands: [],
+    plain: true,
+    variants: [source],
+    isUncheckable: false,
+    words: [],
+    outputs: [],
+  };
   const scripts = new Set<string>();
   let length = 0;
 
@@ -44,13 +51,13 @@ export function readShellLine(source: string): ShellLine {
     if (scripts.has(script)) return;
     scripts.add(script);
     length += script.length;
-    if (depth > MAX_DEPTH || length > MAX_LENGTH) line.obscure = true;
+    if (depth > MAX_DEPTH || length > MAX_LENGTH) line.isUncheckable = true;
     else visit(parse(script), depth);
   }
 
   function visit(node: SyntaxNode, depth: number): void {
     if (depth === 0 && !isPlain(node)) line.plain = false;
-    if (isUnparsed(node)) line.obscure = true;
+    if (isUnparsed(node)) line.isUncheckable = true;
     if (node.type === "Command") readCommand(node, depth);
     if (node.type === "Redirect" && node.target && opensFile(node)) {
       line.words.push(node.target.value);
@@ -64,24 +71,24 @@ export function readShellLine(source: string): ShellLine {
     const assignments = command.prefix.filter((part) => part.type === "Assignment");
     const written = [...assignments, ...words].map(({ text }) => text).join(" ");
     if (depth === 0) line.commands.push(written);
-    line.readings.push(written);
+    line.variants.push(written);
     if (!command.name) return;
-    if (isComputed(command.name)) line.obscure = true;
+    if (isComputed(command.name)) line.isUncheckable = true;
 
     const values = words.map((word) => (word.type === "Word" ? word.value : word.text));
     for (const value of values.slice(1)) line.words.push(value);
     const wraps = WRAPPERS.test(basename(command.name.value));
     if (wraps && values.length > MAX_WRAPPER_WORDS ** 2) {
-      line.obscure = true;
+      line.isUncheckable = true;
       return;
     }
     for (const [start, path] of values.slice(0, wraps ? MAX_WRAPPER_WORDS : 1).entries()) {
       const name = basename(path);
       const args = values.slice(start + 1);
-      line.readings.push([path, ...args].join(" "));
-      for (const rest of withoutLeadingOptions(args)) line.readings.push([name, ...rest].join(" "));
+      line.variants.push([path, ...args].join(" "));
+      for (const rest of withoutLeadingOptions(args)) line.variants.push([name, ...rest].join(" "));
       const inner = scriptsOf(name, args, command);
-      if (!inner && start === 0) line.obscure = true;
+      if (!inner && start === 0) line.isUncheckable = true;
       for (const script of inner ?? []) readScript(script, depth + 1);
     }
   }

@@ -23,8 +23,8 @@ export async function ruleOnShell(
 
   const deny = rules.deny.filter((rule) => rule.names("bash") || rule.names(name));
   for (const rule of deny) {
-    const { readings } = await read();
-    if (readings.some((reading) => rule.matches(reading, workspace.root))) return deniedBy(rule, "this command");
+    const { variants } = await read();
+    if (variants.some((variant) => rule.matches(variant, workspace.root))) return deniedBy(rule, "this command");
   }
   const fileRules = rules.deny.filter((rule) => rule.pattern && (rule.tool === "read" || rule.tool === "edit"));
   const fileDenial = fileRules.length > 0 && deniedFile(await read(), fileRules, workspace);
@@ -34,7 +34,7 @@ export async function ruleOnShell(
     if (escalates) return deniedReadOnly("commands outside the sandbox");
     if (!(await sandboxed())) return deniedReadOnly("commands where there is no sandbox. Use read, grep and find");
   }
-  const unchecked = deny.length > 0 && (await read()).obscure;
+  const unchecked = deny.length > 0 && (await read()).isUncheckable;
   const reason = unchecked
     ? "Runs a command that can't be checked against the deny rules: it is computed, or has a syntax error."
     : await reasonToAsk();
@@ -53,9 +53,9 @@ export async function ruleOnShell(
   }
 }
 
-function covers(allow: Rule[], { commands, plain, obscure }: ShellLine, root: string): boolean {
+function covers(allow: Rule[], { commands, plain, isUncheckable }: ShellLine, root: string): boolean {
   if (allow.some((rule) => rule.pattern === undefined)) return true;
-  return plain && !obscure && commands.every((command) => allow.some((rule) => rule.matches(command, root)));
+  return plain && !isUncheckable && commands.every((command) => allow.some((rule) => rule.matches(command, root)));
 }
 
 /** Catches a denied file that the line names, as in `cat .env`. It can't tell what a program opens by itself. */

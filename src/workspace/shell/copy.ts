@@ -5,7 +5,7 @@ import type { CommandResult, Environment } from "../../core/shell.ts";
 import { below } from "../files/paths.ts";
 
 /** A mounted worktree's commands start at the checkout's path, which its packages and builds name. */
-export function startOf({ root, copy }: Workspace): string {
+export function workingFolderOf({ root, copy }: Workspace): string {
   return copy?.mount ? join(copy.checkout, below(copy.folder, root) ?? "") : root;
 }
 

@@ -36,20 +36,20 @@ export function createExecutor(hostEnv: Environment, clock: Clock, secrets: read
       using output = createOutput(file);
       const redacted = redacting(secrets, output.write);
       using pipe = await pipes.open(redacted.write);
-      using alone = stdoutFile ? createOutput(stdoutFile) : undefined;
+      using stdoutOnly = stdoutFile ? createOutput(stdoutFile) : undefined;
       const stdout = redacting(secrets, (bytes) => {
         output.write(bytes);
-        alone?.write(bytes);
+        stdoutOnly?.write(bytes);
       });
-      using second = alone && (await pipes.open(stdout.write));
+      using stdoutPipe = stdoutOnly && (await pipes.open(stdout.write));
       const start = (out: number, err: number) =>
         spawnGroup(program, args, { cwd, env, lateInput, stdio: ["ignore", out, err] });
-      await using group = pipe.connect((fd) => second?.connect((out) => start(out, fd)) ?? start(fd, fd));
+      await using group = pipe.connect((fd) => stdoutPipe?.connect((out) => start(out, fd)) ?? start(fd, fd));
 
       const cutOff = Promise.withResolvers<"timeout" | "abort">();
       using _limit = timeoutMs === undefined ? undefined : clock.after(timeoutMs, () => cutOff.resolve("timeout"));
       using _listener = onAbort(signal, () => cutOff.resolve("abort"));
-      const allDone = Promise.all([pipe.ended, second?.ended]).then(() => group.exited);
+      const allDone = Promise.all([pipe.ended, stdoutPipe?.ended]).then(() => group.exited);
       const ending = await Promise.race([group.exited, allDone, cutOff.promise]);
 
       if (typeof ending === "string") {
@@ -59,7 +59,7 @@ export function createExecutor(hostEnv: Environment, clock: Clock, secrets: read
         await Promise.race([allDone, graceOver.promise]);
       }
       group.kill("SIGKILL");
-      second?.flush();
+      stdoutPipe?.flush();
       stdout.end();
       pipe.flush();
       redacted.end();

@@ -2,16 +2,16 @@
  * Without bubblewrap nothing hides the checkout from a check, so an install or a build outside the worktree can lead it
  * to the user's source. Its pass is refused if it left a changed file unread while something still names the checkout.
  */
-import { existsSync, readdirSync, readFileSync, utimesSync } from "node:fs";
+import { existsSync, readFileSync, utimesSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import type { Copy } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { CommandResult, Environment } from "../../core/shell.ts";
 import { someOf } from "../../core/text.ts";
+import { namesIn, statsOf } from "../files/entries.ts";
 import { below, realPath } from "../files/paths.ts";
 import { ripgrep } from "../files/ripgrep.ts";
 import { relocatedText } from "./copy.ts";
-import { statsOf } from "./sandbox/stats.ts";
 
 /** No check is expected to read these. */
 const PROSE = /\.(md|rst|adoc)$/i;
@@ -36,7 +36,7 @@ export async function refuseFalsePass(run: () => Promise<CommandResult>, check: 
   }
   const result = await run();
   const unread = result.exitCode === 0 ? suspects.filter((path) => !statsOf(join(folder, path))?.atimeMs) : [];
-  const pointer = unread.length > 0 && (await findPointer(check));
+  const pointer = unread.length > 0 && (await findCheckoutReference(check));
   if (!pointer) return result;
   throw new Refusal(
     `The check can't judge this work. It passed without reading ${someOf(unread)} in the worktree, and ${pointer} ` +
@@ -52,10 +52,12 @@ function hasOlderVersion({ folder, checkout }: Copy, path: string): boolean {
 }
 
 /** A link or a text file that leads to the checkout, among the tracked files and in what the check can run. */
-async function findPointer(check: Check): Promise<string | undefined> {
+async function findCheckoutReference(check: Check): Promise<string | undefined> {
   const { copy, signal } = check;
   const places = placesOf(check);
-  const entries = places.flatMap((place) => (statsOf(place)?.isDirectory() ? entriesOf(place) : place));
+  const entries = places.flatMap((place) =>
+    statsOf(place)?.isDirectory() ? namesIn(place).map((name) => join(place, name)) : place,
+  );
   const link = entries.find((entry) => existsSync(entry) && below(copy.checkout, realPath(entry)));
   if (link) return link;
   const search = ["--files-with-matches", "--fixed-strings", "--regexp", copy.checkout];
@@ -80,12 +82,4 @@ function placesOf({ command, env, copy }: Check): string[] {
   const all = [...paths, ...libraries.filter(existsSync)].map((path) => realPath(path));
   const isOutside = (path: string) => !below(copy.folder, path) && !below(path, copy.checkout);
   return [...new Set(all)].filter((path) => isOutside(path) && !/^\/(dev|proc|sys)\b/.test(path));
-}
-
-function entriesOf(folder: string): string[] {
-  try {
-    return readdirSync(folder).map((name) => join(folder, name));
-  } catch {
-    return [];
-  }
 }

@@ -7,7 +7,7 @@ import type { Environment } from "../../core/shell.ts";
 import { below, realPath } from "../files/paths.ts";
 
 /** Lists the process groups of all that descend from the group `$$`, as agents run each command in a group of its own. */
-const OFFSHOOTS = `PATH=/usr/bin:/bin; ps -A -o pid= -o ppid= -o pgid= | awk -v own=$$ '
+const DESCENDANT_GROUPS = `PATH=/usr/bin:/bin; ps -A -o pid= -o ppid= -o pgid= | awk -v own=$$ '
   { parent[$1] = $2; group[$1] = $3 }
   END {
     for (pid in parent) {
@@ -17,7 +17,7 @@ const OFFSHOOTS = `PATH=/usr/bin:/bin; ps -A -o pid= -o ppid= -o pgid= | awk -v 
   }'`;
 
 /** The program is stopped first: once it has ended, its children are no longer known as its own. */
-const END_ALL = `kill -s STOP $$; kill -s KILL -- $(${OFFSHOOTS}) 0`;
+const END_ALL = `kill -s STOP $$; kill -s KILL -- $(${DESCENDANT_GROUPS}) 0`;
 
 /**
  * Leaves a watchdog in the process group and becomes the program. The watchdog reads a pipe whose other end only

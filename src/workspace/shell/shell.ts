@@ -8,7 +8,7 @@ import { explainHiddenCheckout, relocatedText, relocatedVariables } from "./copy
 import { createExecutor, type Executor } from "./execute.ts";
 import type { Argv } from "./process.ts";
 import type { Guard } from "./sandbox/guard.ts";
-import type { Screen } from "./sandbox/jail.ts";
+import type { CheckoutHider } from "./sandbox/jail.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
 
 /** Linux takes 128 KiB in one argument. */
@@ -46,7 +46,7 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
   const running = new Map<Promise<unknown>, string | undefined>();
   let executor: Executor | undefined;
   let guard: Promise<Guard> | undefined;
-  let screen: Promise<Screen | undefined> | undefined;
+  let checkoutHider: Promise<CheckoutHider | undefined> | undefined;
   let closed: Promise<void> | undefined;
   let probe: Promise<{ sandbox?: Sandbox; problem?: string }> | undefined;
 
@@ -60,11 +60,11 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
     return guard;
   }
 
-  function getScreen(): Promise<Screen | undefined> {
-    screen ??= import("./sandbox/jail.ts")
-      .then(async ({ loadPlatform }) => (await loadPlatform()).openScreen(env))
+  function getCheckoutHider(): Promise<CheckoutHider | undefined> {
+    checkoutHider ??= import("./sandbox/jail.ts")
+      .then(async ({ loadPlatform }) => (await loadPlatform()).openCheckoutHider(env))
       .catch(() => undefined);
-    return screen;
+    return checkoutHider;
   }
 
   async function probeOnce() {
@@ -88,7 +88,7 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
     const { sandbox, problem } = outside ? {} : await abortable(probeOnce(), signal);
     signal.throwIfAborted();
 
-    const offline = copy && (await import("./managers.ts")).uvOffline(workspace, command);
+    const offline = copy && (await import("./package-managers.ts")).uvOffline(workspace, command);
     const variables = { ...offline, ...env, ...UNATTENDED, ...options.env };
     const execution = {
       cwd: root,
@@ -101,16 +101,17 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
     const explained = (result: CommandResult) =>
       copy && process.platform === "darwin" ? explainHiddenCheckout(copy, result, isCheck) : result;
     if (!sandbox || RENAMES.test(command)) await copy?.makeWhole?.();
-    if (sandbox) return explained(await mended(await sandbox.run(command, execution, options), copy));
+    if (sandbox)
+      return explained(await makeWholeAfterFailedRename(await sandbox.run(command, execution, options), copy));
     if (mode === "read-only") throw new Refusal(`In read-only mode a command needs the sandbox. ${problem}`);
 
     const { bash, execute } = getExecutor();
     const argv: Argv = [bash, "-c", command];
-    const screened = copy && (copy.mount || isCheck) ? (await getScreen())?.(argv, copy, root) : undefined;
+    const hidingArgv = copy && (copy.mount || isCheck) ? (await getCheckoutHider())?.(argv, copy, root) : undefined;
     await copy?.mount?.refresh();
-    await using _excused = await (await guard)?.excuse(workspace);
-    const start = async () => ({ ...(await execute(screened ?? argv, execution)), blocked: [] });
-    if (screened) return explained(await start());
+    await using _exemption = await (await guard)?.exempt(workspace);
+    const start = async () => ({ ...(await execute(hidingArgv ?? argv, execution)), blocked: [] });
+    if (hidingArgv) return explained(await start());
     if (!isCheck || !copy) return await start();
     const { refuseFalsePass } = await import("./false-pass.ts");
     return await refuseFalsePass(start, { command, copy, env: execution.env, signal });
@@ -146,7 +147,7 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
 }
 
 /** What failed for want of a whole folder works the next time. */
-async function mended(result: CommandResult, copy: Copy | undefined): Promise<CommandResult> {
+async function makeWholeAfterFailedRename(result: CommandResult, copy: Copy | undefined): Promise<CommandResult> {
   if (!copy?.makeWhole || !/cross-device link|EXDEV/i.test(result.excerpt)) return result;
   await copy.makeWhole();
   return {

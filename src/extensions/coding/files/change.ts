@@ -11,25 +11,25 @@ import type { ToolContext } from "../../../core/tool.ts";
 import type { Location } from "../../../workspace/files/locate.ts";
 import { explain, type OpenFile, openFile, versionOf } from "../../../workspace/files/open.ts";
 import { editNotebook, hasOutputs, isNotebookName, parseNotebook } from "./notebook.ts";
-import { refuseNumbers } from "./numbers.ts";
+import { refuseLineNumbers } from "./numbers.ts";
 import { type Replacement, replace } from "./replace.ts";
 import { encodeLike, loadText, withLineEndsOf } from "./text.ts";
 
-type Views = Pick<ToolContext, "seen" | "saw">;
+type FileVersions = Pick<ToolContext, "seen" | "saw">;
 
 /** Marks the version of a file that the agent has edited, but never read. */
 const UNREAD = "unread:";
 
 /** A file that is replaced keeps its encoding and its line ends. `size` is that of the saved file. */
-export function writeFile(location: Location, text: string, views: Views): { isNew: boolean; size: number } {
+export function writeFile(location: Location, text: string, versions: FileVersions): { isNew: boolean; size: number } {
   const { shown } = location;
   using file = fs.existsSync(location.onDisk) ? openFile(location) : undefined;
-  if (file && !checkView(location, file, views) && file.stats.size > 0) {
+  if (file && !checkVersion(location, file, versions) && file.stats.size > 0) {
     throw new Refusal(`${shown} exists, and you haven't read it. Read it first, or change it with edit.`);
   }
   const old = file && loadText(file, location);
-  refuseNumbers("content", text, old?.content);
-  if (old) refuseLoss(shown, old.content, text);
+  refuseLineNumbers("content", text, old?.content);
+  if (old) refuseLossyWrite(shown, old.content, text);
   if (isNotebookName(shown) && !parseNotebook(Buffer.from(text))) {
     throw new Refusal(`${shown} is a notebook, so content must be its JSON. To change its cells, use edit.`);
   }
@@ -37,12 +37,12 @@ export function writeFile(location: Location, text: string, views: Views): { isN
   const bytes = old
     ? encodeLike(old, Buffer.from(withLineEndsOf(old.content.toString(), unmarked)))
     : Buffer.from(text);
-  views.saw({ path: shown, version: save(location, bytes, file?.stats), changed: true });
+  versions.saw({ path: shown, version: save(location, bytes, file?.stats), changed: true });
   return { isNew: !file, size: bytes.length };
 }
 
 /** What `read` didn't show can't be in the text that replaces it. */
-function refuseLoss(shown: string, old: Buffer, text: string): void {
+function refuseLossyWrite(shown: string, old: Buffer, text: string): void {
   if (text.includes(REDACTED) && !old.includes(REDACTED)) {
     throw new Refusal(`${REDACTED} may stand for a key in ${shown}, which would be lost. Use edit instead.`);
   }
@@ -58,24 +58,24 @@ function refuseLoss(shown: string, old: Buffer, text: string): void {
 }
 
 /** Returns the lines where the text was replaced. */
-export function editFile(location: Location, replacement: Replacement, views: Views): number[] {
+export function editFile(location: Location, replacement: Replacement, versions: FileVersions): number[] {
   using file = openFile(location);
-  const wasRead = checkView(location, file, views);
+  const wasRead = checkVersion(location, file, versions);
   const old = loadText(file, location);
-  refuseNumbers("old_text", replacement.oldText, old.content);
-  refuseNumbers("new_text", replacement.newText, old.content);
+  refuseLineNumbers("old_text", replacement.oldText, old.content);
+  refuseLineNumbers("new_text", replacement.newText, old.content);
   const notebook = isNotebookName(location.shown) && isUtf8(old.content) && parseNotebook(old.content);
   const { content, lines } = notebook
     ? editNotebook(old.content, notebook, replacement)
     : replace(old.content, replacement);
   const version = save(location, encodeLike(old, content), file.stats);
-  views.saw({ path: location.shown, version: wasRead ? version : UNREAD + version, changed: true });
+  versions.saw({ path: location.shown, version: wasRead ? version : UNREAD + version, changed: true });
   return lines;
 }
 
 /** Whether the agent has read the file. Refuses if that view is stale. */
-function checkView({ shown }: Location, file: OpenFile, views: Views): boolean {
-  const seen = views.seen(shown);
+function checkVersion({ shown }: Location, file: OpenFile, versions: FileVersions): boolean {
+  const seen = versions.seen(shown);
   if (seen === undefined || seen.startsWith(UNREAD)) return false;
   if (seen === file.version) return true;
   throw new Refusal(`${shown} has changed since you read it, so nothing was written. Read it again first.`);
@@ -84,19 +84,19 @@ function checkView({ shown }: Location, file: OpenFile, views: Views): boolean {
 /** Readers see the old content or the new, never a part. Returns the new version. */
 function save(location: Location, content: Buffer, old?: fs.Stats): string {
   const folder = dirname(location.onDisk);
-  const draft = join(folder, `.covey-${randomUUID()}.tmp`);
+  const temporary = join(folder, `.covey-${randomUUID()}.tmp`);
   try {
     // A rename would replace a read-only file too.
     if (old) fs.accessSync(location.onDisk, fs.constants.W_OK);
     else fs.mkdirSync(folder, { recursive: true });
-    fs.writeFileSync(draft, content, { flag: "wx", mode: old ? 0o600 : 0o666 });
-    if (old && process.getuid?.() === 0) fs.chownSync(draft, old.uid, old.gid);
-    if (old) fs.chmodSync(draft, old.mode);
-    const version = versionOf(content, fs.statSync(draft));
-    fs.renameSync(draft, location.onDisk);
+    fs.writeFileSync(temporary, content, { flag: "wx", mode: old ? 0o600 : 0o666 });
+    if (old && process.getuid?.() === 0) fs.chownSync(temporary, old.uid, old.gid);
+    if (old) fs.chmodSync(temporary, old.mode);
+    const version = versionOf(content, fs.statSync(temporary));
+    fs.renameSync(temporary, location.onDisk);
     return version;
   } catch (error) {
-    if (fs.existsSync(draft)) fs.rmSync(draft);
+    if (fs.existsSync(temporary)) fs.rmSync(temporary);
     throw explain(location, error);
   }
 }

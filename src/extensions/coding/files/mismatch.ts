@@ -5,14 +5,14 @@ const SHOWN_LINES = 20;
 const SHOWN_WIDTH = 200;
 const COMPARED_LINES = 20_000;
 
-export function explainMiss(content: string, oldText: string): string {
+export function explainNoMatch(content: string, oldText: string): string {
   const lines = content.split(/\r?\n/);
-  const wanted = oldText.trim().split("\n").map(squeeze);
-  const squeezed = lines.map(squeeze);
-  const start = byEqualLines(squeezed, wanted) ?? bySimilarLine(squeezed, wanted);
+  const wanted = oldText.trim().split("\n").map(collapseSpaces);
+  const collapsed = lines.map(collapseSpaces);
+  const start = byEqualLines(collapsed, wanted) ?? bySimilarLine(collapsed, wanted);
   if (start === undefined)
     return "old_text isn't in the file, nor is anything like it. Read the file, and copy from it.";
-  const cause = wanted.every((line, index) => line === squeezed[start + index]) ? ": the whitespace differs" : "";
+  const cause = wanted.every((line, index) => line === collapsed[start + index]) ? ": the whitespace differs" : "";
   const numbers = wanted.map((_, index) => start + index + 1).filter((number) => number > 0 && number <= lines.length);
   const nearest = quote(lines, numbers);
   const undecodable = nearest.includes("\uFFFD")
@@ -26,7 +26,7 @@ export function explainAmbiguity(content: string, matches: number[]): string {
   return `old_text matches ${matches.length} times. Add neighbouring lines to pick one, or set replace_all.\n${places}`;
 }
 
-function squeeze(line: string): string {
+function collapseSpaces(line: string): string {
   return line.replace(/\s+/g, " ").trim();
 }
 

@@ -12,7 +12,7 @@ export function withoutNumbers(text: string): string {
 }
 
 /** Refuses a parameter with numbers on half of its lines or more, unless the file has such lines itself. */
-export function refuseNumbers(parameter: string, text: string, file?: Buffer): void {
+export function refuseLineNumbers(parameter: string, text: string, file?: Buffer): void {
   const numbers = text.match(NUMBERED)?.length;
   if (!numbers || numbers * 2 < (text.match(/^.+/gm)?.length ?? 0) || file?.toString().match(NUMBERED)) return;
   throw new Refusal(

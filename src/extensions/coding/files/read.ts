@@ -53,7 +53,7 @@ export async function readFile(
   range: Range,
   signal: AbortSignal,
 ): Promise<Content & { version: string; size: number }> {
-  using _turn = await reading.take(signal);
+  using _slot = await reading.take(signal);
   using file = openFile(location);
   const { version, stats } = file;
   const image = imageOf(file, location);

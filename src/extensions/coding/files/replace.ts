@@ -1,7 +1,7 @@
 // Works on strings of one character a byte, so that bytes that aren't UTF-8 pass through unchanged.
 import { isUtf8 } from "node:buffer";
 import { Refusal } from "../../../core/errors.ts";
-import { explainAmbiguity, explainMiss } from "./mismatch.ts";
+import { explainAmbiguity, explainNoMatch } from "./mismatch.ts";
 
 export interface Replacement {
   oldText: string;
@@ -18,18 +18,18 @@ const DOUBLE_BYTE = /[\x80-\xff][0-9@-\xff]/;
 export function replace(content: Buffer, { oldText, newText, all }: Replacement): { content: Buffer; lines: number[] } {
   const raw = content.toString("latin1");
   const text = withLf(raw);
-  const from = bytesOf(oldText);
-  const to = bytesOf(newText);
+  const from = toByteString(oldText);
+  const to = toByteString(newText);
   if (from === "") throw new Refusal("old_text is empty. Quote the text to replace, or make a new file with write.");
   if (from === to) throw new Refusal("old_text and new_text are the same, so there is nothing to change.");
 
   const starts = matchesOf(text, from, all ? from.length : 1);
-  if (starts.length === 0) throw new Refusal(explainMiss(content.toString(), oldText));
+  if (starts.length === 0) throw new Refusal(explainNoMatch(content.toString(), oldText));
   const lines = linesAt(text, starts);
   if (starts.length > 1 && !all) throw new Refusal(explainAmbiguity(content.toString(), lines));
 
   // What both texts share stays in place, with the line ends that it has.
-  const { prefix, suffix } = shared(from, to);
+  const { prefix, suffix } = commonEnds(from, to);
   const inserted = to.slice(prefix, to.length - suffix);
   const isLegacy = !isUtf8(content);
   if (isLegacy && NON_ASCII.test(inserted + from.slice(prefix, from.length - suffix))) {
@@ -75,11 +75,11 @@ export function withLf(text: string): string {
 }
 
 /** A BOM is no part of the content, even if a model copies one from a command's output. */
-function bytesOf(text: string): string {
+function toByteString(text: string): string {
   return Buffer.from(withLf(text).replace(/^\uFEFF/, "")).toString("latin1");
 }
 
-function shared(a: string, b: string): { prefix: number; suffix: number } {
+function commonEnds(a: string, b: string): { prefix: number; suffix: number } {
   const most = Math.min(a.length, b.length);
   let prefix = 0;
   let suffix = 0;

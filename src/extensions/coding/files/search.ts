@@ -9,7 +9,7 @@ import { explain } from "../../../workspace/files/open.ts";
 import { below, plainSpelling } from "../../../workspace/files/paths.ts";
 import { ripgrep } from "../../../workspace/files/ripgrep.ts";
 
-type Searcher = Pick<ToolContext, "workspace" | "signal" | "authorize">;
+type SearchContext = Pick<ToolContext, "workspace" | "signal" | "authorize">;
 
 export interface Results {
   lines: string[];
@@ -29,7 +29,7 @@ const MAX_FILES = 500;
 const MAX_LINES = 200;
 const MAX_CHARACTERS = 30_000;
 
-export async function findFiles(glob: string, path: string | undefined, searcher: Searcher): Promise<Results> {
+export async function findFiles(glob: string, path: string | undefined, searcher: SearchContext): Promise<Results> {
   const { place, target, show } = scopeOf(path, glob, searcher);
   async function* files() {
     for await (const file of ripgrep(["--files", "--", target], { ...place, separator: "\0" })) {
@@ -39,7 +39,7 @@ export async function findFiles(glob: string, path: string | undefined, searcher
   return await take(files(), MAX_FILES);
 }
 
-export async function grepFiles(query: Query, searcher: Searcher): Promise<Results> {
+export async function grepFiles(query: Query, searcher: SearchContext): Promise<Results> {
   const { place, target, show } = scopeOf(query.path, query.glob, searcher);
   const args = [
     ...["--with-filename", "--line-number", "--crlf", "--engine=auto", "--max-columns=300", "--max-columns-preview"],
@@ -67,7 +67,7 @@ export async function grepFiles(query: Query, searcher: Searcher): Promise<Resul
 }
 
 /** `show` names a file of ripgrep's for the model, unless the glob or a deny rule leaves it out. */
-function scopeOf(path: string | undefined, glob: string | undefined, searcher: Searcher) {
+function scopeOf(path: string | undefined, glob: string | undefined, searcher: SearchContext) {
   const { workspace, signal } = searcher;
   const { root, copy } = workspace;
   const location = locate(workspace, path ?? ".");

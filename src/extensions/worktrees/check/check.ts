@@ -3,75 +3,75 @@ import { lutimesSync } from "node:fs";
 import type { Workspace } from "../../../core/authority.ts";
 import { entryIn, isFile, named, onDisk, readable } from "../../../workspace/git/paths.ts";
 import { diff, pathsOf } from "../../../workspace/git/trees.ts";
-import { isManifest } from "../folder/extras.ts";
+import { isPackageManifest } from "../folder/extras.ts";
 import type { Folder } from "../folder/folder.ts";
 import { newerThan } from "../folder/listing.ts";
 import { namedByRoot } from "../merge/leftovers.ts";
 import type { Parent } from "../parent.ts";
-import { bringBack, setAside } from "./aside.ts";
-import { clearResidue, noteState } from "./residue.ts";
+import { restoreIgnored, stashIgnored } from "./ignored.ts";
+import { recordState, revertSideEffects } from "./side-effects.ts";
 
 /** Gives the failure's text, if it fails. */
 export type Check = (workspace: Workspace, signal: AbortSignal) => Promise<string | undefined>;
 
-export interface Checking {
+export interface CheckOptions {
   parent: Parent;
   /** The commit that has the folder's files. */
   saved: string;
   /** The files in which it differs from the parent. */
   differing: string[];
   /** Brings the folder's untouched extras up to the parent's. With `anew`, it also gets a new copy of the home folder. */
-  refresh?(anew: boolean): Promise<void>;
+  refresh?(remount: boolean): Promise<void>;
   /** A set-up command has made the ignored files that the check is to see. */
   isSetUp?: boolean;
   signal: AbortSignal;
 }
 
-export async function runCheck(folder: Folder, check: Check, checking: Checking): Promise<string | undefined> {
-  const { saved, differing, refresh, isSetUp } = checking;
+export async function runCheck(folder: Folder, check: Check, options: CheckOptions): Promise<string | undefined> {
+  const { saved, differing, refresh, isSetUp } = options;
   // The user would install what the work asks for, before they tested it.
-  const keepsPackages = differing.some(isManifest);
-  const missing = isSetUp ? [] : setAside(folder, await folder.snapshot(), keepsPackages);
+  const keepsPackages = differing.some(isPackageManifest);
+  const missing = isSetUp ? [] : stashIgnored(folder, await folder.snapshot(), keepsPackages);
   try {
     await refresh?.(!isSetUp && !keepsPackages);
-    const output = await runAttempts(folder, check, checking);
+    const output = await runAttempts(folder, check, options);
     return output === undefined ? undefined : [output, ...hintsFor(folder, missing)].join("\n");
   } finally {
-    await bringBack(folder);
+    await restoreIgnored(folder);
     await folder.borrower.reset(saved);
   }
 }
 
-async function runAttempts(folder: Folder, check: Check, checking: Checking): Promise<string | undefined> {
-  const { parent, saved, differing, signal } = checking;
-  const workspace = folder.manifest.relocated ? await withChanges(folder, checking) : folder.workspace;
+async function runAttempts(folder: Folder, check: Check, options: CheckOptions): Promise<string | undefined> {
+  const { parent, saved, differing, signal } = options;
+  const workspace = folder.manifest.relocated ? await withChanges(folder, options) : folder.workspace;
   const attempt = async () => {
     // The parent's build may be newer than the child's edits, and make would then find nothing to do.
     const now = new Date();
-    await folder.reveal(differing);
-    folder.expect(differing.filter((path) => folder.ledger.get(path)?.original));
+    await folder.copyUp(differing);
+    folder.markWritten(differing.filter((path) => folder.ledger.get(path)?.original));
     for (const path of folder.manifest.written) {
       if (isFile(entryIn(folder.top, path))) lutimesSync(onDisk(folder.top, path), now, now);
     }
-    const [time] = await Promise.all([noteState(folder, saved), folder.borrower.imitate(parent)]);
+    const [time] = await Promise.all([recordState(folder, saved), folder.borrower.imitate(parent)]);
     try {
       return { time, output: await check(workspace, signal) };
     } finally {
-      await clearResidue(folder);
+      await revertSideEffects(folder);
     }
   };
   const wasThin = folder.isThin;
   let { time, output } = await attempt();
   signal.throwIfAborted();
   // A failure to rename a folder has made the worktree whole.
-  const isVoid = output === undefined ? await wasRebuilt(folder, parent, time) : wasThin && !folder.isThin;
-  if (isVoid) ({ output } = await attempt());
+  const mustRepeat = output === undefined ? await wasRebuilt(folder, parent, time) : wasThin && !folder.isThin;
+  if (mustRepeat) ({ output } = await attempt());
   signal.throwIfAborted();
   return output;
 }
 
 /** Without a mount, the shell may have to find out whether the check has read the work. */
-async function withChanges(folder: Folder, { parent, saved }: Checking): Promise<Workspace> {
+async function withChanges(folder: Folder, { parent, saved }: CheckOptions): Promise<Workspace> {
   const changed = new Set([...folder.manifest.written, ...pathsOf(await diff(folder.git, parent.head, saved))]);
   return { ...folder.workspace, copy: { ...folder.copy, changed: [...changed].map(readable) } };
 }

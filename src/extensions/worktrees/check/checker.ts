@@ -45,16 +45,16 @@ export class Checker {
   async checkSaved(
     site: Site,
     check: Check,
-    checking: Opening & { parent: Parent; present: Snapshot; saved: string },
+    options: Opening & { parent: Parent; present: Snapshot; saved: string },
   ): Promise<string | undefined> {
     const { pool, setup, isBusy } = this.#parts;
     const { folder, git } = site;
-    const { parent, present, saved } = checking;
+    const { parent, present, saved } = options;
     makeFolders(folder.top, await foldersOf(git, (await site.refs()).undone));
     return await runCheck(folder, check, {
-      ...checking,
+      ...options,
       differing: pathsOf(await diff(git, saved, present.tree)),
-      refresh: (anew) => pool.refresh(folder, parent, present, checking, anew && !isBusy?.(folder.path)),
+      refresh: (remount) => pool.refresh(folder, parent, present, options, remount && !isBusy?.(folder.path)),
       isSetUp: setup !== undefined,
     });
   }
@@ -62,23 +62,23 @@ export class Checker {
   /** In a scratch folder, on the files that the child has without its own work. */
   async checkWithout(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
     const { base } = await this.#parts.sites.of(worktree).refs();
-    return await this.#checkApart(worktree, base, check, opening);
+    return await this.#checkInScratch(worktree, base, check, opening);
   }
 
   /** In a scratch folder, on a workspace's present files. */
   async tryCheck(workspace: Workspace, check: Check, opening: Opening): Promise<string | undefined> {
     const { starts, home } = this.#parts;
     const start = await starts.of(workspace.root);
-    return await this.#checkApart(plan(start, workspace, "trial", home), start.commit, check, opening);
+    return await this.#checkInScratch(plan(start, workspace, "trial", home), start.commit, check, opening);
   }
 
-  async #checkApart(like: GitWorktree, saved: string, check: Check, opening: Opening): Promise<string | undefined> {
+  async #checkInScratch(like: GitWorktree, saved: string, check: Check, opening: Opening): Promise<string | undefined> {
     const { sites, pool, isBusy } = this.#parts;
     const folder = await pool.scratch(like, saved, opening);
     try {
       return await runCheck(folder, check, { ...opening, parent: await sites.supplierOf(like), saved, differing: [] });
     } finally {
-      await pool.giveBack(folder, !isBusy?.(folder.path));
+      await pool.release(folder, !isBusy?.(folder.path));
     }
   }
 }

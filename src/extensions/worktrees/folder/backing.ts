@@ -3,17 +3,17 @@
  * worktrees: their folders hold only the files that differ, and a mount shows the rest.
  */
 import { constants, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { ancestors } from "../../../workspace/git/paths.ts";
+import { withAncestors } from "../../../workspace/git/paths.ts";
 import { Copier } from "./copier.ts";
 import { Ledger } from "./ledger.ts";
 import { folderOf, type Listing, modeOf } from "./listing.ts";
 import type { Source } from "./source.ts";
 
 /** Below this many files and folders, a whole copy is quick. */
-const FEWEST = 2000;
+const MIN_ENTRIES = 2000;
 
 /** The files that a worktree has from a backing, with the stamps of their originals. Many worktrees share one. */
-export class Backed {
+export class BackedFiles {
   readonly files: Listing;
   /** The files and folders directly in each folder. */
   readonly #inside = new Map<string, string[]>();
@@ -30,8 +30,8 @@ export class Backed {
     for (const path of files.keys()) enter(path);
   }
 
-  static read(file: string): Backed {
-    return new Backed(new Map(JSON.parse(readFileSync(file, "utf8"))));
+  static read(file: string): BackedFiles {
+    return new BackedFiles(new Map(JSON.parse(readFileSync(file, "utf8"))));
   }
 
   write(file: string): void {
@@ -51,13 +51,13 @@ export class Backed {
 export interface Backing {
   path: string;
   /** All that it has. */
-  has: Backed;
+  has: BackedFiles;
 }
 
 /** How one backing serves the worktrees of one source. */
-export interface Split {
+export interface BackingPlan {
   backing: Backing;
-  backed: Backed;
+  backed: BackedFiles;
   /** Has `backed` as it is stored. */
   file: string;
   /** What each folder needs a copy of. */
@@ -65,16 +65,16 @@ export interface Split {
 }
 
 export function needsBacking({ listing, parent }: Source): boolean {
-  return listing.size >= FEWEST && parent.sources.length === 1;
+  return listing.size >= MIN_ENTRIES && parent.sources.length === 1;
 }
 
 /** Uses the `last` backing while that has most of the files. `newPath` gives places that last as long as the process. */
-export async function split(
+export async function planBacking(
   source: Source,
   last: Backing | undefined,
   newPath: () => Promise<string>,
   signal: AbortSignal,
-): Promise<Split> {
+): Promise<BackingPlan> {
   const wanted = new Map(source.listing.entries().filter(([path, stamp]) => canBack(path, stamp)));
   const sharedWith = ({ has }: Backing) =>
     new Map(wanted.entries().filter(([path, stamp]) => has.files.get(path) === stamp));
@@ -82,18 +82,18 @@ export async function split(
     last && sharedWith(last).size >= wanted.size / 2
       ? last
       : await makeBacking(await newPath(), source, wanted, signal);
-  const backed = new Backed(sharedWith(backing));
+  const backed = new BackedFiles(sharedWith(backing));
   const file = await newPath();
   backed.write(file);
   const own = [...source.listing.keys()].filter((path) => !backed.files.has(path) && backed.inside(path).length === 0);
-  const needed = new Set(own.flatMap((path) => [...ancestors(path), path]));
+  const needed = new Set(own.flatMap(withAncestors));
   return { backing, backed, file, rest: new Map(source.listing.entries().filter(([path]) => needed.has(path))) };
 }
 
 async function makeBacking(path: string, { parent }: Source, files: Listing, signal: AbortSignal): Promise<Backing> {
   mkdirSync(path);
   const outdated = new Set(await new Copier(parent.top, path, new Ledger()).copy(files, true, signal));
-  return { path, has: new Backed(new Map(files.entries().filter(([each]) => !outdated.has(each)))) };
+  return { path, has: new BackedFiles(new Map(files.entries().filter(([each]) => !outdated.has(each)))) };
 }
 
 /** Git and the sandbox read their settings from the folder itself, and those are at its top or have a dot in front. */

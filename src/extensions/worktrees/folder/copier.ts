@@ -1,9 +1,9 @@
 /** Copies a parent's files as they are on disk, with their bytes, modes and times, so that its builds stay up to date. */
 import * as fs from "node:fs";
 import { copyFile } from "node:fs/promises";
-import { ancestors, blockerOf, bytesOf, entryAt, erase, onDisk, raw } from "../../../workspace/git/paths.ts";
+import { blockerOf, bytesOf, entryAt, erase, onDisk, raw, withAncestors } from "../../../workspace/git/paths.ts";
 import type { Ledger } from "./ledger.ts";
-import { folderOf, isFolderStamp, type Listing, modeOf, pacer, stampOf } from "./listing.ts";
+import { folderOf, isFolderStamp, type Listing, modeOf, stampOf, timeSlicer } from "./listing.ts";
 import type { Relocation } from "./relocation.ts";
 
 /** Up to here one read and one write are fastest. A larger file is cloned, where the file system can. */
@@ -41,27 +41,27 @@ export class Copier {
   /** Copies what the ledger lacks. Returns the files that have changed since they were listed, and were left out. */
   async copy(listing: Listing, tracked: boolean, signal?: AbortSignal): Promise<string[]> {
     const outdated: string[] = [];
-    const pace = pacer();
+    const yieldIfDue = timeSlicer();
     for (const [path, original] of listing) {
       if (this.#ledger.entries.has(path) || !this.#makeFolder(folderOf(path))) continue;
       if (isFolderStamp(original)) {
-        if (this.#makeFolder(path, modeOf(original))) this.#enter(path, original, tracked);
+        if (this.#makeFolder(path, modeOf(original))) this.#record(path, original, tracked);
         continue;
       }
       const copied = this.#copyFile(path, original, tracked);
       if (!(typeof copied === "boolean" ? copied : await copied)) outdated.push(path);
-      const pause = pace();
+      const pause = yieldIfDue();
       if (pause) await pause.then(() => signal?.throwIfAborted());
     }
     return outdated;
   }
 
   /** For folders that were made by other means. */
-  enterFolders(path: string): void {
-    for (const each of [...ancestors(path), path]) if (!this.#ledger.entries.has(each)) this.#enter(each, "", false);
+  recordFolders(path: string): void {
+    for (const each of withAncestors(path)) if (!this.#ledger.entries.has(each)) this.#record(each, "", false);
   }
 
-  #enter(path: string, original: string, tracked: boolean, relocated?: boolean): void {
+  #record(path: string, original: string, tracked: boolean, relocated?: boolean): void {
     const stamp = stampOf(entryAt(onDisk(this.#to, path)));
     this.#ledger.entries.set(path, { stamp, original, tracked });
     if (relocated) this.#ledger.relocated.add(path);
@@ -86,7 +86,7 @@ export class Copier {
       const moved = this.#relocation?.link(path, target) ?? target;
       fs.symlinkSync(bytesOf(moved), to);
       fs.lutimesSync(to, entry.atimeMs / 1000, entry.mtimeMs / 1000);
-      this.#enter(path, original, tracked, moved.includes(raw(this.#to)));
+      this.#record(path, original, tracked, moved.includes(raw(this.#to)));
       return true;
     }
 
@@ -119,7 +119,7 @@ export class Copier {
     }
     const relocated = !tracked && this.#relocation?.file(path, to);
     fs.utimesSync(to, entry.atimeMs / 1000, entry.mtimeMs / 1000);
-    this.#enter(path, stampOf(entry), tracked, relocated);
+    this.#record(path, stampOf(entry), tracked, relocated);
     return true;
   }
 }

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { ancestors, onDisk, within } from "../../../workspace/git/paths.ts";
 import type { Snapshot } from "../../../workspace/git/snapshot.ts";
 import type { Parent } from "../parent.ts";
-import { type Listing, type Size, survey } from "./listing.ts";
+import { type Listing, listTree, type Size } from "./listing.ts";
 
 const MB = 2 ** 20;
 
@@ -21,12 +21,12 @@ const CACHES =
   /(^|\/)(__pycache__|\.\w*_?cache|node_modules\/\.(vite|tmp)[^/]*|\.turbo|\.nyc_output|\.?coverage|\.DS_Store|[^/]*\.(pyc|tsbuildinfo|egg-info))(\/|$)/;
 
 /** These say which packages to install. */
-const MANIFESTS =
+const PACKAGE_MANIFESTS =
   /(^|\/)(package\.json|composer\.json|pyproject\.toml|setup\.(py|cfg)|requirements[^/]*\.(txt|in)|(Pip|Gem|Pod)file|go\.mod|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|[^/]*\.csproj|[^/]*[.-]lock(\.\w+)?)$/;
 
 export const isDependency = (path: string) => DEPENDENCIES.test(path);
 export const isCache = (path: string) => CACHES.test(path);
-export const isManifest = (path: string) => MANIFESTS.test(path);
+export const isPackageManifest = (path: string) => PACKAGE_MANIFESTS.test(path);
 
 export interface Extras {
   /** The topmost paths. */
@@ -60,7 +60,7 @@ export async function findExtras(parent: Parent, state: Snapshot, options: Extra
     const limit: Size = { files: Math.min(each.files, left.files), bytes: Math.min(each.bytes, left.bytes) };
     const found = within(root, layered)
       ? undefined
-      : await survey(parent.top, root, skips, included(root) ? undefined : limit);
+      : await listTree(parent.top, root, skips, included(root) ? undefined : limit);
     if (!found?.isWhole) {
       extras.large.push(root);
       continue;

@@ -7,30 +7,31 @@ import { type Change, diff, filesIn, pathsOf } from "../../../workspace/git/tree
 import type { Parent } from "../parent.ts";
 import { borrow, isCurrent } from "../repository/borrower.ts";
 import { findInnerLenders } from "../repository/lender.ts";
-import { prepare } from "../transfer/transfer.ts";
-import type { Split } from "./backing.ts";
+import { prepareTransfer } from "../transfer/transfer.ts";
+import type { BackingPlan } from "./backing.ts";
 import { Copier } from "./copier.ts";
 import type { Extras } from "./extras.ts";
 import type { Folder } from "./folder.ts";
 import { type Ledger, markTime } from "./ledger.ts";
+import { folderOf } from "./listing.ts";
 import { pythonRoots, Relocation } from "./relocation.ts";
 import { borrowerPathsOf, extrasOf, type Source } from "./source.ts";
 import type { Spares } from "./spares.ts";
 
-export interface Filling {
+export interface FillOptions {
   source: Source;
   /** The commit whose files it is to have. */
   commit: string;
   relocated: boolean;
-  split?: Split;
+  backingPlan?: BackingPlan;
   signal: AbortSignal;
 }
 
 /** Brings a spare folder back to what its ledger says. */
-export async function clean(folder: Folder, ledger: Ledger, spares: Spares): Promise<void> {
+export async function resetSpare(folder: Folder, ledger: Ledger, spares: Spares): Promise<void> {
   const changed = new Set((await ledger.changesIn(folder.path, () => false)).keys());
   for (const path of changed) {
-    if (within(path.replace(/\/?[^/]*$/, ""), changed)) continue;
+    if (within(folderOf(path), changed)) continue;
     if (entryAt(onDisk(folder.path, path))?.isDirectory()) await spares.discard(onDisk(folder.path, path));
     else erase(onDisk(folder.path, path));
   }
@@ -44,8 +45,8 @@ export interface Outdated {
 }
 
 /** Copies what the folder lacks. Returns the files that have changed in the parent since the source was read. */
-export async function copyFiles(folder: Folder, ledger: Ledger, filling: Filling): Promise<Outdated> {
-  const { source, relocated, split, signal } = filling;
+export async function copyFiles(folder: Folder, ledger: Ledger, options: FillOptions): Promise<Outdated> {
+  const { source, relocated, backingPlan, signal } = options;
   const { parent, listing, lenders } = source;
   const extras = await source.extras(relocated);
   const copier = copierFor(folder, ledger, parent, relocated);
@@ -56,12 +57,12 @@ export async function copyFiles(folder: Folder, ledger: Ledger, filling: Filling
   copier.remove(stale);
   ledger.relocated.clear();
   const outdated = {
-    tracked: await copier.copy(split?.rest ?? listing, true, signal),
+    tracked: await copier.copy(backingPlan?.rest ?? listing, true, signal),
     extras: await copier.copy(extras.listing, false, signal),
   };
   // A large submodule's folder is there only for its repository.
   const aliases = borrow(folder.path, lenders);
-  for (const { path } of lenders) if (path) copier.enterFolders(path);
+  for (const { path } of lenders) if (path) copier.recordFolders(path);
   folder.begin(
     {
       worktree: folder.worktree,
@@ -71,20 +72,20 @@ export async function copyFiles(folder: Folder, ledger: Ledger, filling: Filling
       repositories: source.repositories,
       gitFolders: [...borrowerPathsOf(lenders)],
       lenders: aliases,
-      isThin: split !== undefined,
+      isThin: backingPlan !== undefined,
       relocated,
       python: relocated ? pythonRoots(listing.keys()) : [],
       written: [],
     },
     ledger,
   );
-  if (split) folder.putOn(split);
+  if (backingPlan) folder.setBacking(backingPlan);
   ledger.time = await markTime(join(folder.privateFolder, "time"));
   return outdated;
 }
 
 /** Gives a folder that has the source's files those of its commit. */
-export async function finish(folder: Folder, outdated: Outdated, { source, commit }: Filling): Promise<void> {
+export async function applyCommit(folder: Folder, outdated: Outdated, { source, commit }: FillOptions): Promise<void> {
   const { git } = folder;
   const missing = new Set(outdated.tracked);
   const [differences, wanted] = await Promise.all([
@@ -97,8 +98,8 @@ export async function finish(folder: Folder, outdated: Outdated, { source, commi
     ...[...wanted].map(([path, after]) => ({ path, after })),
   ];
   dropCopies(folder, changes);
-  using transfer = await prepare(folder, changes, { name: "fill", supplier: source.parent });
-  transfer.apply({ around: true });
+  using transfer = await prepareTransfer(folder, changes, { name: "fill", supplier: source.parent });
+  transfer.apply({ skipClashes: true });
   if (outdated.extras.length > 0) await copyExtras(folder, source.parent, await source.parent.snapshot());
   mkdirSync(folder.worktree.workspace.root, { recursive: true });
 }
@@ -106,7 +107,7 @@ export async function finish(folder: Folder, outdated: Outdated, { source, commi
 /** Copies of ignored files, and what set-up has written, make way for a commit's files. */
 export function dropCopies(folder: Folder, changes: Change[]): void {
   const { ledger, top } = folder;
-  new Copier(top, top, ledger).remove(pathsOf(changes).filter((path) => ledger.isDispensable(folder.path, path)));
+  new Copier(top, top, ledger).remove(pathsOf(changes).filter((path) => ledger.isReplaceable(folder.path, path)));
 }
 
 /** Gives the folder new repositories for the submodules that the parent has moved or checked out since. */
@@ -117,8 +118,8 @@ export async function followRepositories(folder: Folder, parent: Parent, { repos
   manifest.lenders = borrow(folder.path, lenders, { earlier: manifest.lenders });
   manifest.gitFolders = [...new Set([...manifest.gitFolders, ...borrowerPathsOf(lenders)])];
   manifest.repositories = [...new Set([...manifest.repositories, ...repositories])];
-  for (const { path } of lenders) new Copier(parent.top, folder.path, ledger).enterFolders(path);
-  folder.complete();
+  for (const { path } of lenders) new Copier(parent.top, folder.path, ledger).recordFolders(path);
+  folder.persist();
 }
 
 /**
@@ -133,7 +134,7 @@ export async function copyExtras(
 ): Promise<boolean> {
   const { ledger, manifest } = folder;
   const relocated = manifest.relocated || relocating;
-  const lenders = manifest.gitFolders.map((path) => ({ path: path.replace(/\/?\.git$/, "") }));
+  const lenders = manifest.gitFolders.map((path) => ({ path: folderOf(path) }));
   const [extras, changes] = await Promise.all([
     extrasOf(parent, state, lenders, { relocated, layered: manifest.large }),
     folder.changes(),

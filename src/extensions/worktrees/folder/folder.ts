@@ -6,9 +6,9 @@ import { entryIn, onDisk, readable, replaceFile, within } from "../../../workspa
 import { diff, pathsOf } from "../../../workspace/git/trees.ts";
 import type { Checkout } from "../checkout.ts";
 import { Borrower } from "../repository/borrower.ts";
-import { prepare } from "../transfer/transfer.ts";
+import { prepareTransfer } from "../transfer/transfer.ts";
 import type { GitWorktree } from "../worktree.ts";
-import { Backed, type Backing, type Split } from "./backing.ts";
+import { BackedFiles, type Backing, type BackingPlan } from "./backing.ts";
 import { Ledger } from "./ledger.ts";
 import { type Entries, stampOf } from "./listing.ts";
 import type { SetUpEdit } from "./set-up.ts";
@@ -103,7 +103,7 @@ export class Folder implements Checkout {
 
   get ledger(): Ledger {
     this.#ledger ??= Ledger.read(this.#ledgerFile);
-    if (this.isThin) this.#ledger.backed ??= Backed.read(this.#backedFile);
+    if (this.isThin) this.#ledger.backed ??= BackedFiles.read(this.#backedFile);
     return this.#ledger;
   }
 
@@ -136,14 +136,14 @@ export class Folder implements Checkout {
     this.#ledger = ledger;
   }
 
-  putOn({ backing, backed, file }: Split): void {
+  setBacking({ backing, backed, file }: BackingPlan): void {
     fs.linkSync(file, this.#backedFile);
     this.backing = backing;
     if (this.#ledger) this.#ledger.backed = backed;
   }
 
   /** Stores the ledger and the manifest, and so marks the folder as complete. */
-  complete(): void {
+  persist(): void {
     this.ledger.write(this.#ledgerFile);
     replaceFile(`${this.path}.json`, JSON.stringify(this.manifest));
   }
@@ -184,16 +184,16 @@ export class Folder implements Checkout {
     await copyIn(this, await stillBacked(this));
     // The others have been changed or deleted, and are to count so with no whiteout too.
     const { entries, backed } = this.ledger;
-    this.expect([...(backed?.files.keys() ?? [])].filter((path) => !entries.has(path)));
+    this.markWritten([...(backed?.files.keys() ?? [])].filter((path) => !entries.has(path)));
     this.manifest.isThin = false;
     this.ledger.backed = undefined;
-    if (this.exists) this.complete();
+    if (this.exists) this.persist();
     await this.#mount?.dropBacking();
     await removeWhiteouts(this);
     await this.#mount?.refresh();
   }
 
-  async reveal(paths: string[]): Promise<void> {
+  async copyUp(paths: string[]): Promise<void> {
     // Until the mount is refreshed, a file that the parent has gained shows through it, and would pass for the folder's.
     const isForeign = (path: string) =>
       !this.ledger.backed?.files.has(path) && !entryIn(this.path, path) && entryIn(this.top, path);
@@ -213,7 +213,7 @@ export class Folder implements Checkout {
     const changes = await ledger.changesIn(this.path, (path) => within(path, gitFolders), manifest.written);
     if (!ledger.backed) return changes;
     const deleted = deletedWithFolders(this, ledger.backed, changes, this.#mount && this.backing);
-    this.expect(deleted);
+    this.markWritten(deleted);
     for (const path of deleted) changes.set(path, undefined);
     return changes;
   }
@@ -223,19 +223,19 @@ export class Folder implements Checkout {
     return paths.filter((path) => !this.ledger.get(path) && !written.has(path));
   }
 
-  expect(paths: string[]): void {
+  markWritten(paths: string[]): void {
     const written = new Set([...this.manifest.written, ...paths]);
     if (written.size === this.manifest.written.length) return;
     this.#amend({ written: [...written] });
   }
 
   /** These are no longer anybody's change. */
-  enter(paths: string[]): void {
+  addToLedger(paths: string[]): void {
     for (const path of paths) {
       const stamp = stampOf(entryIn(this.path, path));
       if (stamp) this.ledger.entries.set(path, { stamp, original: "", tracked: false });
     }
-    this.complete();
+    this.persist();
   }
 
   noteSetUp(setUpEdits: SetUpEdit[]): void {
@@ -247,13 +247,13 @@ export class Folder implements Checkout {
     this.noteSetUp(this.setUpEdits.filter(({ path }) => !paths.includes(path)));
   }
 
-  async makeWay(paths: string[]): Promise<void> {
+  async revertSetUp(paths: string[]): Promise<void> {
     const wanted = pathsOf(this.setUpEdits).filter((path) => paths.includes(path));
     if (wanted.length === 0) return;
-    const { treeOnDisk, tree, tangled } = await this.snapshot();
+    const { treeOnDisk, tree, mixedWithSetUp } = await this.snapshot();
     const changes = (await diff(this.git, treeOnDisk, tree)).filter(({ path }) => wanted.includes(path));
-    using transfer = await prepare(this, changes, { name: "set-up" });
-    if (transfer.apply().length === 0) this.forgetSetUp(wanted.filter((path) => !tangled.includes(path)));
+    using transfer = await prepareTransfer(this, changes, { name: "set-up" });
+    if (transfer.apply().length === 0) this.forgetSetUp(wanted.filter((path) => !mixedWithSetUp.includes(path)));
   }
 
   snapshot(known: string[] = []): Promise<FolderState> {

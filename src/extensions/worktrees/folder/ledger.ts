@@ -5,7 +5,7 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { entryIn, replaceFile } from "../../../workspace/git/paths.ts";
-import type { Backed } from "./backing.ts";
+import type { BackedFiles } from "./backing.ts";
 import { changesIn, type Entries, isFolderStamp, stampOf } from "./listing.ts";
 
 export interface Entry {
@@ -26,7 +26,7 @@ export class Ledger {
   /** Copies that name the worktree's path, so that no other worktree can use them. */
   readonly relocated = new Set<string>();
   /** For a thin folder. An entry takes the place of such a file. */
-  backed?: Backed;
+  backed?: BackedFiles;
 
   constructor(time = 0, entries: [string, Entry][] = []) {
     this.time = time;
@@ -54,7 +54,7 @@ export class Ledger {
   }
 
   /** A copy of an ignored file, or what a set-up command or a check left, that the child hasn't touched. */
-  isDispensable(top: string, path: string): boolean {
+  isReplaceable(top: string, path: string): boolean {
     const entry = this.entries.get(path);
     if (!entry || (entry.tracked && entry.original) || isFolderStamp(entry.stamp) || this.backed?.files.has(path))
       return false;

@@ -1,10 +1,11 @@
 /** What is in a folder, by stamps that change whenever a file does. Paths are raw, from the top of the folder. */
 import { execFile } from "node:child_process";
-import { chmodSync, readdirSync, type Stats, utimesSync, writeFileSync } from "node:fs";
+import { chmodSync, type Stats, utimesSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { Refusal } from "../../../core/errors.ts";
-import { entryAt, entryIn, isFile, onDisk, readable, scratch, within } from "../../../workspace/git/paths.ts";
+import { namesIn } from "../../../workspace/files/entries.ts";
+import { entryAt, entryIn, isFile, onDisk, readable, temporaryFolder, within } from "../../../workspace/git/paths.ts";
 import { safeFolders } from "../../../workspace/shell/process.ts";
 
 /** Stamps by path. A folder comes before what is in it. */
@@ -21,7 +22,7 @@ export interface Size {
 const SLICE_MS = 10;
 
 /** For the system's own programs, which no project can stand in for. */
-export const SYSTEM = { PATH: ["/usr/bin", "/bin", ...safeFolders(process.env)].join(delimiter) };
+export const SYSTEM_ENV = { PATH: ["/usr/bin", "/bin", ...safeFolders(process.env)].join(delimiter) };
 
 export function stampOf(entry: Stats | undefined): string {
   if (!entry) return "";
@@ -44,7 +45,7 @@ export function folderOf(path: string): string {
 }
 
 /** Synchronous calls are the cheapest, but other agents must get a turn. Await what it returns in a long loop. */
-export function pacer(): () => Promise<void> | undefined {
+export function timeSlicer(): () => Promise<void> | undefined {
   let due = performance.now() + SLICE_MS;
   return () => {
     if (performance.now() < due) return undefined;
@@ -56,14 +57,10 @@ export function pacer(): () => Promise<void> | undefined {
 
 /** The paths in a folder. One that is gone or another user's has none. */
 function pathsIn(top: string, folder: string): string[] {
-  try {
-    return readdirSync(onDisk(top, folder), "latin1").map((name) => (folder ? `${folder}/${name}` : name));
-  } catch {
-    return [];
-  }
+  return namesIn(onDisk(top, folder), "latin1").map((name) => (folder ? `${folder}/${name}` : name));
 }
 
-export interface Survey extends Size {
+export interface TreeListing extends Size {
   listing: Listing;
   /** When any of it last changed. */
   changedAt: number;
@@ -72,14 +69,14 @@ export interface Survey extends Size {
 }
 
 /** Lists `start`, which is empty for the top, and all below it. */
-export async function survey(
+export async function listTree(
   top: string,
   start: string,
   skips: (path: string) => boolean,
   limit?: Size,
-): Promise<Survey> {
-  const found: Survey = { listing: new Map(), files: 0, bytes: 0, changedAt: 0, isWhole: true };
-  const pace = pacer();
+): Promise<TreeListing> {
+  const found: TreeListing = { listing: new Map(), files: 0, bytes: 0, changedAt: 0, isWhole: true };
+  const yieldIfDue = timeSlicer();
   const queue = [start];
   for (const path of queue) {
     const entry = path && skips(path) ? undefined : entryAt(onDisk(top, path));
@@ -90,19 +87,19 @@ export async function survey(
     if (isFile(entry)) found.bytes += entry.size;
     else for (const inner of pathsIn(top, path)) queue.push(inner);
     if (limit && (queue.length > limit.files || found.bytes > limit.bytes)) return { ...found, isWhole: false };
-    if (found.files % 100 === 0) await pace();
+    if (found.files % 100 === 0) await yieldIfDue();
   }
   return found;
 }
 
 /** The paths below `starts` that changed after `time`. `find` looks at a large tree three times as fast as Node does. */
 export async function newerThan(top: string, starts: string[], time: number): Promise<string[]> {
-  using temporary = scratch();
+  using temporary = temporaryFolder();
   const marker = join(temporary.folder, "marker");
   writeFileSync(marker, "");
   utimesSync(marker, time / 1000, time / 1000);
   const args = [...starts.map((path) => `./${readable(path)}`), "-cnewer", marker, "-print0"];
-  const options = { cwd: top, env: SYSTEM, encoding: "latin1", maxBuffer: Infinity } as const;
+  const options = { cwd: top, env: SYSTEM_ENV, encoding: "latin1", maxBuffer: Infinity } as const;
   const output = await new Promise<string>((resolve, reject) => {
     execFile("find", args, options, (error, stdout) => {
       // The status is 1 after a folder that vanished or can't be read.
@@ -116,7 +113,7 @@ export async function newerThan(top: string, starts: string[], time: number): Pr
     .map((path) => path.replace(/^\.\/*/, ""));
 }
 
-export interface Known {
+export interface KnownState {
   /** A file that has changed did so after this time. */
   time: number;
   paths: Iterable<string>;
@@ -127,12 +124,12 @@ export interface Known {
 }
 
 /** How a folder differs from what is known of it. Only what `find` reports is looked at again. */
-export async function changesIn(top: string, known: Known): Promise<Entries> {
+export async function changesIn(top: string, known: KnownState): Promise<Entries> {
   const newer = new Set((await newerThan(top, [""], known.time)).filter((path) => !known.skips(path)));
   const changes: Entries = new Map();
   const opened = new Set<string>();
   const queue = new Set(newer);
-  const pace = pacer();
+  const yieldIfDue = timeSlicer();
   for (const path of queue) {
     const entry = entryAt(onDisk(top, path));
     if (path && stampOf(entry) !== known.stampOf(path)) changes.set(path, entry);
@@ -143,7 +140,7 @@ export async function changesIn(top: string, known: Known): Promise<Entries> {
       if ((entry.mode & 0o500) !== 0o500) chmodSync(onDisk(top, path), entry.mode | 0o500);
       for (const inner of pathsIn(top, path)) if (!known.skips(inner)) queue.add(inner);
     }
-    await pace();
+    await yieldIfDue();
   }
   const paths = [...known.paths].filter((path) => !queue.has(path));
   for (const path of paths) if (opened.has(folderOf(path))) changes.set(path, undefined);

@@ -7,23 +7,23 @@ import { systemClock } from "../../../core/clock.ts";
 import { Mutex } from "../../../core/mutex.ts";
 import type { Git } from "../../../workspace/git/git.ts";
 import type { Snapshot } from "../../../workspace/git/snapshot.ts";
-import { clearResidue, noteState } from "../check/residue.ts";
+import { recordState, revertSideEffects } from "../check/side-effects.ts";
 import { recover } from "../merge/save.ts";
 import type { Parent } from "../parent.ts";
 import type { Site } from "../site.ts";
 import type { GitWorktree } from "../worktree.ts";
-import { needsBacking, type Split, split } from "./backing.ts";
-import { clean, copyExtras, copyFiles, finish, followRepositories } from "./fill.ts";
+import { type BackingPlan, needsBacking, planBacking } from "./backing.ts";
+import { applyCommit, copyExtras, copyFiles, followRepositories, resetSpare } from "./fill.ts";
 import { Folder, type Mounter } from "./folder.ts";
 import { readSource, type Source } from "./source.ts";
 import { Spares } from "./spares.ts";
-import { copyIn, hideOthers, stillBacked } from "./thin.ts";
+import { copyIn, hideUnwantedBacked, stillBacked } from "./thin.ts";
 import { upgrade } from "./upgrade.ts";
 
 /** Worktrees that come back at about the same time, as on a resume, share one reading of the checkout. */
 const FRESH_MS = 100;
 /** Spawns come in bursts, and one reading after the last serves them all. */
-const LULL_MS = 100;
+const DEBOUNCE_MS = 100;
 
 export type SetUp = (workspace: Workspace, signal: AbortSignal) => Promise<void>;
 
@@ -52,10 +52,10 @@ export class FolderPool implements AsyncDisposable {
   /** By checkout. One serves all worktrees that were made before it was read. */
   readonly #sources = new Map<string, { time: number; source: Promise<Source> }>();
   /** The latest for each checkout. An outdated backing stays on disk for the folders that have it. */
-  readonly #splits = new Map<string, Promise<Split>>();
+  readonly #backingPlans = new Map<string, Promise<BackingPlan>>();
   readonly #madeAt = new Map<string, number>();
   readonly #closing = new AbortController();
-  #lull?: Disposable;
+  #debounce?: Disposable;
   #preparing = Promise.resolve();
   #waiting = 0;
   #canMount: boolean;
@@ -70,8 +70,8 @@ export class FolderPool implements AsyncDisposable {
   expect(worktree: GitWorktree, opening: Opening): void {
     this.#madeAt.set(worktree.folder, performance.now());
     if (worktree.sources.length > 1) return;
-    this.#lull?.[Symbol.dispose]();
-    this.#lull = systemClock.after(LULL_MS, () => {
+    this.#debounce?.[Symbol.dispose]();
+    this.#debounce = systemClock.after(DEBOUNCE_MS, () => {
       this.#preparing = this.#preparing.then(() => this.#prepare(worktree, opening)).catch(() => {});
     });
   }
@@ -90,7 +90,7 @@ export class FolderPool implements AsyncDisposable {
     const parent = await this.#parts.parentOf(worktree);
     await (folder.isThin && !folder.backing
       ? this.#renewBacking(folder, parent, opening)
-      : this.#ready(folder, parent, opening));
+      : this.#mountOrRelocate(folder, parent, opening));
     await recover(site, refs);
   }
 
@@ -101,15 +101,15 @@ export class FolderPool implements AsyncDisposable {
     const parent = await this.#parts.parentOf(worktree);
     await upgrade(site, parent);
     await copyExtras(folder, parent, await parent.snapshot());
-    folder.complete();
+    folder.persist();
   }
 
   /** Brings an open folder's extras up to those of the parent. Mounting it `anew` drops what it has written elsewhere. */
-  async refresh(folder: Folder, parent: Parent, state: Snapshot, opening: Opening, anew: boolean): Promise<void> {
+  async refresh(folder: Folder, parent: Parent, state: Snapshot, opening: Opening, remount: boolean): Promise<void> {
     const before = folder.manifest.large.join("\0");
     await followRepositories(folder, parent, state);
-    if (await copyExtras(folder, parent, state)) folder.complete();
-    if (anew || folder.manifest.large.join("\0") !== before) await this.#ready(folder, parent, opening);
+    if (await copyExtras(folder, parent, state)) folder.persist();
+    if (remount || folder.manifest.large.join("\0") !== before) await this.#mountOrRelocate(folder, parent, opening);
   }
 
   /** A folder of a commit's files that is no agent's. It lasts until it is given back, or as long as this process. */
@@ -123,9 +123,9 @@ export class FolderPool implements AsyncDisposable {
   }
 
   /** `isQuiet` says that no command still runs in it, so that another child can have it. */
-  async giveBack(folder: Folder, isQuiet: boolean): Promise<void> {
+  async release(folder: Folder, isIdle: boolean): Promise<void> {
     const { worktree } = folder;
-    const isReusable = isQuiet && folder.exists && worktree.sources.length === 1 && !folder.backing && !folder.isThin;
+    const isReusable = isIdle && folder.exists && worktree.sources.length === 1 && !folder.backing && !folder.isThin;
     if (!isReusable) return await this.#spares.remove(folder);
     await this.#spares.keep(folder, kindOf(worktree, folder.manifest.relocated), this.#waiting + this.#madeAt.size);
   }
@@ -136,20 +136,20 @@ export class FolderPool implements AsyncDisposable {
 
   /** The backings are about to go, so a folder that stays on disk is left as a sparse checkout of its own files. */
   async leave(folder: Folder): Promise<void> {
-    if (folder.isThin) await folder.borrower.leaveOut([...(await stillBacked(folder)).keys()], true);
+    if (folder.isThin) await folder.borrower.setSkipWorktree([...(await stillBacked(folder)).keys()], true);
     await folder.close();
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    this.#lull?.[Symbol.dispose]();
+    this.#debounce?.[Symbol.dispose]();
     this.#closing.abort();
-    await Promise.allSettled([this.#preparing, ...this.#splits.values()]);
+    await Promise.allSettled([this.#preparing, ...this.#backingPlans.values()]);
     await this.#spares[Symbol.asyncDispose]();
   }
 
   async #prepare(worktree: GitWorktree, opening: Opening): Promise<void> {
     if (!this.#madeAt.has(worktree.folder) || !this.#mayBeThin(opening)) return;
-    await this.#splitOf(await this.#readingFor(worktree));
+    await this.#planBacking(await this.#sharedSource(worktree));
   }
 
   /** Only a whole folder can tell what a set-up command has deleted from the child's deletions. */
@@ -162,27 +162,27 @@ export class FolderPool implements AsyncDisposable {
     const { worktree } = folder;
     this.#waiting++;
     try {
-      const source = await this.#sourceFor(worktree);
+      const source = await this.#takeSource(worktree);
       const relocated = Boolean(standalone || !this.#canMount || source.parent.relocated);
-      const thin = this.#mayBeThin(opening) ? await abortable(this.#splitOf(source), signal) : undefined;
-      const filling = { source, commit, relocated, split: thin, signal };
+      const plan = this.#mayBeThin(opening) ? await abortable(this.#planBacking(source), signal) : undefined;
+      const options = { source, commit, relocated, backingPlan: plan, signal };
       // New folders are made one at a time: that is as fast, and those that wait may get a spare one meanwhile.
-      const turn = await this.#copying.take("", signal);
-      using _turn = turn;
-      const ledger = await this.#spares.take(folder, thin ? "thin" : kindOf(worktree, relocated));
-      if (thin || ledger.entries.size > 0) turn[Symbol.dispose]();
-      if (ledger.entries.size > 0) await clean(folder, ledger, this.#spares);
-      const outdated = await copyFiles(folder, ledger, filling);
-      turn[Symbol.dispose]();
-      await this.#ready(folder, source.parent, opening);
-      if (thin && folder.isThin) hideOthers(folder, thin.backing);
-      await finish(folder, outdated, filling);
+      const copying = await this.#copying.take("", signal);
+      using _copying = copying;
+      const ledger = await this.#spares.take(folder, plan ? "thin" : kindOf(worktree, relocated));
+      if (plan || ledger.entries.size > 0) copying[Symbol.dispose]();
+      if (ledger.entries.size > 0) await resetSpare(folder, ledger, this.#spares);
+      const outdated = await copyFiles(folder, ledger, options);
+      copying[Symbol.dispose]();
+      await this.#mountOrRelocate(folder, source.parent, opening);
+      if (plan && folder.isThin) hideUnwantedBacked(folder, plan.backing);
+      await applyCommit(folder, outdated, options);
       if (this.#parts.setup) {
-        await noteState(folder, commit);
+        await recordState(folder, commit);
         await this.#parts.setup(folder.workspace, signal);
-        await clearResidue(folder, { keeps: true });
+        await revertSideEffects(folder, { keepsFiles: true });
       }
-      folder.complete();
+      folder.persist();
     } catch (error) {
       await this.#spares.remove(folder);
       throw error;
@@ -192,50 +192,50 @@ export class FolderPool implements AsyncDisposable {
   }
 
   /** Mounts a folder, or else relocates it. */
-  async #ready(folder: Folder, parent: Parent, { standalone }: Opening): Promise<void> {
+  async #mountOrRelocate(folder: Folder, parent: Parent, { standalone }: Opening): Promise<void> {
     if (folder.manifest.relocated) return;
     if (!standalone && (await folder.mount(this.#parts.mount, parent.git.cwd))) return;
     if (!standalone) this.#canMount = false;
     await folder.unmount();
     await folder.makeWhole();
     await copyExtras(folder, parent, await parent.snapshot(), true);
-    if (folder.exists) folder.complete();
+    if (folder.exists) folder.persist();
   }
 
   /** For a thin folder that an earlier process left. */
   async #renewBacking(folder: Folder, parent: Parent, opening: Opening): Promise<void> {
-    await folder.borrower.leaveOut([...(await stillBacked(folder)).keys()], false);
+    await folder.borrower.setSkipWorktree([...(await stillBacked(folder)).keys()], false);
     const canBack = this.#canMount && !opening.standalone;
-    const { backing } = (canBack && (await this.#splitOf(await this.#sourceFor(folder.worktree)))) || {};
+    const { backing } = (canBack && (await this.#planBacking(await this.#takeSource(folder.worktree)))) || {};
     if (backing) folder.backing = backing;
     else await folder.makeWhole();
-    await this.#ready(folder, parent, opening);
+    await this.#mountOrRelocate(folder, parent, opening);
     if (!backing || !folder.isThin) return;
     const files = await stillBacked(folder);
     await copyIn(folder, new Map(files.entries().filter(([path, stamp]) => backing.has.files.get(path) !== stamp)));
-    folder.complete();
+    folder.persist();
     await folder.copy.mount?.refresh();
-    hideOthers(folder, backing);
+    hideUnwantedBacked(folder, backing);
   }
 
-  async #splitOf(source: Source): Promise<Split | undefined> {
+  async #planBacking(source: Source): Promise<BackingPlan | undefined> {
     if (!needsBacking(source)) return undefined;
     const { top } = source.parent;
-    const last = Promise.resolve(this.#splits.get(top)).catch(() => undefined);
-    source.split ??= last.then((earlier) =>
-      split(source, earlier?.backing, () => this.#spares.newPath(), this.#closing.signal),
+    const last = Promise.resolve(this.#backingPlans.get(top)).catch(() => undefined);
+    source.backingPlan ??= last.then((earlier) =>
+      planBacking(source, earlier?.backing, () => this.#spares.newPath(), this.#closing.signal),
     );
-    this.#splits.set(top, source.split);
-    return await source.split;
+    this.#backingPlans.set(top, source.backingPlan);
+    return await source.backingPlan;
   }
 
-  #sourceFor(worktree: GitWorktree): Promise<Source> {
-    const source = this.#readingFor(worktree);
+  #takeSource(worktree: GitWorktree): Promise<Source> {
+    const source = this.#sharedSource(worktree);
     this.forget(worktree);
     return source;
   }
 
-  async #readingFor(worktree: GitWorktree): Promise<Source> {
+  async #sharedSource(worktree: GitWorktree): Promise<Source> {
     const madeAt = this.#madeAt.get(worktree.folder) ?? 0;
     const [nearest = ""] = worktree.sources;
     const earlier = this.#sources.get(nearest);

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { editTree } from "../../../workspace/git/edit.ts";
 import { bytesOf } from "../../../workspace/git/paths.ts";
-import { type Change, combine, commit, filesIn, pathsOf, sides } from "../../../workspace/git/trees.ts";
+import { type Change, commit, filesIn, mergeSides, mergeTrees, pathsOf } from "../../../workspace/git/trees.ts";
 import type { Folder } from "./folder.ts";
 
 /** From the commit's version of a file to the one that set-up left. */
@@ -20,11 +20,11 @@ export async function noteSetUp(folder: Folder, changes: Change[]): Promise<void
     writeFileSync(join(copiesOf(folder), after.id), bytesOf(content));
   }
   folder.noteSetUp(edits);
-  folder.expect(pathsOf(edits));
+  folder.markWritten(pathsOf(edits));
 }
 
 /** The base and the side with which a three-way merge takes `edits` out of `tree`. */
-export async function reversal(folder: Folder, tree: string, edits: SetUpEdit[]): Promise<[string, string]> {
+export async function setUpReversal(folder: Folder, tree: string, edits: SetUpEdit[]): Promise<[string, string]> {
   const { git } = folder;
   const input = edits.map(({ after }) => `${after.id}\n`).join("");
   await git.at(copiesOf(folder)).run(["hash-object", "-w", "--no-filters", "--stdin-paths"], { input });
@@ -35,14 +35,14 @@ export async function reversal(folder: Folder, tree: string, edits: SetUpEdit[])
 }
 
 /** The `tangled` files stay as they are, since the child's changes touch set-up's. */
-export async function withoutSetUp(folder: Folder, tree: string): Promise<{ tree: string; tangled: string[] }> {
+export async function withoutSetUp(folder: Folder, tree: string): Promise<{ tree: string; mixedWithSetUp: string[] }> {
   const { git, setUpEdits } = folder;
   const present = await filesIn(git, tree, pathsOf(setUpEdits));
   const edits = setUpEdits.filter(({ path }) => present.has(path));
-  if (edits.length === 0) return { tree, tangled: [] };
-  const [left, found] = await reversal(folder, tree, edits);
-  const { tree: merged, conflicts } = await combine(git, await sides(git, left, tree, found));
-  const tangled = pathsOf(edits).filter((path) => conflicts.has(path));
+  if (edits.length === 0) return { tree, mixedWithSetUp: [] };
+  const [left, found] = await setUpReversal(folder, tree, edits);
+  const { tree: merged, conflicts } = await mergeTrees(git, await mergeSides(git, left, tree, found));
+  const mixedWithSetUp = pathsOf(edits).filter((path) => conflicts.has(path));
   const parted = pathsOf(edits).filter((path) => !conflicts.has(path));
-  return { tree: await editTree(git, tree, await filesIn(git, merged, parted)), tangled };
+  return { tree: await editTree(git, tree, await filesIn(git, merged, parted)), mixedWithSetUp };
 }

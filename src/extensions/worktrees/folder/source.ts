@@ -2,9 +2,9 @@ import type { Index, Snapshot } from "../../../workspace/git/snapshot.ts";
 import { diff } from "../../../workspace/git/trees.ts";
 import type { Parent } from "../parent.ts";
 import { findLenders, type Lender } from "../repository/lender.ts";
-import type { Split } from "./backing.ts";
+import type { BackingPlan } from "./backing.ts";
 import { type Extras, findExtras } from "./extras.ts";
-import { type Listing, survey } from "./listing.ts";
+import { type Listing, listTree } from "./listing.ts";
 
 /** The coarsest clock that a file system has. */
 const TICK_MS = 2000;
@@ -24,7 +24,7 @@ export interface Source {
   /** The index that a worktree's repository starts with, by its commit. */
   indexes: Map<string, Promise<Index>>;
   /** Once a backing has been chosen for it. */
-  split?: Promise<Split>;
+  backingPlan?: Promise<BackingPlan>;
   extras(relocated: boolean): Promise<Extras>;
 }
 
@@ -33,7 +33,7 @@ export async function readSource(parent: Parent): Promise<Source> {
   const state = await parent.snapshot();
   const others = new Set([".git", ...state.ignored, ...state.repositories, ...state.withheld]);
   const [{ listing, changedAt }, lenders] = await Promise.all([
-    survey(parent.top, "", (path) => others.has(path)),
+    listTree(parent.top, "", (path) => others.has(path)),
     findLenders(parent, state.repositories),
   ]);
   if (changedAt > started - TICK_MS) {

@@ -9,11 +9,11 @@ import { claimFolder } from "../../../journal/lock.ts";
 import { erase, onDisk } from "../../../workspace/git/paths.ts";
 import type { Folder } from "./folder.ts";
 import { Ledger } from "./ledger.ts";
-import { SYSTEM } from "./listing.ts";
+import { SYSTEM_ENV } from "./listing.ts";
 
 /** Beyond those that waiting children will take. */
 const MOST_IDLE = 2;
-const PATIENCE_MS = 5000;
+const DELETE_TIMEOUT_MS = 5000;
 
 interface Spare {
   /** Folders fit each other if they have the same. */
@@ -26,7 +26,7 @@ interface Spare {
 export class Spares implements AsyncDisposable {
   readonly #parent: string;
   readonly #spares: Spare[] = [];
-  readonly #doomed: string[] = [];
+  readonly #toDelete: string[] = [];
   #own?: Promise<{ path: string } & AsyncDisposable>;
   #deleting: Promise<unknown> = Promise.resolve();
   #count = 0;
@@ -56,7 +56,7 @@ export class Spares implements AsyncDisposable {
   async keep(folder: Folder, kind: string, waiting: number): Promise<void> {
     const { ledger, manifest } = folder;
     const path = await this.newPath();
-    await this.#withdraw(folder);
+    await this.#detach(folder);
     fs.renameSync(folder.path, path);
     this.#spares.push({ kind, path, ledger });
     for (const inner of manifest.gitFolders) if (!inner.includes("/")) erase(onDisk(path, inner));
@@ -64,7 +64,7 @@ export class Spares implements AsyncDisposable {
   }
 
   async remove(folder: Folder): Promise<void> {
-    await this.#withdraw(folder);
+    await this.#detach(folder);
     if (fs.existsSync(folder.path)) await this.discard(folder.path);
   }
 
@@ -79,14 +79,14 @@ export class Spares implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     const own = await this.#own?.catch(() => undefined);
     this.#own = undefined;
-    this.#spares.length = this.#doomed.length = 0;
-    const patience = new AbortController();
-    await Promise.race([own?.[Symbol.asyncDispose](), sleep(PATIENCE_MS, systemClock, patience.signal)]);
-    patience.abort();
+    this.#spares.length = this.#toDelete.length = 0;
+    const timeout = new AbortController();
+    await Promise.race([own?.[Symbol.asyncDispose](), sleep(DELETE_TIMEOUT_MS, systemClock, timeout.signal)]);
+    timeout.abort();
   }
 
   /** The manifest goes first, so that a half-removed folder is never taken for the child's deletions. */
-  async #withdraw(folder: Folder): Promise<void> {
+  async #detach(folder: Folder): Promise<void> {
     erase(`${folder.path}.json`);
     await folder.close();
     folder.backing = undefined;
@@ -94,8 +94,8 @@ export class Spares implements AsyncDisposable {
   }
 
   #delete(path: string): void {
-    this.#doomed.push(path);
-    this.#deleting = this.#deleting.then(() => deleteTrees(this.#doomed.splice(0)));
+    this.#toDelete.push(path);
+    this.#deleting = this.#deleting.then(() => deleteTrees(this.#toDelete.splice(0)));
   }
 }
 
@@ -105,7 +105,7 @@ async function deleteTrees(paths: string[]): Promise<void> {
   const script = 'rm -rf -- "$@" || { chmod -R u+rwx "$@"; rm -rf -- "$@"; }';
   const child = spawn("/bin/sh", ["-c", script, "rm", ...paths], {
     cwd: "/",
-    env: SYSTEM,
+    env: SYSTEM_ENV,
     detached: true,
     stdio: "ignore",
   });

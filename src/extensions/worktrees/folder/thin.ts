@@ -4,18 +4,18 @@ import { join } from "node:path";
 import { ancestors, blockerOf, entryAt, entryIn, erase, onDisk, within } from "../../../workspace/git/paths.ts";
 import { filesIn } from "../../../workspace/git/trees.ts";
 import { removeFolder } from "../../../workspace/shell/remove.ts";
-import { render } from "../transfer/render.ts";
-import type { Backed, Backing } from "./backing.ts";
+import { checkOutFiles } from "../transfer/check-out.ts";
+import type { BackedFiles, Backing } from "./backing.ts";
 import { Copier } from "./copier.ts";
 import type { Folder } from "./folder.ts";
 import { Ledger } from "./ledger.ts";
-import { type Entries, folderOf, isFolderStamp, type Listing, pacer, stampOf } from "./listing.ts";
+import { type Entries, folderOf, isFolderStamp, type Listing, stampOf, timeSlicer } from "./listing.ts";
 
 /**
  * The backed files that went with a folder. The overlay marks a deleted folder with a whiteout. That one was deleted
  * and made again shows only in the mount, by the absence of what the `mounted` backing has there.
  */
-export function deletedWithFolders(folder: Folder, backed: Backed, changes: Entries, mounted?: Backing): string[] {
+export function deletedWithFolders(folder: Folder, backed: BackedFiles, changes: Entries, mounted?: Backing): string[] {
   const { path: real, top, ledger } = folder;
   const isAbsent = (path: string) => !entryIn(real, path);
   const wasMadeAgain = (path: string) => {
@@ -29,7 +29,7 @@ export function deletedWithFolders(folder: Folder, backed: Backed, changes: Entr
 }
 
 /** Deletes from a newly mounted folder what its backing would add to it. */
-export function hideOthers(folder: Folder, { has }: Backing): void {
+export function hideUnwantedBacked(folder: Folder, { has }: Backing): void {
   const { path: real, top, ledger, manifest } = folder;
   const written = new Set(manifest.written);
   for (const path of has.files.keys()) {
@@ -59,22 +59,22 @@ export async function copyIn(folder: Folder, files: Listing): Promise<void> {
   await removeFolder(aside);
   fs.mkdirSync(copies, { recursive: true });
   const outdated = await new Copier(worktree.sources.at(-1) ?? "", copies, new Ledger()).copy(files, true);
-  await render(git, await filesIn(git, folder.saved, outdated), aside);
+  await checkOutFiles(git, await filesIn(git, folder.saved, outdated), aside);
 
-  const enter = (path: string, original: string) =>
+  const record = (path: string, original: string) =>
     ledger.entries.set(path, { stamp: stampOf(entryAt(onDisk(folder.path, path))), original, tracked: true });
-  const [pace, rendered] = [pacer(), new Set(outdated)];
+  const [yieldIfDue, rendered] = [timeSlicer(), new Set(outdated)];
   for (const [above, paths] of Map.groupBy(files.keys(), folderOf)) {
     // A running command may write or delete any of them meanwhile.
     if (blockerOf(folder.path, `${above}/`)) continue;
     fs.mkdirSync(onDisk(folder.path, above), { recursive: true });
-    for (const each of ancestors(`${above}/`)) if (!ledger.entries.has(each)) enter(each, "");
+    for (const each of ancestors(`${above}/`)) if (!ledger.entries.has(each)) record(each, "");
     for (const path of paths) {
       if (entryAt(onDisk(folder.path, path)) || !entryAt(onDisk(copies, path))) continue;
       fs.renameSync(onDisk(copies, path), onDisk(folder.path, path));
-      enter(path, rendered.has(path) ? "" : (files.get(path) ?? ""));
+      record(path, rendered.has(path) ? "" : (files.get(path) ?? ""));
     }
-    await pace();
+    await yieldIfDue();
   }
   await removeFolder(aside);
 }

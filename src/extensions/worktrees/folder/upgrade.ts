@@ -7,7 +7,7 @@ import { borrow } from "../repository/borrower.ts";
 import { findLenders } from "../repository/lender.ts";
 import type { Site } from "../site.ts";
 import { Ledger } from "./ledger.ts";
-import { survey } from "./listing.ts";
+import { listTree } from "./listing.ts";
 import { pythonRoots } from "./relocation.ts";
 
 /** No tracked file is vouched for, so all are read. What was carried and not changed since is replaced by a fresh copy. */
@@ -22,7 +22,7 @@ export async function upgrade(site: Site, parent: Parent): Promise<void> {
   const ledger = new Ledger();
   const isWithin = new Set(carried);
   for (const root of carried) {
-    for (const [path, stamp] of (await survey(folder.path, root, () => false)).listing) {
+    for (const [path, stamp] of (await listTree(folder.path, root, () => false)).listing) {
       const [kind, , , changedAt] = stamp.split(" ");
       const isAsCarried = kind === "folder" || Number(changedAt) <= made;
       const original = /(^|\/)(node_modules|\.?venv)(\/|$)/.test(path) ? "outdated" : "";

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { editTree } from "../../../workspace/git/edit.ts";
 import type { Git } from "../../../workspace/git/git.ts";
-import { ancestors, isFile, scratch, within } from "../../../workspace/git/paths.ts";
+import { ancestors, isFile, temporaryFolder, within } from "../../../workspace/git/paths.ts";
 import type { Snapshot } from "../../../workspace/git/snapshot.ts";
-import { diff, enter, entered, filesIn, pathsOf, treeOf } from "../../../workspace/git/trees.ts";
+import { addToIndex, diff, filesIn, filesInIndex, pathsOf, treeOf } from "../../../workspace/git/trees.ts";
 import { versionAt } from "../transfer/blobs.ts";
 import { isCache, isDependency } from "./extras.ts";
 import type { Folder } from "./folder.ts";
@@ -19,7 +19,7 @@ export interface FolderState extends Snapshot {
   /** With what set-up wrote into tracked files. */
   treeOnDisk: string;
   /** Files in which that can't be told from the work, so that `tree` has both. */
-  tangled: string[];
+  mixedWithSetUp: string[];
 }
 
 /** Stores a folder's present files as a tree, and reads only those that have changed. */
@@ -29,14 +29,14 @@ export async function findWork(folder: Folder, known: string[]): Promise<FolderS
   const { tracked = [], other = [] } = Object.groupBy(changes.keys(), (path) =>
     written.has(path) || folder.ledger.get(path)?.tracked ? "tracked" : "other",
   );
-  const { added, ignored, nested } = await sortOut(folder, other, changes, known);
+  const { added, ignored, nested } = await classify(folder, other, changes, known);
   const { present = [], gone = [] } = Object.groupBy([...tracked, ...added], (path) =>
     isFile(changes.get(path)) ? "present" : "gone",
   );
-  folder.expect(present);
+  folder.markWritten(present);
   const work = new Set(added);
   const { carried, repositories, withheld } = folder.manifest;
-  const treeOnDisk = await store(folder, present, gone, changes);
+  const treeOnDisk = await storeTree(folder, present, gone, changes);
   return {
     ...(await withoutSetUp(folder, treeOnDisk)),
     treeOnDisk,
@@ -51,7 +51,7 @@ export async function findWork(folder: Folder, known: string[]): Promise<FolderS
 }
 
 /** Which of the paths that no commit has held are new work. */
-async function sortOut(folder: Folder, paths: string[], changes: Entries, known: string[]) {
+async function classify(folder: Folder, paths: string[], changes: Entries, known: string[]) {
   const carried = new Set(folder.manifest.carried);
   const isNewFolder = (path: string) => changes.get(path)?.isDirectory() && !folder.ledger.backed?.inside(path).length;
   const present = paths.filter((path) => isFile(changes.get(path)) || isNewFolder(path));
@@ -80,7 +80,7 @@ async function forcedIn(folder: Folder, known: string[]): Promise<Set<string>> {
   return new Set((await Promise.all([staged, ...others])).flat());
 }
 
-async function store(folder: Folder, present: string[], gone: string[], changes: Entries): Promise<string> {
+async function storeTree(folder: Folder, present: string[], gone: string[], changes: Entries): Promise<string> {
   // Git takes the attributes that aren't on disk from the index.
   const attributes = new Set([".gitattributes", ...present.flatMap(ancestors).map((path) => `${path}/.gitattributes`)]);
   const known = await filesIn(folder.git, folder.saved, [...present, ...gone, ...attributes]);
@@ -89,14 +89,14 @@ async function store(folder: Folder, present: string[], gone: string[], changes:
     return blob !== undefined && versionAt(folder.path, path, [blob])?.mode === blob.mode;
   };
   if (!gone.some((path) => known.has(path)) && present.every(isSaved)) return await treeOf(folder.git, folder.saved);
-  using temporary = scratch();
+  using temporary = temporaryFolder();
   const git = folder.git.withIndex(join(temporary.folder, "index"));
   const deleted = new Set(gone);
-  await enter(
+  await addToIndex(
     git,
     [...known].filter(([path]) => !deleted.has(path)),
   );
-  await git.feed(["update-index", "--add", "--remove", "--replace"], present);
+  await git.runOnPaths(["update-index", "--add", "--remove", "--replace"], present);
   // With core.fileMode off, git wouldn't notice a chmod.
   const isExecutable = (mode = 0) => Boolean(mode & 0o100);
   const chmodded = present.filter((path) => {
@@ -106,9 +106,9 @@ async function store(folder: Folder, present: string[], gone: string[], changes:
     return now?.isFile() && (before || !known.has(path)) && isExecutable(now.mode) !== was;
   });
   for (const [sign, paths] of Map.groupBy(chmodded, (path) => (isExecutable(changes.get(path)?.mode) ? "+" : "-"))) {
-    await git.feed(["update-index", `--chmod=${sign}x`], paths);
+    await git.runOnPaths(["update-index", `--chmod=${sign}x`], paths);
   }
-  const stored = await entered(git);
+  const stored = await filesInIndex(git);
   return await editTree(git, folder.saved, new Map([...gone, ...present].map((path) => [path, stored.get(path)])));
 }
 

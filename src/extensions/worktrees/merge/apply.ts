@@ -7,10 +7,10 @@ import { diff, pathsOf, summarize } from "../../../workspace/git/trees.ts";
 import { keptFolders } from "../folder/empty.ts";
 import type { Parent } from "../parent.ts";
 import type { Refs, Site } from "../site.ts";
-import { prepare } from "../transfer/transfer.ts";
+import { prepareTransfer } from "../transfer/transfer.ts";
 import type { Changes, MergeStep } from "../worktree.ts";
 import { foldersOf, innermost } from "./folders.ts";
-import type { Turn } from "./queue.ts";
+import type { MergeTurn } from "./queue.ts";
 
 /** How the session's journal follows a merge. */
 export interface MergeLog {
@@ -25,7 +25,7 @@ export interface MergeLog {
 export interface Merging {
   site: Site;
   target: Parent;
-  turn: Turn;
+  turn: MergeTurn;
   /** Keeps new worktrees from seeing the target's files half changed. */
   hold(): Promise<Disposable>;
   /** Gives the failure's text, if the child's files fail. `parent` is the state that they have been combined with. */
@@ -39,7 +39,7 @@ export interface Merging {
 }
 
 /** The commit that stands for a merge, and the two between which it takes the parent's files. */
-interface Application {
+interface MergePlan {
   applying: string;
   from: string;
   to: string;
@@ -52,20 +52,17 @@ interface Application {
   isDirect?: boolean;
 }
 
-export async function resumed({ git }: Site, applying: string): Promise<Application> {
+export async function resumedPlan({ git }: Site, applying: string): Promise<MergePlan> {
   const [from = "", to = ""] = (await git.run(["rev-parse", `${applying}^1`, `${applying}^2`])).split("\n");
   return { applying, from, to, unseen: [], folders: await foldersOf(git, applying), isResumed: true };
 }
 
 /** Changes the parent's files, all or none. Gives those that kept it from doing so. */
-export async function apply(
-  { site, target, turn, hold, log, signal }: Merging,
-  application: Application,
-): Promise<string[]> {
-  const { applying, from, to, unseen, folders, isResumed, isDirect } = application;
+export async function apply({ site, target, turn, hold, log, signal }: Merging, plan: MergePlan): Promise<string[]> {
+  const { applying, from, to, unseen, folders, isResumed, isDirect } = plan;
   const finish = async () => {
     // They are no longer new, so one that the parent deletes stays deleted.
-    if (folders.length > 0 && site.folder.exists) site.folder.enter(folders);
+    if (folders.length > 0 && site.folder.exists) site.folder.addToLedger(folders);
     await site.update({ merged: applying, base: to, conflict: undefined, undone: undefined, applying: undefined });
     return [];
   };
@@ -73,11 +70,11 @@ export async function apply(
 
   using _files = await hold();
   const changes = await diff(site.git, from, to);
-  await target.makeWay?.(pathsOf(changes));
+  await target.revertSetUp?.(pathsOf(changes));
   const supplier = site.folder.exists ? site.folder : undefined;
   const kept = supplier ? keptFolders(supplier, changes) : [];
   const [prepared, stored] = await Promise.allSettled([
-    prepare(target, changes, { name: site.worktree.id, supplier, unseen }),
+    prepareTransfer(target, changes, { name: site.worktree.id, supplier, unseen }),
     site.update({ applying }),
   ]);
   using transfer = prepared.status === "fulfilled" ? prepared.value : undefined;
@@ -104,10 +101,12 @@ export async function finishMerge(merging: Merging): Promise<void> {
   const { applying } = await site.refs();
   if (!applying) return;
   if (log?.last !== applying) {
-    using transfer = await prepare(target, await diff(site.git, `${applying}^1`, applying), { name: site.worktree.id });
+    using transfer = await prepareTransfer(target, await diff(site.git, `${applying}^1`, applying), {
+      name: site.worktree.id,
+    });
     if (!transfer.hasBegun) return await site.update({ applying: undefined });
   }
-  await apply(merging, await resumed(site, applying));
+  await apply(merging, await resumedPlan(site, applying));
 }
 
 /** Aborting the operation would wipe the work out, and finishing it would commit the work as part of something else. */
@@ -140,7 +139,7 @@ export async function changesOfMerge(site: Site, merged: string): Promise<Change
   return await changesOf(site, `${merged}^1`, merged, [], await foldersOf(site.git, merged));
 }
 
-export function inTheWay(paths: string[], { git }: Parent): Refusal {
+export function ignoredFilesInTheWay(paths: string[], { git }: Parent): Refusal {
   return new Refusal(
     `Files that git ignores are in the way of ${named(paths)} in ${git.cwd}. Move them, then try again.`,
   );

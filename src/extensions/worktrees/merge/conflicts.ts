@@ -1,15 +1,15 @@
 import { join } from "node:path";
-import { entryIn, erase, onDisk, readable, scratch } from "../../../workspace/git/paths.ts";
+import { entryIn, erase, onDisk, readable, temporaryFolder } from "../../../workspace/git/paths.ts";
 import {
-  asNote,
-  type Combined,
-  combine,
   commit,
+  decodeParagraphs,
   diff,
+  encodeParagraph,
   fitsInArguments,
-  notesOf,
+  mergeSides,
+  mergeTrees,
   pathsOf,
-  sides,
+  type TreeMerge,
   writeTree,
 } from "../../../workspace/git/trees.ts";
 import type { Site } from "../site.ts";
@@ -24,7 +24,7 @@ function labels(site: Site): [string, string] {
 }
 
 /** How many lines match, in each of the files that has any. A partial clone would download any other file that git read. */
-async function count(site: Site, tree: string, paths: string[], pattern: string): Promise<Map<string, number>> {
+async function countMatches(site: Site, tree: string, paths: string[], pattern: string): Promise<Map<string, number>> {
   const some = fitsInArguments(paths) ? paths.map(readable) : [];
   const options = ["--no-color", "--full-name", "-a", "-c", "-z", "-E", "-e", pattern];
   const output = await site.git.run(["--literal-pathspecs", "grep", ...options, tree, "--", ...some], {
@@ -33,8 +33,8 @@ async function count(site: Site, tree: string, paths: string[], pattern: string)
   return new Map([...output.matchAll(/\w+:([^\0]+)\0(\d+)/g)].map(([, path = "", lines]) => [path, Number(lines)]));
 }
 
-function labelled(site: Site, tree: string, paths: string[]): Promise<Map<string, number>> {
-  return count(site, tree, paths, `(<<<|>>>) (${labels(site).join("|")})`);
+function countLabelled(site: Site, tree: string, paths: string[]): Promise<Map<string, number>> {
+  return countMatches(site, tree, paths, `(<<<|>>>) (${labels(site).join("|")})`);
 }
 
 /** Merges the child's tree and the parent's. With a `conflict`, the tree has its markers and notes. */
@@ -45,24 +45,24 @@ export async function combineWork(
   theirs: string,
   cause?: Conflict["cause"],
 ): Promise<{ tree: string; conflict?: string }> {
-  const [child, parent] = await sides(site.git, base, ours, theirs);
-  const { tree, conflicts } = await combine(site.git, [child, parent]);
+  const [child, parent] = await mergeSides(site.git, base, ours, theirs);
+  const { tree, conflicts } = await mergeTrees(site.git, [child, parent]);
   if (conflicts.size === 0) return { tree };
   await site.update({ child, parent });
-  return await record(site, await combine(site.git, labels(site)), cause);
+  return await recordConflict(site, await mergeTrees(site.git, labels(site)), cause);
 }
 
 /** Adds the notes to a merge, and makes the commit that remembers its conflicts. */
-async function record(
+async function recordConflict(
   site: Site,
-  { tree, conflicts }: Combined,
+  { tree, conflicts }: TreeMerge,
   cause = "",
 ): Promise<{ tree: string; conflict: string }> {
-  using temporary = scratch();
+  using temporary = temporaryFolder();
   const git = site.git.withIndex(join(temporary.folder, "index"));
   const [child, parent] = labels(site);
   const [marked, theirs] = await Promise.all([
-    labelled(site, tree, [...conflicts.keys()]),
+    countLabelled(site, tree, [...conflicts.keys()]),
     git.run(["rev-parse", parent]),
   ]);
   let input = "";
@@ -75,19 +75,19 @@ Leave ${path} as it should be, then delete this note or make it empty.\n`;
   await git.run(["read-tree", tree]);
   await git.run(["update-index", "-z", "--index-info"], { input });
   const noted = await writeTree(git);
-  const message = [[...conflicts.keys()].join("\0"), cause].map(asNote).join("\n\n");
+  const message = [[...conflicts.keys()].join("\0"), cause].map(encodeParagraph).join("\n\n");
   return { tree: noted, conflict: await commit(git, noted, [child, parent], message) };
 }
 
-async function recorded(site: Site, conflict: string): Promise<Pick<Conflict, "files" | "cause">> {
-  const [files = "", cause] = await notesOf(site.git, conflict);
+async function readConflict(site: Site, conflict: string): Promise<Pick<Conflict, "files" | "cause">> {
+  const [files = "", cause] = await decodeParagraphs(site.git, conflict);
   return { files: files.split("\0"), ...(cause === "set-up" && { cause }) };
 }
 
 /** A child without a shell can't delete, so it empties a note, or a file that git moved aside. */
 export async function removeEmptied(site: Site, conflict: string): Promise<void> {
   const { folder } = site.worktree;
-  for (const path of (await recorded(site, conflict)).files) {
+  for (const path of (await readConflict(site, conflict)).files) {
     for (const extra of path.includes("~covey_") ? [path + NOTE, path] : [path + NOTE]) {
       const entry = entryIn(folder, extra);
       if (entry?.isFile() && entry.size <= "\r\n".length) erase(onDisk(folder, extra));
@@ -98,21 +98,21 @@ export async function removeEmptied(site: Site, conflict: string): Promise<void>
 /** What is left of a conflict in the child's commit. Lines that only look like markers, and were there before, pass. */
 export async function unresolved(site: Site, conflict: string, saved: string): Promise<Conflict | undefined> {
   const [{ files: conflicting, cause }, since] = await Promise.all([
-    recorded(site, conflict),
+    readConflict(site, conflict),
     diff(site.git, conflict, saved),
   ]);
   // The child may have moved markers to another file.
   const suspects = [...conflicting, ...conflicting.map((path) => path + NOTE), ...pathsOf(since)];
-  const markers = (tree: string) => count(site, tree, suspects, "^(<{7}|={7}|>{7})([[:space:]]|$)");
+  const markers = (tree: string) => countMatches(site, tree, suspects, "^(<{7}|={7}|>{7})([[:space:]]|$)");
   const [now, before, labelledBefore] = await Promise.all([
     markers(saved),
     markers(conflict),
-    labelled(site, conflict, suspects),
+    countLabelled(site, conflict, suspects),
   ]);
   // Git wrote three markers for every two that have a label.
   const lookalikes = (path: string) => Math.max(0, (before.get(path) ?? 0) - 1.5 * (labelledBefore.get(path) ?? 0));
   const stray = conflicting.filter((path) => (now.get(path) ?? 0) > lookalikes(path));
-  const paths = [...new Set([...(await labelled(site, saved, suspects)).keys(), ...stray])].sort().map(readable);
+  const paths = [...new Set([...(await countLabelled(site, saved, suspects)).keys(), ...stray])].sort().map(readable);
   if (paths.length === 0) return undefined;
   const notes = paths.filter((path) => path.endsWith(NOTE));
   const marked = paths.filter((path) => !path.endsWith(NOTE));

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { repositoryAt } from "../../../workspace/git/folders.ts";
 import { ancestors, entryIn, isFile, named, onDisk, readable, within } from "../../../workspace/git/paths.ts";
 import { diff, pathsOf } from "../../../workspace/git/trees.ts";
-import { irreplaceable, isCache, isDependency, isManifest } from "../folder/extras.ts";
+import { irreplaceable, isCache, isDependency, isPackageManifest } from "../folder/extras.ts";
 import type { Folder } from "../folder/folder.ts";
-import { stampOf } from "../folder/listing.ts";
+import { folderOf, stampOf } from "../folder/listing.ts";
 import { type FolderState, ignoredBy } from "../folder/work.ts";
 import type { Refs } from "../site.ts";
 
@@ -14,8 +14,8 @@ import type { Refs } from "../site.ts";
 export async function editsInRepositories(folder: Folder, { changedExtras }: FolderState): Promise<string[]> {
   const { manifest, worktree } = folder;
   const checkout = worktree.sources.at(-1) ?? "";
-  const tops = new Set([...manifest.repositories, ...manifest.gitFolders.map((path) => path.replace(/\/?\.git$/, ""))]);
-  const changed = changedExtras.filter((path) => within(path, tops) && !isSame(folder.path, checkout, path));
+  const tops = new Set([...manifest.repositories, ...manifest.gitFolders.map(folderOf)]);
+  const changed = changedExtras.filter((path) => within(path, tops) && !isSameFile(folder.path, checkout, path));
   const byRepository = Map.groupBy(changed, (path) => ancestors(path).findLast((each) => tops.has(each)) ?? path);
   const edits = [...byRepository].map(async ([inner, paths]) => {
     const top = join(checkout, readable(inner));
@@ -37,7 +37,7 @@ export async function unseenEdits(folder: Folder, top: string, { base, saved }: 
   const { ledger, manifest } = folder;
   const isAsCopied = (path: string) => ledger.get(path)?.original === stampOf(entryIn(top, path));
   const isEdited = (path: string) =>
-    isAsCopied(path) && entryIn(folder.path, path)?.isFile() && !isSame(folder.path, top, path);
+    isAsCopied(path) && entryIn(folder.path, path)?.isFile() && !isSameFile(folder.path, top, path);
   const edited = manifest.written.filter((path) => ledger.get(path)?.original && isEdited(path));
   if (edited.length === 0) return [];
   const seen = new Set(pathsOf(await diff(folder.git, base, saved)));
@@ -48,13 +48,13 @@ export async function unseenEdits(folder: Folder, top: string, { base, saved }: 
 export function changedIgnored(folder: Folder, { changedExtras, changes, ignored }: FolderState): string | undefined {
   const checkout = folder.worktree.sources.at(-1) ?? "";
   const files = changedExtras.filter((path) => isFile(changes.get(path)));
-  const own = irreplaceable([folder.path, checkout], files).filter((path) => !isSame(folder.path, checkout, path));
+  const own = irreplaceable([folder.path, checkout], files).filter((path) => !isSameFile(folder.path, checkout, path));
   return own.length > 0 ? `it changed files that git ignores: ${namedByRoot(own, ignored)}` : undefined;
 }
 
 /** Whether the child has installed packages that its merged `files` ask for. The parent then lacks them. */
 export function hasInstalled({ changedExtras }: FolderState, files: string[]): boolean {
-  return files.some(isManifest) && changedExtras.some((path) => isDependency(path) && !isCache(path));
+  return files.some(isPackageManifest) && changedExtras.some((path) => isDependency(path) && !isCache(path));
 }
 
 /** A build has thousands of files, so a folder with several stands for them. */
@@ -64,7 +64,7 @@ export function namedByRoot(paths: string[], roots: string[]): string {
   return named([...groups].flatMap(([root, inner]) => (inner.length > 3 ? `${root}/ (${inner.length} files)` : inner)));
 }
 
-function isSame(one: string, other: string, path: string): boolean {
+function isSameFile(one: string, other: string, path: string): boolean {
   const [a, b] = [entryIn(one, path), entryIn(other, path)];
   if (!isFile(a) || !isFile(b)) return !isFile(a) && !isFile(b);
   const content = (top: string, entry: Stats) =>

@@ -5,13 +5,21 @@
 import { Refusal } from "../../../core/errors.ts";
 import { named } from "../../../workspace/git/paths.ts";
 import type { Snapshot } from "../../../workspace/git/snapshot.ts";
-import { asNote, commit, diff, isSubmodule, pathsOf, treeOf } from "../../../workspace/git/trees.ts";
-import { reversal } from "../folder/set-up.ts";
+import { commit, diff, encodeParagraph, isSubmodule, pathsOf, treeOf } from "../../../workspace/git/trees.ts";
+import { setUpReversal } from "../folder/set-up.ts";
 import type { Parent } from "../parent.ts";
 import { branchesOf } from "../repository/branch.ts";
 import type { Refs, Site } from "../site.ts";
 import type { Conflict, MergeResult } from "../worktree.ts";
-import { apply, changesOf, changesOfMerge, inTheWay, type Merging, refuseDuringOperation, resumed } from "./apply.ts";
+import {
+  apply,
+  changesOf,
+  changesOfMerge,
+  ignoredFilesInTheWay,
+  type Merging,
+  refuseDuringOperation,
+  resumedPlan,
+} from "./apply.ts";
 import { combineWork, unresolved } from "./conflicts.ts";
 import { innermost, unmergedFolders } from "./folders.ts";
 import { unseenEdits } from "./leftovers.ts";
@@ -25,7 +33,7 @@ export async function merge(merging: Merging, saved: Saved): Promise<MergeResult
   await refuseIfUnfit(site, target);
   let { refs } = saved;
   // If the parent has since edited those files, the three-way merge below sorts out what had arrived.
-  const isFinished = refs.applying && (await apply(merging, await resumed(site, refs.applying))).length === 0;
+  const isFinished = refs.applying && (await apply(merging, await resumedPlan(site, refs.applying))).length === 0;
   if (refs.applying) refs = await site.refs();
   const unseenNow = async () => (site.folder.exists ? await unseenEdits(site.folder, target.top, refs) : []);
   const foldersNow = async () =>
@@ -49,18 +57,18 @@ export async function merge(merging: Merging, saved: Saved): Promise<MergeResult
     signal.throwIfAborted();
     const [before, { lastMerge }] = [refs.base, turn];
     // With no check, only the child's own files matter, so the first attempt looks at no others.
-    const isDirect = attempt === 0 && !merging.check && !refs.conflict && !saved.state?.tangled.length;
+    const isDirect = attempt === 0 && !merging.check && !refs.conflict && !saved.state?.mixedWithSetUp.length;
     const [caught, head] = await Promise.all([
       isDirect ? { refs, parent: undefined } : catchUp(site, target, refs),
       merging.check && headOf(target),
     ]);
     if ("outcome" in caught) return caught;
     refs = caught.refs;
-    if (clashes.length > 0 && refs.base === before) throw inTheWay(clashes, target);
+    if (clashes.length > 0 && refs.base === before) throw ignoredFilesInTheWay(clashes, target);
 
     const unseen = await unseenNow();
     const folders = await foldersNow();
-    const files = [...(await vet(merging, refs)), ...unseen, ...innermost(folders)];
+    const files = [...(await filesToMerge(merging, refs)), ...unseen, ...innermost(folders)];
     await merging.admit?.(files);
     if (merging.check && caught.parent) {
       await log?.step("checking");
@@ -74,7 +82,7 @@ export async function merge(merging: Merging, saved: Saved): Promise<MergeResult
 
     await log?.step("applying");
     const parents = [refs.base, refs.saved, refs.merged ?? []].flat();
-    const message = `Merge ${site.worktree.branch}\n\n${asNote(folders.join("\0"))}`;
+    const message = `Merge ${site.worktree.branch}\n\n${encodeParagraph(folders.join("\0"))}`;
     const applying = await commit(site.git, refs.saved, parents, message);
     clashes = [];
     if (turn.lastMerge !== lastMerge || (head && caught.parent && (await hasMovedOn(target, head, caught.parent))))
@@ -116,7 +124,7 @@ export async function catchUp(
 ): Promise<{ refs: Refs; parent: Snapshot } | Conflict> {
   const { git } = site;
   const open =
-    (refs.conflict && (await unresolved(site, refs.conflict, refs.saved))) || (await markTangles(site, refs));
+    (refs.conflict && (await unresolved(site, refs.conflict, refs.saved))) || (await markSetUpConflicts(site, refs));
   if (open) return open;
   const [parent, known] = await Promise.all([target.snapshot([refs.base]), treeOf(git, refs.base)]);
   if (parent.tree === known) return { refs, parent };
@@ -132,21 +140,21 @@ export async function catchUp(
 }
 
 /** Only the child knows which lines are its own where they touch those of the set-up command, so that is a conflict. */
-async function markTangles(site: Site, refs: Refs): Promise<Conflict | undefined> {
+async function markSetUpConflicts(site: Site, refs: Refs): Promise<Conflict | undefined> {
   const { git, folder } = site;
-  const tangled = folder.setUpEdits.length > 0 ? (await folder.snapshot()).tangled : [];
-  if (tangled.length === 0) return undefined;
-  const edits = folder.setUpEdits.filter(({ path }) => tangled.includes(path));
-  const [left, found] = await reversal(folder, refs.saved, edits);
+  const mixedWithSetUp = folder.setUpEdits.length > 0 ? (await folder.snapshot()).mixedWithSetUp : [];
+  if (mixedWithSetUp.length === 0) return undefined;
+  const edits = folder.setUpEdits.filter(({ path }) => mixedWithSetUp.includes(path));
+  const [left, found] = await setUpReversal(folder, refs.saved, edits);
   const { tree, conflict } = await combineWork(site, left, refs.saved, found, "set-up");
   const saved = await commit(git, tree, [refs.saved], "Mark what set-up wrote");
   await sync(site, refs, { conflict, saved });
-  folder.forgetSetUp(tangled);
+  folder.forgetSetUp(mixedWithSetUp);
   return conflict === undefined ? undefined : await unresolved(site, conflict, saved);
 }
 
 /** The files that the merge would change. Throws if it can't carry one. */
-async function vet({ site: { git, worktree }, target }: Merging, refs: Refs): Promise<string[]> {
+async function filesToMerge({ site: { git, worktree }, target }: Merging, refs: Refs): Promise<string[]> {
   const changes = await diff(git, refs.base, refs.saved);
   const submodules = pathsOf(changes.filter(isSubmodule));
   if (submodules.length > 0) {

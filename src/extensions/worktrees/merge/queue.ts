@@ -1,17 +1,18 @@
 /** Merges into one checkout run one at a time, across processes too, so that each is checked with those before it. */
 import { execFile } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { Mutex } from "../../../core/mutex.ts";
 import { waitForLock } from "../../../journal/lock.ts";
+import { readOrEmpty } from "../../../workspace/files/entries.ts";
 import { digest } from "../../../workspace/git/paths.ts";
-import { SYSTEM } from "../folder/listing.ts";
+import { SYSTEM_ENV } from "../folder/listing.ts";
 
-const LOOK_MS = 1000;
+const POLL_MS = 1000;
 
 /** A merge's turn. A process that is stopped, as by Ctrl-Z, is overtaken, and learns so from `lastMerge`. */
-export interface Turn extends Disposable {
+export interface MergeTurn extends Disposable {
   /** Names the last merge into the checkout, by any process. */
   lastMerge: string;
 }
@@ -25,7 +26,7 @@ export class MergeQueue {
   }
 
   /** `onHeld` hears which other process it waits for. */
-  async enter(top: string, signal: AbortSignal, onHeld?: (pid: number) => void): Promise<Turn> {
+  async enter(top: string, signal: AbortSignal, onHeld?: (pid: number) => void): Promise<MergeTurn> {
     const file = join(this.#folder, digest(top));
     const own = await this.#mutex.take(top, signal);
     const others = await lockUnlessStopped(file, signal, onHeld).catch((error) => {
@@ -34,7 +35,7 @@ export class MergeQueue {
     });
     return {
       get lastMerge() {
-        return textOf(`${file}.last`);
+        return readOrEmpty(`${file}.last`);
       },
       set lastMerge(name) {
         writeFileSync(`${file}.last`, name);
@@ -49,14 +50,14 @@ export class MergeQueue {
 
 async function lockUnlessStopped(file: string, signal: AbortSignal, onHeld?: (pid: number) => void) {
   for (let told = 0; ; ) {
-    const lock = await waitForLock(file, AbortSignal.any([signal, AbortSignal.timeout(LOOK_MS)])).catch((error) => {
+    const lock = await waitForLock(file, AbortSignal.any([signal, AbortSignal.timeout(POLL_MS)])).catch((error) => {
       if (signal.aborted || error.name !== "TimeoutError") throw error;
     });
     if (lock) {
       writeFileSync(`${file}.holder`, String(process.pid));
       return lock;
     }
-    const holder = Number(textOf(`${file}.holder`));
+    const holder = Number(readOrEmpty(`${file}.holder`));
     if (holder && (await isStopped(holder))) return undefined;
     if (holder !== told) onHeld?.(holder);
     told = holder;
@@ -64,13 +65,9 @@ async function lockUnlessStopped(file: string, signal: AbortSignal, onHeld?: (pi
 }
 
 async function isStopped(pid: number): Promise<boolean> {
-  const asked = promisify(execFile)("ps", ["-o", "stat=", "-p", String(pid)], { env: SYSTEM });
+  const asked = promisify(execFile)("ps", ["-o", "stat=", "-p", String(pid)], { env: SYSTEM_ENV });
   return await asked.then(
     ({ stdout }) => /^\s*t/i.test(stdout),
     () => false,
   );
-}
-
-function textOf(file: string): string {
-  return existsSync(file) ? readFileSync(file, "utf8") : "";
 }

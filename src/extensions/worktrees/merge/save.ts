@@ -2,15 +2,15 @@
 import { mkdirSync } from "node:fs";
 import { Refusal } from "../../../core/errors.ts";
 import { named } from "../../../workspace/git/paths.ts";
-import { combine, commit, commitIfChanged, diff, pathsOf, sides } from "../../../workspace/git/trees.ts";
-import { bringBack } from "../check/aside.ts";
-import { clearResidue } from "../check/residue.ts";
+import { commit, commitIfChanged, diff, mergeSides, mergeTrees, pathsOf } from "../../../workspace/git/trees.ts";
+import { restoreIgnored } from "../check/ignored.ts";
+import { revertSideEffects } from "../check/side-effects.ts";
 import type { Checkout } from "../checkout.ts";
 import { dropCopies } from "../folder/fill.ts";
 import type { FolderState } from "../folder/work.ts";
 import { branchesOf, isAhead } from "../repository/branch.ts";
 import type { Refs, Site } from "../site.ts";
-import { prepare } from "../transfer/transfer.ts";
+import { prepareTransfer } from "../transfer/transfer.ts";
 import { combineWork } from "./conflicts.ts";
 import { editsInRepositories } from "./leftovers.ts";
 
@@ -45,7 +45,7 @@ async function saveFolder(site: Site): Promise<Saved> {
   const { operation } = borrower;
   const hasLeft = head && borrower.hasMoved && !(parents.length === 1 && parents[0] === head) && head !== refs.saved;
   if (!hasLeft) await site.update({ saved: found });
-  else if (!operation) await carryBack(site, refs, head, found);
+  else if (!operation) await rebaseWork(site, refs, head, found);
 
   const edits = await editsInRepositories(folder, state);
   let obstacle: string | undefined;
@@ -64,9 +64,9 @@ async function saveFolder(site: Site): Promise<Saved> {
  * The child has moved to another commit, as by `git switch main` or a reset. It may drop its own work in that way, but
  * not the files that it was given, which may be all that the user hasn't committed. So its work is put back onto those.
  */
-async function carryBack(site: Site, refs: Refs, head: string, found: string): Promise<void> {
+async function rebaseWork(site: Site, refs: Refs, head: string, found: string): Promise<void> {
   const { git, folder } = site;
-  const start = await startOf(site, refs.base, head);
+  const start = await forkPointOf(site, refs.base, head);
   const { tree, conflict = refs.conflict } = await combineWork(site, start, found, refs.base);
   const saved = await commit(git, tree, [found], "Put the work back on the files that it began from");
   await sync(site, { ...refs, saved: found }, { conflict, saved });
@@ -74,7 +74,7 @@ async function carryBack(site: Site, refs: Refs, head: string, found: string): P
 }
 
 /** The latest commit below `head` that is not the child's own. */
-async function startOf({ git, worktree }: Site, base: string, head: string): Promise<string> {
+async function forkPointOf({ git, worktree }: Site, base: string, head: string): Promise<string> {
   const others = [base, `--exclude=${worktree.branch}*`, "--branches", "--tags", "--remotes"];
   const own = await git.run(["rev-list", "--first-parent", head, "--not", ...others]);
   const first = own ? await git.run(["rev-parse", `${own.split("\n").at(-1)}^`]) : head;
@@ -86,12 +86,12 @@ async function startOf({ git, worktree }: Site, base: string, head: string): Pro
 /** Finishes what a crash cut short in the folder. */
 export async function recover(site: Site, { syncing, saved }: Refs): Promise<void> {
   const { folder } = site;
-  await clearResidue(folder, { onTaken: (checked) => site.update({ checked }) });
-  await bringBack(folder);
+  await revertSideEffects(folder, { onRevert: (checked) => site.update({ checked }) });
+  await restoreIgnored(folder);
   if (folder.borrower.isImitating) await folder.borrower.reset(saved);
   if (!syncing) return;
-  using transfer = await prepare(folder, await diff(site.git, syncing, saved), { name: "sync" });
-  transfer.apply({ around: true });
+  using transfer = await prepareTransfer(folder, await diff(site.git, syncing, saved), { name: "sync" });
+  transfer.apply({ skipClashes: true });
   await site.update({ syncing: undefined });
 }
 
@@ -104,7 +104,10 @@ async function takeUsersCommits(site: Site, refs: Refs): Promise<Refs> {
   await site.update({ claimed: tip });
   if (!hasMore) return { ...refs, claimed: tip };
 
-  const { tree, conflicts } = await combine(git, await sides(git, refs.published ?? refs.saved, refs.saved, tip));
+  const { tree, conflicts } = await mergeTrees(
+    git,
+    await mergeSides(git, refs.published ?? refs.saved, refs.saved, tip),
+  );
   if (conflicts.size > 0) {
     throw new Refusal(`${worktree.branch} and its folder disagree on ${named([...conflicts.keys()])}.`);
   }
@@ -127,15 +130,15 @@ export async function sync(
     return { ...refs, ...next };
   }
   const changes = await diff(site.git, refs.saved, next.saved);
-  await folder.makeWay(pathsOf(changes));
+  await folder.revertSetUp(pathsOf(changes));
   dropCopies(folder, changes);
-  using transfer = await prepare(folder, changes, { name: "sync", supplier });
+  using transfer = await prepareTransfer(folder, changes, { name: "sync", supplier });
   const clashes = transfer.clashes();
   if (clashes.length > 0) {
     throw new Refusal(`The merge would overwrite ${named(clashes)} in ${folder.path}. Move it away first.`);
   }
   await site.update({ syncing: refs.saved, ...next });
-  transfer.apply({ around: true });
+  transfer.apply({ skipClashes: true });
   // Deleting a file deletes the folders that it leaves empty.
   mkdirSync(site.worktree.workspace.root, { recursive: true });
   await site.update({ syncing: undefined });

@@ -1,12 +1,12 @@
 /** Takes merged work out of the parent's files, and finds what the parent has taken out by itself. */
 import { Refusal } from "../../../core/errors.ts";
 import { named, readable } from "../../../workspace/git/paths.ts";
-import { combine, commit, diff, sides } from "../../../workspace/git/trees.ts";
+import { commit, diff, mergeSides, mergeTrees } from "../../../workspace/git/trees.ts";
 import { removeFolders } from "../folder/empty.ts";
 import type { Refs } from "../site.ts";
-import { prepare } from "../transfer/transfer.ts";
+import { prepareTransfer } from "../transfer/transfer.ts";
 import type { Changes } from "../worktree.ts";
-import { changesOfMerge, inTheWay, type Merging, refuseDuringOperation } from "./apply.ts";
+import { changesOfMerge, ignoredFilesInTheWay, type Merging, refuseDuringOperation } from "./apply.ts";
 import { foldersOf } from "./folders.ts";
 import { sync } from "./save.ts";
 
@@ -19,7 +19,7 @@ export async function undo(
   const refs = await site.refs();
   const merged = refs.applying ?? refs.merged;
   if (!merged) throw new Refusal(`${worktree.branch} has no merge to undo.`);
-  const without = async (tree: string) => combine(git, await sides(git, merged, tree, `${merged}^1`));
+  const without = async (tree: string) => mergeTrees(git, await mergeSides(git, merged, tree, `${merged}^1`));
 
   using _files = await hold();
   const present = (await target.snapshot([merged])).tree;
@@ -29,8 +29,8 @@ export async function undo(
       `The merge can't be undone: later edits to ${named([...conflicts.keys()])} clash with it. If a later merge made them, undo that first.`,
     );
   }
-  using transfer = await prepare(target, await diff(git, present, tree), { name: worktree.id });
-  if (transfer.clashes().length > 0) throw inTheWay(transfer.clashes(), target);
+  using transfer = await prepareTransfer(target, await diff(git, present, tree), { name: worktree.id });
+  if (transfer.clashes().length > 0) throw ignoredFilesInTheWay(transfer.clashes(), target);
   // The base loses the work too, or the next merge would take the undoing for an edit of the parent's.
   const rebased = await without(refs.base);
   const base = await commit(
@@ -66,7 +66,7 @@ export async function restoreDiscarded(
   let tree = present;
   let edited: string[] = [];
   for (const each of merges) {
-    const combined = await combine(git, await sides(git, `${each}^1`, tree, each));
+    const combined = await mergeTrees(git, await mergeSides(git, `${each}^1`, tree, each));
     edited = [...combined.conflicts.keys()].map(readable);
     if (edited.length === 0) tree = combined.tree;
   }

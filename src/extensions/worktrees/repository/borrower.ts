@@ -18,23 +18,23 @@ import {
   onDisk,
   raw,
   readable,
+  readRawFile,
   replaceFile,
-  scratch,
+  temporaryFolder,
 } from "../../../workspace/git/paths.ts";
 import { type Index, readIndex, writeIndex } from "../../../workspace/git/snapshot.ts";
-import { textOf } from "../../../workspace/shell/sandbox/repositories.ts";
 import type { Parent } from "../parent.ts";
 import { type Lender, refsIn } from "./lender.ts";
 
 const FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no"];
 const LOCAL = { settings: ["protocol.file.allow=always"] };
 /** Keeps the refs as they were copied, to tell the child's own from them. */
-const LENT = "lent-refs";
+const COPIED_REFS = "lent-refs";
 /** Copies keep their times and sizes, so under these settings the user's index fits them, and git reads no file again. */
 const OWN_CONFIG = "[core]\nrepositoryformatversion = 1\nbare = false\ncheckStat = minimal\ntrustctime = false\n";
 
 /** Git LFS and git-annex write to theirs, and LFS finds the user's by the borrowed objects. */
-const GITS_OWN =
+const GITS_OWN_FILES =
   /^([A-Z_]+|objects|refs|reftable|logs|info|hooks|branches|remotes|modules|worktrees|lfs|annex|rr-cache|rebase-\w+|sequencer|shallow|description|packed-refs|commondir|gitdir|(config|index|sharedindex|gc|fsmonitor).*|.*\.lock)$/;
 /** Is there while the repository stands in for the parent's, so that a crash can't leave it so. */
 const IMITATING = "imitating";
@@ -75,7 +75,9 @@ export function borrow(
     replaceFile(join(folder, "config"), bytesOf(lender.config + OWN_CONFIG));
     copyHooks(join(lender.shared, "hooks"), join(folder, "hooks"));
     // Tools such as git-crypt keep their keys and scripts beside git's own files.
-    const others = fs.readdirSync(lender.shared).filter((name) => !GITS_OWN.test(name) && !entryAt(join(folder, name)));
+    const others = fs
+      .readdirSync(lender.shared)
+      .filter((name) => !GITS_OWN_FILES.test(name) && !entryAt(join(folder, name)));
     for (const name of others) fs.symlinkSync(join(shared, name), join(folder, name));
   }
   return aliases;
@@ -91,7 +93,7 @@ function createRepository(folder: string, { own, shared, head, refs }: Lender): 
   erase(folder);
   for (const inner of ["objects/info", "refs", "info"]) fs.mkdirSync(join(folder, inner), { recursive: true });
   fs.writeFileSync(join(folder, "HEAD"), `${head}\n`);
-  for (const file of ["packed-refs", LENT]) fs.writeFileSync(join(folder, file), bytesOf(refs && `${refs}\n`));
+  for (const file of ["packed-refs", COPIED_REFS]) fs.writeFileSync(join(folder, file), bytesOf(refs && `${refs}\n`));
   const copy = (from: string, file: string) => {
     if (fs.existsSync(join(from, file))) fs.copyFileSync(join(from, file), join(folder, file));
   };
@@ -152,8 +154,8 @@ export class Borrower {
   /** Whether its refs are as Covey left them. That spares a fetch. */
   get #isUnused(): boolean {
     const hasLooseRefs = () => fs.readdirSync(join(this.folder, "refs")).length > 0;
-    const isLent = this.#read("packed-refs").trim() === this.#read(LENT).trim();
-    return this.#read("HEAD") === `${this.#head}\n` && isLent && !hasLooseRefs();
+    const isCopied = this.#read("packed-refs").trim() === this.#read(COPIED_REFS).trim();
+    return this.#read("HEAD") === `${this.#head}\n` && isCopied && !hasLooseRefs();
   }
 
   /** Detaches HEAD at `commit` and resets the index to it. The files stay as they are. New ones can share `indexes`. */
@@ -179,22 +181,22 @@ export class Borrower {
     replaceFile(join(this.folder, IMITATING), "");
     replaceFile(join(this.folder, "HEAD"), `${head}\n`);
     await this.renewRefs(repository);
-    const [, ref] = /^ref: (.+)/.exec(textOf(raw(join(gitFolder, "HEAD"))) ?? "") ?? [];
-    const isLent = ref && this.#read("packed-refs").includes(`${head} ${ref}\n`) && !entryIn(this.folder, ref);
-    if (isLent) replaceFile(join(this.folder, "HEAD"), bytesOf(`ref: ${ref}\n`));
+    const [, ref] = /^ref: (.+)/.exec(readRawFile(raw(join(gitFolder, "HEAD"))) ?? "") ?? [];
+    const isCopied = ref && this.#read("packed-refs").includes(`${head} ${ref}\n`) && !entryIn(this.folder, ref);
+    if (isCopied) replaceFile(join(this.folder, "HEAD"), bytesOf(`ref: ${ref}\n`));
     copyIndex(gitFolder, this.folder);
   }
 
   /** Tells its git that these files are left out of the folder, or that they no longer are. */
-  async leaveOut(paths: string[], isLeftOut: boolean): Promise<void> {
-    const args = ["update-index", isLeftOut ? "--skip-worktree" : "--no-skip-worktree", "-z", "--stdin"];
+  async setSkipWorktree(paths: string[], isSkipped: boolean): Promise<void> {
+    const args = ["update-index", isSkipped ? "--skip-worktree" : "--no-skip-worktree", "-z", "--stdin"];
     const index = await this.#editIndex(args, paths.map((path) => `${path}\0`).join("")).catch(() => undefined);
     if (index && this.exists) writeIndex(join(this.folder, "index"), index);
   }
 
   /** Starting from the old index spares git from reading every file again, and keeps a sparse checkout sparse. */
   async #editIndex(args: string[], input?: string): Promise<Index> {
-    using temporary = scratch();
+    using temporary = temporaryFolder();
     const copy = join(temporary.folder, "index");
     const git = this.#git.withIndex(copy);
     try {
@@ -209,7 +211,7 @@ export class Borrower {
 
   /** The files in its index that `commit` lacks, such as one that was added by force. */
   async stagedSince(commit: string): Promise<string[]> {
-    using temporary = scratch();
+    using temporary = temporaryFolder();
     const copy = join(temporary.folder, "index");
     writeIndex(copy, readIndex(join(this.folder, "index")));
     return await this.#git
@@ -222,17 +224,17 @@ export class Borrower {
     const refs = await refsIn(this.#git);
     if (!this.exists || this.operation) return;
     const nameOf = (line: string) => line.slice(line.indexOf(" "));
-    const lent = this.#lent();
+    const copied = this.#copiedRefs();
     // A branch must not move while it is checked out.
     const current = nameOf(this.#read("HEAD").trim());
     const own = (this.#read("packed-refs").match(/^\w+ .+/gm) ?? []).filter(
-      (line) => !lent.has(line) || nameOf(line) === current,
+      (line) => !copied.has(line) || nameOf(line) === current,
     );
     const lines = new Map([...refs.split("\n"), ...own].filter(Boolean).map((line) => [nameOf(line), line]));
     const shallow = join(repository, "shallow");
     if (fs.existsSync(shallow)) replaceFile(join(this.folder, "shallow"), fs.readFileSync(shallow));
     replaceFile(join(this.folder, "packed-refs"), bytesOf([...lines.values(), ""].join("\n")));
-    replaceFile(join(this.folder, LENT), bytesOf([refs, ...own.filter((line) => lent.has(line))].join("\n")));
+    replaceFile(join(this.folder, COPIED_REFS), bytesOf([refs, ...own.filter((line) => copied.has(line))].join("\n")));
   }
 
   /** Brings its commits into the user's repository, which is known to have `known`. Other tips get refs below `prefix`. */
@@ -242,10 +244,10 @@ export class Borrower {
       const listing = await this.#git.run(["ls-remote", this.folder], LOCAL);
       const head = /^\w+(?=\tHEAD$)/m.exec(listing)?.[0] ?? "";
       if (head && head !== known) await this.#git.run([...FETCH, this.folder, head], LOCAL);
-      const lent = this.#lent();
+      const copied = this.#copiedRefs();
       const own = [...listing.matchAll(/^(\w+)\t(refs\/(?:heads\/.+|stash))$/gm)]
         .map(([, tip = "", ref = ""]) => ({ tip, ref }))
-        .filter(({ tip, ref }) => tip !== head && !lent.has(`${tip} ${ref}`));
+        .filter(({ tip, ref }) => tip !== head && !copied.has(`${tip} ${ref}`));
       const tips = own.map(({ tip }) => tip);
       const apart = await this.#keep(tips, [known, head], prefix).catch(() => tips);
       return { head, strays: own.filter(({ tip }) => apart.includes(tip)).map(({ ref }) => ref) };
@@ -262,8 +264,8 @@ export class Borrower {
     return (await this.#git.run(query)).split("\n");
   }
 
-  #lent(): Set<string> {
-    return new Set(this.#read(LENT).split("\n"));
+  #copiedRefs(): Set<string> {
+    return new Set(this.#read(COPIED_REFS).split("\n"));
   }
 
   #read(path: string): string {

@@ -9,7 +9,7 @@ import type { Parent } from "../parent.ts";
 /** What a commit holds depends on these, and the user's global config may choose them by the repository's path. */
 const BY_PATH = /^(user\.\w+|core\.(autocrlf|eol))$/;
 /** These describe the user's git folder, or have been applied already. */
-const NOT_LENT =
+const NOT_COPIED =
   /^(include(if)?\.|extensions\.(refstorage|worktreeconfig)$|core\.(repositoryformatversion|worktree|bare|splitindex|fsmonitor|untrackedcache)$)/;
 
 export interface Lender {
@@ -56,8 +56,8 @@ async function readLender(anywhere: Git, checkout: string, path: string): Promis
     const [, key = "", value] = /^([^\n]*)(?:\n(.*))?$/s.exec(setting) ?? [];
     // Scopes and settings take turns.
     const scope = at % 2 === 1 ? settings[at - 1] : "command";
-    const isLent = scope === "local" || scope === "worktree" ? !NOT_LENT.test(key) : BY_PATH.test(key);
-    return isLent && scope !== "command" ? configEntry(key, value) : [];
+    const isCopied = scope === "local" || scope === "worktree" ? !NOT_COPIED.test(key) : BY_PATH.test(key);
+    return isCopied && scope !== "command" ? configEntry(key, value) : [];
   });
   return { path, own, shared, head, config: config.join(""), refs };
 }

@@ -3,8 +3,8 @@ import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Git } from "../../../workspace/git/git.ts";
-import { entryIn, isFile, onDisk, scratch } from "../../../workspace/git/paths.ts";
-import { type Blob, enter, entered } from "../../../workspace/git/trees.ts";
+import { entryIn, isFile, onDisk, temporaryFolder } from "../../../workspace/git/paths.ts";
+import { addToIndex, type Blob, filesInIndex } from "../../../workspace/git/trees.ts";
 
 export const EXECUTABLE = "100755";
 const LONGEST_READ = 2 ** 24;
@@ -36,12 +36,12 @@ export async function blobsIn(
     else if (versions[0] && isFile(entryIn(top, path))) others.push([path, versions[0]]);
   }
   if (others.length === 0) return found;
-  using temporary = scratch();
+  using temporary = temporaryFolder();
   const git = own.withIndex(join(temporary.folder, "index"));
-  await enter(git, others);
-  await git.feed(
+  await addToIndex(git, others);
+  await git.runOnPaths(
     ["update-index", "--info-only", "--remove"],
     others.map(([path]) => path),
   );
-  return new Map([...found, ...(await entered(git))]);
+  return new Map([...found, ...(await filesInIndex(git))]);
 }

@@ -2,13 +2,13 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../../../core/errors.ts";
-import { blockerOf, entryAt, entryIn, named, onDisk, scratch } from "../../../workspace/git/paths.ts";
+import { blockerOf, entryAt, entryIn, named, onDisk, temporaryFolder } from "../../../workspace/git/paths.ts";
 import { type Blob, type Change, isSubmodule, pathsOf } from "../../../workspace/git/trees.ts";
 import type { Checkout } from "../checkout.ts";
 import { stampOf } from "../folder/listing.ts";
+import { AtomicWrite } from "./atomic-write.ts";
 import { blobsIn, EXECUTABLE } from "./blobs.ts";
-import { Installation } from "./install.ts";
-import { render } from "./render.ts";
+import { checkOutFiles } from "./check-out.ts";
 
 export interface Transfer extends Disposable {
   /** Files that are in neither state, or that stand in the way. It looks again at each call. */
@@ -21,7 +21,7 @@ export interface Transfer extends Disposable {
    * Changes all files and makes the empty `folders` or, if any files clash, does nothing and returns those. With
    * `around`, it changes the others. Nothing in it waits.
    */
-  apply(options?: { around?: boolean; folders?: string[] }): string[];
+  apply(options?: { skipClashes?: boolean; folders?: string[] }): string[];
 }
 
 export interface TransferOptions {
@@ -34,10 +34,10 @@ export interface TransferOptions {
 }
 
 /** Files that have arrived are skipped, so the same transfer finishes one that a crash cut short. */
-export async function prepare(target: Checkout, all: Change[], options: TransferOptions): Promise<Transfer> {
+export async function prepareTransfer(target: Checkout, all: Change[], options: TransferOptions): Promise<Transfer> {
   const { name, supplier, unseen = [] } = options;
   const changes = all.filter((change) => !isSubmodule(change));
-  await Promise.all([target.reveal?.([...pathsOf(changes), ...unseen]), supplier?.reveal?.(pathsOf(changes))]);
+  await Promise.all([target.copyUp?.([...pathsOf(changes), ...unseen]), supplier?.copyUp?.(pathsOf(changes))]);
   const { top } = target;
   const versions = (pick: (change: Change) => (Blob | undefined)[]) =>
     new Map(changes.map((change) => [change.path, pick(change).filter((blob) => blob !== undefined)]));
@@ -75,29 +75,29 @@ export async function prepare(target: Checkout, all: Change[], options: Transfer
   const deleted = new Set(pathsOf(pending.filter(({ path, after }) => !after && !edited.has(path))));
   const writes = pending.filter(({ path, after }) => after && !edited.has(path));
 
-  const installation = new Installation(top, name);
+  const atomicWrite = new AtomicWrite(top, name);
   try {
-    using rendered = scratch();
+    using rendered = temporaryFolder();
     const isSupplied = ({ path, after }: Change) =>
       offered.get(path)?.id === after?.id && offered.get(path)?.mode.slice(0, 2) === after?.mode.slice(0, 2);
     const others = writes.flatMap((change) =>
       change.after && !isSupplied(change) ? [[change.path, change.after] as const] : [],
     );
-    await render(target.git, new Map(others), rendered.folder);
+    await checkOutFiles(target.git, new Map(others), rendered.folder);
     for (const change of writes) {
       const { path, before, after } = change;
       const from = supplier && isSupplied(change) ? supplier.top : join(rendered.folder, "files");
       const isExecutable = before && before.mode !== after?.mode ? after?.mode === EXECUTABLE : undefined;
-      await installation.stage({ path, from: onDisk(from, path), isExecutable });
+      await atomicWrite.stage({ path, from: onDisk(from, path), isExecutable });
       // What was copied may be a later version.
       if (from === supplier?.top && stampOf(entryIn(from, path)) !== offers.get(path)) edited.add(path);
     }
     for (const path of unseen) {
       const from = onDisk(supplier?.top ?? top, path);
-      await installation.stage({ path, from, isExecutable: Boolean(fs.lstatSync(from).mode & 0o100) });
+      await atomicWrite.stage({ path, from, isExecutable: Boolean(fs.lstatSync(from).mode & 0o100) });
     }
   } catch (error) {
-    installation[Symbol.dispose]();
+    atomicWrite[Symbol.dispose]();
     throw error;
   }
 
@@ -110,16 +110,16 @@ export async function prepare(target: Checkout, all: Change[], options: Transfer
     clashes,
     isSparse: leftOut.size > 0,
     hasBegun: pending.length + absent.size < changes.length,
-    apply({ around, folders = [] } = {}) {
-      target.expect?.(pathsOf(changes.filter(({ path, after }) => after && !absent.has(path))));
+    apply({ skipClashes, folders = [] } = {}) {
+      target.markWritten?.(pathsOf(changes.filter(({ path, after }) => after && !absent.has(path))));
       const found = clashes();
-      if (found.length > 0 && !around) return found;
-      const written = installation.run([...deleted], new Set(found), folders);
-      if (written.length > 0 && around)
+      if (found.length > 0 && !skipClashes) return found;
+      const written = atomicWrite.run([...deleted], new Set(found), folders);
+      if (written.length > 0 && skipClashes)
         throw new Refusal(`Something else is writing to ${named(written)}. Stop it, and try again.`);
       return written;
     },
-    [Symbol.dispose]: () => installation[Symbol.dispose](),
+    [Symbol.dispose]: () => atomicWrite[Symbol.dispose](),
   };
 }
 

@@ -2,16 +2,17 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Workspace } from "../../../core/authority.ts";
+import { statsOf } from "../../files/entries.ts";
+import { unescapeGlob } from "../../files/glob.ts";
 import { absolute, below, realPath } from "../../files/paths.ts";
 import { ripgrep } from "../../files/ripgrep.ts";
 import { isProtected, protectedPaths } from "../../policy/protected.ts";
 import { parseRule, type Rule } from "../../policy/rules.ts";
-import { statsOf } from "./stats.ts";
 
 /** Where a rule's pattern ends like this, it covers all that a folder holds. */
 const EVERYTHING = /\/(\*\*?|\*\*\/\*)?$/;
 
-export interface Opening {
+export interface AllowedFolders {
   writable: string[];
   /** In them, what may not be written or created. */
   protected: string[];
@@ -28,7 +29,9 @@ interface Limits {
 }
 
 /** Parse the rules before any command runs, since a command could redirect a link on the way to a folder. */
-export function openings(allow: readonly string[]): (workspace: Workspace, limits: Limits) => Promise<Opening> {
+export function allowedFolders(
+  allow: readonly string[],
+): (workspace: Workspace, limits: Limits) => Promise<AllowedFolders> {
   const rules = allow.map((text) => parseRule(text, "allow")).filter(({ tool }) => tool === "edit");
 
   return async ({ root, origin = root, copy }, { deny, hidden, signal }) => {
@@ -38,7 +41,7 @@ export function openings(allow: readonly string[]): (workspace: Workspace, limit
     const closed = [root, origin, copy?.checkout ?? [], ...hidden.map((path) => realPath(path))].flat();
     const isClosed = (path: string) =>
       closed.some((each) => below(each, path)) || isProtected(root, path) || denialOf(path);
-    const writable = rules.flatMap((rule) => open(rule, origin, isClosed));
+    const writable = rules.flatMap((rule) => foldersOpenedBy(rule, origin, isClosed));
     const folders = writable.filter((path) => statsOf(path)?.isDirectory());
 
     const isOpened = (path: string) => folders.some((folder) => below(folder, path));
@@ -57,7 +60,7 @@ export function openings(allow: readonly string[]): (workspace: Workspace, limit
 }
 
 /** Nothing for a rule such as `edit(~/notes/*.md)`: a mount can't open some of a folder's files and not the others. */
-function open(rule: Rule, root: string, isClosed: (path: string) => unknown): string[] {
+function foldersOpenedBy(rule: Rule, root: string, isClosed: (path: string) => unknown): string[] {
   const { pattern = "" } = rule;
   const path = realPath(literalPart(pattern, root));
   const isWhole =
@@ -72,7 +75,7 @@ function open(rule: Rule, root: string, isClosed: (path: string) => unknown): st
 }
 
 function literalPart(pattern: string, root: string): string {
-  return absolute(root, pattern.replace(EVERYTHING, "/").replace(/\\(.)/g, "$1"));
+  return absolute(root, unescapeGlob(pattern.replace(EVERYTHING, "/")));
 }
 
 async function filesIn(

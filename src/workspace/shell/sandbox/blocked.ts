@@ -6,7 +6,7 @@ import { someOf } from "../../../core/text.ts";
 import { below } from "../../files/paths.ts";
 
 /** What a command could write: only `$TMPDIR`, also its workspace, or also a copy of the home folder and `/tmp`. */
-export type Reach = "temp" | "workspace" | "copies";
+export type WriteScope = "temp" | "workspace" | "copies";
 
 export interface Evidence extends Pick<CommandResult, "excerpt" | "exitCode"> {
   command: string;
@@ -14,13 +14,13 @@ export interface Evidence extends Pick<CommandResult, "excerpt" | "exitCode"> {
   /** The workspace and the home folder, from which paths are named. */
   root: string;
   home: string;
-  reach: Reach;
+  writeScope: WriteScope;
   /** Whether it could use Unix sockets of its own. */
   hasSockets: boolean;
   /** Why not, by domain. */
   refused: Map<string, string>;
   /** The new names of protected paths that the command created. */
-  setAside: string[];
+  quarantined: string[];
   /** The paths that it wrote in the session's copy only. */
   unsaved: string[];
   /** What deny rules hid from it. */
@@ -29,7 +29,7 @@ export interface Evidence extends Pick<CommandResult, "excerpt" | "exitCode"> {
   sockets: string[];
 }
 
-interface Sign {
+interface Symptom {
   pattern: RegExp;
   onFailure?: boolean;
   note(evidence: Evidence): string;
@@ -43,10 +43,10 @@ const WRITABLE = {
 };
 
 /** The kernel tells only the command what it refused, so the evidence is in the output. */
-const SIGNS: Sign[] = [
+const SYMPTOMS: Symptom[] = [
   {
     pattern: /[:\]] (Read-only file system|Device or resource busy)/i,
-    note: ({ reach }) => `The sandbox blocked a write: ${WRITABLE[reach]}.`,
+    note: ({ writeScope }) => `The sandbox blocked a write: ${WRITABLE[writeScope]}.`,
   },
   {
     pattern: /Value too large for defined data type|EOVERFLOW/i,
@@ -81,27 +81,30 @@ const SIGNS: Sign[] = [
 ];
 
 export function explainBlocks(evidence: Evidence): string[] {
-  const { excerpt, exitCode, refused, setAside, unsaved, sockets, reach, root, home } = evidence;
+  const { excerpt, exitCode, refused, quarantined, unsaved, sockets, writeScope, root, home } = evidence;
   const shown = (path: string) => below(root, path) ?? below(home, path)?.replace(/^/, "~/") ?? path;
   const about = (paths: string[], note: (names: string) => string) =>
     paths.length > 0 ? [note(someOf(paths.map(shown), 8))] : [];
-  const signs = SIGNS.filter(({ pattern, onFailure }) => (exitCode !== 0 || !onFailure) && pattern.test(excerpt));
+  const symptoms = SYMPTOMS.filter(({ pattern, onFailure }) => (exitCode !== 0 || !onFailure) && pattern.test(excerpt));
   const blocks = [
     ...[...refused].map(([domain, reason]) => `The sandbox blocked a connection to ${domain}. ${reason}`),
-    ...setAside.map(
+    ...quarantined.map(
       (path) =>
         `The sandbox blocked a new protected path or git setting, and moved it to ${path}. If no command of yours made it, tell the user.`,
     ),
     ...about(sockets, (names) => `The sandbox blocks the machine's Unix sockets, such as ${names}.`),
-    ...signs.map(({ note }) => note(evidence)),
+    ...symptoms.map(({ note }) => note(evidence)),
   ];
   const howToAsk =
-    reach === "temp"
+    writeScope === "temp"
       ? "In read-only mode you can't escalate: report what you need."
       : "To ask for a run outside the sandbox, call bash again with a reason in `escalate`.";
   return [
     ...(blocks.length > 0 ? [...blocks, ...(evidence.isCheck ? [] : [howToAsk])] : []),
-    ...about(missed(evidence), (names) => `The user's deny rules hide ${names} from commands, which may be the cause.`),
+    ...about(
+      hiddenSuspects(evidence),
+      (names) => `The user's deny rules hide ${names} from commands, which may be the cause.`,
+    ),
     ...about(
       evidence.isCheck ? [] : unsaved,
       (names) =>
@@ -111,7 +114,7 @@ export function explainBlocks(evidence: Evidence): string[] {
 }
 
 /** The hidden files that may be why a command failed. A check's tests may not say which one they needed. */
-function missed({ denied, exitCode, isCheck, command, excerpt, root }: Evidence): string[] {
+function hiddenSuspects({ denied, exitCode, isCheck, command, excerpt, root }: Evidence): string[] {
   if (exitCode === 0) return [];
   const isNamed = (path: string) => [command, excerpt].some((text) => text.includes(basename(path)));
   return denied.filter((path) => (isCheck || isNamed(path)) && (below(root, path) || existsSync(path)));

@@ -6,7 +6,7 @@ import type { Environment } from "../../../core/shell.ts";
 import { absolute, below } from "../../files/paths.ts";
 import { ripgrep } from "../../files/ripgrep.ts";
 import { Git } from "../../git/git.ts";
-import { ancestors, readable } from "../../git/paths.ts";
+import { readable, withAncestors } from "../../git/paths.ts";
 import { hidingRules } from "../../policy/rules.ts";
 
 interface Place {
@@ -30,14 +30,14 @@ export async function deniedPaths(deny: readonly string[], place: Place): Promis
   const roots = [...new Set([cwd, origin])];
   const isDenied = (path: string) => roots.some((root) => rules.some((rule) => rule.matches(join(root, path), root)));
   const listing = Git.from(env).at(cwd).list(["ls-files", "-z"]);
-  const tracked = new Set((await listing.catch(() => [])).map(readable).flatMap(withFolders));
+  const tracked = new Set((await listing.catch(() => [])).map(readable).flatMap(withAncestors));
 
   const named = roots.flatMap((root) => rules.map(({ pattern = "" }) => absolute(root, pattern)));
   const hidden = new Set(named.filter((path) => !roots.some((root) => below(root, path))));
   const search = ["--files", "--no-ignore", "--glob=!node_modules"];
   for await (const file of ripgrep(search, { cwd, separator: "\0", signal, enter })) {
     if (tracked.has(file) || !isDenied(file)) continue;
-    hidden.add(join(cwd, withFolders(file).find((path) => !tracked.has(path) && isDenied(path)) ?? file));
+    hidden.add(join(cwd, withAncestors(file).find((path) => !tracked.has(path) && isDenied(path)) ?? file));
     if (hidden.size > MOST_HIDDEN) {
       throw new Refusal(
         `The deny rules cover over ${MOST_HIDDEN} files, too many to hide. Deny their folders instead.`,
@@ -58,8 +58,4 @@ export async function deniedIn(
   // A worktree hides its checkout anyway.
   const places = origin && !copy ? [own, { cwd: origin, env, signal }] : [own];
   return (await Promise.all(places.map((place) => deniedPaths(deny, place)))).flat();
-}
-
-function withFolders(path: string): string[] {
-  return [...ancestors(path), path];
 }

@@ -3,11 +3,11 @@ import { basename, dirname } from "node:path";
 import type { Workspace } from "../../../core/authority.ts";
 import type { WorkspaceGuard } from "../../../core/shell.ts";
 import { below } from "../../files/paths.ts";
-import { plainConfig } from "../../git/config.ts";
-import { bytesOf, raw, readable } from "../../git/paths.ts";
+import { safeConfig } from "../../git/config.ts";
+import { bytesOf, raw, readable, readRawFile } from "../../git/paths.ts";
 import { isProtected, protectedPaths } from "../../policy/protected.ts";
-import { protectedPathsOf, setAside, type Watch, watchPaths } from "./protection.ts";
-import { type Depth, type Findings, type Listing, survey, textOf } from "./repositories.ts";
+import { protectedPathsOf, quarantine, type Watch, watchPaths } from "./protection.ts";
+import { type CachedFolder, type Depth, type Findings, scanRepositories } from "./repositories.ts";
 import { OwnSockets } from "./sockets.ts";
 
 /** A workspace as it was before a command. */
@@ -20,20 +20,20 @@ interface Baseline {
 }
 
 /** Commands that overlap in a workspace share a baseline, or the second would take what the first planted for the user's. */
-interface Overlap {
+interface SharedBaseline {
   baseline: Promise<Baseline>;
   /** Until each has been swept after. */
-  vigils: number;
+  watchers: number;
   /** The running commands that have a time limit. */
-  brief: number;
+  timeLimited: number;
 }
 
-interface Watched {
+interface WatchOptions {
   /**
    * It has a time limit. Others that end before it leave the repositories to it, which takes one survey for all and
    * spares a test suite's fixtures.
    */
-  isBrief?: boolean;
+  hasTimeLimit?: boolean;
   /** Its sandbox keeps it from creating protected paths. */
   guardsMissingPaths?: boolean;
   /** Protected as well as the workspace's own. */
@@ -43,8 +43,8 @@ interface Watched {
 /** Undoes what no mount can prevent: new protected paths, and new ways to make the user's git run a program. */
 export class Guard {
   /** By root. */
-  readonly #active = new Map<string, Overlap>();
-  readonly #listings = new Map<string, Listing>();
+  readonly #active = new Map<string, SharedBaseline>();
+  readonly #listings = new Map<string, CachedFolder>();
   readonly #hidden: Set<string>;
   readonly #ownSockets = new OwnSockets();
 
@@ -53,30 +53,33 @@ export class Guard {
   }
 
   /** Before a command in a sandbox. */
-  async watch(workspace: Workspace, watched: Watched = {}): Promise<WorkspaceGuard & Pick<Baseline, "sockets">> {
-    const { isBrief, guardsMissingPaths, alsoProtected = [] } = watched;
+  async watch(
+    workspace: Workspace,
+    watchOptions: WatchOptions = {},
+  ): Promise<WorkspaceGuard & Pick<Baseline, "sockets">> {
+    const { hasTimeLimit, guardsMissingPaths, alsoProtected = [] } = watchOptions;
     const record = () => this.#record(workspace, alsoProtected);
-    const overlap = this.#active.get(workspace.root) ?? { baseline: record(), vigils: 0, brief: 0 };
-    this.#active.set(workspace.root, overlap);
-    overlap.vigils++;
-    const leave = () => void (--overlap.vigils === 0 && this.#active.delete(workspace.root));
-    const baseline = await overlap.baseline.catch((error) => {
+    const shared = this.#active.get(workspace.root) ?? { baseline: record(), watchers: 0, timeLimited: 0 };
+    this.#active.set(workspace.root, shared);
+    shared.watchers++;
+    const leave = () => void (--shared.watchers === 0 && this.#active.delete(workspace.root));
+    const baseline = await shared.baseline.catch((error) => {
       leave();
       throw error;
     });
-    if (isBrief) overlap.brief++;
+    if (hasTimeLimit) shared.timeLimited++;
     const inspect = async () => {
-      const findings = await this.#survey(workspace, "full");
+      const findings = await this.#scan(workspace, "full");
       this.#ownSockets.claim(findings.sockets.map(readable).filter((path) => !baseline.sockets.includes(path)));
       return planted(findings, baseline);
     };
     const sweep = async () => [
-      ...(guardsMissingPaths ? [] : baseline.watch.changed()).flatMap(setAside),
-      ...(overlap.brief > 0 ? [] : await inspect()).flatMap(disarm),
+      ...(guardsMissingPaths ? [] : baseline.watch.changed()).flatMap(quarantine),
+      ...(shared.timeLimited > 0 ? [] : await inspect()).flatMap(neutralize),
     ];
     let ended: Promise<string[]> | undefined;
     const end = () => {
-      if (isBrief && !ended) overlap.brief--;
+      if (hasTimeLimit && !ended) shared.timeLimited--;
       ended ??= sweep().finally(leave);
       return ended;
     };
@@ -90,7 +93,7 @@ export class Guard {
   }
 
   /** Around a command outside the sandbox, so that those inside aren't blamed for what it makes. */
-  async excuse(workspace: Workspace): Promise<AsyncDisposable> {
+  async exempt(workspace: Workspace): Promise<AsyncDisposable> {
     const earlier = this.#active.has(workspace.root) ? await this.#record(workspace) : undefined;
     return {
       [Symbol.asyncDispose]: async () => {
@@ -98,7 +101,7 @@ export class Guard {
         if (!running) return;
         const before = earlier ?? running;
         before.watch.changed().forEach(running.watch.permit);
-        running.trusted.push(...planted(await this.#survey(workspace, "full"), before));
+        running.trusted.push(...planted(await this.#scan(workspace, "full"), before));
       },
     };
   }
@@ -115,7 +118,7 @@ export class Guard {
 
   async #record(workspace: Workspace, alsoProtected: string[] = []): Promise<Baseline> {
     const own = [...protectedPathsOf(workspace), ...alsoProtected];
-    const { hazards: found, sockets } = await this.#survey(workspace, "quick");
+    const { hazards: found, sockets } = await this.#scan(workspace, "quick");
     // The user's repositories at any depth are protected like the workspace's own.
     const nested = [...found.keys()].filter((folder) => basename(folder) === ".git").map(readable);
     const isNested = (path: string) => path !== workspace.root && below(workspace.root, path);
@@ -128,13 +131,13 @@ export class Guard {
     };
   }
 
-  #survey({ root, writable }: Workspace, depth: Depth): Promise<Findings> {
+  #scan({ root, writable }: Workspace, depth: Depth): Promise<Findings> {
     // Worktrees come and go.
     for (const top of this.#listings.keys()) if (!existsSync(bytesOf(top))) this.#listings.delete(top);
     const tops = [root, ...writable.filter((folder) => !below(root, folder))].map(raw);
     const listings = new Map(tops.map((top) => [top, this.#listings.get(top) ?? {}]));
     for (const [top, listing] of listings) this.#listings.set(top, listing);
-    return survey(listings, this.#hidden, depth);
+    return scanRepositories(listings, this.#hidden, depth);
   }
 }
 
@@ -143,10 +146,10 @@ function planted({ hazards }: Findings, { trusted }: Baseline): string[] {
 }
 
 /** A repository keeps the plain part of its config, so that a clone still works. */
-function disarm(hazard: string): string[] {
-  const config = basename(hazard) === "config" ? textOf(hazard) : undefined;
-  const aside = setAside(bytesOf(hazard));
+function neutralize(hazard: string): string[] {
+  const config = basename(hazard) === "config" ? readRawFile(hazard) : undefined;
+  const aside = quarantine(bytesOf(hazard));
   if (config && aside.length > 0)
-    writeFileSync(bytesOf(hazard), plainConfig(config), { encoding: "latin1", flag: "wx" });
+    writeFileSync(bytesOf(hazard), safeConfig(config), { encoding: "latin1", flag: "wx" });
   return aside;
 }

@@ -66,14 +66,14 @@ export interface JailOptions {
 }
 
 /** Keeps a program from the checkout's files, and confines it in no other way. */
-export type Screen = (argv: Argv, copy: Copy, cwd: string) => Argv;
+export type CheckoutHider = (argv: Argv, copy: Copy, cwd: string) => Argv;
 
 interface Platform {
   openJail(options: JailOptions): Promise<Jail>;
   /** For a command line outside any session: it has no network, and can write only to `$TMPDIR`. */
   isolator(env: Environment, hidden: string[]): (command: string) => Argv;
   /** Resolves with undefined if this machine has no means for it. */
-  openScreen(env: Environment): Promise<Screen | undefined>;
+  openCheckoutHider(env: Environment): Promise<CheckoutHider | undefined>;
 }
 
 export async function loadPlatform(): Promise<Platform> {

@@ -5,9 +5,9 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import type { Layer } from "../../../core/authority.ts";
+import { statsOf } from "../../files/entries.ts";
 import { ancestors, bytesOf, onDisk, raw } from "../../git/paths.ts";
 import { overlayOptions } from "./namespace.ts";
-import { statsOf } from "./stats.ts";
 
 /** The first is the worktree's own. Each later one is that of the source before it, which is a worktree too. One with no paths shows all. */
 export type Layers = (Pick<Layer, "source"> & Partial<Pick<Layer, "paths">>)[];
@@ -35,7 +35,7 @@ export function updateMasks(layers: Layers, scratch: string): void {
     const leading = new Set([...shown].flatMap(ancestors));
 
     const update = (folder: string): void => {
-      const listed = (top: string) => namesIn(onDisk(top, folder)).map((name) => join(folder, name));
+      const listed = (top: string) => rawNamesIn(onDisk(top, folder)).map((name) => join(folder, name));
       const masked = new Set(listed(mask));
       for (const path of new Set(sources.flatMap(listed))) {
         if (shown.has(path)) continue;
@@ -53,6 +53,6 @@ export function updateMasks(layers: Layers, scratch: string): void {
 }
 
 /** Raw. Empty unless it is a folder itself, since an overlay follows no link. */
-function namesIn(folder: Buffer): string[] {
+function rawNamesIn(folder: Buffer): string[] {
   return statsOf(folder)?.isDirectory() ? fs.readdirSync(folder, "latin1") : [];
 }

@@ -14,7 +14,7 @@ import { Resources } from "../../../core/resources.ts";
 import type { Environment } from "../../../core/shell.ts";
 import { type Argv, findProgram, LATE_INPUT, type ProcessGroup, safeFolders, spawnGroup } from "../process.ts";
 import { closingInherited } from "./descriptors.ts";
-import type { Confinement, FileRules, Jail, JailOptions, Screen } from "./jail.ts";
+import type { CheckoutHider, Confinement, FileRules, Jail, JailOptions } from "./jail.ts";
 import { type Bind, mountArguments } from "./mounts.ts";
 import { pathOf } from "./namespace.ts";
 import { machineSockets } from "./sockets.ts";
@@ -25,7 +25,7 @@ import { openViews } from "./views.ts";
 const PROXY_PORT = 61_080;
 
 /** A session of its own keeps a command from typing into Covey's terminal. Its `/dev` is new and private. */
-const ALONE = ["--unshare-net", "--new-session", "--die-with-parent", "--setenv", "TMPDIR", "/dev/shm"];
+const ISOLATED = ["--unshare-net", "--new-session", "--die-with-parent", "--setenv", "TMPDIR", "/dev/shm"];
 
 const PACKAGES = { bwrap: "bubblewrap", socat: "socat", nsenter: "util-linux" };
 
@@ -106,10 +106,10 @@ export function isolator(env: Environment, hidden: string[]): (command: string) 
   const { bwrap } = findPrograms(env);
   const rules = { writable: [], protected: [], readable: [], hidden };
   return (command) =>
-    closingInherited(env, [bwrap, ...CONFINED, ...ALONE, ...filtered(rules), "/bin/sh", "-c", command]);
+    closingInherited(env, [bwrap, ...CONFINED, ...ISOLATED, ...filtered(rules), "/bin/sh", "-c", command]);
 }
 
-export async function openScreen(env: Environment): Promise<Screen | undefined> {
+export async function openCheckoutHider(env: Environment): Promise<CheckoutHider | undefined> {
   const bwrap = findProgram("bwrap", env);
   if (!bwrap) return undefined;
   const everything = ["--dev-bind", "/", "/", ...(IS_ROOT ? [] : ["--cap-drop", "ALL"])];

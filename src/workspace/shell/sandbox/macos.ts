@@ -8,7 +8,7 @@ import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/
 import type { Environment } from "../../../core/shell.ts";
 import { below } from "../../files/paths.ts";
 import type { Argv } from "../process.ts";
-import type { FileRules, Jail, JailOptions, Screen } from "./jail.ts";
+import type { CheckoutHider, FileRules, Jail, JailOptions } from "./jail.ts";
 
 /** `mktemp` without a template ignores `TMPDIR`, and uses the user's own folder under this one. */
 const MKTEMP = ["/private/var/folders/*/*/T/tmp.*", "/private/var/folders/*/*/T/tmp.*/**"];
@@ -40,7 +40,7 @@ export function isolator(_env: Environment, hidden: string[]): (command: string)
 }
 
 /** In a profile, the last rule that matches decides. */
-export async function openScreen(): Promise<Screen> {
+export async function openCheckoutHider(): Promise<CheckoutHider> {
   const within = (path: string) => `(subpath ${JSON.stringify(path)})`;
   return (argv, { folder, checkout, lenders }) => {
     const profile = [
@@ -54,14 +54,19 @@ export async function openScreen(): Promise<Screen> {
   };
 }
 
-interface Extras {
+interface ProfileOptions {
   allowLocalBinding?: boolean;
   allowUnixSockets?: string[];
   /** Globs that are writable too. */
   patterns?: string[];
 }
 
-function confine(bash: string, command: string, rules: FileRules, { patterns = [], ...network }: Extras = {}): Argv {
+function confine(
+  bash: string,
+  command: string,
+  rules: FileRules,
+  { patterns = [], ...network }: ProfileOptions = {},
+): Argv {
   const { copy } = rules;
   const borrowed = copy ? [copy.folder, ...copy.lenders.flatMap(({ real, alias }) => [real, dirname(alias)])] : [];
   const line = wrapCommandWithSandboxMacOS({

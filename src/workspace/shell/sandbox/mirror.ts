@@ -5,11 +5,11 @@
  */
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
+import { statsOf } from "../../files/entries.ts";
 import { below } from "../../files/paths.ts";
 import { ancestors, raw, readable } from "../../git/paths.ts";
 import type { Bind } from "./mounts.ts";
 import { type MountNamespace, overlayOptions } from "./namespace.ts";
-import { statsOf } from "./stats.ts";
 import type { Upper } from "./unsaved.ts";
 
 /** Programs load fastest from a plain bind, and servers keep no sockets here. */
@@ -36,7 +36,7 @@ export interface MirrorOptions {
   /** Empty and private. */
   folder: string;
   /** The folders that are copied on write. None is inside another. */
-  areas: string[];
+  copyOnWrite: string[];
 }
 
 export class Mirror {
@@ -49,8 +49,10 @@ export class Mirror {
 
   constructor(options: MirrorOptions) {
     this.#options = options;
-    this.#trees = new Map(["/", ...options.areas].map((path, index) => [path, join(options.folder, `tree-${index}`)]));
-    fs.mkdirSync(this.#reach(join(options.folder, "empty")));
+    this.#trees = new Map(
+      ["/", ...options.copyOnWrite].map((path, index) => [path, join(options.folder, `tree-${index}`)]),
+    );
+    fs.mkdirSync(this.#inNamespace(join(options.folder, "empty")));
   }
 
   /** False if every overlay that takes writes was refused. */
@@ -72,9 +74,9 @@ export class Mirror {
   /** Where commands' writes have gone. */
   uppers(): Upper[] {
     return [...this.#placeholders].flatMap(([target, { path, kind, upper }]): Upper[] => {
-      if (upper) return [{ path, folder: this.#reach(upper) }];
+      if (upper) return [{ path, folder: this.#inNamespace(upper) }];
       if (kind !== "split" || below(this.#trees.get("/") ?? "", target)) return [];
-      return [{ path, folder: this.#reach(target), skips: (name) => this.#placeholders.has(join(target, name)) }];
+      return [{ path, folder: this.#inNamespace(target), skips: (name) => this.#placeholders.has(join(target, name)) }];
     });
   }
 
@@ -85,9 +87,9 @@ export class Mirror {
     const [, table] = await Promise.all([before.size > 0 && namespace.run(REMOUNT, folder), this.#plan()]);
     if (table.length === 0) return;
 
-    fs.writeFileSync(this.#reach(join(folder, "fstab")), table.join(""));
+    fs.writeFileSync(this.#inNamespace(join(folder, "fstab")), table.join(""));
     await namespace.run("mount -n -i -c -a -T fstab", folder);
-    const device = (path: string) => statsOf(this.#reach(path))?.dev;
+    const device = (path: string) => statsOf(this.#inNamespace(path))?.dev;
     for (const [target, placeholder] of this.#placeholders) {
       if (placeholder.kind !== "overlay" || before.has(placeholder)) continue;
       placeholder.isRefused = device(target) === device(folder);
@@ -100,7 +102,7 @@ export class Mirror {
     const gone = new Set(this.#placeholders.keys());
     const table: string[] = [];
 
-    const place = (path: string, target: string, isArea: boolean): void => {
+    const place = (path: string, target: string, isCopyOnWrite: boolean): void => {
       const stats = statsOf(path);
       if (!stats || !(stats.isDirectory() || stats.isFile() || stats.isSymbolicLink())) return;
       const isElsewhere = path === "/dev" || path === "/proc" || (this.#trees.get(path) ?? target) !== target;
@@ -110,14 +112,15 @@ export class Mirror {
 
       const known = this.#placeholders.get(target);
       // An area keeps its overlay when something is mounted in it, or commands would lose what they wrote.
-      if (known && (known.identity !== identity || (known.kind !== kind && !isArea))) this.#remove(target);
+      if (known && (known.identity !== identity || (known.kind !== kind && !isCopyOnWrite))) this.#remove(target);
       if (!this.#placeholders.has(target)) {
         // A command's own file of that name stays in front.
-        if (statsOf(this.#reach(target))) return;
-        table.push(...this.#create(target, { path, kind, identity }, stats, isArea));
+        if (statsOf(this.#inNamespace(target))) return;
+        table.push(...this.#create(target, { path, kind, identity }, stats, isCopyOnWrite));
       }
-      if (this.#placeholders.get(target)?.kind !== "split" || !statsOf(this.#reach(target))?.isDirectory()) return;
-      for (const name of namesIn(path) ?? []) place(join(path, name), join(target, name), isArea);
+      if (this.#placeholders.get(target)?.kind !== "split" || !statsOf(this.#inNamespace(target))?.isDirectory())
+        return;
+      for (const name of tryListing(path) ?? []) place(join(path, name), join(target, name), isCopyOnWrite);
     };
 
     for (const [path, tree] of this.#trees) place(path, tree, path !== "/");
@@ -125,25 +128,25 @@ export class Mirror {
     return table;
   }
 
-  #create(target: string, placeholder: Placeholder, stats: fs.Stats, isArea: boolean): string[] {
+  #create(target: string, placeholder: Placeholder, stats: fs.Stats, isCopyOnWrite: boolean): string[] {
     const { path, kind, identity } = placeholder;
-    if (kind === "link") fs.symlinkSync(identity, this.#reach(target));
-    else if (stats.isFile()) fs.writeFileSync(this.#reach(target), "", { flag: "wx" });
-    else makeLike(this.#reach(target), stats);
+    if (kind === "link") fs.symlinkSync(identity, this.#inNamespace(target));
+    else if (stats.isFile()) fs.writeFileSync(this.#inNamespace(target), "", { flag: "wx" });
+    else makeLike(this.#inNamespace(target), stats);
     this.#placeholders.set(target, placeholder);
     if (kind !== "overlay") return [];
 
     const own = (name: string) => join(this.#options.folder, name);
     const id = ++this.#overlays;
     const [lower, upper, work] = [`lower-${id}`, `upper-${id}`, `work-${id}`];
-    fs.symlinkSync(path, this.#reach(own(lower)));
-    if (isArea) {
+    fs.symlinkSync(path, this.#inNamespace(own(lower)));
+    if (isCopyOnWrite) {
       placeholder.upper = own(upper);
-      makeLike(this.#reach(own(upper)), stats);
-      fs.mkdirSync(this.#reach(own(work)));
+      makeLike(this.#inNamespace(own(upper)), stats);
+      fs.mkdirSync(this.#inNamespace(own(work)));
     }
     // An overlay needs two layers.
-    const options = isArea ? overlayOptions([lower], { upper, work }) : overlayOptions([lower, "empty"]);
+    const options = isCopyOnWrite ? overlayOptions([lower], { upper, work }) : overlayOptions([lower, "empty"]);
     return [`overlay ${escaped(target)} overlay ${options}\n`];
   }
 
@@ -153,14 +156,14 @@ export class Mirror {
     for (const each of inner) this.#remove(each);
     this.#placeholders.delete(target);
     try {
-      if (statsOf(this.#reach(target))?.isDirectory()) fs.rmdirSync(this.#reach(target));
-      else fs.unlinkSync(this.#reach(target));
+      if (statsOf(this.#inNamespace(target))?.isDirectory()) fs.rmdirSync(this.#inNamespace(target));
+      else fs.unlinkSync(this.#inNamespace(target));
     } catch {
       // A command has removed it, or put files in it.
     }
   }
 
-  #reach(path: string): string {
+  #inNamespace(path: string): string {
     return this.#options.namespace.root + path;
   }
 }
@@ -176,7 +179,7 @@ function kindOf(path: string, stats: fs.Stats, { holders, automatic }: MachineMo
   if (stats.isSymbolicLink()) return "link";
   if (stats.isFile() || SYSTEM.test(path) || automatic.has(path)) return "plain";
   if (!holders.has(path)) return "overlay";
-  return namesIn(path) ? "split" : "plain";
+  return tryListing(path) ? "split" : "plain";
 }
 
 function machineMounts(): MachineMounts {
@@ -189,7 +192,7 @@ function machineMounts(): MachineMounts {
 }
 
 /** Undefined if the user may not list it. */
-function namesIn(folder: string): string[] | undefined {
+function tryListing(folder: string): string[] | undefined {
   try {
     return fs.readdirSync(folder);
   } catch {

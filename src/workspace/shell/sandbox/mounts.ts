@@ -2,10 +2,10 @@
 import type { Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Copy } from "../../../core/authority.ts";
+import { statsOf } from "../../files/entries.ts";
 import { below, realPath } from "../../files/paths.ts";
-import { ancestors } from "../../git/paths.ts";
+import { withAncestors } from "../../git/paths.ts";
 import type { FileRules } from "./jail.ts";
-import { statsOf } from "./stats.ts";
 
 export interface Bind {
   at: string;
@@ -15,7 +15,7 @@ export interface Bind {
 }
 
 /** What a command would see if there were no rules. */
-export interface Ground {
+export interface BaseMounts {
   /** Put before a source, it leads this process to the file that bubblewrap finds there. */
   root: string;
   binds: Bind[];
@@ -23,10 +23,10 @@ export interface Ground {
   sockets: string[];
 }
 
-const BARE: Ground = { root: "", binds: [{ at: "/", source: "/", kind: "read" }], sockets: [] };
+const READ_ONLY_ROOT: BaseMounts = { root: "", binds: [{ at: "/", source: "/", kind: "read" }], sockets: [] };
 
 /** The mounts by their place. Of two nested ones, the inner decides. */
-class Table extends Map<string, Bind> {
+class MountTable extends Map<string, Bind> {
   add(at: string, kind: Bind["kind"], source = at): void {
     this.set(at, { at, source, kind });
   }
@@ -47,7 +47,7 @@ class Table extends Map<string, Bind> {
 }
 
 /** Only what exists is mounted on, so nothing appears in a workspace. */
-export function mountArguments(rules: FileRules, { root, binds, sockets }: Ground = BARE): string[] {
+export function mountArguments(rules: FileRules, { root, binds, sockets }: BaseMounts = READ_ONLY_ROOT): string[] {
   const exists = (path: string) => statsOf(root + path);
   const existing = (paths: string[]) => {
     // Resolving a path that is missing takes long, and most protected paths are.
@@ -56,7 +56,7 @@ export function mountArguments(rules: FileRules, { root, binds, sockets }: Groun
   };
   const { copy } = rules;
   const [hidden, writable] = [existing(rules.hidden), existing(rules.writable)];
-  const table = new Table();
+  const table = new MountTable();
 
   const replaced = [...hidden, ...writable, ...(copy ? [copy.folder] : [])];
   for (const bind of binds) if (!replaced.some((path) => below(path, bind.at))) table.set(bind.at, bind);
@@ -66,8 +66,8 @@ export function mountArguments(rules: FileRules, { root, binds, sockets }: Groun
   for (const path of existing(rules.readable)) if (table.holding(path).kind === "hidden") table.add(path, "read");
   for (const path of existing(rules.protected).sort()) protect(table, path);
   for (const path of [...hidden, ...writable]) if (exists(path)?.isDirectory()) pin(table, path);
-  if (copy) standIn(table, copy);
-  for (const socket of existing(sockets)) if (statsOf(root + socket)?.isSocket()) cover(table, socket);
+  if (copy) mountAtCheckout(table, copy);
+  for (const socket of existing(sockets)) if (statsOf(root + socket)?.isSocket()) hideSocket(table, socket);
 
   const mounts: string[][] = [];
   const emptied: string[] = [];
@@ -88,7 +88,7 @@ export function mountArguments(rules: FileRules, { root, binds, sockets }: Groun
   return [...top, "--dev", "/dev", ...rest.flat(), ...emptied, "--proc", "/proc"];
 }
 
-function protect(table: Table, path: string): void {
+function protect(table: MountTable, path: string): void {
   const { kind } = table.holding(path);
   if (kind !== "write" && kind !== "copy") return;
   table.restrict(path, "read");
@@ -96,14 +96,14 @@ function protect(table: Table, path: string): void {
 }
 
 /** Makes mounts of the writable folders above a path, since a mount can't be moved aside with the path in it. */
-function pin(table: Table, path: string): void {
+function pin(table: MountTable, path: string): void {
   for (let above = dirname(path); !table.has(above) && table.holding(above).kind === "write"; above = dirname(above)) {
     table.restrict(above, "write");
   }
 }
 
 /** Shows the worktree at the checkout's path too, under the same rules. */
-function standIn(table: Table, { folder, checkout, lenders }: Copy): void {
+function mountAtCheckout(table: MountTable, { folder, checkout, lenders }: Copy): void {
   for (const { at, kind } of table.outerFirst()) {
     const rest = below(checkout, at);
     if (!rest || below(folder, at)) continue;
@@ -120,7 +120,7 @@ function standIn(table: Table, { folder, checkout, lenders }: Copy): void {
   }
 }
 
-function cover(table: Table, socket: string): void {
+function hideSocket(table: MountTable, socket: string): void {
   for (const bind of table.outerFirst()) {
     const rest = below(bind.source, socket);
     if (rest && table.holding(join(bind.at, rest)) === bind) table.add(join(bind.at, rest), "hidden");
@@ -130,6 +130,6 @@ function cover(table: Table, socket: string): void {
 /** What a mount shows at `path`, or the first link on the way there. */
 function statsIn(root: string, { at, source }: Bind, path: string): Stats | undefined {
   const rest = below(at, path) ?? "";
-  const steps = [...ancestors(rest), rest].map((step) => statsOf(root + join(source, step)));
+  const steps = withAncestors(rest).map((step) => statsOf(root + join(source, step)));
   return steps.find((stats) => stats?.isSymbolicLink()) ?? steps.at(-1);
 }

@@ -39,7 +39,7 @@ export function watchPaths(paths: string[]): Watch {
 }
 
 /** Renames and never deletes, since the user may have made it. Returns the new path, or none if it has just gone. */
-export function setAside(path: string | Buffer): string[] {
+export function quarantine(path: string | Buffer): string[] {
   const from = Buffer.from(path);
   const aside = Buffer.concat([from, Buffer.from(`.blocked-${randomBytes(3).toString("hex")}`)]);
   const folder = from.subarray(0, from.lastIndexOf("/"));

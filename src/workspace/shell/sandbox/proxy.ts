@@ -13,7 +13,7 @@ import { messageOf } from "../../../core/errors.ts";
 import type { CommandOptions, Environment } from "../../../core/shell.ts";
 
 /** One command's right to ask. Disposing it withdraws its open questions. */
-export interface Pass extends Disposable {
+export interface ProxyAccess extends Disposable {
   /** `user:password` for the proxy's URL. */
   credentials: string;
   /** Why not, by domain. */
@@ -22,19 +22,19 @@ export interface Pass extends Disposable {
 
 export interface NetworkProxy extends Disposable {
   server: Server;
-  issuePass(authorize: CommandOptions["authorize"]): Pass;
+  grantAccess(authorize: CommandOptions["authorize"]): ProxyAccess;
 }
 
 /** Each command has its own user name, so a connection is asked about on behalf of the command that made it. */
 export function createProxy(env: Environment): NetworkProxy {
   const password = randomUUID();
-  const askers = new Map<string, (domain: string) => Promise<boolean>>();
+  const authorizers = new Map<string, (domain: string) => Promise<boolean>>();
   const sockets = new Set<Duplex>();
   const server = createHttpProxyServer({
     proxyAuthToken: password,
     filter(_port, host, _socket, id = "") {
       const domain = isValidHost(host) && canonicalizeHost(host);
-      return domain ? (askers.get(id)?.(domain) ?? false) : false;
+      return domain ? (authorizers.get(id)?.(domain) ?? false) : false;
     },
     // An allowed name must not lead to this machine's own services.
     lookupFor: createResolvedAddressGuard().lookupFor,
@@ -51,7 +51,7 @@ export function createProxy(env: Environment): NetworkProxy {
 
   return {
     server,
-    issuePass(authorize) {
+    grantAccess(authorize) {
       const id = randomUUID();
       const ended = new AbortController();
       const answers = new Map<string, Promise<boolean>>();
@@ -69,7 +69,7 @@ export function createProxy(env: Environment): NetworkProxy {
         }
       }
 
-      askers.set(id, (domain) => {
+      authorizers.set(id, (domain) => {
         const answer = answers.get(domain) ?? ask(domain);
         answers.set(domain, answer);
         return answer;
@@ -78,7 +78,7 @@ export function createProxy(env: Environment): NetworkProxy {
         credentials: `${proxyUsernameFor(id)}:${password}`,
         refused,
         [Symbol.dispose]() {
-          askers.delete(id);
+          authorizers.delete(id);
           ended.abort();
         },
       };
@@ -91,7 +91,7 @@ export function createProxy(env: Environment): NetworkProxy {
 }
 
 /** Loopback stays inside the sandbox, where the session's own servers are. */
-export function proxyEnvironment({ credentials }: Pass, port: number): Environment {
+export function proxyEnvironment({ credentials }: ProxyAccess, port: number): Environment {
   const url = `http://${credentials}@127.0.0.1:${port}`;
   const lower = { http_proxy: url, https_proxy: url, all_proxy: url, no_proxy: "localhost,127.0.0.1,::1,0.0.0.0" };
   return {

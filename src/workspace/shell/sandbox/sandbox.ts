@@ -5,15 +5,15 @@ import { Refusal } from "../../../core/errors.ts";
 import { Resources } from "../../../core/resources.ts";
 import type { CommandOptions, CommandResult, Environment, Shell } from "../../../core/shell.ts";
 import { below, realPath } from "../../files/paths.ts";
-import { startOf } from "../copy.ts";
+import { workingFolderOf } from "../copy.ts";
 import type { Execution, Executor } from "../execute.ts";
-import { pnpmStore } from "../managers.ts";
-import { openings } from "./allowed.ts";
+import { pnpmStore } from "../package-managers.ts";
+import { allowedFolders } from "./allowed.ts";
 import { explainBlocks } from "./blocked.ts";
 import { deniedIn } from "./denied.ts";
 import type { Guard } from "./guard.ts";
 import { type Jail, loadPlatform } from "./jail.ts";
-import { protectedAround, setAside } from "./protection.ts";
+import { protectedAround, quarantine } from "./protection.ts";
 import { createProxy, proxyEnvironment } from "./proxy.ts";
 import { socketsNamedIn } from "./sockets.ts";
 import { makeTemporary } from "./temporary.ts";
@@ -55,7 +55,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const temp = join(folder, "tmp");
   const caches = Object.fromEntries(CACHES.map((name) => [name, join(temp, ".cache", name)]));
   const home = realPath(env.HOME || homedir());
-  const open = openings(allow);
+  const findAllowed = allowedFolders(allow);
   const proxy = createProxy(env);
   let jail: Jail;
 
@@ -69,62 +69,64 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
     const { workspace, authorize, isCheck } = scope;
     const { root, copy } = workspace;
     const readOnly = scope.mode === "read-only";
-    const reach = readOnly ? "temp" : jail.overlays ? "copies" : "workspace";
+    const writeScope = readOnly ? "temp" : jail.overlays ? "copies" : "workspace";
     const denials = [...deny, ...(scope.deny ?? [])];
 
-    const opened = readOnly ? undefined : await open(workspace, { deny: denials, hidden, signal: execution.signal });
+    const allowed = readOnly
+      ? undefined
+      : await findAllowed(workspace, { deny: denials, hidden, signal: execution.signal });
     const refreshed = jail.overlays?.refresh(copy);
     // It is awaited once the work beside it is done.
     refreshed?.catch(() => {});
-    const writable = [...workspace.writable, ...(opened?.writable ?? [])];
-    const watched = {
-      isBrief: execution.timeoutMs !== undefined,
+    const writable = [...workspace.writable, ...(allowed?.writable ?? [])];
+    const watchOptions = {
+      hasTimeLimit: execution.timeoutMs !== undefined,
       guardsMissingPaths: jail.guardsMissingPaths,
-      alsoProtected: opened?.protected,
+      alsoProtected: allowed?.protected,
     };
-    await using vigil = readOnly ? undefined : await guard.watch({ ...workspace, writable }, watched);
+    await using watch = readOnly ? undefined : await guard.watch({ ...workspace, writable }, watchOptions);
     // The search for denied files looks through a worktree's mount.
     if (denials.length > 0) await refreshed;
-    const denied = [...(await deniedIn(workspace, denials, execution)), ...(opened?.hidden ?? [])];
+    const denied = [...(await deniedIn(workspace, denials, execution)), ...(allowed?.hidden ?? [])];
 
     await using resources = new Resources();
     const rules = {
       // Otherwise it could test a server that runs other files, or find its port taken by one.
       network: isCheck && copy ? await jail.openNetwork?.(resources) : undefined,
-      cwd: startOf(workspace),
+      cwd: workingFolderOf(workspace),
       copy,
       readOnly,
       writable: readOnly ? [temp] : [temp, root, ...writable],
-      protected: vigil ? [...vigil.protected, ...protectedAround(workspace)] : [],
+      protected: watch ? [...watch.protected, ...protectedAround(workspace)] : [],
       readable: [root, ...workspace.writable, ...workspace.readable],
       hidden: [...hidden, ...denied],
-      sockets: vigil?.sockets ?? [],
+      sockets: watch?.sockets ?? [],
     };
     const { argv, lateInput } = jail.wrap(command, rules, refreshed);
-    using pass = proxy.issuePass(authorize);
+    using access = proxy.grantAccess(authorize);
     const variables = {
       ...ACROSS_MOUNTS,
       TMPDIR: temp,
-      ...(reach === "copies" ? pnpmStore(workspace, command) : caches),
+      ...(writeScope === "copies" ? pnpmStore(workspace, command) : caches),
     };
-    const all = { ...execution.env, ...variables, ...proxyEnvironment(pass, jail.proxyPort) };
+    const all = { ...execution.env, ...variables, ...proxyEnvironment(access, jail.proxyPort) };
     const [result] = await Promise.all([executor.execute(argv, { ...execution, env: all, lateInput }), lateInput]);
 
-    const planted = [...((await vigil?.end()) ?? []), ...((await opened?.planted()) ?? []).flatMap(setAside)];
+    const planted = [...((await watch?.end()) ?? []), ...((await allowed?.planted()) ?? []).flatMap(quarantine)];
     if (planted.length > 0) await copy?.mount?.refresh();
-    const isOwn = (socket: string) => below(temp, socket) || (below(root, socket) && !vigil?.sockets.includes(socket));
+    const isOwn = (socket: string) => below(temp, socket) || (below(root, socket) && !watch?.sockets.includes(socket));
     const blocked = explainBlocks({
       ...result,
       command,
       isCheck,
       root,
       home,
-      reach,
+      writeScope,
       denied: [...denied, ...(copy?.withheld ?? [])],
       hasSockets: jail.hasSockets,
-      refused: pass.refused,
-      setAside: planted,
-      unsaved: readOnly ? [] : (jail.overlays?.unsaved(copy, [startOf(workspace), home]) ?? []),
+      refused: access.refused,
+      quarantined: planted,
+      unsaved: readOnly ? [] : (jail.overlays?.unsaved(copy, [workingFolderOf(workspace), home]) ?? []),
       sockets: result.exitCode === 0 ? [] : socketsNamedIn(result.excerpt).filter((socket) => !isOwn(socket)),
     });
     return { ...result, blocked };

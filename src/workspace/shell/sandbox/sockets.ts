@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
-import { statsOf } from "./stats.ts";
+import { statsOf } from "../../files/entries.ts";
 
 /**
  * The names that the machine's Unix sockets were bound to, of which some may be relative. The kernel lists them by

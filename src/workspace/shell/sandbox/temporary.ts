@@ -2,8 +2,8 @@
 import { mkdtemp, readdir, readlink, realpath, symlink } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import { statsOf } from "../../files/entries.ts";
 import { removeFolder } from "../remove.ts";
-import { statsOf } from "./stats.ts";
 
 const PREFIX = "covey-";
 /** A link, since it gets its text in one step. */

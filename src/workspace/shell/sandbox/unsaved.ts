@@ -1,8 +1,6 @@
-/** Finds the writes that went to the session's copy of a folder, and so won't last. */
-import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { entriesOf, statsOf } from "../../files/entries.ts";
 import { below } from "../../files/paths.ts";
-import { statsOf } from "./stats.ts";
 
 /** A folder that takes the writes to `path`. */
 export interface Upper {
@@ -19,12 +17,12 @@ export interface Upper {
 export function trackUnsaved(): (uppers: Upper[], landmarks: string[]) => string[] {
   const reported = new Map<string, number>();
 
-  function news({ path: parent, folder, skips }: Upper, landmarks: string[]): string[] {
+  function newWrites({ path: parent, folder, skips }: Upper, landmarks: string[]): string[] {
     return entriesOf(folder).flatMap((entry) => {
       if (skips?.(entry.name)) return [];
       const [path, copy] = [join(parent, entry.name), join(folder, entry.name)];
       const isNear = landmarks.some((landmark) => landmark === dirname(path) || below(path, landmark));
-      if (entry.isDirectory() && isNear && statsOf(path)) return news({ path, folder: copy }, landmarks);
+      if (entry.isDirectory() && isNear && statsOf(path)) return newWrites({ path, folder: copy }, landmarks);
       const stamp = entry.isDirectory() ? 0 : (statsOf(copy)?.ctimeMs ?? 0);
       if (reported.get(path) === stamp) return [];
       reported.set(path, stamp);
@@ -32,13 +30,5 @@ export function trackUnsaved(): (uppers: Upper[], landmarks: string[]) => string
     });
   }
 
-  return (uppers, landmarks) => uppers.flatMap((upper) => news(upper, landmarks));
-}
-
-function entriesOf(folder: string) {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
+  return (uppers, landmarks) => uppers.flatMap((upper) => newWrites(upper, landmarks));
 }

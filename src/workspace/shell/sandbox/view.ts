@@ -26,7 +26,7 @@ export interface ViewOptions {
   user: UserNamespace;
   /** Holds each view's own folder. */
   parent: string;
-  areas: string[];
+  copyOnWrite: string[];
   /** For where `parent` is on a file system that can't take an overlay's writes, as in Docker. */
   inMemory: boolean;
 }
@@ -39,7 +39,7 @@ export interface LayeredFolder {
 
 /** Resolves with undefined, and leaves nothing behind, if the namespace or the worktree's overlay is refused. */
 export async function openView(options: ViewOptions, worktree?: LayeredFolder): Promise<View | undefined> {
-  const { user, parent, areas, inMemory } = options;
+  const { user, parent, copyOnWrite, inMemory } = options;
   const { layers = [] } = worktree ?? {};
   await using resources = new Resources();
   const folder = mkdtempSync(join(parent, "view-"));
@@ -58,8 +58,8 @@ export async function openView(options: ViewOptions, worktree?: LayeredFolder): 
   if (!namespace) return undefined;
   updateMasks(layers, scratch);
 
-  const mirror = new Mirror({ namespace, folder, areas });
-  const news = trackUnsaved();
+  const mirror = new Mirror({ namespace, folder, copyOnWrite });
+  const newWrites = trackUnsaved();
   let latest: Promise<unknown> = Promise.resolve();
   let waiting: Promise<void> | undefined;
   resources.defer(async () => void (await latest));
@@ -80,7 +80,7 @@ export async function openView(options: ViewOptions, worktree?: LayeredFolder): 
       latest = waiting.catch(() => {});
       return waiting;
     },
-    unsaved: (landmarks) => (held.disposed ? [] : news(mirror.uppers(), [...areas, ...landmarks])),
+    unsaved: (landmarks) => (held.disposed ? [] : newWrites(mirror.uppers(), [...copyOnWrite, ...landmarks])),
     [Symbol.asyncDispose]: () => held[Symbol.asyncDispose](),
   };
 }

@@ -4,13 +4,13 @@ import type { Copy, Layer, Mount } from "../../../core/authority.ts";
 import { Refusal } from "../../../core/errors.ts";
 import { Resources } from "../../../core/resources.ts";
 import type { Environment } from "../../../core/shell.ts";
+import { statsOf } from "../../files/entries.ts";
 import { below, realPath } from "../../files/paths.ts";
 import type { Layers } from "./layers.ts";
 import type { UserNamespace } from "./namespace.ts";
-import { statsOf } from "./stats.ts";
 import { openView, type View, type ViewOptions } from "./view.ts";
 
-const AREA_VARIABLES = ["HOME", "TMPDIR", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"];
+const FOLDER_VARIABLES = ["HOME", "TMPDIR", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"];
 
 /** A session's views: one for its own workspace, and one for each mounted worktree. */
 export interface Views extends AsyncDisposable {
@@ -24,7 +24,7 @@ export interface Views extends AsyncDisposable {
 export async function openViews(user: UserNamespace, env: Environment, parent: string): Promise<Views | undefined> {
   mkdirSync(parent);
   for (const inMemory of [false, true]) {
-    const options = { user, parent, areas: areasOf(env), inMemory };
+    const options = { user, parent, copyOnWrite: copyOnWriteFolders(env), inMemory };
     await using attempt = new Resources();
     const own = attempt.use(await openView(options));
     if (!own) return undefined;
@@ -83,8 +83,8 @@ function unmounted(folder?: string): Refusal {
 }
 
 /** The folders where tools expect to write, apart from those inside another. */
-function areasOf(env: Environment): string[] {
-  const named = ["/tmp", "/var/tmp", ...AREA_VARIABLES.map((name) => env[name] ?? "")].filter(isAbsolute);
+function copyOnWriteFolders(env: Environment): string[] {
+  const named = ["/tmp", "/var/tmp", ...FOLDER_VARIABLES.map((name) => env[name] ?? "")].filter(isAbsolute);
   const folders = [...new Set(named.map((path) => realPath(path)))].filter(
     (path) => path !== "/" && !below("/dev", path) && statsOf(path)?.isDirectory(),
   );

@@ -16,7 +16,7 @@ export interface NewFile {
   isExecutable?: boolean;
 }
 
-export class Installation implements Disposable {
+export class AtomicWrite implements Disposable {
   readonly #top: string;
   readonly #stage: string;
   readonly #files: NewFile[] = [];
@@ -76,7 +76,7 @@ export class Installation implements Disposable {
         fs.mkdirSync(onDisk(this.#top, path), { recursive: true });
         undo.push(() => this.#prune(`${path}/`));
       }
-      written = replaced.filter(({ old, kept }) => !isSame(old, fs.lstatSync(kept))).map(({ path }) => path);
+      written = replaced.filter(({ old, kept }) => !isUnchanged(old, fs.lstatSync(kept))).map(({ path }) => path);
       return written;
     } finally {
       if (written?.length !== 0) for (const step of undo.reverse()) step();
@@ -118,7 +118,7 @@ function linkOrMove(from: Buffer, to: string): void {
   }
 }
 
-function isSame(a: fs.Stats, b: fs.Stats): boolean {
+function isUnchanged(a: fs.Stats, b: fs.Stats): boolean {
   return a.mtimeMs === b.mtimeMs && a.size === b.size;
 }
 

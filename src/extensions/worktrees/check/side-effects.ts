@@ -20,9 +20,9 @@ import type { Folder } from "../folder/folder.ts";
 import { markTime } from "../folder/ledger.ts";
 import { folderOf, stampOf } from "../folder/listing.ts";
 import { noteSetUp } from "../folder/set-up.ts";
-import { prepare } from "../transfer/transfer.ts";
+import { prepareTransfer } from "../transfer/transfer.ts";
 
-interface Note {
+interface RecordedState {
   time: number;
   /** The commit that has the folder's files. */
   saved: string;
@@ -33,11 +33,11 @@ interface Note {
   folders?: string[];
 }
 
-const noteFolderOf = (folder: Folder) => join(folder.privateFolder, "before");
+const recordFolderOf = (folder: Folder) => join(folder.privateFolder, "before");
 
 /** Returns the time. */
-export async function noteState(folder: Folder, saved: string): Promise<number> {
-  const place = noteFolderOf(folder);
+export async function recordState(folder: Folder, saved: string): Promise<number> {
+  const place = recordFolderOf(folder);
   erase(place);
   fs.mkdirSync(place, { recursive: true });
   const changes = await folder.changes();
@@ -51,7 +51,7 @@ export async function noteState(folder: Folder, saved: string): Promise<number> 
   const time = await markTime(join(place, "time"));
   replaceFile(
     join(place, "note.json"),
-    JSON.stringify({ time, saved, written, changedExtras, folders } satisfies Note),
+    JSON.stringify({ time, saved, written, changedExtras, folders } satisfies RecordedState),
   );
   return time;
 }
@@ -60,56 +60,56 @@ export async function noteState(folder: Folder, saved: string): Promise<number> 
  * Takes back what has been done to tracked and untracked files since the note, if there is one. Ignored files stay,
  * as do all with `keeps`, and no longer count as changed. `onTaken` gets a commit of what is about to be taken back.
  */
-export async function clearResidue(
+export async function revertSideEffects(
   folder: Folder,
-  { keeps = false, onTaken }: { keeps?: boolean; onTaken?: (commit: string) => Promise<void> } = {},
+  { keepsFiles = false, onRevert }: { keepsFiles?: boolean; onRevert?: (commit: string) => Promise<void> } = {},
 ): Promise<void> {
-  const place = noteFolderOf(folder);
+  const place = recordFolderOf(folder);
   if (!fs.existsSync(join(place, "note.json"))) return;
-  const note: Note = JSON.parse(fs.readFileSync(join(place, "note.json"), "utf8"));
-  const written = new Set(note.written);
+  const before: RecordedState = JSON.parse(fs.readFileSync(join(place, "note.json"), "utf8"));
+  const written = new Set(before.written);
   const state = await folder.snapshot();
-  const all = await diff(folder.git, state.tree, note.saved);
-  const taken = all.filter(({ path }) => !keeps || written.has(path));
-  if (taken.length > 0) {
-    await onTaken?.(await commit(folder.git, state.tree, [note.saved], "Record what the check wrote"));
-    using transfer = await prepare(folder, taken, { name: "residue" });
-    transfer.apply({ around: true });
+  const all = await diff(folder.git, state.tree, before.saved);
+  const reverted = all.filter(({ path }) => !keepsFiles || written.has(path));
+  if (reverted.length > 0) {
+    await onRevert?.(await commit(folder.git, state.tree, [before.saved], "Record what the check wrote"));
+    using transfer = await prepareTransfer(folder, reverted, { name: "residue" });
+    transfer.apply({ skipClashes: true });
   }
-  for (const [index, path] of note.written.entries()) {
+  for (const [index, path] of before.written.entries()) {
     const entry = entryIn(folder.path, path);
-    if (entry?.isFile() && entry.ctimeMs > note.time) putBack(join(place, String(index)), folder, path);
+    if (entry?.isFile() && entry.ctimeMs > before.time) putBack(join(place, String(index)), folder, path);
   }
-  const folders = new Set(note.folders);
+  const folders = new Set(before.folders);
   makeFolders(folder.top, [...folders]);
 
   const { manifest, ledger } = folder;
-  const [extras, repositories] = [new Set(note.changedExtras), new Set(manifest.repositories)];
-  const changes = taken.length > 0 ? await folder.changes() : state.changes;
+  const [extras, repositories] = [new Set(before.changedExtras), new Set(manifest.repositories)];
+  const changes = reverted.length > 0 ? await folder.changes() : state.changes;
   // An ignored file that the command wrote again is one that it can make again.
   const isChilds = (path: string) =>
     written.has(path) ||
     folders.has(path) ||
-    (extras.has(path) && (within(path, repositories) || (changes.get(path)?.ctimeMs ?? 0) <= note.time));
-  const residue = [...changes].filter(([path]) => !isChilds(path));
-  for (const [path, entry] of residue) {
+    (extras.has(path) && (within(path, repositories) || (changes.get(path)?.ctimeMs ?? 0) <= before.time));
+  const sideEffects = [...changes].filter(([path]) => !isChilds(path));
+  for (const [path, entry] of sideEffects) {
     const tracked = ledger.get(path)?.tracked ?? false;
     if (isFile(entry) || entry?.isDirectory())
       ledger.entries.set(path, { stamp: stampOf(entry), original: "", tracked });
     else ledger.entries.delete(path);
   }
-  const added = keeps ? all.filter(({ path, after }) => !after && !written.has(path)).map(({ path }) => path) : [];
+  const added = keepsFiles ? all.filter(({ path, after }) => !after && !written.has(path)).map(({ path }) => path) : [];
   manifest.carried = [...new Set([...manifest.carried, ...added, ...state.nested.filter((path) => !isChilds(path))])];
-  manifest.repositories = [...new Set([...manifest.repositories, ...(keeps ? state.nested : [])])];
-  manifest.written = note.written;
-  if (keeps) {
-    const changed = await diff(folder.git, note.saved, state.tree);
+  manifest.repositories = [...new Set([...manifest.repositories, ...(keepsFiles ? state.nested : [])])];
+  manifest.written = before.written;
+  if (keepsFiles) {
+    const changed = await diff(folder.git, before.saved, state.tree);
     await noteSetUp(
       folder,
       changed.filter(({ path }) => !written.has(path)),
     );
   }
-  if (residue.length > 0 && folder.exists) folder.complete();
+  if (sideEffects.length > 0 && folder.exists) folder.persist();
   erase(place);
 }
 

@@ -4,27 +4,27 @@
  */
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { ancestors, blockerOf, entryAt, onDisk, replaceFile, within } from "../../../workspace/git/paths.ts";
+import { blockerOf, entryAt, onDisk, replaceFile, withAncestors, within } from "../../../workspace/git/paths.ts";
 import { removeFolder } from "../../../workspace/shell/remove.ts";
 import { isCache, isDependency } from "../folder/extras.ts";
 import type { Folder } from "../folder/folder.ts";
 import { folderOf, stampOf } from "../folder/listing.ts";
 import type { FolderState } from "../folder/work.ts";
 
-const placeOf = (folder: Folder) => join(folder.privateFolder, "ignored");
+const stashFolderOf = (folder: Folder) => join(folder.privateFolder, "ignored");
 
 /** With `keepsPackages`, what the child has installed stays. Returns the files that the check is then without. */
-export function setAside(folder: Folder, { changes, ignored }: FolderState, keepsPackages: boolean): string[] {
+export function stashIgnored(folder: Folder, { changes, ignored }: FolderState, keepsPackages: boolean): string[] {
   const { manifest, ledger } = folder;
   const [roots, repositories] = [new Set(ignored), new Set(manifest.repositories)];
-  const work = new Set(manifest.written.flatMap((path) => [...ancestors(path), path]));
+  const work = new Set(manifest.written.flatMap(withAncestors));
   const stays = (path: string) => work.has(path) || within(path, repositories) || (keepsPackages && isDependency(path));
   const changed = new Set(changes.keys().filter((path) => within(path, roots) && !stays(path)));
   const files = [...changed].filter((path) => !changes.get(path)?.isDirectory() && !isCache(path));
   if (files.length === 0) return [];
 
   const paths = [...changed].filter((path) => changes.get(path) && !within(folderOf(path), changed));
-  const place = placeOf(folder);
+  const place = stashFolderOf(folder);
   fs.mkdirSync(place, { recursive: true });
   replaceFile(join(place, "paths.json"), JSON.stringify(paths));
   for (const [index, path] of paths.entries()) fs.renameSync(onDisk(folder.path, path), join(place, String(index)));
@@ -34,8 +34,8 @@ export function setAside(folder: Folder, { changes, ignored }: FolderState, keep
 }
 
 /** Takes the place of whatever the check had or made there. */
-export async function bringBack(folder: Folder): Promise<void> {
-  const place = placeOf(folder);
+export async function restoreIgnored(folder: Folder): Promise<void> {
+  const place = stashFolderOf(folder);
   if (!fs.existsSync(join(place, "paths.json"))) return;
   const paths: string[] = JSON.parse(fs.readFileSync(join(place, "paths.json"), "utf8"));
   for (const [index, path] of paths.entries()) {
@@ -54,7 +54,7 @@ export async function bringBack(folder: Folder): Promise<void> {
     if (entry?.isFile()) entries.set(path, { stamp: stampOf(entry), original, tracked: false });
     else entries.delete(path);
   }
-  folder.complete();
+  folder.persist();
   fs.rmSync(join(place, "paths.json"));
   await removeFolder(place);
 }

@@ -3,8 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Workspace } from "../../core/authority.ts";
 import type { Environment } from "../../core/shell.ts";
-import { raw, readable } from "../git/paths.ts";
-import { textOf } from "./sandbox/repositories.ts";
+import { raw, readable, readRawFile } from "../git/paths.ts";
 
 const UV_INSTALLS = /\buvx\b|\buv\b.*\s(add|remove|lock|sync|pip|tool|install|build|venv|--with\S*)(\s|$)/;
 
@@ -15,7 +14,7 @@ const UV_INSTALLS = /\buvx\b|\buv\b.*\s(add|remove|lock|sync|pip|tool|install|bu
 export function pnpmStore({ root, copy }: Workspace, command: string): Environment {
   // npm warns of a setting that it doesn't know.
   if (!command.includes("pnpm")) return {};
-  const record = textOf(raw(join(copy?.checkout ?? root, "node_modules/.modules.yaml")));
+  const record = readRawFile(raw(join(copy?.checkout ?? root, "node_modules/.modules.yaml")));
   const [, store] = /^\s*"?storeDir"?: "?(\/[^"\0\n]+)\/v\d+"?,?$/m.exec(record ?? "") ?? [];
   // The name changed with pnpm 11.
   return store ? { npm_config_store_dir: readable(store), pnpm_config_store_dir: readable(store) } : {};
@@ -27,7 +26,7 @@ export function pnpmStore({ root, copy }: Workspace, command: string): Environme
  */
 export function uvOffline({ root, origin, copy }: Workspace, command: string): Environment {
   if (!copy || UV_INSTALLS.test(command)) return {};
-  const lockIn = (folder: string) => textOf(raw(join(folder, "uv.lock")), Number.POSITIVE_INFINITY);
+  const lockIn = (folder: string) => readRawFile(raw(join(folder, "uv.lock")), Number.POSITIVE_INFINITY);
   const isInstalled = ([own, users]: [string, string]) =>
     existsSync(join(users, ".venv")) && lockIn(own) !== undefined && lockIn(own) === lockIn(users);
   const projects: [string, string][] = [
