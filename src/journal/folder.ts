@@ -41,7 +41,7 @@ export class SessionFolder {
     return isLocked(this.#lockFile);
   }
 
-  /** When it was last written, and a text that changes whenever it is. */
+  /** When the journal was last written, and an id that changes with every write. */
   stamp(): { time: number; id: string } {
     const all = [this.journalFile, `${this.journalFile}-wal`].map((file) => statSync(file, { throwIfNoEntry: false }));
     // A reader leaves an empty log behind, which is no change.
@@ -92,7 +92,10 @@ export class SessionFolder {
     return join(this.outputs, `${name}.txt`);
   }
 
-  /** The text is part of the name, since a crash can give an event's number to another. */
+  /**
+   * Saves a text that is too long for a model. Its hash is in the name, since an event's number can be reused after a
+   * crash.
+   */
   readonly spill: Spill = (name, text) => {
     const file = this.outputFile(`${name}-${hash("sha1", text).slice(0, 8)}`);
     if (!existsSync(file)) {

@@ -10,10 +10,13 @@ export const FORMAT_VERSION = 1;
 /** "Covy" */
 const APPLICATION_ID = 0x436f7679;
 
-/** Nothing reads a task's or the host's events by address, and the index is a third of a small commit. */
+/**
+ * Only agents' events are indexed. Nothing looks up a task's or the host's, and the index costs a third of a small
+ * commit.
+ */
 export const IS_AGENT_EVENT = "agent GLOB '/*'";
 
-/** The file gets its name only once it is whole. */
+/** Builds the file under another name and then renames it, so that a crash leaves no half-made journal. */
 export function createDatabase(file: string): DatabaseSync {
   // SQLite gives its side files the mode of this one.
   closeSync(openSync(`${file}.part`, "w", 0o600));
@@ -59,7 +62,7 @@ function connect(location: string | URL, file: string): DatabaseSync {
   }
 }
 
-/** Reads every page first, through a connection that can't change the file. */
+/** Checks the whole file for damage first, through a read-only connection. */
 export function openForWriting(file: string): DatabaseSync {
   using probe = openForReading(file);
   withReadErrors(file, () => {
@@ -88,7 +91,7 @@ function checkFormat(db: DatabaseSync, file: string): void {
   }
 }
 
-/** A failure to make sense of a journal is reported as damage, unless the fault is the file system's. */
+/** Rethrows any error as a `JournalError`, which calls the journal damaged unless the file system is at fault. */
 export function withReadErrors<T>(file: string, read: () => T): T {
   try {
     return read();

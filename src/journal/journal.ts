@@ -17,7 +17,7 @@ interface Batch {
 }
 
 export class Journal extends JournalReader {
-  /** Hears of events once they are committed. */
+  /** Called with events once they are committed. */
   onCommit: (events: Event[]) => void = () => {};
   /** After a failure nothing more is written, so the file ends at its last commit. */
   onFailure: (error: JournalError) => void = () => {};
@@ -32,7 +32,8 @@ export class Journal extends JournalReader {
     super(db, file);
     this.#lock = lock;
     this.#clock = clock;
-    // Commits survive the process at once, and a power cut from the next checkpoint, which comes every 4 MB.
+    // A commit survives a crash of the process at once. It survives a power cut after the next checkpoint, which comes
+    // every 4 MB.
     db.exec("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 8000");
   }
 

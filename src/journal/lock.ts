@@ -6,11 +6,11 @@ import { setTimeout } from "node:timers/promises";
 
 const SQLITE_BUSY = 5;
 
-/** Absent if another writer has it. */
+/** Returns undefined if another writer holds the lock. */
 export function takeLock(file: string): Disposable | undefined {
   // Closing any descriptor of a file drops this process's locks on it, so an existing one is left alone.
   if (!existsSync(file)) closeSync(openSync(file, "a", 0o600));
-  // The wait outlasts a reader's probe.
+  // `isLocked` holds the file for a moment, and this timeout waits that out.
   return tryLocking(new DatabaseSync(file, { timeout: 100 }), "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
 }
 
@@ -25,7 +25,7 @@ export async function waitForLock(file: string, signal?: AbortSignal): Promise<D
   }
 }
 
-/** A new folder in `parent`, which goes when it is disposed. Those of processes that were killed begin to go now. */
+/** Makes a folder in `parent` that is removed on disposal. It also starts removing the folders of killed processes. */
 export async function claimFolder(
   parent: string,
   remove: (folder: string) => Promise<void>,

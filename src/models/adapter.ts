@@ -1,7 +1,7 @@
 import type { ModelRequest, Reply, ReplyOptions } from "../core/model.ts";
 
 export interface Endpoint {
-  /** The provider. */
+  /** The provider's name. */
   name: string;
   modelId: string;
   url: string;
@@ -11,11 +11,13 @@ export interface Endpoint {
 }
 
 export interface AdapterCall extends ReplyOptions {
-  /** The stream isn't silent. */
+  /** Called for each event of the stream, to reset the timeout. */
   onActivity(): void;
-  /** The server is there, though its model may not be. */
+  /** Called for a keep-alive, which shows that the server is up, but not that its model is. */
   onPing(): void;
 }
 
-/** Sends one request in a provider's format. It may reject with anything: `diagnose` makes sense of it. */
+/**
+ * Sends one request in a provider's format. It may reject with any value, which `diagnose` turns into a `ModelError`.
+ */
 export type ProviderAdapter = (request: ModelRequest, call: AdapterCall) => Promise<Reply>;

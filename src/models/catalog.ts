@@ -101,7 +101,7 @@ export interface Route {
   keyVariable: string;
 }
 
-/** `id` is that of an open model. */
+/** `id` is `provider/id`, as `Model.id` has it. Returns undefined for a provider that Covey doesn't know. */
 export function routeOf(id: string, options: Pick<ModelOptions, "baseUrl" | "env">): Route | undefined {
   const [name = "", ...rest] = id.split("/");
   const provider = PROVIDERS.get(name);

@@ -1,6 +1,6 @@
 import { ModelError, type ModelFault } from "../core/model.ts";
 
-/** Whom an error is about. A user's own AI SDK model has only an id. */
+/** The model that an error came from. A user's own AI SDK model has only an id. */
 export interface Origin {
   id: string;
   url?: string;
@@ -42,7 +42,9 @@ const BAD_TLS = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|^EPROTO$|WRONG_VERSION/;
 const BAD_REQUEST = /^AI_(UnsupportedFunctionality|InvalidPrompt|InvalidArgument)Error$/;
 const LONGEST_DETAIL = 400;
 
-/** Says in one line what went wrong. The cause is left behind, since it may hold the key. */
+/**
+ * Turns any failure into a `ModelError` with a one-line message. The cause isn't attached, since it may hold the key.
+ */
 export function diagnose(cause: unknown, origin: Origin, now: number): ModelError {
   if (cause instanceof ModelError) return cause;
   const failure: Failure = typeof cause === "object" && cause !== null ? cause : { message: cause };

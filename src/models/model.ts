@@ -11,7 +11,10 @@ const RATE_LIMIT_MINUTES = 10;
 /** Keeps a `retry-after` of zero from becoming a busy loop. */
 const SHORTEST_PAUSE_MS = 20;
 
-/** Hidden thinking sends only pings, but so may a server whose model has died. In time limits. */
+/**
+ * How many timeouts a stream may last on pings alone. Hidden thinking sends only pings, but so may a server whose model
+ * has died.
+ */
 const MAX_PING_TIMEOUTS = 6;
 
 interface Parts {
@@ -24,11 +27,11 @@ interface Parts {
   streamTimeoutMs: number;
 }
 
-/** Puts the gate, the time limit, clear errors and a price around a wire. */
+/** Wraps a provider adapter with rate limiting, a timeout, clear errors and pricing. */
 export function createModel({ origin, limits, connect, limiter, price, clock, streamTimeoutMs }: Parts): Model {
   let adapter: Promise<ProviderAdapter> | undefined;
 
-  /** Settles on abort or silence, even if the wire ignores its signal. */
+  /** One try. It rejects on abort or timeout, even if the adapter ignores its signal. */
   async function attempt(request: ModelRequest, { signal, onBegin, onDelta }: ReplyOptions): Promise<Reply> {
     const { promise, resolve, reject } = Promise.withResolvers<Reply>();
     const controller = new AbortController();
@@ -59,7 +62,7 @@ export function createModel({ origin, limits, connect, limiter, price, clock, st
       try {
         const answer = await attempt(request, { signal, onBegin: begin, onDelta });
         limiter.succeeded();
-        // A reply that has been paid for outweighs its price.
+        // A failure to work out the price must not lose a reply that has been paid for.
         const usd = price && answer.usage && (answer.usage.usd ?? (await price(answer.usage).catch(() => undefined)));
         if (answer.usage && usd !== undefined) answer.usage.usd = usd;
         return answer;
@@ -77,7 +80,7 @@ export function createModel({ origin, limits, connect, limiter, price, clock, st
         limiter.rateLimited(
           error.retryAfterMs === undefined ? undefined : Math.max(error.retryAfterMs, SHORTEST_PAUSE_MS),
         );
-        // The caller has seen part of this attempt, and has to account for it.
+        // Part of the reply has already streamed, so the caller must record this attempt before any retry.
         if (begun) throw error;
       } finally {
         limiter.release();

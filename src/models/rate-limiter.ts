@@ -3,7 +3,7 @@ import type { Clock } from "../core/clock.ts";
 
 const FIRST_PAUSE_MS = 1_000;
 const LONGEST_PAUSE_MS = 60_000;
-/** Answers in a row before more requests are let through. */
+/** Successes in a row before the limit is raised. The number doubles each time that a higher limit is refused. */
 const MIN_SUCCESSES = 8;
 const MAX_SUCCESSES = 64;
 
@@ -12,7 +12,10 @@ interface Waiter {
   reject(reason: unknown): void;
 }
 
-/** Lets every request through until the provider refuses one, and from then on about as many as it takes. */
+/**
+ * Limits concurrent requests. There is no limit until the provider refuses one, and then it follows what the provider
+ * accepts.
+ */
 export class RateLimiter {
   readonly #clock: Clock;
   readonly #queue: Waiter[] = [];
@@ -30,7 +33,7 @@ export class RateLimiter {
     this.#clock = clock;
   }
 
-  /** Takes a place, which `leave` gives back. A request that was refused before goes `first`. */
+  /** Waits for a place, which `release` gives back. A request that was refused before goes `first`. */
   async acquire(signal: AbortSignal, first: boolean): Promise<void> {
     signal.throwIfAborted();
     if (this.#queue.length === 0 && this.#hasRoom()) return void this.#active++;
@@ -61,7 +64,9 @@ export class RateLimiter {
     this.#probing = true;
   }
 
-  /** Call before `leave`. The others still in flight are what the provider is taking, so they set the limit. */
+  /**
+   * Call before `release`. The new limit is the number of other requests in flight, since the provider accepted those.
+   */
   rateLimited(retryAfterMs: number | undefined): void {
     const now = this.#clock.now();
     if (this.#probing && Number.isFinite(this.#limit))
@@ -76,7 +81,7 @@ export class RateLimiter {
     }
   }
 
-  /** Fails all who wait, since each would run into the same limit. */
+  /** Rejects every waiting request, since each would run into the same limit. */
   giveUp(reason: Error): void {
     for (const waiter of this.#queue.splice(0)) waiter.reject(reason);
   }
@@ -97,7 +102,7 @@ export class RateLimiter {
   }
 }
 
-/** Sessions in one process share a provider's limit, so they share its gate. */
+/** Sessions in one process share a provider's limit, so they share its rate limiter. */
 const limiters = new WeakMap<Clock, Map<string, RateLimiter>>();
 
 export function sharedRateLimiter(url: string, clock: Clock): RateLimiter {

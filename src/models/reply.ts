@@ -34,7 +34,7 @@ export function toReply(outputs: Output[], ending: Finish | undefined): Reply {
       continue;
     }
     const { input, problem } = readArguments(output.input);
-    // A cut can fall before the first argument, where the call would look whole.
+    // A reply can be cut off before a call's first argument, and the call would then look complete.
     const cutOff = problem || (output === outputs.at(-1) && Object.keys(input).length === 0);
     if (reply.finish !== "stop" && cutOff) continue;
     if (problem) reply.malformed = { ...reply.malformed, [reply.content.length]: problem };
@@ -70,7 +70,7 @@ function readArguments(text: string): { input: object; problem?: string } {
 }
 
 function usageOf({ inputTokens, outputTokens }: LanguageModelV4Usage): Usage | undefined {
-  // No request is free of input, so a zero is a server that doesn't count.
+  // Every request has input, so zero means that the server reports no usage.
   if (!inputTokens.total) return undefined;
   return {
     requests: 1,

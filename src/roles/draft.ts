@@ -32,7 +32,7 @@ export class RoleDraft {
     this.diagnostics.push({ file: this.file, line, message });
   }
 
-  /** For a restriction that can't be read: whatever it meant, this is no wider. */
+  /** Used when a restriction can't be read: a role with no tools is never wider than its author meant. */
   removeAllTools(cause: string, line = this.line): void {
     this.warn(`${cause} The role has no tools until this is fixed.`, line);
     this.hasNoTools = true;
@@ -61,6 +61,7 @@ export class RoleDraft {
   }
 }
 
+/** The role with no tools, no MCP servers and read-only permissions. */
 export function withoutAuthority({ mcpServers: _, ...role }: Role): Role {
   return { ...role, tools: [], permissions: "read-only" };
 }

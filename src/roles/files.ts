@@ -31,8 +31,8 @@ export function isWithin(root: string, path: string): boolean {
 }
 
 /**
- * UTF-8, or UTF-16 with a BOM, with `\n` for every line's end. Any other encoding is refused, since a garbled rule
- * would deny nothing. A refusal calls the file "It", for the caller to name.
+ * Reads UTF-8, or UTF-16 with a BOM, and turns every line end into `\n`. Any other encoding is refused, since a garbled
+ * rule would deny nothing. A refusal's message starts with "It", so the caller must name the file.
  */
 export function readText(file: string, mebibytes = 1): string {
   const stats = statSync(file);
@@ -57,7 +57,7 @@ function faultAt(text: string, character: string, fault: string): Refusal {
   return Object.assign(new Refusal(`Its line ${line} ${fault}. Save it as UTF-8.`), { line });
 }
 
-/** What people often put in JSON, and what its parser's messages don't make plain. */
+/** Common mistakes in JSON that the parser's own messages don't explain. */
 const JSON_MISTAKES = [
   [/^[ \t]*\/[/*]/m, "JSON has no comments."],
   [/,\s*[}\]]/, "JSON has no comma after the last item."],

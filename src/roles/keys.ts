@@ -76,7 +76,7 @@ export function resemblesRestriction(key: string): boolean {
     .some((known) => distance(word, known) <= (known.length > 5 ? 2 : 1) || letters(word) === letters(known));
 }
 
-/** Undefined for what is neither. */
+/** Returns undefined if the value is neither. */
 export function yesOrNo(value: unknown): boolean | undefined {
   return onOff.safeParse(value).data;
 }

@@ -25,7 +25,7 @@ export function listRoles(roles: readonly Role[]): string {
 export function listSkills(skills: readonly Skill[]): string {
   if (skills.length === 0) return "";
   const folders = [...Map.groupBy(skills, ({ file }) => dirname(dirname(file)))];
-  // Each folder is named once. Its heading and its count are the least that lets a model find the rest.
+  // Skills are grouped by folder. Even when the list is cut, a folder's path and count let a model find the rest.
   const listed = folders.slice(0, SKILL_FOLDERS);
   let text = "Skills. When one fits the job, read its SKILL.md first.";
   const unlisted = skills.length - listed.flatMap(([, group]) => group).length;
@@ -66,7 +66,10 @@ export function findRole(roles: readonly Role[], name: string): Role {
   throw new Refusal(lines.join("\n"));
 }
 
-/** Descriptions get shorter, then give way to names from the end of the list, and names to a count. */
+/**
+ * Fits a list into `cap` bytes: first by shortening descriptions, then by listing only names, and last by counting the
+ * rest.
+ */
 function fitList(heading: string, items: Item[], cap: number, more: (count: number) => string): string {
   const fits = (text: string) => Buffer.byteLength(text) <= cap;
   if (items.length < cap / 4) {

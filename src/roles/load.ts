@@ -34,7 +34,7 @@ export async function loadRoles(options: Bases & RoleOptions): Promise<{ roles: 
 
 function choose([first, ...shadowed]: RoleDraft[], builtin: Role | undefined): Role | undefined {
   if (!first) return builtin;
-  // A skipped file shadows too: the role that stood in for it could have more tools than its author allowed.
+  // A skipped file still shadows the others, which could have more tools than its author allowed.
   for (const draft of shadowed) draft.warn(`"${draft.role.name}" is shadowed by ${first.file}.`, draft.lines.name ?? 1);
   if (builtin) {
     const effect = first.disabled ? "leaves without tools" : "replaces";

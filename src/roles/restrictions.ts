@@ -77,13 +77,13 @@ function parseToolList(value: unknown, draft: RoleDraft): ToolMention[] {
     return [];
   }
   return split(items.join(","), ",\\n").flatMap((item) => {
-    // Spaces part tools too, but not in "all except Bash".
+    // Spaces separate tools too, but only if every word is a tool: "all except Bash" stays whole.
     const words = split(item, "\\s").map(parseMention);
     return words.every(({ name }) => toolsNamed(name, draft.options.hostTools)) ? words : [parseMention(item)];
   });
 }
 
-/** Never within brackets, and a bracket that doesn't close takes all the rest. */
+/** Splits at the separators, except inside brackets. An unclosed bracket runs to the end. */
 function split(text: string, separators: string): string[] {
   const parts = text.match(new RegExp(`(?:[^(${separators}]|\\((?:[^()]|\\([^()]*\\))*(?:\\)|[^]*))+`, "g")) ?? [];
   return parts.map((part) => part.trim()).filter(Boolean);

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { CODING_TOOLS, COLLABORATION_TOOLS, TASK_TOOLS } from "../core/tool.ts";
 import { plain } from "../core/values.ts";
 
+/** Covey's own tools, which role files are checked against. */
 export const OWN = [
   ...CODING_TOOLS,
   ...TASK_TOOLS,
@@ -36,7 +37,7 @@ const KNOWN = new Map([
 const UNSUPPORTED_TOOLS =
   /^(websearch|codesearch|todo(read|write)|notebook(read|edit)|skill|slashcommand|lsp|(askuser)?question|(enter|exit)planmode|taskget|toolsearch|powershell|viewimage|doomloop|externaldirectory)$/;
 
-/** Covey's names for a tool of any product: none where it has no such tool, undefined where the name is unknown. */
+/** Covey's names for a tool of any product. Empty if Covey has no such tool, and undefined if the name is unknown. */
 export function toolsNamed(name: string, hostTools: readonly string[] = []): string[] | undefined {
   if (name === "*" || hostTools.includes(name)) return [name];
   if (/^mcp__[^*\s()]*\*?$/i.test(name)) return [mcpPattern(name.slice("mcp__".length))];

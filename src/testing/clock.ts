@@ -9,7 +9,7 @@ export interface ManualClock extends Clock {
   readonly pending: number;
 }
 
-/** A clock that moves only when told to. `soon` needs no telling. */
+/** A clock that moves only on `advance`. Actions given to `soon` run without it. */
 export function manualClock(start = 0): ManualClock {
   const timers = new Set<{ due: number; action: () => void }>();
   let now = start;

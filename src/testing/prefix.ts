@@ -39,7 +39,9 @@ export function prefixesOf({ tools, system, messages }: Conversation, stride: nu
   return prefixes;
 }
 
-/** Binds reasoning to all that came before it. It has no secret, so it holds across a restart. */
+/**
+ * A signature that ties reasoning to all that came before it. It uses no secret, so it stays valid across a restart.
+ */
 export function sign(before: Prefix, reasoning: string): string {
   return digestOf(before.digest + reasoning);
 }

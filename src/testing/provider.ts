@@ -18,7 +18,7 @@ export interface ProviderQuirks {
 }
 
 export interface ProviderOptions {
-  /** Times `delayMs`. */
+  /** The clock that `delayMs` runs on. */
   clock?: Clock;
   /** A request with more input tokens is rejected. Unlimited by default. */
   contextWindow?: number;
@@ -35,7 +35,7 @@ export interface RequestLog<Request> {
   readonly usage: Usage;
 }
 
-/** An answer with an HTTP error status. */
+/** A response with an HTTP error status. */
 export class HttpError extends Error {
   readonly failure: Failure;
   readonly headers: Record<string, string>;
@@ -47,7 +47,7 @@ export class HttpError extends Error {
   }
 }
 
-/** All that the scripted model and the server share: checks, the script, the cache and the ledger. */
+/** What the scripted model and the server share: request checks, the script, the prompt cache and the request log. */
 export class Provider<Request extends RecordedRequest> implements RequestLog<Request> {
   readonly requests: Request[] = [];
   readonly rejected: string[] = [];
@@ -69,7 +69,7 @@ export class Provider<Request extends RecordedRequest> implements RequestLog<Req
     return httpError;
   }
 
-  /** Resolves when the response begins. Rejects with `Declined`, or with the reason of the request's signal. */
+  /** Resolves when the response begins. Rejects with an `HttpError`, or with the reason of the request's signal. */
   async answer(conversation: Conversation, request: Request, quirks: ProviderQuirks): Promise<Answer> {
     const { clock = systemClock, contextWindow = Number.POSITIVE_INFINITY, record = true } = this.#options;
     request.signal.throwIfAborted();
@@ -107,7 +107,7 @@ export class Provider<Request extends RecordedRequest> implements RequestLog<Req
     }
   }
 
-  /** The history may hold ids from an earlier process, whose count also began at 1. */
+  /** Gives ids to calls that have none. It skips ids in the history, which an earlier process may have made. */
   #nameCalls({ parts }: Answer, { messages }: Conversation): void {
     const unnamed = parts.filter(({ kind, id }) => kind === "call" && id === undefined);
     if (unnamed.length === 0) return;

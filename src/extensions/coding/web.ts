@@ -53,7 +53,7 @@ export async function fetchPage(
   throw new Refusal(`${first} redirects more than ${MAX_REDIRECTS} times.`);
 }
 
-/** The page, or where it has moved. */
+/** Resolves with the page, or with the URL that it redirects to. */
 async function request(url: URL, env: Environment, signal: AbortSignal): Promise<Page | URL> {
   const timeout = AbortSignal.timeout(REQUEST_MS);
   const done = new AbortController();

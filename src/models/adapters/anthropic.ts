@@ -24,7 +24,7 @@ interface Block {
   text: string;
   thinking: string;
   signature?: string;
-  /** As it starts, which some gateways use for the whole of a call's arguments. */
+  /** The arguments in the block's start event. Some gateways send them all there. */
   input?: unknown;
   json: string;
 }

@@ -1,7 +1,7 @@
 /**
  * A provider package's `doStream` passes each chunk through five web streams and a schema, which is a fifth of a
- * fan-out's CPU. So the package makes its plain call, and its `fetch` turns that into a stream and back. The package
- * still builds the request and converts the answer.
+ * fan-out's CPU. So Covey calls `doGenerate` instead, with a `fetch` that asks for a stream and assembles it into one
+ * response. The package still builds the request and converts the answer.
  */
 import type { LanguageModelV4 } from "@ai-sdk/provider";
 import type { AdapterCall, Endpoint, ProviderAdapter } from "../adapter.ts";
@@ -13,7 +13,7 @@ import { callOptions } from "./prompt.ts";
 interface Format {
   modelWith(settings: { baseURL: string; apiKey?: string; fetch: typeof fetch }): LanguageModelV4;
   assemblerFor(call: AdapterCall): Assembler;
-  /** Undoes what the assembly had to do to a part to get it past the package. */
+  /** Undoes any change that the assembler made to a part so that the package would accept it. */
   restore?(output: Output): Output;
 }
 
@@ -23,7 +23,7 @@ export function assembledAdapter(
 ): ProviderAdapter {
   const send = connect(url, env);
   const { origin } = new URL(url);
-  /** By its signal, which is all that the package hands on of a call. */
+  /** Keyed by the abort signal, which is the only part of a call that the package passes to `fetch`. */
   const calls = new WeakMap<AbortSignal, AdapterCall>();
 
   async function streamed(address: unknown, init?: RequestInit): Promise<Response> {

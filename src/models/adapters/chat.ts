@@ -24,10 +24,13 @@ export function chatAdapter({ name, modelId, url, key, env }: Endpoint): Provide
   };
   const openRouter = name === "openrouter";
 
-  /** Agents of a role share one list of tools, which is most of a short request. */
+  /**
+   * The encoded end of the request, cached because agents of a role share their tools, which are most of a short
+   * request.
+   */
   const encodedTools = new WeakMap<ModelRequest["tools"], Buffer>();
 
-  /** By its first message. A long history is encoded once, rather than at every step. */
+  /** Keyed by the first message. A long history is encoded once, rather than at every step. */
   const longHistories = new WeakMap<Message, { system: string; history: Message[]; parts: Buffer[] }>();
 
   function encodedPrefixOf({ system, messages }: ModelRequest) {
@@ -47,7 +50,7 @@ export function chatAdapter({ name, modelId, url, key, env }: Endpoint): Provide
     const { tools, messages, ...settings } = prepared.body as { tools?: unknown; messages: unknown[] };
     ending ??= Buffer.from(`],${JSON.stringify({ tools, ...STREAMING }).slice(1)}`);
     encodedTools.set(request.tools, ending);
-    // A message at a time: one character past Latin-1 doubles the size and the cost of the string that holds it.
+    // Each message is encoded separately, because one character beyond Latin-1 doubles the size of the whole string.
     const added = messages.map((message, index) =>
       Buffer.from((encoded || index > 0 ? "," : "") + JSON.stringify(message)),
     );

@@ -32,7 +32,7 @@ interface Chunk {
   }[];
 }
 
-/** A chat completion, as its chunks add up. */
+/** Assembles a chat completion from its chunks. */
 export class Completion implements Assembler<Chunk> {
   readonly reasoningDetails: JSONObject[] = [];
   usage: JSONObject | undefined;

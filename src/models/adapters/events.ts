@@ -4,9 +4,9 @@ import type { AdapterCall } from "../adapter.ts";
 
 const LONGEST_EVENT = 64 * 1024 * 1024;
 
-/** Adds up the events of a stream to the answer that the server would have sent in one piece. */
+/** Assembles a stream's events into the response that the server would have sent without streaming. */
 export interface Assembler<Event = never> {
-  /** Throws what an error event holds. */
+  /** Throws if the event is an error. */
   add(event: Event): void;
   assemble(): object;
 }

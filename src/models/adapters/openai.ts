@@ -19,7 +19,7 @@ interface Item {
   id?: string;
   content?: { text?: string | null; refusal?: string | null }[] | null;
   summary?: object[] | null;
-  /** A message's deltas. */
+  /** A message's text so far, from its deltas. */
   streamed?: string;
 }
 
@@ -84,7 +84,7 @@ function assemblerFor({ onBegin, onDelta }: AdapterCall): Assembler<Event> {
     assemble() {
       if (!ending) throw new Error("the stream ended without a finish reason");
       const { incomplete_details, usage } = ending;
-      // The ending's list need not line up with the stream, so it only fills gaps.
+      // The final event's list may not match the stream, so it only fills gaps.
       const streamed = new Set(items.map(({ type }) => type));
       const unfinished = new Map(open.values().map((item) => [item.id, item]));
       for (const item of ending.output ?? []) {

@@ -60,7 +60,7 @@ export function callOptions(
   return options;
 }
 
-/** Three at most, since the system prompt takes the fourth. */
+/** Marks cache breakpoints. Anthropic allows four, and the system prompt takes one. */
 function withBreakpoints({ messages, sharedMessages = 0 }: ModelRequest): Message[] {
   const lastReply = messages.findLastIndex((message) => message.role === "assistant");
   const newBlocks = messages.slice(lastReply).reduce((sum, message) => sum + message.content.length, 0);

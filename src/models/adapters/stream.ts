@@ -5,7 +5,7 @@ import { callOptions } from "./prompt.ts";
 
 type Block = { type: "text" | "reasoning"; text: string; providerMetadata?: SharedV4ProviderMetadata };
 
-/** The wire of any AI SDK language model. */
+/** The adapter for any AI SDK language model. */
 export function streamAdapter(sdkModel: LanguageModelV4 | LanguageModelV3): ProviderAdapter {
   // For text, reasoning and tool calls, the two specifications are the same.
   const model = sdkModel as LanguageModelV4;

@@ -39,7 +39,10 @@ export function bytesAt(fd: number, position: number, length: number): Buffer {
   return buffer.subarray(0, readSync(fd, buffer, 0, length, position));
 }
 
-/** By content, so that touching a file doesn't make it stale. A large file goes by its metadata. */
+/**
+ * A hash of the content, so that touching a file doesn't change its version. For a large file, its metadata is used
+ * instead.
+ */
 export function versionOf(content: Buffer, { size, mtimeMs, ino }: Stats): string {
   return size > HEAD_BYTES ? `${size}-${mtimeMs}-${ino}` : hash("sha1", content, "base64url");
 }

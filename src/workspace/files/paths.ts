@@ -26,7 +26,10 @@ export function plainSpelling(name: string): string {
     .replace(/\p{Cf}/gu, "");
 }
 
-/** The way from `folder` down to `path`, if there is one. Both are absolute and normalised. */
+/**
+ * The relative path from `folder` to `path`, or undefined if `path` is outside it. Both must be absolute and
+ * normalised.
+ */
 export function below(folder: string, path: string): string | undefined {
   if (path === folder) return ".";
   const prefix = folder.endsWith(sep) ? folder : folder + sep;
@@ -34,8 +37,8 @@ export function below(folder: string, path: string): string | undefined {
 }
 
 /**
- * Also follows a dangling link, since a write through it would create its target. `onDisk` says where to look at each
- * entry, for a view of the files that differs from this process's.
+ * Resolves symlinks, including a dangling one, since a write through it would create its target. `onDisk` maps each
+ * entry to where this process can read it, as for a mounted worktree.
  */
 export function realPath(path: string, onDisk?: (entry: string) => string): string {
   let links = 0;

@@ -23,7 +23,7 @@ interface Options {
   cwd: string;
   separator: string;
   signal?: AbortSignal;
-  /** The start of a command line, under which `cwd` is to be found. */
+  /** A command prefix that enters the mount namespace in which `cwd` is found. */
   enter?: string[];
 }
 

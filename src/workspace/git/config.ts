@@ -18,8 +18,8 @@ const SAFE_KEYS = new RegExp(
 );
 
 /**
- * A git config file with only its plain settings. A line stays only if git can read it in just one way, so the result
- * is plain whatever was dropped around it. `mayWorkIn` judges `core.worktree`, which a submodule has.
+ * Keeps only the safe settings of a git config file. A line stays only if git can read it in just one way, so dropping
+ * its neighbours can't change its meaning. `mayWorkIn` judges `core.worktree`, which a submodule has.
  */
 export function safeConfig(text: string, mayWorkIn = (_path: string) => false): string {
   let section = "";

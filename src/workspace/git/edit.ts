@@ -1,4 +1,7 @@
-/** Changes files in a tree at the cost of the folders around them. An index would cost as much as the whole tree. */
+/**
+ * Changes files in a git tree by rewriting only the folders around them. Going through an index would read the whole
+ * tree.
+ */
 import type { Git } from "./git.ts";
 import { ancestors, readable } from "./paths.ts";
 import { type Blob, fitsInArguments, lsTree, SUBMODULE } from "./trees.ts";
@@ -9,7 +12,7 @@ const TYPES: Record<string, string> = { [TREE]: "tree", [SUBMODULE]: "commit" };
 /** Entries by name. */
 type Folder = Map<string, Blob>;
 
-/** A file without a blob is deleted. */
+/** Returns the id of the edited tree. A path that maps to undefined is deleted. */
 export async function editTree(git: Git, tree: string, edits: Map<string, Blob | undefined>): Promise<string> {
   const root: Folder = new Map();
   const folders = new Map([...edits.keys()].flatMap(ancestors).map((path): [string, Folder] => [path, new Map()]));
@@ -41,14 +44,14 @@ export async function editTree(git: Git, tree: string, edits: Map<string, Blob |
   return id;
 }
 
-/** At least those of the top and of the `folders`. */
+/** The entries of the root and of the `folders`, and possibly more. */
 async function entriesIn(git: Git, tree: string, folders: string[]): Promise<[string, Blob][]> {
   const some = ["./", ...folders.map((path) => `${readable(path)}/`)];
   const query = fitsInArguments(folders) ? [tree, "--", ...some] : ["-r", tree];
   return await lsTree(git, ["-t", ...query]);
 }
 
-/** A partial clone lacks some of the files, and git would download them to make sure. */
+/** Uses `--missing`, or git would download the files that a partial clone lacks, to verify them. */
 async function makeTrees(git: Git, folders: Folder[]): Promise<string[]> {
   const line = ([name, { mode, id }]: [string, Blob]) => `${mode} ${TYPES[mode] ?? "blob"} ${id}\t${name}\0`;
   const input = folders.map((folder) => `${[...folder].map(line).join("")}\0`).join("");

@@ -10,11 +10,14 @@ import { shellQuoted } from "../shell/process.ts";
 export interface FilterBounds {
   /** Paths that they can't read. Asked only if there is a filter. */
   hidden?(): Promise<string[]>;
-  /** Agents may run anything anyway. */
+  /** True if agents may run anything anyway, so that filters need no sandbox. */
   unconfined?(): boolean;
 }
 
-/** These must write to the repository, and run nothing that a checkout's files name. */
+/**
+ * Git LFS and git-annex run outside the sandbox: they must write to the repository, and run nothing that a checkout's
+ * files name.
+ */
 const STORES_FILES = /^git[- ](lfs|annex) [\w %-]+$/;
 /** A checkout's `.lfsconfig` can name any server. What the parent hasn't downloaded stays a pointer. */
 const NO_DOWNLOADS = ["lfs.url=file:///dev/null", "lfs.skipDownloadErrors=true"];
@@ -51,7 +54,7 @@ export async function filterSettings(
   return [...NO_DOWNLOADS, ...confined, ...required];
 }
 
-/** Without a sandbox only a filter that is used fails. */
+/** Wraps a filter's command in the sandbox. If there is no sandbox, the filter fails, but only when git runs it. */
 async function sandboxWrapper(env: Environment, hidden: string[]): Promise<(line: string) => string> {
   try {
     const { loadPlatform } = await import("../shell/sandbox/jail.ts");

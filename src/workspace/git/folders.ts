@@ -37,7 +37,7 @@ export function gitFoldersOf(root: string): string[] {
   return [...new Set([repository.shared, repository.own])];
 }
 
-/** Such as a rebase that is in progress, in the working tree that has this git folder. */
+/** The operation in progress, such as a rebase, in the working tree that has this git folder. */
 export function operationIn(folder: string): string | undefined {
   return Object.entries(OPERATIONS).find(([file]) => existsSync(join(folder, file)))?.[1];
 }

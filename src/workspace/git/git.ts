@@ -34,7 +34,7 @@ const VARIABLES = {
 
 interface RunOptions {
   input?: string;
-  /** Exit status 1 is an answer, as from `grep`. */
+  /** Exit status 1 is not an error, as with `grep`. */
   lenient?: boolean;
   /** Keeps the line end that the output ends with. */
   isExact?: boolean;
@@ -47,7 +47,7 @@ interface RunOptions {
 /** Gives the settings under which git may read and write files, whose filters start in `top`. */
 type FilterSettings = (git: Git, top: string) => Promise<string[]>;
 
-/** Runs git in one place. Text in and out is raw. */
+/** Runs git in one folder. Its input and output are raw text: see `raw`. */
 export class Git {
   readonly cwd: string;
   readonly #env: Environment;
@@ -70,7 +70,7 @@ export class Git {
     );
   }
 
-  /** `top` is the user's checkout, where the work tree is an agent's copy of it. */
+  /** Runs git in another folder. If that is a worktree, `top` is the user's checkout, where filters start. */
   at(cwd: string, env: Environment = {}, top = cwd): Git {
     const plain = new Git(cwd, { ...this.#env, ...env }, this.#filtering, this.#settings);
     if (!env.GIT_WORK_TREE) return plain;
@@ -112,12 +112,12 @@ export class Git {
     });
   }
 
-  /** For output that `-z` separates. */
+  /** Runs a command and splits its NUL-separated output. */
   async list(args: string[], call?: RunOptions): Promise<string[]> {
     return (await this.run(args, call)).split("\0").slice(0, -1);
   }
 
-  /** For a command that takes its paths from `-z --stdin`. */
+  /** Runs a command with the paths on `-z --stdin`. With no paths it does nothing. */
   async runOnPaths(args: string[], paths: string[], settings?: string[]): Promise<void> {
     if (paths.length > 0) await this.run([...args, "-z", "--stdin"], { input: `${paths.join("\0")}\0`, settings });
   }

@@ -1,6 +1,9 @@
 const ID = /^[\da-f]{40,64}$/;
 
-/** Git's latest answers about objects. An id stands for its content, so they hold for good and in any repository. */
+/**
+ * Caches the latest results of git queries by object id. An id is a hash of content, so a result holds forever and in
+ * any repository.
+ */
 export class ObjectCache<Value> {
   readonly #values = new Map<string, Value>();
   readonly #capacity: number;
@@ -9,7 +12,7 @@ export class ObjectCache<Value> {
     this.#capacity = capacity;
   }
 
-  /** A question about a ref is always asked. */
+  /** Nothing is cached if one of the `names` is a ref, since refs move. */
   async get(names: string[], compute: () => Promise<Value>): Promise<Value> {
     const value = this.#values.get(String(names)) ?? (await compute());
     this.set(names, value);

@@ -13,7 +13,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { someOf } from "../../core/text.ts";
 
-/** Text as git has it: one character a byte, because file names needn't be UTF-8. */
+/**
+ * Converts to raw text, which has one character for each byte. Paths from git are kept raw, because file names needn't
+ * be UTF-8.
+ */
 export function raw(text: string): string {
   return Buffer.from(text).toString("latin1");
 }
@@ -22,6 +25,7 @@ export function bytesOf(rawText: string): Buffer {
   return Buffer.from(rawText, "latin1");
 }
 
+/** The reverse of `raw`. */
 export function readable(rawText: string): string {
   return bytesOf(rawText).toString();
 }
@@ -60,7 +64,7 @@ export function blockerOf(top: string, path: string): string | undefined {
   return ancestors(path).find((folder) => entryAt(onDisk(top, folder))?.isDirectory() === false);
 }
 
-/** Like git, never looks through a symlink. */
+/** The entry at a raw path under `top`. Like git, it never looks through a symlink. */
 export function entryIn(top: string, path: string): Stats | undefined {
   return blockerOf(top, path) ? undefined : entryAt(onDisk(top, path));
 }
@@ -74,7 +78,7 @@ export function erase(path: PathLike): void {
   rmSync(path, { recursive: true, force: true });
 }
 
-/** In one step, and never through a symlink. */
+/** Replaces a file atomically, and never writes through a symlink. */
 export function replaceFile(file: string, content: string | Buffer): void {
   if (entryAt(file)?.isDirectory()) erase(file);
   erase(`${file}.lock`);
@@ -91,7 +95,7 @@ export function digest(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 12);
 }
 
-/** Raw paths for a message. */
+/** Lists the first few raw paths, for a message. */
 export function named(paths: string[]): string {
   return someOf(paths.map(readable), 10);
 }

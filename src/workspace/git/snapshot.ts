@@ -32,14 +32,14 @@ export interface Index {
   seconds: number;
 }
 
-/** The entries of an index that are no ordinary files. */
+/** The entries of an index that are flagged assume-unchanged or skip-worktree, or are submodules. */
 interface IndexFlags {
   assumed: string[];
   skipped: string[];
   submodules: string[];
 }
 
-/** By the index's content. A sparse checkout's are many, so few are kept. */
+/** Keyed by the index's hash. The lists are long in a sparse checkout, so only two are kept. */
 const FLAGS = new ObjectCache<IndexFlags>(2);
 
 export function readIndex(file: string): Index {

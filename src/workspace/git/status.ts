@@ -4,7 +4,7 @@ import type { Environment } from "../../core/shell.ts";
 import { Git } from "./git.ts";
 import { readable } from "./paths.ts";
 
-/** A request to the model waits for the answer, and git reads every file again after their times have changed. */
+/** A model request waits for this, and git can be slow: it reads every file whose time has changed. */
 const TIME_LIMIT_MS = 500;
 
 /** A submodule has a config of its own, and looking for renames can download files. */

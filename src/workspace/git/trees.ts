@@ -81,7 +81,7 @@ export async function filesInIndex(git: Git): Promise<Map<string, Blob>> {
   return new Map(entries.map(([, mode = "", id = "", path = ""]) => [path, { mode, id }]));
 }
 
-/** A partial clone lacks the content of files that aren't checked out, and git would download it to make sure. */
+/** Uses `--missing-ok`, or git would download the files that a partial clone lacks, to verify them. */
 export async function writeTree(git: Git): Promise<string> {
   const tree = await git.run(["write-tree", "--missing-ok"]);
   trees.set([tree], tree);
@@ -109,12 +109,12 @@ export async function commit(git: Git, content: string, parents: string[], messa
   return id;
 }
 
-/** Raw text as a paragraph of a commit's message. */
+/** Encodes raw text so that it can be a paragraph of a commit's message. */
 export function encodeParagraph(text: string): string {
   return bytesOf(text).toString("base64");
 }
 
-/** The paragraphs of a commit's message, each read as `asNote` writes it. */
+/** The paragraphs of a commit's message, each decoded from `encodeParagraph`'s form. */
 export async function decodeParagraphs(git: Git, id: string): Promise<string[]> {
   const paragraphs = (await git.run(["cat-file", "commit", id])).split("\n\n").slice(1);
   return paragraphs.filter(Boolean).map((note) => Buffer.from(note, "base64").toString("latin1"));
@@ -126,7 +126,7 @@ export async function commitIfChanged(git: Git, tree: string, parents: string[],
   return first && !second && (await treeOf(git, first)) === tree ? first : commit(git, tree, parents, message);
 }
 
-/** Two commits whose only common ancestor is `base`: `merge-tree` takes no base before git 2.40. */
+/** Makes two commits whose only common ancestor is `base`, because `merge-tree` takes no base before git 2.40. */
 export function mergeSides(git: Git, base: string, ours: string, theirs: string): Promise<[string, string]> {
   return Promise.all([commit(git, ours, [base], "Ours"), commit(git, theirs, [base], "Theirs")]);
 }

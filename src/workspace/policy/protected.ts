@@ -20,7 +20,7 @@ export function isProtected(root: string, path: string, home?: string): boolean 
   return protectionIn(root, home)(path);
 }
 
-/** For many paths at one moment. */
+/** Like `isProtected`, but reads the disk once for many paths. */
 export function protectionIn(root: string, home?: string): (path: string) => boolean {
   // Agents' worktrees are in the data folder.
   const data = home && !below(realPath(home), root) ? [home] : [];

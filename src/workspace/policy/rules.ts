@@ -13,6 +13,7 @@ export interface Rule {
   text: string;
   /** In lower case. */
   tool: string;
+  /** Whether the rule applies to this tool. */
   names(tool: string): boolean;
   pattern?: string;
   /** The subject is an absolute path, a command or a domain. A rule without a pattern matches any. */
@@ -59,7 +60,7 @@ export function parseRule(source: string, side: Side): Rule {
   return { ...rule, pattern, matches: compile(pattern, side) };
 }
 
-/** Of deny rules, those that hide files from commands too. */
+/** The deny rules that also hide files from commands: those of the form `read(pattern)`. */
 export function hidingRules(deny: readonly string[]): Rule[] {
   return deny.map((rule) => parseRule(rule, "deny")).filter(({ tool, pattern }) => tool === "read" && pattern);
 }
@@ -98,7 +99,7 @@ function pathPattern(pattern: string, side: Side): Rule["matches"] {
     const rest = below(fold(folder), fold(path));
     return rest !== undefined && (glob === "**" || globs.some((matches) => matches(rest)));
   };
-  // An allow rule follows links only now: later, an agent could point one elsewhere.
+  // An allow rule resolves its links once, here, since an agent could redirect one later.
   const fixed = isAbsolute(base) || base.startsWith("~/") ? realPath(absolute("/", base)) : undefined;
   if (!deny) return (path, root) => under(fixed ?? absolute(root, base), path);
 

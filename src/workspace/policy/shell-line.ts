@@ -9,7 +9,7 @@ export interface ShellLine {
   plain: boolean;
   /** Every way to read the commands, without quotes, folders and wrappers. A deny rule needs to match only one. */
   variants: string[];
-  /** Part of what it runs can't be told: a syntax error, or a computed command. */
+  /** What it runs can't be fully known, because of a syntax error or a computed command. */
   isUncheckable: boolean;
   /** Arguments and redirection targets, any of which may be a file. */
   words: string[];

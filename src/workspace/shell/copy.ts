@@ -1,4 +1,4 @@
-/** What a command is told about a worktree's place. */
+/** Adapts a command's working folder, variables and paths to a worktree. */
 import { delimiter, join } from "node:path";
 import type { Copy, Workspace } from "../../core/authority.ts";
 import type { CommandResult, Environment } from "../../core/shell.ts";

@@ -51,7 +51,10 @@ function hasOlderVersion({ folder, checkout }: Copy, path: string): boolean {
   return !statsOf(own)?.isFile() || !readFileSync(own).equals(readFileSync(users));
 }
 
-/** A link or a text file that leads to the checkout, among the tracked files and in what the check can run. */
+/**
+ * Finds a link or a text file that points to the checkout, among the tracked files and the programs that the check can
+ * run.
+ */
 async function findCheckoutReference(check: Check): Promise<string | undefined> {
   const { copy, signal } = check;
   const places = placesOf(check);

@@ -1,4 +1,6 @@
-/** Two package managers notice what no mount or copy can keep as it is: a file's device, and its time of change. */
+/**
+ * Workarounds for pnpm and uv, which notice what no mount or copy can preserve: a file's device, and its change time.
+ */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Workspace } from "../../core/authority.ts";

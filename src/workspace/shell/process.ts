@@ -45,7 +45,7 @@ export interface GroupOptions {
   lateInput?: Promise<string>;
 }
 
-/** The descriptor after the watchdog's. */
+/** The file descriptor for `lateInput`. The watchdog has 3. */
 export const LATE_INPUT = 4;
 
 /** Starts a program, with no terminal, in a process group that can't outlive this process. */
@@ -61,7 +61,7 @@ export function spawnGroup(program: string, args: string[], options: GroupOption
     child.on("error", reject);
     child.on("exit", (code, signal) => resolve(signal ? 128 + os.signals[signal] : (code ?? 1)));
   });
-  // Until then the watchdog's pipe is open, so the group's id can't have passed to a stranger.
+  // Until the child closes, the watchdog keeps the group alive, so no other process can have its id.
   let closed = false;
   child.on("close", () => {
     closed = true;
@@ -75,7 +75,7 @@ export function spawnGroup(program: string, args: string[], options: GroupOption
     }
   }
 
-  // A program that doesn't read it is reported by how it ends.
+  // If the program doesn't read it, its exit status reports the failure.
   const late = (child.stdio?.[LATE_INPUT] as Writable | undefined)?.on("error", () => {});
   lateInput?.then(
     (text) => late?.end(text),

@@ -42,7 +42,7 @@ export interface ShellOptions {
 
 export function createShell({ env, hidden, allow = [], deny = [], secrets = [], clock }: ShellOptions): Shell {
   const closing = new AbortController();
-  /** With the worktree that each runs in. */
+  /** The running commands, each with the folder of its worktree, if any. */
   const running = new Map<Promise<unknown>, string | undefined>();
   let executor: Executor | undefined;
   let guard: Promise<Guard> | undefined;
@@ -117,7 +117,7 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
     return await refuseFalsePass(start, { command, copy, env: execution.env, signal });
   }
 
-  /** Closing waits for it. */
+  /** Registers work that `close` must wait for. */
   function track<Result>(work: Promise<Result>, folder?: string): Promise<Result> {
     running.set(work, folder);
     return work.finally(() => running.delete(work));
@@ -146,7 +146,9 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
   };
 }
 
-/** What failed for want of a whole folder works the next time. */
+/**
+ * A thin worktree can't rename a backed folder. After such a failure it is made whole, and the model is told to retry.
+ */
 async function makeWholeAfterFailedRename(result: CommandResult, copy: Copy | undefined): Promise<CommandResult> {
   if (!copy?.makeWhole || !/cross-device link|EXDEV/i.test(result.excerpt)) return result;
   await copy.makeWhole();

@@ -41,7 +41,7 @@ export function writeFile(location: Location, text: string, versions: FileVersio
   return { isNew: !file, size: bytes.length };
 }
 
-/** What `read` didn't show can't be in the text that replaces it. */
+/** Refuses to replace a file that holds something `read` doesn't show, since the write would lose it. */
 function refuseLossyWrite(shown: string, old: Buffer, text: string): void {
   if (text.includes(REDACTED) && !old.includes(REDACTED)) {
     throw new Refusal(`${REDACTED} may stand for a key in ${shown}, which would be lost. Use edit instead.`);
@@ -73,7 +73,7 @@ export function editFile(location: Location, replacement: Replacement, versions:
   return lines;
 }
 
-/** Whether the agent has read the file. Refuses if that view is stale. */
+/** Returns whether the agent has read the file. Refuses if the file has changed since. */
 function checkVersion({ shown }: Location, file: OpenFile, versions: FileVersions): boolean {
   const seen = versions.seen(shown);
   if (seen === undefined || seen.startsWith(UNREAD)) return false;
@@ -81,7 +81,7 @@ function checkVersion({ shown }: Location, file: OpenFile, versions: FileVersion
   throw new Refusal(`${shown} has changed since you read it, so nothing was written. Read it again first.`);
 }
 
-/** Readers see the old content or the new, never a part. Returns the new version. */
+/** Replaces the file atomically, and returns its new version. */
 function save(location: Location, content: Buffer, old?: fs.Stats): string {
   const folder = dirname(location.onDisk);
   const temporary = join(folder, `.covey-${randomUUID()}.tmp`);

@@ -1,3 +1,4 @@
+/** Error messages for an edit whose `old_text` matches nowhere, or more than once. */
 import { distance } from "fastest-levenshtein";
 import { numbered } from "./numbers.ts";
 
@@ -43,7 +44,7 @@ function byEqualLines(lines: string[], wanted: string[]): number | undefined {
   const positions = new Map(wanted.map((line, index) => [line, index]));
   const votes = new Map<number, number>();
   let best: number | undefined;
-  // A lone brace says nothing.
+  // A match of three characters or fewer, such as a lone brace, is no evidence.
   let most = 3;
   for (const [index, line] of lines.entries()) {
     const position = positions.get(line);

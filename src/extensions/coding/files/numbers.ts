@@ -1,4 +1,7 @@
-/** The line numbers that `read` shows. Their arrow is rare in files, so text that was copied with them can be told. */
+/**
+ * The line numbers that `read` shows. The arrow is rare in files, so text that was copied with its numbers is easy to
+ * spot.
+ */
 import { Refusal } from "../../../core/errors.ts";
 
 const NUMBERED = /^ *\d+→/gm;

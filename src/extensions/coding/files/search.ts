@@ -66,7 +66,10 @@ export async function grepFiles(query: Query, searcher: SearchContext): Promise<
   return await take(matches(), MAX_LINES);
 }
 
-/** `show` names a file of ripgrep's for the model, unless the glob or a deny rule leaves it out. */
+/**
+ * Works out where ripgrep runs. `show` turns a path that it prints into one for the model, or into undefined if the
+ * glob or a deny rule excludes the file.
+ */
 function scopeOf(path: string | undefined, glob: string | undefined, searcher: SearchContext) {
   const { workspace, signal } = searcher;
   const { root, copy } = workspace;
@@ -81,7 +84,7 @@ function scopeOf(path: string | undefined, glob: string | undefined, searcher: S
   const isFolder = stats.isDirectory();
   if (!isFolder && !stats.isFile()) throw new Refusal(`${location.shown} is neither a file nor a folder.`);
   const cwd = isFolder ? location.real : dirname(location.real);
-  // Otherwise a mount adds only ignored files, which a search of the whole workspace skips.
+  // A search of a whole worktree can skip the mount if that adds only ignored files.
   const needsMount = copy && below(copy.folder, cwd) && (copy.makeWhole || location.real !== root);
   const enter = needsMount ? copy.mount?.enter : undefined;
   // Ripgrep's own --glob would override .gitignore.

@@ -3,7 +3,10 @@ import type { Access, Workspace } from "../../../core/authority.ts";
 import { Refusal } from "../../../core/errors.ts";
 import type { ToolContext } from "../../../core/tool.ts";
 
-/** An agent's path looks like a file's. Left to the permissions, that slip would ask the user about nothing. */
+/**
+ * Models mistake their own name, such as `/root/worker`, for a folder. That is refused here, so that the user isn't
+ * asked to approve it.
+ */
 export function readAccess({ path = "." }: { path?: string }, { agent, workspace }: ToolContext): Promise<Access> {
   if (`${path}/`.startsWith(`${agent}/`) && !existsSync(agent)) {
     throw new Refusal(`${agent} is your name as an agent, not a file. Call again with the file's relative path.`);
@@ -17,7 +20,7 @@ export function writeAccess({ path }: { path: string }, { workspace }: ToolConte
   return afterRefresh(workspace, { kind: "write", path });
 }
 
-/** A mount may not yet show what git or the user has changed. It catches up before the permissions look at the path. */
+/** Refreshes a worktree's mount first, so that the permission check sees what git or the user has just changed. */
 async function afterRefresh({ copy }: Workspace, access: Access): Promise<Access> {
   await copy?.mount?.refresh();
   return access;

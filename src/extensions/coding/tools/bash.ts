@@ -66,7 +66,7 @@ export const bash = tool({
       },
     };
     const output = await context.runJob(job, { background: service || run_in_background });
-    // It ended in the foreground, and nothing points to its file.
+    // The model got the whole output, so its file isn't needed.
     if (shownWhole?.text === output.text) await rm(shownWhole.file, { force: true });
     return output;
   },

@@ -11,16 +11,19 @@ import type { Parent } from "../parent.ts";
 import { restoreIgnored, stashIgnored } from "./ignored.ts";
 import { recordState, revertSideEffects } from "./side-effects.ts";
 
-/** Gives the failure's text, if it fails. */
+/** Resolves with the failure's text, or with undefined if the check passes. */
 export type Check = (workspace: Workspace, signal: AbortSignal) => Promise<string | undefined>;
 
 export interface CheckOptions {
   parent: Parent;
   /** The commit that has the folder's files. */
   saved: string;
-  /** The files in which it differs from the parent. */
+  /** The files that differ between `saved` and the parent. */
   differing: string[];
-  /** Brings the folder's untouched extras up to the parent's. With `anew`, it also gets a new copy of the home folder. */
+  /**
+   * Updates the extras that the child hasn't touched. With `remount`, the check also gets a fresh copy of the home
+   * folder.
+   */
   refresh?(remount: boolean): Promise<void>;
   /** A set-up command has made the ignored files that the check is to see. */
   isSetUp?: boolean;
@@ -63,20 +66,26 @@ async function runAttempts(folder: Folder, check: Check, options: CheckOptions):
   const wasThin = folder.isThin;
   let { time, output } = await attempt();
   signal.throwIfAborted();
-  // A failure to rename a folder has made the worktree whole.
+  // Run it again if a pass may come from the parent's build, or a failure from a rename that a thin folder can't do.
   const mustRepeat = output === undefined ? await wasRebuilt(folder, parent, time) : wasThin && !folder.isThin;
   if (mustRepeat) ({ output } = await attempt());
   signal.throwIfAborted();
   return output;
 }
 
-/** Without a mount, the shell may have to find out whether the check has read the work. */
+/**
+ * Adds the changed files to the workspace. Without a mount, the shell uses them to tell whether the check read the
+ * work.
+ */
 async function withChanges(folder: Folder, { parent, saved }: CheckOptions): Promise<Workspace> {
   const changed = new Set([...folder.manifest.written, ...pathsOf(await diff(folder.git, parent.head, saved))]);
   return { ...folder.workspace, copy: { ...folder.copy, changed: [...changed].map(readable) } };
 }
 
-/** A mount shows the parent's large folders live, so a build there during the check may have stood in for the child's. */
+/**
+ * Whether the parent's large folders changed during the check. A mount shows them live, so the check may have tested
+ * the parent's build.
+ */
 async function wasRebuilt({ manifest }: Folder, parent: Parent, time: number): Promise<boolean> {
   const live = manifest.relocated ? [] : manifest.large.filter((path) => !path.endsWith("node_modules"));
   return live.length > 0 && (await newerThan(parent.sources.at(-1) ?? parent.top, live, time)).length > 0;

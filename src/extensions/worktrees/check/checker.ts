@@ -1,4 +1,4 @@
-/** Gives a check the folder to run in: a child's own, or a scratch one. */
+/** Picks and prepares the folder that a check runs in: the child's own, or a scratch one. */
 import type { Workspace } from "../../../core/authority.ts";
 import type { Snapshot } from "../../../workspace/git/snapshot.ts";
 import { diff, pathsOf } from "../../../workspace/git/trees.ts";
@@ -30,7 +30,7 @@ export class Checker {
     this.#parts = parts;
   }
 
-  /** On the child's files as they are. */
+  /** Runs the check on the child's present files. */
   async check(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
     const { sites, pool } = this.#parts;
     const site = sites.of(worktree);
@@ -59,13 +59,13 @@ export class Checker {
     });
   }
 
-  /** In a scratch folder, on the files that the child has without its own work. */
+  /** Runs the check in a scratch folder, on the child's files without its work. */
   async checkWithout(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
     const { base } = await this.#parts.sites.of(worktree).refs();
     return await this.#checkInScratch(worktree, base, check, opening);
   }
 
-  /** In a scratch folder, on a workspace's present files. */
+  /** Runs the check in a scratch folder, on a workspace's present files. */
   async tryCheck(workspace: Workspace, check: Check, opening: Opening): Promise<string | undefined> {
     const { starts, home } = this.#parts;
     const start = await starts.of(workspace.root);

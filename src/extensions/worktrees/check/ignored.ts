@@ -1,6 +1,6 @@
 /**
- * What the child has done to ignored files doesn't merge, so it mustn't make a check pass. It is moved aside while one
- * runs. A list is stored first, so that it comes back after a crash too.
+ * A child's changes to ignored files don't merge, so they mustn't make a check pass. They are stashed while a check
+ * runs. Their list is stored first, so that they are restored after a crash too.
  */
 import * as fs from "node:fs";
 import { join } from "node:path";
@@ -13,7 +13,7 @@ import type { FolderState } from "../folder/work.ts";
 
 const stashFolderOf = (folder: Folder) => join(folder.privateFolder, "ignored");
 
-/** With `keepsPackages`, what the child has installed stays. Returns the files that the check is then without. */
+/** Moves the changed ignored files away, and returns their paths. With `keepsPackages`, installed packages stay. */
 export function stashIgnored(folder: Folder, { changes, ignored }: FolderState, keepsPackages: boolean): string[] {
   const { manifest, ledger } = folder;
   const [roots, repositories] = [new Set(ignored), new Set(manifest.repositories)];
@@ -28,12 +28,12 @@ export function stashIgnored(folder: Folder, { changes, ignored }: FolderState, 
   fs.mkdirSync(place, { recursive: true });
   replaceFile(join(place, "paths.json"), JSON.stringify(paths));
   for (const [index, path] of paths.entries()) fs.renameSync(onDisk(folder.path, path), join(place, String(index)));
-  // The parent's are then copied in their place.
+  // Once they are out of the ledger, the next refresh copies the parent's versions in.
   for (const path of ledger.entries.keys()) if (within(path, changed)) ledger.entries.delete(path);
   return files;
 }
 
-/** Takes the place of whatever the check had or made there. */
+/** Puts the stashed files back, replacing whatever the check left at their paths. */
 export async function restoreIgnored(folder: Folder): Promise<void> {
   const place = stashFolderOf(folder);
   if (!fs.existsSync(join(place, "paths.json"))) return;
@@ -49,7 +49,7 @@ export async function restoreIgnored(folder: Folder): Promise<void> {
   const moved = new Set(paths);
   for (const [path, { original }] of entries) {
     if (!within(path, moved)) continue;
-    // A file that the check wrote too is one that it can make again, so it is no reason to keep the folder.
+    // The check wrote this file too, so it can be made again and is no reason to keep the folder.
     const entry = original === "" ? entryAt(onDisk(folder.path, path)) : undefined;
     if (entry?.isFile()) entries.set(path, { stamp: stampOf(entry), original, tracked: false });
     else entries.delete(path);

@@ -1,6 +1,6 @@
 /**
- * What a check or a set-up command writes is not the child's work. A note of the folder is stored before one runs, so
- * its traces can be told from the work even after a crash.
+ * What a check or a set-up command writes is not the child's work. The folder's state is recorded before one runs, so
+ * that its side effects can be reverted, even after a crash.
  */
 import * as fs from "node:fs";
 import { join } from "node:path";
@@ -26,7 +26,9 @@ interface RecordedState {
   time: number;
   /** The commit that has the folder's files. */
   saved: string;
-  /** Each has a copy in the note's folder, named by its number, unless it was absent. Git may not give back the same bytes. */
+  /**
+   * The child's files. Each is backed up under its index in this list, because git may not give back the same bytes.
+   */
   written: string[];
   changedExtras: string[];
   /** The child's empty folders. */
@@ -35,7 +37,7 @@ interface RecordedState {
 
 const recordFolderOf = (folder: Folder) => join(folder.privateFolder, "before");
 
-/** Returns the time. */
+/** Records the folder's state for `revertSideEffects`, and returns the file system's time. */
 export async function recordState(folder: Folder, saved: string): Promise<number> {
   const place = recordFolderOf(folder);
   erase(place);
@@ -57,8 +59,9 @@ export async function recordState(folder: Folder, saved: string): Promise<number
 }
 
 /**
- * Takes back what has been done to tracked and untracked files since the note, if there is one. Ignored files stay,
- * as do all with `keeps`, and no longer count as changed. `onTaken` gets a commit of what is about to be taken back.
+ * Reverts changes to tracked and untracked files since `recordState`, if that was called. Ignored files stay, and no
+ * longer count as changed. With `keepsFiles`, so does every file that the child hasn't written. `onRevert` gets a
+ * commit of the files as they were before the revert.
  */
 export async function revertSideEffects(
   folder: Folder,
@@ -86,7 +89,7 @@ export async function revertSideEffects(
   const { manifest, ledger } = folder;
   const [extras, repositories] = [new Set(before.changedExtras), new Set(manifest.repositories)];
   const changes = reverted.length > 0 ? await folder.changes() : state.changes;
-  // An ignored file that the command wrote again is one that it can make again.
+  // An ignored file that the command rewrote can be made again, so it no longer counts as the child's.
   const isChilds = (path: string) =>
     written.has(path) ||
     folders.has(path) ||

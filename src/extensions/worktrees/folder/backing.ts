@@ -1,6 +1,6 @@
 /**
- * Copying a large repository for each child would cost more than the child's work. So one frozen copy backs all of its
- * worktrees: their folders hold only the files that differ, and a mount shows the rest.
+ * Copying a large repository for each child would cost more than the child's work. So its worktrees share one frozen
+ * copy, the backing. Their own folders hold only the files that differ, and a mount shows the rest.
  */
 import { constants, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { withAncestors } from "../../../workspace/git/paths.ts";
@@ -50,17 +50,17 @@ export class BackedFiles {
 
 export interface Backing {
   path: string;
-  /** All that it has. */
+  /** Every file in the backing. */
   has: BackedFiles;
 }
 
-/** How one backing serves the worktrees of one source. */
+/** Which of a source's files come from the backing, and which are copied into each worktree. */
 export interface BackingPlan {
   backing: Backing;
   backed: BackedFiles;
-  /** Has `backed` as it is stored. */
+  /** The file in which `backed` is stored. */
   file: string;
-  /** What each folder needs a copy of. */
+  /** The files that each worktree needs its own copy of. */
   rest: Listing;
 }
 
@@ -68,7 +68,10 @@ export function needsBacking({ listing, parent }: Source): boolean {
   return listing.size >= MIN_ENTRIES && parent.sources.length === 1;
 }
 
-/** Uses the `last` backing while that has most of the files. `newPath` gives places that last as long as the process. */
+/**
+ * Reuses the `last` backing if at least half of the files still match it. `newPath` gives paths that last as long as
+ * the process.
+ */
 export async function planBacking(
   source: Source,
   last: Backing | undefined,
@@ -96,7 +99,10 @@ async function makeBacking(path: string, { parent }: Source, files: Listing, sig
   return { path, has: new BackedFiles(new Map(files.entries().filter(([each]) => !outdated.has(each)))) };
 }
 
-/** Git and the sandbox read their settings from the folder itself, and those are at its top or have a dot in front. */
+/**
+ * Files at the top and dotfiles are always copied, because git and the sandbox read their settings from the folder
+ * itself.
+ */
 function canBack(path: string, stamp: string): boolean {
   return (modeOf(stamp) & constants.S_IFMT) === constants.S_IFREG && path.includes("/") && !/(^|\/)\./.test(path);
 }

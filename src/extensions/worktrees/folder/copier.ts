@@ -6,7 +6,7 @@ import type { Ledger } from "./ledger.ts";
 import { folderOf, isFolderStamp, type Listing, modeOf, stampOf, timeSlicer } from "./listing.ts";
 import type { Relocation } from "./relocation.ts";
 
-/** Up to here one read and one write are fastest. A larger file is cloned, where the file system can. */
+/** Up to this size, one read and one write are fastest. A larger file is cloned, where the file system can. */
 const SMALL_BYTES = 2 ** 20;
 
 export class Copier {
@@ -56,7 +56,7 @@ export class Copier {
     return outdated;
   }
 
-  /** For folders that were made by other means. */
+  /** Adds a folder and its ancestors to the ledger, when something else has made them. */
   recordFolders(path: string): void {
     for (const each of withAncestors(path)) if (!this.#ledger.entries.has(each)) this.#record(each, "", false);
   }
@@ -124,7 +124,10 @@ export class Copier {
   }
 }
 
-/** Its entry is from after the reading, so it shows any change made meanwhile. Undefined if it can't be opened. */
+/**
+ * Reads a file, without `bytes` if it is large. `entry` is taken after the read, so it shows any change made meanwhile.
+ * Returns undefined if the file can't be read.
+ */
 function readSmall(path: Buffer): { entry: fs.Stats; bytes?: Buffer } | undefined {
   let file: number;
   try {

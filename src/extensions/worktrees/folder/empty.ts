@@ -1,4 +1,4 @@
-/** Folders with no file that git holds, which no commit can show. */
+/** Git can't store a folder with no tracked file in it, so these are handled separately. */
 import { mkdirSync, readdirSync, rmdirSync } from "node:fs";
 import { ancestors, blockerOf, entryIn, isFile, onDisk, within } from "../../../workspace/git/paths.ts";
 import type { Change } from "../../../workspace/git/trees.ts";
@@ -7,7 +7,7 @@ import type { Folder } from "./folder.ts";
 import type { Entries } from "./listing.ts";
 import { ignoredBy } from "./work.ts";
 
-/** Those that the child has made, and that git doesn't ignore. */
+/** The empty folders that the child has made, and that git doesn't ignore. */
 export async function emptyFolders({ git, ledger, manifest }: Folder, changes: Entries): Promise<string[]> {
   const filled = new Set(manifest.written.filter((path) => isFile(changes.get(path))).flatMap(ancestors));
   const others = new Set([...manifest.carried, ...manifest.repositories]);
@@ -16,7 +16,7 @@ export async function emptyFolders({ git, ledger, manifest }: Folder, changes: E
   const made = [...changes.keys()].filter(
     (path) => changes.get(path)?.isDirectory() && !filled.has(path) && isNew(path) && isOwn(path),
   );
-  // A tool's own folder often escapes the rules: they name only its files, or it has a `.gitignore` that covers itself.
+  // Ignore rules often miss a tool's folder: they name only its files, or it has a `.gitignore` of its own.
   const rules = made.map((path) => `${path}/.gitignore`).filter((path) => changes.get(path));
   const ignored = await ignoredBy(git, [...made, ...rules]);
   const used = new Set(
@@ -29,13 +29,15 @@ export async function emptyFolders({ git, ledger, manifest }: Folder, changes: E
   return made.filter((path) => !ignored.has(path) && !isTools(path));
 }
 
-/** Deleting a file deletes the folders that it leaves empty, but the child may have kept them. */
+/**
+ * The folders around deleted files that the child still has. A merge would otherwise remove them once they are empty.
+ */
 export function keptFolders({ top }: Folder, changes: Change[]): string[] {
   const around = new Set(changes.flatMap(({ path, after }) => (after ? [] : ancestors(path))));
   return [...around].filter((path) => entryIn(top, path)?.isDirectory());
 }
 
-/** Those that aren't at `top`, and that no file keeps from being made there. */
+/** The folders that are missing under `top`, except where a file is in the way. */
 export function missingFolders(top: string, paths: string[]): string[] {
   return paths.filter((path) => !entryIn(top, path) && !blockerOf(top, path));
 }
@@ -44,7 +46,7 @@ export function makeFolders(top: string, paths: string[]): void {
   for (const path of missingFolders(top, paths)) mkdirSync(onDisk(top, path), { recursive: true });
 }
 
-/** One that has anything else in it stays. */
+/** Removes only those that are empty. */
 export function removeFolders(top: string, paths: string[]): void {
   for (const path of paths.toSorted().reverse()) {
     if (entryIn(top, path)?.isDirectory() && readdirSync(onDisk(top, path)).length === 0) rmdirSync(onDisk(top, path));

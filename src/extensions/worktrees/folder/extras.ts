@@ -1,6 +1,6 @@
 /**
- * A checkout's extras are the files that no commit of its own holds: what git ignores, and what is in other
- * repositories. A worktree gets them all, whatever their names. Their size decides how.
+ * A checkout's extras are the files that its commits don't hold: ignored files, and the files of nested repositories. A
+ * worktree gets them all. Small ones are copied, and large ones are mounted.
  */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -11,7 +11,10 @@ import { type Listing, listTree, type Size } from "./listing.ts";
 
 const MB = 2 ** 20;
 
-/** Copies are frozen, and let the folders around them be renamed, so they are best while they are cheap. */
+/**
+ * Size limits for copying. Copies are preferred while cheap: they don't change with the parent, and their folders can
+ * be renamed.
+ */
 const WITH_MOUNT = { each: { files: 500, bytes: 16 * MB }, all: { files: 5000, bytes: 128 * MB } };
 const WITHOUT_MOUNT = { each: { files: 300_000, bytes: 2048 * MB }, all: { files: 600_000, bytes: 4096 * MB } };
 
@@ -31,9 +34,9 @@ export const isPackageManifest = (path: string) => PACKAGE_MANIFESTS.test(path);
 export interface Extras {
   /** The topmost paths. */
   roots: string[];
-  /** Those that are copied, with all that is in them. */
+  /** The extras to copy, with everything in them. */
   listing: Listing;
-  /** Those that are too large: a mount shows them, or else they are left out. */
+  /** The roots that are too large to copy. A mount shows them, or else they are left out. */
   large: string[];
   withheld: string[];
 }
@@ -43,7 +46,7 @@ export interface ExtrasOptions {
   relocated: boolean;
   /** Paths that stay in the mount, whatever their size is now. */
   layered?: string[];
-  /** The git folders of other repositories, which are borrowed instead. */
+  /** The git folders of nested repositories. They aren't copied, because the worktree borrows their objects. */
   skipped: ReadonlySet<string>;
 }
 
@@ -86,7 +89,7 @@ async function includedBy({ git }: Parent): Promise<(root: string) => boolean> {
   return (root) => within(root, paths);
 }
 
-/** Of changed extras, those that no tool would make again. A `CACHEDIR.TAG` marks a folder that one would. */
+/** Filters out the paths that a tool would make again: dependencies, caches, and folders with a `CACHEDIR.TAG`. */
 export function irreplaceable(tops: string[], paths: string[]): string[] {
   const rest = paths.filter((path) => !isDependency(path) && !isCache(path));
   const isTagged = (folder: string) => tops.some((top) => existsSync(onDisk(top, `${folder}/CACHEDIR.TAG`)));

@@ -1,4 +1,4 @@
-/** Makes a folder a copy of its parent's, and keeps its extras up with the parent's. */
+/** Fills a worktree's folder with copies of its parent's files, and keeps its extras up to date. */
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { entryAt, erase, onDisk, within } from "../../../workspace/git/paths.ts";
@@ -27,7 +27,7 @@ export interface FillOptions {
   signal: AbortSignal;
 }
 
-/** Brings a spare folder back to what its ledger says. */
+/** Deletes whatever the last child changed in a spare folder, so that it matches its ledger again. */
 export async function resetSpare(folder: Folder, ledger: Ledger, spares: Spares): Promise<void> {
   const changed = new Set((await ledger.changesIn(folder.path, () => false)).keys());
   for (const path of changed) {
@@ -84,7 +84,7 @@ export async function copyFiles(folder: Folder, ledger: Ledger, options: FillOpt
   return outdated;
 }
 
-/** Gives a folder that has the source's files those of its commit. */
+/** Takes a folder from the source's files to those of the wanted commit. */
 export async function applyCommit(folder: Folder, outdated: Outdated, { source, commit }: FillOptions): Promise<void> {
   const { git } = folder;
   const missing = new Set(outdated.tracked);
@@ -104,7 +104,7 @@ export async function applyCommit(folder: Folder, outdated: Outdated, { source, 
   mkdirSync(folder.worktree.workspace.root, { recursive: true });
 }
 
-/** Copies of ignored files, and what set-up has written, make way for a commit's files. */
+/** Deletes the copies of ignored files, and the set-up command's files, that are in the way of these changes. */
 export function dropCopies(folder: Folder, changes: Change[]): void {
   const { ledger, top } = folder;
   new Copier(top, top, ledger).remove(pathsOf(changes).filter((path) => ledger.isReplaceable(folder.path, path)));
@@ -123,8 +123,8 @@ export async function followRepositories(folder: Folder, parent: Parent, { repos
 }
 
 /**
- * Brings the extras that the child hasn't touched up to the parent's present ones. With `relocating`, a folder that
- * was made for a mount is made to do without. Returns whether anything has changed.
+ * Updates the extras that the child hasn't touched from the parent. With `relocating`, it also converts a mounted
+ * folder to one that needs no mount. Returns whether anything has changed.
  */
 export async function copyExtras(
   folder: Folder,
@@ -148,7 +148,7 @@ export async function copyExtras(
   const isDue = (path: string) => !ledger.entries.has(path) && !changes.has(path) && !within(path, touched);
   const due = new Map([...extras.listing].filter(([path]) => isDue(path)));
   await copier.copy(due, false);
-  // Without its mount, a mark for a deleted file would be in the way.
+  // Without the mount, the overlay's whiteouts would show as files.
   if (relocating) for (const [path, entry] of changes) if (entry?.isCharacterDevice()) erase(onDisk(folder.path, path));
 
   const before = JSON.stringify(manifest);

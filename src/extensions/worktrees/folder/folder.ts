@@ -15,25 +15,28 @@ import type { SetUpEdit } from "./set-up.ts";
 import { copyIn, deletedWithFolders, removeWhiteouts, stillBacked } from "./thin.ts";
 import { type FolderState, findWork } from "./work.ts";
 
-/** Lies beside a folder, out of the child's reach, for as long as the folder is complete. Its paths are raw. */
+/**
+ * Describes a worktree's folder. It is stored beside the folder, out of the child's reach, once the folder is complete.
+ * Its paths are raw.
+ */
 export interface Manifest {
   worktree: GitWorktree;
-  /** The topmost extras, and what set-up added. Nothing in them is work. */
+  /** The topmost extras, and the files that the set-up command added. Nothing in them counts as the child's work. */
   carried: string[];
   /** The extras that are too large to copy, and those that deny rules hide. */
   large: string[];
   withheld: string[];
   /** Submodules and other repositories of the parent's. */
   repositories: string[];
-  /** Where it has repositories of its own, and whose objects they borrow. */
+  /** The folder's own `.git` folders, and the user's repositories whose objects they borrow. */
   gitFolders: string[];
   lenders: Copy["lenders"];
-  /** It needs no mount. `python` then goes on the import path. */
+  /** The folder works without a mount. The `python` folders then go on Python's import path. */
   relocated: boolean;
   python: string[];
-  /** It has some of its tracked files from a backing. */
+  /** Some of its tracked files come from a backing. */
   isThin?: boolean;
-  /** The files of its commits that the ledger doesn't vouch for, since the child or a merge has written them. */
+  /** The files that the child or a merge has written. They are read on every save, whatever the ledger says. */
   written: string[];
   setUpEdits?: SetUpEdit[];
 }
@@ -41,8 +44,8 @@ export interface Manifest {
 export type Mounter = (copy: Copy, layer: Layer) => Promise<Mount | undefined>;
 
 /**
- * A worktree's files. The child can write its own repository, so git always runs on the user's, with the folder named
- * outright.
+ * A worktree's files. Covey runs git on the user's repository with this folder as the work tree, because the child can
+ * write to the folder's own repository.
  */
 export class Folder implements Checkout {
   readonly worktree: GitWorktree;
@@ -51,7 +54,7 @@ export class Folder implements Checkout {
   readonly privateFolder: string;
   readonly git: Git;
   readonly borrower: Borrower;
-  /** Names the commit that has its files as they were last saved. */
+  /** The ref of the commit that has its files as they were last saved. */
   readonly saved: string;
   #manifest?: Manifest;
   #ledger?: Ledger;
@@ -91,7 +94,7 @@ export class Folder implements Checkout {
     return (this.#manifest !== undefined || this.exists) && this.manifest.isThin === true;
   }
 
-  /** The first release kept none. */
+  /** False for a folder that the first release made. */
   get hasLedger(): boolean {
     return this.#ledger !== undefined || fs.existsSync(this.#ledgerFile);
   }
@@ -130,7 +133,7 @@ export class Folder implements Checkout {
     return { ...this.worktree.workspace, copy: this.copy };
   }
 
-  /** While it is filled, these are only in memory. */
+  /** Sets the manifest and the ledger in memory only, until `persist`. */
   begin(manifest: Manifest, ledger: Ledger): void {
     this.#manifest = manifest;
     this.#ledger = ledger;
@@ -148,7 +151,7 @@ export class Folder implements Checkout {
     replaceFile(`${this.path}.json`, JSON.stringify(this.manifest));
   }
 
-  /** Returns whether this machine can mount it over `source`. */
+  /** Mounts the folder over `source`. Returns false if this machine can't. */
   async mount(mounter: Mounter | undefined, source: string): Promise<boolean> {
     await this.unmount();
     const scratch = join(this.privateFolder, "mount");
@@ -164,14 +167,14 @@ export class Folder implements Checkout {
     this.#mount = undefined;
   }
 
-  /** Frees its memory too. All is read again when it is next needed. */
+  /** Unmounts the folder and frees its memory. The manifest and the ledger are read again when next needed. */
   async close(): Promise<void> {
     await this.#makingWhole?.catch(() => {});
     this.#manifest = this.#ledger = undefined;
     await this.unmount();
   }
 
-  /** Gives it the files that it has had from its backing. */
+  /** Turns a thin folder into a whole one, by copying in the files that came from its backing. */
   makeWhole(): Promise<void> {
     this.#makingWhole ??= this.#dropBacking().finally(() => {
       this.#makingWhole = undefined;
@@ -182,7 +185,7 @@ export class Folder implements Checkout {
   async #dropBacking(): Promise<void> {
     if (!this.isThin) return;
     await copyIn(this, await stillBacked(this));
-    // The others have been changed or deleted, and are to count so with no whiteout too.
+    // The other backed files were changed or deleted. That must still be known once their whiteouts are gone.
     const { entries, backed } = this.ledger;
     this.markWritten([...(backed?.files.keys() ?? [])].filter((path) => !entries.has(path)));
     this.manifest.isThin = false;
@@ -207,6 +210,7 @@ export class Folder implements Checkout {
     }
   }
 
+  /** The paths that differ from the ledger. */
   async changes(): Promise<Entries> {
     const { ledger, manifest } = this;
     const gitFolders = new Set(manifest.gitFolders);
@@ -223,13 +227,14 @@ export class Folder implements Checkout {
     return paths.filter((path) => !this.ledger.get(path) && !written.has(path));
   }
 
+  /** Adds the paths to the manifest's `written`. */
   markWritten(paths: string[]): void {
     const written = new Set([...this.manifest.written, ...paths]);
     if (written.size === this.manifest.written.length) return;
     this.#amend({ written: [...written] });
   }
 
-  /** These are no longer anybody's change. */
+  /** Adds the paths to the ledger as they are now, so that they no longer count as changed. */
   addToLedger(paths: string[]): void {
     for (const path of paths) {
       const stamp = stampOf(entryIn(this.path, path));
@@ -242,7 +247,7 @@ export class Folder implements Checkout {
     this.#amend({ setUpEdits });
   }
 
-  /** All that is in these files counts as work from now on. */
+  /** From now on, the set-up command's edits in these files count as the child's work. */
   forgetSetUp(paths: string[]): void {
     this.noteSetUp(this.setUpEdits.filter(({ path }) => !paths.includes(path)));
   }

@@ -1,6 +1,6 @@
 /**
- * What Covey has put into a worktree's folder. Whatever differs from it is somebody's change, so finding the child's
- * work reads only the changed files, and a used folder can be put right for the next child at the cost of those.
+ * The ledger lists every file that Covey copied into a worktree's folder, with its stamp. Whatever differs from it has
+ * been changed. So finding a child's work, or resetting a folder for the next child, touches only the changed files.
  */
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
@@ -9,11 +9,11 @@ import type { BackedFiles } from "./backing.ts";
 import { changesIn, type Entries, isFolderStamp, stampOf } from "./listing.ts";
 
 export interface Entry {
-  /** Of the copy. Empty while only the backing has the file. */
+  /** The stamp of the copy. Empty while only the backing has the file. */
   stamp: string;
   /** The stamp of its original. Empty if a set-up command or a check wrote it. */
   original: string;
-  /** The worktree's commits hold it. */
+  /** The file is in the worktree's commits. */
   tracked: boolean;
 }
 
@@ -21,11 +21,11 @@ type Row = [path: string, stamp: string, original: string, tracked: 0 | 1];
 
 export class Ledger {
   readonly entries: Map<string, Entry>;
-  /** Any change that the entries lack came after this time. */
+  /** Any change that the entries don't show was made after this time. */
   time: number;
   /** Copies that name the worktree's path, so that no other worktree can use them. */
   readonly relocated = new Set<string>();
-  /** For a thin folder. An entry takes the place of such a file. */
+  /** For a thin folder, the files that come from its backing. An entry for the same path overrides one. */
   backed?: BackedFiles;
 
   constructor(time = 0, entries: [string, Entry][] = []) {
@@ -53,7 +53,10 @@ export class Ledger {
     return this.entries.get(path) ?? (original === undefined ? undefined : { stamp: "", original, tracked: true });
   }
 
-  /** A copy of an ignored file, or what a set-up command or a check left, that the child hasn't touched. */
+  /**
+   * True for a file that may be overwritten: the child hasn't touched it, and it is a copy of an ignored file, or was
+   * left by a set-up command or a check.
+   */
   isReplaceable(top: string, path: string): boolean {
     const entry = this.entries.get(path);
     if (!entry || (entry.tracked && entry.original) || isFolderStamp(entry.stamp) || this.backed?.files.has(path))
@@ -76,6 +79,6 @@ export async function markTime(file: string): Promise<number> {
   const first = now();
   let time = first;
   for (; time <= first; time = now()) await setTimeout(1);
-  // Times lose a little on their way to `find`.
+  // The midpoint leaves room for the precision that a time loses on its way to `find`.
   return (first + time) / 2;
 }

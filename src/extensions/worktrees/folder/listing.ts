@@ -1,4 +1,7 @@
-/** What is in a folder, by stamps that change whenever a file does. Paths are raw, from the top of the folder. */
+/**
+ * Lists folders and finds what has changed in them. A stamp is a string made from a file's metadata, which changes
+ * whenever the file does. Paths are raw, from the top of the folder.
+ */
 import { execFile } from "node:child_process";
 import { chmodSync, type Stats, utimesSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
@@ -21,7 +24,7 @@ export interface Size {
 
 const SLICE_MS = 10;
 
-/** For the system's own programs, which no project can stand in for. */
+/** The environment for system programs such as `find`. Its PATH has no folder in which a project could plant one. */
 export const SYSTEM_ENV = { PATH: ["/usr/bin", "/bin", ...safeFolders(process.env)].join(delimiter) };
 
 export function stampOf(entry: Stats | undefined): string {
@@ -44,7 +47,9 @@ export function folderOf(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf("/")));
 }
 
-/** Synchronous calls are the cheapest, but other agents must get a turn. Await what it returns in a long loop. */
+/**
+ * For long loops of synchronous calls: await what the returned function gives, and other agents get a turn every 10 ms.
+ */
 export function timeSlicer(): () => Promise<void> | undefined {
   let due = performance.now() + SLICE_MS;
   return () => {

@@ -20,9 +20,9 @@ import { Spares } from "./spares.ts";
 import { copyIn, hideUnwantedBacked, stillBacked } from "./thin.ts";
 import { upgrade } from "./upgrade.ts";
 
-/** Worktrees that come back at about the same time, as on a resume, share one reading of the checkout. */
+/** Worktrees that are reopened within this time, as on a resume, share one snapshot of the checkout. */
 const FRESH_MS = 100;
-/** Spawns come in bursts, and one reading after the last serves them all. */
+/** Spawns come in bursts, and one snapshot after the last serves them all. */
 const DEBOUNCE_MS = 100;
 
 export type SetUp = (workspace: Workspace, signal: AbortSignal) => Promise<void>;
@@ -40,7 +40,7 @@ export interface PoolParts {
 }
 
 export interface Opening {
-  /** It is for a program that no mount reaches. */
+  /** The folder must work without a mount, as for another agent program. */
   standalone?: boolean;
   signal: AbortSignal;
 }
@@ -49,7 +49,7 @@ export class FolderPool implements AsyncDisposable {
   readonly #parts: PoolParts;
   readonly #spares: Spares;
   readonly #copying = new Mutex();
-  /** By checkout. One serves all worktrees that were made before it was read. */
+  /** By checkout. A source serves all worktrees that were created before it was read. */
   readonly #sources = new Map<string, { time: number; source: Promise<Source> }>();
   /** The latest for each checkout. An outdated backing stays on disk for the folders that have it. */
   readonly #backingPlans = new Map<string, Promise<BackingPlan>>();
@@ -66,7 +66,7 @@ export class FolderPool implements AsyncDisposable {
     this.#canMount = parts.mount !== undefined;
   }
 
-  /** A new worktree, which will probably want a folder. What all folders share is made while its model thinks. */
+  /** Announces a new worktree, so that the source and the backing are prepared while its model thinks. */
   expect(worktree: GitWorktree, opening: Opening): void {
     this.#madeAt.set(worktree.folder, performance.now());
     if (worktree.sources.length > 1) return;
@@ -94,7 +94,7 @@ export class FolderPool implements AsyncDisposable {
     await recover(site, refs);
   }
 
-  /** Makes sure that a folder that is on disk can be read. */
+  /** Upgrades a folder that the first release left on disk. */
   async load(site: Site): Promise<void> {
     const { folder, worktree } = site;
     if (!folder.exists || folder.hasLedger) return;
@@ -104,7 +104,7 @@ export class FolderPool implements AsyncDisposable {
     folder.persist();
   }
 
-  /** Brings an open folder's extras up to those of the parent. Mounting it `anew` drops what it has written elsewhere. */
+  /** Updates an open folder's extras from the parent. `remount` also drops what its commands wrote outside it. */
   async refresh(folder: Folder, parent: Parent, state: Snapshot, opening: Opening, remount: boolean): Promise<void> {
     const before = folder.manifest.large.join("\0");
     await followRepositories(folder, parent, state);
@@ -112,7 +112,7 @@ export class FolderPool implements AsyncDisposable {
     if (remount || folder.manifest.large.join("\0") !== before) await this.#mountOrRelocate(folder, parent, opening);
   }
 
-  /** A folder of a commit's files that is no agent's. It lasts until it is given back, or as long as this process. */
+  /** A folder with a commit's files, which belongs to no agent. It lasts until it is released or the process ends. */
   async scratch(like: GitWorktree, commit: string, opening: Opening): Promise<Folder> {
     const path = await this.#spares.newPath();
     const root = join(path, relative(like.folder, like.workspace.root));
@@ -122,7 +122,7 @@ export class FolderPool implements AsyncDisposable {
     return folder;
   }
 
-  /** `isQuiet` says that no command still runs in it, so that another child can have it. */
+  /** Takes a folder back. It is kept for another child only if `isIdle`: no command still runs in it. */
   async release(folder: Folder, isIdle: boolean): Promise<void> {
     const { worktree } = folder;
     const isReusable = isIdle && folder.exists && worktree.sources.length === 1 && !folder.backing && !folder.isThin;
@@ -134,7 +134,9 @@ export class FolderPool implements AsyncDisposable {
     this.#madeAt.delete(folder);
   }
 
-  /** The backings are about to go, so a folder that stays on disk is left as a sparse checkout of its own files. */
+  /**
+   * Closes a folder that stays on disk. Backings end with the process, so a thin folder is left as a sparse checkout.
+   */
   async leave(folder: Folder): Promise<void> {
     if (folder.isThin) await folder.borrower.setSkipWorktree([...(await stillBacked(folder)).keys()], true);
     await folder.close();
@@ -152,7 +154,7 @@ export class FolderPool implements AsyncDisposable {
     await this.#planBacking(await this.#sharedSource(worktree));
   }
 
-  /** Only a whole folder can tell what a set-up command has deleted from the child's deletions. */
+  /** With a set-up command the folder must be whole, to tell that command's deletions from the child's. */
   #mayBeThin({ standalone }: Opening): boolean {
     return this.#canMount && !standalone && !this.#parts.setup;
   }
@@ -166,7 +168,7 @@ export class FolderPool implements AsyncDisposable {
       const relocated = Boolean(standalone || !this.#canMount || source.parent.relocated);
       const plan = this.#mayBeThin(opening) ? await abortable(this.#planBacking(source), signal) : undefined;
       const options = { source, commit, relocated, backingPlan: plan, signal };
-      // New folders are made one at a time: that is as fast, and those that wait may get a spare one meanwhile.
+      // New folders are copied one at a time. That is no slower, and a waiting child may get a spare folder meanwhile.
       const copying = await this.#copying.take("", signal);
       using _copying = copying;
       const ledger = await this.#spares.take(folder, plan ? "thin" : kindOf(worktree, relocated));
@@ -191,7 +193,7 @@ export class FolderPool implements AsyncDisposable {
     }
   }
 
-  /** Mounts a folder, or else relocates it. */
+  /** Falls back on relocation if the folder can't be mounted. */
   async #mountOrRelocate(folder: Folder, parent: Parent, { standalone }: Opening): Promise<void> {
     if (folder.manifest.relocated) return;
     if (!standalone && (await folder.mount(this.#parts.mount, parent.git.cwd))) return;
@@ -202,7 +204,7 @@ export class FolderPool implements AsyncDisposable {
     if (folder.exists) folder.persist();
   }
 
-  /** For a thin folder that an earlier process left. */
+  /** Gives a new backing to a thin folder that an earlier process left. */
   async #renewBacking(folder: Folder, parent: Parent, opening: Opening): Promise<void> {
     await folder.borrower.setSkipWorktree([...(await stillBacked(folder)).keys()], false);
     const canBack = this.#canMount && !opening.standalone;

@@ -1,6 +1,6 @@
 /**
- * Installed packages and builds name their checkout by its absolute path. Where no mount can put a worktree at that
- * path, its copies of them are made to name the worktree instead.
+ * Installed packages and builds contain their checkout's absolute path. Where no mount can put a worktree at that path,
+ * the copies are rewritten to name the worktree instead.
  */
 import { closeSync, existsSync, openSync, readFileSync, readSync, statSync, writeFileSync } from "node:fs";
 import { posix } from "node:path";
@@ -28,7 +28,10 @@ export class Relocation {
     this.#replace = pathReplacer(this.#names, this.#folder);
   }
 
-  /** A link into the checkout leads into the worktree, and one that leaves the checkout leads where it did. Raw. */
+  /**
+   * The new target of a link. One into the checkout now leads into the worktree, and any other leads where it did.
+   * Paths are raw.
+   */
   link(path: string, target: string): string {
     if (posix.isAbsolute(target)) return this.#replace(target);
     const place = posix.join(this.#checkout, folderOf(path), target);
@@ -37,7 +40,10 @@ export class Relocation {
     return below(this.#checkout, place) ? this.#replace(place) : place;
   }
 
-  /** Undefined if it stays as it is. A binary file would break if a path in it changed its length. */
+  /**
+   * The rewritten content, or undefined if it needs no change. Binary files are left alone, since a path of another
+   * length would break them.
+   */
   content(path: string, bytes: Buffer): Buffer | undefined {
     const wayOut = "../".repeat(path.split("/").length);
     if (![...this.#names, wayOut].some((each) => bytes.includes(each, 0, "latin1")) || bytes.includes(0))
@@ -49,14 +55,14 @@ export class Relocation {
     return moved === text ? undefined : bytesOf(moved);
   }
 
-  /** A relative path that leaves the checkout, as to a package cache, is to lead where it did. */
+  /** Rewrites a relative path that leaves the checkout, as to a package cache, so that it leads where it did. */
   #reroute(path: string, way: string): string {
     const targets = this.#names.map((top) => posix.join(top, folderOf(path), way));
     const target = targets.find((each) => existsSync(bytesOf(each)));
     return target ? posix.relative(posix.join(this.#folder, folderOf(path)), this.#replace(target)) : way;
   }
 
-  /** For a large copy. Returns whether it was changed. */
+  /** Rewrites a large file in place. Returns whether it was changed. */
   file(path: string, file: Buffer): boolean {
     const [handle, start] = [openSync(file, "r"), Buffer.alloc(8192)];
     readSync(handle, start);
@@ -69,8 +75,8 @@ export class Relocation {
 }
 
 /**
- * A Python environment outside the checkout names it too, and can't be changed. These folders go before it on the
- * import path: each project's own, and those directly in it that hold its packages. Raw.
+ * The folders to put first on Python's import path: each project, and its subfolders that hold packages. They override
+ * a virtual environment outside the checkout, which names the checkout and can't be rewritten. Paths are raw.
  */
 export function pythonRoots(paths: Iterable<string>): string[] {
   const all = new Set(paths);

@@ -1,4 +1,4 @@
-/** What a set-up command changes in tracked files stays on disk, and is taken out of the trees that hold the work. */
+/** A set-up command's edits to tracked files stay on disk, but are left out of the trees that hold the child's work. */
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { editTree } from "../../../workspace/git/edit.ts";
@@ -6,10 +6,10 @@ import { bytesOf } from "../../../workspace/git/paths.ts";
 import { type Change, commit, filesIn, mergeSides, mergeTrees, pathsOf } from "../../../workspace/git/trees.ts";
 import type { Folder } from "./folder.ts";
 
-/** From the commit's version of a file to the one that set-up left. */
+/** `before` is the commit's version of a file, and `after` is the one that the set-up command left. */
 export type SetUpEdit = Required<Change>;
 
-/** No commit holds set-up's versions, so git may prune them. */
+/** Holds copies of the set-up command's versions. No commit has them, so git may prune them. */
 const copiesOf = (folder: Folder) => join(folder.privateFolder, "set-up");
 
 export async function noteSetUp(folder: Folder, changes: Change[]): Promise<void> {
@@ -23,7 +23,7 @@ export async function noteSetUp(folder: Folder, changes: Change[]): Promise<void
   folder.markWritten(pathsOf(edits));
 }
 
-/** The base and the side with which a three-way merge takes `edits` out of `tree`. */
+/** The base and the other side of a three-way merge that takes `edits` out of `tree`. */
 export async function setUpReversal(folder: Folder, tree: string, edits: SetUpEdit[]): Promise<[string, string]> {
   const { git } = folder;
   const input = edits.map(({ after }) => `${after.id}\n`).join("");
@@ -34,7 +34,10 @@ export async function setUpReversal(folder: Folder, tree: string, edits: SetUpEd
   return [await commit(git, left, [], "Record the files as set-up left them"), found];
 }
 
-/** The `tangled` files stay as they are, since the child's changes touch set-up's. */
+/**
+ * Takes the set-up command's edits out of a tree. Files where they overlap with the child's stay as they are, and are
+ * listed.
+ */
 export async function withoutSetUp(folder: Folder, tree: string): Promise<{ tree: string; mixedWithSetUp: string[] }> {
   const { git, setUpEdits } = folder;
   const present = await filesIn(git, tree, pathsOf(setUpEdits));

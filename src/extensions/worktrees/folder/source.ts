@@ -6,16 +6,16 @@ import type { BackingPlan } from "./backing.ts";
 import { type Extras, findExtras } from "./extras.ts";
 import { type Listing, listTree } from "./listing.ts";
 
-/** The coarsest clock that a file system has. */
+/** The coarsest resolution that file times have on any file system. */
 const TICK_MS = 2000;
-/** Matches no file, so the copy comes from git. */
+/** A stamp that matches no file, so that the copy comes from git. */
 const OUTDATED = "file 0";
 
 /** A parent's files at one moment, from which any number of worktrees can be filled. */
 export interface Source {
   parent: Parent;
   tree: string;
-  /** The files of `tree` that are on disk. One that still has its stamp is still as the tree has it. */
+  /** The files of `tree` that are on disk. A file whose stamp is unchanged still has the content that the tree has. */
   listing: Listing;
   /** Submodules and other repositories. */
   repositories: string[];
@@ -23,7 +23,7 @@ export interface Source {
   lenders: Lender[];
   /** The index that a worktree's repository starts with, by its commit. */
   indexes: Map<string, Promise<Index>>;
-  /** Once a backing has been chosen for it. */
+  /** Set once a backing has been chosen for this source. */
   backingPlan?: Promise<BackingPlan>;
   extras(relocated: boolean): Promise<Extras>;
 }
@@ -69,7 +69,7 @@ export function extrasOf(
   return findExtras(parent, state, { ...options, skipped: borrowerPathsOf(lenders) });
 }
 
-/** Where a worktree has repositories of its own. */
+/** The paths of a worktree's own `.git` folders. */
 export function borrowerPathsOf(lenders: Pick<Lender, "path">[]): Set<string> {
   return new Set(lenders.map(({ path }) => (path ? `${path}/.git` : ".git")));
 }

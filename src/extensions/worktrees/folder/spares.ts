@@ -1,4 +1,4 @@
-/** Folders that children have finished with. Putting one right for the next child costs far less than a new one. */
+/** Folders that children have finished with. Resetting one for the next child costs far less than a new copy. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
@@ -11,18 +11,18 @@ import type { Folder } from "./folder.ts";
 import { Ledger } from "./ledger.ts";
 import { SYSTEM_ENV } from "./listing.ts";
 
-/** Beyond those that waiting children will take. */
+/** How many spare folders are kept beyond those that waiting children will take. */
 const MOST_IDLE = 2;
 const DELETE_TIMEOUT_MS = 5000;
 
 interface Spare {
-  /** Folders fit each other if they have the same. */
+  /** A spare folder can only be reused for the same kind. */
   kind: string;
   path: string;
   ledger: Ledger;
 }
 
-/** They belong to one process. Those of a process that was killed go when the next needs any. */
+/** Spare folders belong to one process. Those of a killed process are deleted when another first needs a path. */
 export class Spares implements AsyncDisposable {
   readonly #parent: string;
   readonly #spares: Spare[] = [];
@@ -35,7 +35,7 @@ export class Spares implements AsyncDisposable {
     this.#parent = parent;
   }
 
-  /** A path that nothing has yet, and that goes with this process. */
+  /** An unused path, which is deleted when this process ends. */
   async newPath(): Promise<string> {
     this.#own ??= claimFolder(this.#parent, (path) => deleteTrees([path]));
     return join((await this.#own).path, String(++this.#count));
@@ -52,7 +52,7 @@ export class Spares implements AsyncDisposable {
     return spare?.ledger ?? new Ledger();
   }
 
-  /** Takes the folder away and keeps it. `waiting` children may want one. */
+  /** Keeps the folder as a spare. `waiting` is the number of children that may want one. */
   async keep(folder: Folder, kind: string, waiting: number): Promise<void> {
     const { ledger, manifest } = folder;
     const path = await this.newPath();
@@ -68,7 +68,7 @@ export class Spares implements AsyncDisposable {
     if (fs.existsSync(folder.path)) await this.discard(folder.path);
   }
 
-  /** It is gone from its place at once, and from the disk a little later. */
+  /** Moves the path away at once, and deletes it in the background. */
   async discard(path: fs.PathLike): Promise<void> {
     const aside = await this.newPath();
     fs.renameSync(path, aside);

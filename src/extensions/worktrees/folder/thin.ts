@@ -1,4 +1,6 @@
-/** A folder is thin while it has some of its tracked files from a backing. */
+/**
+ * A folder is thin while some of its tracked files come from a backing, and whole once it has its own copies of all.
+ */
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { ancestors, blockerOf, entryAt, entryIn, erase, onDisk, within } from "../../../workspace/git/paths.ts";
@@ -12,8 +14,8 @@ import { Ledger } from "./ledger.ts";
 import { type Entries, folderOf, isFolderStamp, type Listing, stampOf, timeSlicer } from "./listing.ts";
 
 /**
- * The backed files that went with a folder. The overlay marks a deleted folder with a whiteout. That one was deleted
- * and made again shows only in the mount, by the absence of what the `mounted` backing has there.
+ * The backed files that were deleted along with their folder. The overlay marks a deleted folder with a whiteout. A
+ * folder that was deleted and made again has none, and is recognised by the backing's files missing from the mount.
  */
 export function deletedWithFolders(folder: Folder, backed: BackedFiles, changes: Entries, mounted?: Backing): string[] {
   const { path: real, top, ledger } = folder;
@@ -28,7 +30,7 @@ export function deletedWithFolders(folder: Folder, backed: BackedFiles, changes:
     .flatMap((path) => backed.within(path).filter(isAbsent));
 }
 
-/** Deletes from a newly mounted folder what its backing would add to it. */
+/** A reused backing may have files that this worktree shouldn't. This deletes them from the new mount. */
 export function hideUnwantedBacked(folder: Folder, { has }: Backing): void {
   const { path: real, top, ledger, manifest } = folder;
   const written = new Set(manifest.written);
@@ -50,10 +52,11 @@ export async function stillBacked(folder: Folder): Promise<Listing> {
   return new Map(backed?.files.entries().filter(([path]) => !changes.has(path) && !entries.has(path)));
 }
 
-/** Copies those into the folder: from the user's checkout or, if they have changed there, from git. */
+/** Copies backed files into the folder: from the user's checkout or, if they have changed there, from git. */
 export async function copyIn(folder: Folder, files: Listing): Promise<void> {
   const { ledger, worktree, git } = folder;
-  // They are made aside, since one that a crash left half written would pass for the child's work.
+  // They are written elsewhere and then moved in, since a file that a crash left half written would look like the
+  // child's work.
   const aside = join(folder.privateFolder, "aside");
   const copies = join(aside, "files");
   await removeFolder(aside);
@@ -79,7 +82,7 @@ export async function copyIn(folder: Folder, files: Listing): Promise<void> {
   await removeFolder(aside);
 }
 
-/** With no backing, the overlay's marks for its deleted files would show as files. */
+/** Once the backing is gone, the whiteouts of its deleted files would show as files. */
 export async function removeWhiteouts(folder: Folder): Promise<void> {
   const large = new Set(folder.manifest.large);
   const leading = new Set(folder.manifest.large.flatMap(ancestors));

@@ -1,4 +1,4 @@
-/** Takes over a folder of format 1, which had no ledger, and links into a shared copy of the packages. */
+/** Upgrades a folder of the first release, which had no ledger, and linked into a shared copy of the packages. */
 import { mkdirSync, statSync } from "node:fs";
 import { within } from "../../../workspace/git/paths.ts";
 import { filesIn, SUBMODULE } from "../../../workspace/git/trees.ts";
@@ -10,7 +10,9 @@ import { Ledger } from "./ledger.ts";
 import { listTree } from "./listing.ts";
 import { pythonRoots } from "./relocation.ts";
 
-/** No tracked file is vouched for, so all are read. What was carried and not changed since is replaced by a fresh copy. */
+/**
+ * Marks every tracked file as written, so that all are read. Extras that the child hasn't changed are copied afresh.
+ */
 export async function upgrade(site: Site, parent: Parent): Promise<void> {
   const { folder, worktree } = site;
   const made = statSync(`${folder.path}.json`).mtimeMs;

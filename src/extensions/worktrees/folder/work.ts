@@ -16,9 +16,9 @@ export interface FolderState extends Snapshot {
   changedExtras: string[];
   /** Repositories that the child made. */
   nested: string[];
-  /** With what set-up wrote into tracked files. */
+  /** Like `tree`, but with the set-up command's edits. */
   treeOnDisk: string;
-  /** Files in which that can't be told from the work, so that `tree` has both. */
+  /** Files where those edits overlap with the child's, so that `tree` has both. */
   mixedWithSetUp: string[];
 }
 
@@ -50,14 +50,14 @@ export async function findWork(folder: Folder, known: string[]): Promise<FolderS
   };
 }
 
-/** Which of the paths that no commit has held are new work. */
+/** Sorts untracked paths into new work, ignored files and nested repositories. */
 async function classify(folder: Folder, paths: string[], changes: Entries, known: string[]) {
   const carried = new Set(folder.manifest.carried);
   const isNewFolder = (path: string) => changes.get(path)?.isDirectory() && !folder.ledger.backed?.inside(path).length;
   const present = paths.filter((path) => isFile(changes.get(path)) || isNewFolder(path));
   const ignored = await ignoredBy(folder.git, present);
   const others = new Set(folder.manifest.repositories);
-  // The child may have taken a folder out of `.gitignore`. What it was given there is still not its work.
+  // If the child takes a folder out of `.gitignore`, the copies that it was given there are still not its work.
   const isOwn = (path: string) =>
     !folder.ledger.get(path) && !isDependency(path) && !isCache(path) && !within(path, others);
   const isNew = (path: string) => !ignored.has(path) && (!within(path, carried) || isOwn(path));

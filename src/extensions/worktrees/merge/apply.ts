@@ -26,9 +26,12 @@ export interface Merging {
   site: Site;
   target: Parent;
   turn: MergeTurn;
-  /** Keeps new worktrees from seeing the target's files half changed. */
+  /** Locks the target's files, so that no new worktree copies them half changed. */
   hold(): Promise<Disposable>;
-  /** Gives the failure's text, if the child's files fail. `parent` is the state that they have been combined with. */
+  /**
+   * Resolves with the failure's text, or with undefined on a pass. `parent` is the snapshot that was merged into the
+   * child's files.
+   */
   check?(refs: Refs, parent: Snapshot): Promise<string | undefined>;
   /** Throws if the merge may not change these files. */
   admit?(files: string[]): Promise<void>;
@@ -38,17 +41,18 @@ export interface Merging {
   signal: AbortSignal;
 }
 
-/** The commit that stands for a merge, and the two between which it takes the parent's files. */
+/** `applying` is the merge's commit. It takes the parent's files from the commit `from` to the commit `to`. */
 interface MergePlan {
   applying: string;
   from: string;
   to: string;
+  /** Files with changes that git doesn't show, such as line ends. */
   unseen: string[];
-  /** Empty ones to make. */
+  /** Empty folders to create. */
   folders: string[];
   /** A crash cut it short, so it may be half applied. */
   isResumed?: boolean;
-  /** The parent's other files haven't been looked at, so these must all be as the child found them. */
+  /** The parent's present files weren't merged in first, so each file to change must still be as the child found it. */
   isDirect?: boolean;
 }
 
@@ -57,11 +61,11 @@ export async function resumedPlan({ git }: Site, applying: string): Promise<Merg
   return { applying, from, to, unseen: [], folders: await foldersOf(git, applying), isResumed: true };
 }
 
-/** Changes the parent's files, all or none. Gives those that kept it from doing so. */
+/** Changes the parent's files, all or none. Returns the files that clashed, which is none on success. */
 export async function apply({ site, target, turn, hold, log, signal }: Merging, plan: MergePlan): Promise<string[]> {
   const { applying, from, to, unseen, folders, isResumed, isDirect } = plan;
   const finish = async () => {
-    // They are no longer new, so one that the parent deletes stays deleted.
+    // Once merged they are no longer new, so a folder that the parent deletes later isn't made again.
     if (folders.length > 0 && site.folder.exists) site.folder.addToLedger(folders);
     await site.update({ merged: applying, base: to, conflict: undefined, undone: undefined, applying: undefined });
     return [];
@@ -95,7 +99,10 @@ export async function apply({ site, target, turn, hold, log, signal }: Merging, 
   return await finish();
 }
 
-/** For a merge that a crash cut short and that isn't asked for again. It is finished if any of it has arrived. */
+/**
+ * Handles a merge that a crash cut short and that nobody retries: finishes it if any file has arrived, and else drops
+ * it.
+ */
 export async function finishMerge(merging: Merging): Promise<void> {
   const { site, target, log } = merging;
   const { applying } = await site.refs();
@@ -109,7 +116,10 @@ export async function finishMerge(merging: Merging): Promise<void> {
   await apply(merging, await resumedPlan(site, applying));
 }
 
-/** Aborting the operation would wipe the work out, and finishing it would commit the work as part of something else. */
+/**
+ * Refuses during a rebase, a merge or the like. Aborting that would wipe out the work, and finishing it would commit
+ * the work as part of something else.
+ */
 export function refuseDuringOperation({ gitFolder, git }: Parent): void {
   const operation = operationIn(gitFolder);
   if (operation) {

@@ -15,7 +15,10 @@ import {
 import type { Site } from "../site.ts";
 import type { Conflict } from "../worktree.ts";
 
-/** A conflict that can't have markers gets them in a note beside the file, so it too lasts until someone acts. */
+/**
+ * A conflict that can't have markers, as in a binary file, gets a note with markers beside the file. It is then
+ * unresolved until the note is gone.
+ */
 const NOTE = ".covey-conflict";
 
 function labels(site: Site): [string, string] {
@@ -23,7 +26,10 @@ function labels(site: Site): [string, string] {
   return [label("child"), label("parent")];
 }
 
-/** How many lines match, in each of the files that has any. A partial clone would download any other file that git read. */
+/**
+ * Counts the matching lines in each file that has any. Only `paths` are searched, since a partial clone would download
+ * any other file.
+ */
 async function countMatches(site: Site, tree: string, paths: string[], pattern: string): Promise<Map<string, number>> {
   const some = fitsInArguments(paths) ? paths.map(readable) : [];
   const options = ["--no-color", "--full-name", "-a", "-c", "-z", "-E", "-e", pattern];
@@ -84,7 +90,10 @@ async function readConflict(site: Site, conflict: string): Promise<Pick<Conflict
   return { files: files.split("\0"), ...(cause === "set-up" && { cause }) };
 }
 
-/** A child without a shell can't delete, so it empties a note, or a file that git moved aside. */
+/**
+ * Deletes the conflict notes, and the files that git moved aside, that the child has emptied. Without a shell it can't
+ * delete them.
+ */
 export async function removeEmptied(site: Site, conflict: string): Promise<void> {
   const { folder } = site.worktree;
   for (const path of (await readConflict(site, conflict)).files) {
@@ -95,7 +104,10 @@ export async function removeEmptied(site: Site, conflict: string): Promise<void>
   }
 }
 
-/** What is left of a conflict in the child's commit. Lines that only look like markers, and were there before, pass. */
+/**
+ * Returns what is still unresolved in the commit `saved`. Lines that looked like markers before the conflict don't
+ * count.
+ */
 export async function unresolved(site: Site, conflict: string, saved: string): Promise<Conflict | undefined> {
   const [{ files: conflicting, cause }, since] = await Promise.all([
     readConflict(site, conflict),

@@ -10,13 +10,13 @@ export async function foldersOf(git: Git, merge: string | undefined): Promise<st
   return merge ? ((await decodeParagraphs(git, merge))[1]?.split("\0") ?? []) : [];
 }
 
-/** What has to be made at `top` for it to have the child's empty folders. */
+/** The child's empty folders, and their ancestors, that are missing under `top`. */
 export async function unmergedFolders({ git, folder }: Site, { refs, state }: Saved, top: string): Promise<string[]> {
   const made = [...(state ? await emptyFolders(folder, state.changes) : []), ...(await foldersOf(git, refs.undone))];
   return missingFolders(top, [...new Set(missingFolders(top, made).flatMap(withAncestors))]);
 }
 
-/** For a list of changed files. */
+/** Only the deepest folders, each with a trailing slash, as a list of changed files shows them. */
 export function innermost(folders: string[]): string[] {
   const outer = new Set(folders.flatMap(ancestors));
   return folders.filter((path) => !outer.has(path)).map((path) => `${path}/`);

@@ -1,4 +1,4 @@
-/** Changes in a folder that its commit doesn't have. */
+/** Finds the changes in a worktree's folder that its commit doesn't have. */
 import { readFileSync, readlinkSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { repositoryAt } from "../../../workspace/git/folders.ts";
@@ -30,8 +30,8 @@ export async function editsInRepositories(folder: Folder, { changedExtras }: Fol
 }
 
 /**
- * The files whose bytes or mode the child changed in a way that git evens out, such as their line ends. They count
- * only while the parent's file at `top` is still the one that was copied.
+ * The files that the child changed in a way that git normalises away, such as their line ends. They count only while
+ * the parent's file at `top` is still the one that was copied.
  */
 export async function unseenEdits(folder: Folder, top: string, { base, saved }: Refs): Promise<string[]> {
   const { ledger, manifest } = folder;
@@ -44,7 +44,7 @@ export async function unseenEdits(folder: Folder, top: string, { base, saved }: 
   return edited.filter((path) => !seen.has(path));
 }
 
-/** Why a folder's ignored files make it worth keeping. */
+/** The reason to keep a folder for the ignored files that the child changed, if there is one. */
 export function changedIgnored(folder: Folder, { changedExtras, changes, ignored }: FolderState): string | undefined {
   const checkout = folder.worktree.sources.at(-1) ?? "";
   const files = changedExtras.filter((path) => isFile(changes.get(path)));
@@ -57,7 +57,9 @@ export function hasInstalled({ changedExtras }: FolderState, files: string[]): b
   return files.some(isPackageManifest) && changedExtras.some((path) => isDependency(path) && !isCache(path));
 }
 
-/** A build has thousands of files, so a folder with several stands for them. */
+/**
+ * Names paths for a message. A build has thousands of files, so more than three under one root are given as a count.
+ */
 export function namedByRoot(paths: string[], roots: string[]): string {
   const all = new Set(roots);
   const groups = Map.groupBy(paths, (path) => ancestors(path).find((folder) => all.has(folder)) ?? path);

@@ -101,7 +101,7 @@ function headOf({ git }: Parent): Promise<string> {
   return git.run(["rev-parse", "-q", "HEAD"], { lenient: true });
 }
 
-/** After a switch or a pull, the check has said nothing about the files that the work would join. */
+/** Whether the parent has switched or pulled since the check, which then says nothing about its present files. */
 async function hasMovedOn(target: Parent, head: string | undefined, checked: Snapshot): Promise<boolean> {
   return (await headOf(target)) !== head && (await target.snapshot([checked.tree])).tree !== checked.tree;
 }
@@ -139,7 +139,10 @@ export async function catchUp(
   return (conflict && (await unresolved(site, conflict, saved))) || { refs: next, parent };
 }
 
-/** Only the child knows which lines are its own where they touch those of the set-up command, so that is a conflict. */
+/**
+ * Raises a conflict where the child's edits overlap with the set-up command's, since only the child knows which lines
+ * are its own.
+ */
 async function markSetUpConflicts(site: Site, refs: Refs): Promise<Conflict | undefined> {
   const { git, folder } = site;
   const mixedWithSetUp = folder.setUpEdits.length > 0 ? (await folder.snapshot()).mixedWithSetUp : [];
@@ -153,7 +156,7 @@ async function markSetUpConflicts(site: Site, refs: Refs): Promise<Conflict | un
   return conflict === undefined ? undefined : await unresolved(site, conflict, saved);
 }
 
-/** The files that the merge would change. Throws if it can't carry one. */
+/** The files that the merge would change. Refuses a change to a submodule, and a new file that a deny rule covers. */
 async function filesToMerge({ site: { git, worktree }, target }: Merging, refs: Refs): Promise<string[]> {
   const changes = await diff(git, refs.base, refs.saved);
   const submodules = pathsOf(changes.filter(isSubmodule));

@@ -11,7 +11,10 @@ import { SYSTEM_ENV } from "../folder/listing.ts";
 
 const POLL_MS = 1000;
 
-/** A merge's turn. A process that is stopped, as by Ctrl-Z, is overtaken, and learns so from `lastMerge`. */
+/**
+ * Held while a merge runs. A process that is stopped, as by Ctrl-Z, loses its turn, and finds out when `lastMerge`
+ * changes.
+ */
 export interface MergeTurn extends Disposable {
   /** Names the last merge into the checkout, by any process. */
   lastMerge: string;
@@ -25,7 +28,7 @@ export class MergeQueue {
     this.#folder = folder;
   }
 
-  /** `onHeld` hears which other process it waits for. */
+  /** Waits for the checkout's turn. `onHeld` is called with the id of any other process that holds it. */
   async enter(top: string, signal: AbortSignal, onHeld?: (pid: number) => void): Promise<MergeTurn> {
     const file = join(this.#folder, digest(top));
     const own = await this.#mutex.take(top, signal);

@@ -16,7 +16,7 @@ import { editsInRepositories } from "./leftovers.ts";
 
 export interface Saved {
   refs: Refs;
-  /** Absent while it has no folder. */
+  /** Absent if the worktree has no folder. */
   state?: FolderState;
   /** Why the commit isn't the child's whole, finished work. */
   obstacle?: string;
@@ -61,8 +61,8 @@ async function saveFolder(site: Site): Promise<Saved> {
 }
 
 /**
- * The child has moved to another commit, as by `git switch main` or a reset. It may drop its own work in that way, but
- * not the files that it was given, which may be all that the user hasn't committed. So its work is put back onto those.
+ * Puts the child's work back on its base after it has moved HEAD, as by `git switch main` or a reset. That may drop its
+ * own work, but must not drop the files that it was given, which may hold the user's uncommitted changes.
  */
 async function rebaseWork(site: Site, refs: Refs, head: string, found: string): Promise<void> {
   const { git, folder } = site;
@@ -73,7 +73,7 @@ async function rebaseWork(site: Site, refs: Refs, head: string, found: string): 
   await folder.borrower.reset(saved);
 }
 
-/** The latest commit below `head` that is not the child's own. */
+/** The latest ancestor of `head` that the child didn't make. */
 async function forkPointOf({ git, worktree }: Site, base: string, head: string): Promise<string> {
   const others = [base, `--exclude=${worktree.branch}*`, "--branches", "--tags", "--remotes"];
   const own = await git.run(["rev-list", "--first-parent", head, "--not", ...others]);
@@ -83,7 +83,7 @@ async function forkPointOf({ git, worktree }: Site, base: string, head: string):
   return shared && (await git.run(["merge-base", "--independent", first, shared])) === shared ? shared : first;
 }
 
-/** Finishes what a crash cut short in the folder. */
+/** Cleans up after a check, or finishes a `sync`, that a crash cut short. */
 export async function recover(site: Site, { syncing, saved }: Refs): Promise<void> {
   const { folder } = site;
   await revertSideEffects(folder, { onRevert: (checked) => site.update({ checked }) });
@@ -95,6 +95,7 @@ export async function recover(site: Site, { syncing, saved }: Refs): Promise<voi
   await site.update({ syncing: undefined });
 }
 
+/** Merges in any commits that the user has added to the worktree's branch. */
 async function takeUsersCommits(site: Site, refs: Refs): Promise<Refs> {
   const { git, worktree } = site;
   const [branch] = await branchesOf(site);

@@ -31,7 +31,7 @@ export async function undo(
   }
   using transfer = await prepareTransfer(target, await diff(git, present, tree), { name: worktree.id });
   if (transfer.clashes().length > 0) throw ignoredFilesInTheWay(transfer.clashes(), target);
-  // The base loses the work too, or the next merge would take the undoing for an edit of the parent's.
+  // The work is taken out of the base too, or the next merge would treat the undo as the parent's own edit.
   const rebased = await without(refs.base);
   const base = await commit(
     git,
@@ -51,7 +51,10 @@ export async function undo(
   return changes;
 }
 
-/** Makes work of what the parent has discarded of earlier merges. With none, gives the files that it has edited instead. */
+/**
+ * Restores, as new work, what the parent has discarded of earlier merges. If there is nothing to restore, returns the
+ * merged files that the parent has edited since.
+ */
 export async function restoreDiscarded(
   { site, target }: Merging,
   refs: Refs,

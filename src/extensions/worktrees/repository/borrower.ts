@@ -28,27 +28,30 @@ import { type Lender, refsIn } from "./lender.ts";
 
 const FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no"];
 const LOCAL = { settings: ["protocol.file.allow=always"] };
-/** Keeps the refs as they were copied, to tell the child's own from them. */
+/** A file with the refs as they were copied from the user's repository, to tell the child's own refs from them. */
 const COPIED_REFS = "lent-refs";
 /** Copies keep their times and sizes, so under these settings the user's index fits them, and git reads no file again. */
 const OWN_CONFIG = "[core]\nrepositoryformatversion = 1\nbare = false\ncheckStat = minimal\ntrustctime = false\n";
 
-/** Git LFS and git-annex write to theirs, and LFS finds the user's by the borrowed objects. */
+/**
+ * The entries of a git folder that aren't linked into the borrower. That includes those of LFS and git-annex, which
+ * write to them. LFS finds the user's files through the borrowed objects.
+ */
 const GITS_OWN_FILES =
   /^([A-Z_]+|objects|refs|reftable|logs|info|hooks|branches|remotes|modules|worktrees|lfs|annex|rr-cache|rebase-\w+|sequencer|shallow|description|packed-refs|commondir|gitdir|(config|index|sharedindex|gc|fsmonitor).*|.*\.lock)$/;
-/** Is there while the repository stands in for the parent's, so that a crash can't leave it so. */
+/** A marker file that exists between `imitate` and `reset`, so that recovery after a crash knows to reset. */
 const IMITATING = "imitating";
 
 interface Fetched {
-  /** Empty if git can't read it. */
+  /** The commit at its HEAD. Empty if git can't read it. */
   head: string;
   /** Its own branches and stash, where they have commits that neither HEAD nor the user's refs lead to. */
   strays: string[];
 }
 
 /**
- * Gives a worktree a repository for each lender. Their git folders are reached by aliases, since a mount may hide them.
- * Returns those, with the `earlier` ones.
+ * Creates a repository in the worktree for each lender. A mount may hide the lenders' git folders, so they are reached
+ * through links, the aliases. Returns the aliases, including the `earlier` ones.
  */
 export function borrow(
   top: string,
@@ -140,12 +143,15 @@ export class Borrower {
     return /^(ref: |[\da-f]{40})/.test(this.#read("HEAD"));
   }
 
-  /** Since its HEAD was last set. */
+  /** Whether the child has committed since Covey last set HEAD. */
   get hasCommitted(): boolean {
     return this.#read("logs/HEAD").includes("\tcommit");
   }
 
-  /** Other than by a commit, since its HEAD was last set. With no reflog it may have. */
+  /**
+   * Whether HEAD has moved other than by a commit since Covey last set it. Without a reflog, being on a branch counts
+   * as moved.
+   */
   get hasMoved(): boolean {
     const log = this.#read("logs/HEAD");
     return log ? /\t(?!commit)/.test(log) : this.#read("HEAD").startsWith("ref:");
@@ -158,7 +164,10 @@ export class Borrower {
     return this.#read("HEAD") === `${this.#head}\n` && isCopied && !hasLooseRefs();
   }
 
-  /** Detaches HEAD at `commit` and resets the index to it. The files stay as they are. New ones can share `indexes`. */
+  /**
+   * Detaches HEAD at `commit` and resets the index to it. The files stay as they are. `indexes` caches the result for
+   * other new worktrees.
+   */
   async reset(commit: string, indexes?: Map<string, Promise<Index>>): Promise<void> {
     if (!this.exists) return;
     const making = indexes?.get(commit) ?? this.#editIndex(["read-tree", "--reset", commit]);
@@ -187,7 +196,7 @@ export class Borrower {
     copyIndex(gitFolder, this.folder);
   }
 
-  /** Tells its git that these files are left out of the folder, or that they no longer are. */
+  /** Sets or clears git's skip-worktree flag on these files, as a sparse checkout does. */
   async setSkipWorktree(paths: string[], isSkipped: boolean): Promise<void> {
     const args = ["update-index", isSkipped ? "--skip-worktree" : "--no-skip-worktree", "-z", "--stdin"];
     const index = await this.#editIndex(args, paths.map((path) => `${path}\0`).join("")).catch(() => undefined);
@@ -237,7 +246,10 @@ export class Borrower {
     replaceFile(join(this.folder, COPIED_REFS), bytesOf([refs, ...own.filter((line) => copied.has(line))].join("\n")));
   }
 
-  /** Brings its commits into the user's repository, which is known to have `known`. Other tips get refs below `prefix`. */
+  /**
+   * Fetches its commits into the user's repository, which already has `known`. Its other branch tips get refs below
+   * `prefix`.
+   */
   async fetch(known: string, prefix: string): Promise<Fetched> {
     try {
       if (this.#isUnused) return { head: known, strays: [] };
@@ -256,7 +268,10 @@ export class Borrower {
     }
   }
 
-  /** Keeps the user's `git gc` from pruning what the tips build on. Gives the commits that only they lead to. */
+  /**
+   * Gives the tips refs, so that the user's `git gc` keeps what they build on. Returns the commits that only they lead
+   * to.
+   */
   async #keep(tips: string[], others: string[], prefix: string): Promise<string[]> {
     if (tips.length === 0) return [];
     await this.#git.run([...FETCH, this.folder, ...tips.map((tip) => `${tip}:${prefix}${tip}`)], LOCAL);

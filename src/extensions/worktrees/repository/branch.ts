@@ -11,7 +11,7 @@ export interface Branch {
   checkout?: string;
 }
 
-/** Its own, and the one that stands in while the user holds that. */
+/** The worktree's branch, and the `-next` branch that is used while the user has taken over the first. */
 export async function branchesOf({ git, worktree }: Site): Promise<[Branch, Branch]> {
   const names = [worktree.branch, `${worktree.branch}-next`] as const;
   const format = "--format=%(refname:lstrip=2) %(objectname) %(worktreepath)";
@@ -27,7 +27,7 @@ export async function branchesOf({ git, worktree }: Site): Promise<[Branch, Bran
   return [find(names[0]), find(names[1])];
 }
 
-/** HEAD is detached meanwhile. */
+/** Whether the user is rebasing the branch. HEAD is detached then, so git doesn't list it as checked out. */
 function isRebased(repository: string, name: string): boolean {
   const file = join(repository, "rebase-merge/head-name");
   return entryAt(file) !== undefined && readFileSync(file, "utf8").trim() === `refs/heads/${name}`;
@@ -39,7 +39,10 @@ export async function isAhead({ git }: Site, { tip }: Branch, { saved, published
   return (await git.run(["rev-list", "-1", tip, `^${saved}`])) !== "";
 }
 
-/** Makes a branch hold the unmerged work, and returns its name. With no such work, deletes those that are only Covey's. */
+/**
+ * Points a branch at the unmerged work, and returns its name. If there is no such work, deletes the branches unless the
+ * user has taken them over.
+ */
 export async function publish(site: Site, refs: Refs): Promise<string | undefined> {
   const branches = await branchesOf(site);
   const isFree = async (branch: Branch) => !branch.checkout && !(await isAhead(site, branch, refs));

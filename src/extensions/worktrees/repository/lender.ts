@@ -1,4 +1,7 @@
-/** What a worktree's repository takes from one of the user's. It is read once, for any number of worktrees. */
+/**
+ * A lender is one of the user's repositories, whose objects, refs and config a worktree's repository borrows. It is
+ * read once for any number of worktrees.
+ */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { configValues, repositoryAt } from "../../../workspace/git/folders.ts";
@@ -6,14 +9,14 @@ import type { Git } from "../../../workspace/git/git.ts";
 import { raw, readable } from "../../../workspace/git/paths.ts";
 import type { Parent } from "../parent.ts";
 
-/** What a commit holds depends on these, and the user's global config may choose them by the repository's path. */
+/** Copied even from the global config, which may choose them by the repository's path, because they affect commits. */
 const BY_PATH = /^(user\.\w+|core\.(autocrlf|eol))$/;
 /** These describe the user's git folder, or have been applied already. */
 const NOT_COPIED =
   /^(include(if)?\.|extensions\.(refstorage|worktreeconfig)$|core\.(repositoryformatversion|worktree|bare|splitindex|fsmonitor|untrackedcache)$)/;
 
 export interface Lender {
-  /** Of its files, from the top of the checkout. Raw. */
+  /** The raw path of its working tree, from the top of the checkout. */
   path: string;
   /** The git folder of its working tree, and the one that has its objects. */
   own: string;
@@ -54,7 +57,7 @@ async function readLender(anywhere: Git, checkout: string, path: string): Promis
   ]);
   const config = settings.flatMap((setting, at) => {
     const [, key = "", value] = /^([^\n]*)(?:\n(.*))?$/s.exec(setting) ?? [];
-    // Scopes and settings take turns.
+    // Git's output alternates between a scope and a setting.
     const scope = at % 2 === 1 ? settings[at - 1] : "command";
     const isCopied = scope === "local" || scope === "worktree" ? !NOT_COPIED.test(key) : BY_PATH.test(key);
     return isCopied && scope !== "command" ? configEntry(key, value) : [];

@@ -5,14 +5,17 @@ import { join } from "node:path";
 import { ancestors, blockerOf, entryAt, erase, isFile, onDisk } from "../../../workspace/git/paths.ts";
 import { folderOf } from "../folder/listing.ts";
 
-/** Begins the name of the folder at a checkout's top where new files wait, and old ones are kept until all are in. */
+/**
+ * The prefix of the staging folder at a checkout's top. It holds the new files, and the old ones until all are
+ * replaced.
+ */
 export const STAGE = ".covey-merge-";
 
 export interface NewFile {
   path: string;
-  /** Has its content. */
+  /** The file to copy. */
   from: Buffer;
-  /** Absent: as the file that it replaces, or else as `from`. */
+  /** By default, the mode is that of the file being replaced, or else that of `from`. */
   isExecutable?: boolean;
 }
 
@@ -28,7 +31,7 @@ export class AtomicWrite implements Disposable {
     erase(this.#stage);
   }
 
-  /** Takes the room on the checkout's disk now, so that a full disk stops a merge before it has changed anything. */
+  /** Copies a file to the checkout's disk now, so that a full disk stops a merge before it has changed anything. */
   async stage(file: NewFile): Promise<void> {
     const staged = this.#place("new", this.#files.push(file) - 1);
     if (fs.lstatSync(file.from).isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(file.from, "buffer"), staged);
@@ -36,8 +39,8 @@ export class AtomicWrite implements Disposable {
   }
 
   /**
-   * Deletes and replaces files, apart from the `skipped`. Nothing in it waits. If someone writes to one of them even so,
-   * all are put back, and that one is returned.
+   * Deletes and replaces files, apart from the `skipped`, synchronously. If another process writes to any of them
+   * meanwhile, everything is rolled back and those files are returned.
    */
   run(deleted: string[], skipped: ReadonlySet<string>, folders: string[]): string[] {
     const undo: (() => void)[] = [];
@@ -109,7 +112,7 @@ export class AtomicWrite implements Disposable {
   }
 }
 
-/** With a link the file is never missing, but not every file system has them. */
+/** With a hard link the file is never missing, but not every file system has them. */
 function linkOrMove(from: Buffer, to: string): void {
   try {
     fs.linkSync(from, to);
@@ -122,7 +125,7 @@ function isUnchanged(a: fs.Stats, b: fs.Stats): boolean {
   return a.mtimeMs === b.mtimeMs && a.size === b.size;
 }
 
-/** Git knows only whether a file is executable. A private file stays private, and its owner's. */
+/** Keeps the old file's owner and permissions, since git knows only whether a file is executable. */
 function matchMode(staged: string, { isExecutable }: NewFile, old: fs.Stats | undefined): void {
   const fresh = fs.lstatSync(staged);
   if (!fresh.isFile()) return;

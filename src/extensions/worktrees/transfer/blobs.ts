@@ -10,7 +10,7 @@ export const EXECUTABLE = "100755";
 const LONGEST_READ = 2 ** 24;
 const SHA1_LENGTH = 40;
 
-/** The one of the `versions` whose very bytes a regular file has. That spares starting git for most files. */
+/** The version, if any, whose bytes a regular file has exactly. Hashing here saves starting git for most files. */
 export function versionAt(top: string, path: string, versions: Blob[]): Blob | undefined {
   const entry = entryIn(top, path);
   const regular = versions.filter(({ mode }) => mode.startsWith("100"));
@@ -23,7 +23,10 @@ export function versionAt(top: string, path: string, versions: Blob[]): Blob | u
     : undefined;
 }
 
-/** Of the files that are there. How git converts one depends on the version that it has, which is the first of each list. */
+/**
+ * The blob that git would store for each file that exists. The first version in each list decides how git converts the
+ * file.
+ */
 export async function blobsIn(
   { git: own, top }: { git: Git; top: string },
   files: Map<string, Blob[]>,

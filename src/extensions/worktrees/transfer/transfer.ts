@@ -11,15 +11,15 @@ import { blobsIn, EXECUTABLE } from "./blobs.ts";
 import { checkOutFiles } from "./check-out.ts";
 
 export interface Transfer extends Disposable {
-  /** Files that are in neither state, or that stand in the way. It looks again at each call. */
+  /** The files that match neither tree, or that something is in the way of. Each call looks at the disk again. */
   clashes(): string[];
   /** Some of the files were in their new state already. */
   hasBegun: boolean;
   /** Some are outside a sparse checkout, so their state is unknown. */
   isSparse: boolean;
   /**
-   * Changes all files and makes the empty `folders` or, if any files clash, does nothing and returns those. With
-   * `around`, it changes the others. Nothing in it waits.
+   * Synchronously changes all files and makes the empty `folders`. If any files clash, it changes nothing and returns
+   * them, or with `skipClashes` changes only the others.
    */
   apply(options?: { skipClashes?: boolean; folders?: string[] }): string[];
 }
@@ -33,7 +33,10 @@ export interface TransferOptions {
   unseen?: string[];
 }
 
-/** Files that have arrived are skipped, so the same transfer finishes one that a crash cut short. */
+/**
+ * Stages a transfer. Files that are already in their new state are skipped, so running it again finishes one that a
+ * crash cut short.
+ */
 export async function prepareTransfer(target: Checkout, all: Change[], options: TransferOptions): Promise<Transfer> {
   const { name, supplier, unseen = [] } = options;
   const changes = all.filter((change) => !isSubmodule(change));
@@ -89,7 +92,7 @@ export async function prepareTransfer(target: Checkout, all: Change[], options: 
       const from = supplier && isSupplied(change) ? supplier.top : join(rendered.folder, "files");
       const isExecutable = before && before.mode !== after?.mode ? after?.mode === EXECUTABLE : undefined;
       await atomicWrite.stage({ path, from: onDisk(from, path), isExecutable });
-      // What was copied may be a later version.
+      // The supplier's file changed while it was being copied.
       if (from === supplier?.top && stampOf(entryIn(from, path)) !== offers.get(path)) edited.add(path);
     }
     for (const path of unseen) {

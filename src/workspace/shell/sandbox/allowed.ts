@@ -14,11 +14,11 @@ const EVERYTHING = /\/(\*\*?|\*\*\/\*)?$/;
 
 export interface AllowedFolders {
   writable: string[];
-  /** In them, what may not be written or created. */
+  /** The paths inside `writable` that may not be written or created. */
   protected: string[];
-  /** In them, what may not be read. */
+  /** The paths inside `writable` that may not be read. */
   hidden: string[];
-  /** What a deny rule covers there and didn't exist before. */
+  /** The files that have appeared there since, and that a deny rule covers. */
   planted(): Promise<string[]>;
 }
 
@@ -59,7 +59,7 @@ export function allowedFolders(
   };
 }
 
-/** Nothing for a rule such as `edit(~/notes/*.md)`: a mount can't open some of a folder's files and not the others. */
+/** Empty for a rule such as `edit(~/notes/*.md)`, because a mount can't open only some of a folder's files. */
 function foldersOpenedBy(rule: Rule, root: string, isClosed: (path: string) => unknown): string[] {
   const { pattern = "" } = rule;
   const path = realPath(literalPart(pattern, root));

@@ -17,11 +17,11 @@ export interface Evidence extends Pick<CommandResult, "excerpt" | "exitCode"> {
   writeScope: WriteScope;
   /** Whether it could use Unix sockets of its own. */
   hasSockets: boolean;
-  /** Why not, by domain. */
+  /** The reason for each domain that was refused. */
   refused: Map<string, string>;
   /** The new names of protected paths that the command created. */
   quarantined: string[];
-  /** The paths that it wrote in the session's copy only. */
+  /** The paths that it wrote only in the session's copy, so that the writes won't last. */
   unsaved: string[];
   /** What deny rules hid from it. */
   denied: string[];

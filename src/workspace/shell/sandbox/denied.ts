@@ -15,14 +15,14 @@ interface Place {
   signal?: AbortSignal;
   /** For a worktree, the folder that `cwd` is a copy of. A rule covers a file under either name. */
   origin?: string;
-  /** The start of a command line under which a mounted worktree is whole. */
+  /** A command prefix that enters a mounted worktree's namespace. */
   enter?: string[];
 }
 
-/** Each is a mount. */
+/** Each hidden path costs a mount. */
 const MOST_HIDDEN = 1000;
 
-/** Files that git tracks stay: `git show` has them anyway, and git would take a hidden one for changed. */
+/** The paths to hide. Tracked files aren't hidden: `git show` has them anyway, and git would report them as changed. */
 export async function deniedPaths(deny: readonly string[], place: Place): Promise<string[]> {
   const { cwd, env, signal, origin = cwd, enter } = place;
   const rules = hidingRules(deny);
@@ -47,7 +47,7 @@ export async function deniedPaths(deny: readonly string[], place: Place): Promis
   return [...hidden];
 }
 
-/** Those that a command in the workspace could otherwise read. */
+/** The denied paths that a command in the workspace could otherwise read. */
 export async function deniedIn(
   workspace: Workspace,
   deny: readonly string[],

@@ -1,4 +1,4 @@
-/** Node hands its children all but the first few descriptors that it inherited, and each leads past the sandbox. */
+/** Node passes on most of the file descriptors that it inherited, and each would be a way out of the sandbox. */
 import { readdirSync, readFileSync } from "node:fs";
 import type { Environment } from "../../../core/shell.ts";
 import { type Argv, findBash, LATE_INPUT } from "../process.ts";

@@ -13,16 +13,18 @@ import { OwnSockets } from "./sockets.ts";
 /** A workspace as it was before a command. */
 interface Baseline {
   watch: Watch;
-  /** What was the user's then, or has been approved since. Raw. */
+  /** The raw paths that were already there, or that the user has approved since. */
   trusted: string[];
   /** The Unix sockets that no sandboxed command of the session made. */
   sockets: string[];
 }
 
-/** Commands that overlap in a workspace share a baseline, or the second would take what the first planted for the user's. */
+/**
+ * Commands that overlap in a workspace share a baseline. Otherwise the second would trust what the first had planted.
+ */
 interface SharedBaseline {
   baseline: Promise<Baseline>;
-  /** Until each has been swept after. */
+  /** The commands whose final sweep hasn't finished. */
   watchers: number;
   /** The running commands that have a time limit. */
   timeLimited: number;
@@ -30,8 +32,8 @@ interface SharedBaseline {
 
 interface WatchOptions {
   /**
-   * It has a time limit. Others that end before it leave the repositories to it, which takes one survey for all and
-   * spares a test suite's fixtures.
+   * The command has a time limit. Others that end before it leave the scan of repositories to it. One scan then serves
+   * all, and a test suite's fixtures aren't disturbed while it runs.
    */
   hasTimeLimit?: boolean;
   /** Its sandbox keeps it from creating protected paths. */
@@ -52,7 +54,7 @@ export class Guard {
     this.#hidden = new Set(hidden.map(raw));
   }
 
-  /** Before a command in a sandbox. */
+  /** Call before a sandboxed command, and dispose of the result after it. */
   async watch(
     workspace: Workspace,
     watchOptions: WatchOptions = {},
@@ -92,7 +94,7 @@ export class Guard {
     };
   }
 
-  /** Around a command outside the sandbox, so that those inside aren't blamed for what it makes. */
+  /** Hold around a command outside the sandbox, so that sandboxed ones aren't blamed for what it creates. */
   async exempt(workspace: Workspace): Promise<AsyncDisposable> {
     const earlier = this.#active.has(workspace.root) ? await this.#record(workspace) : undefined;
     return {
@@ -141,11 +143,12 @@ export class Guard {
   }
 }
 
+/** The hazards that have appeared since the baseline. */
 function planted({ hazards }: Findings, { trusted }: Baseline): string[] {
   return [...hazards.values()].flat().filter((hazard) => !trusted.some((path) => below(path, hazard)));
 }
 
-/** A repository keeps the plain part of its config, so that a clone still works. */
+/** Quarantines a hazard. A git config is written back with only its safe settings, so that a clone still works. */
 function neutralize(hazard: string): string[] {
   const config = basename(hazard) === "config" ? readRawFile(hazard) : undefined;
   const aside = quarantine(bytesOf(hazard));

@@ -5,7 +5,7 @@ import type { Resources } from "../../../core/resources.ts";
 import type { Environment } from "../../../core/shell.ts";
 import type { Argv, GroupOptions } from "../process.ts";
 
-/** Whatever isn't named here can be read, and not changed on the machine. Of two nested paths, the inner one decides. */
+/** Any path that isn't named here is read-only. Of two nested paths, the inner one decides. */
 export interface FileRules {
   writable: string[];
   /** Not to be changed, even inside writable folders. They may not exist. */
@@ -13,7 +13,7 @@ export interface FileRules {
   hidden: string[];
   /** Shown again inside hidden folders. */
   readable: string[];
-  /** A worktree, which keeps the command from the checkout's files. */
+  /** The worktree that the command sees in place of the checkout. */
   copy?: Copy;
 }
 
@@ -50,7 +50,10 @@ export interface Jail extends AsyncDisposable {
   overlays?: {
     /** Shows the next command what has changed on the machine. */
     refresh(copy: Copy | undefined): Promise<void>;
-    /** The writes that won't last and haven't been reported yet. They are named in more detail near the landmarks. */
+    /**
+     * The writes that won't last and haven't been reported yet. Near a landmark, such as the home folder, they are
+     * listed in more detail.
+     */
     unsaved(copy: Copy | undefined, landmarks: string[]): string[];
     mount(copy: Copy, layer: Layer): Promise<Mount | undefined>;
   };
@@ -65,7 +68,7 @@ export interface JailOptions {
   folder: string;
 }
 
-/** Keeps a program from the checkout's files, and confines it in no other way. */
+/** Wraps a command so that it can't reach the checkout's files. It isn't confined in any other way. */
 export type CheckoutHider = (argv: Argv, copy: Copy, cwd: string) => Argv;
 
 interface Platform {

@@ -9,7 +9,10 @@ import { statsOf } from "../../files/entries.ts";
 import { ancestors, bytesOf, onDisk, raw } from "../../git/paths.ts";
 import { overlayOptions } from "./namespace.ts";
 
-/** The first is the worktree's own. Each later one is that of the source before it, which is a worktree too. One with no paths shows all. */
+/**
+ * The first layer is the worktree's own. If a source is a worktree too, its layers follow. A layer with no `paths`
+ * shows everything.
+ */
 export type Layers = (Pick<Layer, "source"> & Partial<Pick<Layer, "paths">>)[];
 
 /** Fills the empty folder `scratch`. Returns the shell command that mounts the overlay when it is run there. */
@@ -25,7 +28,7 @@ export function prepareLayers(folder: string, layers: Layers, scratch: string): 
   return `mknod whiteout c 0 0 && mount -n -i -t overlay -o ${options} overlay upper`;
 }
 
-/** Hides what the sources have gained. Only the folders that lead to a layer's paths are read. */
+/** Adds whiteouts for the sources' new files. Only the folders that lead to a layer's paths are read. */
 export function updateMasks(layers: Layers, scratch: string): void {
   for (const [index, { paths }] of layers.entries()) {
     if (!paths) continue;

@@ -1,7 +1,7 @@
 /**
- * Bubblewrap, in a view that keeps the machine's sockets out of reach. Where there can be no view, sandbox-runtime's
- * seccomp filter refuses all Unix sockets. The library's own wrapper isn't used: it puts placeholder files into the
- * working folder, and gives each command a network of its own.
+ * The Linux sandbox: bubblewrap, inside a view (see `view.ts`) that keeps the machine's sockets out of reach. Where
+ * there can be no view, sandbox-runtime's seccomp filter refuses all Unix sockets. The library's own wrapper isn't
+ * used: it puts placeholder files into the working folder, and gives each command a network of its own.
  */
 import { execFile } from "node:child_process";
 import { once } from "node:events";

@@ -41,7 +41,7 @@ export interface MirrorOptions {
 
 export class Mirror {
   readonly #options: MirrorOptions;
-  /** The folder that stands for the root, and for each area. */
+  /** The folder that stands in for the root, and for each copy-on-write folder. */
   readonly #trees: Map<string, string>;
   /** By their own path. */
   readonly #placeholders = new Map<string, Placeholder>();
@@ -60,7 +60,7 @@ export class Mirror {
     return [...this.#placeholders.values()].some(({ upper, isRefused }) => upper && !isRefused);
   }
 
-  /** What makes a command's root look like the machine's. */
+  /** The bind mounts that make a command's root look like the machine's. */
   binds(): Bind[] {
     const plain = [...this.#placeholders.values()].filter(({ kind, isRefused }) => kind === "plain" || isRefused);
     return [
@@ -111,10 +111,11 @@ export class Mirror {
       gone.delete(target);
 
       const known = this.#placeholders.get(target);
-      // An area keeps its overlay when something is mounted in it, or commands would lose what they wrote.
+      // A copy-on-write folder keeps its overlay when something is mounted in it, or commands would lose what they
+      // wrote.
       if (known && (known.identity !== identity || (known.kind !== kind && !isCopyOnWrite))) this.#remove(target);
       if (!this.#placeholders.has(target)) {
-        // A command's own file of that name stays in front.
+        // A command has made a file of that name, which takes precedence.
         if (statsOf(this.#inNamespace(target))) return;
         table.push(...this.#create(target, { path, kind, identity }, stats, isCopyOnWrite));
       }

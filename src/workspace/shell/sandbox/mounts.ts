@@ -16,10 +16,10 @@ export interface Bind {
 
 /** What a command would see if there were no rules. */
 export interface BaseMounts {
-  /** Put before a source, it leads this process to the file that bubblewrap finds there. */
+  /** The prefix under which this process finds the files that bubblewrap sees. */
   root: string;
   binds: Bind[];
-  /** To be covered wherever a plain bind shows them. */
+  /** The sockets to hide wherever a plain bind would show them. */
   sockets: string[];
 }
 
@@ -95,7 +95,7 @@ function protect(table: MountTable, path: string): void {
   pin(table, path);
 }
 
-/** Makes mounts of the writable folders above a path, since a mount can't be moved aside with the path in it. */
+/** Turns the writable folders above a path into mount points, so that a command can't move the path by renaming one. */
 function pin(table: MountTable, path: string): void {
   for (let above = dirname(path); !table.has(above) && table.holding(above).kind === "write"; above = dirname(above)) {
     table.restrict(above, "write");

@@ -17,7 +17,7 @@ export interface UserNamespace {
 
 /** A copy of the machine's mounts, to which a session adds its own. Only Covey holds it, so it ends with Covey. */
 export interface MountNamespace extends AsyncDisposable {
-  /** Put before an absolute path, it leads this process to the file that the namespace has there. */
+  /** The prefix under which this process finds the namespace's files. */
   root: string;
   /** The start of a command line that runs in it. More options of `nsenter` may follow. */
   enter: Argv;
@@ -25,7 +25,7 @@ export interface MountNamespace extends AsyncDisposable {
   run(script: string, folder: string): Promise<void>;
 }
 
-/** A path that other programs can open too. */
+/** A path through which other programs can open the same file. */
 export function pathOf({ fd }: FileHandle): string {
   return `/proc/${process.pid}/fd/${fd}`;
 }
@@ -48,7 +48,7 @@ export async function openMountNamespace(
     shell.stdin.end();
     await closed;
   });
-  // If it has ended, its answers end too.
+  // If the shell has ended, `run` finds out when its output ends.
   shell.stdin.on("error", () => {});
   const answers = createInterface(shell.stdout)[Symbol.asyncIterator]();
 

@@ -5,7 +5,7 @@ import type { Workspace } from "../../../core/authority.ts";
 import { below } from "../../files/paths.ts";
 import { protectedPaths } from "../../policy/protected.ts";
 
-/** Those that a command could otherwise write. */
+/** The protected paths that a command could otherwise write. */
 export function protectedPathsOf({ root, writable }: Workspace): string[] {
   const isOpen = (path: string) => [root, ...writable].some((folder) => below(folder, path));
   return protectedPaths(root).filter((path) => isOpen(path) && !below(path, root));
@@ -20,9 +20,9 @@ export function protectedAround({ root, origin, writable, copy }: Workspace): st
   return [...(origin && !copy ? [origin] : []), ...[root, ...superprojects].flatMap(protectedPaths)];
 }
 
-/** Covers the protected paths that no mount can hold: those that are missing, and symbolic links. */
+/** Detects changes to the protected paths that no mount can guard: missing paths and symlinks. */
 export interface Watch {
-  /** Those that are now there, or lead elsewhere. */
+  /** The paths that have appeared, or that now lead elsewhere. */
   changed(): string[];
   /** The user let someone write this path. */
   permit(path: string): void;
@@ -38,7 +38,10 @@ export function watchPaths(paths: string[]): Watch {
   };
 }
 
-/** Renames and never deletes, since the user may have made it. Returns the new path, or none if it has just gone. */
+/**
+ * Renames a path to `PATH.blocked-…`. It is never deleted, since the user may have made it. Returns the new path, or
+ * none if it has gone.
+ */
 export function quarantine(path: string | Buffer): string[] {
   const from = Buffer.from(path);
   const aside = Buffer.concat([from, Buffer.from(`.blocked-${randomBytes(3).toString("hex")}`)]);

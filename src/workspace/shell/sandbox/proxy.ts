@@ -12,11 +12,11 @@ import { proxyUsernameFor } from "@anthropic-ai/sandbox-runtime/dist/sandbox/san
 import { messageOf } from "../../../core/errors.ts";
 import type { CommandOptions, Environment } from "../../../core/shell.ts";
 
-/** One command's right to ask. Disposing it withdraws its open questions. */
+/** One command's access to the proxy. Disposing of it withdraws the command's pending approval requests. */
 export interface ProxyAccess extends Disposable {
   /** `user:password` for the proxy's URL. */
   credentials: string;
-  /** Why not, by domain. */
+  /** The reason for each domain that was refused. */
   refused: Map<string, string>;
 }
 
@@ -25,7 +25,7 @@ export interface NetworkProxy extends Disposable {
   grantAccess(authorize: CommandOptions["authorize"]): ProxyAccess;
 }
 
-/** Each command has its own user name, so a connection is asked about on behalf of the command that made it. */
+/** Each command gets its own proxy user name, so that a connection can be traced to the command that made it. */
 export function createProxy(env: Environment): NetworkProxy {
   const password = randomUUID();
   const authorizers = new Map<string, (domain: string) => Promise<boolean>>();

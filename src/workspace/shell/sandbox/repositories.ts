@@ -1,6 +1,6 @@
 /**
- * Finds what could make the user's own git run a program, in any repository at any depth. Ignored folders count too,
- * since a commit can name a repository there. Paths are raw, as git's are.
+ * Finds hazards: hooks, settings and pointers that could make the user's own git run a program, in any repository at
+ * any depth. Ignored folders count too, since a commit can name a repository there. Paths are raw.
  */
 import * as fs from "node:fs";
 import { isAbsolute, join } from "node:path";
@@ -20,8 +20,8 @@ const LFS_HOOK =
   /^#!\/bin\/sh\ncommand -v git-lfs >\/dev\/null 2>&1 \|\| \{ (echo|printf) >&2( "([^"$`\\]|\\n)*")+; exit 2; \}\ngit lfs [a-z-]+ "\$@"\n?$/;
 
 /**
- * A quick survey takes packages to be as it last saw them, unless `node_modules` itself has changed. What it misses
- * there counts as planted, so it is safe before a command.
+ * A quick scan assumes that packages haven't changed unless `node_modules` itself has. Anything that it misses is later
+ * treated as planted, so it is safe before a command.
  */
 export type Depth = "quick" | "full";
 
@@ -35,9 +35,9 @@ export interface CachedFolder {
 }
 
 export interface Findings {
-  /** Those of each folder that has any. */
+  /** The hazards, by folder. */
   hazards: Map<string, string[]>;
-  /** The Unix sockets that the survey passed on its way. */
+  /** The Unix sockets that the scan came across. */
   sockets: string[];
 }
 
@@ -72,7 +72,7 @@ export async function scanRepositories(
   return { hazards: new Map(found.filter(([, hazards]) => hazards.length > 0)), sockets };
 }
 
-/** Whether it had to be read. */
+/** Reads the folder again if it has changed, and returns whether it had. */
 function refresh(folder: string, listing: CachedFolder, { ino, ctimeMs, mode }: fs.Stats): boolean {
   if (listing.stamp?.ino === ino && listing.stamp.ctimeMs === ctimeMs) return false;
   // Git can pass through a folder that its owner can't list, so nothing may hide in one.
@@ -89,7 +89,7 @@ function refresh(folder: string, listing: CachedFolder, { ino, ctimeMs, mode }: 
   return true;
 }
 
-/** A pointer is harmless if it leads to a git folder that is surveyed too. */
+/** The hazards in one folder. A pointer is harmless if it leads to a git folder that is scanned too. */
 function hazardsIn(folder: string, scanned: Set<string>): string[] {
   const at = (name: string) => join(folder, name);
   const isFile = (name: string) => rawStatsOf(at(name))?.isDirectory() === false;

@@ -45,7 +45,7 @@ export interface SandboxOptions {
   guard: Guard;
 }
 
-/** Proves itself on a real command. Throws a `Refusal` that says what is missing. */
+/** Opens the sandbox and tries a command in it. Throws a `Refusal` that says what is missing. */
 export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const { env, hidden, allow, deny, executor, guard } = options;
   // The temp folder of macOS has so long a path that a socket in it could have no name.
@@ -76,7 +76,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
       ? undefined
       : await findAllowed(workspace, { deny: denials, hidden, signal: execution.signal });
     const refreshed = jail.overlays?.refresh(copy);
-    // It is awaited once the work beside it is done.
+    // It is awaited later, so this only prevents an unhandled rejection meanwhile.
     refreshed?.catch(() => {});
     const writable = [...workspace.writable, ...(allowed?.writable ?? [])];
     const watchOptions = {
@@ -91,7 +91,8 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
 
     await using resources = new Resources();
     const rules = {
-      // Otherwise it could test a server that runs other files, or find its port taken by one.
+      // A worktree's check gets its own network. Otherwise it could test another agent's server, or find its port
+      // taken.
       network: isCheck && copy ? await jail.openNetwork?.(resources) : undefined,
       cwd: workingFolderOf(workspace),
       copy,

@@ -23,7 +23,7 @@ export class OwnSockets {
   /** A socket that is bound again has a new time. */
   readonly #times = new Map<string, number | undefined>();
 
-  /** Takes those that appeared while a command ran. The user may have made some of them. */
+  /** Records the sockets that appeared while a command ran, except any that the user's own programs have bound. */
   claim(paths: string[]): void {
     const foreign = new Set(paths.length > 0 ? machineSockets().map((name) => basename(name)) : []);
     for (const path of paths) if (!foreign.has(basename(path))) this.#times.set(path, statsOf(path)?.mtimeMs);

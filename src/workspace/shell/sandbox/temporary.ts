@@ -1,4 +1,4 @@
-/** A session's folder among the machine's temporary files. Those of processes that were killed go when the next is made. */
+/** A session's temporary folder. Making one also removes those of killed processes. */
 import { mkdtemp, readdir, readlink, realpath, symlink } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
@@ -6,7 +6,7 @@ import { statsOf } from "../../files/entries.ts";
 import { removeFolder } from "../remove.ts";
 
 const PREFIX = "covey-";
-/** A link, since it gets its text in one step. */
+/** A symlink whose target names the owning process, because a symlink is written atomically. */
 const OWNER = "owner";
 
 export async function makeTemporary(parent: string): Promise<{ path: string } & AsyncDisposable> {

@@ -6,13 +6,13 @@ import { below } from "../../files/paths.ts";
 export interface Upper {
   path: string;
   folder: string;
-  /** For entries that no command wrote. */
+  /** True for entries that no command wrote. */
   skips?(name: string): boolean;
 }
 
 /**
- * Each call of the result gives what is new: a file whenever it has changed, a folder only once. It looks no deeper
- * than two levels below a landmark, such as the home folder, so that a cache costs the same however large it grows.
+ * Returns a function that lists new writes: a file whenever it has changed, and a folder only once. It looks no deeper
+ * than two levels below a landmark, such as the home folder, so that a large cache doesn't slow it down.
  */
 export function trackUnsaved(): (uppers: Upper[], landmarks: string[]) => string[] {
   const reported = new Map<string, number>();

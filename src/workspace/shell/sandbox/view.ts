@@ -70,7 +70,7 @@ export async function openView(options: ViewOptions, worktree?: LayeredFolder): 
     mirror,
     layers,
     refresh() {
-      // One that is under way may have missed a change, so callers share the next.
+      // A refresh that is under way may have missed a change, so callers share the next one.
       waiting ??= latest.then(() => {
         waiting = undefined;
         if (held.disposed) return;
