@@ -112,7 +112,7 @@ test.each([
   ["session", { permissions: "read-only" }, {}],
   ["agent", { permissions: "full" }, { agent_type: "explorer", tools: ["spawn_agent"] }],
 ])("a read-only %s can't edit through any descendant", async (_name, options, role) => {
-  const { session, places } = await start(
+  const { session, places, lastOf } = await start(
     {
       "/root": down("a", role),
       "/root/a": down("b", { agent_type: "worker" }),
@@ -121,6 +121,8 @@ test.each([
     { tools: codingTools(), ...options, approve: () => ({ verdict: "once" }) },
   );
   expect((await session.run("go")).text).toMatch(/read-only/i);
+  const { results } = lastOf("/root/a/b").messages.at(-1);
+  expect(results.map(({ text }) => /read-only/i.test(text))).toEqual([true, true]);
   expect(existsSync(join(places.cwd, "new.txt"))).toBe(false);
 });
 
@@ -209,6 +211,7 @@ test.each(["node_modules/.bin", ".venv/bin"])("a git that a command puts in %s i
   const calls = [call("bash", { command }), spawn("a", { isolation: "worktree", run_in_background: false })];
   const { session } = await start({ "/root": [calls, echo], "*": ["Fine."] }, { places, tools: codingTools() });
   expect((await session.run("go")).text).toContain("Fine.");
+  expect(existsSync(join(places.cwd, folder, "git"))).toBe(true);
 });
 
 test("a denied file is hidden from commands, and Covey's own config from edits", async () => {

@@ -102,6 +102,8 @@ test("a replaced check has to pass too", async () => {
   await a.wait();
   expect(await a.merge({ check: "test ! -e a" })).toMatchObject({ outcome: "check_failed" });
   expect(read("a")).toBeUndefined();
+  await a.merge({ check: "test -e a" });
+  expect(read("a")).toBe("");
 });
 
 test("a model can neither replace nor skip a check that the host chose", async () => {

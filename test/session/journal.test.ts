@@ -114,6 +114,7 @@ test("keys reach neither the journal nor a shell, and the data is private", asyn
     { places, env: { ...places.env, OPENAI_API_KEY: key }, tools: codingTools(), permissions: "full" },
   );
   const bytes = readFileSync(file, "latin1");
+  expect(bytes.includes("PAGER=cat")).toBe(true);
   expect([bytes.includes("KEY=[redacted]"), bytes.includes(key), bytes.includes("OPENAI_API_KEY")]).toEqual([
     true,
     false,

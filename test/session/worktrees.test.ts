@@ -122,6 +122,7 @@ test("without a worktree a check is an acceptance test, sent back twice at most 
     stop_reason: "check_failed",
   });
   expect(model.usage.requests).toBe(3);
+  expect((await session.spawn({ message: "go", check: "true" }).wait()).stop_reason).toBe("done");
   expect(await session.spawn({ message: "go", check: "rm -f x" }).wait()).toMatchObject({
     status: "errored",
     error: expect.stringContaining("rm"),
