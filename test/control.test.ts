@@ -2,11 +2,11 @@
 import { once } from "node:events";
 import { existsSync, statSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
+import { createConnection, createServer } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { readTranscript } from "../src/display/transcript.ts";
-import { codingTools, connect, createClient, listen } from "../src/index.ts";
+import { codingTools, connect, createClient, listen, Refusal, readTranscript } from "../src/index.ts";
 import { call } from "../src/testing/index.ts";
 import { covey, serve } from "./cli/covey.ts";
 import { latch, next, scratch, simpleTool, spawn, start } from "./kit.ts";
@@ -42,6 +42,50 @@ test("another process follows a session and steers it, past a stale socket and u
   expect(existsSync(socket)).toBe(false);
   await expect(attached.command("stop", {})).rejects.toThrow(/ended/);
   await expect(connect("last", places)).rejects.toThrow(/not running/);
+});
+
+test.each(["in process", "over the socket"])(
+  "a client %s has the same commands, results and refusals",
+  async (where) => {
+    const { session, places } = await start(() => "Hello.");
+    await using _channel = listen(session);
+    using attached = await connect("last", places);
+    const client = where === "in process" ? createClient(session) : attached;
+
+    expect(await client.command("setBudget", { budget: "500k" })).toBeUndefined();
+    expect(client.state.opened.budget.tokens).toBe(500_000);
+    expect(await client.command("run", { prompt: "Greet" })).toMatchObject({ text: "Hello.", session: session.id });
+    expect(client.state.seq).toBe(session.state.seq);
+    for (const [name, params, message] of [
+      ["constructor", {}, 'no command "constructor"'],
+      ["followUp", { path: "/root", text: 5 }, /expected string.*text/s],
+      ["stop", { pth: "/root/a" }, "pth"],
+      ["stopTask", { id: "b1" }, "b1"],
+    ]) {
+      const error = await client.command(name, params).catch((error) => error);
+      expect(error).toBeInstanceOf(Refusal);
+      expect(error.message).toMatch(message);
+    }
+  },
+);
+
+test("a session that is open in version 0.1.0 is refused in plain words", async () => {
+  const { session, places } = await start(() => "");
+  // That version greets so, and answers no JSON-RPC.
+  await using _old = createServer((socket) => socket.resume().write('{"type":"committed","seq":1}\n')).listen(
+    join(session.folder.path, "control.sock"),
+  );
+  await expect(connect("last", places)).rejects.toThrow(/open in another version of Covey/);
+});
+
+test.each(["{", '{"id":1,"command":{"type":"stop"}}'])("the line %s ends only its own connection", async (line) => {
+  const { session, places } = await start(() => "Hello.");
+  await using _channel = listen(session);
+  using attached = await connect("last", places);
+  const socket = createConnection(join(session.folder.path, "control.sock"));
+  socket.write(`${line}\n`);
+  expect(await text(socket)).toBe("");
+  expect(await attached.command("run", { prompt: "Greet" })).toMatchObject({ text: "Hello." });
 });
 
 test("a run with no approver asks whoever has registered as one, and denies once they have stayed away", async () => {

@@ -24,3 +24,11 @@ test("the approval example pays the small refund and not the large one", () => {
   expect(lines[0]).toBe("/root asks: A refund of $900 is over the limit.");
   expect(lines.filter((line) => line.startsWith("Refunded"))).toEqual(["Refunded $20 for A-1."]);
 });
+
+test("the display example shows the tree, answers an approval and prints the transcript", () => {
+  expect(linesOf("display.ts")).toEqual([
+    expect.stringMatching(/^\/root: needs approval \(write /),
+    "[prompt] Write a note.",
+    expect.stringMatching(/^\[text] .*denied: Not today/),
+  ]);
+});

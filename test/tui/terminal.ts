@@ -6,7 +6,7 @@ import { expect, onTestFinished } from "vitest";
 import { CACHED, MAIN, serve } from "../cli/covey.ts";
 import { scratch } from "../kit.ts";
 
-const PATIENCE = { timeout: 40_000, interval: 40 };
+const POLLING = { timeout: 40_000, interval: 40 };
 
 /** Plain `covey` at 80 columns. When it exits, `again` starts it with other arguments. */
 export async function open(
@@ -33,8 +33,8 @@ export async function open(
   const pane = (id) => {
     const screen = (...flags) => tmux("capture-pane", "-p", "-t", id, ...flags);
     const press = (...keys) => tmux("send-keys", "-t", id, ...keys);
-    const shows = (text) => expect.poll(() => screen(), PATIENCE).toMatch(text);
-    const hides = (text) => expect.poll(() => screen(), PATIENCE).not.toMatch(text);
+    const shows = (text) => expect.poll(() => screen(), POLLING).toMatch(text);
+    const hides = (text) => expect.poll(() => screen(), POLLING).not.toMatch(text);
     const confirm = async (question) => {
       // A question takes no Enter in its first moments.
       await sleep(350);
@@ -48,8 +48,10 @@ export async function open(
     return { screen, press, shows, hides, confirm, leave, say: (text) => press(text, "Enter") };
   };
   const again = (...words) => tmux("respawn-pane", "-k", "-t", "%0", ...covey, ...words);
+  const beside = (...words) =>
+    pane(tmux("split-window", "-h", "-d", "-P", "-F", "#{pane_id}", ...covey, ...words).trim());
   const requestsOf = (agent) => server.requests.filter((request) => request.agent === agent);
   const first = pane("%0");
   await first.shows("─\n❯ ");
-  return { ...first, pane, again, tmux, requestsOf, cli, cwd };
+  return { ...first, pane, again, beside, tmux, requestsOf, cli, cwd };
 }
