@@ -5,7 +5,7 @@ import { shutGate } from "../extensions/memory/gates.ts";
 import { MemoryStore } from "../extensions/memory/store.ts";
 import type { Session } from "../index.ts";
 
-/** A headless run exits at once, so its dream goes on in a process of its own. That counts the sessions. */
+/** A headless run exits at once, so its dream runs in a process of its own, which checks the number of sessions. */
 export function dreamLater({ settings, state }: Session): void {
   if (!settings.dream || state.suspended || !state.opened?.project) return;
   const shelf = new MemoryStore(homeOf({}), state.opened.project.root);

@@ -18,7 +18,7 @@ export function addRunFlags(command: Command): Command {
   return addSetupFlags(command);
 }
 
-/** The workspace, its trust and the settings named, or else all. */
+/** Adds --cwd, --trust and the flags of the named settings, by default all. */
 export function addSetupFlags(command: Command, names = NAMES): Command {
   command.option("--cwd <folder>", "the workspace").option("--trust", "trust this project's config as it is now");
   for (const name of names) {
@@ -43,7 +43,7 @@ export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-/** On a terminal they include an approver. Tools are the caller's to add. */
+/** The flags as session options, with an approver if there is a terminal. The caller adds the tools. */
 export function sessionOptions(flags: RunFlags): SessionOptions {
   const settings = parseSettings(Object.fromEntries(NAMES.map((name) => [name, flags[name]])), flagOf);
   const approve = canAskHere() ? terminalApprover() : undefined;

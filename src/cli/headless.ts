@@ -67,7 +67,7 @@ export async function headless(
 function suspendOnSignal(session: Session) {
   let notice: NodeJS.Timeout | undefined;
   const listener = (signal: NodeJS.Signals) => {
-    // A closing terminal can send its signal twice, which is not a user's impatience.
+    // A closing terminal can send its signal twice, and that is not a second Ctrl-C.
     if (watch.hasCome && signal !== "SIGHUP") process.exit(EXIT.interrupted);
     watch.hasCome = true;
     notice ??= setTimeout(() => tell("Waiting for commands to end. Ctrl-C again exits at once.", "dim"), SLOW_STOP_MS);

@@ -10,7 +10,7 @@ process.removeAllListeners("warning").on("warning", (warning) => {
   if (warning.name !== "ExperimentalWarning") printWarning?.(warning);
 });
 
-// A reader that has gone is no fault, but output that is lost to a full disk is.
+// A closed pipe is not an error, but output that is lost to a full disk is.
 let lostOutput: Error | undefined;
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE" && !process.stdout.isTTY) lostOutput = error;

@@ -1,4 +1,4 @@
-/** What whoever starts a run is told before and after it. */
+/** What the command prints before and after a run. */
 
 import { counted } from "../core/text.ts";
 import { usageOf } from "../display/figures.ts";

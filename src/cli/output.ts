@@ -16,7 +16,7 @@ export function tell(text: string, style?: Style): void {
   process.stderr.write(`${paint(text, style)}\n`);
 }
 
-/** No faster than they are read, and only until the reader has gone. */
+/** Prints each item no faster than stdout is read, and stops when its reader has gone. */
 export async function printEach<T>(values: Iterable<T> | AsyncIterable<T>, format: (value: T) => string = String) {
   for await (const value of values) {
     print(format(value));

@@ -1,5 +1,5 @@
 import type { Places } from "../config/places.ts";
-import { wayOnOf } from "../display/session.ts";
+import { howToResume } from "../display/session.ts";
 import { Refusal } from "../index.ts";
 import { findSession, rootSpecOf } from "../session/stored.ts";
 
@@ -7,5 +7,5 @@ import { findSession, rootSpecOf } from "../session/stored.ts";
 export function checkOwnRoot(name: string, places: Places): void {
   const folder = findSession(name, places);
   const root = rootSpecOf(folder);
-  if (root?.outside) throw new Refusal(`This session's root is another program. ${wayOnOf(folder.id, root)}`);
+  if (root?.outside) throw new Refusal(`This session's root is another program. ${howToResume(folder.id, root)}`);
 }

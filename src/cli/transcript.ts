@@ -3,7 +3,7 @@
 import type { MailEvent } from "../core/envelope.ts";
 import { unreadOf } from "../core/state.ts";
 import { indent } from "../core/text.ts";
-import { captionOf, originOf, troubleOf } from "../display/remarks.ts";
+import { badStatusOf, captionOf, originOf } from "../display/remarks.ts";
 import { currentEntry, mailEntry } from "../display/transcript.ts";
 import type { StoredSession } from "../index.ts";
 import { type Agent, type Entry, readTranscript } from "../index.ts";
@@ -33,7 +33,7 @@ function sectionsOf(entry: Entry): Section[] {
     case "prompt":
       return [["task from user", entry.text]];
     case "mail":
-      return [[[`${entry.label} from ${entry.from}`, troubleOf(entry)].filter(Boolean).join(": "), entry.text]];
+      return [[[`${entry.label} from ${entry.from}`, badStatusOf(entry)].filter(Boolean).join(": "), entry.text]];
     case "text":
       return [["says", entry.text]];
     case "reasoning":

@@ -1,11 +1,11 @@
-/** What the faces say about an agent. */
+/** What displays say about an agent. */
 import type { AgentSpec } from "../core/events.ts";
 import { ROOT } from "../core/paths.ts";
 import { type Agent, activityOf, lineOf, type State, subtreeOf } from "../core/state.ts";
 import { brief } from "../core/text.ts";
 import { agentDisplayStatus } from "./status.ts";
 
-/** Activities that its standing says already. */
+/** Activities that add nothing to the status. */
 const IMPLIED = ["suspended", "queued", "done", "idle", "error", "interrupted", "stopped"];
 
 /** All agents, each before its children. */
@@ -20,7 +20,7 @@ export function nameOf({ path, parent }: Agent): string {
 }
 
 /** The lines that join its row to its parent's, in a tree with one row for each agent. */
-export function twigOf(agent: Agent, isLast = (each: Agent) => each === each.parent?.children.at(-1)): string {
+export function treeLinesOf(agent: Agent, isLast = (each: Agent) => each === each.parent?.children.at(-1)): string {
   const [, ...line] = lineOf(agent).reverse();
   return line.map((each) => (each === agent ? (isLast(each) ? "└ " : "├ ") : isLast(each) ? "  " : "│ ")).join("");
 }
@@ -37,7 +37,7 @@ export function traitsOf(spec: AgentSpec): string[] {
   return [...traits, placeOf(spec)].flatMap((trait) => trait || []);
 }
 
-/** Its activity for people, who should see a retry, and need no name of a tool that only waits. */
+/** Its activity as people should read it: a retry shows its cause, and `wait_agent` reads as waiting. */
 export function doingOf(agent: Agent, state: State): string {
   const activity = activityOf(agent, state);
   if (activity === "thinking" && agent.pending?.fault) return `retrying: ${brief(agent.pending.fault, 200)}`;
@@ -46,15 +46,15 @@ export function doingOf(agent: Agent, state: State): string {
 
 /** Its status in the words of Covey's own displays, with what it is doing or why it ended where that says more. */
 export function conditionOf(agent: Agent, state: State): string {
-  const standing = agentDisplayStatus(agent, state);
+  const status = agentDisplayStatus(agent, state);
   const doing = doingOf(agent, state).replace("waiting for approval: ", "");
-  return IMPLIED.includes(doing) ? standing : `${standing} (${brief(doing)})`;
+  return IMPLIED.includes(doing) ? status : `${status} (${brief(doing)})`;
 }
 
-export function askingOf({ agent, tool }: { agent: string; tool: string }): string {
+export function approvalTitle({ agent, tool }: { agent: string; tool: string }): string {
   return `${agent} asks to use ${tool}`;
 }
 
-export function stoppingOf(path: string): string {
+export function stopPrompt(path: string): string {
   return path === ROOT ? "Stop every agent and task?" : `Stop ${path} and all below it?`;
 }

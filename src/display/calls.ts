@@ -2,7 +2,7 @@
 
 import type { ApprovalRequest, Decision } from "../core/events.ts";
 import { brief } from "../core/text.ts";
-import { askingOf } from "./agents.ts";
+import { approvalTitle } from "./agents.ts";
 import { changeOf, type Line } from "./change.ts";
 import type { DisplayStatus } from "./status.ts";
 import type { Entry } from "./transcript.ts";
@@ -15,10 +15,10 @@ const CHOICES = [
 
 export const FEEDBACK = "Tell the agent why (optional)";
 
-/** A face shows all of it, in this order, and makes it inert. */
+/** A display shows all of it, in this order, and makes it inert. */
 export interface ApprovalText {
   title: string;
-  /** What is at stake, whole. */
+  /** The whole command, path or address that needs approval. */
   subject: string;
   change: Line[];
   notes: string[];
@@ -30,8 +30,8 @@ export function approvalText(request: ApprovalRequest & { agent: string }, input
   const change = diffOf(tool, input);
   const granted = rules.map((rule) => brief(rule, 160)).join(", ");
   return {
-    title: askingOf(request),
-    subject: change ? subject : stakeOf(request, input),
+    title: approvalTitle(request),
+    subject: change ? subject : fullSubjectOf(request, input),
     change: change ?? [],
     notes: [
       reason,
@@ -44,12 +44,12 @@ export function approvalText(request: ApprovalRequest & { agent: string }, input
 }
 
 /** The arguments are shown too where they say more: a command or a redirect can ask for a domain that they don't name. */
-function stakeOf({ tool, subject }: ApprovalRequest, input: unknown): string {
+function fullSubjectOf({ tool, subject }: ApprovalRequest, input: unknown): string {
   const json = JSON.stringify(input, undefined, 2);
   if (subject === JSON.stringify(input)) return json;
   const { command, env, url, path } = Object(input);
   const main = tool === "bash" ? command : tool === "web_fetch" ? url : tool === "read" ? path : json;
-  // A workflow's command only names its values.
+  // A workflow's command refers to its values as variables, so they are shown too.
   const values = Object.entries((tool === "bash" && env) || {}).map(
     ([name, value]) => `${name}=${JSON.stringify(value)}`,
   );
@@ -61,13 +61,13 @@ export function verdictOf(label: unknown): Decision["verdict"] {
   return CHOICES.find((choice) => choice.label === label)?.verdict ?? "deny";
 }
 
-/** For `edit` and `write`. */
+/** As `changeOf`, with a note where an edit replaces every match. */
 export function diffOf(tool: string, input: unknown): Line[] | undefined {
   const lines = changeOf(tool, input);
   return lines && Object(input).replace_all ? [...lines, { sign: " ", text: "(in every place)" }] : lines;
 }
 
-/** What stands beside the tool's name, also before the call has started. */
+/** The text beside the tool's name, also before the call has started. */
 export function subjectOf({ subject, input }: Entry<"call">): string {
   const { command, path, url } = Object(input);
   return String(command || subject || path || url || JSON.stringify(input).replace(/^{}$/, ""));

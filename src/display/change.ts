@@ -11,7 +11,7 @@ export interface Line {
   text: string;
 }
 
-/** Nothing for other tools. */
+/** The diff of an `edit` or a `write`. Undefined for other tools. */
 export function changeOf(tool: string, input: unknown): Line[] | undefined {
   const { content, old_text, new_text } = Object(input);
   if (tool === "write" && typeof content === "string") return linesOf(content, "+");

@@ -17,7 +17,7 @@ export function dollars(usd?: number): string {
   return usd === undefined ? "–" : `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`;
 }
 
-/** All in and out. A budget counts fewer. */
+/** Input and output tokens. A budget counts fewer, since cached input weighs less there. */
 export function tokensOf(usage: Usage): number {
   return usage.input_tokens + usage.output_tokens;
 }
@@ -55,7 +55,7 @@ export function ageOf(date?: string): string {
   return date ? (partsOf(Date.now() - Date.parse(date))[0] ?? "0s") : "";
 }
 
-/** From the largest unit that it fills. */
+/** A duration in days, hours, minutes and seconds, with no leading zero units. */
 function partsOf(ms: number): string[] {
   const units = UNITS.filter(([, size]) => ms >= size);
   return units.map(([name, size], at) => `${Math.floor((ms % (units[at - 1]?.[1] ?? Infinity)) / size)}${name}`);

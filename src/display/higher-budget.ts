@@ -14,6 +14,6 @@ export function higherBudget({ tokens, usage }: Spend, { budget = 0, budgetUsd }
   const forTokens = { budget: raised(budget, tokens, LEAST_RAISE.tokens) };
   if (budgetUsd === undefined) return forTokens;
   const forPrice = { budgetUsd: raised(budgetUsd, usage.usd ?? 0, LEAST_RAISE.usd) };
-  // With less than this left, either cap may have been the one.
+  // With less than this left, the token limit may have stopped the run too, so both are raised.
   return budget - tokens < LEAST_RAISE.tokens ? { ...forTokens, ...forPrice } : forPrice;
 }

@@ -1,4 +1,4 @@
-/** What the faces say about a session as a whole. */
+/** What displays say about a session as a whole. */
 import type { AgentSpec, EventHeader } from "../core/events.ts";
 import { ROOT } from "../core/paths.ts";
 import type { Status } from "../core/result.ts";
@@ -45,16 +45,16 @@ export function sessionDisplayStatus({ status, partial }: SessionStatus): Displa
 }
 
 /** A session's work begins with the first such event, which gives it its title. */
-export function isStart(head: EventHeader): head is EventHeader<"mail" | "task_started"> {
-  return head.type === "mail" ? head.kind !== "notice" : head.type === "task_started" && !head.service;
+export function isStart(header: EventHeader): header is EventHeader<"mail" | "task_started"> {
+  return header.type === "mail" ? header.kind !== "notice" : header.type === "task_started" && !header.service;
 }
 
 export function titleOf(start: { type: "mail"; body: string } | EventHeader<"task_started">): string {
   return brief(start.type === "mail" ? start.body : start.description, 200);
 }
 
-/** How to go on with a session. Only its host can, where the root is another program. */
-export function wayOnOf(id: string, root?: AgentSpec): string {
+/** How to go on with a session. One whose root is another program resumes only in that program. */
+export function howToResume(id: string, root?: AgentSpec): string {
   return root?.outside
     ? `Go on with it in Pi, or with \`covey mcp --resume ${id}\`.`
     : `\`covey resume ${id}\` goes on.`;

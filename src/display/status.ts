@@ -1,4 +1,4 @@
-/** How a session, an agent, a task, a node or a call stands: one word, with one glyph and one tone on every face. */
+/** The status of a session, an agent, a task, a node or a call: the same word, glyph and colour on every display. */
 import type { EventHeader } from "../core/events.ts";
 import { OUTCOMES, type StopReason } from "../core/result.ts";
 import { type Agent, activityOf, type State, type Task } from "../core/state.ts";
@@ -46,7 +46,7 @@ export function taskDisplayStatus({ status }: Task, state: State): DisplayStatus
   return status === "running" && state.suspended ? "interrupted" : status;
 }
 
-/** By the node's latest event. */
+/** A workflow node's status, from its latest event. */
 export function nodeDisplayStatus(
   event: EventHeader<"node_started" | "node_ended">,
   of: WorkflowState,

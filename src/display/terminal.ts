@@ -15,8 +15,8 @@ export function paint(text: string, style?: Style | Style[], stream: NodeJS.Writ
   return style ? styleText(style, inert(text), { stream }) : inert(text);
 }
 
-export function styleOf(standing: DisplayStatus): Style {
-  return TONE_STYLES[LOOKS[standing].tone];
+export function styleOf(status: DisplayStatus): Style {
+  return TONE_STYLES[LOOKS[status].tone];
 }
 
 export function spinnerFrame(): string {

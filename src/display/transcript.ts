@@ -19,7 +19,7 @@ type Content =
   | { kind: "failure"; text: string }
   | { kind: "compaction"; text: string }
   | { kind: "reconfigured"; role: string; model: string }
-  /** The agent's own. Its text is in the entries before it. */
+  /** The agent's own result. Its text is in the entries before it. */
   | ({ kind: "result" } & ResultFacts);
 
 interface Call {
@@ -112,7 +112,7 @@ export class Transcript {
       case "agent_result": {
         const { type: _type, agent: _agent, to: _to, body: _body, ...facts } = event;
         const last = this.entries.at(-1);
-        // The result says it again.
+        // The result has the same error, which shouldn't show twice.
         if (last?.kind === "failure" && last.text === event.error) this.entries.pop();
         add({ kind: "result", ...facts });
         break;

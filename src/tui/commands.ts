@@ -90,7 +90,7 @@ const COMMANDS: SlashCommand[] = [
   { name: "/exit", help: "leave; unfinished work waits for a resume", run: (ui) => ui.leave() },
 ];
 
-/** A path such as `/etc/hosts` is none. */
+/** A path such as `/etc/hosts` is not a command. */
 export function isCommand(text: string): boolean {
   return /^\/[a-z]*(\s|$)/i.test(text);
 }

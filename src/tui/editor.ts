@@ -3,7 +3,7 @@ import stringWidth from "string-width";
 import type { Press } from "./keys.ts";
 import { tint, wrap } from "./views/text.ts";
 
-/** No character is longer, in code units. */
+/** The most code units that one character is taken to have. */
 const LONGEST_CHARACTER = 32;
 
 export class Editor {
@@ -120,7 +120,7 @@ export class Editor {
     return removed;
   }
 
-  /** Past the first or last line lies the history. */
+  /** Moving past the first or last line goes through the history. */
   #changeLine(way: number): void {
     if (!(way < 0 ? this.#before : this.#after).includes("\n")) {
       this.#recall(this.#back - way);

@@ -12,7 +12,7 @@ export class Pager {
   readonly #drawn = new WeakMap<Entry, Look & { rows: string[] }>();
   /** How many rows the user has scrolled back. */
   #back = 0;
-  /** Meanwhile the conversation stands still, and older pages are added to this. */
+  /** The entries while the user is scrolled back. New ones are left out, and older pages are added. */
   #held?: { entries: Entry[]; streaming: Streaming; isAll: boolean };
 
   constructor(reader: Reader, path: string) {
@@ -24,13 +24,13 @@ export class Pager {
     return this.#back > 0;
   }
 
-  /** Upwards, if negative. */
+  /** Scrolls down by so many rows, or up if negative. */
   scroll(rows: number): void {
     this.#back = Math.max(0, this.#back - rows);
     if (this.#back === 0) this.#held = undefined;
   }
 
-  /** `opening` stands above the first entry, and `closing` below the last. */
+  /** `opening` is drawn above the first entry, and `closing` below the last. */
   rows(look: Look, height: number, opening: string[], closing: string[]): string[] {
     const { entries, streaming, dropped } = this.#reader.thread(this.path).transcript;
     const source = this.#held ?? { entries: [...entries], streaming, isAll: dropped === 0 };
@@ -47,7 +47,7 @@ export class Pager {
       const entry = source.entries.at(-1 - taken);
       const rows = entry ? this.#rowsOf(this.#reader.current(entry), look) : opening;
       if (entry && rows.length === 0) continue;
-      // Calls of one row each stand together.
+      // There is no blank row between calls that take one row each.
       const isShortCall = entry?.kind === "call" && rows.length === 1;
       const gap = below && !(isShortCall && below.kind === "call") ? [""] : [];
       blocks.push([...rows, ...gap]);

@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import type { Client } from "../client/client.ts";
 import { messageOf } from "../client/state.ts";
 
-export function openPanes(session: Client, dataFolder: string, complain: (text: string) => void): Disposable {
+export function openPanes(session: Client, dataFolder: string, onError: (text: string) => void): Disposable {
   const tmux = async (...words: string[]) => (await promisify(execFile)("tmux", words)).stdout.trim();
   const covey = [process.execPath, ...process.execArgv, process.argv[1] ?? ""];
   const panes: string[] = [];
@@ -15,7 +15,7 @@ export function openPanes(session: Client, dataFolder: string, complain: (text: 
     const alive = (await tmux("list-panes", "-t", here, "-F", "#{pane_id}")).split("\n");
     const last = panes.findLast((pane) => alive.includes(pane));
     const where = last ? ["-v", "-t", last] : ["-h", "-t", here];
-    // Given as several words, the command meets no shell.
+    // tmux runs a command of several arguments directly, with no shell.
     const command = ["-e", `COVEY_HOME=${dataFolder}`, "--", ...covey, "attach", session.id, path];
     panes.push(await tmux("split-window", "-d", "-P", "-F", "#{pane_id}", ...where, ...command));
     if (last) await tmux("select-layout", "-E", "-t", last);
@@ -23,7 +23,7 @@ export function openPanes(session: Client, dataFolder: string, complain: (text: 
   const add = (path: string) => {
     queue = queue
       .then(() => open(path))
-      .catch((error) => complain(`No pane for ${path}: ${error.stderr?.trim() || messageOf(error)}`));
+      .catch((error) => onError(`No pane for ${path}: ${error.stderr?.trim() || messageOf(error)}`));
   };
 
   for (const { path, lastStop } of session.state.team.members) if (lastStop !== "stopped") add(path);

@@ -6,7 +6,7 @@ import { approvalQuestion, type Choice, type Question, suspensionQuestion } from
 import { around, clip, dim, rule, tint } from "./views/text.ts";
 
 /** An Enter this soon after a question appeared was meant for something else. */
-const DEAF_MS = 300;
+const IGNORE_KEYS_MS = 300;
 const MOST_CHOICES = 8;
 
 interface Open {
@@ -39,7 +39,7 @@ export class QuestionBox {
   /** Whether the user can have read the question. */
   get isReady(): boolean {
     const seen = this.#current()?.seen;
-    return this.asked !== undefined || (seen !== undefined && performance.now() - seen > DEAF_MS);
+    return this.asked !== undefined || (seen !== undefined && performance.now() - seen > IGNORE_KEYS_MS);
   }
 
   move(way: number): void {

@@ -3,7 +3,7 @@
 import type { Client } from "../client/client.ts";
 import type { Approval, Suspension } from "../client/state.ts";
 import { ROOT } from "../client/state.ts";
-import { stoppingOf } from "../display/agents.ts";
+import { stopPrompt } from "../display/agents.ts";
 import { approvalText, FEEDBACK } from "../display/calls.ts";
 import { dollars, shortCount } from "../display/figures.ts";
 import { higherBudget } from "../display/higher-budget.ts";
@@ -69,7 +69,7 @@ export function suspensionQuestion(session: Client, { reason, message }: Suspens
 
 export function stopQuestion(session: Client, path: string): Question {
   return {
-    title: stoppingOf(path),
+    title: stopPrompt(path),
     body: () => [],
     choices: [
       { label: "Stop", pick: () => session.command("stop", path === ROOT ? {} : { path }) },

@@ -17,7 +17,7 @@ interface Thread {
 }
 
 /** How a result begins, the length of its answer if it has a whole one, and how long it took. */
-interface Gist {
+interface ResultSummary {
   words: string;
   length: number;
   ms: number;
@@ -26,7 +26,7 @@ interface Gist {
 export class Reader {
   readonly #session: Client;
   readonly #threads = new Map<string, Thread>();
-  readonly #results = new Map<number, Gist>();
+  readonly #results = new Map<number, ResultSummary>();
 
   constructor(session: Client) {
     this.#session = session;
@@ -51,25 +51,25 @@ export class Reader {
     return thread;
   }
 
-  /** Lets go of an idle agent's messages. */
+  /** Drops an idle agent's messages from memory. */
   release(path: string): void {
     if (!this.#session.state.agents.get(path)?.pending) this.#threads.delete(path);
   }
 
-  /** The entry as it stands after any later merge. */
+  /** The entry, updated for any later merge. */
   current(entry: Entry): Entry {
     return currentEntry(entry, this.#session.state);
   }
 
-  /** Empty at the start of the history. */
+  /** The entries before this one, read from the journal. Empty at the start of the history. */
   pageBefore(path: string, { seq }: Entry): Entry[] {
     return readTranscript(this.#session.journal, path, { until: seq - 1, keep: KEPT }).entries;
   }
 
   /** What the user has sent, and the agent has yet to read. */
   unread(path: string): Entry[] {
-    const letters = unreadOf(this.#session.state, path).filter(({ from }) => from === HOST);
-    return letters.map(({ seq }) => mailEntry(this.#mailAt(seq)));
+    const unreadMail = unreadOf(this.#session.state, path).filter(({ from }) => from === HOST);
+    return unreadMail.map(({ seq }) => mailEntry(this.#mailAt(seq)));
   }
 
   /** The last whole line that it has streamed, or the start of its last result. */
@@ -87,7 +87,7 @@ export class Reader {
     return results.sort((a, b) => b.length - a.length)[0]?.words ?? "";
   }
 
-  result(seq: number): Gist {
+  result(seq: number): ResultSummary {
     let known = this.#results.get(seq);
     if (!known) {
       const { journal, state } = this.#session;

@@ -24,7 +24,7 @@ export interface Scene {
 export interface Screen extends Disposable {
   /** Asks for a frame. However often it is called, it draws ten a second at most; only a key draws at once. */
   refresh(): void;
-  /** Says whether it is caught now. While it is, its wheel scrolls, and selecting text needs Shift. */
+  /** Returns whether the mouse is now captured. While it is, its wheel scrolls, and selecting text needs Shift. */
   toggleMouse(): boolean;
 }
 
@@ -107,7 +107,7 @@ export function openScreen(scene: Scene): Screen {
   });
   stdin.on("data", onData).on("error", scene.hangUp);
   stdout.on("resize", draw).write(`\x1b[H${mouse(true)}`);
-  // A crash's message must reach the screen that stays.
+  // A crash's message must reach the normal screen, since the alternate one is discarded.
   process.on("uncaughtExceptionMonitor", close);
   for (const signal of SIGNALS) process.on(signal, scene.hangUp);
   setImmediate(draw);

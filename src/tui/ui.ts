@@ -1,4 +1,4 @@
-/** What the user is looking at, and what each key does. All else is the session's. */
+/** What the user is looking at, and what each key does. All other state is the session's. */
 
 import type { Client } from "../client/client.ts";
 import { isQuiet, messageOf, ROOT } from "../client/state.ts";

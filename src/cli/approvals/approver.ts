@@ -10,7 +10,7 @@ export function terminalApprover(): Approver {
   let previous: Promise<unknown> = Promise.resolve();
   return (question) => {
     const answer = previous.then(async () => (await import("./ask.ts")).ask(question));
-    // The answer may settle other questions too, which takes until the next turn of the loop.
+    // The answer may decide other questions too, which takes until the next turn of the loop.
     previous = answer.catch(() => {}).then(() => new Promise(setImmediate));
     return answer;
   };

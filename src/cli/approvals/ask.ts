@@ -7,9 +7,9 @@ import type { Decision, Question } from "../../index.ts";
 import { tell } from "../output.ts";
 
 /** Keys pressed before a question could be read are not its answer. */
-const DEAF_MS = 250;
+const IGNORE_KEYS_MS = 250;
 
-/** Gives nothing if the question was withdrawn. */
+/** Resolves with undefined if the question was withdrawn. */
 export async function ask(question: Question): Promise<Decision | undefined> {
   const { signal } = question;
   if (signal.aborted) return undefined;
@@ -56,7 +56,7 @@ async function dropTypeAhead(signal: AbortSignal, meanwhile: () => void): Promis
   // Raw mode also hands over a line that was begun and not ended.
   process.stdin.setRawMode(true).on("data", drop).resume();
   meanwhile();
-  await sleep(DEAF_MS, undefined, { signal }).catch(() => {});
+  await sleep(IGNORE_KEYS_MS, undefined, { signal }).catch(() => {});
   // A stalled process runs its timers before it reads what has come.
   await new Promise(setImmediate);
   process.stdin.off("data", drop);

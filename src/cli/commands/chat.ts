@@ -46,7 +46,7 @@ async function converse(session: Session, { panes }: Flags): Promise<Next | unde
 async function leave(session: Session): Promise<void> {
   const { id, state, usage } = session;
   await session.close({ suspend: true });
-  // It would only hide the session that `last` should name.
+  // An empty session is removed, so that `last` still names the previous one.
   if (hasStartedNothing(state) && !state.agents.get(ROOT)?.lastMail) {
     await removeSession(id);
     return;

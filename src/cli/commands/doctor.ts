@@ -24,7 +24,7 @@ import { oneLine, print } from "../output.ts";
 const STYLES = { ok: undefined, warn: "yellow", FAIL: "red" } as const;
 type Level = keyof typeof STYLES;
 
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 
 export async function doctor(flags: RunFlags & { check?: string }): Promise<void> {
   const options = sessionOptions(flags);
@@ -120,7 +120,7 @@ function dataFolder(): string {
 
 /** Any reply will do, since the request has no key. */
 async function server(baseUrl: string): Promise<string> {
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
   const path = `${new URL(baseUrl).pathname.replace(/\/+$/, "")}/models`;
   try {
     (await connect(baseUrl, process.env)(path, { headers: {}, signal })).destroy();

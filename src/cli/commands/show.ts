@@ -2,9 +2,9 @@ import { promptOf, toolNamesOf } from "../../core/agent-config.ts";
 import { ROOT } from "../../core/paths.ts";
 import { isQuiet } from "../../core/state.ts";
 import { brief, table } from "../../core/text.ts";
-import { nameOf, placeOf, twigOf } from "../../display/agents.ts";
+import { nameOf, placeOf, treeLinesOf } from "../../display/agents.ts";
 import { shortCount, spendOf, usageOf } from "../../display/figures.ts";
-import { sessionDisplayStatus, sessionStatusOf, wayOnOf } from "../../display/session.ts";
+import { howToResume, sessionDisplayStatus, sessionStatusOf } from "../../display/session.ts";
 import { markdownOf } from "../../extensions/memory/facts.ts";
 import { recall } from "../../extensions/memory/recall.ts";
 import { secretFilter } from "../../extensions/memory/secrets.ts";
@@ -31,7 +31,7 @@ function* treeOf(session: StoredSession): Generator<string> {
   yield* table([
     ["Session", id],
     ["Status", sessionDisplayStatus(sessionStatusOf(state)) + (live ? ", open in another process" : "")],
-    ...(state.suspended && !isQuiet(state) ? [["", `${state.suspended.message} ${wayOnOf(id, root.spec)}`]] : []),
+    ...(state.suspended && !isQuiet(state) ? [["", `${state.suspended.message} ${howToResume(id, root.spec)}`]] : []),
     ["Workspace", state.opened?.cwd ?? ""],
     ["Model", root.spec.model],
     ["Spend", usageOf(root.subtree.usage)],
@@ -46,7 +46,7 @@ function rowOf(session: StoredSession, agent: Agent): string[] {
   const { spec, own } = agent;
   const role = [spec.role, placeOf(spec)].filter(Boolean).join(", ");
   const condition = conditionOf(agent, session.state);
-  return [twigOf(agent) + nameOf(agent), role, condition, spendOf(own.usage), remarkOn(session, agent)];
+  return [treeLinesOf(agent) + nameOf(agent), role, condition, spendOf(own.usage), remarkOn(session, agent)];
 }
 
 /** Where its work is, and why it failed. */

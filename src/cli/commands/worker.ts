@@ -6,7 +6,7 @@ import { type RunFlags, sessionOptions } from "../flags.ts";
 import { tell, tellWarning } from "../output.ts";
 
 export async function worker(flags: RunFlags): Promise<void> {
-  // Temporal's bundler uses old calls of Node's, which is nothing that a user can mend.
+  // Temporal's bundler uses old calls of Node's, which a user can do nothing about.
   process.noDeprecation = true;
   const options = sessionOptions(flags);
   const { DefaultLogger, Runtime } = await fromSdk(import("@temporalio/worker"));

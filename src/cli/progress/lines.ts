@@ -23,7 +23,7 @@ const MOST_NODES = 200;
 const BAR_WIDTH = 20;
 
 export function progressLines(state: State): (event: Event) => ProgressLine | undefined {
-  // By agent. A fault is news once it is retried, since otherwise a result reports it; and only the first time.
+  // By agent. A failed request gets a line when it is first retried. If it never is, the result reports it.
   const faults = new Map<string, { error: string; isTold?: boolean }>();
   return (event) => {
     const { type, agent } = event;
@@ -31,13 +31,13 @@ export function progressLines(state: State): (event: Event) => ProgressLine | un
     if (type === "replied" || type === "agent_result") faults.delete(agent);
     if (type === "request_ended" && event.error && event.error !== fault?.error)
       faults.set(agent, { error: event.error });
-    if (type !== "requested" || !fault || fault.isTold) return newsOf(event, state);
+    if (type !== "requested" || !fault || fault.isTold) return lineFor(event, state);
     fault.isTold = true;
     return { text: `${agent} is retrying: ${brief(fault.error, LONGEST_REASON)}`, style: "yellow" };
   };
 }
 
-function newsOf(event: Event, state: State): ProgressLine | undefined {
+function lineFor(event: Event, state: State): ProgressLine | undefined {
   const line = (text: string, style?: Style) => ({ text: `${event.agent} ${text}`, style });
   switch (event.type) {
     case "spawned": {
@@ -48,13 +48,13 @@ function newsOf(event: Event, state: State): ProgressLine | undefined {
       const agent = state.agents.get(event.agent);
       if (!agent?.parent) return undefined;
       const { stop_reason, error, duration_ms, branch, merged } = event;
-      const standing = resultDisplayStatus(stop_reason);
-      const how = ["done", "error", standing].includes(stop_reason) ? standing : `${standing} (${stop_reason})`;
+      const status = resultDisplayStatus(stop_reason);
+      const how = ["done", "error", status].includes(stop_reason) ? status : `${status} (${stop_reason})`;
       const kept = branch && !merged ? `, kept on ${branch}` : event.install ? `. ${INSTALL}` : "";
       const why = error ? `: ${brief(error, LONGEST_REASON)}` : "";
       return line(
         `${how} in ${durationOf(duration_ms)}, ${spendOf(agent.subtree.usage)}${kept}${why}`,
-        styleOf(standing),
+        styleOf(status),
       );
     }
     case "tool_finished":
@@ -75,13 +75,13 @@ function newsOf(event: Event, state: State): ProgressLine | undefined {
     case "epoch":
       return event.body ? line("compacted its history", "dim") : undefined;
     case "node_ended":
-      return nodeNews(event);
+      return nodeLine(event);
     default:
       return undefined;
   }
 }
 
-function nodeNews({ node, status, progress }: Event<"node_ended">): ProgressLine | undefined {
+function nodeLine({ node, status, progress }: Event<"node_ended">): ProgressLine | undefined {
   if (!progress) return undefined;
   const [ended, total] = progress;
   const isRoutine = status === "completed" || status === "skipped";

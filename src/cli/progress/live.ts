@@ -1,4 +1,4 @@
-/** The agents at work, redrawn in place. It stays away while a question waits for its answer. */
+/** The agents at work, redrawn in place. It is hidden while a question waits for its answer. */
 
 import { brief, table } from "../../core/text.ts";
 import { doingOf, placeOf } from "../../display/agents.ts";

@@ -4,7 +4,7 @@ import { counted } from "../../core/text.ts";
 import type { CallResult, OutsideRoot } from "../../index.ts";
 import { Handover } from "./handover.ts";
 import type { Questions } from "./questions.ts";
-import { Runs, WAY_ON } from "./runs.ts";
+import { LIMIT_ADVICE, Runs } from "./runs.ts";
 
 /** Hosts give up on a call after 60 seconds, unless they are set otherwise. */
 const LONGEST_WAIT_MS = 45_000;
@@ -14,7 +14,7 @@ const STARTERS = ["spawn_agent", "run_workflow"];
 
 type Request = ServerContext["mcpReq"];
 
-/** A wait that a question has cut in two. The host gives it back when it repeats the call with the answer. */
+/** The state of a wait that returned early to ask a question. The host sends it back with the answer. */
 interface Waiting {
   deadline?: number;
   /** The child that a foreground spawn has started already. */
@@ -40,7 +40,7 @@ export class Calls {
     const waiting: Waiting = JSON.parse(String(request.requestState() ?? "{}"));
     if (tool === "wait_agent") return await this.#wait(input, request, waiting);
     if (waiting.child) return await this.#waitForChild(request, waiting);
-    // Only a wait can make way for a question, so a foreground spawn is a spawn and then a wait.
+    // Only a wait can return early with a question, so a foreground spawn is a spawn and then a wait.
     const isForeground = tool === "spawn_agent" && input.run_in_background === false;
     const result = await this.#root.call(
       tool,
@@ -85,9 +85,9 @@ export class Calls {
   /** `hint` is for when more results are to come. `isFull`: the call needed an agent, and the run may start no more. */
   #reply({ text, failed, receipt }: CallResult, { id, signal }: Request, hint: string, isFull = false): CallToolResult {
     const { session, mail } = this.#root;
-    this.handover.lend(id, receipt);
+    this.handover.track(id, receipt);
     if (signal.aborted) this.handover.cancelled(id);
-    const advice = isFull || session.state.suspended ? WAY_ON : !failed && mail.isExpected && hint;
+    const advice = isFull || session.state.suspended ? LIMIT_ADVICE : !failed && mail.isExpected && hint;
     return { content: [{ type: "text", text: [text, advice].filter(Boolean).join("\n") }], isError: failed };
   }
 

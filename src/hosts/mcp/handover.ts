@@ -1,6 +1,6 @@
 /**
- * MCP has no receipts, and a host's word that it gave up on a call can cross the answer on its way. Both directions
- * keep their order, though, so the reply to a ping shows that the host has read the answer and not given up before.
+ * MCP doesn't acknowledge answers, and a host may cancel a call while its answer is on the way. Messages arrive in
+ * order, though, so the reply to a later ping shows that the host read the answer and hadn't cancelled the call.
  */
 import type { RequestId } from "@modelcontextprotocol/server";
 import type { OutsideMail } from "../../session/outside/mail.ts";
@@ -11,38 +11,38 @@ const GRACE_MS = 1000;
 /** Confirms the mail in an answer, unless the call's cancellation comes first. */
 export class Handover {
   readonly #mail: OutsideMail;
-  readonly #lent = new Map<RequestId, { receipt: number[]; timer: NodeJS.Timeout }>();
+  readonly #unconfirmed = new Map<RequestId, { receipt: number[]; timer: NodeJS.Timeout }>();
 
   constructor(mail: OutsideMail) {
     this.#mail = mail;
   }
 
   /** The call's answer will have this mail. */
-  lend(call: RequestId, receipt: number[]): void {
+  track(call: RequestId, receipt: number[]): void {
     if (receipt.length === 0) return;
-    this.#settle(call, "confirm");
-    this.#lent.set(call, { receipt, timer: setTimeout(() => this.#settle(call, "confirm"), GRACE_MS) });
+    this.#finish(call, "confirm");
+    this.#unconfirmed.set(call, { receipt, timer: setTimeout(() => this.#finish(call, "confirm"), GRACE_MS) });
   }
 
   /** The call's answer has been written. */
   answered(call: RequestId, ping: () => Promise<unknown>): void {
-    const confirm = () => this.#settle(call, "confirm");
-    if (this.#lent.has(call)) ping().then(confirm, () => {});
+    const confirm = () => this.#finish(call, "confirm");
+    if (this.#unconfirmed.has(call)) ping().then(confirm, () => {});
   }
 
   cancelled(call: RequestId): void {
-    this.#settle(call, "release");
+    this.#finish(call, "release");
   }
 
   confirmAll(): void {
-    for (const call of this.#lent.keys()) this.#settle(call, "confirm");
+    for (const call of this.#unconfirmed.keys()) this.#finish(call, "confirm");
   }
 
-  #settle(call: RequestId, outcome: "confirm" | "release"): void {
-    const lent = this.#lent.get(call);
-    if (!lent) return;
-    this.#lent.delete(call);
-    clearTimeout(lent.timer);
-    this.#mail[outcome](lent.receipt);
+  #finish(call: RequestId, outcome: "confirm" | "release"): void {
+    const mail = this.#unconfirmed.get(call);
+    if (!mail) return;
+    this.#unconfirmed.delete(call);
+    clearTimeout(mail.timer);
+    this.#mail[outcome](mail.receipt);
   }
 }

@@ -11,7 +11,7 @@ export class Questions extends EventEmitter<{ asked: [] }> {
   readonly #open = new Map<string, { question: Question; decide(decision: Decision): void }>();
 
   readonly approve: Approver = (question) => {
-    // The root's own call can't end to make way for the question.
+    // The root's own call is still running, so it can't return to ask the question.
     if (this.canAsk === false || question.agent === ROOT) return unaskable(question);
     const { promise, resolve } = Promise.withResolvers<Decision>();
     this.#open.set(question.id, { question, decide: resolve });
@@ -20,7 +20,7 @@ export class Questions extends EventEmitter<{ asked: [] }> {
     return promise;
   };
 
-  /** The oldest alone, since a yes for the session may settle the others. */
+  /** Only the oldest, since a yes for the session may answer the others. */
   next(): InputRequests | undefined {
     if (!this.canAsk) for (const [id, { question }] of this.#open) this.#decide(id, unaskable(question));
     const [first] = this.#open.values();

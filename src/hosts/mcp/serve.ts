@@ -10,7 +10,7 @@ import type { Handover } from "./handover.ts";
 import { Questions } from "./questions.ts";
 
 const IDENTITY = { name: "covey", version: "1" };
-/** Each question in one wait is a round. */
+/** The SDK counts each question in one wait as a round. */
 const OPTIONS = { capabilities: { tools: {} }, inputRequired: { maxRounds: 1000 } };
 const FORK_TURNS = {
   type: "string",

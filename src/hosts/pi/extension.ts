@@ -21,9 +21,9 @@ export default function covey(pi: Pi): void {
     return await link?.startRun(event);
   });
   pi.on("message_end", (event) => link?.hear(event));
-  pi.on("context", () => link?.courier.confirm());
+  pi.on("context", () => link?.forwarder.confirm());
   pi.on("turn_end", (event) => link?.endStep(event));
-  pi.on("agent_before_settle", (event) => link?.holdOn(event));
+  pi.on("agent_before_settle", (event) => link?.waitForChildren(event));
   pi.on("agent_settled", (event) => link?.endRun(event));
   pi.on("session_shutdown", async () => {
     const closing = link;

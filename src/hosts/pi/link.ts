@@ -11,17 +11,21 @@ import { CUSTOM_TYPE, MailForwarder } from "./mail-forwarder.ts";
 import { findPiModel, idOf } from "./model.ts";
 import { dialogApprover, showTree, warn } from "./view.ts";
 
-/** Stored in Pi's session. A fork of that copies it, but gets a tree of its own. */
-interface Tie {
+/** Stored in Pi's session, to name Covey's. A fork of Pi's session has another id, and so gets a new tree. */
+interface LinkEntry {
   pi: string;
   session: string;
 }
 
 export async function openLink(pi: Pi, context: Context): Promise<Link> {
   const { sessionManager, model, cwd, hasUI } = context;
-  const ties = sessionManager.getEntries().filter((each) => each.type === "custom" && each.customType === CUSTOM_TYPE);
-  const tie = ties.map(({ data }) => data as Tie).findLast((each) => each.pi === sessionManager.getSessionId());
-  const resume = tie && new SessionFolder(homeOf({}), tie.session).exists() ? tie.session : undefined;
+  const entries = sessionManager
+    .getEntries()
+    .filter((each) => each.type === "custom" && each.customType === CUSTOM_TYPE);
+  const stored = entries
+    .map(({ data }) => data as LinkEntry)
+    .findLast((each) => each.pi === sessionManager.getSessionId());
+  const resume = stored && new SessionFolder(homeOf({}), stored.session).exists() ? stored.session : undefined;
   const root = await openRoot({
     cwd,
     resume,
@@ -36,22 +40,22 @@ export async function openLink(pi: Pi, context: Context): Promise<Link> {
 
 export class Link {
   readonly root: OutsideRoot;
-  readonly courier: MailForwarder;
+  readonly forwarder: MailForwarder;
   readonly #pi: Pi;
   readonly #context: Context;
   readonly #view: Disposable;
   readonly #mail: Disposable;
-  #isTied: boolean;
+  #isStored: boolean;
   /** Like any agent, Pi isn't woken after it was interrupted or failed. Its mail then comes with the next prompt. */
   #wakes: boolean;
   #answer = "";
 
-  constructor(pi: Pi, context: Context, root: OutsideRoot, isTied: boolean) {
+  constructor(pi: Pi, context: Context, root: OutsideRoot, isStored: boolean) {
     this.root = root;
-    this.courier = new MailForwarder(pi, context, root);
+    this.forwarder = new MailForwarder(pi, context, root);
     this.#pi = pi;
     this.#context = context;
-    this.#isTied = isTied;
+    this.#isStored = isStored;
     this.#wakes = context.hasUI;
     this.#view = showTree(pi, context, root.session);
     this.#mail = root.mail.subscribe(() => void this.#wake().catch(() => {}));
@@ -66,21 +70,21 @@ export class Link {
       // Mail that a script's call took might never reach the model.
       exposure: "model-only",
       execute: async (_id, input, signal) => {
-        this.#tie();
+        this.#storeLink();
         this.#followModel();
         const result = await this.root.call(name, input, signal);
         const content = [{ type: "text", text: inert(result.text) } as const];
-        return { content, details: this.courier.stamp(result), isError: result.failed };
+        return { content, details: this.forwarder.stamp(result), isError: result.failed };
       },
     }));
   }
 
   async startRun({ prompt }: Events["before_agent_start"]) {
     if (prompt === undefined) return undefined;
-    this.courier.recall();
+    this.forwarder.recall();
     this.root.begin(prompt.trim() || "(an image)");
     const delivery = await this.root.mail.take();
-    return delivery && { message: this.courier.messageOf(delivery) };
+    return delivery && { message: this.forwarder.messageOf(delivery) };
   }
 
   hear({ message }: Events["message_end"]) {
@@ -89,25 +93,25 @@ export class Link {
         .map((part) => (part.type === "text" ? part.text : ""))
         .join("");
     }
-    if (message.role !== "custom" || !this.courier.wasRecalled(message.details)) return undefined;
+    if (message.role !== "custom" || !this.forwarder.wasRecalled(message.details)) return undefined;
     return { message: { ...message, content: "(This mail comes separately.)", display: false, details: undefined } };
   }
 
   /** A busy Pi gets its mail only between steps. An earlier steer would come after a wait that took later results. */
   async endStep({ outcome }: Boundary): Promise<void> {
-    this.courier.confirm();
+    this.forwarder.confirm();
     this.#wakes = outcome === "completed";
-    if (this.#wakes) this.courier.push(await this.root.mail.take());
+    if (this.#wakes) this.forwarder.push(await this.root.mail.take());
   }
 
-  /** With no UI, Pi exits once it settles, so it is kept until its children are done. */
-  async holdOn({ outcome }: Boundary): Promise<void> {
-    if (outcome === "completed" && !this.#context.hasUI) this.courier.push(await this.root.mail.next());
+  /** With no UI, Pi exits when its run ends, so the run is kept open until its children are done. */
+  async waitForChildren({ outcome }: Boundary): Promise<void> {
+    if (outcome === "completed" && !this.#context.hasUI) this.forwarder.push(await this.root.mail.next());
   }
 
   async endRun({ aborted }: Events["agent_settled"]): Promise<void> {
     this.#wakes &&= !aborted && this.#context.hasUI;
-    this.courier.recall();
+    this.forwarder.recall();
     await this.root.end(this.#answer);
     await this.#wake();
   }
@@ -121,18 +125,18 @@ export class Link {
   async close(): Promise<void> {
     using _view = this.#view;
     this.#mail[Symbol.dispose]();
-    this.courier.confirm();
+    this.forwarder.confirm();
     await this.root.close({ suspend: true });
   }
 
   async #wake(): Promise<void> {
-    if (this.#wakes && this.#context.isIdle()) this.courier.push(await this.root.mail.take());
+    if (this.#wakes && this.#context.isIdle()) this.forwarder.push(await this.root.mail.take());
   }
 
-  #tie(): void {
-    const tie: Tie = { pi: this.#context.sessionManager.getSessionId(), session: this.root.session.id };
-    if (!this.#isTied) this.#pi.appendEntry(CUSTOM_TYPE, tie);
-    this.#isTied = true;
+  #storeLink(): void {
+    const entry: LinkEntry = { pi: this.#context.sessionManager.getSessionId(), session: this.root.session.id };
+    if (!this.#isStored) this.#pi.appendEntry(CUSTOM_TYPE, entry);
+    this.#isStored = true;
   }
 
   #followModel(): void {

@@ -17,7 +17,7 @@ const WIDGET = "covey";
 const REDRAW_MS = 150;
 /** Pi shows ten lines of a widget. */
 const MOST_AGENTS = 8;
-const WAY_ON = "Resume Pi with a higher COVEY_BUDGET, or use /covey-stop.";
+const LIMIT_ADVICE = "Resume Pi with a higher COVEY_BUDGET, or use /covey-stop.";
 
 export function showTree(pi: Pi, context: Context, session: Session): Disposable {
   const { ui, hasUI } = context;
@@ -31,7 +31,7 @@ export function showTree(pi: Pi, context: Context, session: Session): Disposable
   const tellOf = ({ reason, message }: Suspension) => {
     if (reason === "signal" || message === told) return;
     told = message;
-    warn(context, `Suspended. ${message}${reason === "budget" ? ` ${WAY_ON}` : ""}`);
+    warn(context, `Suspended. ${message}${reason === "budget" ? ` ${LIMIT_ADVICE}` : ""}`);
   };
   const subscription = session.subscribe((event) => {
     if (event.type === "delta") return;

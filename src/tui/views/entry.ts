@@ -2,7 +2,7 @@
 import stringWidth from "string-width";
 import { callDisplayStatus, diffOf, subjectOf } from "../../display/calls.ts";
 import type { Line } from "../../display/change.ts";
-import { captionOf, endingOf, troubleOf } from "../../display/remarks.ts";
+import { badStatusOf, captionOf, endingOf } from "../../display/remarks.ts";
 import { LOOKS, resultDisplayStatus } from "../../display/status.ts";
 import { styleOf } from "../../display/terminal.ts";
 import { beginning, brief, counted } from "../../display/text.ts";
@@ -17,9 +17,9 @@ export interface Look {
 }
 
 /** The lines that show of something long, unless it is shown whole. */
-const GLIMPSE = { output: 3, mail: 4, change: 14, prompt: 20 };
+const PREVIEW_LINES = { output: 3, mail: 4, change: 14, prompt: 20 };
 
-/** Their output is the model's business, and its length says enough. */
+/** For these tools, only the length of the output is shown. */
 const LOOKUPS = ["read", "grep", "find", "web_fetch"];
 
 export function answerRows(text: string, width: number, most?: number): string[] {
@@ -31,7 +31,7 @@ export function entryRows(entry: Entry, look: Look): string[] {
   switch (entry.kind) {
     case "prompt": {
       const draw = (lines: string[]) => wrap(tint(lines.join("\n"), "bold"), width - 2);
-      return beside(tint("❯ ", "bold", "cyan"), glimpse(entry.text.split("\n"), GLIMPSE.prompt, look, draw));
+      return beside(tint("❯ ", "bold", "cyan"), preview(entry.text.split("\n"), PREVIEW_LINES.prompt, look, draw));
     }
     case "text":
       return answerRows(entry.text, width);
@@ -48,30 +48,30 @@ export function entryRows(entry: Entry, look: Look): string[] {
     case "reconfigured":
       return [dim(`≡ ${captionOf(entry)}`)];
     case "result": {
-      const standing = resultDisplayStatus(entry.stop_reason);
-      const style = styleOf(standing);
-      return standing === "completed" ? [] : hang(`${glyphOf(standing)} `, tint(endingOf(entry), style), width);
+      const status = resultDisplayStatus(entry.stop_reason);
+      const style = styleOf(status);
+      return status === "completed" ? [] : hang(`${glyphOf(status)} `, tint(endingOf(entry), style), width);
     }
   }
 }
 
 function mailRows(mail: Entry<"mail">, look: Look): string[] {
   const { from, label, text } = mail;
-  const trouble = troubleOf(mail);
+  const trouble = badStatusOf(mail);
   const note = trouble ? tint(`${label}: ${trouble}`, "yellow") : dim(label);
-  const rows = markdown(look.whole ? text : beginning(text, look.width * GLIMPSE.prompt), look.width - 4);
-  const most = label === "task" ? GLIMPSE.prompt : GLIMPSE.mail;
-  const body = glimpse(look.whole ? rows : rows.filter(Boolean), most, look, (shown) => shown);
+  const rows = markdown(look.whole ? text : beginning(text, look.width * PREVIEW_LINES.prompt), look.width - 4);
+  const most = label === "task" ? PREVIEW_LINES.prompt : PREVIEW_LINES.mail;
+  const body = preview(look.whole ? rows : rows.filter(Boolean), most, look, (shown) => shown);
   return [`${tint(`◀ ${from}`, "magenta")} ${note}`, ...body.map((row) => `  ${dim("│")} ${row}`)];
 }
 
 function callRows(call: Entry<"call">, look: Look): string[] {
   const { tool, input, mail, output } = call;
   const { width, whole } = look;
-  const standing = callDisplayStatus(call);
-  const isDone = standing === "completed";
+  const status = callDisplayStatus(call);
+  const isDone = status === "completed";
   // These rows are drawn once, so they can't have a spinner.
-  const marker = tint(`${standing === "running" ? "○" : LOOKS[standing].glyph} `, styleOf(standing));
+  const marker = tint(`${status === "running" ? "○" : LOOKS[status].glyph} `, styleOf(status));
   const { message } = Object(input);
   const named = subjectOf(call);
   const said = typeof message === "string" && brief(message) !== named ? message : "";
@@ -82,7 +82,7 @@ function callRows(call: Entry<"call">, look: Look): string[] {
 
   const change = isDone && diffOf(tool, input);
   if (change) {
-    const rows = glimpse(change, GLIMPSE.change, look, (shown) => changeRows(shown, width - 2));
+    const rows = preview(change, PREVIEW_LINES.change, look, (shown) => changeRows(shown, width - 2));
     return [...head(` ${changeCounts(change)}`), ...beside("  ", rows)];
   }
   if (mail.length > 0) {
@@ -94,7 +94,7 @@ function callRows(call: Entry<"call">, look: Look): string[] {
     if (LOOKUPS.includes(tool)) return head(dim(` ${counted(lines.length, "line")}`));
     if (said && lines.length === 1) return head();
   }
-  return [...head(), ...beside(dim("  └ "), outputRows(lines, standing === "failed", { whole, width: width - 4 }))];
+  return [...head(), ...beside(dim("  └ "), outputRows(lines, status === "failed", { whole, width: width - 4 }))];
 }
 
 function changeCounts(lines: Line[]): string {
@@ -102,9 +102,9 @@ function changeCounts(lines: Line[]): string {
   return dim(`+${count("+")} -${count("-")}`);
 }
 
-/** The end of it, where a command says how it went. */
+/** Shows the end of the output, where a command says how it went. */
 function outputRows(lines: string[], failed: boolean, { width, whole }: Look): string[] {
-  const hidden = whole || lines.length <= GLIMPSE.output + 1 ? 0 : lines.length - GLIMPSE.output;
+  const hidden = whole || lines.length <= PREVIEW_LINES.output + 1 ? 0 : lines.length - PREVIEW_LINES.output;
   const rows = lines.slice(hidden).flatMap((line) => {
     if (whole) return wrap(tint(line, failed ? "red" : "dim"), width, { trim: false });
     return failed ? wrap(tint(brief(line, width * 3), "red"), width) : clip(dim(beginning(line, width + 1)), width);
@@ -112,7 +112,7 @@ function outputRows(lines: string[], failed: boolean, { width, whole }: Look): s
   return hidden > 0 ? [dim(`… ${hidden} more lines with Ctrl-O`), ...rows] : rows;
 }
 
-function glimpse<Item>(lines: Item[], most: number, { whole }: Look, draw: (lines: Item[]) => string[]): string[] {
+function preview<Item>(lines: Item[], most: number, { whole }: Look, draw: (lines: Item[]) => string[]): string[] {
   if (whole || lines.length <= most + 1) return draw(lines);
   return [...draw(lines.slice(0, most)), dim("… more with Ctrl-O")];
 }

@@ -4,7 +4,7 @@ import type { Agent, Item, State } from "../../client/state.ts";
 import { totalOf } from "../../client/state.ts";
 import { agentsOf } from "../../display/agents.ts";
 import { USAGE_COLUMNS, usageCells, usageOf } from "../../display/figures.ts";
-import { obstaclesOf } from "../../display/remarks.ts";
+import { blockersOf } from "../../display/remarks.ts";
 import { nodeDisplayStatus, taskDisplayStatus } from "../../display/status.ts";
 import type { Style } from "../../display/terminal.ts";
 import { brief } from "../../display/text.ts";
@@ -39,8 +39,8 @@ export const board: Panel = {
       const { id, title, status, owner } = item;
       const glyph = glyphOf(status === "in_progress" ? "running" : status);
       const colour = agents.get(owner ?? "")?.spec.teammate?.colour as Style | undefined;
-      const obstacles = obstaclesOf(item);
-      const note = obstacles ? dim(obstacles) : tint(owner ?? "ready", colour ?? "dim");
+      const blockers = blockersOf(item);
+      const note = blockers ? dim(blockers) : tint(owner ?? "ready", colour ?? "dim");
       return spread(`  ${glyph} ${dim(`#${id}`)} ${tint(brief(title, width))}`, note, width);
     };
     return [
@@ -61,8 +61,8 @@ export const workflows: Panel = {
       const status = task ? taskDisplayStatus(task, state) : "";
       const nodes = [...workflow.nodes.values()].sort((a, b) => b.type.localeCompare(a.type));
       const rows = nodes.map((event) => () => {
-        const standing = nodeDisplayStatus(event, workflow, state);
-        return spread(`  ${glyphOf(standing)} ${tint(brief(event.node))}`, dim(standing), Math.min(width, 60));
+        const status = nodeDisplayStatus(event, workflow, state);
+        return spread(`  ${glyphOf(status)} ${tint(brief(event.node))}`, dim(status), Math.min(width, 60));
       });
       const rest = total > nodes.length ? [dim(`  ○ ${total - nodes.length} not started`)] : [];
       const head = `  ${tint(brief(workflow.name), "bold")} ${bar(done, total)} ${done}/${total} ${dim(status)}`;

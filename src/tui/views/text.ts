@@ -40,7 +40,7 @@ export function sized(line: string, width: number): string {
   return clipped + " ".repeat(Math.max(0, width - stringWidth(clipped)));
 }
 
-/** One row with a part at each end. The left one gives way. */
+/** One row with a part at each end. The left one is cut if both don't fit. */
 export function spread(left: string, right: string, width: number): string {
   return `${sized(left, width - stringWidth(right) - 1)} ${right}`;
 }
@@ -55,9 +55,9 @@ export function bar(done: number, total: number, width = 20): string {
   return tint("█".repeat(filled), "green") + dim("░".repeat(width - filled));
 }
 
-/** What runs has a spinner. */
-export function glyphOf(standing: DisplayStatus): string {
-  return tint(standing === "running" ? spinnerFrame() : LOOKS[standing].glyph, styleOf(standing));
+/** A status's glyph in its colour, or a spinner for `running`. */
+export function glyphOf(status: DisplayStatus): string {
+  return tint(status === "running" ? spinnerFrame() : LOOKS[status].glyph, styleOf(status));
 }
 
 export function changeRows(lines: Line[], width: number): string[] {
@@ -67,7 +67,7 @@ export function changeRows(lines: Line[], width: number): string[] {
   });
 }
 
-/** Rows of cells in aligned columns. Where they are too wide, the widest column gives way and wraps. */
+/** Rows of cells in aligned columns. Where they are too wide, the widest column is narrowed and wraps. */
 export function grid(rows: string[][], width: number): string[][] {
   const widths: number[] = [];
   for (const row of rows) {

@@ -2,7 +2,7 @@
 import stringWidth from "string-width";
 import type { WorkflowState } from "../../client/state.ts";
 import { type Agent, lineOf, openApprovals, type State, type Task, whereaboutsOf } from "../../client/state.ts";
-import { agentsOf, doingOf, nameOf, placeOf, twigOf } from "../../display/agents.ts";
+import { agentsOf, doingOf, nameOf, placeOf, treeLinesOf } from "../../display/agents.ts";
 import { durationOf, shortCount, tokensOf } from "../../display/figures.ts";
 import { agentDisplayStatus, type DisplayStatus, taskDisplayStatus } from "../../display/status.ts";
 import { type Style, styleOf } from "../../display/terminal.ts";
@@ -19,9 +19,9 @@ export interface TreeLook {
   width: number;
   height: number;
   shown: string;
-  /** Every agent can be reached. Otherwise those that matter most are picked. */
+  /** The user is in the tree, and can reach every agent. Otherwise only the most relevant are shown. */
   focused: boolean;
-  /** Those that ended before this time are not picked. */
+  /** Agents that ended before this time are hidden, unless the user is in the tree. */
   since: number;
 }
 
@@ -32,19 +32,19 @@ export function treeRows(state: State, reader: Reader, look: TreeLook): string[]
   const room = height - 1 - tasks.length;
   if (room < 1 || (all.length < 2 && tasks.length === 0)) return [];
   const at = all.findIndex(({ path }) => path === shown);
-  const agents = focused ? around(all, at, room) : foremost(all, state, look, room);
+  const agents = focused ? around(all, at, room) : mostRelevant(all, state, look, room);
   const names = agents.map((agent) => labelOf(agent, agents, agent.path === shown && agent.parent !== undefined));
   const nameWidth = Math.min(Math.floor(width * 0.4), Math.max(12, ...names.map((name) => stringWidth(name))));
   const rows = agents.map((agent, index) => {
     const isShown = agent.path === shown && (focused || agent.parent !== undefined);
     const name = sized(names[index] ?? "", nameWidth);
-    const standing = agentDisplayStatus(agent, state);
-    const doing = remarkOn(agent, standing, state, reader, width - nameWidth - MARGINS);
+    const status = agentDisplayStatus(agent, state);
+    const doing = remarkOn(agent, status, state, reader, width - nameWidth - MARGINS);
     const time =
       !agent.pending && agent.lastResult ? durationOf(reader.result(agent.lastResult).ms) : timeOf(agent, state);
     const figures = `${shortCount(tokensOf(agent.own.usage)).padStart(5)} ${time.padStart(7)}`;
     return spread(
-      `${isShown ? tint("❯", "cyan") : " "} ${glyphOf(standing)} ${name}  ${doing}`,
+      `${isShown ? tint("❯", "cyan") : " "} ${glyphOf(status)} ${name}  ${doing}`,
       dim(` ${figures}`),
       width,
     );
@@ -61,7 +61,7 @@ export function treeRows(state: State, reader: Reader, look: TreeLook): string[]
 export function taskRow(task: Task, state: State, reader: Reader, width: number): string {
   const { id, description, owner, started, ended, pausedMs, status, activity } = task;
   const workflow = state.workflows.get(id);
-  // A workflow's bar says the same.
+  // A workflow's progress bar already shows its activity.
   const latest = status === "running" && !workflow && (activity ?? reader.tail(id, 1)[0]);
   const doing = latest ? dim(` ${brief(latest, width)}`) : "";
   const [done, total] = workflow ? progressOf(workflow) : [];
@@ -71,7 +71,7 @@ export function taskRow(task: Task, state: State, reader: Reader, width: number)
   return spread(left, dim(` ${owner} ${time.padStart(7)}`), width);
 }
 
-/** As its last node to end reported it. Until then, the total is that of the nodes that have started. */
+/** A workflow's progress, as the last node to end reported it. Until then, the total counts the started nodes. */
 export function progressOf({ nodes }: WorkflowState): [ended: number, total: number] {
   let [seq, progress]: [number, [number, number]] = [0, [0, nodes.size]];
   for (const event of nodes.values()) {
@@ -86,22 +86,22 @@ export function timeOf({ pending }: Agent, state: State): string {
 }
 
 function labelOf(agent: Agent, listed: Agent[], isBold: boolean): string {
-  const twig = twigOf(agent, (each) => listed.findLast(({ parent }) => parent === each.parent) === each);
+  const twig = treeLinesOf(agent, (each) => listed.findLast(({ parent }) => parent === each.parent) === each);
   const styles = [agent.spec.teammate?.colour, isBold && "bold"].filter(Boolean) as Style[];
   const place = placeOf(agent.spec);
   return dim(twig) + tint(nameOf(agent), ...styles) + dim(place && ` (${place})`);
 }
 
 /** What it is doing, or last said. */
-function remarkOn(agent: Agent, standing: DisplayStatus, state: State, reader: Reader, room: number): string {
+function remarkOn(agent: Agent, status: DisplayStatus, state: State, reader: Reader, room: number): string {
   const doing = brief(doingOf(agent, state), 200);
   const words = reader.lastWords(agent);
-  if (standing === "needs approval") return tint(doing, styleOf(standing));
-  if (standing === "running") return words ? dim(words) : tint(doing);
+  if (status === "needs approval") return tint(doing, styleOf(status));
+  if (status === "running") return words ? dim(words) : tint(doing);
   if (agent.pending) return dim(doing);
   const said = afterReport(reader.report(agent), words, room);
-  const text = [standing !== "completed" && doing, whereaboutsOf(agent), said].filter(Boolean).join(": ");
-  return tint(text, standing === "errored" ? "red" : "dim");
+  const text = [status !== "completed" && doing, whereaboutsOf(agent), said].filter(Boolean).join(": ");
+  return tint(text, status === "errored" ? "red" : "dim");
 }
 
 /** The latest words keep a share of the room, however long the report is. */
@@ -111,8 +111,8 @@ function afterReport(report: string, words: string, room: number): string {
   return [brief(report, share), words].filter(Boolean).join(THEN);
 }
 
-/** With their ancestors, in the tree's order. */
-function foremost(all: Agent[], state: State, { shown, since }: TreeLook, room: number): Agent[] {
+/** The agents that matter most and fit in `room` rows, with their ancestors, in the tree's order. */
+function mostRelevant(all: Agent[], state: State, { shown, since }: TreeLook, room: number): Agent[] {
   const current = all.filter(({ path, pending, lastActive }) => pending || lastActive >= since || path === shown);
   if (!current.some(({ parent }) => parent)) return [];
   const asking = new Set(openApprovals(state).map(({ agent }) => agent));

@@ -1,7 +1,7 @@
 import type { ComponentType } from "react";
 import { type Agent, isQuiet, ROOT, type State, statusOf, totalOf } from "../../client/state.ts";
 import { dollars, durationOf, percent, shortCount, tokensOf } from "../../display/figures.ts";
-import { isStart, sessionDisplayStatus, sessionStatusOf, titleOf, wayOnOf } from "../../display/session.ts";
+import { howToResume, isStart, sessionDisplayStatus, sessionStatusOf, titleOf } from "../../display/session.ts";
 import { brief } from "../../display/text.ts";
 import type { Moment } from "./data/moment.ts";
 import { go, useRoute } from "./data/route.ts";
@@ -37,7 +37,7 @@ export function SessionPage({ id }: { id: string }) {
       <Problem text={problem} />
       {moment.state.suspended && !isQuiet(moment.state) && (
         <p className="notice">
-          Suspended. {moment.state.suspended.message} {wayOnOf(id, moment.state.agents.get(ROOT)?.spec)}
+          Suspended. {moment.state.suspended.message} {howToResume(id, moment.state.agents.get(ROOT)?.spec)}
         </p>
       )}
       {presence ? <Panes /> : !problem && <Empty>Reading the journal…</Empty>}

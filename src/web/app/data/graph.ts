@@ -1,4 +1,4 @@
-/** A workflow's graph: where its nodes go, and how they stand. */
+/** A workflow's graph: where its nodes go, and what status each has. */
 
 import { Graph, layout, type Point } from "@dagrejs/dagre";
 import type { Event, WorkflowState } from "../../../client/state.ts";
@@ -30,7 +30,7 @@ export interface Layout {
 /** A node, or one element of a `for_each`. */
 export interface Unit {
   name: string;
-  standing: DisplayStatus;
+  status: DisplayStatus;
   agent?: Agent;
   /** The `node_ended` event. */
   ended?: number;
@@ -69,7 +69,7 @@ export function layOut(plan: Plan): Layout {
   };
 }
 
-/** Each node stands as far left as it can, so that a column holds what can start together. */
+/** Each node is placed as far left as it can, so that a column holds what can start together. */
 function columnsOf(plan: Plan): Map<string, number> {
   const needs = new Map(plan.map(({ name, after }) => [name, after]));
   const needsOf = (name: string) => needs.get(name) ?? [];
@@ -97,16 +97,16 @@ export function unitsOf({ state, nodeCalls }: Moment, workflow: WorkflowState): 
   const units = workflow.nodes.values().map((event): Unit => {
     const name = event.node;
     const agent = childByCall(state, owner, nodeCalls.get(callKey(event.workflow, name)) ?? "");
-    const standing = nodeDisplayStatus(event, workflow, state);
-    if (event.type === "node_ended") return { name, agent, standing, ended: event.seq };
-    return { name, agent, standing: agent?.pending ? agentDisplayStatus(agent, state) : standing };
+    const status = nodeDisplayStatus(event, workflow, state);
+    if (event.type === "node_ended") return { name, agent, status, ended: event.seq };
+    return { name, agent, status: agent?.pending ? agentDisplayStatus(agent, state) : status };
   });
   return Map.groupBy(units, ({ name }) => name.replace(/\[\d+\]$/, ""));
 }
 
-/** Its own if it has ended, and otherwise what its elements add up to. */
-export function standingOf(name: string, units: Unit[] = []): DisplayStatus {
+/** A node's own status if it has one, and otherwise what its elements add up to. */
+export function overallStatusOf(name: string, units: Unit[] = []): DisplayStatus {
   const own = units.find((unit) => unit.name === name);
-  if (own || units.length === 0) return own?.standing ?? "pending";
-  return units.some(({ standing }) => standing === "interrupted") ? "interrupted" : "running";
+  if (own || units.length === 0) return own?.status ?? "pending";
+  return units.some(({ status }) => status === "interrupted") ? "interrupted" : "running";
 }

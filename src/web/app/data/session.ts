@@ -131,7 +131,7 @@ class Store {
     for (const header of this.#headers.slice(this.#moment.count, count)) this.#moment.apply(header);
   }
 
-  /** The journal doesn't say so until the session is resumed. */
+  /** Shows the session as crashed, which the journal records only when it is resumed. */
   #assumeCrash(): void {
     const { state, time } = this.#moment;
     this.#moment.apply(crashOf(state, time));

@@ -1,7 +1,7 @@
 /** The selected agent: its facts, its transcript, and the means to steer it. */
 import { type KeyboardEvent, useState } from "react";
 import type { Agent } from "../../../client/state.ts";
-import { stoppingOf, traitsOf } from "../../../display/agents.ts";
+import { stopPrompt, traitsOf } from "../../../display/agents.ts";
 import { spendOf } from "../../../display/figures.ts";
 import { agentDisplayStatus } from "../../../display/status.ts";
 import { brief, counted, inert } from "../../../display/text.ts";
@@ -77,7 +77,7 @@ function Steering({ agent: { path, pending, dependants } }: { agent: Agent }) {
         <button
           type="button"
           disabled={!pending && !dependants}
-          onClick={() => confirm(stoppingOf(path)) && command("stop", { path })}
+          onClick={() => confirm(stopPrompt(path)) && command("stop", { path })}
         >
           Stop
         </button>

@@ -1,5 +1,5 @@
 import { ITEM_STATUSES, type Item, type ItemStatus } from "../../../client/state.ts";
-import { obstaclesOf } from "../../../display/remarks.ts";
+import { blockersOf } from "../../../display/remarks.ts";
 import { brief } from "../../../display/text.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { AgentLink, Empty } from "../parts/frame.tsx";
@@ -30,7 +30,7 @@ function Column({ title, items }: { title: string; items: Item[] }) {
       </h2>
       {page.map((item) => {
         const { id, seq, title, owner } = item;
-        const obstacles = obstaclesOf(item);
+        const obstacles = blockersOf(item);
         return (
           <article key={id} className="card">
             <strong>

@@ -3,7 +3,7 @@ import { type PointerEvent, type ReactNode, useEffect, useLayoutEffect, useRef, 
 import { flushSync } from "react-dom";
 import { shortCount, tokensOf } from "../../../display/figures.ts";
 import { type DisplayStatus, LOOKS, type Tone } from "../../../display/status.ts";
-import { type Layout, type Plan, standingOf, type Unit } from "../data/graph.ts";
+import { type Layout, overallStatusOf, type Plan, type Unit } from "../data/graph.ts";
 import { Glyph } from "../parts/status.tsx";
 
 const MARGIN = 48;
@@ -56,8 +56,8 @@ export function GraphView({ plan, layout, units, selected, onSelect, children }:
     const { x = 0, y = 0 } = places.get(name) ?? {};
     return { x: x + (direction * node.width) / 2, y };
   };
-  const standings = new Map(plan.map(({ name }) => [name, standingOf(name, units.get(name))]));
-  const toneOf = (name: string) => LOOKS[standings.get(name) ?? "pending"].tone;
+  const statuses = new Map(plan.map(({ name }) => [name, overallStatusOf(name, units.get(name))]));
+  const toneOf = (name: string) => LOOKS[statuses.get(name) ?? "pending"].tone;
   return (
     <>
       <div className="toolbar">
@@ -92,21 +92,21 @@ export function GraphView({ plan, layout, units, selected, onSelect, children }:
             </svg>
             {plan.map(({ name, command }) => {
               const { x = 0, y = 0 } = places.get(name) ?? {};
-              const standing = standings.get(name) ?? "pending";
+              const status = statuses.get(name) ?? "pending";
               return (
                 <button
                   type="button"
                   key={name}
-                  title={`${name}: ${standing}`}
+                  title={`${name}: ${status}`}
                   className={`node ${toneOf(name)}`}
                   aria-current={name === selected}
                   style={{ ...node, left: x - node.width / 2, top: y - node.height / 2 }}
                   onClick={() => onSelect(name)}
                 >
-                  <Glyph of={standing} />
+                  <Glyph of={status} />
                   <span className="what">
                     <strong>{name}</strong>
-                    <small>{detailOf(name, units.get(name) ?? [], standing, command)}</small>
+                    <small>{detailOf(name, units.get(name) ?? [], status, command)}</small>
                   </span>
                 </button>
               );
@@ -123,16 +123,16 @@ function edgeTone(from: Tone, to: Tone): Tone {
   return from === "good" || from === "bad" ? from : "idle";
 }
 
-function detailOf(name: string, units: Unit[], standing: DisplayStatus, isCommand?: boolean): string {
+function detailOf(name: string, units: Unit[], status: DisplayStatus, isCommand?: boolean): string {
   const elements = units.filter((unit) => unit.name !== name);
-  const done = elements.filter((unit) => unit.standing === "completed");
+  const done = elements.filter((unit) => unit.status === "completed");
   if (elements.length > 0) return `${done.length} of ${elements.length} completed`;
-  if (standing !== "completed") return standing;
+  if (status !== "completed") return status;
   const usage = units[0]?.agent?.subtree.usage;
-  return usage ? `${shortCount(tokensOf(usage))} tokens` : isCommand ? "command" : standing;
+  return usage ? `${shortCount(tokensOf(usage))} tokens` : isCommand ? "command" : status;
 }
 
-/** Level at every point, so that it leaves and meets nodes squarely. */
+/** An edge's path, horizontal at each of its points, so that it meets nodes at right angles. */
 function curveThrough(points: Point[]): string {
   const parts = points.map(({ x, y }, index) => {
     const last = points[index - 1];

@@ -5,7 +5,7 @@ import { AgentLink, Empty } from "../parts/frame.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { usePage } from "../parts/rows.tsx";
 
-/** The recipient's transcript has the whole. */
+/** Longer mail is shortened here. The recipient's transcript has all of it. */
 const LONGEST = 1500;
 
 export function Mail() {

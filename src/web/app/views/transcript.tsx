@@ -3,7 +3,7 @@ import type { Event, MailEvent } from "../../../client/state.ts";
 import { type Agent, unreadOf } from "../../../client/state.ts";
 import { callDisplayStatus, subjectOf } from "../../../display/calls.ts";
 import { durationOf } from "../../../display/figures.ts";
-import { captionOf, endingOf, originOf, troubleOf } from "../../../display/remarks.ts";
+import { badStatusOf, captionOf, endingOf, originOf } from "../../../display/remarks.ts";
 import { resultDisplayStatus } from "../../../display/status.ts";
 import { brief, counted, inert } from "../../../display/text.ts";
 import { currentEntry, type Entry, mailEntry, Transcript } from "../../../display/transcript.ts";
@@ -15,7 +15,7 @@ import { Markdown } from "../parts/markdown.tsx";
 import { Glyph } from "../parts/status.tsx";
 
 const PAGE = 100;
-const MOST_LETTERS = 20;
+const MOST_MAIL = 20;
 /** Within this many pixels of the end, the view follows what comes. */
 const NEAR_END = 40;
 
@@ -24,12 +24,12 @@ export function TranscriptView({ agent }: { agent: Agent }) {
   const { state } = useSession().moment;
   const { entries, streaming } = useTranscript(path);
   const [limit, setLimit] = useState(PAGE);
-  const letters = unreadOf(state, path)
-    .slice(0, MOST_LETTERS)
+  const unreadMail = unreadOf(state, path)
+    .slice(0, MOST_MAIL)
     .map(({ seq }) => seq);
-  const unread = useEvents<MailEvent["type"]>(letters)
+  const unread = useEvents<MailEvent["type"]>(unreadMail)
     .values()
-    .filter(({ seq }) => letters.includes(seq))
+    .filter(({ seq }) => unreadMail.includes(seq))
     .toArray();
   const frame = useRef<HTMLDivElement>(null);
   const isAtEnd = useRef(true);
@@ -55,7 +55,7 @@ export function TranscriptView({ agent }: { agent: Agent }) {
       ) : (
         spec.fork && <p className="rule">{originOf(agent)}</p>
       )}
-      {!pending && entries.length + letters.length === 0 && <Empty>This agent has had no turn.</Empty>}
+      {!pending && entries.length + unreadMail.length === 0 && <Empty>This agent has had no turn.</Empty>}
       {entries.slice(-limit).map((entry) => (
         <EntryView key={entry.key} entry={currentEntry(entry, state)} />
       ))}
@@ -110,14 +110,14 @@ const EntryView = memo(({ entry }: { entry: Entry }) => {
   switch (entry.kind) {
     case "prompt":
       return (
-        <div className="letter prompt">
+        <div className="mail-entry prompt">
           <small>You</small>
           <p>{inert(entry.text)}</p>
         </div>
       );
     case "mail":
       return (
-        <div className="letter">
+        <div className="mail-entry">
           <small>
             {entry.label}
             {entry.label !== "notice" && (
@@ -126,7 +126,7 @@ const EntryView = memo(({ entry }: { entry: Entry }) => {
                 from <AgentLink path={entry.from} />
               </>
             )}
-            {troubleOf(entry) && `: ${entry.status}`}
+            {badStatusOf(entry) && `: ${entry.status}`}
           </small>
           <Markdown text={entry.text} />
         </div>
@@ -155,19 +155,19 @@ const EntryView = memo(({ entry }: { entry: Entry }) => {
       return <p className="rule">{captionOf(entry)}</p>;
     case "result": {
       const { stop_reason, duration_ms, tool_calls, diffstat, merged, branch } = entry;
-      const standing = resultDisplayStatus(stop_reason);
+      const status = resultDisplayStatus(stop_reason);
       return (
         <div className="ending">
           <p className="rule">
-            <Glyph of={standing} />
-            {[standing, durationOf(duration_ms), counted(tool_calls, "call")].join(" · ")}
+            <Glyph of={status} />
+            {[status, durationOf(duration_ms), counted(tool_calls, "call")].join(" · ")}
           </p>
           {diffstat && (
             <small>
               {merged ? "Merged" : `On ${branch}`}: {diffstat}
             </small>
           )}
-          {(standing === "errored" || standing === "partial") && <p className="problem">{inert(endingOf(entry))}</p>}
+          {(status === "errored" || status === "partial") && <p className="problem">{inert(endingOf(entry))}</p>}
         </div>
       );
     }
@@ -192,7 +192,7 @@ function CallView({ call }: { call: Entry<"call"> }) {
         {isOpen && output?.text && <pre>{inert(output.text)}</pre>}
       </details>
       {output?.failed && !isOpen && <small className="bad">{inert(brief(output.text, 160))}</small>}
-      {mail.slice(0, isOpen ? undefined : MOST_LETTERS).map((entry) => (
+      {mail.slice(0, isOpen ? undefined : MOST_MAIL).map((entry) => (
         <EntryView key={entry.key} entry={entry} />
       ))}
     </>

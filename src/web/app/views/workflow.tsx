@@ -1,7 +1,7 @@
 import { useMemo, useState } from "react";
 import type { WorkflowState } from "../../../client/state.ts";
 import { inert } from "../../../display/text.ts";
-import { layOut, type Plan, standingOf, type Unit, unitsOf } from "../data/graph.ts";
+import { layOut, overallStatusOf, type Plan, type Unit, unitsOf } from "../data/graph.ts";
 import { go } from "../data/route.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { AgentLink, Empty } from "../parts/frame.tsx";
@@ -9,7 +9,7 @@ import { usePage } from "../parts/rows.tsx";
 import { Glyph, Pill } from "../parts/status.tsx";
 import { GraphView } from "./graph.tsx";
 
-/** The first nodes of a workflow that is larger still. */
+/** A larger workflow shows only this many of its nodes. */
 const MOST_DRAWN = 3000;
 
 export function Workflows() {
@@ -48,7 +48,7 @@ function WorkflowView({ workflow }: { workflow: WorkflowState }) {
   const layout = useMemo(() => layOut(drawn), [drawn]);
   if (plan.length === 0) return null;
   const units = unitsOf(moment, workflow);
-  const counts = Map.groupBy(plan, ({ name }) => standingOf(name, units.get(name)));
+  const counts = Map.groupBy(plan, ({ name }) => overallStatusOf(name, units.get(name)));
   const select = (name: string) => {
     setSelected(name);
     const agent = units.get(name)?.find((unit) => unit.agent)?.agent;
@@ -58,8 +58,8 @@ function WorkflowView({ workflow }: { workflow: WorkflowState }) {
     <>
       <GraphView plan={drawn} layout={layout} units={units} selected={selected} onSelect={select}>
         <strong>{workflow.name}</strong>
-        {[...counts].map(([standing, { length }]) => (
-          <Pill key={standing} of={standing}>{`${length} ${standing}`}</Pill>
+        {[...counts].map(([status, { length }]) => (
+          <Pill key={status} of={status}>{`${length} ${status}`}</Pill>
         ))}
         {layout.hidesEdges && <small>Too large to draw its edges.</small>}
         {plan.length > MOST_DRAWN && <small>These are the first {MOST_DRAWN} nodes.</small>}
@@ -76,12 +76,12 @@ function NodeDetails({ name, units }: { name: string; units: Unit[] }) {
   return (
     <div className="details">
       {units.length === 0 && <small>{name} has not started.</small>}
-      {page.map(({ name, standing, agent, ended = 0 }) => {
+      {page.map(({ name, status, agent, ended = 0 }) => {
         const { output, text = typeof output === "string" ? output : JSON.stringify(output, undefined, 2) } =
           events.get(ended)?.body ?? {};
         return (
           <div key={name} className="unit">
-            <Glyph of={standing} /> <strong>{name}</strong> <small>{standing}</small>{" "}
+            <Glyph of={status} /> <strong>{name}</strong> <small>{status}</small>{" "}
             {agent && <AgentLink path={agent.path} />}
             {text && <pre>{inert(text)}</pre>}
           </div>
