@@ -69,6 +69,19 @@ test.each(["in process", "over the socket"])(
   },
 );
 
+test("a session stops listening while a client waits for its run, and the run goes on", async () => {
+  const gate = latch();
+  const { session, places } = await start(() => gate.pass("Done."));
+  const channel = listen(session);
+  using attached = await connect("last", places);
+  const refused = expect(attached.command("run", { prompt: "Go" })).rejects.toThrow(/before it answered/);
+  await gate.reached;
+  await channel[Symbol.asyncDispose]();
+  await refused;
+  gate.open();
+  expect((await session.run()).text).toBe("Done.");
+});
+
 test("a session that is open in version 0.1.0 is refused in plain words", async () => {
   const { session, places } = await start(() => "");
   // That version greets so, and answers no JSON-RPC.

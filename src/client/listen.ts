@@ -12,7 +12,7 @@ export function listen(session: Session): AsyncDisposable;
 /** @internal */
 export function listen(session: Session, absenceMs: number): AsyncDisposable;
 export function listen(session: Session, absenceMs = ABSENCE_MS): AsyncDisposable {
-  const clients = new Set<Promise<AsyncDisposable>>();
+  const hangUps = new Set<Promise<() => void>>();
   const absences = new Set<NodeJS.Timeout>();
   const warn = (error: unknown) => process.emitWarning(`Other terminals can't reach the session: ${messageOf(error)}`);
   const registerApprover = (socket: Socket) => {
@@ -21,9 +21,9 @@ export function listen(session: Session, absenceMs = ABSENCE_MS): AsyncDisposabl
   };
   const server = createServer((socket) => {
     // Most runs get no connection, so the protocol loads with the first.
-    const client = import("./socket/serve.ts").then(({ serve }) => serve(session, socket, registerApprover));
-    clients.add(client);
-    socket.on("error", () => {}).on("close", () => clients.delete(client));
+    const hangUp = import("./socket/serve.ts").then(({ serve }) => serve(session, socket, registerApprover));
+    hangUps.add(hangUp);
+    socket.on("error", () => {}).on("close", () => hangUps.delete(hangUp));
   });
   try {
     // This process has the session's lock, so any socket there was left by a crash.
@@ -39,7 +39,7 @@ export function listen(session: Session, absenceMs = ABSENCE_MS): AsyncDisposabl
       const closed = new Promise((resolve) => server.close(resolve));
       rmSync(socketOf(session.folder), { force: true });
       absences.forEach(clearTimeout);
-      await Promise.all([...clients].map(async (client) => (await client)[Symbol.asyncDispose]()));
+      for (const hangUp of hangUps) (await hangUp)();
       await closed;
     },
   };

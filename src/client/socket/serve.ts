@@ -9,11 +9,11 @@ import { openPeer, REFUSED } from "./peer.ts";
 
 /** A client that is further behind misses streamed text, and hears of the latest commit once it has caught up. */
 const BACKLOG_BYTES = 1 << 20;
-/** How long a client has to read its last messages. */
+/** How long a hang-up waits for the answers to commands under way, and for the client to read them. */
 const CLOSE_TIMEOUT_MS = 500;
 
-/** Disposing of the result answers the commands under way, and then hangs up. */
-export function serve(session: Session, socket: Socket, registerApprover: (socket: Socket) => void): AsyncDisposable {
+/** Returns the function that hangs up. */
+export function serve(session: Session, socket: Socket, registerApprover: (socket: Socket) => void): () => void {
   const { peer, handling } = openPeer(socket, () => socket.destroy());
   peer.addMethod("subscribe", () => sendNotices(session, socket, (notice) => peer.notify("notice", notice)));
   peer.addMethod("registerApprover", () => registerApprover(socket));
@@ -25,11 +25,9 @@ export function serve(session: Session, socket: Socket, registerApprover: (socke
       error instanceof Refusal ? REFUSED : JSONRPCErrorCode.InternalError,
       messageOf(error),
     );
-  return {
-    async [Symbol.asyncDispose]() {
-      await Promise.all(handling);
-      socket.setTimeout(CLOSE_TIMEOUT_MS, () => socket.destroy()).destroySoon();
-    },
+  return () => {
+    void Promise.all(handling).then(() => socket.destroySoon());
+    setTimeout(() => socket.destroy(), CLOSE_TIMEOUT_MS).unref();
   };
 }
 
