@@ -5,8 +5,7 @@ import { unreadOf } from "../core/state.ts";
 import { indent } from "../core/text.ts";
 import { badStatusOf, captionOf, originOf } from "../display/remarks.ts";
 import { currentEntry, mailEntry } from "../display/transcript.ts";
-import type { StoredSession } from "../index.ts";
-import { type Agent, type Entry, readTranscript } from "../index.ts";
+import { type Agent, type Entry, readTranscript, type StoredSession } from "../index.ts";
 
 type Section = [title: string, text?: string];
 

@@ -1,8 +1,7 @@
 /** All that the UI asks of the user has one shape: some text, and choices. */
 
 import type { Client } from "../client/client.ts";
-import type { Approval, Suspension } from "../client/state.ts";
-import { ROOT } from "../client/state.ts";
+import { type Approval, ROOT, type Suspension } from "../client/state.ts";
 import { stopPrompt } from "../display/agents.ts";
 import { approvalText, FEEDBACK } from "../display/calls.ts";
 import { dollars, shortCount } from "../display/figures.ts";

@@ -1,7 +1,6 @@
 import { messageOf } from "../../core/errors.ts";
 import { ROOT } from "../../core/paths.ts";
-import type { State } from "../../index.ts";
-import { connect, Refusal } from "../../index.ts";
+import { connect, Refusal, type State } from "../../index.ts";
 import { findAgent } from "../../tree/registry.ts";
 import { print } from "../output.ts";
 

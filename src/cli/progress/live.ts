@@ -4,8 +4,7 @@ import { brief, table } from "../../core/text.ts";
 import { doingOf, placeOf } from "../../display/agents.ts";
 import { durationOf, spendOf } from "../../display/figures.ts";
 import { paint, spinnerFrame } from "../../display/terminal.ts";
-import type { Session } from "../../index.ts";
-import { openApprovals } from "../../index.ts";
+import { openApprovals, type Session } from "../../index.ts";
 
 const REDRAW_MS = 125;
 const MOST_AGENTS = 10;

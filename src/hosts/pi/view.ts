@@ -1,15 +1,23 @@
 /** What Pi's user sees of the tree: a widget, notices, dialogs, and the children's spend in Pi's total. */
 
-import { tellWarning } from "../../cli/output.ts";
 import { Mutex } from "../../core/mutex.ts";
 import { depthOf, HOST, ROOT } from "../../core/paths.ts";
 import { lineOf } from "../../core/state.ts";
 import { counted, inert, table } from "../../core/text.ts";
 import { nameOf } from "../../display/agents.ts";
 import { spendOf } from "../../display/figures.ts";
+import { paint } from "../../display/terminal.ts";
 import { usageToPi } from "../../extensions/programs/pi/messages.ts";
-import type { Approver, Event, Session, Suspension } from "../../index.ts";
-import { type Agent, agentsOf, conditionOf, type State } from "../../index.ts";
+import {
+  type Agent,
+  type Approver,
+  agentsOf,
+  conditionOf,
+  type Event,
+  type Session,
+  type State,
+  type Suspension,
+} from "../../index.ts";
 import { decisionOf, dialogOf } from "../question.ts";
 import type { Context, Pi } from "./api.ts";
 
@@ -52,7 +60,7 @@ export function showTree(pi: Pi, context: Context, session: Session): Disposable
 
 export function warn({ ui, hasUI }: Context, text: string): void {
   if (hasUI) ui.notify(inert(`Covey: ${text}`), "warning");
-  else tellWarning(`Covey: ${text}`);
+  else process.stderr.write(`${paint(`warning: Covey: ${text}`, "yellow")}\n`);
 }
 
 /** One dialog at a time, since a new one would replace the last. */

@@ -1,7 +1,14 @@
 /** The agents and the work in the background, one row each. */
 import stringWidth from "string-width";
-import type { WorkflowState } from "../../client/state.ts";
-import { type Agent, lineOf, openApprovals, type State, type Task, whereaboutsOf } from "../../client/state.ts";
+import {
+  type Agent,
+  lineOf,
+  openApprovals,
+  type State,
+  type Task,
+  type WorkflowState,
+  whereaboutsOf,
+} from "../../client/state.ts";
 import { agentsOf, doingOf, nameOf, placeOf, treeLinesOf } from "../../display/agents.ts";
 import { durationOf, shortCount, tokensOf } from "../../display/figures.ts";
 import { agentDisplayStatus, type DisplayStatus, taskDisplayStatus } from "../../display/status.ts";

@@ -1,8 +1,7 @@
 /** A workflow's graph: where its nodes go, and what status each has. */
 
 import { Graph, layout, type Point } from "@dagrejs/dagre";
-import type { Event, WorkflowState } from "../../../client/state.ts";
-import { type Agent, callKey, childByCall, walk } from "../../../client/state.ts";
+import { type Agent, callKey, childByCall, type Event, type WorkflowState, walk } from "../../../client/state.ts";
 import { agentDisplayStatus, type DisplayStatus, nodeDisplayStatus } from "../../../display/status.ts";
 import type { Moment } from "./moment.ts";
 

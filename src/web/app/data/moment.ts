@@ -1,6 +1,5 @@
 /** A session at one event: the runtime's own state, and what the views need beside it. */
-import type { EventHeader } from "../../../client/state.ts";
-import { callKey, fold, State } from "../../../client/state.ts";
+import { callKey, type EventHeader, fold, State } from "../../../client/state.ts";
 import { Timeline } from "./timeline.ts";
 
 /** A call that changed files, or a merge. */

@@ -2,8 +2,7 @@
 
 import { createContext, useContext, useEffect, useState } from "react";
 import type { Commands } from "../../../client/commands.ts";
-import type { Event, EventHeader, EventType } from "../../../client/state.ts";
-import { crashOf, isQuiet, messageOf } from "../../../client/state.ts";
+import { crashOf, type Event, type EventHeader, type EventType, isQuiet, messageOf } from "../../../client/state.ts";
 import type { Presence } from "../../../client/watch.ts";
 import { Moment } from "./moment.ts";
 import { follow, request, useAnswer } from "./requests.ts";

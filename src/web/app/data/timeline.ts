@@ -1,7 +1,14 @@
 /** Who did what when, and what each stretch had to wait for. */
 
-import type { Address, EventHeader } from "../../../client/state.ts";
-import { type Agent, approvalOf, callKey, childByCall, type State } from "../../../client/state.ts";
+import {
+  type Address,
+  type Agent,
+  approvalOf,
+  callKey,
+  childByCall,
+  type EventHeader,
+  type State,
+} from "../../../client/state.ts";
 
 export const PHASES = {
   model: "Model",

@@ -1,6 +1,5 @@
 import { useMemo, useState } from "react";
-import type { Approval, Decision } from "../../../client/state.ts";
-import { openApprovals } from "../../../client/state.ts";
+import { type Approval, type Decision, openApprovals } from "../../../client/state.ts";
 import { approvalText, FEEDBACK } from "../../../display/calls.ts";
 import { inert } from "../../../display/text.ts";
 import { useCommands, useEvents, useSession } from "../data/session.ts";

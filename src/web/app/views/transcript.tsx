@@ -1,6 +1,5 @@
 import { memo, useEffect, useLayoutEffect, useMemo, useReducer, useRef, useState } from "react";
-import type { Event, MailEvent } from "../../../client/state.ts";
-import { type Agent, unreadOf } from "../../../client/state.ts";
+import { type Agent, type Event, type MailEvent, unreadOf } from "../../../client/state.ts";
 import { callDisplayStatus, subjectOf } from "../../../display/calls.ts";
 import { durationOf } from "../../../display/figures.ts";
 import { badStatusOf, captionOf, endingOf, originOf } from "../../../display/remarks.ts";
