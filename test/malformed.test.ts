@@ -1,9 +1,10 @@
 /** What models get wrong in their calls, played by a scripted model through a real session. */
+
 import { describe, expect, it, vi } from "vitest";
 import * as z from "zod";
+import { spawnParameters } from "../src/config/spawn-options.ts";
 import { codingTools, defineTool } from "../src/index.ts";
 import { call } from "../src/testing/index.ts";
-import { spawnParameters } from "../src/tree/tools/spawn-agent.ts";
 import { scratch, spawn, start } from "./kit.ts";
 
 const FILES = { "apples.txt": "one\ntwo\nthree\n", "notes/pears.txt": "The barn holds 7 pears.\n" };
@@ -63,7 +64,7 @@ describe("a spawn with every parameter filled in", () => {
     ["a new child", {}],
     ["an exact fork", { fork_turns: "all" }],
   ])("with the defaults that the schema names is the same as one without them, for %s", async (_, more) => {
-    const { properties } = z.toJSONSchema(spawnParameters, { io: "input" });
+    const { properties } = z.toJSONSchema(z.object(spawnParameters({})), { io: "input" });
     const defaults = Object.fromEntries(Object.entries(properties).map(([name, each]) => [name, each.default]));
     expect(Object.keys(defaults).filter((name) => defaults[name] === undefined)).toEqual(["message", "task_name"]);
     const { session, lastOf } = await start({

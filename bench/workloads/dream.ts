@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { projectOf } from "../../src/config/places.ts";
-import { readNotes } from "../../src/config/setup.ts";
+import { readNotes } from "../../src/extensions/memory/index.ts";
 import { codingTools, dream, openSession } from "../../src/index.ts";
 import { call, scriptedModel } from "../../src/testing/index.ts";
 import { scratch } from "../race.ts";

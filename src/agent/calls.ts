@@ -3,8 +3,10 @@
 import { abortable, onAbort } from "../core/abort.ts";
 import { toolNamesOf } from "../core/agent-config.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
+import type { CallRef } from "../core/runner.ts";
+import type { Job } from "../core/task.ts";
 import { abridge, brief, someOf } from "../core/text.ts";
-import { CODING_TOOLS, type FileView, TASK_TOOLS, type Tool, type ToolContext, type ToolOutput } from "../core/tool.ts";
+import type { FileView, Tool, ToolContext, ToolOutput } from "../core/tool.ts";
 import { locate } from "../workspace/files/locate.ts";
 import type { Call, History } from "./history.ts";
 import type { Step } from "./step.ts";
@@ -39,14 +41,28 @@ export async function runCalls(step: Calling, calls = step.history.calls): Promi
   await Promise.all(Object.values(started).flat());
 }
 
+/** What a call has done so far. */
+interface Progress {
+  files: FileView[];
+  /** Once its tool has started: the call, with the arguments that the tool got. */
+  started?: CallRef;
+  hasReturned?: boolean;
+}
+
 /** `cancel` ends this call alone, as a failure. */
 export async function runCall(step: Calling, call: Call, cancel?: AbortSignal): Promise<ToolOutput> {
   const { turn } = step;
-  const files: FileView[] = [];
-  const output = await dispatch(step, call, files, cancel).catch(
-    (error): ToolOutput => ({ text: messageOf(error), failed: true }),
-  );
+  const progress: Progress = { files: [] };
+  let output = await dispatch(step, call, progress, cancel).catch(failure);
   turn.signal.throwIfAborted();
+  const { files, started } = progress;
+  progress.hasReturned = true;
+  if (started && turn.interceptor?.after) {
+    // Its events now commit without its result, so a crash in between must not make it run again.
+    if (step.findTool(call.tool)?.effect === "journal") turn.record({ type: "tool_ran", call: call.id });
+    output = await turn.interceptor.after(started, output, turn.signal);
+    turn.signal.throwIfAborted();
+  }
   if (output.text.length > LONGEST_RESULT) {
     const file = turn.spill(`call-${turn.agent.lastReply}-${step.history.calls.indexOf(call)}`, output.text);
     output.text = `${abridge(output.text, LONGEST_RESULT / 2)}\n[Read the whole in ${file}]`;
@@ -55,31 +71,34 @@ export async function runCall(step: Calling, call: Call, cancel?: AbortSignal): 
   return output;
 }
 
-async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: AbortSignal): Promise<ToolOutput> {
+function failure(error: unknown): ToolOutput {
+  return { text: messageOf(error), failed: true };
+}
+
+async function dispatch(step: Calling, given: Call, progress: Progress, cancel?: AbortSignal): Promise<ToolOutput> {
   const { turn, history, clock } = step;
-  const isRepeat = turn.pending.calls.get(call.id)?.subject !== undefined;
-  if (isRepeat && (step.findTool(call.tool)?.effect ?? "write") === "write") {
+  const { subject, hasRun } = turn.pending.calls.get(given.id) ?? {};
+  const isRepeat = subject !== undefined;
+  if (hasRun) return { text: "It ran, but the process ended before its result was ready. Don't repeat it." };
+  if (isRepeat && (step.findTool(given.tool)?.effect ?? "write") === "write") {
     throw new Refusal("Outcome unknown: the process ended while this call ran. Check its effect before you repeat it.");
   }
-  const tool = toolFor(step, call);
-  // A tool may write into its input, and the original stays in the history.
-  const input = await tool.parse(structuredClone(call.input));
+  const tool = toolFor(step, given);
+  const controller = new AbortController();
+  using _cancel = onAbort(turn.signal, () => controller.abort(turn.signal.reason));
+  using _cancelAlone = cancel && onAbort(cancel, () => controller.abort(cancel.reason));
+  const { signal } = controller;
+  const { call, input, ask, notes } = await argumentsOf(turn, tool, given, signal);
 
   const isWork = tool.effect === "read" || tool.effect === "write";
   if (turn.workspace.origin && (isWork || tool.access)) {
     // Under a slot, so that children in the queue cost no folder.
     using _slot = await turn.slot();
-    await turn.openWorkspace?.();
-    // Only Covey's own tools look through the mount.
-    if (isWork && ![...CODING_TOOLS, ...TASK_TOOLS].includes(tool.name)) await turn.workspace.copy?.makeWhole?.();
+    await turn.openWorkspace?.({ whole: isWork && !tool.usesMount });
   }
 
   const timeoutMs = tool.timeoutMs ?? step.limits.toolTimeout * 1000;
   let timer: Disposable | undefined;
-  const controller = new AbortController();
-  using _cancel = onAbort(turn.signal, () => controller.abort(turn.signal.reason));
-  using _cancelAlone = cancel && onAbort(cancel, () => controller.abort(cancel.reason));
-  const { signal } = controller;
   const context: ToolContext = {
     agent: turn.agent.path,
     role: turn.agent.spec.role,
@@ -90,17 +109,24 @@ async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: A
     shell: step.shell,
     timeoutMs,
     seen: (path) => history.files.get(path),
-    saw: (view) => void files.push(view),
+    saw: (view) => void progress.files.push(view),
     authorize: async (access, asking = signal) => void (await turn.authorize(call, access, asking)),
     handOff: step.handOff,
     runJob(job, options) {
       // A job has a time limit of its own, and leaves the foreground in time.
       timer?.[Symbol.dispose]();
-      return turn.runJob(call.id, job, { ...options, signal });
+      const run: Job["run"] = async (task) => {
+        const outcome = await job.run(task);
+        // In the foreground the outcome is the call's result, which extensions see anyway.
+        const isLate = progress.hasReturned || options?.background || job.service;
+        return (isLate && (await turn.interceptor?.after?.({ ...call, input }, outcome, task.signal))) || outcome;
+      };
+      return turn.runJob(call.id, { ...job, run }, { ...options, signal });
     },
   };
   const access = tool.access ? await tool.access(input, context) : ({ kind: "call", mutates: false } as const);
-  const feedback = await turn.authorize(call, access, signal);
+  const feedback = await turn.authorize({ ...call, ask }, access, signal);
+  if (feedback) notes.push(`[Approved: ${feedback}]`);
   if (access.kind === "write") step.shell.permit(locate(turn.workspace, access.path).given);
 
   using _slot = isWork ? await turn.slot() : undefined;
@@ -110,9 +136,25 @@ async function dispatch(step: Calling, call: Call, files: FileView[], cancel?: A
   const giveUp = () => controller.abort(new Refusal(`Timed out after ${timeoutMs} ms. It may have partly run.`));
   timer = isWork ? clock.after(timeoutMs, giveUp) : undefined;
   using _timer = timer;
+  progress.started = { ...call, input };
   const output = await abortable(Promise.resolve(tool.run(input, context)), signal);
   const { text, ...rest } = typeof output === "string" ? { text: output } : output;
-  return { ...rest, text: feedback ? `${text}\n[Approved: ${feedback}]` : text };
+  return { ...rest, text: [text, ...notes].join("\n") };
+}
+
+/** Parses the arguments, and again if extensions change them. `call` has them unparsed, as people are shown them. */
+async function argumentsOf({ interceptor }: Calling["turn"], tool: Tool, given: Call, signal: AbortSignal) {
+  const call: CallRef = { id: given.id, tool: given.tool, input: given.input };
+  // A tool may write into its input, and the original stays in the history.
+  const parse = async (input: unknown) => await tool.parse(structuredClone(input));
+  const input = await parse(call.input);
+  const { value, changedBy = [], ask } = (await interceptor?.before({ ...call, input }, signal)) ?? {};
+  if (changedBy.length === 0) return { call, input, ask, notes: [] };
+  const change = `The extension ${changedBy.join(" and ")} changed this call's arguments.`;
+  const changed = await parse(value).catch((error) => {
+    throw new Refusal(`${change} They no longer fit: ${messageOf(error)}`);
+  });
+  return { call: { ...call, input: value }, input: changed, ask, notes: [`[${change}]`] };
 }
 
 function toolFor({ turn, prompt, findTool }: Calling, call: Call): Tool {
@@ -127,7 +169,7 @@ function toolFor({ turn, prompt, findTool }: Calling, call: Call): Tool {
   return tool;
 }
 
-function subjectOf({ input }: Call): string {
+function subjectOf({ input }: CallRef): string {
   const values = input as Record<string, unknown>;
   const key = SUBJECTS.find((each) => typeof values[each] === "string" || Array.isArray(values[each]));
   const subject = key && values[key];

@@ -4,7 +4,6 @@ import { statusOf, unreadOf } from "../core/state.ts";
 import { abridge, brief, someOf } from "../core/text.ts";
 import { TASK_VIEW } from "../core/tool.ts";
 import { estimateTokens } from "../core/usage.ts";
-import { briefingOf } from "./briefing.ts";
 import { partsOf, userMessage } from "./messages.ts";
 import { request } from "./request.ts";
 import type { Step } from "./step.ts";
@@ -34,7 +33,7 @@ export async function compact(step: Step): Promise<void> {
   const fitted = shrink(latest, room * 0.25);
   const sections = {
     "Your history was replaced by this summary": shrink(summary, room * 0.2),
-    "Your job": shrink([briefingOf(turn.agent.spec), history.task].join("\n").trim(), room * 0.1),
+    "Your job": shrink([history.briefing, history.task].join("\n").trim(), room * 0.1),
     "Noted so far": shrink(step.recap(), room * 0.05),
     "State of the session": factsOf(step).join("\n"),
     "The latest messages":

@@ -32,6 +32,8 @@ export class History {
   readonly files = new Map<string, string>();
   /** The latest mail that gave it a job. */
   task = "";
+  /** The notice that came with its spawn. */
+  briefing = "";
   /** The first message is a summary. */
   summarised = false;
   /** It has replied since it began or was summarised, so that a summary could make it shorter. */
@@ -48,6 +50,7 @@ export class History {
   /** The latest word of the date and the folder, which outlasts a summary. */
   #environment?: string;
   #seq = 0;
+  #spawned = 0;
 
   /** A fork may be given its `origin`: its parent's history at the point of the fork, which it leaves as it is. */
   constructor(journal: EventSource, spill: Spill, agent: string, until?: number, origin?: History) {
@@ -71,6 +74,10 @@ export class History {
     switch (event.type) {
       case "spawned":
         if (event.spec.fork) this.#inherit(parentOf(event.agent) ?? "", event.spec.fork);
+        this.#spawned = event.seq;
+        break;
+      case "mail":
+        if (event.kind === "notice" && event.seq === this.#spawned + 1) this.briefing = event.body;
         break;
       case "epoch":
         if (event.body === undefined) this.#dropReasoning();
@@ -105,10 +112,10 @@ export class History {
   }
 
   #receive({ mail, call, environment }: Event<"delivered">): void {
-    const letters = mail.map((seq): MailEvent => this.#journal.event<MailEvent["type"]>(seq));
-    const text = renderMail(letters, this.#spill);
-    const task = letters.findLast((letter) => letter.type === "mail" && letter.kind === "task");
-    if (task) this.task = letters.length === 1 ? text : renderMail([task], this.#spill);
+    const messages = mail.map((seq): MailEvent => this.#journal.event<MailEvent["type"]>(seq));
+    const text = renderMail(messages, this.#spill);
+    const task = messages.findLast((each) => each.type === "mail" && each.kind === "task");
+    if (task) this.task = messages.length === 1 ? text : renderMail([task], this.#spill);
     if (environment) this.#environment = renderEnvironment(environment);
     if (call === undefined) this.#addText(environment && this.#environment, text);
     else this.calls.find(({ id }) => id === call)?.mail.push(text);

@@ -22,11 +22,11 @@ export interface LoopParts extends Pick<Step, "shell" | "clock" | "limits"> {
   toolOf(agent: Agent, name: string): Tool | undefined;
   /** What the agent's own events show that is worth keeping, as Markdown. */
   recap(path: string, history: History): string;
-  personaFor(agent: Agent, role: string): AgentConfig;
-  /** Readies the tools of a role that has just taken over. */
-  equip?(turn: Turn): Promise<void>;
-  /** Brings in the files that a new item needs, while none of the agent's calls runs. */
-  catchUp?(turn: Turn): Promise<void> | undefined;
+  configFor(agent: Agent, role: string): AgentConfig;
+  /** For a role that has just taken over. */
+  afterHandoff?(turn: Turn): Promise<void>;
+  /** Before and after a step's calls, while none of them runs. */
+  betweenCalls?(turn: Turn): Promise<void>;
 }
 
 export class Loop implements Runner {
@@ -51,12 +51,11 @@ export class Loop implements Runner {
     for (;;) {
       const { role } = agent.spec;
       if (history.calls.length > 0) {
-        // An item may have come with the last request's mail, or be claimed by one of these calls.
-        await this.#parts.catchUp?.(turn);
+        await this.#parts.betweenCalls?.(turn);
         await runCalls(this.#stepOf(turn, history));
-        await this.#parts.catchUp?.(turn);
+        await this.#parts.betweenCalls?.(turn);
       }
-      if (agent.spec.role !== role) await this.#parts.equip?.(turn);
+      if (agent.spec.role !== role) await this.#parts.afterHandoff?.(turn);
       const ending = await this.step(turn, history, () => headStart?.[Symbol.dispose]());
       if (ending) return ending;
     }
@@ -83,7 +82,7 @@ export class Loop implements Runner {
     }
   }
 
-  /** Runs some of the open calls. A remote agent's are divided between its worker and the session. */
+  /** Runs some of the open calls. A runner may divide them between processes. */
   call(turn: Turn, history: History, ids: string[]): Promise<void> {
     const calls = history.calls.filter(({ id }) => ids.includes(id));
     return runCalls(this.#stepOf(turn, history), calls);
@@ -91,10 +90,10 @@ export class Loop implements Runner {
 
   /** Made for each step, since a new epoch may change the model and the prompt. */
   #stepOf(turn: Turn, history: History): Step {
-    const { shell, clock, limits, modelOf, toolOf, personaFor } = this.#parts;
+    const { shell, clock, limits, modelOf, toolOf, configFor } = this.#parts;
     const { agent } = turn;
     const findTool = (name: string) => toolOf(agent, name);
-    const handOff = (role: string) => turn.record({ type: "epoch", handoff: true, persona: personaFor(agent, role) });
+    const handOff = (role: string) => turn.record({ type: "epoch", handoff: true, persona: configFor(agent, role) });
     const recap = () => this.#parts.recap(agent.path, history);
     const model = modelOf(agent.spec.model);
     return { turn, history, shell, clock, limits, findTool, handOff, recap, model, ...this.#sharedPromptOf(turn) };

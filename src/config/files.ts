@@ -4,14 +4,14 @@ import { messageOf, Refusal } from "../core/errors.ts";
 import type { McpServer } from "../core/role.ts";
 import { isMap, plain } from "../core/values.ts";
 import { parseJson, projectFolders, readText } from "../roles/files.ts";
+import { type ExtensionModule, findModules } from "./extensions.ts";
 import { mcpServersSchema, readMcpConfig } from "./mcp-servers.ts";
 import { parseSettings, type Settings } from "./settings.ts";
-
-const SERVERS = "mcpServers";
 
 export interface Config {
   settings: Partial<Settings>;
   servers: Record<string, McpServer>;
+  modules: ExtensionModule[];
 }
 
 export function readUserConfig(home: string): Config {
@@ -24,10 +24,10 @@ export function readProjectConfig(cwd: string, warnings: string[]): Config {
     projectFolders(cwd)
       .map((folder) => join(folder, name))
       .find(existsSync) ?? join(cwd, name);
-  const { settings, servers } = readConfig(nearest(".covey/config.json"));
+  const { servers, ...config } = readConfig(nearest(".covey/config.json"));
   const mcp = readMcpConfig(nearest(".mcp.json"));
   warnings.push(...mcp.diagnostics.map(({ file, line, message }) => `${file}:${line}: ${message}`));
-  return { settings, servers: { ...mcp.servers, ...servers } };
+  return { ...config, servers: { ...mcp.servers, ...servers } };
 }
 
 /** Servers by name, from a config file or an option, which `label` names. */
@@ -40,11 +40,13 @@ export function parseServers(written: unknown, label: string): Record<string, Mc
 
 function readConfig(file: string): Config {
   const written = existsSync(file) ? readObject(file) : {};
-  const serversKey = Object.keys(written).find((key) => plain(key) === plain(SERVERS)) ?? SERVERS;
-  const { [serversKey]: servers, $schema: _, ...values } = written;
+  const keyOf = (name: string) => Object.keys(written).find((key) => plain(key) === plain(name)) ?? name;
+  const [serversKey, modulesKey] = [keyOf("mcpServers"), keyOf("extensions")];
+  const { [serversKey]: servers, [modulesKey]: modules, $schema: _, ...values } = written;
   return {
-    settings: parseSettings(values, (key) => `${file}: "${key}"`, [SERVERS]),
+    settings: parseSettings(values, (key) => `${file}: "${key}"`, ["mcpServers", "extensions"]),
     servers: parseServers(servers, `${file}: ${serversKey}`),
+    modules: findModules(modules, file),
   };
 }
 

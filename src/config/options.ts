@@ -1,10 +1,11 @@
+import type { Approver } from "../core/approvals.ts";
 import type { Clock } from "../core/clock.ts";
+import type { Extension } from "../core/extension.ts";
 import type { Model } from "../core/model.ts";
 import type { McpServer, Role } from "../core/role.ts";
 import type { TaskKind } from "../core/task.ts";
+import type { ToolSet } from "../core/tool.ts";
 import type { SdkModel } from "../models/catalog.ts";
-import type { ToolSet } from "../tools/define.ts";
-import type { Approver } from "../tree/approvals.ts";
 import type { Places } from "./places.ts";
 import { parseSettings, type Settings } from "./settings.ts";
 
@@ -26,6 +27,8 @@ export interface SessionOptions extends Places, Partial<Omit<Settings, "model">>
   roles?: Role[];
   /** Servers whose tools all agents share. */
   mcpServers?: Record<string, McpServer>;
+  /** They add tools and prompt text, and have a say in calls, spawns and results, after those of the configs. */
+  extensions?: Extension[];
   /** Your own kinds of task that can `resume`. */
   taskKinds?: TaskKind[];
   /** Added to every agent's system prompt. */
@@ -54,6 +57,7 @@ const NOT_SETTINGS: Record<Exclude<keyof SessionOptions, keyof Settings>, true> 
   tools: true,
   roles: true,
   mcpServers: true,
+  extensions: true,
   taskKinds: true,
   instructions: true,
   approve: true,

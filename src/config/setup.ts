@@ -2,22 +2,22 @@
 
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
+import type { Approver } from "../core/approvals.ts";
 import { type Clock, systemClock } from "../core/clock.ts";
 import { type Diagnostic, Refusal } from "../core/errors.ts";
 import type { EventHeader, Project } from "../core/events.ts";
+import type { Extension } from "../core/extension.ts";
 import type { McpServer, Role } from "../core/role.ts";
 import type { Environment } from "../core/shell.ts";
 import type { TaskKind } from "../core/task.ts";
 import type { Tool } from "../core/tool.ts";
-import { notesOf } from "../extensions/memory/pages.ts";
-import { MemoryStore } from "../extensions/memory/store.ts";
 import { KEY_VARIABLES } from "../models/catalog.ts";
 import { BUILTIN_ROLES } from "../roles/builtin.ts";
 import { loadInstructions } from "../roles/instructions.ts";
 import { loadRoles } from "../roles/load.ts";
 import { loadSkills, type Skill } from "../roles/skills.ts";
 import { adoptTools } from "../tools/define.ts";
-import type { Approver } from "../tree/approvals.ts";
+import { loadExtensions } from "./extensions.ts";
 import { type Config, parseServers, readProjectConfig, readUserConfig } from "./files.ts";
 import { INSIDE } from "./inside.ts";
 import { Models } from "./models.ts";
@@ -41,19 +41,25 @@ export interface Setup {
   /** The settings that were asked for by name, which a later process starts from. */
   chosen: Partial<Settings>;
   models: Models;
+  /** The user's own. Their tools and kinds of task are among the others here. */
+  extensions: Extension[];
   tools: Tool[];
+  /** `bash` is among `tools`. */
+  hasShell: boolean;
+  /** Files that the user didn't name may be read. */
+  discover: boolean;
   roles: Role[];
   skills: Skill[];
   taskKinds: TaskKind[];
   servers: Record<string, McpServer>;
-  /** The host's, the project's `AGENTS.md`, and the notes from earlier sessions. */
-  instructions: { host?: string; project?: string; notes?: string };
+  /** The host's, and the project's `AGENTS.md`. */
+  instructions: { host?: string; project?: string };
   approve?: Approver;
   diagnostics: Diagnostic[];
   warnings: string[];
 }
 
-const NO_CONFIG: Config = { settings: {}, servers: {} };
+const NO_CONFIG: Config = { settings: {}, servers: {}, modules: [] };
 
 const KEYS = [...KEY_VARIABLES, "TEMPORAL_API_KEY"];
 
@@ -67,13 +73,14 @@ export async function gather(options: SessionOptions, before?: EventHeader<"open
   const bases = { cwd, userHome: env.HOME ?? homedir() };
   const project = projectOf(cwd);
   const warnings: string[] = [];
-  const tools = await adoptTools(options.tools ?? []);
 
   const chosen = mergeSettings(before?.settings ?? {}, settingsFromEnv(env), settingsAmong(options));
   const user = discover ? readUserConfig(home) : NO_CONFIG;
   const local = discover ? readProjectConfig(cwd, warnings) : NO_CONFIG;
   const { safe, risky } = splitByTrust(local.settings, user.settings, chosen);
-  const load = async (trusted: Partial<Settings>) => {
+  const load = async (trusted: Partial<Settings>, modules: Config["modules"]) => {
+    const extensions = await loadExtensions([...user.modules, ...modules], options.extensions);
+    const tools = await adoptTools([options, ...extensions].map((each) => each.tools ?? []));
     const settings = withDefaults(mergeSettings(user.settings, safe, trusted, chosen));
     const models = new Models({
       settings,
@@ -87,16 +94,21 @@ export async function gather(options: SessionOptions, before?: EventHeader<"open
     });
     const reading = { hostTools: tools.map(({ name }) => name), resolveModel: (name: string) => models.get(name).id };
     const found = discover ? await loadRoles({ ...bases, ...reading }) : { roles: BUILTIN_ROLES, diagnostics: [] };
-    return { settings, models, ...found };
+    return { settings, models, extensions, tools, ...found };
   };
 
-  const wary = await load({});
-  const asks = asksOf(risky, local.servers, wary.roles, bases);
+  const wary = await load({}, []);
+  const asks = asksOf(risky, local, wary.roles, bases);
   const trusted = isTrusted(home, cwd, asks, { grant: options.trust });
   if (!trusted)
     warnings.push(`Ignored until you trust this project's config with --trust: ${Object.keys(asks).join(", ")}.`);
-  // A trusted base URL can make more of the roles' models available.
-  const { settings, models, ...found } = trusted && Object.keys(risky).length > 0 ? await load(risky) : wary;
+  // A trusted base URL can make more of the roles' models available, and an extension more of their tools.
+  const hasMore = trusted && Object.keys(risky).length + local.modules.length > 0;
+  const { settings, models, extensions, tools, ...found } = hasMore ? await load(risky, local.modules) : wary;
+  for (const name of before?.extensions ?? []) {
+    if (!extensions.some((each) => each.name === name))
+      warnings.push(`This session had the extension ${name}, which is not loaded now.`);
+  }
   const given = options.roles ? (await import("../roles/given.ts")).checkRoles(options.roles) : [];
   const roles = [...(trusted ? found.roles : withoutCommands(found.roles, bases)), ...given];
   const { skills, diagnostics } = discover ? await loadSkills(bases) : { skills: [], diagnostics: [] };
@@ -113,19 +125,19 @@ export async function gather(options: SessionOptions, before?: EventHeader<"open
     settings,
     chosen,
     models,
+    extensions,
     tools,
+    hasShell: tools.some(({ name }) => name === "bash"),
+    discover,
     roles: [...new Map(roles.map((role) => [role.name.toLowerCase(), role])).values()],
     skills,
-    taskKinds: options.taskKinds ?? [],
+    taskKinds: [options, ...extensions].flatMap((each) => each.taskKinds ?? []),
     servers: {
       ...user.servers,
       ...(trusted && local.servers),
       ...parseServers(options.mcpServers, "The option mcpServers"),
     },
-    instructions: {
-      host: options.instructions,
-      ...(discover && { project: loadInstructions(cwd, warnings), notes: readNotes(home, project) }),
-    },
+    instructions: { host: options.instructions, project: discover ? loadInstructions(cwd, warnings) : undefined },
     approve: options.approve,
     diagnostics: [...found.diagnostics, ...diagnostics],
     warnings,
@@ -142,9 +154,4 @@ function folderAt(path: string): string {
     throw new Refusal(`The workspace ${path} is not a folder. Name one with --cwd.`);
   }
   return realpathSync(path);
-}
-
-/** A damaged memory never stops a session. `covey dream` names the cause. */
-export function readNotes(home: string, { root }: Project): string {
-  return notesOf(new MemoryStore(home, root).pages({ lenient: true }));
 }

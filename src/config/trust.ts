@@ -1,11 +1,14 @@
 /** What a repository may not do until its user trusts it: start commands, widen authority or redirect a key. */
+
 import { hash } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type McpServer, namesCommand, type Role } from "../core/role.ts";
+import { namesCommand, type Role } from "../core/role.ts";
 import { BUILTIN_ROLES } from "../roles/builtin.ts";
 import { withoutAuthority } from "../roles/draft.ts";
 import { type Bases, projectFolders } from "../roles/files.ts";
+import { fingerprintOf } from "./extensions.ts";
+import type { Config } from "./files.ts";
 import { SETTINGS, type Setting, type SettingName, type Settings, withDefaults } from "./settings.ts";
 
 /** Parts a repository's settings into those that always apply and those that need trust. */
@@ -25,9 +28,10 @@ export function splitByTrust(
 }
 
 /** All that needs trust, under the names by which the user is told of it. */
-export function asksOf(risky: Partial<Settings>, servers: Record<string, McpServer>, roles: Role[], bases: Bases) {
+export function asksOf(risky: Partial<Settings>, { servers, modules }: Config, roles: Role[], bases: Bases) {
   const asks: Record<string, unknown> = { ...risky };
   for (const [name, server] of Object.entries(servers)) asks[`the MCP server ${name}`] = server;
+  for (const module of modules) asks[`the extension ${module.name}`] = fingerprintOf(module);
   for (const { name, mcpServers, runner } of roles.filter((role) => isOfProject(role, bases))) {
     if (mcpServers) asks[`the MCP servers of the role ${name}`] = mcpServers;
     if (namesCommand(runner)) asks[`the role ${name}, which starts ${runner}`] = runner;

@@ -1,6 +1,12 @@
-/** What an agent's persona lets it do. These are rules of authority, so each has this one place. */
-import type { AgentSpec, EventSource } from "./events.ts";
+/** What an agent's config lets it do. These are rules of authority, so each has this one place. */
+import type { AgentConfig, AgentSpec, EventSource } from "./events.ts";
 import type { Prompt } from "./model.ts";
+
+/** Has every key, also those that are unset. */
+export function configIn(spec: AgentConfig): AgentConfig {
+  const { role, model, reasoning, prompt, permissions, terms, max_steps, reviewer, server_tools } = spec;
+  return { role, model, reasoning, prompt, permissions, terms, max_steps, reviewer, server_tools };
+}
 
 export function promptOf(journal: EventSource, { prompt }: Pick<AgentSpec, "prompt">): Prompt {
   return journal.event<"prompt_stored">(prompt).body;

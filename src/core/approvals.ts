@@ -1,6 +1,19 @@
-/** What requests for approval and their answers add up to. A request lasts as long as the work that made it. */
-import type { EventHeader } from "./events.ts";
+/** Requests for approval, and what they and their answers add up to. A request lasts as long as the work that made it. */
+import type { ApprovalRequest, Decision, EventHeader } from "./events.ts";
 import type { Approval, State, Task } from "./state.ts";
+
+/** A request for approval, as `approve` gets it. */
+export interface Question extends ApprovalRequest {
+  /** The asking agent's path. */
+  agent: string;
+  /** The call's arguments. */
+  input: unknown;
+  /** Aborts once the answer is no longer needed. */
+  signal: AbortSignal;
+}
+
+/** Called for each question as it comes up. With nothing returned, the question stays open for `session.decide`. */
+export type Approver = (question: Question) => Decision | undefined | Promise<Decision | undefined>;
 
 export function foldApprovals(state: State, event: EventHeader): void {
   switch (event.type) {
@@ -42,7 +55,7 @@ function drop({ approvals, runningTasks }: State, agent: string, isOver: (approv
   }
 }
 
-/** A job asks under the id of the call that started it, and a workflow's node under its task's id and its own name. */
+/** A job asks under the id of the call that started it, or else under its task's id, a space and a name of its own. */
 function isFor({ id, owner, call }: Task, approval: Approval): boolean {
   return owner === approval.agent && (approval.call === call || approval.call.startsWith(`${id} `));
 }

@@ -95,8 +95,8 @@ export type Ruling =
       reason: string;
       /** The allow rules that a yes for the whole session adds, such as `bash(npm test)`. */
       rules: string[];
-      /** The flags that would allow it, for when nobody can be asked. */
-      flag: string;
+      /** The flags that would allow it, if any would, for when nobody can be asked. */
+      flag?: string;
     };
 
 export interface Scope {

@@ -5,14 +5,12 @@
  * Bulky content goes in `body`, which the tree's fold never reads. That is what lets a long session open quickly.
  */
 import type { JSONSchema7 } from "@ai-sdk/provider";
-import type { RemotePayloads } from "../extensions/remote/state.ts";
-import type { TeamPayloads } from "../extensions/teams/state.ts";
-import type { WorkflowPayloads } from "../extensions/workflows/state.ts";
-import type { MergeStep, Worktree } from "../extensions/worktrees/worktree.ts";
+import type { AddedEvents, AddedSpec } from "../extensions/fold.ts";
 import type { Escalation, PermissionMode } from "./authority.ts";
+import type { InterceptionPoint } from "./extension.ts";
 import type { Prompt, ReasoningEffort, Reply } from "./model.ts";
 import type { Address } from "./paths.ts";
-import type { CheckDeparture, Ending, ResultContent, ResultFacts, Status } from "./result.ts";
+import type { Ending, ResultContent, ResultFacts, Status } from "./result.ts";
 import type { Job } from "./task.ts";
 import type { FileView, Terms, ToolOutput } from "./tool.ts";
 import type { Usage } from "./usage.ts";
@@ -35,7 +33,8 @@ export interface AgentConfig {
   server_tools?: string[];
 }
 
-export interface AgentSpec extends AgentConfig {
+/** All that is fixed about an agent at its spawn, with its present config. */
+export interface AgentSpec extends AgentConfig, AddedSpec {
   id: string;
   /** Gets all its results and waits for them: its parent, unless the host or a task started it. */
   owner: Address;
@@ -53,11 +52,6 @@ export interface AgentSpec extends AgentConfig {
   output_schema?: JSONSchema7;
   check?: string;
   check_env?: Record<string, string>;
-  merge?: boolean;
-  worktree?: Worktree;
-  /** Its turns run on workers, as the Temporal workflow of this id. */
-  remote?: { workflow: string; link: string };
-  teammate?: { colour: string; plan_required?: boolean };
 }
 
 /** A `task` makes its recipient owe a result. A `notice` is from the runtime. A `report` passes on the outcome of other work. */
@@ -68,6 +62,8 @@ export interface MailTerms {
   budget?: number;
   /** It sends the recipient's answer back for more work. */
   rejects?: boolean;
+  /** The recipient's answers so far are left out of its result. */
+  discards?: boolean;
   /** Shown on its envelope. */
   labels?: Record<string, string | boolean | undefined>;
   /** It waits for a step that the recipient takes anyway, and never causes one. */
@@ -121,7 +117,7 @@ export interface Decision {
 
 export type TaskEnd = "completed" | "failed" | "killed";
 
-interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
+interface Payloads extends AddedEvents {
   /** A process became the session's writer, or changed a setting. The next starts from these, with endpoints by provider. */
   opened: {
     cwd: string;
@@ -130,6 +126,8 @@ interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
     endpoints: Record<string, Endpoint>;
     /** The run's budget in force, for UIs: `settings` has no defaults and nothing from config. */
     budget?: { tokens: number; usd?: number };
+    /** The names of the user's extensions. */
+    extensions?: string[];
   };
   suspended: Suspension;
   resumed: unknown;
@@ -159,6 +157,8 @@ interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
   request_ended: Partial<Spend> & { error?: string; body?: string };
 
   tool_started: { call: string; tool: string; subject: string };
+  /** A call has had its effect, and its result waits for an extension. */
+  tool_ran: { call: string };
   tool_finished: {
     call: string;
     tool: string;
@@ -174,19 +174,8 @@ interface Payloads extends RemotePayloads, TeamPayloads, WorkflowPayloads {
   agent_result: ResultFacts & { to: Address[]; body: ResultContent };
   /** An agent was stopped while it owed nothing. */
   stopped: unknown;
-  /** It is about to be made for a spawn, so it can be found if the process dies before that is recorded. */
-  worktree_planned: { worktree: Worktree };
-  /** A merge of this agent's work has got this far. `holder` is another process that it waits for. No step: it ended unmerged. */
-  merge_step: { step?: MergeStep; holder?: number };
-  /** Work from the worktree of `child` entered this agent's workspace, or left it again. */
-  merged: {
-    child: string;
-    files: string[];
-    undone?: boolean;
-    byHost?: boolean;
-    commit?: string;
-    check?: CheckDeparture;
-  };
+  /** Extensions changed a call, a spawn or a result, or asked about it. `body` is the change, unless the next event has it. */
+  intercepted: { point: InterceptionPoint; call: string; by: string[]; ask?: string; body?: unknown };
 
   approval_requested: ApprovalRequest & { body: { input: unknown } };
   approval_decided: Decision & { id: string };

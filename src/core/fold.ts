@@ -1,32 +1,16 @@
-/** The one function that turns events into state, for the runtime, recovery and every UI alike. */
+/** The kernel's part of the fold. `extensions/fold.ts` has the whole, which the tree, recovery and every UI share. */
 
-import { foldRemote } from "../extensions/remote/state.ts";
-import { foldTeam } from "../extensions/teams/state.ts";
-import { foldWorkflow } from "../extensions/workflows/state.ts";
-import { foldMerges } from "../extensions/worktrees/state.ts";
+import { configIn } from "./agent-config.ts";
 import { foldApprovals } from "./approvals.ts";
 import type { EventHeader } from "./events.ts";
 import { HOST, parentOf } from "./paths.ts";
 import { beginRun, foldWork, post, remove, setToWork } from "./pending.ts";
 import { type Agent, callKey, chatterOf, noSpend, type State, type Task } from "./state.ts";
 
-/** JSON leaves out what a new persona doesn't set, and the old one's must not show through. */
-const UNSET = {
-  reasoning: undefined,
-  permissions: undefined,
-  max_steps: undefined,
-  reviewer: undefined,
-  server_tools: undefined,
-};
-
-export function fold(state: State, event: EventHeader): void {
+export function foldKernel(state: State, event: EventHeader): void {
   state.seq = event.seq;
   foldTree(state, event);
   foldApprovals(state, event);
-  foldRemote(state, event);
-  foldMerges(state, event);
-  foldTeam(state, event);
-  foldWorkflow(state, event);
   if (!state.suspended) state.activeUntil = event.time;
 }
 
@@ -49,10 +33,6 @@ function foldTree(state: State, event: EventHeader): void {
     case "spawned":
       addAgent(state, event);
       return;
-    case "item_created":
-    case "item_updated":
-      if (event.agent === HOST) beginRun(state);
-      return;
     case "delivered":
       noteDelivery(state, event);
       for (const seq of event.mail) remove(state.mailboxes, event.agent, seq);
@@ -72,7 +52,8 @@ function foldTree(state: State, event: EventHeader): void {
 function foldLife(state: State, agent: Agent, event: EventHeader): void {
   switch (event.type) {
     case "epoch":
-      if (event.persona) agent.spec = { ...agent.spec, ...UNSET, ...event.persona };
+      // JSON leaves out what the new config doesn't set, and the old one's values must not show through.
+      if (event.persona) agent.spec = { ...agent.spec, ...configIn(event.persona) };
       agent.lastEpoch = event.seq;
       if (!event.handoff) break;
       agent.handedOff = true;
@@ -106,7 +87,9 @@ function foldLife(state: State, agent: Agent, event: EventHeader): void {
         status: "running",
         pausedMs: 0,
         spend: noSpend(),
+        hidden: silent,
       };
+      state.hasStartedWork = true;
       if (!service) beginRun(state);
       state.tasks.set(id, task);
       state.runningTasks.add(task);
@@ -150,6 +133,7 @@ function addAgent(state: State, { agent: path, spec, time }: EventHeader<"spawne
   state.agents.set(path, agent);
   state.agentsById.set(spec.id, agent);
   if (!parent) return;
+  state.hasStartedWork = true;
   parent.children.push(agent);
   if (spec.call) state.agentsByCall.set(callKey(parent.path, spec.call), agent);
   if (spec.owner === parent.path) state.run.agents++;

@@ -1,8 +1,9 @@
-/** The part of the fold about the result that an agent owes: how the debt begins, the work towards it, and its end. */
+/** The part of the fold about the result that an agent owes: how it comes to owe it, the work towards it, and its end. */
 import type { EventHeader, Spend } from "./events.ts";
 import { type Address, HOST } from "./paths.ts";
 import {
   type Agent,
+  callKey,
   isQuiet,
   lineOf,
   newRun,
@@ -47,7 +48,7 @@ export function foldWork(state: State, agent: Agent, pending: PendingResult, eve
   switch (event.type) {
     case "mail":
       if (event.rejects) pending.rejections++;
-      if (event.merge) Object.assign(pending, { merge: true, check: event.check });
+      if (event.discards) pending.answers = [];
       if (event.kind === "task") pending.onlyCompacts = false;
       break;
     case "compaction_asked":
@@ -85,12 +86,17 @@ export function foldWork(state: State, agent: Agent, pending: PendingResult, eve
       if (call) call.job = event.id;
       break;
     }
+    case "tool_ran": {
+      const call = pending.calls.get(event.call);
+      if (call) call.hasRun = true;
+      break;
+    }
     case "tool_finished":
       pending.calls.delete(event.call);
       for (const file of event.files ?? []) if (file.changed) pending.files.add(file.path);
       break;
-    case "merged":
-      for (const file of event.files) pending.files.add(file);
+    case "intercepted":
+      pending.intercepted = (pending.intercepted ?? new Map()).set(callKey(event.point, event.call), event.seq);
       break;
     case "turn_ended":
       pending.ending = { stop_reason: event.stop_reason, error: event.error };

@@ -70,6 +70,11 @@ export function namesCommand(runner = ""): boolean {
   return /^\s*acp/i.test(runner);
 }
 
+/** Its agents may name a model that only their program knows. */
+export function hasOwnModels(role: Role | undefined, settings: { runner: string }): boolean {
+  return isProgram(role?.runner ?? settings.runner);
+}
+
 /** Another program runs its turns, and not Covey's own loop. */
 export function isProgram(runner = "covey"): boolean {
   return parseRunner(runner).kind !== "covey";

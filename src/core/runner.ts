@@ -12,8 +12,6 @@ import type { Usage } from "./usage.ts";
 export interface Runner {
   /** Works from wherever the journal left off until a final answer or a limit. What it throws ends the turn as an error. */
   run(turn: Turn): Promise<Ending>;
-  /** For work that goes on elsewhere, also during a suspension: stops it, and resolves once the journal has all of it. */
-  halt?(agent: Agent): Promise<void> | undefined;
 }
 
 export type BudgetLevel = "agent" | "run";
@@ -28,6 +26,22 @@ export interface CallRef {
   id: string;
   tool: string;
   input: unknown;
+  /** An extension's reason for asking about it, whatever the permissions say. */
+  ask?: string;
+}
+
+/** What the extensions made of a subject. */
+export interface Interception<Value> {
+  value: Value;
+  changedBy: string[];
+  /** Their reasons for asking a person. */
+  ask?: string;
+}
+
+/** The user's extensions, as a tool call meets them. Both throw a `Refusal` that names the extension. */
+export interface CallInterceptor {
+  before(call: CallRef, signal: AbortSignal): Promise<Interception<unknown>>;
+  after?(call: CallRef, output: ToolOutput, signal: AbortSignal): Promise<ToolOutput>;
 }
 
 /**
@@ -43,6 +57,8 @@ export interface Turn {
   readonly workspace: Workspace;
   readonly mode: PermissionMode;
   readonly spill: Spill;
+  /** Absent while no extension looks at calls. */
+  readonly interceptor?: CallInterceptor;
   /** When and where the agent works. `deliver` tells it, unless it has been told so already. */
   environment?: string;
 
@@ -58,8 +74,8 @@ export interface Turn {
   deliver(): void;
 
   slot(): Promise<Disposable>;
-  /** A worktree gets its files only when they are first needed. */
-  openWorkspace?(): Promise<void>;
+  /** An agent's own copy of the files is made when it is first needed. See `Tree.openWorkspace`. */
+  openWorkspace?(options: { whole: boolean }): Promise<void>;
   /** Waits for requests in flight to make room, or names the budget that has none left. */
   reserve(
     model: Pick<Model, "id" | "price">,

@@ -1,22 +1,20 @@
-/** What the journal says about a session right now. Only `fold.ts` changes it. */
+/** What the journal says about a session right now. Only folds change it: the kernel's, and then each extension's. */
 
-import type { RemoteTurn } from "../extensions/remote/state.ts";
-import { TeamState } from "../extensions/teams/state.ts";
-import type { WorkflowState } from "../extensions/workflows/state.ts";
-import type { Whereabouts, Work } from "../extensions/worktrees/state.ts";
-import type { Worktree } from "../extensions/worktrees/worktree.ts";
+import type { AddedToAgent, AddedToPending } from "../extensions/fold.ts";
+import type { PermissionMode } from "./authority.ts";
 import type {
   AgentSpec,
   ApprovalRequest,
   Decision,
   EventHeader,
   MailKind,
+  NewEvent,
   Spend,
   Suspension,
   TaskEnd,
 } from "./events.ts";
 import { type Address, ROOT } from "./paths.ts";
-import { type Ending, OUTCOMES, type Status, type StopReason } from "./result.ts";
+import { type Ending, OUTCOMES, type ResultFacts, type Status, type StopReason } from "./result.ts";
 import { noUsage, type Usage } from "./usage.ts";
 
 export interface OpenCall {
@@ -25,10 +23,12 @@ export interface OpenCall {
   subject?: string;
   /** The job that it runs in the foreground. */
   job?: string;
+  /** It has had its effect, so it must not run again. */
+  hasRun?: boolean;
 }
 
 /** The one result that an agent owes, and the work towards it. */
-export interface PendingResult {
+export interface PendingResult extends AddedToPending {
   /** The event that began it, and its time. */
   seq: number;
   time: number;
@@ -44,10 +44,6 @@ export interface PendingResult {
   rejections: number;
   /** It was woken for a compaction, and has been given nothing else to do. */
   onlyCompacts?: boolean;
-  /** A merge was asked for after it was spawned. */
-  merge?: boolean;
-  /** That merge's check, in place of its own. */
-  check?: string;
   files: Set<string>;
   /** The estimated input of the request in flight, and its price. */
   request?: number;
@@ -56,14 +52,32 @@ export interface PendingResult {
   fault?: string;
   /** The calls of its last reply that have no result yet. */
   calls: Map<string, OpenCall>;
-  /** Present while a Temporal workflow has its turn. */
-  remote?: RemoteTurn;
+  /** Its turn runs in another process, and goes on there during a suspension. */
+  detached?: boolean;
+  /** The `intercepted` events, by point and call. */
+  intercepted?: Map<string, number>;
   /** Present between the end of its turn and its result. */
   ending?: Ending;
 }
 
+/** What an extension's fold can say about an agent, in terms that the kernel acts on. */
+export interface AgentTraits {
+  /** Its kind in a list of tasks. */
+  kind?: string;
+  /** Narrows its permission mode for as long as it is set. */
+  maxMode?: PermissionMode;
+  /** What it is doing, in place of what the kernel would say. */
+  activity?: string;
+  /** What lists add about it while it is idle. */
+  remark?: string;
+  /** Where its turns run, if that is in other processes. */
+  location?: string;
+  /** Goes into each of its results, unless validating the result finds otherwise. */
+  resultFacts?: Partial<ResultFacts>;
+}
+
 /** An agent, as the state has it. */
-export interface Agent {
+export interface Agent extends AgentTraits, AddedToAgent {
   path: string;
   parent?: Agent;
   children: Agent[];
@@ -76,10 +90,6 @@ export interface Agent {
   /** It has its role by a handoff. */
   handedOff?: boolean;
   runnerSession?: string;
-  /** The merge of its work that is under way. */
-  merging?: Pick<EventHeader<"merge_step">, "step" | "holder">;
-  /** The commit of its last merge, unless that was undone. */
-  lastMerge?: string;
   /** What it was last told of the date, its folder and git. */
   environment?: string;
   /** Event numbers. */
@@ -93,8 +103,6 @@ export interface Agent {
   /** A child's results before its last. */
   earlierResults?: number[];
   lastStop?: StopReason;
-  /** Present if it has a worktree and a result. */
-  work?: Work;
   /** By sender, the follow-ups that it has had in a row with no work by either. */
   chatter?: Map<Address, { count: number; seq: number }>;
   started: number;
@@ -123,6 +131,10 @@ export interface Task extends Omit<EventHeader<"task_started">, "type" | "seq" |
   status: "running" | TaskEnd;
   /** Of the agents that it owns. */
   spend: Spend;
+  /** It and its agents are the user's own work, which models can't see. */
+  hidden?: boolean;
+  /** What an extension adds to its `task_ended` event. */
+  endFacts?: Partial<Omit<NewEvent<"task_ended">, "type">>;
 }
 
 /** A request for approval, as the journal has it. */
@@ -157,16 +169,28 @@ export class State {
   readonly approvals = new Map<string, Approval>();
   /** The allow rules that approvals for the session added. */
   readonly granted: string[] = [];
-  /** By task id. */
-  readonly workflows = new Map<string, WorkflowState>();
-  /** By `agent_result` event, where its work went in a later merge or undo. */
-  readonly moved = new Map<number, Whereabouts>();
-  readonly team = new TeamState();
-  /** By folder, the worktrees that no spawn has taken yet. */
-  readonly plannedWorktrees = new Map<string, Worktree>();
+  /** By `agent_result` event, the facts that have changed since. The stored result is also mail, so it never changes. */
+  readonly amendments = new Map<number, Partial<ResultFacts>>();
   readonly prompts = new Map<string, number>();
   /** Since the tree was last quiet. */
   run = newRun();
+  /** Something was started other than the root. */
+  hasStartedWork = false;
+}
+
+/** Gives an extension a part of the state to itself. Call the result with a state to get that part. */
+export function stateSlice<Slice>(create: () => Slice): (state: Readonly<State>) => Slice {
+  const slices = new WeakMap<object, Slice>();
+  return (state) => {
+    if (!slices.has(state)) slices.set(state, create());
+    return slices.get(state) as Slice;
+  };
+}
+
+/** The result of event `seq` as it stands now. */
+export function amended<Facts extends ResultFacts>(state: State, seq: number, facts: Facts): Facts {
+  const amendment = state.amendments.get(seq);
+  return amendment ? { ...facts, ...amendment } : facts;
 }
 
 export interface Run extends Spend {
@@ -232,7 +256,7 @@ export function activityOf(agent: Agent, state: State): string {
   const { pending } = agent;
   if (!pending) return agent.lastStop ?? "idle";
   if (state.suspended) return "suspended";
-  if (agent.merging) return mergingOf(agent.merging);
+  if (agent.activity) return agent.activity;
   if (pending.ending) return agent.dependants ? `waiting for ${agent.dependants} to finish` : "being checked";
   const approval = approvalOf(agent, state);
   if (approval) return `waiting for approval: ${approval.tool} ${approval.subject}`;
@@ -242,9 +266,9 @@ export function activityOf(agent: Agent, state: State): string {
   return agent.spec.outside ? "in its host" : "queued";
 }
 
-export function mergingOf({ step, holder }: Pick<EventHeader<"merge_step">, "step" | "holder">): string {
-  if (holder) return `waiting to merge, behind another session's merge (process ${holder})`;
-  return step === "queued" ? "waiting to merge" : step === "checking" ? "being checked" : "being merged";
+/** What there is to add about an idle agent, such as where its work is. */
+export function remarkOf({ pending, remark }: Agent): string | undefined {
+  return pending ? undefined : remark;
 }
 
 /** Through all its runs. */
@@ -265,9 +289,4 @@ export function approvalOf(agent: Agent, { approvals }: State): Approval | undef
 /** The child that a call of this parent spawned. */
 export function childByCall(state: State, parent: string, call: string): Agent | undefined {
   return state.agentsByCall.get(callKey(parent, call));
-}
-
-/** It has no agent but the root, no task and no item. */
-export function hasStartedNothing({ agents, tasks, team }: State): boolean {
-  return agents.size === 1 && tasks.size === 0 && team.items.size === 0;
 }

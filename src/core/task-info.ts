@@ -42,7 +42,7 @@ export function agentAsTask(agent: Agent, state: State, journal: EventSource): T
   const { path, spec, pending, lastTask } = agent;
   return {
     id: spec.id,
-    kind: spec.remote ? "remote_agent" : spec.teammate ? "in_process_teammate" : "local_agent",
+    kind: agent.kind ?? "local_agent",
     path,
     description: lastTask ? brief(journal.event<"mail">(lastTask).body) : "",
     owner: spec.owner,

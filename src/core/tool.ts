@@ -75,6 +75,10 @@ export interface Terms {
 export interface Tool<Input = unknown> extends ToolSchema {
   /** @internal */
   effect: Effect;
+  /** A role has it only if its list of tools says so. @internal */
+  optIn?: boolean;
+  /** It reaches files through the workspace's mount, so the folder itself needn't have them all. @internal */
+  usesMount?: boolean;
   /** Replaces the session's limit for one call. */
   timeoutMs?: number;
   /** What the model sees instead, where that depends on the agent's terms and the names of its tools. @internal */
@@ -86,6 +90,19 @@ export interface Tool<Input = unknown> extends ToolSchema {
   /** Whatever it throws becomes a tool error. @internal */
   run(input: Input, context: ToolContext): string | ToolOutput | Promise<string | ToolOutput>;
 }
+
+/** What `tool()` of the `ai` package returns, as far as Covey uses it. */
+export interface SdkTool {
+  /** Needed when the tool is given in a list rather than under a key. */
+  name?: string;
+  description?: unknown;
+  inputSchema: unknown;
+  needsApproval?: unknown;
+  execute?(input: never, options: never): unknown;
+}
+
+/** A list, or an object by name as the AI SDK has it. Such an object may also stand in the list. */
+export type ToolSet = (Tool | SdkTool | Record<string, Tool | SdkTool>)[] | Record<string, Tool | SdkTool>;
 
 /** What an agent with these tools is told of work that goes on in the background. */
 export function howOutcomeComes(notified: boolean, tools: string[]): string {

@@ -12,6 +12,12 @@ export interface Usage {
   estimated?: boolean;
 }
 
+/** A part of a budget. Dollars count only where the run is capped by price. */
+export interface Amount {
+  tokens: number;
+  usd: number;
+}
+
 export function noUsage(): Usage {
   return { requests: 0, input_tokens: 0, cached_input_tokens: 0, cache_write_tokens: 0, output_tokens: 0 };
 }

@@ -35,6 +35,12 @@ export const seconds = numeric(
   SECONDS,
 );
 export const text = z.string("must be text").trim().min(1, "must not be empty");
+/** Unlike `text`, it keeps its spaces. */
+export const someText = z.string("must be text").regex(/\S/, "must not be empty");
+const words = z.string().transform((value) => value.split(/[\s,]+/).filter(Boolean));
+export const nameList = z.union([z.array(z.string()), words], "must be a list of names");
+/** YAML reads the commands `true` and `false` as booleans. */
+export const shellCommand = z.union([someText, z.boolean().transform(String)], "must be a shell command");
 export const onOff = z.preprocess(
   (value: boolean | string) => z.stringbool().safeParse(String(value).trim()).data ?? value,
   z.boolean("must be true or false"),

@@ -5,6 +5,7 @@ import type { Status } from "../core/result.ts";
 import { isQuiet, type State, statusOf } from "../core/state.ts";
 import { brief } from "../core/text.ts";
 import type { Usage } from "../core/usage.ts";
+import { workflowsOf } from "../extensions/workflows/state.ts";
 import { type DisplayStatus, resultDisplayStatus } from "./status.ts";
 
 /** A session in a list, as `covey ls --json` prints it. */
@@ -30,7 +31,7 @@ export function sessionStatusOf(state: State): SessionStatus {
   if (!isQuiet(state)) return { status: state.suspended ? "interrupted" : "running" };
   const root = state.agents.get(ROOT);
   // A workflow that the user runs never wakes the root, whose last result may be an earlier run's.
-  const workflows = [...state.workflows.values()].filter(({ run, byModel }) => run === state.run && !byModel);
+  const workflows = [...workflowsOf(state).values()].filter(({ run, byModel }) => run === state.run && !byModel);
   const failure = workflows.map(({ id }) => state.tasks.get(id)).find((task) => task?.status !== "completed");
   if (!failure && root?.lastStop && workflows.every(({ started }) => started < (root.lastResult ?? 0))) {
     return { status: statusOf(root, state), partial: resultDisplayStatus(root.lastStop) === "partial" || undefined };

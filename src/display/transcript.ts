@@ -1,11 +1,12 @@
 /** An agent's events as a person reads them: one fold for the command, the terminal UI and the dashboard. */
+
 import type { MailEvent } from "../core/envelope.ts";
 import type { Decision, Delta, Event, EventSource } from "../core/events.ts";
 import type { ReplyPart } from "../core/model.ts";
 import { type Address, HOST } from "../core/paths.ts";
 import type { ResultFacts } from "../core/result.ts";
 import type { State } from "../core/state.ts";
-import { afterMerges } from "../extensions/worktrees/state.ts";
+import { amended } from "../core/state.ts";
 
 type Content =
   /** From the user. */
@@ -149,7 +150,7 @@ export function readTranscript(
 
 /** An agent's own result shows where its work is now. Mail stays as it was sent. */
 export function currentEntry(entry: Entry, state: State): Entry {
-  return entry.kind === "result" ? afterMerges(state, entry.seq, entry) : entry;
+  return entry.kind === "result" ? amended(state, entry.seq, entry) : entry;
 }
 
 /** Also for mail that is still unread; see `unreadOf`. */

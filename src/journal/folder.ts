@@ -1,6 +1,15 @@
 /** A session on disk: its journal, its lock and its saved outputs, private to the user. */
 import { hash } from "node:crypto";
-import { accessSync, constants, existsSync, mkdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { type Clock, systemClock } from "../core/clock.ts";
 import type { Spill } from "../core/envelope.ts";
@@ -11,8 +20,21 @@ import { Journal } from "./journal.ts";
 import { isLocked, takeLock } from "./lock.ts";
 import { JournalReader } from "./reader.ts";
 
-export function sessionsFolder(home: string): string {
+function sessionsFolder(home: string): string {
   return join(home, "sessions");
+}
+
+/** The most recently active first. */
+export function sessionFoldersIn(home: string): SessionFolder[] {
+  const ids = existsSync(sessionsFolder(home))
+    ? readdirSync(sessionsFolder(home)).filter((name) => /^\w+$/.test(name))
+    : [];
+  return ids
+    .map((id) => new SessionFolder(home, id))
+    .filter((folder) => folder.exists())
+    .map((folder) => ({ folder, time: folder.stamp().time }))
+    .sort((a, b) => b.time - a.time)
+    .map(({ folder }) => folder);
 }
 
 export class SessionFolder {

@@ -9,10 +9,10 @@ import type { StoredSession } from "./stored.ts";
 export async function stopSuspended({ id, state }: StoredSession, path?: string, places?: Places): Promise<void> {
   const cwd = state.opened?.cwd;
   if (cwd && !existsSync(cwd)) throw new Refusal(`The workspace ${cwd} is gone. Make that folder again, even empty.`);
-  const { runtime, session } = await assemble({ ...places, cwd, resume: id });
+  const { extensions, session } = await assemble({ ...places, cwd, resume: id });
   try {
     // A stop can't be repeated, so one that missed the server would leave its workflows open for good.
-    if ([...state.busy].some(({ pending }) => pending?.remote)) await runtime.temporal.reach().catch(refuse);
+    if ([...state.busy].some(({ pending }) => pending?.remote)) await extensions.remote.reach().catch(refuse);
     await (path === undefined ? session : session.agent(path)).stop();
   } finally {
     await session.close({ suspend: true });

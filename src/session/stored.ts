@@ -1,16 +1,16 @@
 /** Sessions on disk, read without becoming their writer. */
 
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { fold } from "../extensions/fold.ts";
+import { discardWorktrees, type KeptWork } from "../extensions/worktrees/discard.ts";
+import { rmSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Places } from "../config/places.ts";
 import { homeOf } from "../config/places.ts";
 import { JournalError, Refusal } from "../core/errors.ts";
 import type { AgentSpec, Event, Suspension } from "../core/events.ts";
-import { fold } from "../core/fold.ts";
 import { crashOf, isQuiet, State, totalOf } from "../core/state.ts";
 import type { Usage } from "../core/usage.ts";
-import type { Settlement } from "../extensions/worktrees/worktree.ts";
-import { SessionFolder, sessionsFolder } from "../journal/folder.ts";
+import { SessionFolder, sessionFoldersIn } from "../journal/folder.ts";
 import type { JournalReader } from "../journal/reader.ts";
 import { realPath } from "../workspace/files/paths.ts";
 
@@ -36,16 +36,7 @@ export interface StoredSession extends Disposable {
 
 /** The most recently active first. */
 export function sessionFolders(places: Places = {}): SessionFolder[] {
-  const home = homeOf(places);
-  const ids = existsSync(sessionsFolder(home))
-    ? readdirSync(sessionsFolder(home)).filter((name) => /^\w+$/.test(name))
-    : [];
-  return ids
-    .map((id) => new SessionFolder(home, id))
-    .filter((folder) => folder.exists())
-    .map((folder) => ({ folder, time: folder.stamp().time }))
-    .sort((a, b) => b.time - a.time)
-    .map(({ folder }) => folder);
+  return sessionFoldersIn(homeOf(places));
 }
 
 /** By its id or the start of it. `last` is the latest in this workspace, or else anywhere. */
@@ -99,28 +90,15 @@ export function readFolder(folder: SessionFolder): StoredSession {
   }
 }
 
-type KeptWork = Settlement & { folder: string };
-
 /** Removes a session and its worktrees. Returns the unmerged work that it kept, by agent. */
 export async function removeSession(name: string, places: Places = {}): Promise<Map<string, KeptWork>> {
   const folder = findSession(name, places);
   using _lock = folder.lock();
-  const kept = new Map<string, KeptWork>();
   const state = unlessDamaged(folder, replay) ?? new State();
-  const agents = [...state.agents.values()];
-  if (agents.some(({ pending }) => pending?.remote)) {
+  if (state.busy.values().some(({ pending }) => pending?.detached)) {
     throw new Refusal(`Remote agents of this session may still be at work. First run \`covey stop ${folder.id}\`.`);
   }
-  const owned = agents.reverse().flatMap(({ path, spec: { worktree } }) => (worktree ? [{ path, worktree }] : []));
-  const all = [...owned, ...state.plannedWorktrees.values().map((worktree) => ({ path: worktree.folder, worktree }))];
-  if (all.length > 0) {
-    const { Worktrees } = await import("../extensions/worktrees/worktrees.ts");
-    await using worktrees = new Worktrees({ home: homeOf(places), env: places.env ?? process.env });
-    for (const { path, worktree } of all) {
-      const settlement = await worktrees.discard(worktree);
-      if (settlement.branch || settlement.kept) kept.set(path, { ...settlement, folder: worktree.folder });
-    }
-  }
+  const kept = await discardWorktrees(state, homeOf(places), places.env ?? process.env);
   rmSync(folder.path, { recursive: true });
   return kept;
 }

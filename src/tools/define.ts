@@ -1,4 +1,5 @@
 /** The host's own tools, written for Covey or for the AI SDK. */
+
 import { writeFile } from "node:fs/promises";
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import type * as z from "zod";
@@ -8,7 +9,7 @@ import { systemClock } from "../core/clock.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { checkKeys } from "../core/options.ts";
 import type { Job, JobOutcome } from "../core/task.ts";
-import type { Tool } from "../core/tool.ts";
+import type { SdkTool, Tool, ToolSet } from "../core/tool.ts";
 import { tool } from "./tool.ts";
 
 /** What your tool knows of its call. */
@@ -57,19 +58,6 @@ export interface ToolOptions<Schema extends z.ZodType> {
   run(input: z.output<Schema>, context: CallContext): unknown;
 }
 
-/** What `tool()` of the `ai` package returns, as far as Covey uses it. */
-export interface SdkTool {
-  /** Needed when the tool is given in a list rather than under a key. */
-  name?: string;
-  description?: unknown;
-  inputSchema: unknown;
-  needsApproval?: unknown;
-  execute?(input: never, options: never): unknown;
-}
-
-/** A list, or an object by name as the AI SDK has it. Such an object may also stand in the list. */
-export type ToolSet = (Tool | SdkTool | Record<string, Tool | SdkTool>)[] | Record<string, Tool | SdkTool>;
-
 /** Makes a tool of a function and the zod schema of its input. */
 export function defineTool<Schema extends z.ZodType>(options: ToolOptions<Schema>): Tool<z.output<Schema>> {
   const { name, description, input, timeoutMs } = options;
@@ -85,9 +73,9 @@ export function defineTool<Schema extends z.ZodType>(options: ToolOptions<Schema
   }
 }
 
-export async function adoptTools(set: ToolSet): Promise<Tool[]> {
+export async function adoptTools(sets: ToolSet[]): Promise<Tool[]> {
   return await Promise.all(
-    toolsIn(set).map(async ([name, each]) => {
+    toolsIn(sets).map(async ([name, each]) => {
       if (!name) throw new Refusal("An AI SDK tool has no name of its own. Pass it under one: tools: [{ weather }].");
       if (!/^[A-Za-z_][\w-]{0,63}$/.test(name)) {
         throw new Refusal(`Providers refuse the tool name "${name}". Use up to 64 letters, digits, _ and -.`);

@@ -18,7 +18,7 @@ export class AdmissionQueue {
 
   /** Queues the agent if it has to wait. */
   admits(agent: Agent): boolean {
-    if (agent.begun || !agent.parent || agent.spec.remote || this.#admitted.has(agent)) return true;
+    if (agent.begun || !agent.parent || agent.location || this.#admitted.has(agent)) return true;
     const hasRoom = this.#admitted.size < this.#size;
     (hasRoom ? this.#admitted : this.#queue).add(agent);
     return hasRoom;

@@ -1,5 +1,7 @@
 /** What an agent does next follows from state alone, so recovery after a crash is no different from any other moment. */
+
 import { messageOf } from "../core/errors.ts";
+import type { MailTerms } from "../core/events.ts";
 import type { Ending } from "../core/result.ts";
 import type { Turn } from "../core/runner.ts";
 import type { Agent, PendingResult } from "../core/state.ts";
@@ -13,10 +15,10 @@ const MOST_REJECTIONS = 2;
 
 export interface Verdict extends Findings {
   /** Sends the answer back with `feedback`; with none, or once too often, this is how the agent ends. */
-  rejection?: Ending & { feedback?: string };
+  rejection?: Ending & Pick<MailTerms, "discards"> & { feedback?: string };
 }
 
-/** Judges and files an agent's work once its turn, children and tasks have ended. May run again after a crash. */
+/** Decides what an agent's result is to be, once its turn, children and tasks have ended. May run again after a crash. */
 export type ValidateResult = (turn: Turn, ending: Ending) => Promise<Verdict>;
 
 export function advance(tree: Tree, agent: Agent): void {
@@ -27,22 +29,22 @@ export function advance(tree: Tree, agent: Agent): void {
   if (!tree.admission.admits(agent)) return;
   const turn = new ActiveTurn(tree, agent, pending);
   tree.turns.set(agent, turn);
-  (pending.ending ? conclude(tree, turn, pending.ending) : work(tree, turn)).catch((error) => {
+  (pending.ending ? finish(tree, turn, pending.ending) : work(tree, turn)).catch((error) => {
     if (!turn.signal.aborted) tree.end(error);
   });
 }
 
 async function work(tree: Tree, turn: ActiveTurn): Promise<void> {
-  const ending = await tree.parts.runner.run(turn).catch(failure);
+  const ending = await tree.parts.runTurn(turn).catch(failure);
   turn.signal.throwIfAborted();
   closeOpenWork(tree, turn.agent);
   tree.record(turn.agent.path, { type: "turn_ended", ...ending });
   tree.touch(turn.agent.path);
 }
 
-async function conclude(tree: Tree, turn: ActiveTurn, ending: Ending): Promise<void> {
+async function finish(tree: Tree, turn: ActiveTurn, ending: Ending): Promise<void> {
   const { agent, pending } = turn;
-  const verdict = await tree.parts.conclude(turn, ending).catch(failure);
+  const verdict = await tree.parts.validateResult(turn, ending).catch(failure);
   turn.signal.throwIfAborted();
   turn.abort();
   tree.touch(agent.path);
@@ -51,8 +53,8 @@ async function conclude(tree: Tree, turn: ActiveTurn, ending: Ending): Promise<v
   if ("stop_reason" in verdict) return recordResult(tree, agent, verdict);
   const { rejection, ...findings } = verdict;
   if (!rejection) return recordResult(tree, agent, ending, findings);
-  const { feedback, ...rejected } = rejection;
-  if (feedback && pending.rejections < MOST_REJECTIONS) notice(tree, agent, feedback, { rejects: true });
+  const { feedback, discards, ...rejected } = rejection;
+  if (feedback && pending.rejections < MOST_REJECTIONS) notice(tree, agent, feedback, { rejects: true, discards });
   else recordResult(tree, agent, rejected, findings);
 }
 

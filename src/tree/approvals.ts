@@ -1,25 +1,14 @@
 /** One queue for the whole tree. It is in the journal, so a question and its answer outlive the process. */
 import type { Access, Ruling } from "../core/authority.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
-import type { ApprovalRequest, Decision } from "../core/events.ts";
+import type { Decision } from "../core/events.ts";
 import { newId } from "../core/ids.ts";
 import type { CallRef } from "../core/runner.ts";
-import type { Agent, Approval } from "../core/state.ts";
+import type { Agent, Approval, State } from "../core/state.ts";
 import type { Tree } from "./tree.ts";
 import { until } from "./until.ts";
 
-/** A request for approval, as `approve` gets it. */
-export interface Question extends ApprovalRequest {
-  /** The asking agent's path. */
-  agent: string;
-  /** The call's arguments. */
-  input: unknown;
-  /** Aborts once the answer is no longer needed. */
-  signal: AbortSignal;
-}
-
-/** Called for each question as it comes up. With nothing returned, the question stays open for `session.decide`. */
-export type Approver = (question: Question) => Decision | undefined | Promise<Decision | undefined>;
+type Ask = Extract<Ruling, { verdict: "ask" }>;
 
 const VERDICTS: unknown[] = ["once", "session", "deny"] satisfies Decision["verdict"][];
 
@@ -35,16 +24,29 @@ export async function authorize(
   const { state, parts } = tree;
   const scope = { mode: tree.modeOf(agent), workspace, granted: state.granted };
   const ruling = await parts.policy.rule(call.tool, access, scope);
-  if (ruling.verdict === "allow") return undefined;
-  if (ruling.verdict === "deny") throw new Refusal(ruling.reason);
-  return await seekApproval(tree, agent, { call, access, ruling }, signal);
+  const question = questionOf([ruling], call);
+  return question && (await seekApproval(tree, agent, { call, access, ruling: question }, signal));
 }
 
-/** For a call that a policy, the session's or a worker's, leaves to a person. */
+/** What a person must be asked before a call runs, if anything. Throws a `Refusal` if any of the rulings denies it. */
+export function questionOf(rulings: Ruling[], { ask }: CallRef): Ask | undefined {
+  const denial = rulings.find((each) => each.verdict === "deny");
+  if (denial) throw new Refusal(denial.reason);
+  const own = rulings.find((each) => each.verdict === "ask");
+  // No rule or flag answers an extension's question.
+  return ask ? { verdict: "ask", reason: own ? `${own.reason} ${ask}` : ask, rules: [] } : own;
+}
+
+/** Whether earlier answers for the whole session cover a request. */
+export function isGranted({ granted }: State, { rules }: Pick<Ask, "rules">): boolean {
+  return rules.length > 0 && rules.every((rule) => granted.includes(rule));
+}
+
+/** For a call that a policy or an extension leaves to a person. */
 export async function seekApproval(
   tree: Tree,
   agent: Agent,
-  { call, access, ruling }: { call: CallRef; access: Access; ruling: Extract<Ruling, { verdict: "ask" }> },
+  { call, access, ruling }: { call: CallRef; access: Access; ruling: Ask },
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const { state, parts } = tree;
@@ -55,7 +57,8 @@ export async function seekApproval(
       .values()
       .find((each) => each.agent === agent.path && each.call === call.id && each.subject === subject);
   if (!find()?.decision && !canAsk(tree)) {
-    throw new Refusal(`${ruling.reason} There is nobody to ask. The user can allow it with ${ruling.flag}.`);
+    const advice = ruling.flag ? ` The user can allow it with ${ruling.flag}.` : "";
+    throw new Refusal(`${ruling.reason} There is nobody to ask.${advice}`);
   }
   if (!find()) {
     const { reason, rules } = ruling;
@@ -75,7 +78,7 @@ export async function seekApproval(
 
 /** The only way to settle a request. A yes for the session also settles the others that it covers. */
 export function decide(tree: Tree, id: string, decision: Decision): void {
-  const { approvals, granted } = tree.state;
+  const { approvals } = tree.state;
   const approval = approvals.get(id);
   if (!approval || approval.decision) throw new Refusal(`There is no open approval request ${id}.`);
   if (!VERDICTS.includes(decision?.verdict))
@@ -83,8 +86,7 @@ export function decide(tree: Tree, id: string, decision: Decision): void {
   tree.record(approval.agent, { type: "approval_decided", id, verdict: decision.verdict, reason: decision.reason });
   if (decision.verdict !== "session") return;
   for (const other of approvals.values()) {
-    const isCovered = other.rules.length > 0 && other.rules.every((rule) => granted.includes(rule));
-    if (isCovered && !other.decision) decide(tree, other.id, { verdict: "once" });
+    if (isGranted(tree.state, other) && !other.decision) decide(tree, other.id, { verdict: "once" });
   }
 }
 
@@ -123,7 +125,9 @@ async function ask(tree: Tree, approval: Approval, input: unknown, signal: Abort
   const limit = approval.timeoutMs ?? (tree.limits.approvalTimeout && tree.limits.approvalTimeout * 1000);
   const timeoutMs = limit && Math.max(0, time + limit - tree.parts.clock.now());
   try {
-    await until(tree, [approval.id], () => approval.decision, { signal, timeoutMs });
+    // A request ends with its agent's result, even if other work, such as the host's, made it.
+    const isOver = () => approval.decision || !tree.state.approvals.has(approval.id) || undefined;
+    await until(tree, [approval.id, approval.agent], isOver, { signal, timeoutMs });
     answer({ verdict: "deny", reason: "nobody decided in time" });
     return approval.decision;
   } finally {

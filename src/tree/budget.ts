@@ -1,11 +1,12 @@
-/** Spend is in the journal. This holds only what requests in flight and workers' leases might still add to it. */
+/** Spend is in the journal. This holds only what requests in flight and leases to other processes might still add to it. */
+
 import { onAbort } from "../core/abort.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Model } from "../core/model.ts";
 import type { BudgetLevel, Reservation } from "../core/runner.ts";
 import { type Agent, isQuiet, lineOf, type State } from "../core/state.ts";
+import type { Amount } from "../core/usage.ts";
 import { noUsage } from "../core/usage.ts";
-import type { Amount } from "../extensions/remote/state.ts";
 import type { Limits } from "./limits.ts";
 
 /** A smaller cap buys a reply too short to be of use. */
@@ -55,7 +56,6 @@ export class Budget {
   constructor(state: State, limits: Limits) {
     this.#state = state;
     this.#limits = limits;
-    for (const agent of state.busy) if (agent.spec.remote) this.track(agent);
   }
 
   /** In a quiet tree, the next work begins a new run. */
@@ -81,11 +81,10 @@ export class Budget {
     return await promise;
   }
 
-  /** Holds what is left of a remote agent's lease, as the journal has it now. */
-  track(agent: Agent): void {
+  /** Holds what another process may spend for an agent, in place of its last lease. */
+  setLease(agent: Agent, lease?: Amount): void {
     for (const [key, amount] of this.#leases.get(agent) ?? []) this.#hold(key, -amount, -1);
     this.#leases.delete(agent);
-    const lease = agent.pending?.remote?.lease;
     if (lease && lease.tokens > 0) {
       const held = this.#allAccountsOf(agent).map(({ key }): [string, number] => [
         key,
@@ -144,7 +143,7 @@ export class Budget {
     for (const { path, spec, subtree } of lineOf(agent)) {
       const task = this.#state.tasks.get(spec.owner);
       if (spec.budget !== undefined) accounts.push(ceiling(path, spec.budget - subtree.tokens));
-      // Nothing could raise the ceiling of a workflow that has ended, so a later follow-up is free of it.
+      // Nothing could raise the ceiling of a task that has ended, so a later follow-up is free of it.
       if (task?.budget !== undefined && task.status === "running")
         accounts.push(ceiling(task.id, task.budget - task.spend.tokens));
     }

@@ -10,11 +10,11 @@ import { chargeFor, finishCall } from "./turn.ts";
 
 type Canceller = Pick<Ending, "by_user">;
 
-/** A worker can be ahead of the journal, so it is heard out first. With no worker concerned, this acts at once. */
+/** An extension's work can be ahead of the journal, so it is heard out first. With no such work, this acts at once. */
 function afterHalt(tree: Tree, agents: () => Iterable<Agent>, action: () => void): Promise<void> | undefined {
-  const halts = [...agents()].flatMap((agent) => tree.parts.runner.halt?.(agent) ?? []);
+  const halts = [...agents()].flatMap((agent) => tree.extensions.first("halt", agent) ?? []);
   if (halts.length === 0) return void action();
-  // Others may reach a worker meanwhile.
+  // Others may begin such work meanwhile.
   const done = Promise.all(halts).then(() => (tree.signal.aborted ? undefined : afterHalt(tree, agents, action)));
   tree.track(done);
   return done;
@@ -53,8 +53,7 @@ export function suspend(tree: Tree, suspension: Suspension): void {
   const { state } = tree;
   if (!isQuiet(state) && !state.suspended) tree.record(ROOT, { type: "suspended", ...suspension });
   for (const agent of state.busy) {
-    // A worker's request goes on.
-    if (!agent.pending?.remote) closeRequest(tree, agent);
+    if (!agent.pending?.detached) closeRequest(tree, agent);
     tree.turns.get(agent)?.abort();
   }
   tree.tasks.suspend();
@@ -80,9 +79,9 @@ export function closeOpenWork(tree: Tree, agent: Agent, unfinished?: string): vo
 }
 
 /** Idle, but meant to go on. */
-function isOnCall({ state }: Tree, { path, spec, lastStop }: Agent): boolean {
-  if (lastStop !== "done") return lastStop === "interrupted";
-  return Boolean(spec.teammate || state.pendingFor.has(path) || state.team.held.get(path)?.size);
+function isOnCall({ state, extensions }: Tree, agent: Agent): boolean {
+  if (agent.lastStop !== "done") return agent.lastStop === "interrupted";
+  return state.pendingFor.has(agent.path) || Boolean(extensions.first("isOnCall", agent));
 }
 
 function cut(tree: Tree, agent: Agent, ending: Ending, stopping?: string): void {

@@ -1,15 +1,17 @@
-/** Shell commands that the runtime runs for an agent, such as a `check`, under that agent's permissions. */
+/** Shell commands that Covey itself runs for an agent, such as a `check`, under that agent's permissions. */
 
 import type { Settings } from "../config/settings.ts";
 import type { Policy, Workspace } from "../core/authority.ts";
 import { Refusal } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
+import { Resources } from "../core/resources.ts";
 import type { CommandOptions, Environment, Shell } from "../core/shell.ts";
 import { describeCommand } from "../core/shell.ts";
 import type { Agent } from "../core/state.ts";
 import type { JobOutcome } from "../core/task.ts";
-import type { Runtime } from "../session/runtime.ts";
 import { authorize } from "./approvals.ts";
+import { callInterceptorOf } from "./intercept.ts";
+import type { Uses } from "./kernel.ts";
 
 /** Otherwise only the last command counts, and `npm test | tail` always passes. */
 const STRICT = "set -eo pipefail; ";
@@ -26,18 +28,38 @@ export interface CommandSpec {
   /** Gets the whole output. */
   file?: string;
   stdoutFile?: string;
-  /** It has been approved, or the user's own config gave it. It is still sandboxed. */
-  allowed?: boolean;
+  /** The user's own config gave it, so nobody is asked. It is still sandboxed. */
+  isUsers?: boolean;
   isCheck?: boolean;
+  /** Called once it is allowed. It starts when this resolves, and `held` is released when it ends. */
+  beforeStart?(held: Resources): Promise<void>;
 }
 
-export async function runCommand(runtime: Runtime, agent: Agent, spec: CommandSpec): Promise<JobOutcome> {
-  const { tree, shell, setup, isolation } = runtime;
-  const { command, signal, env, isCheck, timeoutMs = setup.settings.toolTimeout * 1000 } = spec;
-  if (!spec.workspace) await isolation.open(agent, signal);
+export interface CommandOutcome extends JobOutcome {
+  /** An extension changed the text, so the files with its output aren't to be passed on. */
+  isChanged?: true;
+}
+
+export type RunCommand = (agent: Agent, spec: CommandSpec) => Promise<CommandOutcome>;
+
+export async function runCommand(
+  { tree, shell, setup }: Uses<"tree" | "shell" | "setup">,
+  agent: Agent,
+  spec: CommandSpec,
+): Promise<CommandOutcome> {
+  const { signal, env, isCheck, timeoutMs = setup.settings.toolTimeout * 1000 } = spec;
+  // Otherwise a check would be a model's way round an extension that guards `bash`.
+  const interceptor = spec.isUsers ? undefined : callInterceptorOf(tree, agent, false);
+  const asked = { id: spec.purpose, tool: "bash", input: { command: spec.command, env } };
+  const { value, ask } = (await interceptor?.before(asked, signal)) ?? { value: asked.input };
+  const { command } = Object(value);
+  if (typeof command !== "string") throw new Refusal("An extension changed this call, and left it with no command.");
+  const call = { ...asked, input: { command, env } };
+  if (!spec.isUsers) await authorize(tree, agent, { ...call, ask }, { kind: "shell", command }, signal);
+  await using held = new Resources();
+  await spec.beforeStart?.(held);
+  if (!spec.workspace) await tree.openWorkspace(agent, signal);
   const { workspace = tree.workspaceOf(agent) } = spec;
-  const call = { id: spec.purpose, tool: "bash", input: { command, env } };
-  if (!spec.allowed) await authorize(tree, agent, call, { kind: "shell", command }, signal);
   const result = await shell.run(STRICT + command, {
     workspace,
     env,
@@ -53,7 +75,10 @@ export async function runCommand(runtime: Runtime, agent: Agent, spec: CommandSp
   if (result.exitCode === BROKEN_PIPE) {
     result.blocked.push("A reader such as head left a pipe early. sed -n 1,10p reads to the end.");
   }
-  return describeCommand(result, timeoutMs);
+  const outcome = describeCommand(result, timeoutMs);
+  const shown = (await interceptor?.after?.(call, outcome, signal)) ?? outcome;
+  // No extension can make a failed check pass.
+  return { text: shown.text, failed: outcome.failed || shown.failed, ...(shown !== outcome && { isChanged: true }) };
 }
 
 /** For a command outside any session, where nobody can be asked. */

@@ -71,7 +71,7 @@ export class Registry {
       );
     }
     if (owner === parent.path) this.checkRoomFor(1);
-    // The agents of a task, such as a workflow, always queue.
+    // The agents of a task always queue.
     if (whenFull === "queue" || this.#state.tasks.has(owner)) return;
     const owing = this.#state.busy.size - (this.root.pending ? 1 : 0) + this.#held.size;
     if (owing >= maxRunning) {

@@ -30,7 +30,7 @@ export class Surroundings {
     // Another program brings file tools of its own.
     if (!agent.spec.runner && !tools.some((name) => FILE_TOOLS.includes(name))) return describeEnvironment(now);
     const workspace = this.#tree.workspaceOf(agent);
-    // A worktree's folder may not exist yet, and its branch is Covey's business.
+    // A copy of the files may not exist yet, and its branch is Covey's business.
     return describeEnvironment(now, workspace, workspace.origin ? undefined : await this.#gitStatus(agent, now));
   }
 

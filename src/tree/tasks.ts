@@ -43,7 +43,7 @@ export class Tasks {
     return id;
   }
 
-  /** A job in the foreground is no task yet. It becomes one, without restarting, if it outlasts the caller's patience. */
+  /** A job in the foreground is no task yet. It becomes one, without restarting, if it takes too long. */
   async run(
     owner: Agent,
     job: Job,
@@ -141,8 +141,7 @@ export class Tasks {
 
   #end(task: Task, status: TaskEnd, text: string, silent = task.silent): void {
     if (task.status !== "running") return;
-    const workflow = this.#tree.state.workflows.get(task.id)?.name;
-    this.#tree.record(task.owner, { type: "task_ended", id: task.id, status, silent, workflow, body: text });
+    this.#tree.record(task.owner, { type: "task_ended", id: task.id, status, silent, ...task.endFacts, body: text });
     if (!silent && (!task.service || status === "failed")) wake(this.#tree, task.owner);
   }
 

@@ -2,21 +2,23 @@
  * A session's agents at work. Every change goes through `record`; the functions in this folder decide what to
  * record, and `advance` starts whatever the new state calls for.
  */
+
 import { EventEmitter } from "node:events";
-import { type Copy, narrower, type PermissionMode, type Policy, type Workspace } from "../core/authority.ts";
-import type { Clock } from "../core/clock.ts";
-import type { Delta, Event, NewEvent } from "../core/events.ts";
-import { fold } from "../core/fold.ts";
+import { abortable } from "../core/abort.ts";
+import type { Approver } from "../core/approvals.ts";
+import { narrower, type PermissionMode, type Policy, type Workspace } from "../core/authority.ts";
+import { type Clock, systemClock } from "../core/clock.ts";
+import { Refusal } from "../core/errors.ts";
+import type { Delta, Event, EventHeader, NewEvent } from "../core/events.ts";
 import type { Address } from "../core/paths.ts";
 import type { Runner } from "../core/runner.ts";
 import { type Agent, isQuiet, lineOf, type State, type UnreadMessage } from "../core/state.ts";
-import type { Worktree } from "../extensions/worktrees/worktree.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Journal } from "../journal/journal.ts";
 import { AdmissionQueue } from "./admission.ts";
 import { advance, type ValidateResult } from "./advance.ts";
-import type { Approver } from "./approvals.ts";
 import { Budget } from "./budget.ts";
+import { Extensions } from "./extensions.ts";
 import type { Limits } from "./limits.ts";
 import { Registry } from "./registry.ts";
 import { Slots } from "./slots.ts";
@@ -24,6 +26,9 @@ import { Tasks } from "./tasks.ts";
 import type { ActiveTurn } from "./turn.ts";
 import { TREE } from "./until.ts";
 import type { Wait } from "./wait.ts";
+
+/** How long closing waits for work that ignores its cancellation. */
+const CLOSING_TIMEOUT_MS = 30_000;
 
 export interface TreeParts {
   folder: SessionFolder;
@@ -35,13 +40,10 @@ export interface TreeParts {
   random: () => number;
   policy: Policy;
   approve?: Approver;
-  runner: Runner;
-  conclude: ValidateResult;
-  /** Readies the files of an agent in a worktree. `copyOf` then knows them. */
-  openWorkspace(agent: Agent, signal: AbortSignal): Promise<void> | undefined;
-  copyOf(worktree: Worktree): Copy | undefined;
-  /** Finds work for idle agents, before the tree is taken to be quiet. */
-  dispatch(): void;
+  /** The kernel's fold, and then the extensions'. */
+  fold(state: State, event: EventHeader): void;
+  runTurn: Runner["run"];
+  validateResult: ValidateResult;
 }
 
 export class Tree {
@@ -54,6 +56,7 @@ export class Tree {
   readonly admission: AdmissionQueue;
   readonly budget: Budget;
   readonly tasks: Tasks;
+  readonly extensions = new Extensions();
   /**
    * The agents that are loaded and at work. All others exist only as state. A Map's discarded tables would keep
    * ended turns alive until the next full collection.
@@ -68,9 +71,9 @@ export class Tree {
   readonly feed = new EventEmitter<{ event: [Event]; recorded: [Event]; delta: [Delta] }>().setMaxListeners(0);
   /** How often an agent went back to work above busy children, which can close a cycle of waits. */
   revivals = 0;
-  /** How many are there to decide approvals, beside any approver. */
+  /** How many displays can decide approvals, beside the option `approve`. */
   approvers = 0;
-  /** Work has been asked for in this process. One that only merges, say, must set no idle agent to work. */
+  /** Work has been asked for in this process. One that only tidies up must set no idle agent to work. */
   mayDispatch = false;
   readonly #life = new AbortController();
   readonly #touched = new Set<Address>();
@@ -106,8 +109,7 @@ export class Tree {
     const event = this.journal.append(address, draft);
     const agent = this.state.agents.get(address);
     const wasIdle = !agent?.pending;
-    fold(this.state, event);
-    if (agent?.spec.remote) this.budget.track(agent);
+    this.parts.fold(this.state, event);
     this.feed.emit("recorded", event);
     if (wasIdle && agent?.pending && agent.dependants > 0) {
       this.revivals++;
@@ -133,8 +135,15 @@ export class Tree {
     this.#backgroundWork.add(tracked);
   }
 
-  async backgroundWorkDone(): Promise<void> {
-    while (this.#backgroundWork.size > 0) await Promise.all(this.#backgroundWork);
+  /** Cancels all that is left, and waits until it has let go of its processes and files. */
+  async close(): Promise<void> {
+    this.end(new Refusal("The session is closed."));
+    const timeout = new AbortController();
+    using _timer = systemClock.after(CLOSING_TIMEOUT_MS, () => timeout.abort());
+    const limit = timeout.signal;
+    while (this.#backgroundWork.size > 0 && !limit.aborted) {
+      await abortable(Promise.all(this.#backgroundWork), limit).catch(() => {});
+    }
   }
 
   /** Cancels all work without recording anything. */
@@ -145,15 +154,19 @@ export class Tree {
   }
 
   modeOf(agent: Agent): PermissionMode {
-    const own = ({ path, spec }: Agent) => (this.state.team.planning.has(path) ? "read-only" : spec.permissions);
-    return lineOf(agent).reduce((mode, each) => narrower(mode, own(each)), this.limits.permissions);
+    const narrowed = (mode: PermissionMode, { maxMode, spec }: Agent) =>
+      narrower(narrower(mode, maxMode), spec.permissions);
+    return lineOf(agent).reduce(narrowed, this.limits.permissions);
   }
 
   workspaceOf(agent: Agent): Workspace {
-    const shared = this.parts.workspace;
-    const worktree = lineOf(agent).find(({ spec }) => spec.worktree)?.spec.worktree;
-    if (!worktree) return shared;
-    return { ...worktree.workspace, origin: shared.root, readable: shared.readable, copy: this.parts.copyOf(worktree) };
+    return this.extensions.first("workspaceOf", agent) ?? this.parts.workspace;
+  }
+
+  /** Whatever uses an agent's files calls this first. `whole` is for a program that reads the folder past its mount. */
+  async openWorkspace(agent: Agent, signal: AbortSignal, { whole = false } = {}): Promise<void> {
+    await this.extensions.first("openWorkspace", agent, signal);
+    if (whole) await this.workspaceOf(agent).copy?.makeWhole?.();
   }
 
   #concerned(event: Event): Address[] {
@@ -161,7 +174,6 @@ export class Tree {
       case "mail":
       case "woken":
       case "stopped":
-      case "merged":
         return [event.agent];
       case "agent_result":
         return [event.agent, ...event.to];
@@ -181,7 +193,7 @@ export class Tree {
   #advanceTouched(): void {
     try {
       this.signal.throwIfAborted();
-      this.parts.dispatch();
+      for (const extension of this.extensions.with("dispatch")) extension.dispatch();
       for (const address of this.#touched) {
         const agent = this.state.agents.get(address);
         if (agent) advance(this, agent);

@@ -2,7 +2,7 @@ import type { Access } from "../core/authority.ts";
 import type { Delta, Event, NewEvent, Spend, Suspension } from "../core/events.ts";
 import type { Model } from "../core/model.ts";
 import { ROOT } from "../core/paths.ts";
-import { type CallRef, deliveryOf, type Turn } from "../core/runner.ts";
+import { type CallInterceptor, type CallRef, deliveryOf, type Turn } from "../core/runner.ts";
 import { type Agent, childByCall, type PendingResult } from "../core/state.ts";
 import type { Job } from "../core/task.ts";
 import type { FileView, ToolOutput } from "../core/tool.ts";
@@ -10,6 +10,7 @@ import { estimateTokens, noUsage, type Usage, weigh } from "../core/usage.ts";
 import { authorize } from "./approvals.ts";
 import { type Rates, ratesOf } from "./budget.ts";
 import { suspend } from "./cancel.ts";
+import { callInterceptorOf } from "./intercept.ts";
 import { deliverable, hasMail } from "./mail.ts";
 import type { Tree } from "./tree.ts";
 
@@ -25,6 +26,7 @@ export class ActiveTurn implements Turn {
   streamed = "";
   rates?: Rates;
   environment?: string;
+  readonly interceptor?: CallInterceptor;
   readonly #tree: Tree;
   readonly #controller = new AbortController();
   #listener?: (event: Event) => void;
@@ -33,6 +35,7 @@ export class ActiveTurn implements Turn {
     this.#tree = tree;
     this.agent = agent;
     this.pending = pending;
+    this.interceptor = callInterceptorOf(tree, agent);
   }
 
   get signal() {
@@ -116,8 +119,8 @@ export class ActiveTurn implements Turn {
     return this.#live.slots.acquire(asker?.parent ? asker : this.agent, this.signal);
   }
 
-  async openWorkspace(): Promise<void> {
-    await this.#live.parts.openWorkspace(this.agent, this.signal);
+  openWorkspace(options: { whole: boolean }): Promise<void> {
+    return this.#live.openWorkspace(this.agent, this.signal, options);
   }
 
   async reserve(model: Pick<Model, "id" | "price">, inputTokens: number, outputTokens: number) {

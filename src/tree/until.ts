@@ -16,7 +16,7 @@ export interface WaitLimits {
 
 /**
  * All waiting in the tree. `attempt` runs now and after each change to one of `keys`, until it returns something,
- * and may act on what it finds without a race. Resolves with nothing when patience runs out.
+ * and may act on what it finds without a race. Resolves with undefined if the timeout passes first.
  */
 export async function until<T>(
   tree: Tree,

@@ -3,9 +3,9 @@ import { readFileSync } from "node:fs";
 import { Validator } from "@cfworker/json-schema";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { spawnParameters } from "../../src/config/spawn-options.ts";
 import { walk } from "../../src/core/graph.ts";
 import { jsonSchema } from "../../src/extensions/workflows/definition.ts";
-import { spawnParameters } from "../../src/tree/tools/spawn-agent.ts";
 import { flow } from "./kit.ts";
 
 const FAULTY = `inputs: { dir: src }
@@ -83,10 +83,7 @@ test("the shipped schema is current, has the parameters of spawn_agent, and acce
   const schema = JSON.parse(readFileSync("schema/workflow.json", "utf8"));
   expect(schema).toEqual(jsonSchema());
   const keys = Object.keys(schema.properties.nodes.additionalProperties.properties);
-  expect(Object.keys(spawnParameters.shape).filter((key) => !keys.includes(key))).toEqual([
-    "message",
-    "run_in_background",
-  ]);
+  expect(Object.keys(spawnParameters({})).filter((key) => !keys.includes(key))).toEqual(["message"]);
   const isValid = (text) => new Validator(schema, "7").validate(parse(text)).valid;
   for (const name of ["review", "migrate", "research"])
     expect(isValid(readFileSync(`examples/workflows/${name}.yaml`, "utf8"))).toBe(true);

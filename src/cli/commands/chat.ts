@@ -2,7 +2,7 @@
 
 import { homeOf } from "../../config/places.ts";
 import { ROOT } from "../../core/paths.ts";
-import { hasStartedNothing, isQuiet } from "../../core/state.ts";
+import { isQuiet } from "../../core/state.ts";
 import { BETWEEN_LOOKS } from "../../extensions/memory/gates.ts";
 import { codingTools, createClient, listen, openSession, Refusal, removeSession, type Session } from "../../index.ts";
 import { openPanes } from "../../tui/panes.ts";
@@ -47,7 +47,7 @@ async function leave(session: Session): Promise<void> {
   const { id, state, usage } = session;
   await session.close({ suspend: true });
   // An empty session is removed, so that `last` still names the previous one.
-  if (hasStartedNothing(state) && !state.agents.get(ROOT)?.lastMail) {
+  if (!state.hasStartedWork && !state.agents.get(ROOT)?.lastMail) {
     await removeSession(id);
     return;
   }

@@ -1,9 +1,10 @@
 /** `covey flow`: run, check or draw a workflow file. */
+
+import { hasOwnModels } from "../../core/role.ts";
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { gather } from "../../config/setup.ts";
 import { counted } from "../../core/text.ts";
-import { hasOwnModels } from "../../extensions/programs/config.ts";
 import type { Catalog } from "../../extensions/workflows/check.ts";
 import { readPlan } from "../../extensions/workflows/file.ts";
 import { mermaidOf } from "../../extensions/workflows/mermaid.ts";

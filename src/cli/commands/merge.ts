@@ -1,4 +1,4 @@
-import { mergingOf } from "../../core/state.ts";
+import { mergingOf } from "../../extensions/worktrees/state.ts";
 import { indent } from "../../core/text.ts";
 import { describeMerge } from "../../extensions/worktrees/merge-agent.ts";
 import { type Approver, type Client, connect, createClient, openSession, Refusal } from "../../index.ts";

@@ -1,3 +1,4 @@
+import { amended, remarkOf } from "../../core/state.ts";
 import { promptOf, toolNamesOf } from "../../core/agent-config.ts";
 import { ROOT } from "../../core/paths.ts";
 import { isQuiet } from "../../core/state.ts";
@@ -8,7 +9,6 @@ import { howToResume, sessionDisplayStatus, sessionStatusOf } from "../../displa
 import { markdownOf } from "../../extensions/memory/facts.ts";
 import { recall } from "../../extensions/memory/recall.ts";
 import { secretFilter } from "../../extensions/memory/secrets.ts";
-import { afterMerges, whereaboutsOf } from "../../extensions/worktrees/state.ts";
 import { type Agent, agentsOf, conditionOf, readSession, type StoredSession } from "../../index.ts";
 import { findAgent } from "../../tree/registry.ts";
 import { print, printEach } from "../output.ts";
@@ -53,8 +53,8 @@ function rowOf(session: StoredSession, agent: Agent): string[] {
 function remarkOn({ journal, state }: StoredSession, agent: Agent): string {
   const { lastResult, pending } = agent;
   if (lastResult === undefined || pending) return "";
-  const { error } = afterMerges(state, lastResult, journal.event<"agent_result">(lastResult));
-  return [whereaboutsOf(agent), error && brief(error)].filter(Boolean).join("; ");
+  const { error } = amended(state, lastResult, journal.event<"agent_result">(lastResult));
+  return [remarkOf(agent), error && brief(error)].filter(Boolean).join("; ");
 }
 
 function* portraitOf(session: StoredSession, agent: Agent): Generator<string> {
@@ -68,7 +68,7 @@ function* portraitOf(session: StoredSession, agent: Agent): Generator<string> {
     Model: spec.reasoning ? `${spec.model}, ${spec.reasoning} effort` : spec.model,
     Tools: toolNamesOf(spec, prompt).join(", ") || (spec.runner && !spec.tools ? "its own" : "none"),
     Worktree: spec.worktree?.folder,
-    Work: whereaboutsOf(agent),
+    Work: remarkOf(agent),
     Spend: usageOf(own.usage),
     Subtree: children.length > 0 && usageOf(subtree.usage),
     Budget: spec.budget !== undefined && `${shortCount(subtree.tokens)} of ${shortCount(spec.budget)} tokens used`,

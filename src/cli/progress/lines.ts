@@ -1,8 +1,8 @@
 /** The events that are worth a line of their own. */
 
+import { mergingOf } from "../../extensions/worktrees/state.ts";
 import { ROOT } from "../../core/paths.ts";
 import { INSTALL } from "../../core/result.ts";
-import { mergingOf } from "../../core/state.ts";
 import { abridge, brief, counted } from "../../core/text.ts";
 import { traitsOf } from "../../display/agents.ts";
 import { durationOf, spendOf } from "../../display/figures.ts";

@@ -1,23 +1,29 @@
-/** MCP servers: the session's, which all agents share, and a role's, which each of its agents has to itself. */
+/** A role's own MCP servers, which each of its agents has to itself. */
 
+import { onAbort } from "../../core/abort.ts";
+import { configIn } from "../../core/agent-config.ts";
 import { matches } from "../../core/role.ts";
 import type { Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import type { Tool } from "../../core/tool.ts";
-import type { Runtime } from "../../session/runtime.ts";
-import { configIn } from "../../tree/spawn/config.ts";
+import type { Uses } from "../../tree/kernel.ts";
 import { schemaUnder } from "../../tree/spawn/prompts.ts";
 import { connectMcp, type McpConnection } from "./connect.ts";
 
+type Parts = Uses<"tree" | "setup" | "prompts">;
+
 export class RoleServers {
-  readonly #runtime: Runtime;
+  readonly #parts: Parts;
   readonly #connections = new Map<string, McpConnection>();
 
-  constructor(runtime: Runtime) {
-    this.#runtime = runtime;
-    const { tree } = runtime;
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    const { tree } = parts;
     tree.feed.on("event", ({ type, agent }) => {
       if (type === "agent_result" && !tree.registry.find(agent).pending) this.#end(agent);
+    });
+    onAbort(tree.signal, () => {
+      for (const path of this.#connections.keys()) this.#end(path);
     });
   }
 
@@ -33,10 +39,11 @@ export class RoleServers {
 
   /** Their tools are known only once they run, so a role's first epoch begins here, before any request. */
   async start(turn: Turn): Promise<void> {
-    const { setup, prompts } = this.#runtime;
+    const { setup, prompts } = this.#parts;
     const { path, spec } = turn.agent;
     const role = spec.server_tools && setup.roles.find(({ name }) => name === spec.role);
     if (!role?.mcpServers || this.#connections.has(path)) return;
+    await turn.openWorkspace?.({ whole: true });
     using _slot = await turn.slot();
     const connection = await connectMcp(role.mcpServers, {
       cwd: turn.workspace.root,
@@ -60,13 +67,9 @@ export class RoleServers {
     turn.record({ type: "epoch", persona: { ...configIn(spec), prompt } });
   }
 
-  endAll(): void {
-    for (const path of this.#connections.keys()) this.#end(path);
-  }
-
   #end(path: string): void {
     const connection = this.#connections.get(path);
     this.#connections.delete(path);
-    if (connection) this.#runtime.tree.track(Promise.resolve(connection[Symbol.asyncDispose]()));
+    if (connection) this.#parts.tree.track(Promise.resolve(connection[Symbol.asyncDispose]()));
   }
 }

@@ -1,18 +1,42 @@
-/** Ties Dream to sessions: what a dream reads, and dreaming while one is idle. */
+/** Notes that outlast a session: they go into prompts, and an idle session dreams to bring them up to date. */
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Setup } from "../../config/setup.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
+import type { Project } from "../../core/events.ts";
 import type { Job } from "../../core/task.ts";
+import { sessionFoldersIn } from "../../journal/folder.ts";
 import { projectFolders } from "../../roles/files.ts";
-import type { Runtime } from "../../session/runtime.ts";
-import { sessionFolders } from "../../session/stored.ts";
+import type { KernelExtension } from "../../tree/extensions.ts";
+import type { Uses } from "../../tree/kernel.ts";
 import type { DreamOptions, DreamParts, DreamResult } from "./dream.ts";
 import { shutGate } from "./gates.ts";
+import { notesOf } from "./pages.ts";
+import { recaps } from "./recall.ts";
+import { HOW_TO_NOTE } from "./remarks.ts";
 import { MemoryStore } from "./store.ts";
 
 /** A process that exits after its run is gone by then. */
 const IDLE_MS = 1000;
+
+export function memory(parts: Parts): KernelExtension & Pick<Dreamer, "dream"> {
+  const { home, project, discover, settings } = parts.setup;
+  const notes = discover && readNotes(home, project);
+  const dreamer = new Dreamer(parts);
+  return {
+    name: "memory",
+    instructions: ({ isRoot, tools }) =>
+      [(isRoot || tools.includes("bash")) && notes, settings.dream && HOW_TO_NOTE].filter(Boolean).join("\n\n"),
+    recap: recaps(parts.tree.journal),
+    dream: (options) => dreamer.dream(options),
+  };
+}
+
+/** A damaged memory never stops a session. `covey dream` names the cause. */
+export function readNotes(home: string, { root }: Project): string {
+  return notesOf(new MemoryStore(home, root).pages({ lenient: true }));
+}
 
 export function dreamPartsOf({ home, cwd, project: { root }, settings, clock }: Setup): DreamParts {
   return {
@@ -21,19 +45,21 @@ export function dreamPartsOf({ home, cwd, project: { root }, settings, clock }: 
     checkout: existsSync(join(root, ".git")) ? root : (projectFolders(cwd).at(-1) ?? cwd),
     isOn: settings.dream,
     clock,
-    sessions: () => sessionFolders({ home }),
+    sessions: () => sessionFoldersIn(home),
   };
 }
 
+type Parts = Uses<"tree" | "setup">;
+
 /** Dreams as a task that no model hears of. It gives way to any run. */
-export class Dreamer {
-  readonly #runtime: Runtime;
+class Dreamer {
+  readonly #parts: Parts;
   #timer?: Disposable;
   readonly #tasks = new Set<string>();
 
-  constructor(runtime: Runtime) {
-    this.#runtime = runtime;
-    const { tree, setup } = runtime;
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    const { tree, setup } = parts;
     tree.signal.addEventListener("abort", () => this.#timer?.[Symbol.dispose]());
     tree.feed.on("event", (event) => {
       for (const id of this.#tasks) {
@@ -42,8 +68,7 @@ export class Dreamer {
         const task = tree.state.tasks.get(id);
         if (task?.status === "running") tree.tasks.stop(task, { silent: true });
       }
-      const mayEndRun =
-        event.type === "agent_result" || (event.type === "task_ended" && tree.state.workflows.has(event.id));
+      const mayEndRun = event.type === "agent_result" || (event.type === "task_ended" && event.workflow !== undefined);
       if (!mayEndRun || !setup.settings.dream || !tree.isQuiet) return;
       this.#timer?.[Symbol.dispose]();
       // A failure shows as the task's, and one that a run prevented is tried after that run.
@@ -52,7 +77,7 @@ export class Dreamer {
   }
 
   async dream({ force, dryRun }: Pick<DreamOptions, "force" | "dryRun"> = {}): Promise<DreamResult> {
-    const { tree, setup } = this.#runtime;
+    const { tree, setup } = this.#parts;
     if (!tree.isQuiet) throw new Refusal("Covey doesn't dream during a run.");
     const parts = { ...dreamPartsOf(setup), self: tree.parts.folder.id };
     const shut = force ? undefined : shutGate(parts);

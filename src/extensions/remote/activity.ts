@@ -18,7 +18,7 @@ import { WorkerTurn } from "./worker-turn.ts";
 const KEPT_MS = 600_000;
 const KEPT_WITHOUT_FILES_MS = 60_000;
 
-export interface StepParts extends Omit<LoopParts, "personaFor" | "recap" | "toolOf"> {
+export interface StepParts extends Omit<LoopParts, "configFor" | "recap" | "toolOf"> {
   /** All other tools run in the session. */
   findTool(name: string): Tool | undefined;
   recap(replica: Replica): string;
@@ -186,7 +186,7 @@ export class Activity implements AsyncDisposable {
       shell: { ...parts.shell, run: (command, options) => parts.shell.run(command, { ...options, deny }) },
       toolOf: (_agent, name) => parts.findTool(name),
       recap: () => parts.recap(replica),
-      personaFor() {
+      configFor() {
         throw new Error("A handoff needs the session's roles, so its tool can't be a worker's.");
       },
     });

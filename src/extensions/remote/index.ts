@@ -1,40 +1,61 @@
-/** Ties remote agents to a session. Nothing of Temporal is loaded until one of them runs. */
+/** Agents whose turns run on workers, through Temporal. Nothing of Temporal is loaded until one of them runs. */
 
 import { relative, resolve } from "node:path";
-import type { Loop } from "../../agent/loop.ts";
 import type { Setup } from "../../config/setup.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentSpec, Event } from "../../core/events.ts";
 import type { Ending } from "../../core/result.ts";
-import { isProgram, matches, type Role } from "../../core/role.ts";
+import { isProgram, matches } from "../../core/role.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
-import type { SpawnOptions } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
 import { FILE_TOOLS } from "../../core/tool.ts";
-import type { Runtime } from "../../session/runtime.ts";
+import type { KernelExtension, SpawnPlan, SpawnRequest } from "../../tree/extensions.ts";
+import { refuseUnseenCalls } from "../../tree/intercept.ts";
+import type { Uses } from "../../tree/kernel.ts";
+import type { WorktreesExtension } from "../worktrees/index.ts";
 import type { RemoteRunner } from "./runner.ts";
 import type { RemoteTurn } from "./state.ts";
 
-export class Temporal implements Runner {
-  readonly #runtime: Runtime;
-  readonly #loop: Loop;
+type Parts = Uses<"tree" | "setup" | "toolbox" | "prompts" | "loop">;
+
+export class Remote implements KernelExtension, Runner {
+  readonly name = "remote";
+  readonly #parts: Parts;
+  readonly #worktrees: WorktreesExtension;
   /** The first run of each workflow that is open. */
   readonly #runs = new Map<Agent, string>();
   /** Nothing, for a halt that is over. */
   readonly #halts = new WeakMap<RemoteTurn, Promise<void> | undefined>();
   #runner?: Promise<RemoteRunner>;
 
-  constructor(runtime: Runtime, loop: Loop) {
-    this.#runtime = runtime;
-    this.#loop = loop;
-    const { state, feed } = runtime.tree;
-    for (const agent of state.busy) if (agent.pending?.remote) this.#runs.set(agent, agent.pending.remote.run);
+  constructor(parts: Parts, worktrees: WorktreesExtension) {
+    this.#parts = parts;
+    this.#worktrees = worktrees;
+    const { state, feed, budget } = parts.tree;
+    const holdLease = (agent?: Agent) => agent?.spec.remote && budget.setLease(agent, agent.pending?.remote?.lease);
+    for (const agent of state.busy) {
+      holdLease(agent);
+      if (agent.pending?.remote) this.#runs.set(agent, agent.pending.remote.run);
+    }
+    feed.on("recorded", (event) => holdLease(state.agents.get(event.agent)));
     feed.on("event", (event) => this.#hear(event));
+    worktrees.isolation.writers.unshift(async (agent) => await (await this.#runner)?.rest(agent));
+  }
+
+  planSpawn(request: SpawnRequest): SpawnPlan | undefined {
+    if ((request.options.isolation ?? request.role?.isolation) !== "remote") return undefined;
+    const hasFiles = this.#admit(request);
+    return { ...(hasFiles && this.#worktrees.isolate(request)), spec: (id) => ({ remote: this.#placeOf(id) }) };
+  }
+
+  runnerFor({ spec }: Agent): Runner | undefined {
+    return spec.remote && this;
   }
 
   /** Refuses a spawn that can't be remote. Returns whether the child has files. */
-  admit(parent: Agent, role: Role | undefined, options: SpawnOptions): boolean {
-    const { setup, toolbox, prompts } = this.#runtime;
+  #admit({ origin: { parent }, role, options }: SpawnRequest): boolean {
+    const { tree, setup, toolbox, prompts } = this.#parts;
+    refuseUnseenCalls(tree, "a remote agent");
     const { temporal, gitRemote, worktreeCommand } = setup.settings;
     if (!temporal)
       throw new Refusal('isolation: "remote" needs a Temporal server, which the user names with --temporal.');
@@ -55,8 +76,8 @@ export class Temporal implements Runner {
     return hasFiles;
   }
 
-  placeOf(id: string): AgentSpec["remote"] {
-    const { setup, tree } = this.#runtime;
+  #placeOf(id: string): AgentSpec["remote"] {
+    const { setup, tree } = this.#parts;
     const workflow = `covey-${tree.parts.folder.id}-${id}`;
     return {
       workflow,
@@ -65,6 +86,9 @@ export class Temporal implements Runner {
   }
 
   async run(turn: Turn): Promise<Ending> {
+    // The session may have been resumed with more extensions.
+    refuseUnseenCalls(this.#parts.tree, "a remote agent");
+    await turn.openWorkspace?.({ whole: true });
     return await (await this.#load()).run(turn);
   }
 
@@ -85,18 +109,13 @@ export class Temporal implements Runner {
     return remote && this.#halts.get(remote);
   }
 
-  /** Resolves once nothing more is being written to the agent's worktree. */
-  async rest(agent: Agent): Promise<void> {
-    await (await this.#runner)?.rest(agent);
-  }
-
   async close(): Promise<void> {
     await (await this.#runner)?.close();
   }
 
   /** Also for an agent that is stopped while the session is suspended, when it has no turn. */
   #hear(event: Event): void {
-    const { tree } = this.#runtime;
+    const { tree } = this.#parts;
     const agent = tree.state.agents.get(event.agent);
     if (!agent?.spec.remote) return;
     if (event.type === "remote_started") this.#runs.set(agent, event.run);
@@ -108,20 +127,21 @@ export class Temporal implements Runner {
   }
 
   #load(): Promise<RemoteRunner> {
-    const { tree, setup, isolation } = this.#runtime;
+    const { tree, setup, loop } = this.#parts;
+    const { isolation } = this.#worktrees;
     const { settings, env } = setup;
     this.#runner ??= import("./runner.ts").then(
       ({ RemoteRunner }) =>
         new RemoteRunner({
           tree,
-          loop: this.#loop,
+          loop,
           address: settings.temporal ?? "",
           env: temporalEnvOf(setup),
           files: {
             url: gitRemoteOf(setup) ?? "",
             env,
             async checkoutOf(agent, worktree) {
-              await isolation.openWhole(agent, tree.signal);
+              await tree.openWorkspace(agent, tree.signal, { whole: true });
               return (await isolation.worktrees()).checkoutOf(worktree);
             },
           },

@@ -1,4 +1,5 @@
 /** The session's answers to a worker. Each can be given again after a crash. */
+
 import { History } from "../../agent/history.ts";
 import type { Loop } from "../../agent/loop.ts";
 import { pauseForBudget } from "../../agent/request.ts";
@@ -6,10 +7,11 @@ import { Refusal } from "../../core/errors.ts";
 import type { Event } from "../../core/events.ts";
 import type { Model } from "../../core/model.ts";
 import type { Turn } from "../../core/runner.ts";
-import { seekApproval } from "../../tree/approvals.ts";
+import type { Amount } from "../../core/usage.ts";
+import { isGranted, seekApproval } from "../../tree/approvals.ts";
 import { ratesOf } from "../../tree/budget.ts";
 import type { Tree } from "../../tree/tree.ts";
-import type { Amount, Answer, Need } from "./state.ts";
+import type { Answer, Need } from "./state.ts";
 
 /** Enough for several requests, and a fiftieth of the default budget. */
 const LEASE: Amount = { tokens: 200_000, usd: 2 };
@@ -80,7 +82,7 @@ export class Needs {
   async #decide({ call, access, ruling }: Extract<Need, { kind: "approval" }>): Promise<Answer> {
     const { agent, signal, state } = this.#turn;
     // The worker may not have heard of a yes for the whole session.
-    if (ruling.rules.length > 0 && ruling.rules.every((rule) => state.granted.includes(rule))) return {};
+    if (isGranted(state, ruling)) return {};
     try {
       return { feedback: await seekApproval(this.#tree, agent, { call, access, ruling }, signal) };
     } catch (error) {

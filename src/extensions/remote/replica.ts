@@ -1,9 +1,10 @@
 /** A worker's copy of one agent: the same folds as the session's, over the log and what the worker has added. */
+
 import { History } from "../../agent/history.ts";
 import type { Spill } from "../../core/envelope.ts";
 import type { Event, EventSource, EventType, NewEvent } from "../../core/events.ts";
-import { fold } from "../../core/fold.ts";
 import { State } from "../../core/state.ts";
+import { fold } from "../fold.ts";
 import type { Batch, LogReader, SessionUpdate, Terms } from "./log.ts";
 
 export class Replica implements EventSource {

@@ -26,6 +26,8 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
   const setup = await gather(options);
   const { settings, models, home, env, clock, secrets, tools } = setup;
   if (!settings.temporal) throw new Refusal("Name the Temporal server, as in --temporal localhost:7233.");
+  for (const { name } of setup.extensions)
+    setup.warnings.push(`A worker runs no hooks, so it has only the tools of the extension ${name}.`);
   // A worker with no key would take steps only to fail them.
   models.get(models.mainId);
   const target = await targetOf(settings.temporal, temporalEnvOf(setup));

@@ -1,14 +1,10 @@
 /** A turn that runs on a worker, as events and their fold. The session and the worker both keep this fold. */
+
 import type { Access, Ruling } from "../../core/authority.ts";
 import type { EventHeader, Suspension } from "../../core/events.ts";
 import type { BudgetLevel, CallRef } from "../../core/runner.ts";
 import type { State } from "../../core/state.ts";
-
-/** Dollars count only where the run is capped by price. */
-export interface Amount {
-  tokens: number;
-  usd: number;
-}
+import type { Amount } from "../../core/usage.ts";
 
 /** What a worker can't do without the session. */
 export type Need =
@@ -27,7 +23,19 @@ export interface Answer {
 
 export type Side = "session" | "worker";
 
-export interface RemotePayloads {
+export interface RemoteTypes {
+  events: RemoteEvents;
+  spec: {
+    /** Its turns run on workers, as the Temporal workflow of this id. */
+    remote?: { workflow: string; link: string };
+  };
+  pending: {
+    /** Present while a Temporal workflow has its turn. */
+    remote?: RemoteTurn;
+  };
+}
+
+interface RemoteEvents {
   /** `run` is the first run of the Temporal workflow that has this turn. */
   remote_started: { run: string };
   /** The next `count` events are one batch from the worker, which had heard the journal up to event `heard`. */
@@ -48,7 +56,7 @@ export interface RemoteTurn {
   /** How many of the worker's batches the journal has. */
   batches: number;
   heard: number;
-  /** What is left of all that it was lent. */
+  /** What is left of all that it was leased. */
   lease: Amount;
   recalled: boolean;
   needs: Map<string, Need>;
@@ -58,8 +66,15 @@ export interface RemoteTurn {
 }
 
 export function foldRemote(state: State, event: EventHeader): void {
-  const pending = state.agents.get(event.agent)?.pending;
+  const agent = state.agents.get(event.agent);
+  if (!agent?.spec.remote) return;
+  const { pending } = agent;
+  if (event.type === "spawned") {
+    agent.kind = "remote_agent";
+    agent.location = `the Temporal workflow ${agent.spec.remote.workflow}, ${agent.spec.remote.link}`;
+  }
   if (pending && event.type === "remote_started") {
+    pending.detached = true;
     pending.remote = {
       run: event.run,
       seq: event.seq,
@@ -103,7 +118,7 @@ export function foldRemote(state: State, event: EventHeader): void {
       remote.lease.usd -= event.usage?.usd ?? 0;
       break;
     case "turn_ended":
-      pending.remote = undefined;
+      pending.remote = pending.detached = undefined;
       break;
   }
 }

@@ -15,6 +15,7 @@ import type { Agent, PendingResult } from "../../core/state.ts";
 import type { Job } from "../../core/task.ts";
 import type { FileView, ToolOutput } from "../../core/tool.ts";
 import { type Usage, weigh } from "../../core/usage.ts";
+import { questionOf } from "../../tree/approvals.ts";
 import { LEAST_OUTPUT, type Rates, ratesOf } from "../../tree/budget.ts";
 import { estimateUsage, finishing } from "../../tree/turn.ts";
 import { redacting } from "../../workspace/shell/redact.ts";
@@ -179,9 +180,7 @@ export class WorkerTurn implements Turn {
     const rulings = await Promise.all(
       sides.map(({ policy, mode }) => policy.rule(call.tool, access, { ...scope, mode })),
     );
-    const denial = rulings.find((each) => each.verdict === "deny");
-    if (denial) throw new Refusal(denial.reason);
-    const ruling = rulings.find((each) => each.verdict === "ask");
+    const ruling = questionOf(rulings, call);
     if (!ruling) return undefined;
 
     const id = `approval ${call.id} ${ruling.reason}`;

@@ -2,11 +2,11 @@ import { someOf } from "../../core/text.ts";
 import { notice } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { BOARD, tellNextOwners } from "./board.ts";
-import { type Item, waitingFor } from "./state.ts";
+import { type Item, teamOf, waitingFor } from "./state.ts";
 
 /** Tells the owners of the items that a merge has unblocked, and the leads who have yet to merge. */
 export function announce(tree: Tree): void {
-  const items = [...tree.state.team.unannounced];
+  const items = [...teamOf(tree.state).unannounced];
   if (items.length === 0) return;
   tree.record(BOARD, { type: "items_announced" });
   tellNextOwners(

@@ -1,4 +1,5 @@
 /** The rules of the board. A change is checked whole before its first event, and nothing awaits in between. */
+
 import { Refusal } from "../../core/errors.ts";
 import { walk } from "../../core/graph.ts";
 import { type Address, HOST, isWithin } from "../../core/paths.ts";
@@ -6,7 +7,7 @@ import { lineOf, statusOf } from "../../core/state.ts";
 import { brief, someOf } from "../../core/text.ts";
 import { followUp, send } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
-import { canStart, ITEM_STATUSES, type Item, type ItemStatus, openBlockersOf } from "./state.ts";
+import { canStart, ITEM_STATUSES, type Item, type ItemStatus, openBlockersOf, teamOf } from "./state.ts";
 
 export const BOARD = "board";
 
@@ -31,7 +32,7 @@ export function createItem(tree: Tree, by: Address, { title, description = "", o
   if (!title?.trim()) throw new Refusal("An item needs a title.");
   for (const blocker of blockedBy) findItem(tree, blocker);
   if (owner) ownerNamed(tree, owner, by);
-  const id = tree.state.team.items.size + 1;
+  const id = teamOf(tree.state).items.size + 1;
   const body = title.length > LONGEST_TITLE ? `${title}\n${description}` : description;
   tree.record(by, { type: "item_created", id, title: brief(title, LONGEST_TITLE), body });
   return updateItem(tree, by, id, { owner, addBlockedBy: blockedBy });
@@ -74,7 +75,7 @@ export function updateItem(tree: Tree, by: Address, id: number, change: ItemChan
 /** Wakes the owners of whatever these items were the last to block. */
 export function tellNextOwners(tree: Tree, by: Address, items: Item[]): void {
   for (const next of new Set(items.flatMap(({ blocks }) => [...blocks]))) {
-    if (next.status === "pending" && canStart(tree.state.team, next)) tellOwner(tree, by, next);
+    if (next.status === "pending" && canStart(teamOf(tree.state), next)) tellOwner(tree, by, next);
   }
 }
 
@@ -95,7 +96,8 @@ export function detailsOf({ journal }: Tree, item: Item): string {
   return `${describeItem(item)}\n${journal.event<"item_created">(item.seq).body}`.trimEnd();
 }
 
-function findItem({ state: { team } }: Tree, id: number): Item {
+function findItem({ state }: Tree, id: number): Item {
+  const team = teamOf(state);
   const item = team.items.get(id);
   if (item) return item;
   throw new Refusal(
@@ -114,7 +116,7 @@ function worktreeToMerge({ state }: Tree, owner = ""): string | undefined {
   // Covey never merges a worktree that the user's own command made.
   if (holder?.spec.worktree?.kind !== "git" || !(holder.pending || holder.work?.branch)) return undefined;
   // A team that works within the worktree has its files already.
-  const isShared = state.team.members.some((member) => member !== holder && isWithin(member.path, holder.path));
+  const isShared = teamOf(state).members.some((member) => member !== holder && isWithin(member.path, holder.path));
   return isShared ? undefined : holder.path;
 }
 
@@ -156,7 +158,7 @@ function tellOwner(tree: Tree, by: Address, item: Item): void {
   if (!item.owner || item.owner === by) return;
   const owner = tree.registry.find(item.owner);
   const details = detailsOf(tree, item);
-  if (!canStart(tree.state.team, item))
+  if (!canStart(teamOf(tree.state), item))
     send(tree, BOARD, owner, `This item is yours. You will be told when it can start.\n${details}`);
   else
     followUp(tree, BOARD, owner, `This item is yours, and can start. Mark it completed when it is done.\n${details}`);

@@ -3,6 +3,7 @@ import type { Agent } from "../../core/state.ts";
 import { notice } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { TeamState } from "./state.ts";
+import { teamOf } from "./state.ts";
 
 /** Merges the parent's present files into the agent's worktree. Resolves with advice if that left conflicts. */
 export type CatchUp = (agent: Agent, signal: AbortSignal) => Promise<string | undefined>;
@@ -23,7 +24,7 @@ export function catchUpForItems(tree: Tree, catchUp: CatchUp): (turn: Turn) => P
   };
   return (turn) => {
     const { agent } = turn;
-    const needed = agent.spec.worktree?.kind === "git" ? neededBy(tree.state.team, agent.path) : 0;
+    const needed = agent.spec.worktree?.kind === "git" ? neededBy(teamOf(tree.state), agent.path) : 0;
     return needed > (caughtUp.get(agent) ?? 0) ? bring(turn, needed) : undefined;
   };
 }

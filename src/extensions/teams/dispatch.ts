@@ -2,13 +2,14 @@ import { followUp } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { announce } from "./announce.ts";
 import { BOARD, detailsOf } from "./board.ts";
+import { isPlanning, teamOf } from "./state.ts";
 
 /**
  * Wakes one idle teammate for each ready item that nobody is already looking at. A teammate that was woken and took
  * nothing is left alone until another item becomes ready, so a board that nobody wants costs one turn each.
  */
 export function dispatch(tree: Tree): void {
-  const { team, suspended } = tree.state;
+  const [team, { suspended }] = [teamOf(tree.state), tree.state];
   if (suspended || !tree.mayDispatch) return;
   announce(tree);
   if (team.ready.size === 0) return;
@@ -17,7 +18,7 @@ export function dispatch(tree: Tree): void {
   const seen = new Set(team.ready.values().take(looking.length));
   for (const member of team.members) {
     const { path, pending, lastStop } = member;
-    if (pending || lastStop !== "done" || team.planning.has(path) || offeredAt(path) > team.lastReady) continue;
+    if (pending || lastStop !== "done" || isPlanning(member) || offeredAt(path) > team.lastReady) continue;
     if (seen.size === team.ready.size) return;
     const item = team.ready.values().find((each) => !seen.has(each) && !each.givenUpBy?.has(path));
     if (!item) continue;

@@ -1,4 +1,5 @@
 /** Typed requests between a teammate and its lead. Only a response event settles one, never text. */
+
 import { Refusal } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { type Address, HOST, isWithin } from "../../core/paths.ts";
@@ -6,6 +7,7 @@ import type { Agent } from "../../core/state.ts";
 import { checkChatter, checkText, followUp, send, wake } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { RequestKind, TeamRequest } from "./state.ts";
+import { isPlanning, teamOf } from "./state.ts";
 
 export function requestShutdown(tree: Tree, from: Address, teammate: Agent, reason: string): string {
   const isLead = from === HOST || (teammate.path !== from && isWithin(teammate.path, from));
@@ -20,8 +22,8 @@ export function requestShutdown(tree: Tree, from: Address, teammate: Agent, reas
 export function requestPlanApproval(tree: Tree, teammate: Agent, plan: string): string {
   const { path, spec } = teammate;
   checkText(plan);
-  if (!tree.state.team.planning.has(path)) throw new Refusal("You need no approval for a plan. Go ahead.");
-  for (const { id, kind, from } of tree.state.team.requests.values()) {
+  if (!isPlanning(teammate)) throw new Refusal("You need no approval for a plan. Go ahead.");
+  for (const { id, kind, from } of teamOf(tree.state).requests.values()) {
     if (kind === "plan" && from === path) tree.record(path, { type: "team_response", id, approve: false });
   }
   const id = newId("r", tree.parts.random);
@@ -42,7 +44,7 @@ export interface Response {
 
 /** After a yes to a shutdown, the caller stops the teammate. */
 export function respond(tree: Tree, by: Address, { id, kind, approve, text }: Response): TeamRequest {
-  const request = tree.state.team.requests.get(id);
+  const request = teamOf(tree.state).requests.get(id);
   if (request?.kind !== kind)
     throw new Refusal(`There is no open ${kind} request ${JSON.stringify(id)}. Each is answered once.`);
   if (request.to !== by) throw new Refusal(`Only ${request.to} can answer request ${id}.`);

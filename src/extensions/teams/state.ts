@@ -1,14 +1,20 @@
 /** A team's events, and what they add up to: the board, and the requests that await an answer. */
 import type { EventHeader } from "../../core/events.ts";
-import type { Address } from "../../core/paths.ts";
-import type { Agent, State } from "../../core/state.ts";
+import { type Address, HOST } from "../../core/paths.ts";
+import { beginRun } from "../../core/pending.ts";
+import { type Agent, type State, stateSlice } from "../../core/state.ts";
 
 export const ITEM_STATUSES = ["pending", "in_progress", "completed"] as const;
 export type ItemStatus = (typeof ITEM_STATUSES)[number];
 
 export type RequestKind = "shutdown" | "plan";
 
-export interface TeamPayloads {
+export interface TeamTypes {
+  events: TeamEvents;
+  spec: { teammate?: { colour: string; plan_required?: boolean } };
+}
+
+interface TeamEvents {
   item_created: { id: number; title: string; body: string };
   /** A change of an item's status and owner. No owner means none. */
   item_updated: Pick<Item, "id" | "status" | "owner" | "unmerged">;
@@ -67,8 +73,13 @@ export class TeamState {
   /** For each teammate that has claimed nothing since, the event of its last offer. */
   readonly offers = new Map<string, number>();
   readonly requests = new Map<string, TeamRequest>();
-  /** Teammates that are read-only until their plan is approved. */
-  readonly planning = new Set<string>();
+}
+
+export const teamOf = stateSlice(() => new TeamState());
+
+/** It is read-only until its plan is approved. */
+export function isPlanning({ spec, maxMode }: Agent): boolean {
+  return spec.teammate !== undefined && maxMode === "read-only";
 }
 
 /** The items that block it and are not finished. */
@@ -87,18 +98,23 @@ export function waitingFor({ blocks, unmerged }: Item): Item[] {
   return unmerged ? [...blocks].filter(({ status, owner }) => status === "pending" && owner !== unmerged) : [];
 }
 
-export function foldTeam({ team, agents }: State, event: EventHeader): void {
+export function foldTeam(state: State, event: EventHeader): void {
+  const [team, { agents }] = [teamOf(state), state];
+  if (event.agent === HOST && (event.type === "item_created" || event.type === "item_updated")) beginRun(state);
   switch (event.type) {
     case "spawned": {
       const agent = agents.get(event.agent);
-      if (agent && event.spec.teammate) team.members.push(agent);
-      if (event.spec.teammate?.plan_required) team.planning.add(event.agent);
+      if (!agent?.spec.teammate) break;
+      team.members.push(agent);
+      agent.kind = "in_process_teammate";
+      if (agent.spec.teammate.plan_required) agent.maxMode = "read-only";
       break;
     }
     case "item_created": {
       const { id, seq, title } = event;
       const item: Item = { id, seq, title, status: "pending", blocks: new Set(), blockedBy: new Set(), obstacles: 0 };
       team.items.set(id, item);
+      state.hasStartedWork = true;
       reconsider(team, item, seq);
       break;
     }
@@ -140,7 +156,8 @@ export function foldTeam({ team, agents }: State, event: EventHeader): void {
     case "team_response": {
       const request = team.requests.get(event.id);
       team.requests.delete(event.id);
-      if (request?.kind === "plan" && event.approve) team.planning.delete(request.from);
+      const planner = request?.kind === "plan" && agents.get(request.from);
+      if (planner && event.approve) planner.maxMode = undefined;
       break;
     }
     case "agent_result":

@@ -1,9 +1,12 @@
 /** Events as OpenTelemetry spans, under the GenAI conventions. No span holds a prompt, an answer or a tool's arguments. */
+
 import type * as Otel from "@opentelemetry/api";
 import type { Event } from "../../core/events.ts";
 import { HOST } from "../../core/paths.ts";
 import { type Agent, callKey, isQuiet, type Task } from "../../core/state.ts";
 import type { Usage } from "../../core/usage.ts";
+import type { KernelExtension } from "../../tree/extensions.ts";
+import type { Uses } from "../../tree/kernel.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { TREE } from "../../tree/until.ts";
 
@@ -12,13 +15,20 @@ const REGISTRY = Symbol.for("opentelemetry.js.api.1");
 
 const RUN = "run";
 
-export async function trace(tree: Tree): Promise<void> {
-  if (!Reflect.get(globalThis, REGISTRY)?.trace) return;
-  const spans = new Spans(await import("@opentelemetry/api"), tree);
-  // Before the commit, while the span of whoever caused the event is still the active one.
-  tree.feed.on("recorded", (event) => spans.fold(event));
-  tree.changes.on(TREE, () => tree.isQuiet && spans.endAll());
-  tree.signal.addEventListener("abort", () => spans.endAll());
+/** Undefined unless the host has set up an SDK. */
+export async function loadTracing(): Promise<typeof Otel | undefined> {
+  return Reflect.get(globalThis, REGISTRY)?.trace && (await import("@opentelemetry/api"));
+}
+
+export function tracing({ tree }: Uses<"tree">, otel?: typeof Otel): KernelExtension {
+  if (otel) {
+    const spans = new Spans(otel, tree);
+    // Before the commit, while the span of whoever caused the event is still the active one.
+    tree.feed.on("recorded", (event) => spans.fold(event));
+    tree.changes.on(TREE, () => tree.isQuiet && spans.endAll());
+    tree.signal.addEventListener("abort", () => spans.endAll());
+  }
+  return { name: "tracing" };
 }
 
 class Spans {

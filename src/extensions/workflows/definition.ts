@@ -1,40 +1,23 @@
 /** A workflow as it is written. A file, the builder and `run_workflow` all give this one shape. */
 
 import * as z from "zod";
-import { REASONING_EFFORTS } from "../../core/model.ts";
-import { choice, count, isMap, onOff, seconds } from "../../core/values.ts";
+import { SPAWN_KEYS } from "../../config/spawn-options.ts";
+import { choice, count, isMap, nameList, onOff, seconds, shellCommand, someText as text } from "../../core/values.ts";
 import { PATTERNS } from "./patterns.ts";
 
 export const MOST_NODES = 200_000;
 
-const text = z.string("must be text").regex(/\S/, "must not be empty");
-const words = z.string().transform((value) => value.split(/[\s,]+/).filter(Boolean));
-const names = z.union([z.array(z.string()), words], "must be a list of names");
-// YAML reads the commands `true` and `false` as booleans.
-const command = z.union([text, z.boolean().transform(String)], "must be a shell command");
-
 /** The parameters of `spawn_agent`. */
 export const AGENT_KEYS = {
   prompt: text.describe("The agent's job. It may use {{inputs.name}}, {{item}} and {{node.field}}."),
-  task_name: text.describe("The agent's name; by default the node's"),
-  agent_type: text.describe("A role"),
-  fork_turns: z
-    .union([z.string().regex(/^(none|all|\d+)$/), count(0).transform(String)], "must be none, all or a number")
-    .describe("How much of its starter's history the agent gets"),
-  model: text.describe("provider/id"),
-  reasoning_effort: choice(REASONING_EFFORTS),
-  tools: names.describe("Replaces the role's tools"),
-  token_budget: count(1).describe("A ceiling for all its attempts, or for those of each element"),
-  isolation: choice(["worktree", "remote"]).describe("Gives the agent its own copy of the files, here or on a worker"),
-  merge: onOff.describe("Merges the worktree when the agent is done"),
-  check: command.describe("A shell command that the agent's work must pass"),
+  ...SPAWN_KEYS,
 };
 
 export const NODE_KEYS = {
   ...AGENT_KEYS,
-  run: command.describe("A shell command. Values in {{ }} reach it as environment variables."),
+  run: shellCommand.describe("A shell command. Values in {{ }} reach it as environment variables."),
   description: z.string("must be text"),
-  needs: names.describe("The nodes that must end first. An agent receives their results."),
+  needs: nameList.describe("The nodes that must end first. An agent receives their results."),
   for_each: z
     .union([text, z.array(z.unknown())], "must be a list, or name one as in scan.files")
     .describe("Runs once for each element of a list, such as scan.files"),

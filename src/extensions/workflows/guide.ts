@@ -1,4 +1,5 @@
 /** Guided mode: the same scheduler, with a coordinator's word before each agent starts. */
+
 import { Refusal } from "../../core/errors.ts";
 import type { Origin, SpawnOptions } from "../../core/spawn.ts";
 import { type Agent, unreadOf } from "../../core/state.ts";
@@ -10,6 +11,7 @@ import { checkName } from "./check.ts";
 import { spawnFor } from "./nodes/agent.ts";
 import { type Parts, recordStart } from "./nodes/attempt.ts";
 import type { Scheduler } from "./scheduler.ts";
+import { workflowsOf } from "./state.ts";
 import { type Outcome, reportOf, titleOf, type Unit } from "./unit.ts";
 
 /** The node that a coordinator wants started. With `needs`, it may be a new one. */
@@ -149,7 +151,7 @@ export class Guide implements Disposable {
     const waits = [...tree.waits].filter(({ waiter }) => waiter === owner.path);
     if (waits.some(({ targets }) => targets?.some((target) => addressOf(target) === workflow.id))) return true;
     const isResting = owner.pending?.ending !== undefined || waits.some(({ targets }) => !targets);
-    const mayWake = (address: string) => !state.workflows.get(address)?.guided || state.pendingFor.has(address);
+    const mayWake = (address: string) => !workflowsOf(state).get(address)?.guided || state.pendingFor.has(address);
     return isResting && !expectedBy(tree, owner.path).map(addressOf).some(mayWake);
   }
 }

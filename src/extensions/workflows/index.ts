@@ -1,23 +1,23 @@
 /** The ways into a workflow, for the host and for models, with the session's spawn path, shell and roles. */
 
+import { hasOwnModels } from "../../core/role.ts";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { toolNamesOf } from "../../core/agent-config.ts";
 import { Refusal } from "../../core/errors.ts";
 import { checkKeys } from "../../core/options.ts";
 import { HOST } from "../../core/paths.ts";
+import type { Result } from "../../core/result.ts";
 import type { Tool, ToolContext } from "../../core/tool.ts";
 import { findRole } from "../../roles/listing.ts";
-import type { Host, RunResult } from "../../session/api/host.ts";
-import type { Runtime } from "../../session/runtime.ts";
-import { runCommand } from "../../tree/commands.ts";
+import type { KernelExtension } from "../../tree/extensions.ts";
+import type { RunResult } from "../../tree/host.ts";
+import type { Uses } from "../../tree/kernel.ts";
 import { followUp, howResultComes } from "../../tree/mail.ts";
-import { type SpawnExtension, spawnOptionsOf } from "../../tree/tools/spawn-agent.ts";
+import type { SpawnWrapper } from "../../tree/tools/spawn-agent.ts";
 import type { Tree } from "../../tree/tree.ts";
-import { hasOwnModels } from "../programs/config.ts";
 import type { Workflow } from "./builder.ts";
 import type { Catalog } from "./check.ts";
-import type { Services } from "./nodes/attempt.ts";
 import type { Plan, Source } from "./plan.ts";
 import type { WorkflowState } from "./state.ts";
 import { isUnfinished, lastToResume, markNode, sourceOf, withSummaries } from "./stored.ts";
@@ -37,31 +37,28 @@ export interface WorkflowOptions {
 /** A run's result, with the outcome of each node. */
 export interface WorkflowResult<Outputs = Record<string, unknown>> extends RunResult, NodeResults<Outputs> {}
 
-export class Workflows {
-  readonly #runtime: Runtime;
+type Parts = Uses<"tree" | "setup" | "toolbox" | "prompts" | "spawn" | "runCommand" | "host">;
+
+export class Workflows implements KernelExtension {
+  readonly name = "workflows";
+  readonly tools: Tool[];
+  readonly spawnWrapper?: SpawnWrapper;
+  readonly #parts: Parts;
   readonly #tree: Tree;
   readonly #tasks: WorkflowTasks;
   /** Of the last that the host ran in this process. Its functions are stored nowhere else. */
   #lastPlan?: Plan;
 
-  constructor(runtime: Runtime) {
-    const services: Services = {
-      spawn: runtime.spawn,
-      optionsOf: spawnOptionsOf,
-      usualTimeout: runtime.setup.settings.toolTimeout,
-      execute: (owner, command) => runCommand(runtime, owner, { ...command, allowed: true }),
-    };
-    this.#runtime = runtime;
-    this.#tree = runtime.tree;
-    this.#tasks = new WorkflowTasks(runtime.tree, services, (workflow) => this.#storedPlan(workflow));
-  }
-
-  tools(): Tool[] {
-    return [runWorkflow((...request) => this.#runForModel(...request))];
-  }
-
-  spawnExtensions(): SpawnExtension[] {
-    return this.#runtime.setup.settings.coordinator ? [guidedSpawn(this.#tasks)] : [];
+  constructor(parts: Parts) {
+    const { tree, spawn, runCommand, setup } = parts;
+    const { toolTimeout: usualTimeout, maxDepth, coordinator } = setup.settings;
+    this.#parts = parts;
+    this.#tree = tree;
+    this.#tasks = new WorkflowTasks(tree, { spawn, runCommand, usualTimeout }, (workflow) =>
+      this.#storedPlan(workflow),
+    );
+    this.tools = maxDepth > 0 ? [runWorkflow((...request) => this.#runForModel(...request))] : [];
+    this.spawnWrapper = coordinator ? guidedSpawn(this.#tasks) : undefined;
   }
 
   /** The latest run was the host's workflow, and `resume` has something to do. */
@@ -70,7 +67,6 @@ export class Workflows {
   }
 
   async run<Outputs>(
-    host: Host,
     workflow: Workflow<Outputs> | string,
     options: WorkflowOptions = {},
   ): Promise<WorkflowResult<Outputs>> {
@@ -83,30 +79,30 @@ export class Workflows {
     const source =
       typeof workflow === "string" ? { file: resolve(tree.parts.workspace.root, workflow), shown: workflow } : workflow;
     const plan = await this.#planOf(source, inputs ?? (earlier && sourceOf(tree, earlier).inputs));
-    return (await this.#runForHost(host, plan, resume)) as WorkflowResult<Outputs>;
+    return (await this.#runForHost(plan, resume)) as WorkflowResult<Outputs>;
   }
 
   /** A file is read again, so that edits count. */
-  async resume(host: Host): Promise<RunResult> {
+  async resume(): Promise<RunResult> {
     const last = lastToResume(this.#tree) as WorkflowState;
     const { file } = last;
     const plan =
       file && existsSync(file)
         ? this.#planOf({ file }, sourceOf(this.#tree, last).inputs)
         : (this.#lastPlan ?? this.#storedPlan(last));
-    return await this.#runForHost(host, await plan, true);
+    return await this.#runForHost(await plan, true);
   }
 
   mark(node: string, word: "rerun" | "done"): void {
     markNode(this.#tree, node, word);
   }
 
-  amend(result: RunResult): RunResult {
+  amendRunResult<Given extends Result>(result: Given): Given {
     return withSummaries(this.#tree, result);
   }
 
-  async #runForHost(host: Host, plan: Plan, resume = false): Promise<WorkflowResult> {
-    const tree = this.#tree;
+  async #runForHost(plan: Plan, resume = false): Promise<WorkflowResult> {
+    const { tree, host } = this.#parts;
     const { root } = tree.registry;
     // Another call may have resumed it while the plan was made.
     const earlier = resume ? lastToResume(tree) : undefined;
@@ -125,7 +121,7 @@ export class Workflows {
 
   /** The workflow has only the authority of the agent that asks for it. */
   async #runForModel(source: Source, inputs: Plan["inputs"] | undefined, context: ToolContext): Promise<string> {
-    const { tree, prompts, toolbox } = this.#runtime;
+    const { tree, prompts, toolbox } = this.#parts;
     const owner = tree.registry.find(context.agent);
     const tools = toolNamesOf(owner.spec, prompts.at(owner.spec.prompt));
     const limits = { withoutShell: !tools.includes("bash"), withoutChecks: !toolbox.get("bash") };
@@ -142,7 +138,7 @@ export class Workflows {
     inputs: Plan["inputs"] = {},
     limits?: Pick<Catalog, "withoutShell" | "withoutChecks">,
   ): Promise<Plan> {
-    const { setup, toolbox } = this.#runtime;
+    const { setup, toolbox } = this.#parts;
     const catalog: Catalog = {
       role: (name) => findRole(setup.roles, name),
       model: (name, role) => hasOwnModels(role, setup.settings) || setup.models.get(name),

@@ -75,16 +75,16 @@ export class Progress {
 
   /** Takes in the merges and undos that came after their nodes had ended. */
   noteMerges(): void {
-    const { moved } = this.#parts.tree.state;
+    const { amendments } = this.#parts.tree.state;
     for (const state of this.nodes.values()) {
       const { node, outcome } = state;
       const units = outcome?.elements ?? (outcome ? [outcome] : []);
       for (const unit of units) {
-        if (unit.result === undefined || !moved.has(unit.result)) continue;
+        if (unit.result === undefined || !amendments.has(unit.result)) continue;
         const { status, text, output } = endingAt(this.#parts, unit.result);
         Object.assign(unit, { status, text, output, blocks: status !== "completed" });
       }
-      if (outcome?.elements?.some(({ result = 0 }) => moved.has(result))) state.outcome = this.#gather(node, units);
+      if (outcome?.elements?.some(({ result = 0 }) => amendments.has(result))) state.outcome = this.#gather(node, units);
     }
   }
 

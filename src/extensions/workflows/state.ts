@@ -4,7 +4,8 @@
  */
 import type { EventHeader } from "../../core/events.ts";
 import type { Report, SpawnOptions } from "../../core/spawn.ts";
-import type { Run, State } from "../../core/state.ts";
+import { type Run, type State, stateSlice } from "../../core/state.ts";
+import { resultReversedBy } from "../worktrees/state.ts";
 
 /** `unknown`: the end of the process cut it off, and it may have had its effect. */
 export const NODE_STATUSES = ["completed", "failed", "partial", "unknown", "stopped", "skipped"] as const;
@@ -26,7 +27,11 @@ export interface Attempt {
   spent?: number;
 }
 
-export interface WorkflowPayloads {
+export interface WorkflowTypes {
+  events: WorkflowEvents;
+}
+
+interface WorkflowEvents {
   /** Comes again, with the same id, when a suspended workflow goes on from a file that was read anew. */
   workflow_started: {
     id: string;
@@ -80,44 +85,58 @@ export interface WorkflowState {
   chosen: Map<string, EventHeader<"node_chosen">>;
 }
 
+/** By task id. */
+export const workflowsOf = stateSlice(() => new Map<string, WorkflowState>());
+
 export function foldWorkflow(state: State, event: EventHeader): void {
+  const workflows = workflowsOf(state);
   switch (event.type) {
     case "workflow_started": {
       const { id, name, file, guided, continues = id } = event;
-      const nodes = state.workflows.get(continues)?.nodes ?? new Map();
-      const chosen = state.workflows.get(id)?.chosen ?? new Map();
+      const nodes = workflows.get(continues)?.nodes ?? new Map();
+      const chosen = workflows.get(id)?.chosen ?? new Map();
       const task = state.tasks.get(id);
       const byModel = !task?.silent;
-      state.workflows.set(id, { id, name, file, guided, byModel, nodes, chosen, run: state.run, started: event.seq });
-      if (task) task.budget = event.budget;
+      workflows.set(id, { id, name, file, guided, byModel, nodes, chosen, run: state.run, started: event.seq });
+      if (!task) break;
+      task.budget = event.budget;
+      task.endFacts = { workflow: name };
+      // A guided workflow is the coordinator's job, whoever started it.
+      task.hidden = task.silent && !guided;
       break;
     }
     case "node_started":
     case "node_ended": {
-      const workflow = state.workflows.get(event.workflow);
+      const workflow = workflows.get(event.workflow);
       workflow?.nodes.set(event.node, event);
       if (workflow?.ended) workflow.reopened = true;
       break;
     }
     case "node_chosen": {
-      const workflow = state.workflows.get(event.workflow);
+      const workflow = workflows.get(event.workflow);
       workflow?.chosen.set(event.node, event);
       if (event.needs && !workflow?.byModel) state.run.agents++;
       break;
     }
     case "task_ended": {
-      const workflow = state.workflows.get(event.id);
+      const workflow = workflows.get(event.id);
       if (workflow) workflow.ended = event.seq;
       break;
     }
     case "spawned":
-      if (state.workflows.get(event.spec.owner)?.byModel) state.run.agents++;
+      if (workflows.get(event.spec.owner)?.byModel) state.run.agents++;
       break;
+    case "merged": {
+      const workflow = workflows.get(state.agents.get(event.child)?.spec.owner ?? "");
+      const result = resultReversedBy(state, event);
+      if (workflow && result) restateNode(workflow, result, event.undone ? "failed" : "completed");
+      break;
+    }
   }
 }
 
 /** Gives a new status to the node that ended with this `agent_result`, and to the `for_each` that it is part of. */
-export function restateNode({ nodes }: WorkflowState, result: number, status: "completed" | "failed"): void {
+function restateNode({ nodes }: WorkflowState, result: number, status: "completed" | "failed"): void {
   const ended = [...nodes.values().filter((each) => each.type === "node_ended")];
   const own = ended.find((each) => each.result === result);
   if (!own) return;

@@ -1,14 +1,16 @@
 /** Workflows as the journal has them. */
+
 import { Refusal } from "../../core/errors.ts";
 import { nearest } from "../../core/nearest.ts";
 import { OUTCOMES, type Result } from "../../core/result.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { Plan } from "./plan.ts";
 import type { WorkflowState } from "./state.ts";
+import { workflowsOf } from "./state.ts";
 
 /** The latest that the host started. */
 function lastOf({ state }: Tree): WorkflowState | undefined {
-  return [...state.workflows.values()].findLast(({ byModel }) => !byModel);
+  return [...workflowsOf(state).values()].findLast(({ byModel }) => !byModel);
 }
 
 function isLive({ state }: Tree, { ended }: WorkflowState): boolean {
@@ -36,7 +38,7 @@ export function sourceOf({ journal }: Tree, { started }: WorkflowState): Plan["s
 
 /** Adds to the root's result the summaries of the workflows that the host ran in this run. */
 export function withSummaries<Given extends Result>({ state, journal }: Tree, result: Given): Given {
-  const own = [...state.workflows.values()].filter(({ run, byModel }) => run === state.run && !byModel);
+  const own = [...workflowsOf(state).values()].filter(({ run, byModel }) => run === state.run && !byModel);
   // One that continues another shares its nodes, and speaks for both.
   const latest = new Map(own.map((workflow) => [workflow.nodes, workflow]));
   const ends = [...latest.values()].flatMap(({ ended }) => (ended ? [journal.event<"task_ended">(ended)] : []));

@@ -10,6 +10,7 @@ import type { Services } from "./nodes/attempt.ts";
 import type { Plan } from "./plan.ts";
 import type { WorkflowRun } from "./run.ts";
 import type { WorkflowState } from "./state.ts";
+import { workflowsOf } from "./state.ts";
 
 /** A plan on its way through a task. */
 export interface Launch {
@@ -101,7 +102,7 @@ export class WorkflowTasks {
 
   async #prepare(id: string, signal: AbortSignal): Promise<WorkflowRun> {
     const tree = this.#tree;
-    const workflow = tree.state.workflows.get(id) as WorkflowState;
+    const workflow = workflowsOf(tree.state).get(id) as WorkflowState;
     const owner = tree.registry.find(tree.state.tasks.get(id)?.owner ?? "");
     const launch = this.#launches.get(id) ?? { plan: await this.#storedPlan(workflow) };
     const { WorkflowRun } = await this.load();

@@ -2,46 +2,48 @@
 
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
-import type { Copy } from "../../core/authority.ts";
+import type { Workspace } from "../../core/authority.ts";
 import type { Event } from "../../core/events.ts";
 import { Mutex } from "../../core/mutex.ts";
 import { HOST } from "../../core/paths.ts";
-import { parseRunner } from "../../core/role.ts";
 import { type Agent, lineOf, subtreeOf } from "../../core/state.ts";
-import type { Runtime } from "../../session/runtime.ts";
-import { runCommand } from "../../tree/commands.ts";
+import type { Uses } from "../../tree/kernel.ts";
 import type { Findings } from "../../tree/results/record.ts";
-import { borrowsTools } from "../programs/fit.ts";
 import { openWorktrees } from "./open.ts";
+import { plannedWorktreesOf } from "./state.ts";
 import type { Worktree } from "./worktree.ts";
 import type { Worktrees } from "./worktrees.ts";
 
 const CUTS = ["interrupted", "stopped"];
 
+type Parts = Uses<"tree" | "setup" | "shell" | "runCommand">;
+
 export class Isolation {
-  readonly #runtime: Runtime;
+  /** Each finishes what may still be writing to an agent's worktree, before its work is stored. */
+  readonly writers: ((agent: Agent, worktree: Worktree) => Promise<void> | undefined)[] = [];
+  readonly #parts: Parts;
   /** Those that an earlier process began to make for a spawn that it never finished. */
   readonly #abandoned: Worktree[];
   readonly #holds = new Mutex();
   #opening?: Promise<Worktrees>;
   #opened?: Worktrees;
 
-  constructor(runtime: Runtime) {
-    this.#runtime = runtime;
-    this.#abandoned = [...runtime.tree.state.plannedWorktrees.values()];
-    runtime.tree.feed.on("event", (event) => this.#tidyAfter(event));
-    runtime.tree.feed.once("event", () => this.#tidyAfterCrash());
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#abandoned = [...plannedWorktreesOf(parts.tree.state).values()];
+    parts.tree.feed.on("event", (event) => this.#tidyAfter(event));
+    parts.tree.feed.once("event", () => this.#tidyAfterCrash());
   }
 
   worktrees(): Promise<Worktrees> {
-    const runtime = this.#runtime;
-    this.#opening ??= openWorktrees(runtime.setup, {
-      shell: runtime.shell,
+    const parts = this.#parts;
+    this.#opening ??= openWorktrees(parts.setup, {
+      shell: parts.shell,
       isUnconfined: () => this.#isUnconfined(),
-      run: (spec) => runCommand(runtime, runtime.tree.registry.root, { ...spec, purpose: "setup", allowed: true }),
+      run: (spec) => parts.runCommand(parts.tree.registry.root, { ...spec, purpose: "setup", isUsers: true }),
     }).then((worktrees) => {
       this.#opened = worktrees;
-      for (const worktree of this.#abandoned) this.#runtime.tree.track(worktrees.discard(worktree));
+      for (const worktree of this.#abandoned) this.#parts.tree.track(worktrees.discard(worktree));
       return worktrees;
     });
     return this.#opening;
@@ -54,7 +56,7 @@ export class Isolation {
     signal: AbortSignal,
     commit: (worktree: Worktree) => Agent,
   ): Promise<Agent> {
-    const { tree } = this.#runtime;
+    const { tree } = this.#parts;
     const worktrees = await this.worktrees();
     await this.open(parent, signal);
     const worktree = await worktrees.create(tree.workspaceOf(parent), name, {
@@ -85,34 +87,29 @@ export class Isolation {
     return worktree && (await this.#holds.take(worktree.folder, signal));
   }
 
-  /** For a program that reads the folder itself. */
-  async openWhole(agent: Agent, signal: AbortSignal): Promise<void> {
-    await this.open(agent, signal);
-    await this.#runtime.tree.workspaceOf(agent).copy?.makeWhole?.();
-  }
-
   /** A mount reaches only what runs in the sandbox. */
-  openingFor({ spec }: Agent, signal: AbortSignal) {
-    const hasOwnTools = spec.runner !== undefined && !borrowsTools(parseRunner(spec.runner));
-    return { signal, standalone: hasOwnTools || this.#isUnconfined() };
+  openingFor(agent: Agent, signal: AbortSignal) {
+    return { signal, standalone: this.#parts.tree.extensions.first("hasOwnTools", agent) || this.#isUnconfined() };
   }
 
-  copyOf(worktree: Worktree): Copy | undefined {
-    return this.#opened?.copyOf(worktree);
+  workspaceOf(agent: Agent): Workspace | undefined {
+    const worktree = worktreeOf(agent);
+    const { root: origin, readable } = this.#parts.tree.parts.workspace;
+    return worktree && { ...worktree.workspace, origin, readable, copy: this.#opened?.copyOf(worktree) };
   }
 
-  async settle(agent: Agent): Promise<Findings> {
+  /** Commits an agent's work to its branch, and removes a folder that holds nothing more. */
+  async collect(agent: Agent): Promise<Findings> {
     const { worktree } = agent.spec;
     if (!worktree) return {};
-    if (agent.spec.remote) await this.#runtime.temporal.rest(agent);
     // A descendant may still be at work in the folder.
     const descendants = subtreeOf(agent).drop(1);
     if (descendants.some(({ pending }) => pending)) return { branch: worktree.branch };
-    await this.#runtime.merges.finishCutShort(agent, worktree);
+    for (const finish of this.writers) await finish(agent, worktree);
     const isAtWork = () => subtreeOf(agent).some(({ pending }) => pending && !pending.ending);
     const { branch, diffstat, doubt, files, kept } = await (await this.worktrees()).settle(worktree, isAtWork);
     // A host may look into the folder as soon as it has the result.
-    if (kept && agent.spec.owner === HOST) await this.copyOf(worktree)?.makeWhole?.();
+    if (kept && agent.spec.owner === HOST) await this.#opened?.copyOf(worktree)?.makeWhole?.();
     return {
       branch,
       diffstat,
@@ -129,17 +126,17 @@ export class Isolation {
   /** An interrupt or a stop gives its result at once, so the work is committed afterwards, or after its children's. */
   #tidyAfter(event: Event): void {
     if (event.type !== "agent_result") return;
-    const { tree } = this.#runtime;
+    const { tree } = this.#parts;
     const isCut = CUTS.includes(event.stop_reason);
     for (const agent of lineOf(tree.registry.find(event.agent))) {
-      const isUnsettled = agent.path === event.agent ? isCut : agent.lastStop !== "stopped";
-      if (agent.spec.worktree && !agent.pending) tree.track(this.tidy(agent, isUnsettled));
+      const isUncollected = agent.path === event.agent ? isCut : agent.lastStop !== "stopped";
+      if (agent.spec.worktree && !agent.pending) tree.track(this.tidy(agent, isUncollected));
     }
   }
 
   /** An earlier process may have died between such a result and the commit of its work. */
   #tidyAfterCrash(): void {
-    const { tree } = this.#runtime;
+    const { tree } = this.#parts;
     for (const agent of tree.state.agents.values()) {
       const { spec, pending, work } = agent;
       const isCut = work?.branch && CUTS.includes(work.stop_reason);
@@ -148,14 +145,14 @@ export class Isolation {
   }
 
   /** Frees what an idle agent's worktree holds, once its work is on its branch. */
-  async tidy(agent: Agent, isUnsettled: boolean): Promise<void> {
+  async tidy(agent: Agent, isUncollected: boolean): Promise<void> {
     const { worktree } = agent.spec;
-    if (isUnsettled) await this.settle(agent);
+    if (isUncollected) await this.collect(agent);
     if (worktree) await this.#opened?.close(worktree, () => subtreeOf(agent).some(({ pending }) => pending));
   }
 
   #isUnconfined(): boolean {
-    const { tree } = this.#runtime;
+    const { tree } = this.#parts;
     return tree.modeOf(tree.registry.root) === "full";
   }
 }

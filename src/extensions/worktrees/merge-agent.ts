@@ -7,6 +7,7 @@ import type { Agent } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
 import { tool } from "../../tools/tool.ts";
 import { followUp } from "../../tree/mail.ts";
+import type { WorkFault } from "../../tree/results/checks.ts";
 import { statusesOf } from "../../tree/tools/report.ts";
 import { findBelow } from "../../tree/tools/targets.ts";
 import type { Tree } from "../../tree/tree.ts";
@@ -24,14 +25,8 @@ export interface Merged {
   install?: true;
 }
 
-/** `problem` is for whoever asked, and `feedback` for the child, unless there is nothing that it could do. */
-export interface Unmerged {
-  outcome: "merge_conflict" | "check_failed";
-  problem: string;
-  feedback?: string;
-}
-
-export type MergeOutcome = Merged | Unmerged;
+/** How a merge ended. */
+export type MergeOutcome = Merged | WorkFault;
 
 export interface MergeRequest {
   /** Replaces the child's check. An empty one skips it. */
@@ -61,6 +56,7 @@ export const mergeAgent = (tree: Tree, merge: Merge, hasShell: boolean) =>
     description: "Bring a finished child's worktree into your workspace.",
     // A merge can safely run again after a crash, and it queues, so it must hold no slot.
     effect: "merge",
+    optIn: true,
     input: z.object({
       target: z.string(),
       check: z.string().optional().describe("Replaces its check, if that is at fault"),
@@ -86,7 +82,8 @@ export const mergeAgent = (tree: Tree, merge: Merge, hasShell: boolean) =>
 
 /** A check that the user or the host chose is theirs to change. */
 function checkRight({ state }: Tree, { spec, parent, path }: Agent): void {
-  const isOwn = spec.owner === parent?.path || state.workflows.get(spec.owner)?.byModel;
+  const task = state.tasks.get(spec.owner);
+  const isOwn = spec.owner === parent?.path || (task && !task.silent);
   if (spec.check && !isOwn)
     throw new Refusal(`The user chose the check of ${path}, so only they can replace or skip it.`);
 }

@@ -6,7 +6,9 @@ import type { Tree } from "../../tree/tree.ts";
 /** Agents can't see a merge or an undo that the user makes, so those whom it concerns are told at their next step. */
 export function noticeHostMerges(tree: Tree): void {
   tree.feed.on("recorded", (event) => {
-    if (event.type === "merged" && event.byHost) tell(tree, event);
+    if (event.type !== "merged") return;
+    tree.touch(event.agent);
+    if (event.byHost) tell(tree, event);
   });
 }
 

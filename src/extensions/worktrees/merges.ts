@@ -3,10 +3,13 @@ import { onAbort } from "../../core/abort.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Event } from "../../core/events.ts";
 import { newId } from "../../core/ids.ts";
+import type { Turn } from "../../core/runner.ts";
 import { type Agent, subtreeOf } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
-import type { Runtime } from "../../session/runtime.ts";
+import type { Verdict } from "../../tree/advance.ts";
 import { authorize } from "../../tree/approvals.ts";
+import type { Uses } from "../../tree/kernel.ts";
+import { type Baseline, verdictOn, type WorkFault } from "../../tree/results/checks.ts";
 import { controlsGit, protectionIn } from "../../workspace/policy/protected.ts";
 import { type Isolation, inWorkspace } from "./isolation.ts";
 import type { MergeLog } from "./merge/apply.ts";
@@ -16,15 +19,18 @@ import type { Worktrees } from "./worktrees.ts";
 
 const COMBINED = "Your files now include whatever has changed in your parent's since you began. Keep those changes.";
 
+type Parts = Uses<"tree" | "setup" | "checks">;
+
 export class Merges {
-  readonly #runtime: Runtime;
+  readonly #parts: Parts;
   readonly #isolation: Isolation;
   /** Agents whose work has entered their parent's files, until their results say so. */
   readonly #landing = new Map<Agent, Promise<void>>();
 
-  constructor(runtime: Runtime) {
-    this.#runtime = runtime;
-    this.#isolation = runtime.isolation;
+  constructor(parts: Parts, isolation: Isolation) {
+    this.#parts = parts;
+    this.#isolation = isolation;
+    isolation.writers.push((agent, worktree) => this.#finishCutShort(agent, worktree));
   }
 
   /** A stop has to wait for a merge that has changed the parent's files, or its result would deny that. */
@@ -32,10 +38,44 @@ export class Merges {
     return this.#landing.get(agent);
   }
 
+  /** What an answer in a worktree must pass: its merge if one was asked for, or else its check. */
+  async checkWork({ agent, pending, signal }: Turn, worktree: Worktree): Promise<Verdict> {
+    const { merge = pending.merge, check } = agent.spec;
+    if (!merge || !agent.parent) return check ? verdictOn(await this.#check(agent, worktree, check, signal)) : {};
+    const result = await this.merge(agent, agent.parent, { check: pending.check, signal });
+    if (result.outcome !== "merged") return verdictOn(result);
+    return {
+      merged: true,
+      diffstat: result.diffstat,
+      files: result.files,
+      check: result.check,
+      install: result.install,
+    };
+  }
+
+  async #check(agent: Agent, worktree: Worktree, command: string, signal: AbortSignal): Promise<WorkFault | undefined> {
+    const { checks } = this.#parts;
+    using _held = await this.#isolation.hold(agent, signal);
+    if (worktree.kind !== "git") return await checks.run(agent, command, signal);
+    const { run, explain } = checks.of(agent, command);
+    await this.#isolation.open(agent, signal);
+    const { checker } = await this.#isolation.worktrees();
+    const output = await checker.check(worktree, run, this.#isolation.openingFor(agent, signal));
+    return output === undefined ? undefined : await explain(output, signal, await this.#baselineOf(agent, worktree));
+  }
+
+  async #baselineOf(agent: Agent, worktree: Worktree): Promise<Baseline | undefined> {
+    if (worktree.kind !== "git") return undefined;
+    const worktrees = await this.#isolation.worktrees();
+    const { base, work } = await worktrees.versionsOf(worktree);
+    const opening = this.#isolation.openingFor(agent, this.#parts.tree.signal);
+    return { id: base, work, run: (check) => worktrees.checker.checkWithout(worktree, check, opening) };
+  }
+
   /** Merges an agent that has finished. */
   async mergeFinished(child: Agent, into: Agent, request: MergeRequest): Promise<MergeOutcome> {
     // A merge would take half of a descendant's work, and a check would take back what it writes meanwhile.
-    const { tree } = this.#runtime;
+    const { tree } = this.#parts;
     const { root } = tree.workspaceOf(child);
     const busy = subtreeOf(child).find((each) => each.pending && tree.workspaceOf(each).root === root);
     const advice = tree.state.suspended
@@ -45,7 +85,8 @@ export class Merges {
     try {
       const outcome = await this.merge(child, into, { ...request, again: true });
       // The user is to put it right in the folder.
-      if (request.byHost && outcome.outcome !== "merged") await this.#isolation.openWhole(child, request.signal);
+      if (request.byHost && outcome.outcome !== "merged")
+        await tree.openWorkspace(child, request.signal, { whole: true });
       return outcome;
     } finally {
       if (!child.pending) await this.#isolation.tidy(child, true);
@@ -53,7 +94,7 @@ export class Merges {
   }
 
   async merge(child: Agent, into: Agent, request: MergeRequest & { again?: boolean }): Promise<MergeOutcome> {
-    const { tree, checks } = this.#runtime;
+    const { tree, checks } = this.#parts;
     const { signal, byHost, again, check: command = child.spec.check } = request;
     using _held = await this.#isolation.hold(child, signal);
     using _target = child.spec.worktree && (await this.#isolation.hold(into, signal));
@@ -89,7 +130,7 @@ export class Merges {
       };
     }
     if (result.outcome === "check_failed" && check) {
-      const failure = await check.explain(result.output, signal);
+      const failure = await check.explain(result.output, signal, await this.#baselineOf(child, worktree));
       return { ...failure, feedback: failure.feedback && `${failure.feedback}\n${COMBINED}` };
     }
     const { files = [], advice = "", cause } = result.outcome === "conflict" ? result : {};
@@ -106,7 +147,7 @@ export class Merges {
     const { parent, spec } = agent;
     if (!parent || spec.worktree?.kind !== "git") return undefined;
     await this.#isolation.open(parent, signal);
-    const from = this.#runtime.tree.workspaceOf(parent);
+    const from = this.#parts.tree.workspaceOf(parent);
     return await (await this.#isolation.worktrees()).catchUp(
       spec.worktree,
       from,
@@ -115,7 +156,7 @@ export class Merges {
   }
 
   async undo(child: Agent, into: Agent, signal: AbortSignal): Promise<{ files: string[]; diffstat: string }> {
-    const { tree } = this.#runtime;
+    const { tree } = this.#parts;
     using _held = await this.#isolation.hold(child, signal);
     // A result that is on its way would say that the work is merged.
     await this.#landing.get(child);
@@ -132,8 +173,8 @@ export class Merges {
   }
 
   /** One that a crash cut short may have changed some of the parent's files, and a stop doesn't run it again. */
-  async finishCutShort(child: Agent, worktree: Worktree): Promise<void> {
-    const { tree } = this.#runtime;
+  async #finishCutShort(child: Agent, worktree: Worktree): Promise<void> {
+    const { tree } = this.#parts;
     const worktrees = await this.#isolation.worktrees();
     const { parent } = child;
     if (!parent || !(await worktrees.isApplying(worktree))) return;
@@ -150,7 +191,7 @@ export class Merges {
     facts: Pick<Event<"merged">, "byHost" | "check">,
     signal: AbortSignal,
   ): MergeLog & Disposable {
-    const { tree } = this.#runtime;
+    const { tree } = this.#parts;
     const record = (step?: MergeStep, holder?: number) => tree.record(child.path, { type: "merge_step", step, holder });
     return {
       last: child.lastMerge,
@@ -180,7 +221,7 @@ export class Merges {
    * workspace's folder, and the copy of a protected file, such as one that a hook links to.
    */
   async #admit(child: Agent, into: Agent, files: string[], signal: AbortSignal): Promise<void> {
-    const { tree, setup } = this.#runtime;
+    const { tree, setup } = this.#parts;
     if (tree.modeOf(child) === "full") return;
     const [own, target] = [tree.workspaceOf(child), tree.workspaceOf(into)];
     const [isOwnGuarded, isGuarded] = [protectionIn(own.root, setup.home), protectionIn(target.root, setup.home)];
@@ -196,7 +237,7 @@ export class Merges {
 
   async #prepare({ path, spec }: Agent, into: Agent, signal: AbortSignal): Promise<[Worktree, Worktrees]> {
     if (!spec.worktree) throw new Refusal(`${path} has no worktree. Its changes are already in its parent's files.`);
-    if (this.#runtime.tree.modeOf(into) === "read-only")
+    if (this.#parts.tree.modeOf(into) === "read-only")
       throw new Refusal("A merge changes files, which read-only mode forbids.");
     await this.#isolation.open(into, signal);
     return [spec.worktree, await this.#isolation.worktrees()];

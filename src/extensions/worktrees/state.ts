@@ -1,51 +1,93 @@
 /**
- * Where an isolated agent's work is now. A result says where it was when the agent ended, and a later merge or undo
- * moves it. The stored result never changes, since it is also mail.
+ * The events of worktrees and merges, and where an agent's work is now. A result says where it was when the agent
+ * ended, and a later merge or undo amends that.
  */
 import type { EventHeader } from "../../core/events.ts";
-import { type Changes, OUTCOMES, type ResultFacts, type StopReason } from "../../core/result.ts";
-import type { Agent, State } from "../../core/state.ts";
-import { restateNode } from "../workflows/state.ts";
+import { type CheckDeparture, OUTCOMES, type ResultFacts, type StopReason } from "../../core/result.ts";
+import { type Agent, type State, stateSlice } from "../../core/state.ts";
+import type { MergeStep, Worktree } from "./worktree.ts";
 
-export type Whereabouts = Pick<Changes, "merged" | "branch" | "check">;
+export interface WorktreeTypes {
+  events: {
+    /** It is about to be made for a spawn, so it can be found if the process dies before that is recorded. */
+    worktree_planned: { worktree: Worktree };
+    /** A merge of this agent's work has got this far. `holder` is another process that it waits for. No step: it ended unmerged. */
+    merge_step: { step?: MergeStep; holder?: number };
+    /** Work from the worktree of `child` entered this agent's workspace, or left it again. */
+    merged: {
+      child: string;
+      files: string[];
+      undone?: boolean;
+      byHost?: boolean;
+      commit?: string;
+      check?: CheckDeparture;
+    };
+  };
+  spec: {
+    worktree?: Worktree;
+    /** Its work is merged when it is done. */
+    merge?: boolean;
+  };
+  agent: {
+    /** A merge of its work is under way. */
+    merging?: boolean;
+    /** The commit of its last merge, unless that was undone. */
+    lastMerge?: string;
+    /** Present if it has a worktree and a result. */
+    work?: Work;
+  };
+  pending: {
+    /** A merge was asked for after it was spawned. */
+    merge?: boolean;
+    /** That merge's check, in place of its own. */
+    check?: string;
+  };
+}
 
 /** The work of an agent's last result. */
-export interface Work extends Whereabouts {
-  /** The `agent_result` event, and the reason that it gives. */
+interface Work extends Pick<ResultFacts, "merged" | "branch" | "doubt" | "stop_reason"> {
+  /** The `agent_result` event. */
   result: number;
-  stop_reason: StopReason;
 }
 
 /** These say only that finished work wasn't accepted, so they no longer hold once it is merged. */
 const REJECTIONS: StopReason[] = ["check_failed", "merge_conflict"];
 
-export function foldMerges(state: State, event: EventHeader): void {
+const ACCEPTED = { stop_reason: "done", ...OUTCOMES.done, error: undefined } as const;
+
+/** By folder, the worktrees that no spawn has taken yet. */
+export const plannedWorktreesOf = stateSlice(() => new Map<string, Worktree>());
+
+export function foldWorktrees(state: State, event: EventHeader): void {
+  const agent = state.agents.get(event.agent);
+  if (!agent) return;
+  const { spec, pending } = agent;
+  if (event.type === "worktree_planned") plannedWorktreesOf(state).set(event.worktree.folder, event.worktree);
+  if (event.type === "merged") {
+    for (const file of event.files) pending?.files.add(file);
+    move(state, event);
+  }
+  if (!spec.worktree) return;
   switch (event.type) {
-    case "worktree_planned":
-      state.plannedWorktrees.set(event.worktree.folder, event.worktree);
-      break;
     case "spawned":
-      if (event.spec.worktree) state.plannedWorktrees.delete(event.spec.worktree.folder);
+      plannedWorktreesOf(state).delete(spec.worktree.folder);
+      agent.resultFacts = { branch: spec.worktree.branch };
       break;
-    case "merge_step": {
-      const agent = state.agents.get(event.agent);
-      if (agent) agent.merging = event.step && { step: event.step, holder: event.holder };
+    case "merge_step":
+      setMerging(agent, event);
       break;
-    }
-    case "merged":
-      move(state, event);
+    case "mail":
+      if (pending && event.merge) Object.assign(pending, { merge: true, check: event.check });
+      // A crash leaves a merge with no end, here and in the next two cases.
+      if (event.kind === "task" && pending?.seq === event.seq) setMerging(agent);
       break;
     case "turn_ended":
-    case "mail":
+      setMerging(agent);
+      break;
     case "agent_result": {
-      const agent = state.agents.get(event.agent);
-      if (!agent?.spec.worktree) break;
-      // A crash leaves a merge with no end.
-      if (event.type !== "mail" || (event.kind === "task" && agent.pending?.seq === event.seq))
-        agent.merging = undefined;
-      if (event.type !== "agent_result" || agent.lastResult !== event.seq) break;
-      const { seq, stop_reason, merged, branch } = event;
-      agent.work = { result: seq, stop_reason, merged, branch };
+      setMerging(agent);
+      const { seq, stop_reason, merged, branch, doubt } = event;
+      if (agent.lastResult === seq) setWork(agent, { result: seq, stop_reason, merged, branch, doubt });
       break;
     }
   }
@@ -53,30 +95,42 @@ export function foldMerges(state: State, event: EventHeader): void {
 
 function move(state: State, { child: path, undone, commit, check }: EventHeader<"merged">): void {
   const child = state.agents.get(path);
-  if (child) Object.assign(child, { merging: undefined, lastMerge: commit });
+  if (!child) return;
+  setMerging(child);
+  child.lastMerge = commit;
   // A child that is at work reports the merge in its next result.
-  if (!child?.work || (child.pending && !child.pending.onlyCompacts)) return;
-  const { result, stop_reason } = child.work;
-  const now = { merged: !undone || undefined, branch: undone ? child.spec.worktree?.branch : undefined, check };
-  Object.assign(child.work, now);
-  state.moved.set(result, now);
-  if (!REJECTIONS.includes(stop_reason)) return;
-  if (child.lastStop !== "stopped") child.lastStop = undone ? stop_reason : "done";
-  const workflow = state.workflows.get(child.spec.owner);
-  if (workflow) restateNode(workflow, result, undone ? "failed" : "completed");
+  if (!child.work || (child.pending && !child.pending.onlyCompacts)) return;
+  const { result, stop_reason, doubt } = child.work;
+  const now = { merged: !undone || undefined, branch: undone ? child.spec.worktree?.branch : undefined };
+  const wasRejected = REJECTIONS.includes(stop_reason);
+  setWork(child, { ...child.work, ...now });
+  state.amendments.set(result, {
+    ...now,
+    check,
+    ...(!doubt && { worktree: undefined }),
+    ...(wasRejected && !undone && ACCEPTED),
+  });
+  if (wasRejected && child.lastStop !== "stopped") child.lastStop = undone ? stop_reason : "done";
 }
 
-/** The result of event `seq`, brought up to date with any later merge or undo. */
-export function afterMerges<Facts extends ResultFacts>(state: State, seq: number, facts: Facts): Facts {
-  const now = state.moved.get(seq);
-  if (!now) return facts;
-  const moved = { ...facts, ...now, worktree: facts.doubt ? facts.worktree : undefined };
-  const isAccepted = now.merged && REJECTIONS.includes(facts.stop_reason);
-  return isAccepted ? { ...moved, stop_reason: "done", ...OUTCOMES.done, error: undefined } : moved;
+/** The `agent_result` event whose outcome a merge or an undo has just changed, if it has changed one. */
+export function resultReversedBy(state: State, { child }: EventHeader<"merged">): number | undefined {
+  const { work, pending } = state.agents.get(child) ?? {};
+  const isIdle = !pending || pending.onlyCompacts;
+  return work && isIdle && REJECTIONS.includes(work.stop_reason) ? work.result : undefined;
 }
 
-/** Where an idle agent's work is, in a few words. */
-export function whereaboutsOf({ pending, work }: Agent): string | undefined {
-  if (pending) return undefined;
-  return work?.merged ? "merged" : work?.branch && `left its work on ${work.branch}`;
+function setMerging(agent: Agent, progress?: EventHeader<"merge_step">): void {
+  agent.merging = progress?.step && true;
+  agent.activity = progress?.step && mergingOf(progress);
+}
+
+function setWork(agent: Agent, work: Work): void {
+  agent.work = work;
+  agent.remark = work.merged ? "merged" : work.branch && `left its work on ${work.branch}`;
+}
+
+export function mergingOf({ step, holder }: WorktreeTypes["events"]["merge_step"]): string {
+  if (holder) return `waiting to merge, behind another session's merge (process ${holder})`;
+  return step === "queued" ? "waiting to merge" : step === "checking" ? "being checked" : "being merged";
 }

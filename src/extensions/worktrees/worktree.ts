@@ -24,13 +24,6 @@ export interface CustomWorktree {
 
 export type Worktree = GitWorktree | CustomWorktree;
 
-export interface Changes {
-  /** From the top of the repository. */
-  files: string[];
-  /** Such as `2 files changed, 3 insertions(+)`. */
-  diffstat: string;
-}
-
 export interface Settlement {
   /** Where the unmerged work is, if there is any. */
   branch?: string;
@@ -59,6 +52,6 @@ export type MergeResult =
    * With `already`, there was nothing new, and the changes are those of the last merge. `edited` are the files in which
    * the parent has changed the same lines since. With `install`, the child installed packages that the parent lacks.
    */
-  | ({ outcome: "merged"; already?: true; edited?: string[]; install?: true } & Changes)
+  | ({ outcome: "merged"; already?: true; edited?: string[]; install?: true } & { files: string[]; diffstat: string })
   | Conflict
   | { outcome: "check_failed"; output: string };

@@ -1,4 +1,6 @@
 /** The life of worktrees: making, opening, merging and removing them. */
+
+import type { Changes } from "../../workspace/git/trees.ts";
 import { mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { abortable } from "../../core/abort.ts";
@@ -31,7 +33,7 @@ import type { Site } from "./site.ts";
 import { Sites } from "./sites.ts";
 import { plan, Starts } from "./start.ts";
 import { STAGE } from "./transfer/atomic-write.ts";
-import type { Changes, GitWorktree, MergeResult, Settlement, Worktree } from "./worktree.ts";
+import type { GitWorktree, MergeResult, Settlement, Worktree } from "./worktree.ts";
 
 export interface WorktreeOptions {
   /** Covey's data folder. */

@@ -1,4 +1,5 @@
 /** Approvals by elicitation. A server may ask only within a call, so questions wait for the host's next `wait_agent`. */
+
 import { EventEmitter } from "node:events";
 import { acceptedContent, type InputRequests, inputRequired } from "@modelcontextprotocol/server";
 import { ROOT } from "../../core/paths.ts";

@@ -6,11 +6,12 @@ import type { Spawned } from "../../core/spawn.ts";
 import { type Agent, activityOf, statusOf } from "../../core/state.ts";
 import { noUsage, type Usage } from "../../core/usage.ts";
 import { chosenCheck, type MergeOutcome } from "../../extensions/worktrees/merge-agent.ts";
+import type { Merges } from "../../extensions/worktrees/merges.ts";
 import { interrupt, stop } from "../../tree/cancel.ts";
+import type { Host, WaitOptions } from "../../tree/host.ts";
 import { followUp, send } from "../../tree/mail.ts";
 import { resultAt } from "../../tree/results/record.ts";
 import type { Tree } from "../../tree/tree.ts";
-import type { Host, WaitOptions } from "./host.ts";
 
 /** Your view of one agent. It holds no state, so any number may stand for the same agent. */
 export class AgentHandle {
@@ -19,14 +20,16 @@ export class AgentHandle {
   /** Also its id as a task. */
   readonly id: string;
   readonly #host: Host;
+  readonly #merges: Merges;
   readonly #tree: Tree;
   readonly #accepted: Promise<Agent>;
 
   /** @internal */
-  constructor(host: Host, { path, id, accepted }: Spawned) {
+  constructor(host: Host, merges: Merges, { path, id, accepted }: Spawned) {
     this.path = path;
     this.id = id;
     this.#host = host;
+    this.#merges = merges;
     this.#tree = host.tree;
     this.#accepted = accepted;
   }
@@ -94,13 +97,13 @@ export class AgentHandle {
     checkKeys("merge", options, ["check", "skipCheck"]);
     const { registry, signal } = this.#tree;
     const request = { check: chosenCheck(options.check, options.skipCheck), byHost: true, signal };
-    return await this.#host.runtime.merges.mergeFinished(await this.#accepted, registry.root, request);
+    return await this.#merges.mergeFinished(await this.#accepted, registry.root, request);
   }
 
   /** Takes its last merge back. */
   async undoMerge(): Promise<{ files: string[]; diffstat: string }> {
     const { registry, signal } = this.#tree;
-    return await this.#host.runtime.merges.undo(await this.#accepted, registry.root, signal);
+    return await this.#merges.undo(await this.#accepted, registry.root, signal);
   }
 
   get #agent(): Agent | undefined {

@@ -1,6 +1,6 @@
 import type { Result } from "../../core/result.ts";
+import { failedSpawn, type SpawnOptions } from "../../tree/host.ts";
 import type { AgentHandle } from "./handle.ts";
-import { failedSpawn, type SpawnOptions } from "./host.ts";
 
 /** A message, or all that `spawn` takes. */
 export type Query = string | SpawnOptions;

@@ -1,29 +1,34 @@
 import { once } from "node:events";
 import type { Settings } from "../../config/settings.ts";
+import type { Question } from "../../core/approvals.ts";
 import type { Diagnostic } from "../../core/errors.ts";
 import type { Decision, Delta, Event, EventSource, Suspension } from "../../core/events.ts";
 import { HOST, ROOT } from "../../core/paths.ts";
 import type { Result } from "../../core/result.ts";
+import type { Spawned } from "../../core/spawn.ts";
 import { type Approval, isQuiet, openApprovals, type State } from "../../core/state.ts";
 import type { Usage } from "../../core/usage.ts";
 import type { DreamResult } from "../../extensions/memory/dream.ts";
+import type { HostTeam } from "../../extensions/teams/host-team.ts";
 import type { Workflow } from "../../extensions/workflows/builder.ts";
 import type { WorkflowOptions, WorkflowResult } from "../../extensions/workflows/index.ts";
 import { Cursor } from "../../journal/cursor.ts";
 import type { SessionFolder } from "../../journal/folder.ts";
-import { decide, type Question, registerApprover } from "../../tree/approvals.ts";
+import { decide, registerApprover } from "../../tree/approvals.ts";
 import { stop, suspend } from "../../tree/cancel.ts";
+import type { Host, RunResult, SpawnOptions, WaitOptions } from "../../tree/host.ts";
+import type { Uses } from "../../tree/kernel.ts";
 import { followUp } from "../../tree/mail.ts";
 import { askSupervisor } from "../../tree/results/consult.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { BACKGROUND } from "../../tree/until.ts";
 import { type Budgets, setBudget, setModel } from "../adjust.ts";
-import type { Runtime } from "../runtime.ts";
+import type { BuiltIn } from "../extensions.ts";
 import { AgentHandle } from "./handle.ts";
-import { Host, type RunResult, type SpawnOptions, type WaitOptions } from "./host.ts";
 import { parallel, type Query, type Shared } from "./parallel.ts";
 import { HostTasks } from "./tasks.ts";
-import { HostTeam } from "./team.ts";
+
+type Parts = Uses<"tree" | "setup" | "toolbox" | "prompts" | "spawn" | "host">;
 
 /** One tree of agents with one journal. Get one from `openSession`. */
 export class Session implements AsyncDisposable {
@@ -39,24 +44,26 @@ export class Session implements AsyncDisposable {
   readonly tasks: HostTasks;
   /** Teammates and their board, with the option `team`. */
   readonly team: HostTeam;
-  readonly #runtime: Runtime;
+  readonly #parts: Parts;
+  readonly #extensions: BuiltIn;
   readonly #tree: Tree;
   readonly #host: Host;
-  readonly #release: () => Promise<void>;
+  readonly #held: AsyncDisposable;
   #closed?: Promise<void>;
 
   /** @internal */
-  constructor(runtime: Runtime, release: () => Promise<void>) {
-    this.id = runtime.tree.parts.folder.id;
-    this.settings = runtime.setup.settings;
-    this.warnings = runtime.setup.warnings;
-    this.diagnostics = runtime.setup.diagnostics;
-    this.#runtime = runtime;
-    this.#tree = runtime.tree;
-    this.#host = new Host(runtime);
+  constructor(parts: Parts, extensions: BuiltIn, held: AsyncDisposable) {
+    this.id = parts.tree.parts.folder.id;
+    this.settings = parts.setup.settings;
+    this.warnings = parts.setup.warnings;
+    this.diagnostics = parts.setup.diagnostics;
+    this.#parts = parts;
+    this.#extensions = extensions;
+    this.#tree = parts.tree;
+    this.#host = parts.host;
     this.tasks = new HostTasks(this.#host);
-    this.team = new HostTeam(this.#host, this.settings);
-    this.#release = release;
+    this.team = extensions.teams.forHost;
+    this.#held = held;
   }
 
   /** @internal The live fold of the journal, which Covey's own displays draw. */
@@ -81,7 +88,7 @@ export class Session implements AsyncDisposable {
 
   /** @internal `run()` would go on with a workflow. */
   get hasUnfinishedWorkflow(): boolean {
-    return this.#runtime.workflows.isUnfinished;
+    return this.#extensions.workflows.isUnfinished;
   }
 
   /** Why its run was cut off, until `run()` goes on with it. */
@@ -96,8 +103,8 @@ export class Session implements AsyncDisposable {
 
   /** Gives the root a prompt or, with none, continues what was cut off. Resolves when the whole tree is quiet. */
   async run(prompt?: string): Promise<RunResult> {
-    const { tree, workflows } = this.#runtime;
-    if (prompt === undefined && workflows.isUnfinished) return await workflows.resume(this.#host);
+    const [tree, { workflows }] = [this.#tree, this.#extensions];
+    if (prompt === undefined && workflows.isUnfinished) return await workflows.resume();
     this.#host.start(() => prompt === undefined || followUp(tree, HOST, tree.registry.root, prompt));
     return await this.#host.finish();
   }
@@ -107,17 +114,17 @@ export class Session implements AsyncDisposable {
     workflow: Workflow<Outputs> | string,
     options?: WorkflowOptions,
   ): Promise<WorkflowResult<Outputs>> {
-    return this.#runtime.workflows.run(this.#host, workflow, options);
+    return this.#extensions.workflows.run(workflow, options);
   }
 
   /** Your word on a node of the last workflow, for when it is resumed: run it again, or take it as done. */
   markNode(node: string, word: "rerun" | "done"): void {
-    this.#runtime.workflows.mark(node, word);
+    this.#extensions.workflows.mark(node, word);
   }
 
   /** Starts a child of the root, and returns at once. Its result comes to you, not to the root. */
   spawn(options: SpawnOptions): AgentHandle {
-    return new AgentHandle(this.#host, this.#host.spawn(options));
+    return this.#handleOf(this.#host.spawn(options));
   }
 
   /** Asks several children at once, and gives every outcome in order. It never rejects for one that failed. */
@@ -128,7 +135,7 @@ export class Session implements AsyncDisposable {
   /** A handle on the agent with this path or id. */
   agent(target: string): AgentHandle {
     const agent = this.#tree.registry.find(target);
-    return new AgentHandle(this.#host, { path: agent.path, id: agent.spec.id, accepted: Promise.resolve(agent) });
+    return this.#handleOf({ path: agent.path, id: agent.spec.id, accepted: Promise.resolve(agent) });
   }
 
   /** Handles on all agents, the root first. */
@@ -193,17 +200,17 @@ export class Session implements AsyncDisposable {
 
   /** Has a new agent of a role decide a request. Call it from `approve`, for the requests that are that role's. */
   askSupervisor(role: string, question: Question): Promise<Decision> {
-    return askSupervisor(this.#runtime, role, question);
+    return askSupervisor(this.#parts, role, question);
   }
 
   /** Gives the root another model from its next turn on. Children keep theirs. */
   setModel(name: string): void {
-    setModel(this.#runtime, name);
+    setModel(this.#parts, name);
   }
 
   /** Changes the budget of a run. One that was suspended at the old one goes on with `run()`. */
   setBudget(budgets: Budgets): void {
-    setBudget(this.#runtime, budgets);
+    setBudget(this.#parts, budgets);
   }
 
   /** Replaces the root's history by a summary: now, or before its next request if it is at work. */
@@ -219,7 +226,7 @@ export class Session implements AsyncDisposable {
 
   /** Updates the project's memory if its gates are open, as a task that any run stops. */
   dream(options?: { force?: boolean; dryRun?: boolean }): Promise<DreamResult> {
-    return this.#runtime.dreamer.dream(options);
+    return this.#extensions.memory.dream(options);
   }
 
   /** Moves all foreground commands and children to the background, without restarting them. */
@@ -244,6 +251,10 @@ export class Session implements AsyncDisposable {
     return this.close();
   }
 
+  #handleOf(spawned: Spawned): AgentHandle {
+    return new AgentHandle(this.#host, this.#extensions.worktrees.merges, spawned);
+  }
+
   async #close(isSuspending: boolean): Promise<void> {
     const tree = this.#tree;
     this.#host.cancelArrivals();
@@ -255,7 +266,8 @@ export class Session implements AsyncDisposable {
       // Whoever waited for what just ended reads its result first.
       await new Promise(setImmediate);
     } finally {
-      await this.#runtime.end().finally(this.#release);
+      await using _held = this.#held;
+      await tree.close();
     }
   }
 }

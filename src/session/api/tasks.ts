@@ -2,13 +2,13 @@ import { Refusal } from "../../core/errors.ts";
 import type { Job } from "../../core/task.ts";
 import { agentAsTask, jobAsTask, type TaskInfo } from "../../core/task-info.ts";
 import { stop } from "../../tree/cancel.ts";
+import type { Host, WaitOptions } from "../../tree/host.ts";
 import { findTarget } from "../../tree/tools/targets.ts";
 import { outputFileOf, outputOf } from "../../tree/tools/task-output.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { Target } from "../../tree/wait.ts";
 import type { OutputPage } from "../../workspace/output.ts";
 import { byUser } from "./handle.ts";
-import type { Host, WaitOptions } from "./host.ts";
 
 /** Your view of all background work. An agent's id is its task id. */
 export class HostTasks {

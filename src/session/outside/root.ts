@@ -10,10 +10,11 @@ import type { Prompt, ToolSchema } from "../../core/model.ts";
 import { HOST, ROOT } from "../../core/paths.ts";
 import type { Status } from "../../core/result.ts";
 import type { CallRef, Turn } from "../../core/runner.ts";
-import { hasStartedNothing, type UnreadMessage, unreadOf } from "../../core/state.ts";
+import { type UnreadMessage, unreadOf } from "../../core/state.ts";
 import type { ToolOutput } from "../../core/tool.ts";
 import { listRoles } from "../../roles/listing.ts";
 import { resume } from "../../tree/cancel.ts";
+import type { Uses } from "../../tree/kernel.ts";
 import { followUp, take } from "../../tree/mail.ts";
 import { refreshRoot } from "../../tree/spawn/root.ts";
 import { delegationGuide } from "../../tree/spawn/system-prompt.ts";
@@ -21,9 +22,10 @@ import type { Tree } from "../../tree/tree.ts";
 import { TREE, until } from "../../tree/until.ts";
 import type { Session } from "../api/session.ts";
 import { assemble } from "../open.ts";
-import type { Runtime } from "../runtime.ts";
 import { type Delivery, deliveryOf, OutsideMail } from "./mail.ts";
 import { OutsideTurns, recordHostReply } from "./turns.ts";
+
+type Parts = Uses<"tree" | "setup" | "shell" | "toolbox" | "prompts">;
 
 const FORK_TURNS = {
   type: "string",
@@ -47,8 +49,8 @@ export interface CallResult extends Delivery {
 /** Opens a session whose root is your own loop. `model` and `tools` are for its children. */
 export async function openRoot({ wakes = true, ...options }: RootOptions = {}): Promise<OutsideRoot> {
   const turns = new OutsideTurns();
-  const { runtime, session } = await assemble(options, turns);
-  if (runtime.tree.registry.root.spec.outside) return new OutsideRoot(runtime, session, turns, wakes);
+  const { kernel, session } = await assemble(options, turns);
+  if (kernel.tree.registry.root.spec.outside) return new OutsideRoot(kernel, session, turns, wakes);
   await session.close({ suspend: true });
   throw new Refusal(`Covey runs the root of session ${session.id} itself. Go on with \`covey resume ${session.id}\`.`);
 }
@@ -61,7 +63,7 @@ export class OutsideRoot implements AsyncDisposable {
   readonly tools: ToolSchema[];
   /** The results and messages that come for the root. */
   readonly mail: OutsideMail;
-  readonly #runtime: Runtime;
+  readonly #parts: Parts;
   readonly #tree: Tree;
   readonly #turns: OutsideTurns;
   readonly #prompt: Prompt;
@@ -70,21 +72,21 @@ export class OutsideRoot implements AsyncDisposable {
   readonly #journaling = new Set<Promise<unknown>>();
 
   /** @internal */
-  constructor(runtime: Runtime, session: Session, turns: OutsideTurns, wakes: boolean) {
-    const { tree, setup, prompts, mcp } = runtime;
-    refreshRoot(runtime);
+  constructor(parts: Parts, session: Session, turns: OutsideTurns, wakes: boolean) {
+    const { tree, setup, prompts } = parts;
+    refreshRoot(parts);
     this.session = session;
     this.mail = new OutsideMail(tree);
-    this.#runtime = runtime;
+    this.#parts = parts;
     this.#tree = tree;
     this.#turns = turns;
     this.#history = new History(tree.journal, tree.parts.folder.spill, ROOT);
-    const forChildren = new Set([...setup.tools, ...mcp.tools].map(({ name }) => name));
+    const forChildren = (name: string) => name.startsWith("mcp__") || setup.tools.some((tool) => tool.name === name);
     const terms = { mode: tree.modeOf(tree.registry.root), notified: wakes && setup.settings.delivery === "push" };
     const guide = `${delegationGuide(terms)}\n\n${listRoles(setup.roles)}`;
     this.tools = prompts
       .at(tree.registry.root.spec.prompt)
-      .tools.filter(({ name }) => !forChildren.has(name))
+      .tools.filter(({ name }) => !forChildren(name))
       .map((tool) => (tool.name === "spawn_agent" ? withGuide(tool, guide) : tool));
     this.#prompt = { system: "", tools: this.tools };
     resume(tree);
@@ -112,7 +114,7 @@ export class OutsideRoot implements AsyncDisposable {
   async call(tool: string, input: unknown, signal?: AbortSignal): Promise<CallResult> {
     const tree = this.#tree;
     const id = newId("c", tree.parts.random);
-    const isWait = this.#runtime.toolbox.get(tool)?.effect === "wait";
+    const isWait = this.#parts.toolbox.get(tool)?.effect === "wait";
     const work = this.#run({ id, tool, input }, isWait ? [...this.#journaling] : [], signal);
     if (!isWait) this.#journaling.add(work);
     const output = await work;
@@ -152,7 +154,7 @@ export class OutsideRoot implements AsyncDisposable {
     const { state, parts } = this.#tree;
     if (state.busy.size === 1 && !this.mail.isExpected) await this.end();
     await this.session.close({ suspend });
-    if (hasStartedNothing(state)) rmSync(parts.folder.path, { recursive: true, force: true });
+    if (!state.hasStartedWork) rmSync(parts.folder.path, { recursive: true, force: true });
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -160,7 +162,7 @@ export class OutsideRoot implements AsyncDisposable {
   }
 
   async #run(call: CallRef, after: Promise<unknown>[], signal?: AbortSignal): Promise<ToolOutput> {
-    const { shell, setup, toolbox } = this.#runtime;
+    const { shell, setup, toolbox } = this.#parts;
     const input = call.input ?? {};
     let turn: Turn | undefined;
     try {

@@ -1,23 +1,42 @@
 /** Runs agents' checks, and tells a check that the work broke from one that fails anyway. */
+
 import { abortable } from "../../core/abort.ts";
 import type { Workspace } from "../../core/authority.ts";
 import { newId } from "../../core/ids.ts";
 import type { Agent, PendingResult } from "../../core/state.ts";
 import { abridge } from "../../core/text.ts";
-import type { Unmerged } from "../../extensions/worktrees/merge-agent.ts";
-import type { GitWorktree } from "../../extensions/worktrees/worktree.ts";
-import type { Runtime } from "../../session/runtime.ts";
-import { runCommand } from "../commands.ts";
+import type { Verdict } from "../advance.ts";
+import type { Uses } from "../kernel.ts";
 import { replyTextOf } from "./record.ts";
 
 const BLAME = "Check at fault:";
 const BLAMES = /^\W*check at fault\W*:/im;
 
+/** Why work wasn't accepted. `problem` is for whoever asked, and `feedback` for the agent, unless it can do nothing. */
+export interface WorkFault {
+  outcome: "merge_conflict" | "check_failed";
+  problem: string;
+  feedback?: string;
+}
+
+/** The files that an agent began from, on which its check can run without its work. */
+export interface Baseline {
+  /** Agents whose baselines have one id share a run. */
+  id: string;
+  /** Differs whenever the agent's work does. Empty if it has none. */
+  work: string;
+  run(check: AgentCheck["run"]): Promise<string | undefined>;
+}
+
 export interface AgentCheck {
   /** Gives what it printed, if it fails. */
   run(workspace: Workspace, signal: AbortSignal): Promise<string | undefined>;
-  /** What to say of that failure. With no feedback, the agent isn't to be sent back. */
-  explain(output: string, signal: AbortSignal): Promise<Unmerged>;
+  /** What to say of that failure. */
+  explain(output: string, signal: AbortSignal, baseline?: Baseline): Promise<WorkFault>;
+}
+
+export function verdictOn(fault?: WorkFault): Verdict {
+  return fault ? { rejection: { stop_reason: fault.outcome, error: fault.problem, feedback: fault.feedback } } : {};
 }
 
 /** What is known of a command since it last passed. */
@@ -31,45 +50,33 @@ interface Failing {
 }
 
 export class Checks {
-  readonly #runtime: Runtime;
+  readonly #parts: Uses<"tree" | "runCommand">;
   readonly #failing = new Map<string, Failing>();
   /** The work and the output that an agent was last sent back for. */
   readonly #sentBack = new WeakMap<PendingResult, string>();
 
-  constructor(runtime: Runtime) {
-    this.#runtime = runtime;
+  constructor(parts: Uses<"tree" | "runCommand">) {
+    this.#parts = parts;
   }
 
-  /** Checks the files that an agent works in, with no merge. */
-  async judge(agent: Agent, command: string, signal: AbortSignal): Promise<Unmerged | undefined> {
-    const { tree, isolation } = this.#runtime;
+  /** Checks the files that an agent works in, as they are. */
+  async run(agent: Agent, command: string, signal: AbortSignal): Promise<WorkFault | undefined> {
+    const { tree } = this.#parts;
     const { run, explain } = this.of(agent, command);
-    const { worktree } = agent.spec;
-    using _held = worktree && (await isolation.hold(agent, signal));
-    await isolation.open(agent, signal);
-    const output =
-      worktree?.kind === "git"
-        ? await (await isolation.worktrees()).checker.check(worktree, run, isolation.openingFor(agent, signal))
-        : await run(tree.workspaceOf(agent), signal);
+    await tree.openWorkspace(agent, signal);
+    const output = await run(tree.workspaceOf(agent), signal);
     return output === undefined ? undefined : await explain(output, signal);
   }
 
   of(agent: Agent, command: string): AgentCheck {
-    const runtime = this.#runtime;
+    const { tree, runCommand } = this.#parts;
     const env = agent.spec.check_env;
     const key = JSON.stringify([command, env]);
     // An answer to its request for approval holds until the agent's result, and one that has finished gets no other.
-    const purpose = agent.pending ? "check" : newId("c", runtime.setup.random);
+    const purpose = agent.pending ? "check" : newId("c", tree.parts.random);
     const attempt: AgentCheck["run"] = async ({ root, writable, copy }, signal) => {
-      const workspace = { ...runtime.tree.workspaceOf(agent), root, writable, copy };
-      const { failed, text } = await runCommand(runtime, agent, {
-        command,
-        purpose,
-        env,
-        workspace,
-        signal,
-        isCheck: true,
-      });
+      const workspace = { ...tree.workspaceOf(agent), root, writable, copy };
+      const { failed, text } = await runCommand(agent, { command, purpose, env, workspace, signal, isCheck: true });
       return failed ? text : undefined;
     };
     return {
@@ -78,32 +85,24 @@ export class Checks {
         if (output === undefined) this.#failing.delete(key);
         return output;
       },
-      explain: async (output, signal) => {
+      explain: async (output, signal, baseline) => {
         const failing = this.#failing.get(key) ?? { without: new Map(), told: new Map() };
         this.#failing.set(key, failing);
-        const { worktree } = agent.spec;
-        const trial =
-          worktree?.kind === "git" ? this.#tryWithout(agent, worktree, attempt, failing, output) : undefined;
+        const trial = baseline && this.#tryWithout(baseline, attempt, failing, output);
         return this.#explain(agent, command, output, failing, trial && (await abortable(trial, signal)));
       },
     };
   }
 
   /** Siblings share the run, so it outlasts any one of them. One that can't be made shows nothing. */
-  async #tryWithout(agent: Agent, worktree: GitWorktree, run: AgentCheck["run"], { without }: Failing, output: string) {
-    const { isolation, tree } = this.#runtime;
-    const worktrees = await isolation.worktrees();
-    const { base, work } = await worktrees.versionsOf(worktree);
+  async #tryWithout({ id, work, run }: Baseline, check: AgentCheck["run"], { without }: Failing, output: string) {
     if (!work) return { work, output };
-    if (!without.has(base)) {
-      const trial = worktrees.checker.checkWithout(worktree, run, isolation.openingFor(agent, tree.signal));
-      without.set(
-        base,
-        trial.catch(() => void without.delete(base)),
-      );
-      tree.track(trial);
+    if (!without.has(id)) {
+      const trial = run(check).catch(() => void without.delete(id));
+      without.set(id, trial);
+      this.#parts.tree.track(trial);
     }
-    return { work, output: await without.get(base) };
+    return { work, output: await without.get(id) };
   }
 
   #explain(
@@ -112,7 +111,7 @@ export class Checks {
     output: string,
     failing: Failing,
     without?: { work: string; output?: string },
-  ): Unmerged {
+  ): WorkFault {
     const { pending, path } = agent;
     const outcome = "check_failed";
     const problem = `The check \`${command}\` failed:\n${output}`;
@@ -145,7 +144,7 @@ export class Checks {
 
   #blames({ pending }: Agent): boolean {
     const last = pending?.answers.at(-1);
-    return last !== undefined && BLAMES.test(replyTextOf(this.#runtime.tree.journal.event<"replied">(last)));
+    return last !== undefined && BLAMES.test(replyTextOf(this.#parts.tree.journal.event<"replied">(last)));
   }
 }
 

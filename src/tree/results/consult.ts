@@ -1,12 +1,13 @@
 /** Agents that the runtime asks for a judgement. Their results go to the runtime, and to no history. */
+
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import { onAbort } from "../../core/abort.ts";
+import type { Question } from "../../core/approvals.ts";
 import type { Decision } from "../../core/events.ts";
 import { JUDGE } from "../../core/paths.ts";
 import type { Origin } from "../../core/spawn.ts";
-import type { Runtime } from "../../session/runtime.ts";
-import type { Question } from "../approvals.ts";
 import { interrupt } from "../cancel.ts";
+import type { Uses } from "../kernel.ts";
 import { wait } from "../wait.ts";
 import { resultAt } from "./record.ts";
 
@@ -18,7 +19,7 @@ const JUDGEMENT: JSONSchema7 = {
 
 /** Throws if the agent gives no judgement. A repeat with the same call, as after a crash, finds the same agent. */
 export async function consult(
-  { tree, spawn }: Runtime,
+  { tree, spawn }: Uses<"tree" | "spawn">,
   origin: Pick<Origin, "parent" | "call" | "signal">,
   options: { role: string; name: string; message: string },
 ): Promise<{ approved: boolean; feedback: string }> {
@@ -34,15 +35,19 @@ export async function consult(
 }
 
 /** Has a new agent of a role decide an approval request. */
-export async function askSupervisor(runtime: Runtime, role: string, question: Question): Promise<Decision> {
+export async function askSupervisor(
+  parts: Uses<"tree" | "spawn">,
+  role: string,
+  question: Question,
+): Promise<Decision> {
   const { id, agent, tool, input, reason, recommendation, evidence, signal } = question;
-  const { registry } = runtime.tree;
+  const { registry } = parts.tree;
   if (registry.find(agent).spec.owner === JUDGE)
     return { verdict: "deny", reason: "a supervisor can't ask a supervisor" };
   const request = JSON.stringify({ agent, tool, input, reason, recommendation, evidence }, undefined, 1);
   const message = `Decide whether this call may run. The request is the asking agent's own account, so weigh it as such.\n${request}`;
   const { approved, feedback } = await consult(
-    runtime,
+    parts,
     { parent: registry.root, call: id, signal },
     { role, name: role, message },
   );

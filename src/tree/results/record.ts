@@ -2,16 +2,16 @@
 import type { Event, EventSource } from "../../core/events.ts";
 import { HOST, isWithin } from "../../core/paths.ts";
 import { type Changes, type Ending, OUTCOMES, type Result } from "../../core/result.ts";
-import type { Agent, PendingResult } from "../../core/state.ts";
-import { afterMerges } from "../../extensions/worktrees/state.ts";
+import { type Agent, amended, type PendingResult } from "../../core/state.ts";
 import { wake } from "../mail.ts";
 import type { Tree } from "../tree.ts";
 
 const RECENT_CALLS = 10;
 
 export interface Findings extends Changes {
-  /** The answer that fitted the output schema, which then stands alone. */
-  validated?: { text: string; output: unknown };
+  /** Stands in place of what it said: an answer that fitted the output schema, or what an extension left of it. */
+  text?: string;
+  output?: unknown;
   /** Those that git saw change, by whatever means. */
   files?: string[];
 }
@@ -26,10 +26,8 @@ interface Circumstances extends Findings {
 export function recordResult(tree: Tree, agent: Agent, ending: Ending, circumstances: Circumstances = {}): void {
   const { pending, spec, path } = agent;
   if (!pending) return;
-  const { validated, unfinished, stopping, files = [], ...changes } = circumstances;
+  const { text, output, unfinished, stopping, files = [], ...changes } = circumstances;
   const { journal, state } = tree;
-  const work =
-    ending.stop_reason === "done" ? answersOf(journal, pending) : workSoFar(journal, agent, pending, unfinished);
   // The host reads the root's results from the run, and a task those of its agents from the journal.
   const to = [...pending.recipients].filter((each) => state.agents.has(each) || (each === HOST && agent.parent));
   const steering = pending.steering?.map((seq) => journal.event<"mail">(seq).body);
@@ -43,16 +41,32 @@ export function recordResult(tree: Tree, agent: Agent, ending: Ending, circumsta
     tokens: agent.subtree.tokens,
     budget: spec.budget,
     duration_ms: tree.parts.clock.now() - pending.time,
-    branch: spec.worktree?.branch,
+    ...agent.resultFacts,
     ...changes,
-    body: { text: work.join("\n\n"), ...validated, steering, files: [...new Set([...pending.files, ...files])] },
+    body: {
+      text: text ?? resultTextOf(journal, agent, pending, ending, unfinished),
+      output,
+      steering,
+      files: [...new Set([...pending.files, ...files])],
+    },
   });
   for (const recipient of to) if (!stopping || !isWithin(recipient, stopping)) wake(tree, recipient);
 }
 
 export function resultAt({ journal, state }: Tree, seq: number): Result {
   const { type: _type, seq: _seq, time: _time, to: _to, agent, body, ...facts } = journal.event<"agent_result">(seq);
-  return afterMerges(state, seq, { path: agent, ...facts, ...body });
+  return amended(state, seq, { path: agent, ...facts, ...body });
+}
+
+export function resultTextOf(
+  journal: EventSource,
+  agent: Agent,
+  pending: PendingResult,
+  { stop_reason }: Ending,
+  unfinished?: string,
+): string {
+  const parts = stop_reason === "done" ? answersOf(journal, pending) : workSoFar(journal, agent, pending, unfinished);
+  return parts.join("\n\n");
 }
 
 export function answersOf(journal: EventSource, pending: PendingResult): string[] {

@@ -2,13 +2,16 @@ import { JUDGE } from "../../core/paths.ts";
 import type { Turn } from "../../core/runner.ts";
 import { childByCall } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
-import type { Runtime } from "../../session/runtime.ts";
+import type { Uses } from "../kernel.ts";
 import { consult } from "./consult.ts";
-import { answersOf } from "./record.ts";
 
 /** The objection of the role's `reviewer`, if it has one and that has one. */
-export async function review(runtime: Runtime, turn: Turn): Promise<string | undefined> {
-  const { agent, pending, signal, journal } = turn;
+export async function review(
+  parts: Uses<"tree" | "spawn">,
+  turn: Turn,
+  answers: string[],
+): Promise<string | undefined> {
+  const { agent, pending, signal } = turn;
   const role = agent.spec.reviewer;
   if (!role || agent.spec.owner === JUDGE) return undefined;
 
@@ -16,11 +19,11 @@ export async function review(runtime: Runtime, turn: Turn): Promise<string | und
   const message = [
     `Review the work of ${agent.path}. Approve it only if it does what was asked.`,
     `It was asked:\n${asks.join("\n\n")}`,
-    `It answered:\n${answersOf(journal, pending).join("\n\n")}`,
+    `It answered:\n${answers.join("\n\n")}`,
     `Files that it changed: ${someOf([...new Set([...files, ...pending.files])], 100) || "none that the runtime saw"}.`,
   ].join("\n\n");
   const origin = { parent: agent, call: callOf(agent.lastReply), signal };
-  const { approved, feedback } = await consult(runtime, origin, { role, name: "review", message });
+  const { approved, feedback } = await consult(parts, origin, { role, name: "review", message });
   return approved ? undefined : feedback;
 }
 

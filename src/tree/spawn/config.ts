@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import type { Setup } from "../../config/setup.ts";
+import { configIn } from "../../core/agent-config.ts";
 import { narrower, type PermissionMode } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentConfig } from "../../core/events.ts";
@@ -12,28 +13,32 @@ import { type Agent, lineOf } from "../../core/state.ts";
 import type { Terms } from "../../core/tool.ts";
 import { COORDINATOR } from "../../roles/builtin.ts";
 import { findRole } from "../../roles/listing.ts";
-import type { Runtime } from "../../session/runtime.ts";
+import type { Uses } from "../kernel.ts";
 
-/** A teammate needs these whatever its role. */
-const TEAM_TOOLS = ["send_message", "board_*"];
+export type ConfigParts = Uses<"setup" | "toolbox" | "prompts">;
 
-type Choices = Pick<SpawnOptions, "model" | "reasoningEffort" | "tools" | "permissions" | "teammate">;
+interface Choices extends Pick<SpawnOptions, "model" | "reasoningEffort" | "tools" | "permissions"> {
+  parent: Agent | undefined;
+  /** Comes with another runner, whose model Covey needn't know. */
+  modelId?: string;
+  /** Patterns of tools that it has whatever its role. */
+  required?: string[];
+}
 
 /** Checks all at once. The prompt is stored only when the result is called, so a spawn that fails stores none. */
 export function resolveRole(
-  { setup, toolbox, prompts }: Runtime,
+  { setup, toolbox, prompts }: ConfigParts,
   role: Role,
   inherited: Pick<AgentConfig, "model" | "reasoning">,
-  { parent, modelId, ...choices }: Choices & { parent: Agent | undefined; modelId?: string },
+  { parent, modelId, ...choices }: Choices,
 ): () => AgentConfig {
-  // `modelId` comes with another runner, whose model Covey needn't know. Any other agent here runs on the loop.
   if (!modelId && isProgram(role.runner)) {
     throw new Refusal(`The role ${role.name} has the runner ${role.runner}, so only a new child can have it.`);
   }
   const model = modelId ?? setup.models.get(choices.model || role.model || inherited.model).id;
   // Another model may not know the inherited effort.
   const usual = model === inherited.model ? inherited.reasoning : undefined;
-  const tools = toolbox.select(role, choices.tools, choices.teammate ? TEAM_TOOLS : []);
+  const tools = toolbox.select(role, choices.tools, choices.required);
   const permissions = narrowest(role.permissions, choices.permissions);
   const terms = termsOf(setup, parent, permissions);
   return () => ({
@@ -50,12 +55,12 @@ export function resolveRole(
 }
 
 /** A handoff can't widen the agent's mode. */
-export function handedOver(runtime: Runtime, { spec, parent }: Agent, roleName: string): AgentConfig {
-  const choices = { parent, permissions: spec.permissions, teammate: spec.teammate !== undefined };
-  return resolveRole(runtime, findRole(runtime.setup.roles, roleName), spec, choices)();
+export function configAfterHandoff(parts: ConfigParts, { spec, parent }: Agent, roleName: string): AgentConfig {
+  const choices = { parent, permissions: spec.permissions, required: parts.toolbox.requiredFor(spec) };
+  return resolveRole(parts, findRole(parts.setup.roles, roleName), spec, choices)();
 }
 
-/** A teammate's wait for its plan's approval is left out, since that can end in mid-turn. Its briefing tells of it. */
+/** An agent's `maxMode` is left out, since that can change in mid-turn. Whoever sets it tells the agent. */
 function termsOf({ settings }: Setup, parent: Agent | undefined, own: PermissionMode | undefined): Terms {
   const above = parent ? lineOf(parent) : [];
   const mode = above.reduce((mode, { spec }) => narrower(mode, spec.permissions), narrower(settings.permissions, own));
@@ -63,24 +68,19 @@ function termsOf({ settings }: Setup, parent: Agent | undefined, own: Permission
 }
 
 /** Rewrites the prompt of an agent whose session was resumed with another mode or delivery. */
-export function restateTerms({ setup, toolbox, prompts }: Runtime, turn: Turn): void {
+export function restateTerms({ setup, toolbox, prompts }: ConfigParts, turn: Turn): void {
   const { spec } = turn.agent;
   // An exact fork has its parent's prompt.
   const author = lineOf(turn.agent).find((each) => each.spec.fork?.turns !== "all" || each.handedOff) ?? turn.agent;
   const terms = termsOf(setup, author.parent, author.spec.permissions);
-  // A worker that is still at work on the turn would not see the change in its place.
-  if (turn.pending.remote || !spec.terms || isDeepStrictEqual(spec.terms, terms)) return;
+  // Another process that is still at work on the turn would not see the change in its place.
+  if (turn.pending.detached || !spec.terms || isDeepStrictEqual(spec.terms, terms)) return;
   const role = [...setup.roles, COORDINATOR].find(({ name }) => name === spec.role);
   // The tools of a role's own servers are not in the toolbox. They are added again when those start, but not for a fork.
   if (!role || (spec.server_tools && author !== turn.agent)) return;
   const tools = prompts.at(spec.prompt).tools.flatMap(({ name }) => toolbox.get(name) ?? []);
   const prompt = prompts.of(role, tools, { isRoot: !author.parent, terms });
   if (prompt !== spec.prompt) turn.record({ type: "epoch", persona: { ...configIn(spec), prompt, terms } });
-}
-
-export function configIn(spec: AgentConfig): AgentConfig {
-  const { role, model, reasoning, prompt, permissions, terms, max_steps, reviewer, server_tools } = spec;
-  return { role, model, reasoning, prompt, permissions, terms, max_steps, reviewer, server_tools };
 }
 
 export function narrowest(a?: PermissionMode, b?: PermissionMode): PermissionMode | undefined {

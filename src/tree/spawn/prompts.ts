@@ -27,7 +27,7 @@ export class Prompts {
     const seq =
       this.#built.get(key) ??
       this.store({
-        system: systemPromptOf(this.#setup, role, { isRoot, terms, tools: names }),
+        system: systemPromptOf(this.#setup, this.#tree.extensions, role, { isRoot, terms, tools: names }),
         tools: tools.map((tool) => schemaUnder(terms, tool, names)),
       });
     this.#built.set(key, seq);

@@ -1,47 +1,45 @@
 /** The root is an agent like any other. Only its role, model and effort come from the session's settings. */
 
+import { isDeepStrictEqual } from "node:util";
 import type { Setup } from "../../config/setup.ts";
+import { configIn } from "../../core/agent-config.ts";
 import type { AgentConfig } from "../../core/events.ts";
 import { newId } from "../../core/ids.ts";
 import { HOST, ROOT } from "../../core/paths.ts";
 import type { Role } from "../../core/role.ts";
 import { COORDINATOR } from "../../roles/builtin.ts";
 import { findRole } from "../../roles/listing.ts";
-import type { Runtime } from "../../session/runtime.ts";
 import { ratesOf } from "../budget.ts";
-import { resolveRole } from "./config.ts";
+import type { Uses } from "../kernel.ts";
+import { type ConfigParts, resolveRole } from "./config.ts";
 
-const TERMS = ["model", "reasoning", "permissions", "max_steps", "reviewer"] as const;
-
-export function addRoot(runtime: Runtime): void {
-  const { tree, setup } = runtime;
+export function addRoot(parts: ConfigParts & Uses<"tree">, isOutside: boolean): void {
+  const { tree, setup } = parts;
   const role = roleOf(setup);
   const spec = {
     id: newId("a", setup.random),
     owner: HOST,
-    outside: runtime.outside && true,
-    ...personaOf(runtime, role),
+    outside: isOutside || undefined,
+    ...configOf(parts, role),
   };
   tree.record(ROOT, { type: "spawned", spec });
 }
 
 /** A reopened session keeps its prompt, and so its cache, unless its role or its tools have changed. */
-export function refreshRoot(runtime: Runtime): void {
-  const { tree, setup, prompts } = runtime;
+export function refreshRoot(parts: ConfigParts & Uses<"tree">): void {
+  const { tree, setup, prompts } = parts;
   const { spec, handedOff } = tree.registry.root;
-  const persona = personaOf(runtime, handedOff ? findRole(setup.roles, spec.role) : roleOf(setup), handedOff && spec);
+  const config = configOf(parts, handedOff ? findRole(setup.roles, spec.role) : roleOf(setup), handedOff && spec);
   const toolsOf = ({ prompt }: AgentConfig) =>
     prompts
       .at(prompt)
       .tools.map(({ name }) => name)
+      .sort()
       .join();
   // The tools of a role's own servers are added later, so they can't be compared here.
-  const keepsPrompt = persona.role === spec.role && (spec.server_tools || toolsOf(persona) === toolsOf(spec));
-  if (keepsPrompt && TERMS.every((term) => persona[term] === spec[term])) return;
-  tree.record(ROOT, {
-    type: "epoch",
-    persona: keepsPrompt ? { ...persona, prompt: spec.prompt, terms: spec.terms } : persona,
-  });
+  const keepsPrompt = config.role === spec.role && (spec.server_tools || toolsOf(config) === toolsOf(spec));
+  const next = keepsPrompt ? { ...config, prompt: spec.prompt, terms: spec.terms } : config;
+  if (!isDeepStrictEqual(configIn(next), configIn(spec))) tree.record(ROOT, { type: "epoch", persona: next });
 }
 
 /** What would otherwise fail only after the session is on disk. */
@@ -57,10 +55,10 @@ function roleOf({ settings, roles }: Setup): Role {
 }
 
 /** The settings overrule the role, unless the role took over by a handoff, whose narrower mode then lasts. */
-function personaOf(runtime: Runtime, role: Role, handedOff?: AgentConfig | false): AgentConfig {
-  const { models, settings } = runtime.setup;
+function configOf(parts: ConfigParts, role: Role, handedOff?: AgentConfig | false): AgentConfig {
+  const { models, settings } = parts.setup;
   const { reasoningEffort } = settings;
   const model = models.get(models.mainId).id;
   const choices = handedOff ? { permissions: handedOff.permissions } : { model, reasoningEffort };
-  return resolveRole(runtime, role, { model, reasoning: reasoningEffort }, { ...choices, parent: undefined })();
+  return resolveRole(parts, role, { model, reasoning: reasoningEffort }, { ...choices, parent: undefined })();
 }

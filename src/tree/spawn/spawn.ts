@@ -1,103 +1,144 @@
 /** The one spawn path. Whatever can fail comes before the first event, so a failed spawn leaves nothing behind. */
-
-import { posix } from "node:path";
 import { briefingOf } from "../../agent/briefing.ts";
+import { checkSchema } from "../../agent/output.ts";
+import { checkSpawnOptions } from "../../config/spawn-options.ts";
+import { configIn } from "../../core/agent-config.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentConfig, AgentSpec } from "../../core/events.ts";
+import { JUDGE } from "../../core/paths.ts";
 import { matches } from "../../core/role.ts";
 import type { Origin, Spawned, SpawnOptions } from "../../core/spawn.ts";
 import { type Agent, childByCall } from "../../core/state.ts";
-import { castChild } from "../../extensions/programs/config.ts";
-import type { Worktree } from "../../extensions/worktrees/worktree.ts";
 import { findRole } from "../../roles/listing.ts";
-import type { Runtime } from "../../session/runtime.ts";
-import { followUp, notice, report } from "../mail.ts";
-import { configIn, narrowest } from "./config.ts";
-import { checkOptions, checkTeamIsOn } from "./options.ts";
+import type { SpawnPlan, SpawnRequest } from "../extensions.ts";
+import { extensionFailure, interceptAndAsk } from "../intercept.ts";
+import type { Uses } from "../kernel.ts";
+import { checkText, followUp, notice, report } from "../mail.ts";
+import type { Place } from "../registry.ts";
+import type { Tree } from "../tree.ts";
+import { type ConfigParts, narrowest, resolveRole } from "./config.ts";
 import { checkKnown } from "./toolbox.ts";
 
-const COLOURS = ["cyan", "magenta", "yellow", "green", "blue", "red"];
+type Parts = ConfigParts & Uses<"tree">;
 
-export function spawn(runtime: Runtime, origin: Origin, given: SpawnOptions): Spawned {
-  const { tree, setup } = runtime;
+/** A request, with what all extensions have added to it. */
+type Plan = SpawnRequest & SpawnPlan & Required<Pick<SpawnPlan, "config" | "spec">>;
+
+export function spawn(parts: Parts, origin: Origin, options: SpawnOptions): Spawned {
+  const { tree } = parts;
   const { parent, owner, call } = origin;
   const earlier = call === undefined ? undefined : childByCall(tree.state, parent.path, call);
   if (earlier) return { path: earlier.path, id: earlier.spec.id, accepted: Promise.resolve(earlier) };
 
   origin.signal.throwIfAborted();
-  const options = { ...given, teammate: given.teammate || given.planRequired };
-  if (options.teammate) checkTeamIsOn(setup.settings);
-  checkOptions(parent, options);
-  const role = options.forkTurns === "all" ? undefined : findRole(setup.roles, options.role || "default");
-  const persona = role ? castChild(runtime, role, parent, options) : castFork(runtime, parent, options);
-  const isolation = options.isolation ?? role?.isolation;
-  const isRemote = isolation === "remote";
-  const isIsolated = isRemote ? runtime.temporal.admit(parent, role, options) : isolation === "worktree";
-  if (options.merge && !isIsolated) {
-    throw new Refusal('merge needs isolation: "worktree". Without it, a child edits your files directly.');
-  }
-
-  const name = options.name || (role && role.name !== "default" ? role.name : "agent");
-  const place = tree.registry.hold(origin, name, options.teammate ? "t" : "a");
+  const plan = planOf(parts, origin, options);
+  const name = options.name || (plan.role && plan.role.name !== "default" ? plan.role.name : "agent");
+  const place = tree.registry.hold(origin, name, plan.idLetter ?? "a");
   const { path, id } = place;
   // Siblings of one step fork from its reply, whichever of their calls have been answered by now.
   // An epoch since then has dropped reasoning that doesn't fit the fork's prompt.
   const until = parent.pending?.calls.size ? Math.max(parent.lastReply ?? 0, parent.lastEpoch ?? 0) : tree.state.seq;
-
-  const commit = (worktree?: Worktree): Agent => {
-    using _place = place;
-    const colour = COLOURS[tree.state.team.members.length % COLOURS.length] ?? "";
-    const spec: AgentSpec = {
-      id,
-      owner,
-      call,
-      worktree,
-      ...persona(),
-      remote: isRemote ? runtime.temporal.placeOf(id) : undefined,
-      budget: options.tokenBudget ?? Math.floor(tree.budget.left / 4),
-      fork: options.forkTurns ? { until, turns: options.forkTurns } : undefined,
-      output_schema: options.outputSchema,
-      check: options.check || undefined,
-      check_env: options.checkEnv,
-      merge: options.merge || undefined,
-      teammate: options.teammate ? { colour, plan_required: options.planRequired } : undefined,
-    };
-    tree.record(path, { type: "spawned", spec });
-    const agent = tree.registry.find(path);
-    const briefing = briefingOf(spec);
-    if (briefing) notice(tree, agent, briefing);
-    for (const each of origin.reports ?? []) report(tree, agent, each);
-    followUp(tree, owner, agent, options.message, { labels: origin.labels });
-    return agent;
+  const start = (final: Plan) => {
+    const commitWith = (more: Partial<AgentSpec>) => commit(tree, final, place, until, more);
+    return final.prepare?.(place, commitWith) ?? Promise.resolve(commitWith({}));
   };
-  if (!isIsolated) return { path, id, accepted: Promise.resolve(commit()) };
 
-  const accepted = runtime.isolation.create(parent, `${id}-${posix.basename(path)}`, origin.signal, commit);
-  tree.track(accepted.finally(() => place[Symbol.dispose]()));
+  // A question about a supervisor's spawn would need another supervisor.
+  const isIntercepted = owner !== JUDGE && tree.extensions.with("beforeSpawn").length > 0;
+  const accepted = isIntercepted ? intercepted(parts, plan, place).then(start) : start(plan);
+  if (!tree.state.agents.has(path)) tree.track(accepted.finally(() => place[Symbol.dispose]()));
   return { path, id, accepted };
 }
 
+function planOf(parts: Parts, origin: Origin, options: SpawnOptions): Plan {
+  const { tree, setup, toolbox } = parts;
+  const { parent } = origin;
+  checkSpawnOptions(options);
+  checkText(options.message);
+  if (options.outputSchema !== undefined) checkSchema(options.outputSchema);
+  if (options.forkTurns && parent.spec.fork?.turns === "all") {
+    throw new Refusal("You are a fork, and can't fork again. Do the work yourself, or spawn without fork_turns.");
+  }
+  const role = options.forkTurns === "all" ? undefined : findRole(setup.roles, options.role || "default");
+  const request = { origin, options, role };
+  const plans = tree.extensions.with("planSpawn").flatMap((extension) => extension.planSpawn(request) ?? []);
+  const plan: SpawnPlan = Object.assign({}, ...plans);
+  const choices = { ...options, parent, required: toolbox.requiredFor(options) };
+  return {
+    ...request,
+    ...plan,
+    config: plan.config ?? (role ? resolveRole(parts, role, parent.spec, choices) : forkConfig(parts, parent, options)),
+    spec: (id) => Object.assign({}, ...plans.map((each) => each.spec?.(id))),
+  };
+}
+
+/** Asks the user's extensions. The child keeps its name, and gets no wider mode than was asked for. */
+async function intercepted(parts: Parts, plan: Plan, { id }: Place): Promise<Plan> {
+  const { origin, options, role } = plan;
+  const { parent: agent, owner, signal } = origin;
+  // A task's question has to outlast its owner's turn.
+  const call = parts.tree.state.tasks.has(owner) ? `${owner} ${origin.call ?? id}` : (origin.call ?? id);
+  const subject = { agent, call, signal, value: options, tool: "spawn_agent", isUnique: true };
+  const { value, changedBy } = await interceptAndAsk(parts.tree, "beforeSpawn", subject);
+  signal.throwIfAborted();
+  if (changedBy.length === 0) return plan;
+  try {
+    checkSpawnOptions(value);
+    const permissions = narrowest(narrowest(role?.permissions, options.permissions), value.permissions);
+    return planOf(parts, origin, { ...value, permissions });
+  } catch (error) {
+    throw extensionFailure(changedBy.join(" and "), error);
+  }
+}
+
+function commit(tree: Tree, plan: Plan, place: Place, until: number, more: Partial<AgentSpec>): Agent {
+  using _place = place;
+  const { origin, options } = plan;
+  const { owner, call, reports = [], labels } = origin;
+  const spec: AgentSpec = {
+    id: place.id,
+    owner,
+    call,
+    ...plan.config(),
+    budget: options.tokenBudget ?? Math.floor(tree.budget.left / 4),
+    fork: options.forkTurns ? { until, turns: options.forkTurns } : undefined,
+    output_schema: options.outputSchema,
+    check: options.check || undefined,
+    check_env: options.checkEnv,
+    ...plan.spec(place.id),
+    ...more,
+  };
+  tree.record(place.path, { type: "spawned", spec });
+  const agent = tree.registry.find(place.path);
+  const added = tree.extensions.with("briefing").flatMap((extension) => extension.briefing(agent));
+  const briefing = briefingOf(spec, added);
+  if (briefing) notice(tree, agent, briefing);
+  for (const each of reports) report(tree, agent, each);
+  followUp(tree, owner, agent, options.message, { labels });
+  return agent;
+}
+
 /** An exact fork sends its parent's very request, so it can differ only in what is enforced at dispatch. */
-function castFork(
-  { setup, prompts }: Runtime,
+function forkConfig(
+  { setup, prompts }: ConfigParts,
   parent: Agent,
   options: SpawnOptions,
 ): () => AgentConfig & Pick<AgentSpec, "tools"> {
-  const persona = configIn(parent.spec);
+  const config = configIn(parent.spec);
   const refuse = (problem: string) =>
     new Refusal(
       `An exact fork ${problem}. Call again with fork_turns: "none" or, for a digest of the last turns, use fork_turns: "3".`,
     );
   const differing =
-    (options.role && findRole(setup.roles, options.role).name !== persona.role && "role") ||
-    (options.model && setup.models.get(options.model).id !== persona.model && "model") ||
-    (options.reasoningEffort && options.reasoningEffort !== persona.reasoning && "reasoning effort");
+    (options.role && findRole(setup.roles, options.role).name !== config.role && "role") ||
+    (options.model && setup.models.get(options.model).id !== config.model && "model") ||
+    (options.reasoningEffort && options.reasoningEffort !== config.reasoning && "reasoning effort");
   if (differing) throw refuse(`has your ${differing}, so fork_turns: "all" can't go with another`);
   if (parent.lastReply === undefined || parent.spec.outside || parent.spec.runner) {
     throw refuse(`needs a history that Covey has run, and ${parent.path} has none`);
   }
-  const names = options.tools && prompts.at(persona.prompt).tools.map(({ name }) => name);
+  const names = options.tools && prompts.at(config.prompt).tools.map(({ name }) => name);
   if (names) checkKnown(options.tools ?? [], names);
   const tools = names?.filter((name) => matches(options.tools, name));
-  return () => ({ ...persona, tools, permissions: narrowest(persona.permissions, options.permissions) });
+  return () => ({ ...config, tools, permissions: narrowest(config.permissions, options.permissions) });
 }

@@ -1,21 +1,35 @@
 import { Refusal } from "../../core/errors.ts";
 import type { Role } from "../../core/role.ts";
 import { matches } from "../../core/role.ts";
+import type { Agent } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
 import type { Tool } from "../../core/tool.ts";
-
-/** A role has these only if its list says so. */
-const OPT_IN = ["spawn_agent", "followup_task", "interrupt_agent", "list_agents", "merge_agent", "run_workflow"];
+import type { Extensions, KernelExtension } from "../extensions.ts";
 
 /** All the tools of a session, in the fixed order in which prompts list them. */
 export class Toolbox {
   readonly #tools = new Map<string, Tool>();
+  readonly #extensions: Extensions;
 
-  add(tools: Tool[]): void {
-    for (const tool of tools) {
+  constructor(extensions: Extensions) {
+    this.#extensions = extensions;
+  }
+
+  /** The user's come first. Among Covey's `own`, a later one replaces an earlier one of its name. */
+  fill(users: Tool[], own: Tool[]): void {
+    for (const tool of [...users, ...new Map(own.map((each) => [each.name, each])).values()]) {
       if (this.#tools.has(tool.name)) throw new Refusal(`Two tools are named ${tool.name}. Rename one.`);
       this.#tools.set(tool.name, tool);
     }
+  }
+
+  /** Also finds one that only this agent has. */
+  toolOf(agent: Agent, name: string): Tool | undefined {
+    return this.#extensions.first("toolOf", agent, name) ?? this.get(name);
+  }
+
+  requiredFor(agent: Parameters<Required<KernelExtension>["requiredTools"]>[0]): string[] {
+    return this.#extensions.with("requiredTools").flatMap((extension) => extension.requiredTools(agent));
   }
 
   get(name: string): Tool | undefined {
@@ -26,7 +40,7 @@ export class Toolbox {
   select(role: Role, replacement?: string[], extra: string[] = []): Tool[] {
     const names = [...this.#tools.keys()];
     if (replacement && !role.mcpServers) checkKnown(replacement, names);
-    const wanted = [...(replacement ?? role.tools ?? names.filter((name) => !OPT_IN.includes(name))), ...extra];
+    const wanted = [...(replacement ?? role.tools ?? names.filter((name) => !this.get(name)?.optIn)), ...extra];
     return [...this.#tools.values()].filter(({ name }) => matches(wanted, name) && !matches(role.withoutTools, name));
   }
 }

@@ -10,6 +10,7 @@ export const followupTask = (tree: Tree) =>
     name: "followup_task",
     description: "Give an agent more work, whatever its status. It keeps its history, and owes you a result.",
     effect: "journal",
+    optIn: true,
     input: z.object({
       target: z.string(),
       message: z.string(),

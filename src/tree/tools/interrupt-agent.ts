@@ -9,6 +9,7 @@ export const interruptAgent = (tree: Tree) =>
     name: "interrupt_agent",
     description: "Cancel a descendant's turn. It keeps its history for a follow-up.",
     effect: "journal",
+    optIn: true,
     input: z.object({ target: z.string() }),
     async run({ target }, context) {
       const agent = findBelow(tree, target, context.agent);

@@ -10,6 +10,7 @@ export const listAgents = (tree: Tree) =>
     name: "list_agents",
     description: "List agents with status, activity and spend.",
     effect: "journal",
+    optIn: true,
     input: z.object({ path_prefix: z.string().optional() }),
     run({ path_prefix }, { agent }) {
       const prefix = posix.resolve(agent, path_prefix || "/");

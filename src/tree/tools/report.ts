@@ -1,9 +1,8 @@
 /** How agents and tasks are described to a model. */
 
 import type { Status } from "../../core/result.ts";
-import { type Agent, activityOf, statusOf } from "../../core/state.ts";
+import { type Agent, activityOf, remarkOf, statusOf } from "../../core/state.ts";
 import { brief } from "../../core/text.ts";
-import { whereaboutsOf } from "../../extensions/worktrees/state.ts";
 import type { Tree } from "../tree.ts";
 import type { Target } from "../wait.ts";
 
@@ -32,7 +31,7 @@ function agentLine({ state, parts }: Tree, agent: Agent): string {
   const facts = [
     statusOf(agent, state),
     activityOf(agent, state),
-    whereaboutsOf(agent),
+    remarkOf(agent),
     `last active ${seconds} s ago`,
     `${agent.subtree.tokens} tokens`,
   ];

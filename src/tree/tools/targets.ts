@@ -29,10 +29,9 @@ export async function reportEnded(
   return output;
 }
 
-/** A silent task, such as a dream or the host's own, and the agents that it runs are no model's business. */
+/** A hidden task and the agents that it runs are no model's business. */
 export function isVisible({ state }: Tree, target: Target, caller: string): boolean {
-  // A guided workflow is the coordinator's job, whoever started it.
-  const isHidden = (id: string) => state.tasks.get(id)?.silent && !state.workflows.get(id)?.guided;
+  const isHidden = (id: string) => state.tasks.get(id)?.hidden;
   if (!("path" in target)) return !isHidden(target.id);
   return lineOf(target).every(({ path, spec }) => isWithin(caller, path) || !isHidden(spec.owner));
 }
@@ -42,7 +41,7 @@ function visible<Found extends Target>(tree: Tree, target: Found, caller: string
   throw new Refusal(`${addressOf(target)} is the user's own work, not yours. task_list shows yours.`);
 }
 
-/** More work would become part of a node's output. The nodes themselves may work together. */
+/** More work would become part of what a hidden task gives the user. Its own agents may work together. */
 export function checkMayWake(tree: Tree, recipient: Agent, caller: string): void {
   if (isVisible(tree, tree.registry.find(caller), ROOT)) visible(tree, recipient, caller);
 }

@@ -1,4 +1,3 @@
-import type { Changes } from "../../extensions/worktrees/worktree.ts";
 import { shellQuoted } from "../shell/process.ts";
 import type { Git } from "./git.ts";
 import { ObjectCache } from "./object-cache.ts";
@@ -86,6 +85,13 @@ export async function writeTree(git: Git): Promise<string> {
   const tree = await git.run(["write-tree", "--missing-ok"]);
   trees.set([tree], tree);
   return tree;
+}
+
+export interface Changes {
+  /** From the top of the repository. */
+  files: string[];
+  /** Such as `2 files changed, 3 insertions(+)`. */
+  diffstat: string;
 }
 
 export async function summarize(git: Git, from: string, to: string): Promise<Changes> {

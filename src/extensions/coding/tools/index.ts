@@ -9,5 +9,5 @@ import { write } from "./write.ts";
 
 /** Files, search, the shell and the web. */
 export function codingTools(): Tool[] {
-  return [read, write, edit, grep, find, bash, webFetch];
+  return [read, write, edit, grep, find, bash, webFetch].map((tool) => ({ ...tool, usesMount: true }));
 }

@@ -3,7 +3,7 @@ import { escapeText } from "../../../core/envelope.ts";
 import { tool } from "../../../tools/tool.ts";
 import type { Tree } from "../../../tree/tree.ts";
 import { createItem, describeItem, detailsOf, updateItem } from "../board.ts";
-import { canStart, ITEM_STATUSES, type Item, waitingFor } from "../state.ts";
+import { canStart, ITEM_STATUSES, type Item, teamOf, waitingFor } from "../state.ts";
 
 const MOST_LISTED = 100;
 
@@ -56,7 +56,7 @@ export const boardList = (tree: Tree) =>
     effect: "journal",
     input: z.object({ include_blocked: z.boolean().optional().describe("Default true") }),
     run({ include_blocked = true }) {
-      const all = [...tree.state.team.items.values()];
+      const all = [...teamOf(tree.state).items.values()];
       const open = all.filter(({ status }) => status !== "completed");
       const shown = [
         ...open.filter(({ obstacles }) => obstacles === 0),
@@ -72,7 +72,8 @@ export const boardList = (tree: Tree) =>
   });
 
 /** Its own items first. Teammates are pointed to different ready ones, so that they seldom race. */
-function nextFor({ state: { team } }: Tree, agent: string): Item | undefined {
+function nextFor({ state }: Tree, agent: string): Item | undefined {
+  const team = teamOf(state);
   for (const item of team.held.get(agent) ?? []) if (canStart(team, item)) return item;
   const place = team.members.findIndex(({ path }) => path === agent);
   const [next] = team.ready.values().drop(Math.max(0, place) % Math.max(1, team.ready.size));

@@ -9,6 +9,7 @@ import { mail, sendParameters } from "../../../tree/tools/send-message.ts";
 import type { Tree } from "../../../tree/tree.ts";
 import { finishCall } from "../../../tree/turn.ts";
 import { requestPlanApproval, requestShutdown, respond } from "../requests.ts";
+import { teamOf } from "../state.ts";
 
 const parameters = sendParameters.extend({
   summary: z.string().optional().describe("A few words, for lists"),
@@ -65,7 +66,7 @@ function answer(tree: Tree, input: z.output<typeof parameters>, { agent, call }:
 
 /** The teammates that haven't shut down, and their leads. */
 function everyoneBut({ state }: Tree, sender: string): Agent[] {
-  const members = state.team.members.filter((member) => statusOf(member, state) !== "shutdown");
+  const members = teamOf(state).members.filter((member) => statusOf(member, state) !== "shutdown");
   const leads = members.flatMap(({ spec }) => state.agents.get(spec.owner) ?? []);
   const everyone = [...new Set([...leads, ...members])].filter(({ path }) => path !== sender);
   if (everyone.length === 0) throw new Refusal("The team has nobody else yet. Spawn an agent with teammate: true.");

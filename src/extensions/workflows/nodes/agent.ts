@@ -1,5 +1,6 @@
 /** An agent node is an ordinary child of whoever started the workflow. Its result goes to the task. */
 
+import { spawnOptionsOf } from "../../../config/spawn-options.ts";
 import { onAbort } from "../../../core/abort.ts";
 import { quoted } from "../../../core/envelope.ts";
 import { messageOf } from "../../../core/errors.ts";
@@ -35,14 +36,14 @@ export async function tryAgent(parts: Parts, given: Try): Promise<TryEnding> {
 
 /** The node's own parameters win over those that a coordinator has `chosen`. */
 export async function spawnFor(
-  { tree, workflow, owner, spawn, optionsOf }: Parts,
+  { tree, workflow, owner, spawn }: Parts,
   { unit, attempt }: Omit<Try, "controller">,
   signal: AbortSignal,
   chosen?: SpawnOptions,
 ): Promise<Agent> {
   const { message, check, reports } = unit.work as Extract<Work, { kind: "agent" }>;
   const { failure } = attempt;
-  const own = optionsOf({ ...unit.node.spec, check: check?.command, message });
+  const own = spawnOptionsOf({ ...unit.node.spec, check: check?.command, message });
   const options: SpawnOptions = {
     ...chosen,
     ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)),

@@ -1,25 +1,20 @@
 /** What the three kinds of node have in common. */
+
 import { findOutput } from "../../../agent/output.ts";
 import { Refusal } from "../../../core/errors.ts";
-import type { Report, Spawn, SpawnOptions } from "../../../core/spawn.ts";
+import type { Report, Spawn } from "../../../core/spawn.ts";
 import type { Agent } from "../../../core/state.ts";
-import type { JobOutcome } from "../../../core/task.ts";
+import type { RunCommand } from "../../../tree/commands.ts";
 import type { Tree } from "../../../tree/tree.ts";
-import type { AgentParameters } from "../definition.ts";
 import type { Attempt, WorkflowState } from "../state.ts";
-import type { FilledCommand, NodeEnding, Unit } from "../unit.ts";
+import type { NodeEnding, Unit } from "../unit.ts";
 
-/** What a session lends to its workflows. */
+/** What a session gives to its workflows. */
 export interface Services {
   /** Seconds, for a command or function with no `timeout`. */
   usualTimeout: number;
   spawn: Spawn;
-  optionsOf(parameters: AgentParameters & { message: string }): SpawnOptions;
-  /** Runs a command that has been allowed. */
-  execute(
-    owner: Agent,
-    command: FilledCommand & { purpose: string; stdoutFile: string; timeoutMs: number; signal: AbortSignal },
-  ): Promise<JobOutcome>;
+  runCommand: RunCommand;
 }
 
 /** All that one running workflow works with. */

@@ -1,6 +1,5 @@
 /** A shell node runs with the permissions of whoever started the workflow. */
 import { newId } from "../../../core/ids.ts";
-import { authorize } from "../../../tree/approvals.ts";
 import { readOutput } from "../../../workspace/output.ts";
 import type { FilledCommand, NodeEnding } from "../unit.ts";
 import { commitStart, completed, type Parts, type Try } from "./attempt.ts";
@@ -8,21 +7,27 @@ import { commitStart, completed, type Parts, type Try } from "./attempt.ts";
 const MOST_OUTPUT_BYTES = 4 * 2 ** 20;
 
 export async function tryShell(parts: Parts, given: Try, { command, env }: FilledCommand): Promise<NodeEnding> {
-  const { tree, workflow, owner, execute, usualTimeout } = parts;
+  const { tree, workflow, owner, runCommand, usualTimeout } = parts;
   const { unit, controller } = given;
   const { signal } = controller;
-  const call = { id: `${workflow.id} ${unit.name}`, tool: "bash", input: { command, env } };
-  // A node that waits for approval holds no slot, and has not begun.
-  await authorize(tree, owner, call, { kind: "shell", command }, signal);
-  using _slot = await tree.slots.acquire({ parent: owner, begun: true }, signal);
-  await commitStart(parts, given);
-  signal.throwIfAborted();
-
   // A warning on stderr must not become part of a value.
   const stdoutFile = tree.tasks.fileOf(newId("c", tree.parts.random));
-  const timeoutMs = (unit.node.spec.timeout ?? usualTimeout) * 1000;
-  const { text, failed } = await execute(owner, { command, env, purpose: call.id, stdoutFile, signal, timeoutMs });
+  const { text, failed, isChanged } = await runCommand(owner, {
+    command,
+    env,
+    signal,
+    stdoutFile,
+    purpose: `${workflow.id} ${unit.name}`,
+    timeoutMs: (unit.node.spec.timeout ?? usualTimeout) * 1000,
+    // A node that waits for approval holds no slot, and has not begun.
+    async beforeStart(held) {
+      held.use(await tree.slots.acquire({ parent: owner, begun: true }, signal));
+      await commitStart(parts, given);
+      signal.throwIfAborted();
+    },
+  });
   if (failed) return { status: "failed", text };
+  if (isChanged) return completed(unit, text, text, text);
   const page = readOutput(stdoutFile, 0, MOST_OUTPUT_BYTES);
   // Half an output must not pass for the whole, so a longer one has no value.
   const output = page.skipped || page.remaining ? undefined : page.text.trimEnd();

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Refusal } from "../../../core/errors.ts";
-import type { SpawnExtension } from "../../../tree/tools/spawn-agent.ts";
+import type { SpawnWrapper } from "../../../tree/tools/spawn-agent.ts";
 import type { WorkflowTasks } from "../tasks.ts";
 
 const parameters = {
@@ -10,7 +10,7 @@ const parameters = {
 };
 
 /** Lets `spawn_agent` start a node of a guided workflow. */
-export const guidedSpawn = (workflows: WorkflowTasks): SpawnExtension<typeof parameters> => ({
+export const guidedSpawn = (workflows: WorkflowTasks): SpawnWrapper<typeof parameters> => ({
   parameters,
   wrap(spawn, { workflow_id, node, needs }) {
     if (!workflow_id && !node && !needs?.length) return spawn;

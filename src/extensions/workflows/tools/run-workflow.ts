@@ -24,6 +24,7 @@ export const runWorkflow = (launch: Launch) =>
     name: "run_workflow",
     description: DESCRIPTION,
     effect: "journal",
+    optIn: true,
     input: z.object({
       workflow: z.preprocess(asText, z.string()).describe("YAML or JSON, or a file's path"),
       inputs: z.looseObject({}).optional(),

@@ -1,4 +1,6 @@
 /** The step of a merge that changes the parent's files. */
+
+import type { Changes } from "../../../workspace/git/trees.ts";
 import { Refusal } from "../../../core/errors.ts";
 import { operationIn } from "../../../workspace/git/folders.ts";
 import { named, readable } from "../../../workspace/git/paths.ts";
@@ -8,7 +10,7 @@ import { keptFolders } from "../folder/empty.ts";
 import type { Parent } from "../parent.ts";
 import type { Refs, Site } from "../site.ts";
 import { prepareTransfer } from "../transfer/transfer.ts";
-import type { Changes, MergeStep } from "../worktree.ts";
+import type { MergeStep } from "../worktree.ts";
 import { foldersOf, innermost } from "./folders.ts";
 import type { MergeTurn } from "./queue.ts";
 

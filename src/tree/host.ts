@@ -1,22 +1,24 @@
 /** The program outside the tree, as one more party that starts work and waits for results. */
+
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import type * as z from "zod";
-import { asJsonSchema } from "../../agent/output-schema.ts";
-import { abortable } from "../../core/abort.ts";
-import { messageOf, Refusal } from "../../core/errors.ts";
-import type { Suspension } from "../../core/events.ts";
-import { checkKeys } from "../../core/options.ts";
-import { HOST, ROOT } from "../../core/paths.ts";
-import { OUTCOMES, type Result } from "../../core/result.ts";
-import type { SpawnOptions as Recorded, Spawned } from "../../core/spawn.ts";
-import type { Usage } from "../../core/usage.ts";
-import { resume } from "../../tree/cancel.ts";
-import { resultAt, workSoFar } from "../../tree/results/record.ts";
-import { refreshRoot } from "../../tree/spawn/root.ts";
-import type { Tree } from "../../tree/tree.ts";
-import { TREE, until } from "../../tree/until.ts";
-import { type Target, type WaitOutcome, wait } from "../../tree/wait.ts";
-import type { Runtime } from "../runtime.ts";
+import { asJsonSchema } from "../agent/output-schema.ts";
+import { abortable } from "../core/abort.ts";
+import { messageOf, Refusal } from "../core/errors.ts";
+import type { Suspension } from "../core/events.ts";
+import { checkKeys } from "../core/options.ts";
+import { HOST, ROOT } from "../core/paths.ts";
+import { OUTCOMES, type Result } from "../core/result.ts";
+import type { SpawnOptions as Recorded, Spawned } from "../core/spawn.ts";
+import type { Usage } from "../core/usage.ts";
+import { resume } from "./cancel.ts";
+import type { Uses } from "./kernel.ts";
+import { resultAt, workSoFar } from "./results/record.ts";
+import type { ConfigParts } from "./spawn/config.ts";
+import { refreshRoot } from "./spawn/root.ts";
+import type { Tree } from "./tree.ts";
+import { TREE, until } from "./until.ts";
+import { type Target, type WaitOutcome, wait } from "./wait.ts";
 
 /** A child's job, and how it differs from its role. */
 export interface SpawnOptions extends Omit<Recorded, "outputSchema"> {
@@ -46,26 +48,28 @@ export function failedSpawn(path: string, error: unknown): Result {
   return { path, stop_reason: "error", ...OUTCOMES.error, error: messageOf(error), ...nothing };
 }
 
+type Parts = ConfigParts & Uses<"tree" | "spawn">;
+
 export class Host {
-  readonly runtime: Runtime;
+  readonly #parts: Parts;
   readonly tree: Tree;
   /** The host has started work in this process. */
   hasStarted = false;
-  /** By id, the spawns whose worktrees couldn't be made, until a wait has told of it. The journal has none of them. */
+  /** By id, the spawns that failed after `spawn` had returned, until a wait has told of it. The journal has none of them. */
   readonly failed = new Map<string, Result>();
-  /** Spawns whose worktrees are still being made. */
+  /** Spawns that are still being prepared. */
   readonly #arriving = new Set<Promise<unknown>>();
   #arrivals = new AbortController();
 
-  constructor(runtime: Runtime) {
-    this.runtime = runtime;
-    this.tree = runtime.tree;
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.tree = parts.tree;
   }
 
   /** New work also continues whatever a suspension cut off. */
   start<T>(work: () => T): T {
     this.tree.signal.throwIfAborted();
-    if (!this.hasStarted) refreshRoot(this.runtime);
+    if (!this.hasStarted) refreshRoot(this.#parts);
     this.hasStarted = true;
     const started = work();
     resume(this.tree);
@@ -75,7 +79,7 @@ export class Host {
   spawn(options: SpawnOptions): Spawned {
     const origin = { parent: this.tree.registry.root, owner: HOST, signal: this.#arrivals.signal };
     const outputSchema = asJsonSchema(options?.outputSchema);
-    const spawned = this.start(() => this.runtime.spawn(origin, { ...options, outputSchema }));
+    const spawned = this.start(() => this.#parts.spawn(origin, { ...options, outputSchema }));
     if (!this.tree.state.agents.has(spawned.path)) {
       const arrival: Promise<unknown> = spawned.accepted
         .catch((error) => this.failed.set(spawned.id, failedSpawn(spawned.path, error)))
@@ -115,8 +119,9 @@ export class Host {
   async finish(): Promise<RunResult> {
     const { tree } = this;
     if (this.#arriving.size > 0) await Promise.all(this.#arriving);
-    const attempt = () =>
-      tree.isQuiet || tree.state.suspended ? this.runtime.workflows.amend(this.#runResult()) : undefined;
+    const amendedResult = () =>
+      tree.extensions.with("amendRunResult").reduce((result, each) => each.amendRunResult(result), this.#runResult());
+    const attempt = () => (tree.isQuiet || tree.state.suspended ? amendedResult() : undefined);
     const result = await until(tree, [TREE], attempt, { signal: tree.signal });
     await tree.journal.committed();
     return result as RunResult;

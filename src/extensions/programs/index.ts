@@ -1,38 +1,52 @@
-/** Children that another program runs: how they are cast, and the driver that they share. */
+/** Children that another program runs: Pi, Codex or an ACP agent. */
 
 import { join } from "node:path";
 import type { Setup } from "../../config/setup.ts";
 import { narrower } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
-import type { AgentConfig, AgentSpec } from "../../core/events.ts";
-import type { Ending } from "../../core/result.ts";
-import { isProgram, matches, OWN_MODEL, parseRunner, type Role } from "../../core/role.ts";
-import type { Runner, Turn } from "../../core/runner.ts";
+import { matches, OWN_MODEL, parseRunner, type Role } from "../../core/role.ts";
+import type { Runner } from "../../core/runner.ts";
 import type { SpawnOptions } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
 import { CODING_TOOLS } from "../../core/tool.ts";
-import type { Runtime } from "../../session/runtime.ts";
+import type { KernelExtension, SpawnPlan } from "../../tree/extensions.ts";
+import { refuseUnseenCalls } from "../../tree/intercept.ts";
+import type { Uses } from "../../tree/kernel.ts";
 import { narrowest, resolveRole } from "../../tree/spawn/config.ts";
 import { checkKnown } from "../../tree/spawn/toolbox.ts";
 import type { DriverParts } from "./driver.ts";
 import { borrowsTools, checkFit, fileOf } from "./fit.ts";
 
-/** Like `cast`, for a child on any runner. */
-export function castChild(
-  runtime: Runtime,
-  role: Role,
-  parent: Agent,
-  options: SpawnOptions,
-): () => AgentConfig & Pick<AgentSpec, "runner" | "tools"> {
-  const { setup, tree } = runtime;
+type Parts = Uses<"tree" | "setup" | "shell" | "toolbox" | "prompts">;
+
+export function programs(parts: Parts): KernelExtension {
+  const runner = programRunner(parts);
+  return {
+    name: "programs",
+    planSpawn: ({ origin, role, options }) => role && { config: configOf(parts, role, origin.parent, options) },
+    runnerFor: ({ spec }) => (spec.runner ? runner : undefined),
+    hasOwnTools,
+  };
+}
+
+function hasOwnTools({ spec }: Agent): boolean {
+  return spec.runner !== undefined && !borrowsTools(parseRunner(spec.runner));
+}
+
+/** Undefined where no other program is concerned. */
+function configOf(parts: Parts, role: Role, parent: Agent, options: SpawnOptions): SpawnPlan["config"] {
+  const { setup, tree, toolbox } = parts;
+  const required = toolbox.requiredFor(options);
   const name = role.runner ?? setup.settings.runner;
   const runner = parseRunner(name);
   // A parent's model may be one that only its own program knows.
   const isForeign = parent.spec.runner && parent.spec.runner !== name && !reach(setup, parent.spec.model);
   const inherited = isForeign ? tree.registry.root.spec : parent.spec;
-  if (runner.kind === "covey") return resolveRole(runtime, role, inherited, { ...options, parent });
+  if (runner.kind === "covey")
+    return isForeign ? resolveRole(parts, role, inherited, { ...options, parent, required }) : undefined;
 
   const borrows = borrowsTools(runner);
+  if (!borrows) refuseUnseenCalls(tree, runner.program);
   const tools = borrows ? undefined : abilitiesOf(role, options);
   const mode = narrower(tree.modeOf(parent), narrowest(role.permissions, options.permissions));
   checkFit(runner, { mode, tools, deny: setup.settings.deny });
@@ -44,22 +58,17 @@ export function castChild(
   if (setup.settings.budgetUsd !== undefined && !known?.price) {
     throw new Refusal(`--budget-usd can't bound ${runner.program}, whose model has no known price. Use --budget.`);
   }
-  const choices = { ...options, parent, modelId: known?.id ?? wanted };
-  const persona = borrows
-    ? resolveRole(runtime, role, inherited, choices)
-    : resolveRole(runtime, role, { model: OWN_MODEL }, { ...choices, tools: [] });
-  return () => ({ ...persona(), runner: name, tools });
-}
-
-/** Its agents may name a model that only their program knows. */
-export function hasOwnModels(role: Role | undefined, settings: Setup["settings"]): boolean {
-  return isProgram(role?.runner ?? settings.runner);
+  const choices = { ...options, parent, required, modelId: known?.id ?? wanted };
+  const config = borrows
+    ? resolveRole(parts, role, inherited, choices)
+    : resolveRole(parts, role, { model: OWN_MODEL }, { ...choices, tools: [] });
+  return () => ({ ...config(), runner: name, tools });
 }
 
 /** What a program's own tools may do. Nothing, where the role takes none of it away. */
-function abilitiesOf(role: Role, { tools, teammate }: SpawnOptions): string[] | undefined {
-  if (teammate || role.mcpServers) {
-    const what = teammate ? "A teammate" : "A role with MCP servers";
+function abilitiesOf(role: Role, { tools, teammate, planRequired }: SpawnOptions): string[] | undefined {
+  if (teammate || planRequired || role.mcpServers) {
+    const what = role.mcpServers ? "A role with MCP servers" : "A teammate";
     throw new Refusal(`${what} needs Covey's tools. Use a role with the runner covey or pi.`);
   }
   if (tools) checkKnown(tools, CODING_TOOLS);
@@ -80,7 +89,7 @@ function reach({ models }: Setup, name: string): ReturnType<DriverParts["reach"]
 }
 
 /** Loads the driver with the first agent that needs it. */
-export function programRunner({ setup, shell, tree }: Runtime, toolOf: DriverParts["toolOf"]): Runner {
+function programRunner({ setup, shell, tree, toolbox }: Parts): Runner {
   let driver: Promise<Runner> | undefined;
   const { env, home, clock, settings: limits } = setup;
   const parts: DriverParts = {
@@ -89,16 +98,19 @@ export function programRunner({ setup, shell, tree }: Runtime, toolOf: DriverPar
     clock,
     limits,
     shell,
-    toolOf,
+    toolOf: (agent, name) => toolbox.toolOf(agent, name),
     folder: join(tree.parts.folder.path, "runners"),
     reach: (id) => reach(setup, id),
   };
   return {
-    run(turn: Turn): Promise<Ending> {
+    async run(turn) {
+      // The session may have been resumed with more extensions.
+      if (hasOwnTools(turn.agent)) refuseUnseenCalls(tree, "another program");
+      await turn.openWorkspace?.({ whole: true });
       driver ??= import("./driver.ts").then(({ Driver }) => new Driver(parts));
       const work = driver.then((loaded) => loaded.run(turn));
       tree.track(work);
-      return work;
+      return await work;
     },
   };
 }

@@ -1,12 +1,13 @@
 import type { Settings } from "../../config/settings.ts";
+import { Refusal } from "../../core/errors.ts";
 import { checkKeys } from "../../core/options.ts";
 import { HOST } from "../../core/paths.ts";
-import { createItem, type ItemChange, type NewItem, updateItem } from "../../extensions/teams/board.ts";
-import { requestShutdown, respond } from "../../extensions/teams/requests.ts";
-import type { Item, ItemStatus } from "../../extensions/teams/state.ts";
-import { checkTeamIsOn } from "../../tree/spawn/options.ts";
+import type { Host } from "../../tree/host.ts";
 import type { Tree } from "../../tree/tree.ts";
-import type { Host } from "./host.ts";
+import { createItem, type ItemChange, type NewItem, updateItem } from "./board.ts";
+import { requestShutdown, respond } from "./requests.ts";
+import type { Item, ItemStatus } from "./state.ts";
+import { teamOf } from "./state.ts";
 
 /** One entry of the team's board. */
 export interface BoardItem {
@@ -35,12 +36,12 @@ export class HostTeam {
 
   /** Every teammate so far, also those that have shut down. */
   members(): { path: string; colour?: string }[] {
-    return this.#tree.state.team.members.map(({ path, spec }) => ({ path, colour: spec.teammate?.colour }));
+    return teamOf(this.#tree.state).members.map(({ path, spec }) => ({ path, colour: spec.teammate?.colour }));
   }
 
   /** The whole board, oldest first. */
   items(): BoardItem[] {
-    return [...this.#tree.state.team.items.values()].map(viewOf);
+    return [...teamOf(this.#tree.state).items.values()].map(viewOf);
   }
 
   /** Its owner, or else an idle teammate, is woken once it can start. */
@@ -70,7 +71,7 @@ export class HostTeam {
   /** The plans of your own teammates that await your answer. */
   plans(): { id: string; from: string; plan: string }[] {
     const { state, journal } = this.#tree;
-    const open = [...state.team.requests.values()].filter(({ to }) => to === HOST);
+    const open = [...teamOf(state).requests.values()].filter(({ to }) => to === HOST);
     return open.map(({ id, from, seq }) => ({ id, from, plan: journal.event<"team_request">(seq).body }));
   }
 
@@ -88,4 +89,9 @@ export class HostTeam {
 function viewOf({ id, title, status, owner, unmerged, blocks, blockedBy }: Item): BoardItem {
   const ids = (items: Set<Item>) => [...items].map((item) => item.id);
   return { id, title, status, owner, unmerged, blocks: ids(blocks), blocked_by: ids(blockedBy) };
+}
+
+/** @internal */
+export function checkTeamIsOn({ team }: Settings): void {
+  if (!team) throw new Refusal("Teammates and the board need the option team, or --team.");
 }
