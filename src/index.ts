@@ -9,6 +9,15 @@ export type { PermissionMode } from "./core/authority.ts";
 export type { Clock } from "./core/clock.ts";
 export { type Diagnostic, JournalError, Refusal } from "./core/errors.ts";
 export type { Decision, Delta, Event, EventSource, Suspension } from "./core/events.ts";
+export type {
+  CallOutput,
+  Extension,
+  Hook,
+  HookAnswer,
+  HookContext,
+  PromptContext,
+  ToolCall,
+} from "./core/extension.ts";
 export type { Result, Status, StopReason } from "./core/result.ts";
 export type { McpServer, Role } from "./core/role.ts";
 export { type Agent, type Approval, openApprovals, type State, type Task } from "./core/state.ts";

@@ -1,7 +1,7 @@
-import { fold } from "../extensions/fold.ts";
 import { EventEmitter } from "node:events";
 import type { Places } from "../config/places.ts";
 import type { Delta, Event } from "../core/events.ts";
+import { fold } from "../extensions/fold.ts";
 import { Cursor } from "../journal/cursor.ts";
 import { readSession, type StoredSession } from "../session/stored.ts";
 import { type Client, outputTail } from "./client.ts";

@@ -2,12 +2,12 @@
 export type { MailEvent } from "../core/envelope.ts";
 export { messageOf, Refusal } from "../core/errors.ts";
 export type { Decision, Delta, Event, EventHeader, EventType, Suspension } from "../core/events.ts";
-export { fold } from "../core/fold.ts";
 export { walk } from "../core/graph.ts";
 export { type Address, depthOf, HOST, ROOT } from "../core/paths.ts";
 export {
   type Agent,
   type Approval,
+  amended,
   approvalOf,
   callKey,
   childByCall,
@@ -15,6 +15,7 @@ export {
   isQuiet,
   lineOf,
   openApprovals,
+  remarkOf,
   State,
   statusOf,
   type Task,
@@ -22,6 +23,6 @@ export {
   unreadOf,
 } from "../core/state.ts";
 export { noUsage, type Usage } from "../core/usage.ts";
-export { ITEM_STATUSES, type Item, type ItemStatus } from "../extensions/teams/state.ts";
-export type { WorkflowState } from "../extensions/workflows/state.ts";
-export { afterMerges, whereaboutsOf } from "../extensions/worktrees/state.ts";
+export { fold } from "../extensions/fold.ts";
+export { ITEM_STATUSES, type Item, type ItemStatus, teamOf } from "../extensions/teams/state.ts";
+export { type WorkflowState, workflowsOf } from "../extensions/workflows/state.ts";

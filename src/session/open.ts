@@ -1,4 +1,3 @@
-import { fold } from "../extensions/fold.ts";
 import { rmSync } from "node:fs";
 import type { SessionOptions } from "../config/options.ts";
 import type { Setup } from "../config/setup.ts";
@@ -8,6 +7,7 @@ import { ROOT } from "../core/paths.ts";
 import { Resources } from "../core/resources.ts";
 import type { Runner } from "../core/runner.ts";
 import { CRASH, State } from "../core/state.ts";
+import { fold } from "../extensions/fold.ts";
 import { SessionFolder } from "../journal/folder.ts";
 import { OWN } from "../roles/tool-names.ts";
 import { suspend } from "../tree/cancel.ts";

@@ -1,7 +1,5 @@
 /** Sessions on disk, read without becoming their writer. */
 
-import { fold } from "../extensions/fold.ts";
-import { discardWorktrees, type KeptWork } from "../extensions/worktrees/discard.ts";
 import { rmSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Places } from "../config/places.ts";
@@ -10,6 +8,8 @@ import { JournalError, Refusal } from "../core/errors.ts";
 import type { AgentSpec, Event, Suspension } from "../core/events.ts";
 import { crashOf, isQuiet, State, totalOf } from "../core/state.ts";
 import type { Usage } from "../core/usage.ts";
+import { fold } from "../extensions/fold.ts";
+import { discardWorktrees, type KeptWork } from "../extensions/worktrees/discard.ts";
 import { SessionFolder, sessionFoldersIn } from "../journal/folder.ts";
 import type { JournalReader } from "../journal/reader.ts";
 import { realPath } from "../workspace/files/paths.ts";

@@ -4,9 +4,9 @@ import type { Suspension } from "../core/events.ts";
 import { ROOT } from "../core/paths.ts";
 import type { Ending } from "../core/result.ts";
 import { type Agent, childByCall, isQuiet, subtreeOf } from "../core/state.ts";
+import { chargeFor, finishCall } from "./finish.ts";
 import { recordResult } from "./results/record.ts";
 import type { Tree } from "./tree.ts";
-import { chargeFor, finishCall } from "./turn.ts";
 
 type Canceller = Pick<Ending, "by_user">;
 

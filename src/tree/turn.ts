@@ -6,10 +6,11 @@ import { type CallInterceptor, type CallRef, deliveryOf, type Turn } from "../co
 import { type Agent, childByCall, type PendingResult } from "../core/state.ts";
 import type { Job } from "../core/task.ts";
 import type { FileView, ToolOutput } from "../core/tool.ts";
-import { estimateTokens, noUsage, type Usage, weigh } from "../core/usage.ts";
+import type { Usage } from "../core/usage.ts";
 import { authorize } from "./approvals.ts";
 import { type Rates, ratesOf } from "./budget.ts";
 import { suspend } from "./cancel.ts";
+import { chargeFor, finishCall } from "./finish.ts";
 import { callInterceptorOf } from "./intercept.ts";
 import { deliverable, hasMail } from "./mail.ts";
 import type { Tree } from "./tree.ts";
@@ -156,30 +157,4 @@ export class ActiveTurn implements Turn {
         .some(({ id, agent }) => state.agents.get(agent) === holder && childByCall(state, ROOT, id)?.pending);
     tree.slots.drain(() => tree.signal.aborted || suspend(tree, suspension), isStuck);
   }
-}
-
-/** A request that was cut off reports no usage, but is billed all the same. */
-export function chargeFor(tree: Tree, agent: Agent, usage = estimateUsage(agent, tree.turns.get(agent))): Spend {
-  return { usage, tokens: weigh(usage, tree.limits.cachedWeight) };
-}
-
-export function estimateUsage({ pending }: Agent, turn?: Pick<ActiveTurn, "streamed" | "rates">): Usage {
-  const input_tokens = pending?.request ?? 0;
-  const output_tokens = estimateTokens(turn?.streamed ?? "");
-  const usd = turn?.rates ? turn.rates.input * input_tokens + turn.rates.output * output_tokens : pending?.requestUsd;
-  return { ...noUsage(), requests: 1, input_tokens, output_tokens, usd, estimated: true };
-}
-
-export function finishCall(tree: Tree, agent: Agent, call: string, output: ToolOutput, files?: FileView[]): void {
-  for (const draft of finishing(agent, call, output, files)) tree.record(agent.path, draft);
-}
-
-/** A call that never started gets its start too, so that a UI always sees a pair. */
-export function* finishing(agent: Agent, call: string, output: ToolOutput, files?: FileView[]): Generator<NewEvent> {
-  const open = agent.pending?.calls.get(call);
-  if (!open) return;
-  const { tool, subject } = open;
-  const { text, images, failed, statuses } = output;
-  if (subject === undefined) yield { type: "tool_started", call, tool, subject: "" };
-  yield { type: "tool_finished", call, tool, failed, files, statuses, body: { text, images } };
 }

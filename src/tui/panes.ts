@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import type { Client } from "../client/client.ts";
-import { messageOf } from "../client/state.ts";
+import { messageOf, teamOf } from "../client/state.ts";
 
 export function openPanes(session: Client, dataFolder: string, onError: (text: string) => void): Disposable {
   const tmux = async (...words: string[]) => (await promisify(execFile)("tmux", words)).stdout.trim();
@@ -26,6 +26,6 @@ export function openPanes(session: Client, dataFolder: string, onError: (text: s
       .catch((error) => onError(`No pane for ${path}: ${error.stderr?.trim() || messageOf(error)}`));
   };
 
-  for (const { path, lastStop } of session.state.team.members) if (lastStop !== "stopped") add(path);
+  for (const { path, lastStop } of teamOf(session.state).members) if (lastStop !== "stopped") add(path);
   return session.subscribe((event) => event.type === "spawned" && event.spec.teammate && add(event.agent));
 }

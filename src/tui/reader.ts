@@ -90,7 +90,7 @@ export class Reader {
     let known = this.#results.get(seq);
     if (!known) {
       const { journal, state } = this.#session;
-      const { error, body, duration_ms, partial } = afterMerges(state, seq, journal.event<"agent_result">(seq));
+      const { error, body, duration_ms, partial } = amended(state, seq, journal.event<"agent_result">(seq));
       const words = brief(error ?? body.text.trim().split("\n", 1).join(""), LONGEST_LINE);
       known = { words, length: error || partial ? 0 : body.text.length, ms: duration_ms };
       this.#results.set(seq, known);

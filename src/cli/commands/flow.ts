@@ -1,9 +1,9 @@
 /** `covey flow`: run, check or draw a workflow file. */
 
-import { hasOwnModels } from "../../core/role.ts";
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { gather } from "../../config/setup.ts";
+import { hasOwnModels } from "../../core/role.ts";
 import { counted } from "../../core/text.ts";
 import type { Catalog } from "../../extensions/workflows/check.ts";
 import { readPlan } from "../../extensions/workflows/file.ts";

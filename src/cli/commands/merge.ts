@@ -1,6 +1,6 @@
-import { mergingOf } from "../../extensions/worktrees/state.ts";
 import { indent } from "../../core/text.ts";
 import { describeMerge } from "../../extensions/worktrees/merge-agent.ts";
+import { mergingOf } from "../../extensions/worktrees/state.ts";
 import { type Approver, type Client, connect, createClient, openSession, Refusal } from "../../index.ts";
 import { findSession } from "../../session/stored.ts";
 import { findAgent } from "../../tree/registry.ts";

@@ -1,7 +1,6 @@
-import { amended, remarkOf } from "../../core/state.ts";
 import { promptOf, toolNamesOf } from "../../core/agent-config.ts";
 import { ROOT } from "../../core/paths.ts";
-import { isQuiet } from "../../core/state.ts";
+import { amended, isQuiet, remarkOf } from "../../core/state.ts";
 import { brief, table } from "../../core/text.ts";
 import { nameOf, placeOf, treeLinesOf } from "../../display/agents.ts";
 import { shortCount, spendOf, usageOf } from "../../display/figures.ts";

@@ -1,6 +1,5 @@
 /** The events that are worth a line of their own. */
 
-import { mergingOf } from "../../extensions/worktrees/state.ts";
 import { ROOT } from "../../core/paths.ts";
 import { INSTALL } from "../../core/result.ts";
 import { abridge, brief, counted } from "../../core/text.ts";
@@ -8,6 +7,7 @@ import { traitsOf } from "../../display/agents.ts";
 import { durationOf, spendOf } from "../../display/figures.ts";
 import { resultDisplayStatus } from "../../display/status.ts";
 import { type Style, styleOf } from "../../display/terminal.ts";
+import { mergingOf } from "../../extensions/worktrees/state.ts";
 import type { Event, State } from "../../index.ts";
 
 export interface ProgressLine {

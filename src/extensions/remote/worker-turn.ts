@@ -17,7 +17,7 @@ import type { FileView, ToolOutput } from "../../core/tool.ts";
 import { type Usage, weigh } from "../../core/usage.ts";
 import { questionOf } from "../../tree/approvals.ts";
 import { LEAST_OUTPUT, type Rates, ratesOf } from "../../tree/budget.ts";
-import { estimateUsage, finishing } from "../../tree/turn.ts";
+import { estimateUsage, finishing } from "../../tree/finish.ts";
 import { redacting } from "../../workspace/shell/redact.ts";
 import { type Batch, redacted, type Streamed, type Terms } from "./log.ts";
 import type { Replica } from "./replica.ts";

@@ -1,6 +1,5 @@
 /** The ways into a workflow, for the host and for models, with the session's spawn path, shell and roles. */
 
-import { hasOwnModels } from "../../core/role.ts";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { toolNamesOf } from "../../core/agent-config.ts";
@@ -8,6 +7,7 @@ import { Refusal } from "../../core/errors.ts";
 import { checkKeys } from "../../core/options.ts";
 import { HOST } from "../../core/paths.ts";
 import type { Result } from "../../core/result.ts";
+import { hasOwnModels } from "../../core/role.ts";
 import type { Tool, ToolContext } from "../../core/tool.ts";
 import { findRole } from "../../roles/listing.ts";
 import type { KernelExtension } from "../../tree/extensions.ts";

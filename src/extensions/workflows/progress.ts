@@ -84,7 +84,8 @@ export class Progress {
         const { status, text, output } = endingAt(this.#parts, unit.result);
         Object.assign(unit, { status, text, output, blocks: status !== "completed" });
       }
-      if (outcome?.elements?.some(({ result = 0 }) => amendments.has(result))) state.outcome = this.#gather(node, units);
+      if (outcome?.elements?.some(({ result = 0 }) => amendments.has(result)))
+        state.outcome = this.#gather(node, units);
     }
   }
 

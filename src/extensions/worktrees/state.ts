@@ -8,21 +8,7 @@ import { type Agent, type State, stateSlice } from "../../core/state.ts";
 import type { MergeStep, Worktree } from "./worktree.ts";
 
 export interface WorktreeTypes {
-  events: {
-    /** It is about to be made for a spawn, so it can be found if the process dies before that is recorded. */
-    worktree_planned: { worktree: Worktree };
-    /** A merge of this agent's work has got this far. `holder` is another process that it waits for. No step: it ended unmerged. */
-    merge_step: { step?: MergeStep; holder?: number };
-    /** Work from the worktree of `child` entered this agent's workspace, or left it again. */
-    merged: {
-      child: string;
-      files: string[];
-      undone?: boolean;
-      byHost?: boolean;
-      commit?: string;
-      check?: CheckDeparture;
-    };
-  };
+  events: WorktreeEvents;
   spec: {
     worktree?: Worktree;
     /** Its work is merged when it is done. */
@@ -41,6 +27,22 @@ export interface WorktreeTypes {
     merge?: boolean;
     /** That merge's check, in place of its own. */
     check?: string;
+  };
+}
+
+interface WorktreeEvents {
+  /** It is about to be made for a spawn, so it can be found if the process dies before that is recorded. */
+  worktree_planned: { worktree: Worktree };
+  /** A merge of this agent's work has got this far. `holder` is another process that it waits for. No step: it ended unmerged. */
+  merge_step: { step?: MergeStep; holder?: number };
+  /** Work from the worktree of `child` entered this agent's workspace, or left it again. */
+  merged: {
+    child: string;
+    files: string[];
+    undone?: boolean;
+    byHost?: boolean;
+    commit?: string;
+    check?: CheckDeparture;
   };
 }
 
@@ -130,7 +132,7 @@ function setWork(agent: Agent, work: Work): void {
   agent.remark = work.merged ? "merged" : work.branch && `left its work on ${work.branch}`;
 }
 
-export function mergingOf({ step, holder }: WorktreeTypes["events"]["merge_step"]): string {
+export function mergingOf({ step, holder }: WorktreeEvents["merge_step"]): string {
   if (holder) return `waiting to merge, behind another session's merge (process ${holder})`;
   return step === "queued" ? "waiting to merge" : step === "checking" ? "being checked" : "being merged";
 }

@@ -1,6 +1,5 @@
 /** The life of worktrees: making, opening, merging and removing them. */
 
-import type { Changes } from "../../workspace/git/trees.ts";
 import { mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { abortable } from "../../core/abort.ts";
@@ -10,6 +9,7 @@ import type { Environment } from "../../core/shell.ts";
 import type { FilterBounds } from "../../workspace/git/filters.ts";
 import { Git } from "../../workspace/git/git.ts";
 import { digest, erase } from "../../workspace/git/paths.ts";
+import type { Changes } from "../../workspace/git/trees.ts";
 import { diff } from "../../workspace/git/trees.ts";
 import { hidingRules } from "../../workspace/policy/rules.ts";
 import type { Check } from "./check/check.ts";

@@ -30,8 +30,9 @@ export const tasks: Panel = {
 
 export const board: Panel = {
   title: "Board",
-  rows({ team, agents }, width) {
-    const items = [...team.items.values()];
+  rows(state, width) {
+    const { agents } = state;
+    const items = [...teamOf(state).items.values()];
     if (items.length === 0) return [dim("  The board is empty. With --team, agents share their work here.")];
     const done = items.filter(({ status }) => status === "completed").length;
     const row = (item: Item) => {
@@ -53,8 +54,8 @@ export const board: Panel = {
 export const workflows: Panel = {
   title: "Workflows",
   rows(state, width) {
-    if (state.workflows.size === 0) return [dim("  No workflow has run in this session.")];
-    return [...state.workflows.values()].reverse().flatMap((workflow) => {
+    if (workflowsOf(state).size === 0) return [dim("  No workflow has run in this session.")];
+    return [...workflowsOf(state).values()].reverse().flatMap((workflow) => {
       const [done, total] = progressOf(workflow);
       const task = state.tasks.get(workflow.id);
       const status = task ? taskDisplayStatus(task, state) : "";

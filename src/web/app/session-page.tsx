@@ -1,5 +1,5 @@
 import type { ComponentType } from "react";
-import { type Agent, isQuiet, ROOT, type State, statusOf, totalOf } from "../../client/state.ts";
+import { type Agent, isQuiet, ROOT, type State, statusOf, teamOf, totalOf, workflowsOf } from "../../client/state.ts";
 import { dollars, durationOf, percent, shortCount, tokensOf } from "../../display/figures.ts";
 import { howToResume, isStart, sessionDisplayStatus, sessionStatusOf, titleOf } from "../../display/session.ts";
 import { brief } from "../../display/text.ts";
@@ -21,11 +21,11 @@ import { Workflows } from "./views/workflow.tsx";
 
 const VIEWS: { name: string; View: ComponentType; count?: (moment: Moment) => number }[] = [
   { name: "timeline", View: TimelineView },
-  { name: "workflow", View: Workflows, count: ({ state }) => state.workflows.size },
+  { name: "workflow", View: Workflows, count: ({ state }) => workflowsOf(state).size },
   { name: "spend", View: Spend },
   { name: "mail", View: Mail, count: ({ mail }) => mail.length },
   { name: "changes", View: Changes, count: ({ changes }) => changes.length },
-  { name: "board", View: Board, count: ({ state }) => state.team.items.size },
+  { name: "board", View: Board, count: ({ state }) => teamOf(state).items.size },
 ];
 
 export function SessionPage({ id }: { id: string }) {

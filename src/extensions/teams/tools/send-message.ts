@@ -4,10 +4,10 @@ import { type Agent, statusOf } from "../../../core/state.ts";
 import type { ToolContext, ToolOutput } from "../../../core/tool.ts";
 import { tool } from "../../../tools/tool.ts";
 import { stop } from "../../../tree/cancel.ts";
+import { finishCall } from "../../../tree/finish.ts";
 import { statusesOf } from "../../../tree/tools/report.ts";
 import { mail, sendParameters } from "../../../tree/tools/send-message.ts";
 import type { Tree } from "../../../tree/tree.ts";
-import { finishCall } from "../../../tree/turn.ts";
 import { requestPlanApproval, requestShutdown, respond } from "../requests.ts";
 import { teamOf } from "../state.ts";
 

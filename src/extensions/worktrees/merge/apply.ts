@@ -1,10 +1,10 @@
 /** The step of a merge that changes the parent's files. */
 
-import type { Changes } from "../../../workspace/git/trees.ts";
 import { Refusal } from "../../../core/errors.ts";
 import { operationIn } from "../../../workspace/git/folders.ts";
 import { named, readable } from "../../../workspace/git/paths.ts";
 import type { Snapshot } from "../../../workspace/git/snapshot.ts";
+import type { Changes } from "../../../workspace/git/trees.ts";
 import { diff, pathsOf, summarize } from "../../../workspace/git/trees.ts";
 import { keptFolders } from "../folder/empty.ts";
 import type { Parent } from "../parent.ts";

@@ -1,8 +1,8 @@
 /** Takes merged work out of the parent's files, and finds what the parent has taken out by itself. */
 
-import type { Changes } from "../../../workspace/git/trees.ts";
 import { Refusal } from "../../../core/errors.ts";
 import { named, readable } from "../../../workspace/git/paths.ts";
+import type { Changes } from "../../../workspace/git/trees.ts";
 import { commit, diff, mergeSides, mergeTrees } from "../../../workspace/git/trees.ts";
 import { removeFolders } from "../folder/empty.ts";
 import type { Refs } from "../site.ts";

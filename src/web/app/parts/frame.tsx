@@ -1,6 +1,6 @@
 /** What the pages and views share. */
 import { type ReactNode, useState } from "react";
-import { ROOT } from "../../../client/state.ts";
+import { ROOT, workflowsOf } from "../../../client/state.ts";
 import { inert } from "../../../display/text.ts";
 import { go } from "../data/route.ts";
 import { useSession } from "../data/session.ts";
@@ -53,8 +53,8 @@ export function shortName(path: string): string {
 
 /** Opens its transcript, if the address is an agent's. */
 export function AgentLink({ path, children = shortName(path) }: { path: string; children?: ReactNode }) {
-  const { agents, workflows } = useSession().moment.state;
-  if (!agents.has(path)) return <span className="address">{workflows.get(path)?.name ?? path}</span>;
+  const { state } = useSession().moment;
+  if (!state.agents.has(path)) return <span className="address">{workflowsOf(state).get(path)?.name ?? path}</span>;
   return (
     <button type="button" className="link" title={path} onClick={() => go({ agent: path })}>
       {children}

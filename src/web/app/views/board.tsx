@@ -8,7 +8,7 @@ import { usePage } from "../parts/rows.tsx";
 const TITLES: Record<ItemStatus, string> = { pending: "Pending", in_progress: "In progress", completed: "Completed" };
 
 export function Board() {
-  const { items } = useSession().moment.state.team;
+  const { items } = teamOf(useSession().moment.state);
   if (items.size === 0) return <Empty>The board is empty. A team's work items appear here.</Empty>;
   const columns = Map.groupBy(items.values(), ({ status }) => status);
   return (

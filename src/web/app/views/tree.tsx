@@ -56,7 +56,7 @@ export function AgentTree({ selected }: { selected?: Agent }) {
             const { path, spec, children, own, pending, lastStop } = agent;
             const isOpen = children.length > 0 ? !folded.has(path) : undefined;
             const work = [
-              whereaboutsOf(agent),
+              remarkOf(agent),
               spec.role !== "default" && spec.role,
               counted(own.usage.requests, "request"),
             ];

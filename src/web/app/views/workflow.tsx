@@ -1,5 +1,5 @@
 import { useMemo, useState } from "react";
-import type { WorkflowState } from "../../../client/state.ts";
+import { type WorkflowState, workflowsOf } from "../../../client/state.ts";
 import { inert } from "../../../display/text.ts";
 import { layOut, overallStatusOf, type Plan, type Unit, unitsOf } from "../data/graph.ts";
 import { go } from "../data/route.ts";
@@ -13,7 +13,7 @@ import { GraphView } from "./graph.tsx";
 const MOST_DRAWN = 3000;
 
 export function Workflows() {
-  const { workflows } = useSession().moment.state;
+  const workflows = workflowsOf(useSession().moment.state);
   const [chosen, setChosen] = useState("");
   const workflow = workflows.get(chosen) ?? [...workflows.values()].at(-1);
   if (!workflow) return <Empty>No workflow has run in this session.</Empty>;
