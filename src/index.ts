@@ -30,8 +30,10 @@ export { type Entry, readTranscript, type Transcript } from "./display/transcrip
 export { codingTools } from "./extensions/coding/tools/index.ts";
 export type { DreamResult } from "./extensions/memory/dream.ts";
 export type { BoardItem } from "./extensions/teams/host-team.ts";
+export { teamOf } from "./extensions/teams/state.ts";
 export { fanOutFanIn, pipeline, scatterGather, type Workflow, workflow } from "./extensions/workflows/builder.ts";
 export type { WorkflowOptions, WorkflowResult } from "./extensions/workflows/index.ts";
+export { workflowsOf } from "./extensions/workflows/state.ts";
 export type { AgentHandle } from "./session/api/handle.ts";
 export type { Session } from "./session/api/session.ts";
 export { dream } from "./session/dream.ts";

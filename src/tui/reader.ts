@@ -1,7 +1,7 @@
 /** What has been said, for the agents that are read or at work. The rest stays in the journal. */
 
 import type { Client } from "../client/client.ts";
-import { type Agent, afterMerges, type Delta, type Event, HOST, type MailEvent, unreadOf } from "../client/state.ts";
+import { type Agent, amended, type Delta, type Event, HOST, type MailEvent, unreadOf } from "../client/state.ts";
 import { tokensOf } from "../display/figures.ts";
 import { brief } from "../display/text.ts";
 import { currentEntry, type Entry, mailEntry, readTranscript, Transcript } from "../display/transcript.ts";

@@ -75,6 +75,7 @@ export class TeamState {
   readonly requests = new Map<string, TeamRequest>();
 }
 
+/** The teammates and the board of a session's state. */
 export const teamOf = stateSlice(() => new TeamState());
 
 /** It is read-only until its plan is approved. */

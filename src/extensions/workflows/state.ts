@@ -85,7 +85,7 @@ export interface WorkflowState {
   chosen: Map<string, EventHeader<"node_chosen">>;
 }
 
-/** By task id. */
+/** The workflows of a session's state, by task id. */
 export const workflowsOf = stateSlice(() => new Map<string, WorkflowState>());
 
 export function foldWorkflow(state: State, event: EventHeader): void {

@@ -1,6 +1,6 @@
 /** The views that take the conversation's place. A row is drawn only if it is in sight. */
 
-import { type Agent, type Item, type State, totalOf } from "../../client/state.ts";
+import { type Agent, type Item, type State, teamOf, totalOf, workflowsOf } from "../../client/state.ts";
 import { agentsOf } from "../../display/agents.ts";
 import { USAGE_COLUMNS, usageCells, usageOf } from "../../display/figures.ts";
 import { blockersOf } from "../../display/remarks.ts";

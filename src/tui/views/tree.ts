@@ -4,10 +4,11 @@ import {
   type Agent,
   lineOf,
   openApprovals,
+  remarkOf,
   type State,
   type Task,
   type WorkflowState,
-  whereaboutsOf,
+  workflowsOf,
 } from "../../client/state.ts";
 import { agentsOf, doingOf, nameOf, placeOf, treeLinesOf } from "../../display/agents.ts";
 import { durationOf, shortCount, tokensOf } from "../../display/figures.ts";
@@ -67,7 +68,7 @@ export function treeRows(state: State, reader: Reader, look: TreeLook): string[]
 
 export function taskRow(task: Task, state: State, reader: Reader, width: number): string {
   const { id, description, owner, started, ended, pausedMs, status, activity } = task;
-  const workflow = state.workflows.get(id);
+  const workflow = workflowsOf(state).get(id);
   // A workflow's progress bar already shows its activity.
   const latest = status === "running" && !workflow && (activity ?? reader.tail(id, 1)[0]);
   const doing = latest ? dim(` ${brief(latest, width)}`) : "";
@@ -107,7 +108,7 @@ function remarkOn(agent: Agent, status: DisplayStatus, state: State, reader: Rea
   if (status === "running") return words ? dim(words) : tint(doing);
   if (agent.pending) return dim(doing);
   const said = afterReport(reader.report(agent), words, room);
-  const text = [status !== "completed" && doing, whereaboutsOf(agent), said].filter(Boolean).join(": ");
+  const text = [status !== "completed" && doing, remarkOf(agent), said].filter(Boolean).join(": ");
   return tint(text, status === "errored" ? "red" : "dim");
 }
 

@@ -1,4 +1,4 @@
-import { ITEM_STATUSES, type Item, type ItemStatus } from "../../../client/state.ts";
+import { ITEM_STATUSES, type Item, type ItemStatus, teamOf } from "../../../client/state.ts";
 import { blockersOf } from "../../../display/remarks.ts";
 import { brief } from "../../../display/text.ts";
 import { useEvents, useSession } from "../data/session.ts";

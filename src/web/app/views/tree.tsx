@@ -1,5 +1,5 @@
 import { type KeyboardEvent, useState } from "react";
-import { type Agent, depthOf, ROOT, whereaboutsOf } from "../../../client/state.ts";
+import { type Agent, depthOf, ROOT, remarkOf } from "../../../client/state.ts";
 import { doingOf, nameOf, placeOf, traitsOf } from "../../../display/agents.ts";
 import { shortCount, tokensOf } from "../../../display/figures.ts";
 import { agentDisplayStatus } from "../../../display/status.ts";
