@@ -155,7 +155,7 @@ describe("before a call", () => {
     const { session, places } = await startWith({ beforeToolCall }, () => "Done.");
     const child = await session.spawn({ message: "Go", check: "touch made" }).wait();
     expect(child).toMatchObject({ status: "errored", error: "The extension guard refused this: No." });
-    const flow = await session.runWorkflow(workflow("w").shell("a", "touch made"));
+    const flow = await session.runWorkflow(workflow("w").shell("a", { run: "touch made" }));
     expect(flow.text).toContain("The extension guard refused this");
     expect(has(places, "made")).toBe(false);
   });
