@@ -17,7 +17,7 @@ import type { History } from "./history.ts";
 import { OutOfBudget } from "./request.ts";
 import type { Step } from "./step.ts";
 
-export interface LoopParts extends Pick<Step, "shell" | "clock" | "limits"> {
+export interface LoopDeps extends Pick<Step, "shell" | "clock" | "limits"> {
   modelOf(id: string): Model;
   toolOf(agent: Agent, name: string): Tool | undefined;
   /** What the agent's own events show that is worth keeping, as Markdown. */
@@ -30,15 +30,15 @@ export interface LoopParts extends Pick<Step, "shell" | "clock" | "limits"> {
 }
 
 export class Loop implements Runner {
-  readonly #parts: LoopParts;
+  readonly #deps: LoopDeps;
   readonly #headStarts: HeadStarts;
   readonly #histories = new Histories();
   /** Agents of one role share one prompt object, which lets a provider convert its tools once. */
   readonly #prompts = new Map<number, Pick<Step, "prompt" | "promptTokens">>();
 
-  constructor(parts: LoopParts) {
-    this.#parts = parts;
-    this.#headStarts = new HeadStarts(parts.clock);
+  constructor(deps: LoopDeps) {
+    this.#deps = deps;
+    this.#headStarts = new HeadStarts(deps.clock);
   }
 
   async run(turn: Turn): Promise<Ending> {
@@ -51,11 +51,11 @@ export class Loop implements Runner {
     for (;;) {
       const { role } = agent.spec;
       if (history.calls.length > 0) {
-        await this.#parts.betweenCalls?.(turn);
+        await this.#deps.betweenCalls?.(turn);
         await runCalls(this.#stepOf(turn, history));
-        await this.#parts.betweenCalls?.(turn);
+        await this.#deps.betweenCalls?.(turn);
       }
-      if (agent.spec.role !== role) await this.#parts.afterHandoff?.(turn);
+      if (agent.spec.role !== role) await this.#deps.afterHandoff?.(turn);
       const ending = await this.step(turn, history, () => headStart?.[Symbol.dispose]());
       if (ending) return ending;
     }
@@ -64,7 +64,7 @@ export class Loop implements Runner {
   /** From a history with no open call to the next reply. Returns how the turn ends, if it does. */
   async step(turn: Turn, history: History, onBegin?: () => void): Promise<Ending | undefined> {
     const { agent, pending } = turn;
-    const { maxSteps } = this.#parts.limits;
+    const { maxSteps } = this.#deps.limits;
     try {
       const asked = history.compactionAsked;
       // A summary would hide that it has answered, so that waits for the next request.
@@ -90,11 +90,11 @@ export class Loop implements Runner {
 
   /** Made for each step, since a new epoch may change the model and the prompt. */
   #stepOf(turn: Turn, history: History): Step {
-    const { shell, clock, limits, modelOf, toolOf, configFor } = this.#parts;
+    const { shell, clock, limits, modelOf, toolOf, configFor } = this.#deps;
     const { agent } = turn;
     const findTool = (name: string) => toolOf(agent, name);
     const handOff = (role: string) => turn.record({ type: "epoch", handoff: true, persona: configFor(agent, role) });
-    const recap = () => this.#parts.recap(agent.path, history);
+    const recap = () => this.#deps.recap(agent.path, history);
     const model = modelOf(agent.spec.model);
     return { turn, history, shell, clock, limits, findTool, handOff, recap, model, ...this.#sharedPromptOf(turn) };
   }

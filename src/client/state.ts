@@ -13,7 +13,7 @@ export {
   childByCall,
   crashOf,
   isQuiet,
-  lineOf,
+  lineageOf,
   openApprovals,
   remarkOf,
   State,
@@ -24,5 +24,5 @@ export {
 } from "../core/state.ts";
 export { noUsage, type Usage } from "../core/usage.ts";
 export { fold } from "../extensions/fold.ts";
-export { ITEM_STATUSES, type Item, type ItemStatus, teamOf } from "../extensions/teams/state.ts";
+export { type BoardItemState, type BoardItemStatus, ITEM_STATUSES, teamOf } from "../extensions/teams/state.ts";
 export { type WorkflowState, workflowsOf } from "../extensions/workflows/state.ts";

@@ -3,7 +3,7 @@ import type { Clock } from "../core/clock.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Endpoint } from "../core/events.ts";
 import type { Model } from "../core/model.ts";
-import { OWN_MODEL } from "../core/role.ts";
+import { UNNAMED_MODEL } from "../core/role.ts";
 import type { Environment } from "../core/shell.ts";
 import {
   defaultModel,
@@ -33,7 +33,7 @@ interface Sources {
 
 /** The root's model in a session with no key, where a host is the root and other programs run the children. */
 const absentModel = (env: Environment): Model => ({
-  id: OWN_MODEL,
+  id: UNNAMED_MODEL,
   contextWindow: 1_000_000,
   maxOutputTokens: 1024,
   reply: () => Promise.reject(new Refusal(`This agent needs a model. ${noModel(env).message}`)),
@@ -57,7 +57,7 @@ export class Models {
   get mainId(): string {
     const { settings, env, optional } = this.#sources;
     const needsNone = (optional || settings.runner !== "covey") && !findDefaultModel(env);
-    const usual = () => (needsNone ? OWN_MODEL : defaultModel(env));
+    const usual = () => (needsNone ? UNNAMED_MODEL : defaultModel(env));
     return this.#switched?.id ?? this.#object?.id ?? qualifyModel(settings.model ?? usual());
   }
 
@@ -76,7 +76,7 @@ export class Models {
 
   /** Throws a `Refusal` if it can't be used. `default`, which role files and models write, is the root's. */
   get(name: string): Model {
-    if (name === OWN_MODEL && !this.#open.has(name))
+    if (name === UNNAMED_MODEL && !this.#open.has(name))
       return this.mainId === name ? absentModel(this.#sources.env) : this.get(this.mainId);
     let model = this.#open.get(name);
     if (!model) {

@@ -24,7 +24,7 @@ import { Models } from "./models.ts";
 import { type SessionOptions, settingsAmong } from "./options.ts";
 import { homeOf, projectOf } from "./places.ts";
 import { mergeSettings, type Settings, settingsFromEnv, withDefaults } from "./settings.ts";
-import { asksOf, isTrusted, splitByTrust, withoutCommands } from "./trust.ts";
+import { isTrusted, splitByTrust, trustRequestsOf, withoutCommands } from "./trust.ts";
 
 export interface Setup {
   home: string;
@@ -66,7 +66,7 @@ const KEYS = [...KEY_VARIABLES, "TEMPORAL_API_KEY"];
 /** Shorter values are placeholders, and would match ordinary text. */
 const SHORTEST_SECRET = 16;
 
-export async function gather(options: SessionOptions, before?: EventHeader<"opened">): Promise<Setup> {
+export async function loadSetup(options: SessionOptions, before?: EventHeader<"opened">): Promise<Setup> {
   const { env = process.env, clock = systemClock, discover = true } = options;
   const home = homeOf(options);
   const cwd = folderAt(options.cwd ?? before?.cwd ?? ".");
@@ -97,14 +97,14 @@ export async function gather(options: SessionOptions, before?: EventHeader<"open
     return { settings, models, extensions, tools, ...found };
   };
 
-  const wary = await load({}, []);
-  const asks = asksOf(risky, local, wary.roles, bases);
+  const untrusted = await load({}, []);
+  const asks = trustRequestsOf(risky, local, untrusted.roles, bases);
   const trusted = isTrusted(home, cwd, asks, { grant: options.trust });
   if (!trusted)
     warnings.push(`Ignored until you trust this project's config with --trust: ${Object.keys(asks).join(", ")}.`);
   // A trusted base URL can make more of the roles' models available, and an extension more of their tools.
   const hasMore = trusted && Object.keys(risky).length + local.modules.length > 0;
-  const { settings, models, extensions, tools, ...found } = hasMore ? await load(risky, local.modules) : wary;
+  const { settings, models, extensions, tools, ...found } = hasMore ? await load(risky, local.modules) : untrusted;
   for (const name of before?.extensions ?? []) {
     if (!extensions.some((each) => each.name === name))
       warnings.push(`This session had the extension ${name}, which is not loaded now.`);

@@ -5,7 +5,7 @@ import { PERMISSION_MODES } from "../core/authority.ts";
 import { Refusal } from "../core/errors.ts";
 import { REASONING_EFFORTS } from "../core/model.ts";
 import { checkKeys } from "../core/options.ts";
-import type { SpawnOptions } from "../core/spawn.ts";
+import type { SpawnParams } from "../core/spawn.ts";
 import { brief } from "../core/text.ts";
 import { choice, count, nameList, onOff, shellCommand, someText } from "../core/values.ts";
 import type { Settings } from "./settings.ts";
@@ -117,7 +117,7 @@ const SPAWN_OPTIONS = {
   },
   permissions: { schema: oneOf(PERMISSION_MODES) },
   checkEnv: { schema: object },
-} as const satisfies Record<keyof SpawnOptions, SpawnOption>;
+} as const satisfies Record<keyof SpawnParams, SpawnOption>;
 
 type Table = typeof SPAWN_OPTIONS;
 type InFile = {
@@ -126,7 +126,7 @@ type InFile = {
     : never]: Table[Name] extends { inFile: infer Schema } ? Schema : never;
 };
 
-const ALL = Object.entries(SPAWN_OPTIONS) as [keyof SpawnOptions, SpawnOption][];
+const ALL = Object.entries(SPAWN_OPTIONS) as [keyof SpawnParams, SpawnOption][];
 const NAMES = ALL.map(([name]) => name);
 
 /** The keys of a workflow's agent node. */
@@ -135,7 +135,7 @@ export const SPAWN_KEYS = Object.fromEntries(
 ) as InFile;
 
 /** A host in plain JavaScript can pass anything. */
-export function checkSpawnOptions(options: SpawnOptions): void {
+export function checkSpawnOptions(options: SpawnParams): void {
   checkKeys("spawn", options, NAMES);
   for (const [name, { schema }] of ALL) {
     const value = options[name];
@@ -166,7 +166,7 @@ export function optional<Value>(schema: z.ZodType<Value>, blank?: Value): z.ZodT
 }
 
 /** From the parsed parameters of a call, or the keys of a node. */
-export function spawnOptionsOf(values: Record<string, unknown>): SpawnOptions {
+export function spawnOptionsOf(values: Record<string, unknown>): SpawnParams {
   const given = ALL.flatMap(([name, { key }]) => (key && values[key] !== undefined ? [[name, values[key]]] : []));
   const { forkTurns, ...options } = Object.fromEntries(given);
   const turns = forkTurns === "all" ? forkTurns : Number(forkTurns);

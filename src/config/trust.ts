@@ -28,7 +28,7 @@ export function splitByTrust(
 }
 
 /** All that needs trust, under the names by which the user is told of it. */
-export function asksOf(risky: Partial<Settings>, { servers, modules }: Config, roles: Role[], bases: Bases) {
+export function trustRequestsOf(risky: Partial<Settings>, { servers, modules }: Config, roles: Role[], bases: Bases) {
   const asks: Record<string, unknown> = { ...risky };
   for (const [name, server] of Object.entries(servers)) asks[`the MCP server ${name}`] = server;
   for (const module of modules) asks[`the extension ${module.name}`] = fingerprintOf(module);

@@ -4,7 +4,7 @@
  */
 import type { Event } from "./events.ts";
 import { HOST, ROOT } from "./paths.ts";
-import { INSTALL } from "./result.ts";
+import { REINSTALL_NOTE } from "./result.ts";
 import { beginning, brief, someOf } from "./text.ts";
 
 export type MailEvent = Event<"mail" | "agent_result" | "task_ended">;
@@ -86,7 +86,7 @@ function notificationOf(mail: MailEvent, text: string): string {
       diffstat,
       merged,
       check: mail.check,
-      note: mail.install && INSTALL,
+      note: mail.install && REINSTALL_NOTE,
       worktree: branch && !doubt ? undefined : mail.worktree,
       doubt,
     },

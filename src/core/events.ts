@@ -12,7 +12,7 @@ import type { Prompt, ReasoningEffort, Reply } from "./model.ts";
 import type { Address } from "./paths.ts";
 import type { Ending, ResultContent, ResultFacts, Status } from "./result.ts";
 import type { Job } from "./task.ts";
-import type { FileView, Terms, ToolOutput } from "./tool.ts";
+import type { FileView, PromptSettings, ToolOutput } from "./tool.ts";
 import type { Usage } from "./usage.ts";
 
 /** What an agent's requests are made of. It changes only with a new epoch. */
@@ -25,7 +25,7 @@ export interface AgentConfig {
   /** Can only narrow the mode that it inherits. */
   permissions?: PermissionMode;
   /** What its prompt says of its limits. */
-  terms?: Terms;
+  terms?: PromptSettings;
   max_steps?: number;
   /** The role that must approve its answers. */
   reviewer?: string;
@@ -57,7 +57,7 @@ export interface AgentSpec extends AgentConfig, AddedSpec {
 /** A `task` makes its recipient owe a result. A `notice` is from the runtime. A `report` passes on the outcome of other work. */
 export type MailKind = "task" | "message" | "notice" | "report";
 
-export interface MailTerms {
+export interface MailOptions {
   /** A new ceiling for the recipient. */
   budget?: number;
   /** It sends the recipient's answer back for more work. */
@@ -141,7 +141,7 @@ interface Payloads extends AddedEvents {
   /** With `idle`, the turn that follows is for nothing else. */
   compaction_asked: { idle: boolean };
 
-  mail: MailTerms & { from: Address; kind: MailKind; status?: string; body: string };
+  mail: MailOptions & { from: Address; kind: MailKind; status?: string; body: string };
   /**
    * Takes mail out of a mailbox and into the history: as a user message, or as part of a call's result. The message
    * begins with `environment`, where the date, the folder or git's state is news to the agent.

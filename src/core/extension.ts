@@ -2,7 +2,7 @@
 
 import type { Event } from "./events.ts";
 import type { StopReason } from "./result.ts";
-import type { SpawnOptions } from "./spawn.ts";
+import type { SpawnParams } from "./spawn.ts";
 import type { TaskKind } from "./task.ts";
 import type { ToolSet } from "./tool.ts";
 
@@ -60,7 +60,7 @@ export interface Extension {
   /** Before a tool's output reaches the model or the journal. */
   afterToolCall?: Hook<ToolCall & { output: CallOutput }, { output: CallOutput }>;
   /** Before a child starts. */
-  beforeSpawn?: Hook<HookContext & { options: SpawnOptions }, { options: SpawnOptions }>;
+  beforeSpawn?: Hook<HookContext & { options: SpawnParams }, { options: SpawnParams }>;
   /** Before an agent's result is checked, merged and sent. `deny` sends an answer back for more work. */
   beforeResult?: Hook<HookContext & { text: string; stop_reason: StopReason }, { text: string }>;
   /** Hears each event once it is committed. */

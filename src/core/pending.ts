@@ -5,7 +5,7 @@ import {
   type Agent,
   callKey,
   isQuiet,
-  lineOf,
+  lineageOf,
   newRun,
   noSpend,
   type PendingResult,
@@ -134,7 +134,7 @@ function countForOwner(state: State, agent: Agent, change: number): void {
 function charge(state: State, agent: Agent, { usage, tokens = 0 }: Partial<Spend>): void {
   if (!usage) return;
   const spends = [state.run, agent.own];
-  for (const { subtree, spec } of lineOf(agent)) {
+  for (const { subtree, spec } of lineageOf(agent)) {
     const task = state.tasks.get(spec.owner);
     spends.push(subtree);
     if (task) spends.push(task.spend);
@@ -145,8 +145,8 @@ function charge(state: State, agent: Agent, { usage, tokens = 0 }: Partial<Spend
   }
 }
 
-export function post(state: State, to: Address, letter: UnreadMessage): void {
-  state.mailboxes.set(to, (state.mailboxes.get(to) ?? new Map()).set(letter.seq, letter));
+export function post(state: State, to: Address, message: UnreadMessage): void {
+  state.mailboxes.set(to, (state.mailboxes.get(to) ?? new Map()).set(message.seq, message));
 }
 
 export function remove<Item>(

@@ -27,9 +27,9 @@ export interface Ending {
 }
 
 /** How a merge departed from the agent's own check. */
-export type CheckDeparture = "replaced" | "skipped";
+export type CheckOverride = "replaced" | "skipped";
 
-export const INSTALL = "The packages that it installed didn't come along, so install the dependencies again";
+export const REINSTALL_NOTE = "The packages that it installed didn't come along, so install the dependencies again";
 
 /** Where an isolated agent's work is. */
 export interface Changes {
@@ -41,7 +41,7 @@ export interface Changes {
   doubt?: string;
   merged?: boolean;
   /** It was merged without the agent's own check. */
-  check?: CheckDeparture;
+  check?: CheckOverride;
   /** The merged work needs packages that the agent installed, which no merge carries. */
   install?: true;
 }

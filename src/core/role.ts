@@ -45,7 +45,7 @@ export function matches(patterns: string[] | undefined, name: string): boolean {
 }
 
 /** The model of an agent for which Covey names none, so that its runner picks one. */
-export const OWN_MODEL = "default";
+export const UNNAMED_MODEL = "default";
 
 export interface RunnerChoice {
   kind: "covey" | "pi" | "codex" | "acp";

@@ -62,7 +62,7 @@ export interface Turn {
   /** When and where the agent works. `deliver` tells it, unless it has been told so already. */
   environment?: string;
 
-  record(draft: NewEvent): void;
+  record(event: NewEvent): void;
   /** Await this before any effect that depends on what was recorded. */
   committed(): Promise<void>;
   /** Hears the agent's events from now on, whoever records them. */

@@ -1,12 +1,12 @@
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import type { PermissionMode } from "./authority.ts";
-import type { MailTerms } from "./events.ts";
+import type { MailOptions } from "./events.ts";
 import type { ReasoningEffort } from "./model.ts";
 import type { Address } from "./paths.ts";
 import type { Agent } from "./state.ts";
 
 /** A child's job, and how it differs from its role. */
-export interface SpawnOptions {
+export interface SpawnParams {
   message: string;
   /** The last part of its path. A missing one is made up, and one in use gets a suffix. */
   name?: string;
@@ -35,14 +35,14 @@ export interface SpawnOptions {
 }
 
 /** The outcome of other work, which reads like a result. */
-export interface Report extends Pick<MailTerms, "labels"> {
+export interface Report extends Pick<MailOptions, "labels"> {
   from: string;
   status: string;
   text: string;
 }
 
 /** On whose behalf a child is started. */
-export interface Origin extends Pick<MailTerms, "labels"> {
+export interface Origin extends Pick<MailOptions, "labels"> {
   parent: Agent;
   owner: Address;
   /** A repeat with the same parent and call finds the same child. */
@@ -62,6 +62,6 @@ export interface Spawned {
 }
 
 /** The one way in which agents come to be. Throws a `Refusal` for whatever can be known at once. */
-export type Spawn = (origin: Origin, options: SpawnOptions) => Spawned;
+export type Spawn = (origin: Origin, options: SpawnParams) => Spawned;
 
 export const NO_CHECK = "This session has no shell, so a check can't run. Leave it out.";

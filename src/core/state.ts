@@ -193,14 +193,14 @@ export function amended<Facts extends ResultFacts>(state: State, seq: number, fa
   return amendment ? { ...facts, ...amendment } : facts;
 }
 
-export interface Run extends Spend {
+export interface RunState extends Spend {
   /** How many agents models have started. */
   agents: number;
   /** The root's `agent_result` events. */
   results: number[];
 }
 
-export function newRun(): Run {
+export function newRun(): RunState {
   return { ...noSpend(), agents: 0, results: [] };
 }
 
@@ -247,8 +247,8 @@ export function* subtreeOf(agent: Agent): Generator<Agent> {
 }
 
 /** The agent and all above it, up to the root. */
-export function lineOf(agent: Agent): Agent[] {
-  return agent.parent ? [agent, ...lineOf(agent.parent)] : [agent];
+export function lineageOf(agent: Agent): Agent[] {
+  return agent.parent ? [agent, ...lineageOf(agent.parent)] : [agent];
 }
 
 /** What an agent is doing, in a few words. */

@@ -65,7 +65,7 @@ export interface ToolContext {
 }
 
 /** The limits that a prompt has to be true to. */
-export interface Terms {
+export interface PromptSettings {
   mode: PermissionMode;
   /** A result reaches the agent without a wait. */
   notified: boolean;
@@ -82,7 +82,7 @@ export interface Tool<Input = unknown> extends ToolSchema {
   /** Replaces the session's limit for one call. */
   timeoutMs?: number;
   /** What the model sees instead, where that depends on the agent's terms and the names of its tools. @internal */
-  describe?(terms: Terms, tools: string[]): Omit<ToolSchema, "name">;
+  describe?(terms: PromptSettings, tools: string[]): Omit<ToolSchema, "name">;
   /** Throws a `Refusal` that tells the model what to send instead. @internal */
   parse(input: unknown): Input | Promise<Input>;
   /** Checked against the session's permissions before `run`. @internal */

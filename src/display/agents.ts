@@ -1,7 +1,7 @@
 /** What displays say about an agent. */
 import type { AgentSpec } from "../core/events.ts";
 import { ROOT } from "../core/paths.ts";
-import { type Agent, activityOf, lineOf, type State, subtreeOf } from "../core/state.ts";
+import { type Agent, activityOf, lineageOf, type State, subtreeOf } from "../core/state.ts";
 import { brief } from "../core/text.ts";
 import { agentDisplayStatus } from "./status.ts";
 
@@ -21,7 +21,7 @@ export function nameOf({ path, parent }: Agent): string {
 
 /** The lines that join its row to its parent's, in a tree with one row for each agent. */
 export function treeLinesOf(agent: Agent, isLast = (each: Agent) => each === each.parent?.children.at(-1)): string {
-  const [, ...line] = lineOf(agent).reverse();
+  const [, ...line] = lineageOf(agent).reverse();
   return line.map((each) => (each === agent ? (isLast(each) ? "└ " : "├ ") : isLast(each) ? "  " : "│ ")).join("");
 }
 

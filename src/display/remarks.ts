@@ -2,7 +2,7 @@
 import type { Ending, StopReason } from "../core/result.ts";
 import type { Agent } from "../core/state.ts";
 import { someOf } from "../core/text.ts";
-import { type Item, openBlockersOf } from "../extensions/teams/state.ts";
+import { type BoardItemState, openBlockersOf } from "../extensions/teams/state.ts";
 import type { Entry } from "./transcript.ts";
 
 const ENDINGS: Partial<Record<StopReason, string>> = {
@@ -35,7 +35,7 @@ export function originOf({ spec, parent }: Agent): string | undefined {
 }
 
 /** What a board's item waits for. */
-export function blockersOf(item: Item): string | undefined {
+export function blockersOf(item: BoardItemState): string | undefined {
   if (item.unmerged) return "not merged yet";
   const ids = openBlockersOf(item).map(({ id }) => `#${id}`);
   return ids.length > 0 ? `after ${someOf(ids, 4)}` : undefined;

@@ -15,7 +15,7 @@ type Content =
   | { kind: "mail"; from: Address; label: string; status?: string; text: string }
   | { kind: "text"; text: string }
   | { kind: "reasoning"; text: string }
-  | ({ kind: "call" } & Call)
+  | ({ kind: "call" } & TranscriptCall)
   /** A request that failed, and was tried again or may be. */
   | { kind: "failure"; text: string }
   | { kind: "compaction"; text: string }
@@ -23,7 +23,7 @@ type Content =
   /** The agent's own result. Its text is in the entries before it. */
   | ({ kind: "result" } & ResultFacts);
 
-interface Call {
+interface TranscriptCall {
   id: string;
   tool: string;
   input: unknown;
@@ -125,7 +125,7 @@ export class Transcript {
     }
   }
 
-  #update(id: string, change: (call: Call) => Partial<Call>): void {
+  #update(id: string, change: (call: TranscriptCall) => Partial<TranscriptCall>): void {
     const at = this.entries.findLastIndex((entry) => entry.kind === "call" && entry.id === id);
     const call = this.entries[at];
     if (call?.kind === "call") this.entries[at] = { ...call, ...change(call) };

@@ -3,7 +3,7 @@ import { CODING_TOOLS, COLLABORATION_TOOLS, TASK_TOOLS } from "../core/tool.ts";
 import { plain } from "../core/values.ts";
 
 /** Covey's own tools, which role files are checked against. */
-export const OWN = [
+export const BUILTIN_TOOL_NAMES = [
   ...CODING_TOOLS,
   ...TASK_TOOLS,
   ...["monitor_mcp", "run_workflow", "board_create", "board_update", "board_list"],
@@ -29,7 +29,7 @@ const OTHER_PRODUCTS_TOOLS: Record<string, string[]> = {
 };
 
 const KNOWN = new Map([
-  ...OWN.map((tool): [string, string[]] => [plain(tool), [tool]]),
+  ...BUILTIN_TOOL_NAMES.map((tool): [string, string[]] => [plain(tool), [tool]]),
   ...Object.entries(OTHER_PRODUCTS_TOOLS),
 ]);
 
@@ -43,7 +43,7 @@ export function toolsNamed(name: string, hostTools: readonly string[] = []): str
   if (/^mcp__[^*\s()]*\*?$/i.test(name)) return [mcpPattern(name.slice("mcp__".length))];
   if (name.endsWith("*")) {
     const start = name.slice(0, -1).toLowerCase();
-    const matches = [...OWN, ...hostTools].filter((tool) => tool.startsWith(start));
+    const matches = [...BUILTIN_TOOL_NAMES, ...hostTools].filter((tool) => tool.startsWith(start));
     return matches.length > 0 ? matches : undefined;
   }
   const word = plain(name);

@@ -1,5 +1,5 @@
 import type { SessionOptions } from "../config/options.ts";
-import { gather } from "../config/setup.ts";
+import { loadSetup } from "../config/setup.ts";
 import { Refusal } from "../core/errors.ts";
 import type { DreamOptions, DreamResult } from "../extensions/memory/dream.ts";
 import { dreamPartsOf } from "../extensions/memory/index.ts";
@@ -27,7 +27,7 @@ export async function dream({
   ...options
 }: DreamRequest = {}): Promise<DreamResult> {
   if (refine && dryRun) throw new Refusal("A dry run makes no request, so it can't refine.");
-  const setup = await gather(options);
+  const setup = await loadSetup(options);
   const ask = async (notes: string) => {
     await using session = await openSession({
       ...options,

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import type { SessionOptions } from "../config/options.ts";
 import type { Setup } from "../config/setup.ts";
-import { gather } from "../config/setup.ts";
+import { loadSetup } from "../config/setup.ts";
 import { newId } from "../core/ids.ts";
 import { ROOT } from "../core/paths.ts";
 import { Resources } from "../core/resources.ts";
@@ -9,7 +9,7 @@ import type { Runner } from "../core/runner.ts";
 import { CRASH, State } from "../core/state.ts";
 import { fold } from "../extensions/fold.ts";
 import { SessionFolder } from "../journal/folder.ts";
-import { OWN } from "../roles/tool-names.ts";
+import { BUILTIN_TOOL_NAMES } from "../roles/tool-names.ts";
 import { suspend } from "../tree/cancel.ts";
 import { createKernel } from "../tree/kernel.ts";
 import { addRoot, checkRoot } from "../tree/spawn/root.ts";
@@ -33,7 +33,7 @@ export async function assemble(options: SessionOptions, outside?: Runner) {
     const stored = options.resume === undefined ? undefined : findSession(options.resume, options);
     const storedJournal = stored && held.use(stored.write(options.clock));
     const state = storedJournal ? replay(storedJournal) : new State();
-    const setup = await gather(options, state.opened);
+    const setup = await loadSetup(options, state.opened);
     const { home, env, clock, settings } = setup;
     if (!stored) await checkRoot(setup);
 
@@ -66,7 +66,7 @@ export async function assemble(options: SessionOptions, outside?: Runner) {
 
 /** A misspelt deny rule would leave its tool open in silence. MCP servers may start later, so theirs aren't judged. */
 function idleRules({ settings: { deny }, tools }: Setup): string[] {
-  const known = ["escalate", ...OWN, ...tools.map(({ name }) => name.toLowerCase())];
+  const known = ["escalate", ...BUILTIN_TOOL_NAMES, ...tools.map(({ name }) => name.toLowerCase())];
   return deny
     .map((text) => parseRule(text, "deny"))
     .filter(({ tool, names }) => !tool.startsWith("mcp__") && !known.some((name) => names(name)))

@@ -8,13 +8,13 @@ import { type Caching, PromptCache, STRIDE } from "./cache.ts";
 import type { Conversation } from "./conversation.ts";
 import { EMPTY_PREFIX, prefixesOf, sign } from "./prefix.ts";
 import type { RecordedRequest } from "./request.ts";
-import { type Failure, type FullMove, type Script, toFullMove } from "./script.ts";
+import { type FullMove, type HttpFailure, type Script, toFullMove } from "./script.ts";
 import { findFault } from "./validate.ts";
 
 /** Where real providers differ. */
 export interface ProviderQuirks {
   caching: Caching;
-  overflow(tokens: number, limit: number): Omit<Failure, "status">;
+  overflow(tokens: number, limit: number): Omit<HttpFailure, "status">;
 }
 
 export interface ProviderOptions {
@@ -37,10 +37,10 @@ export interface RequestLog<Request> {
 
 /** A response with an HTTP error status. */
 export class HttpError extends Error {
-  readonly failure: Failure;
+  readonly failure: HttpFailure;
   readonly headers: Record<string, string>;
 
-  constructor(failure: Failure) {
+  constructor(failure: HttpFailure) {
     super(failure.message ?? STATUS_CODES[failure.status] ?? "Overloaded");
     this.failure = { ...failure, message: this.message };
     this.headers = failure.retryAfter === undefined ? {} : { "retry-after": String(failure.retryAfter) };
@@ -63,7 +63,7 @@ export class Provider<Request extends RecordedRequest> implements RequestLog<Req
     this.#options = options;
   }
 
-  reject(failure: Omit<Failure, "status">): HttpError {
+  reject(failure: Omit<HttpFailure, "status">): HttpError {
     const httpError = new HttpError({ ...failure, status: 400 });
     this.rejected.push(httpError.message);
     return httpError;

@@ -43,7 +43,7 @@ export interface Call {
   id?: string;
 }
 
-export interface Failure {
+export interface HttpFailure {
   status: number;
   message?: string;
   code?: string;
@@ -64,7 +64,7 @@ export interface FullMove {
   /** Replaces the counted tokens. */
   usage?: Partial<Pick<Usage, "input_tokens" | "cached_input_tokens" | "cache_write_tokens" | "output_tokens">>;
   /** Answers with an HTTP error. */
-  error?: Failure;
+  error?: HttpFailure;
   /** Ends the stream with an error, after its content. */
   streamError?: string;
   /** Stays silent after its content, until the caller hangs up. */

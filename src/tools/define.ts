@@ -39,7 +39,7 @@ const OPTIONS = [
   "run",
 ] as const;
 
-type Need = boolean | string | (Escalation & { reason: string }) | null | undefined;
+type ApprovalNeed = boolean | string | (Escalation & { reason: string }) | null | undefined;
 
 /** What `defineTool` takes. */
 export interface ToolOptions<Schema extends z.ZodType> {
@@ -49,7 +49,9 @@ export interface ToolOptions<Schema extends z.ZodType> {
   /** It changes nothing, so it may run beside other calls, in read-only mode, and again after a crash. */
   readOnly?: boolean;
   /** Whether a call needs approval. A string is the reason, shown to the approver. */
-  needsApproval?: Need | ((input: z.output<Schema>, context: CallContext) => Need | Promise<Need>);
+  needsApproval?:
+    | ApprovalNeed
+    | ((input: z.output<Schema>, context: CallContext) => ApprovalNeed | Promise<ApprovalNeed>);
   /** The call returns at once with a task id, and its outcome arrives as a notification. */
   background?: boolean | ((input: z.output<Schema>) => boolean);
   /** Replaces the session's `toolTimeout`. */

@@ -1,7 +1,7 @@
 /** What an agent does next follows from state alone, so recovery after a crash is no different from any other moment. */
 
 import { messageOf } from "../core/errors.ts";
-import type { MailTerms } from "../core/events.ts";
+import type { MailOptions } from "../core/events.ts";
 import type { Ending } from "../core/result.ts";
 import type { Turn } from "../core/runner.ts";
 import type { Agent, PendingResult } from "../core/state.ts";
@@ -15,7 +15,7 @@ const MOST_REJECTIONS = 2;
 
 export interface Verdict extends Findings {
   /** Sends the answer back with `feedback`; with none, or once too often, this is how the agent ends. */
-  rejection?: Ending & Pick<MailTerms, "discards"> & { feedback?: string };
+  rejection?: Ending & Pick<MailOptions, "discards"> & { feedback?: string };
 }
 
 /** Decides what an agent's result is to be, once its turn, children and tasks have ended. May run again after a crash. */
@@ -35,7 +35,7 @@ export function advance(tree: Tree, agent: Agent): void {
 }
 
 async function work(tree: Tree, turn: ActiveTurn): Promise<void> {
-  const ending = await tree.parts.runTurn(turn).catch(failure);
+  const ending = await tree.deps.runTurn(turn).catch(failure);
   turn.signal.throwIfAborted();
   closeOpenWork(tree, turn.agent);
   tree.record(turn.agent.path, { type: "turn_ended", ...ending });
@@ -44,7 +44,7 @@ async function work(tree: Tree, turn: ActiveTurn): Promise<void> {
 
 async function finish(tree: Tree, turn: ActiveTurn, ending: Ending): Promise<void> {
   const { agent, pending } = turn;
-  const verdict = await tree.parts.validateResult(turn, ending).catch(failure);
+  const verdict = await tree.deps.validateResult(turn, ending).catch(failure);
   turn.signal.throwIfAborted();
   turn.abort();
   tree.touch(agent.path);

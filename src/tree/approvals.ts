@@ -21,9 +21,9 @@ export async function authorize(
   signal: AbortSignal,
   workspace = tree.workspaceOf(agent),
 ): Promise<string | undefined> {
-  const { state, parts } = tree;
+  const { state, deps } = tree;
   const scope = { mode: tree.modeOf(agent), workspace, granted: state.granted };
-  const ruling = await parts.policy.rule(call.tool, access, scope);
+  const ruling = await deps.policy.rule(call.tool, access, scope);
   const question = questionOf([ruling], call);
   return question && (await seekApproval(tree, agent, { call, access, ruling: question }, signal));
 }
@@ -49,7 +49,7 @@ export async function seekApproval(
   { call, access, ruling }: { call: CallRef; access: Access; ruling: Ask },
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const { state, parts } = tree;
+  const { state, deps } = tree;
   signal.throwIfAborted();
   const subject = subjectOf(access, call);
   const find = () =>
@@ -62,7 +62,7 @@ export async function seekApproval(
   }
   if (!find()) {
     const { reason, rules } = ruling;
-    const request = { id: newId("q", parts.random), call: call.id, tool: call.tool, subject, reason, rules };
+    const request = { id: newId("q", deps.random), call: call.id, tool: call.tool, subject, reason, rules };
     tree.record(agent.path, {
       type: "approval_requested",
       ...request,
@@ -104,8 +104,8 @@ export function registerApprover(tree: Tree): Disposable {
   };
 }
 
-function canAsk({ parts, approvers }: Tree): boolean {
-  return parts.approve !== undefined || approvers > 0;
+function canAsk({ deps, approvers }: Tree): boolean {
+  return deps.approve !== undefined || approvers > 0;
 }
 
 async function ask(tree: Tree, approval: Approval, input: unknown, signal: AbortSignal): Promise<Decision | undefined> {
@@ -117,13 +117,13 @@ async function ask(tree: Tree, approval: Approval, input: unknown, signal: Abort
   };
   const consult = async () => {
     await tree.journal.committed();
-    if (!asking.signal.aborted) answer(await tree.parts.approve?.({ ...request, input, signal: asking.signal }));
+    if (!asking.signal.aborted) answer(await tree.deps.approve?.({ ...request, input, signal: asking.signal }));
   };
   consult()
     .catch((error) => answer({ verdict: "deny", reason: `the approver failed: ${messageOf(error)}` }))
     .catch((error) => tree.end(error));
   const limit = approval.timeoutMs ?? (tree.limits.approvalTimeout && tree.limits.approvalTimeout * 1000);
-  const timeoutMs = limit && Math.max(0, time + limit - tree.parts.clock.now());
+  const timeoutMs = limit && Math.max(0, time + limit - tree.deps.clock.now());
   try {
     // A request ends with its agent's result, even if other work, such as the host's, made it.
     const isOver = () => approval.decision || !tree.state.approvals.has(approval.id) || undefined;

@@ -4,7 +4,7 @@ import { onAbort } from "../core/abort.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Model } from "../core/model.ts";
 import type { BudgetLevel, Reservation } from "../core/runner.ts";
-import { type Agent, isQuiet, lineOf, type State } from "../core/state.ts";
+import { type Agent, isQuiet, lineageOf, type State } from "../core/state.ts";
 import type { Amount } from "../core/usage.ts";
 import { noUsage } from "../core/usage.ts";
 import type { Limits } from "./limits.ts";
@@ -140,7 +140,7 @@ export class Budget {
     const accounts: Account[] = [{ key: "tokens", level: "run", left: this.left, rates: BY_TOKEN }];
     const usdLeft = (this.#limits.budgetUsd ?? 0) - (this.#state.run.usage.usd ?? 0);
     if (rates) accounts.push({ key: "usd", level: "run", left: usdLeft, rates });
-    for (const { path, spec, subtree } of lineOf(agent)) {
+    for (const { path, spec, subtree } of lineageOf(agent)) {
       const task = this.#state.tasks.get(spec.owner);
       if (spec.budget !== undefined) accounts.push(ceiling(path, spec.budget - subtree.tokens));
       // Nothing could raise the ceiling of a task that has ended, so a later follow-up is free of it.

@@ -26,7 +26,7 @@ export function interrupt(tree: Tree, agent: Agent, by: Canceller = {}): Promise
   const found = new Set<Agent>();
   const find = () => foregroundOf(tree, agent).reduce((all, each) => all.add(each), found);
   return afterHalt(tree, find, () => {
-    for (const each of found) cut(tree, each, { stop_reason: "interrupted", ...by });
+    for (const each of found) endEarly(tree, each, { stop_reason: "interrupted", ...by });
   });
 }
 
@@ -42,7 +42,7 @@ export function stop(tree: Tree, top: Agent, by: Canceller = {}): Promise<void> 
   return afterHalt(tree, find, () => {
     for (const agent of find()) {
       tree.tasks.stopAllOf(agent);
-      if (agent.pending) cut(tree, agent, { stop_reason: "stopped", ...by }, top.path);
+      if (agent.pending) endEarly(tree, agent, { stop_reason: "stopped", ...by }, top.path);
       else if (isOnCall(tree, agent)) tree.record(agent.path, { type: "stopped" });
     }
   });
@@ -84,7 +84,7 @@ function isOnCall({ state, extensions }: Tree, agent: Agent): boolean {
   return state.pendingFor.has(agent.path) || Boolean(extensions.first("isOnCall", agent));
 }
 
-function cut(tree: Tree, agent: Agent, ending: Ending, stopping?: string): void {
+function endEarly(tree: Tree, agent: Agent, ending: Ending, stopping?: string): void {
   const unfinished = tree.turns.get(agent)?.unfinished;
   closeOpenWork(tree, agent, unfinished);
   recordResult(tree, agent, ending, { unfinished, stopping });

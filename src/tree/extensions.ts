@@ -9,9 +9,9 @@ import type { Extension, PromptContext } from "../core/extension.ts";
 import type { Result } from "../core/result.ts";
 import type { Role } from "../core/role.ts";
 import type { Runner, Turn } from "../core/runner.ts";
-import type { Origin, SpawnOptions } from "../core/spawn.ts";
+import type { Origin, SpawnParams } from "../core/spawn.ts";
 import type { Agent } from "../core/state.ts";
-import type { Terms, Tool } from "../core/tool.ts";
+import type { PromptSettings, Tool } from "../core/tool.ts";
 import type { Verdict } from "./advance.ts";
 import type { Place } from "./registry.ts";
 import type { Findings } from "./results/record.ts";
@@ -20,7 +20,7 @@ import type { SpawnWrapper } from "./tools/spawn-agent.ts";
 /** A spawn that has passed the kernel's own checks. An exact fork has no role. */
 export interface SpawnRequest {
   origin: Origin;
-  options: SpawnOptions;
+  options: SpawnParams;
   role?: Role;
 }
 
@@ -42,9 +42,9 @@ export interface KernelExtension extends Omit<Extension, "tools"> {
   /** A tool that only this agent has. */
   toolOf?(agent: Agent, name: string): Tool | undefined;
   /** Patterns of the tools that an agent has whatever its role. */
-  requiredTools?(agent: AgentSpec | SpawnOptions): string[];
+  requiredTools?(agent: AgentSpec | SpawnParams): string[];
   /** Text for the start of the system prompt. */
-  guide?(agent: PromptContext, terms: Terms): string | undefined;
+  guide?(agent: PromptContext, terms: PromptSettings): string | undefined;
 
   spawnWrapper?: SpawnWrapper;
   /** Throws a `Refusal` if the spawn can't be. */

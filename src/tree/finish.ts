@@ -19,11 +19,16 @@ export function estimateUsage({ pending }: Agent, turn?: Pick<ActiveTurn, "strea
 }
 
 export function finishCall(tree: Tree, agent: Agent, call: string, output: ToolOutput, files?: FileView[]): void {
-  for (const event of finishing(agent, call, output, files)) tree.record(agent.path, event);
+  for (const event of finishEventsOf(agent, call, output, files)) tree.record(agent.path, event);
 }
 
 /** A call that never started gets its start too, so that a UI always sees a pair. */
-export function* finishing(agent: Agent, call: string, output: ToolOutput, files?: FileView[]): Generator<NewEvent> {
+export function* finishEventsOf(
+  agent: Agent,
+  call: string,
+  output: ToolOutput,
+  files?: FileView[],
+): Generator<NewEvent> {
   const open = agent.pending?.calls.get(call);
   if (!open) return;
   const { tool, subject } = open;

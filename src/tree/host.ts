@@ -9,12 +9,12 @@ import type { Suspension } from "../core/events.ts";
 import { checkKeys } from "../core/options.ts";
 import { HOST, ROOT } from "../core/paths.ts";
 import { OUTCOMES, type Result } from "../core/result.ts";
-import type { SpawnOptions as Recorded, Spawned } from "../core/spawn.ts";
+import type { SpawnParams as Recorded, Spawned } from "../core/spawn.ts";
 import type { Usage } from "../core/usage.ts";
 import { resume } from "./cancel.ts";
 import type { Uses } from "./kernel.ts";
 import { resultAt, workSoFar } from "./results/record.ts";
-import type { ConfigParts } from "./spawn/config.ts";
+import type { ConfigDeps } from "./spawn/config.ts";
 import { refreshRoot } from "./spawn/root.ts";
 import type { Tree } from "./tree.ts";
 import { TREE, until } from "./until.ts";
@@ -48,10 +48,10 @@ export function failedSpawn(path: string, error: unknown): Result {
   return { path, stop_reason: "error", ...OUTCOMES.error, error: messageOf(error), ...nothing };
 }
 
-type Parts = ConfigParts & Uses<"tree" | "spawn">;
+type Deps = ConfigDeps & Uses<"tree" | "spawn">;
 
 export class Host {
-  readonly #parts: Parts;
+  readonly #deps: Deps;
   readonly tree: Tree;
   /** The host has started work in this process. */
   hasStarted = false;
@@ -61,15 +61,15 @@ export class Host {
   readonly #arriving = new Set<Promise<unknown>>();
   #arrivals = new AbortController();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-    this.tree = parts.tree;
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    this.tree = deps.tree;
   }
 
   /** New work also continues whatever a suspension cut off. */
   start<T>(work: () => T): T {
     this.tree.signal.throwIfAborted();
-    if (!this.hasStarted) refreshRoot(this.#parts);
+    if (!this.hasStarted) refreshRoot(this.#deps);
     this.hasStarted = true;
     const started = work();
     resume(this.tree);
@@ -79,7 +79,7 @@ export class Host {
   spawn(options: SpawnOptions): Spawned {
     const origin = { parent: this.tree.registry.root, owner: HOST, signal: this.#arrivals.signal };
     const outputSchema = asJsonSchema(options?.outputSchema);
-    const spawned = this.start(() => this.#parts.spawn(origin, { ...options, outputSchema }));
+    const spawned = this.start(() => this.#deps.spawn(origin, { ...options, outputSchema }));
     if (!this.tree.state.agents.has(spawned.path)) {
       const arrival: Promise<unknown> = spawned.accepted
         .catch((error) => this.failed.set(spawned.id, failedSpawn(spawned.path, error)))
@@ -111,8 +111,8 @@ export class Host {
       this.failed.delete(id);
       return result;
     }
-    const [letter] = (await this.wait(undefined, options)).collected;
-    return letter && resultAt(this.tree, letter.seq);
+    const [message] = (await this.wait(undefined, options)).collected;
+    return message && resultAt(this.tree, message.seq);
   }
 
   /** Resolves when the tree is quiet, or suspended. */
@@ -133,7 +133,7 @@ export class Host {
   }
 
   #runResult(): RunResult {
-    const { state, journal, registry, parts } = this.tree;
+    const { state, journal, registry, deps } = this.tree;
     const { root } = registry;
     const { run, suspended } = state;
     const results = run.results.map((seq) => resultAt(this.tree, seq));
@@ -152,8 +152,8 @@ export class Host {
       text: texts.filter(Boolean).join("\n\n"),
       files: [...new Set(results.flatMap(({ files }) => files))],
       tokens: run.tokens,
-      budget: parts.limits.budget,
-      session: parts.folder.id,
+      budget: deps.limits.budget,
+      session: deps.folder.id,
       usage: { ...run.usage },
     };
   }

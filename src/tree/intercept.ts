@@ -141,13 +141,13 @@ async function answerOf<Value>(
 
 /** Runs an extension's own code under its time limit. */
 export async function guarded<T>(
-  { parts }: Tree,
+  { deps }: Tree,
   { name, timeoutMs = USUAL_TIMEOUT_MS }: Pick<Extension, "name" | "timeoutMs">,
   outer: AbortSignal,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const limit = new AbortController();
-  using _timer = parts.clock.after(timeoutMs, () => limit.abort(new Error(`It gave no answer in ${timeoutMs} ms.`)));
+  using _timer = deps.clock.after(timeoutMs, () => limit.abort(new Error(`It gave no answer in ${timeoutMs} ms.`)));
   const signal = AbortSignal.any([outer, limit.signal]);
   try {
     return await abortable(work(signal), signal);

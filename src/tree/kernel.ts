@@ -13,12 +13,12 @@ import { type RunCommand, runCommand } from "./commands.ts";
 import { Host } from "./host.ts";
 import { Checks } from "./results/checks.ts";
 import { validateResult } from "./results/validate.ts";
-import { configAfterHandoff, restateTerms } from "./spawn/config.ts";
+import { configAfterHandoff, refreshPrompt } from "./spawn/config.ts";
 import { Prompts } from "./spawn/prompts.ts";
 import { spawn } from "./spawn/spawn.ts";
 import { Toolbox } from "./spawn/toolbox.ts";
 import { Surroundings } from "./surroundings.ts";
-import { Tree, type TreeParts } from "./tree.ts";
+import { Tree, type TreeDeps } from "./tree.ts";
 
 /** What an extension can build on. Each part takes only those that it names, as in `Uses<"tree" | "spawn">`. */
 interface Kernel {
@@ -36,7 +36,7 @@ interface Kernel {
 
 export type Uses<Part extends keyof Kernel> = Pick<Kernel, Part>;
 
-export interface KernelResources extends Pick<TreeParts, "folder" | "journal" | "state" | "fold" | "policy"> {
+export interface KernelResources extends Pick<TreeDeps, "folder" | "journal" | "state" | "fold" | "policy"> {
   shell: Shell;
   /** Stands for the root's turns, where those run in another program. */
   outside?: Runner;
@@ -90,7 +90,7 @@ export function createKernel(setup: Setup, { shell, outside, ...resources }: Ker
       if (outside) return await outside.run(turn);
       throw new Refusal("This session's root is another program, such as Pi or an MCP host. Go on with it there.");
     }
-    restateTerms(parts, turn);
+    refreshPrompt(parts, turn);
     await extensions.each("beforeTurn", turn);
     // An agent in another process learns of its surroundings there.
     if (!agent.location) turn.environment = await surroundings.of(agent);

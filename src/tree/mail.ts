@@ -1,6 +1,6 @@
 import { promptOf, toolNamesOf } from "../core/agent-config.ts";
 import { Refusal } from "../core/errors.ts";
-import type { MailTerms } from "../core/events.ts";
+import type { MailOptions } from "../core/events.ts";
 import { type Address, HOST, isWithin, JUDGE } from "../core/paths.ts";
 import type { Report } from "../core/spawn.ts";
 import { type Agent, chatterOf, subtreeOf, type UnreadMessage, unreadOf } from "../core/state.ts";
@@ -8,23 +8,23 @@ import { howOutcomeComes } from "../core/tool.ts";
 import type { Tree } from "./tree.ts";
 
 /** Queues mail. It waits for the recipient's next step, and starts none. */
-export function send(tree: Tree, from: Address, to: Agent, text: string, terms?: MailTerms): void {
+export function send(tree: Tree, from: Address, to: Agent, text: string, options?: MailOptions): void {
   checkMail(from, to, text);
-  tree.record(to.path, { type: "mail", from, kind: "message", ...terms, body: text });
+  tree.record(to.path, { type: "mail", from, kind: "message", ...options, body: text });
 }
 
 /** Mail that makes the recipient owe `from` a result. */
-export function followUp(tree: Tree, from: Address, to: Agent, text: string, terms: MailTerms = {}): void {
-  const { budget } = terms;
+export function followUp(tree: Tree, from: Address, to: Agent, text: string, options: MailOptions = {}): void {
+  const { budget } = options;
   checkMail(from, to, text);
   checkChatter(tree, from, to);
   if (budget !== undefined) checkBudget(to, budget);
-  tree.record(to.path, { type: "mail", from, kind: "task", ...terms, body: text });
+  tree.record(to.path, { type: "mail", from, kind: "task", ...options, body: text });
 }
 
 /** Mail from the runtime. */
-export function notice(tree: Tree, to: Agent, text: string, terms?: MailTerms): void {
-  tree.record(to.path, { type: "mail", from: to.path, kind: "notice", ...terms, body: text });
+export function notice(tree: Tree, to: Agent, text: string, options?: MailOptions): void {
+  tree.record(to.path, { type: "mail", from: to.path, kind: "notice", ...options, body: text });
 }
 
 export function report(tree: Tree, to: Agent, { from, status, labels, text }: Report): void {
@@ -36,8 +36,8 @@ export function report(tree: Tree, to: Agent, { from, status, labels, text }: Re
 export function deliverable(tree: Tree, agent: Agent): UnreadMessage[] {
   // After an interrupt or a failure mail waits for a follow-up, and a compaction is none.
   if (agent.pending?.onlyCompacts && agent.lastStop !== "done") return [];
-  const letters = unreadOf(tree.state, agent.path).filter((letter) => !tree.unacknowledged.has(letter));
-  return tree.limits.delivery === "push" ? letters : letters.filter(({ kind }) => kind !== "result");
+  const messages = unreadOf(tree.state, agent.path).filter((message) => !tree.unacknowledged.has(message));
+  return tree.limits.delivery === "push" ? messages : messages.filter(({ kind }) => kind !== "result");
 }
 
 /** Some of its deliverable mail is worth a step of its own. */
@@ -51,14 +51,14 @@ export function howResultComes({ limits, journal }: Tree, { spec }: Agent): stri
 }
 
 /** The only way out of a mailbox. One event does both, so mail is never in neither place or in both. */
-export function deliver(tree: Tree, to: Address, letters: UnreadMessage[], call?: string): void {
-  if (letters.length > 0) tree.record(to, { type: "delivered", mail: letters.map(({ seq }) => seq), call });
+export function deliver(tree: Tree, to: Address, messages: UnreadMessage[], call?: string): void {
+  if (messages.length > 0) tree.record(to, { type: "delivered", mail: messages.map(({ seq }) => seq), call });
 }
 
 /** An outside root only borrows its mail, until its host is known to have it. */
-export function take(tree: Tree, to: Address, letters: UnreadMessage[], call?: string): void {
-  if (tree.state.agents.get(to)?.spec.outside) for (const letter of letters) tree.unacknowledged.set(letter, call);
-  else deliver(tree, to, letters, call);
+export function take(tree: Tree, to: Address, messages: UnreadMessage[], call?: string): void {
+  if (tree.state.agents.get(to)?.spec.outside) for (const message of messages) tree.unacknowledged.set(message, call);
+  else deliver(tree, to, messages, call);
 }
 
 /** A result sets its recipient to work again, if that had answered in full. */

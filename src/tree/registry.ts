@@ -73,10 +73,10 @@ export class Registry {
     if (owner === parent.path) this.checkRoomFor(1);
     // The agents of a task always queue.
     if (whenFull === "queue" || this.#state.tasks.has(owner)) return;
-    const owing = this.#state.busy.size - (this.root.pending ? 1 : 0) + this.#held.size;
-    if (owing >= maxRunning) {
+    const working = this.#state.busy.size - (this.root.pending ? 1 : 0) + this.#held.size;
+    if (working >= maxRunning) {
       throw new Refusal(
-        `${owing} agents are at work, which is the limit (--max-running). Wait for one with wait_agent first.`,
+        `${working} agents are at work, which is the limit (--max-running). Wait for one with wait_agent first.`,
       );
     }
   }

@@ -32,12 +32,12 @@ export class Tasks {
   }
 
   fileOf(id: string): string {
-    return this.#tree.parts.folder.outputFile(id);
+    return this.#tree.deps.folder.outputFile(id);
   }
 
   /** Starts a job in the background. */
   launch(owner: Agent, job: Job, call?: string): string {
-    const id = newId(job.kind.letter, this.#tree.parts.random);
+    const id = newId(job.kind.letter, this.#tree.deps.random);
     this.#announce(id, owner, job, call);
     this.#start(id, job.run);
     return id;
@@ -51,7 +51,7 @@ export class Tasks {
   ): Promise<ToolOutput> {
     const { call, background, signal } = options;
     if (background || job.service) return this.#handOver(owner, "Started", this.launch(owner, job, call), job);
-    const id = newId(job.kind.letter, this.#tree.parts.random);
+    const id = newId(job.kind.letter, this.#tree.deps.random);
     this.#tree.record(owner.path, { type: "job_started", id, call });
     const running = this.#start(id, job.run);
     using _cancel = onAbort(signal, () => running.controller.abort());

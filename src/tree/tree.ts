@@ -12,7 +12,7 @@ import { Refusal } from "../core/errors.ts";
 import type { Delta, Event, EventHeader, NewEvent } from "../core/events.ts";
 import type { Address } from "../core/paths.ts";
 import type { Runner } from "../core/runner.ts";
-import { type Agent, isQuiet, lineOf, type State, type UnreadMessage } from "../core/state.ts";
+import { type Agent, isQuiet, lineageOf, type State, type UnreadMessage } from "../core/state.ts";
 import type { SessionFolder } from "../journal/folder.ts";
 import type { Journal } from "../journal/journal.ts";
 import { AdmissionQueue } from "./admission.ts";
@@ -30,7 +30,7 @@ import type { Wait } from "./wait.ts";
 /** How long closing waits for work that ignores its cancellation. */
 const CLOSING_TIMEOUT_MS = 30_000;
 
-export interface TreeParts {
+export interface TreeDeps {
   folder: SessionFolder;
   journal: Journal;
   state: State;
@@ -47,7 +47,7 @@ export interface TreeParts {
 }
 
 export class Tree {
-  readonly parts: TreeParts;
+  readonly deps: TreeDeps;
   readonly state: State;
   readonly journal: Journal;
   readonly limits: Limits;
@@ -79,15 +79,15 @@ export class Tree {
   readonly #touched = new Set<Address>();
   readonly #backgroundWork = new Set<Promise<unknown>>();
 
-  constructor(parts: TreeParts) {
-    this.parts = parts;
-    this.state = parts.state;
-    this.journal = parts.journal;
-    this.limits = parts.limits;
-    this.registry = new Registry(parts);
-    this.slots = new Slots(parts.limits.maxRunning, parts.clock);
-    this.admission = new AdmissionQueue(parts.limits.maxRunning);
-    this.budget = new Budget(parts.state, parts.limits);
+  constructor(deps: TreeDeps) {
+    this.deps = deps;
+    this.state = deps.state;
+    this.journal = deps.journal;
+    this.limits = deps.limits;
+    this.registry = new Registry(deps);
+    this.slots = new Slots(deps.limits.maxRunning, deps.clock);
+    this.admission = new AdmissionQueue(deps.limits.maxRunning);
+    this.budget = new Budget(deps.state, deps.limits);
     this.tasks = new Tasks(this);
     this.journal.onFailure = (error) => this.end(error);
     this.journal.onCommit = (events) => {
@@ -105,11 +105,11 @@ export class Tree {
     return this.#touched.size === 0 && isQuiet(this.state);
   }
 
-  record(address: Address, draft: NewEvent): Event {
-    const event = this.journal.append(address, draft);
+  record(address: Address, newEvent: NewEvent): Event {
+    const event = this.journal.append(address, newEvent);
     const agent = this.state.agents.get(address);
     const wasIdle = !agent?.pending;
-    this.parts.fold(this.state, event);
+    this.deps.fold(this.state, event);
     this.feed.emit("recorded", event);
     if (wasIdle && agent?.pending && agent.dependants > 0) {
       this.revivals++;
@@ -156,11 +156,11 @@ export class Tree {
   modeOf(agent: Agent): PermissionMode {
     const narrowed = (mode: PermissionMode, { maxMode, spec }: Agent) =>
       narrower(narrower(mode, maxMode), spec.permissions);
-    return lineOf(agent).reduce(narrowed, this.limits.permissions);
+    return lineageOf(agent).reduce(narrowed, this.limits.permissions);
   }
 
   workspaceOf(agent: Agent): Workspace {
-    return this.extensions.first("workspaceOf", agent) ?? this.parts.workspace;
+    return this.extensions.first("workspaceOf", agent) ?? this.deps.workspace;
   }
 
   /** Whatever uses an agent's files calls this first. `whole` is for a program that reads the folder past its mount. */

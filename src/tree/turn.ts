@@ -60,7 +60,7 @@ export class ActiveTurn implements Turn {
   }
 
   get spill() {
-    return this.#tree.parts.folder.spill;
+    return this.#tree.deps.folder.spill;
   }
 
   /** The tree, for as long as this turn may act on it. */
@@ -83,10 +83,10 @@ export class ActiveTurn implements Turn {
     this.#listener = listener;
   }
 
-  record(draft: NewEvent): void {
+  record(event: NewEvent): void {
     // The process that charges a request after a crash has no rates.
-    const rates = draft.type === "requested" && this.rates;
-    this.#live.record(this.agent.path, rates ? { ...draft, usd: rates.input * draft.estimate } : draft);
+    const rates = event.type === "requested" && this.rates;
+    this.#live.record(this.agent.path, rates ? { ...event, usd: rates.input * event.estimate } : event);
   }
 
   async committed(): Promise<void> {

@@ -32,7 +32,7 @@ export async function until<T>(
     wake();
   };
   const limit = foreground ? tree.limits.backgroundAfter * 1000 : timeoutMs;
-  using _timer = limit === undefined ? undefined : tree.parts.clock.after(limit, giveUp);
+  using _timer = limit === undefined ? undefined : tree.deps.clock.after(limit, giveUp);
   using _abort = onAbort(signal, look);
   for (const key of keys) tree.changes.on(key, look);
   if (foreground) tree.changes.on(BACKGROUND, giveUp);

@@ -24,12 +24,12 @@ export async function wait(tree: Tree, request: Wait & WaitLimits & { call?: str
   const { waiter, targets, call, foreground } = request;
   const senders = new Set(targets?.map(addressOf));
   const unfinished = [...(targets ?? [])];
-  const letters = () =>
+  const messages = () =>
     (tree.state.mailboxes.get(waiter) ?? new Map<number, UnreadMessage>())
       .values()
       .filter((each) => !tree.unacknowledged.has(each));
   const finish = (reason: WaitOutcome["reason"]): WaitOutcome => {
-    const results = letters().filter(({ kind }) => kind === "result");
+    const results = messages().filter(({ kind }) => kind === "result");
     const collected = (targets ? results.filter(({ from }) => senders.has(from)) : results.take(1)).toArray();
     take(tree, waiter, collected, call);
     return { reason, collected };
@@ -39,13 +39,13 @@ export async function wait(tree: Tree, request: Wait & WaitLimits & { call?: str
 
   const attempt = () => {
     // Looking only at the last unfinished target keeps a wait for thousands linear.
-    while (unfinished.length > 0 && !owes(unfinished.at(-1))) unfinished.pop();
-    if (targets && unfinished.length === 0) unfinished.push(...targets.filter(owes));
-    if (targets ? unfinished.length === 0 : letters().some(({ kind }) => kind === "result")) return finish("done");
+    while (unfinished.length > 0 && !isAtWork(unfinished.at(-1))) unfinished.pop();
+    if (targets && unfinished.length === 0) unfinished.push(...targets.filter(isAtWork));
+    if (targets ? unfinished.length === 0 : messages().some(({ kind }) => kind === "result")) return finish("done");
     if (tree.state.suspended && (targets || expects(tree, waiter))) return finish("suspended");
     const isSteered = !foreground && (tree.state.agents.get(waiter)?.lastMail ?? 0) > checked;
     checked = tree.state.seq;
-    if (isSteered && letters().some(({ kind, quiet }) => kind !== "result" && !quiet)) return finish("steered");
+    if (isSteered && messages().some(({ kind, quiet }) => kind !== "result" && !quiet)) return finish("steered");
     return targets || expects(tree, waiter) ? undefined : finish("idle");
   };
 
@@ -76,7 +76,7 @@ export function addressOf(target: Target): Address {
   return "path" in target ? target.path : target.id;
 }
 
-export function owes(target?: Target): boolean {
+export function isAtWork(target?: Target): boolean {
   return target !== undefined && ("path" in target ? target.pending !== undefined : target.status === "running");
 }
 
@@ -100,7 +100,7 @@ function refuseDeadlock(tree: Tree, request: Wait): void {
 
   const needsWaiter = (target: Target): boolean => {
     const address = addressOf(target);
-    if (!owes(target) || free.has(address)) return false;
+    if (!isAtWork(target) || free.has(address)) return false;
     if (seen.has(address)) return true;
     seen.add(address);
     const children = "path" in target ? target.children : [...(tree.state.pendingFor.get(address) ?? [])];

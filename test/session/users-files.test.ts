@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { readProjectConfig } from "../../src/config/files.ts";
-import { gather } from "../../src/config/setup.ts";
+import { loadSetup } from "../../src/config/setup.ts";
 import { readPlan } from "../../src/extensions/workflows/file.ts";
 import { createPolicy } from "../../src/workspace/policy/policy.ts";
 import { scratch } from "../kit.ts";
@@ -12,7 +12,7 @@ const header = (more) => `---\ndescription: café\n${more}\n---\n`;
 /** All that is loaded from a project with these files. */
 async function load(files, env = {}) {
   const places = scratch(files);
-  const setup = await gather({ ...places, env: { ...places.env, ...env }, trust: true });
+  const setup = await loadSetup({ ...places, env: { ...places.env, ...env }, trust: true });
   const plan = "flow.yaml" in files && readPlan(join(places.cwd, "flow.yaml"), { catalog: {} });
   const complaints = [...setup.warnings, ...setup.diagnostics.map(({ file, message }) => `${file}: ${message}`)];
   return { ...setup, plan, complaints };

@@ -4,7 +4,7 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { homeOf } from "../../config/places.ts";
-import { gather, type Setup } from "../../config/setup.ts";
+import { loadSetup, type Setup } from "../../config/setup.ts";
 import { systemClock } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { counted, indent } from "../../core/text.ts";
@@ -41,7 +41,7 @@ export async function doctor(flags: RunFlags & { check?: string }): Promise<void
 }
 
 async function checkSetup(options: SessionOptions, command?: string): Promise<void> {
-  const setup = await gather(options).catch((error) => report("FAIL", "config", messageOf(error)));
+  const setup = await loadSetup(options).catch((error) => report("FAIL", "config", messageOf(error)));
   if (!setup) return;
   const { cwd, warnings, roles, diagnostics, models, settings } = setup;
   for (const warning of warnings) report("warn", "config", warning);

@@ -2,7 +2,7 @@
 
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { gather } from "../../config/setup.ts";
+import { loadSetup } from "../../config/setup.ts";
 import { hasOwnModels } from "../../core/role.ts";
 import { counted } from "../../core/text.ts";
 import type { Catalog } from "../../extensions/workflows/check.ts";
@@ -12,7 +12,7 @@ import type { Plan } from "../../extensions/workflows/plan.ts";
 import { codingTools, openSession, Refusal } from "../../index.ts";
 import { parseModel } from "../../models/catalog.ts";
 import { findRole } from "../../roles/listing.ts";
-import { OWN } from "../../roles/tool-names.ts";
+import { BUILTIN_TOOL_NAMES } from "../../roles/tool-names.ts";
 import { checkKnown } from "../../tree/spawn/toolbox.ts";
 import { EXIT } from "../exit.ts";
 import { addRunFlags, addSetupFlags, type RunFlags, repeated, sessionOptions } from "../flags.ts";
@@ -58,7 +58,7 @@ export function addFlow(flow: Command): void {
 
 /** Needs no key and opens no session. Faults are printed one a line, as editors read them. */
 async function checked(file: string, flags: FlowFlags, inputs?: Plan["inputs"]): Promise<Plan | undefined> {
-  const { roles, settings } = await gather({ ...sessionOptions(flags), tools: codingTools() });
+  const { roles, settings } = await loadSetup({ ...sessionOptions(flags), tools: codingTools() });
   const catalog: Catalog = {
     role: (name) => findRole(roles, name),
     model: (name, role) => hasOwnModels(role, settings) || parseModel(name),
@@ -66,7 +66,7 @@ async function checked(file: string, flags: FlowFlags, inputs?: Plan["inputs"]):
     tools: (_role, names) =>
       checkKnown(
         names.filter((name) => !name.startsWith("mcp__")),
-        OWN,
+        BUILTIN_TOOL_NAMES,
       ),
   };
   try {

@@ -1,11 +1,11 @@
-import { gather } from "../../config/setup.ts";
+import { loadSetup } from "../../config/setup.ts";
 import { brief, indent } from "../../core/text.ts";
 import { codingTools } from "../../index.ts";
 import { type RunFlags, sessionOptions } from "../flags.ts";
 import { print, tellWarning } from "../output.ts";
 
 export async function roles(flags: RunFlags): Promise<void> {
-  const { roles, diagnostics, warnings } = await gather({ ...sessionOptions(flags), tools: codingTools() });
+  const { roles, diagnostics, warnings } = await loadSetup({ ...sessionOptions(flags), tools: codingTools() });
   warnings.forEach(tellWarning);
   if (flags.json) {
     const found = roles.map(({ name, file = null, description, tools = null }) => ({ name, file, description, tools }));

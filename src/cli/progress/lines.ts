@@ -1,7 +1,7 @@
 /** The events that are worth a line of their own. */
 
 import { ROOT } from "../../core/paths.ts";
-import { INSTALL } from "../../core/result.ts";
+import { REINSTALL_NOTE } from "../../core/result.ts";
 import { abridge, brief, counted } from "../../core/text.ts";
 import { traitsOf } from "../../display/agents.ts";
 import { durationOf, spendOf } from "../../display/figures.ts";
@@ -50,7 +50,7 @@ function lineFor(event: Event, state: State): ProgressLine | undefined {
       const { stop_reason, error, duration_ms, branch, merged } = event;
       const status = resultDisplayStatus(stop_reason);
       const how = ["done", "error", status].includes(stop_reason) ? status : `${status} (${stop_reason})`;
-      const kept = branch && !merged ? `, kept on ${branch}` : event.install ? `. ${INSTALL}` : "";
+      const kept = branch && !merged ? `, kept on ${branch}` : event.install ? `. ${REINSTALL_NOTE}` : "";
       const why = error ? `: ${brief(error, LONGEST_REASON)}` : "";
       return line(
         `${how} in ${durationOf(duration_ms)}, ${spendOf(agent.subtree.usage)}${kept}${why}`,

@@ -42,7 +42,7 @@ export const monitorMcp = (tree: Tree, mcp: McpConnection) =>
           last = text;
           if (isLost) return { text: "The MCP server stopped reporting changes.", failed: true };
           await abortable(change.promise, signal);
-          await sleep(BURST_MS, tree.parts.clock, signal);
+          await sleep(BURST_MS, tree.deps.clock, signal);
           change = Promise.withResolvers();
         }
       };

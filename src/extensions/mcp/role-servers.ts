@@ -7,7 +7,7 @@ import type { Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import type { Tool } from "../../core/tool.ts";
 import type { Uses } from "../../tree/kernel.ts";
-import { schemaUnder } from "../../tree/spawn/prompts.ts";
+import { schemaFor } from "../../tree/spawn/prompts.ts";
 import { connectMcp, type McpConnection } from "./connect.ts";
 
 type Parts = Uses<"tree" | "setup" | "prompts">;
@@ -62,7 +62,7 @@ export class RoleServers {
     const hasThem = own.length === 0 || others.length < tools.length;
     if (turn.agent.begun && hasThem) return;
     const { terms } = spec;
-    const shown = terms ? own.map((tool) => schemaUnder(terms, tool)) : own;
+    const shown = terms ? own.map((tool) => schemaFor(terms, tool)) : own;
     const prompt = prompts.store({ system, tools: [...others, ...shown] });
     turn.record({ type: "epoch", persona: { ...configIn(spec), prompt } });
   }

@@ -79,7 +79,7 @@ class Dreamer {
   async dream({ force, dryRun }: Pick<DreamOptions, "force" | "dryRun"> = {}): Promise<DreamResult> {
     const { tree, setup } = this.#parts;
     if (!tree.isQuiet) throw new Refusal("Covey doesn't dream during a run.");
-    const parts = { ...dreamPartsOf(setup), self: tree.parts.folder.id };
+    const parts = { ...dreamPartsOf(setup), self: tree.deps.folder.id };
     const shut = force ? undefined : shutGate(parts);
     if (shut) return { dreamt: false, ...shut };
 

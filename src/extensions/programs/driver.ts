@@ -9,7 +9,7 @@ import { Refusal } from "../../core/errors.ts";
 import type { Model } from "../../core/model.ts";
 import { Mutex } from "../../core/mutex.ts";
 import type { Ending } from "../../core/result.ts";
-import { OWN_MODEL, parseRunner, type RunnerChoice } from "../../core/role.ts";
+import { parseRunner, type RunnerChoice, UNNAMED_MODEL } from "../../core/role.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import type { Tool } from "../../core/tool.ts";
@@ -89,7 +89,7 @@ export class Driver implements Runner {
       home,
       conversation,
       meter,
-      model: spec.model === OWN_MODEL ? undefined : spec.model,
+      model: spec.model === UNNAMED_MODEL ? undefined : spec.model,
       shell,
       folder: join(folder, spec.id),
       recorder: new Recorder(turn, history, meter),

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import type { Setup } from "../../config/setup.ts";
 import { narrower } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
-import { matches, OWN_MODEL, parseRunner, type Role } from "../../core/role.ts";
+import { matches, parseRunner, type Role, UNNAMED_MODEL } from "../../core/role.ts";
 import type { Runner } from "../../core/runner.ts";
-import type { SpawnOptions } from "../../core/spawn.ts";
+import type { SpawnParams } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
 import { CODING_TOOLS } from "../../core/tool.ts";
 import type { KernelExtension, SpawnPlan } from "../../tree/extensions.ts";
@@ -34,7 +34,7 @@ function hasOwnTools({ spec }: Agent): boolean {
 }
 
 /** Undefined where no other program is concerned. */
-function configOf(parts: Parts, role: Role, parent: Agent, options: SpawnOptions): SpawnPlan["config"] {
+function configOf(parts: Parts, role: Role, parent: Agent, options: SpawnParams): SpawnPlan["config"] {
   const { setup, tree, toolbox } = parts;
   const required = toolbox.requiredFor(options);
   const name = role.runner ?? setup.settings.runner;
@@ -53,7 +53,8 @@ function configOf(parts: Parts, role: Role, parent: Agent, options: SpawnOptions
   fileOf(runner, setup.env);
 
   // A role that names no runner chose its model with Covey's providers in mind.
-  const wanted = options.model || (borrows ? role.model || inherited.model : role.runner && role.model) || OWN_MODEL;
+  const wanted =
+    options.model || (borrows ? role.model || inherited.model : role.runner && role.model) || UNNAMED_MODEL;
   const known = reach(setup, wanted)?.model;
   if (setup.settings.budgetUsd !== undefined && !known?.price) {
     throw new Refusal(`--budget-usd can't bound ${runner.program}, whose model has no known price. Use --budget.`);
@@ -61,12 +62,12 @@ function configOf(parts: Parts, role: Role, parent: Agent, options: SpawnOptions
   const choices = { ...options, parent, required, modelId: known?.id ?? wanted };
   const config = borrows
     ? resolveRole(parts, role, inherited, choices)
-    : resolveRole(parts, role, { model: OWN_MODEL }, { ...choices, tools: [] });
+    : resolveRole(parts, role, { model: UNNAMED_MODEL }, { ...choices, tools: [] });
   return () => ({ ...config(), runner: name, tools });
 }
 
 /** What a program's own tools may do. Nothing, where the role takes none of it away. */
-function abilitiesOf(role: Role, { tools, teammate, planRequired }: SpawnOptions): string[] | undefined {
+function abilitiesOf(role: Role, { tools, teammate, planRequired }: SpawnParams): string[] | undefined {
   if (teammate || planRequired || role.mcpServers) {
     const what = role.mcpServers ? "A role with MCP servers" : "A teammate";
     throw new Refusal(`${what} needs Covey's tools. Use a role with the runner covey or pi.`);
@@ -79,7 +80,7 @@ function abilitiesOf(role: Role, { tools, teammate, planRequired }: SpawnOptions
 
 function reach({ models }: Setup, name: string): ReturnType<DriverParts["reach"]> {
   try {
-    if (name === OWN_MODEL) return undefined;
+    if (name === UNNAMED_MODEL) return undefined;
     const [model, route] = [models.get(name), models.routeTo(name)];
     return { model, server: route && { ...model, ...route } };
   } catch (error) {
@@ -99,7 +100,7 @@ function programRunner({ setup, shell, tree, toolbox }: Parts): Runner {
     limits,
     shell,
     toolOf: (agent, name) => toolbox.toolOf(agent, name),
-    folder: join(tree.parts.folder.path, "runners"),
+    folder: join(tree.deps.folder.path, "runners"),
     reach: (id) => reach(setup, id),
   };
   return {

@@ -1,6 +1,6 @@
 /** The one activity: catch up with the log and the files, take a step, and write what came of it to the log. */
 import type { Client } from "@temporalio/client";
-import { Loop, type LoopParts } from "../../agent/loop.ts";
+import { Loop, type LoopDeps } from "../../agent/loop.ts";
 import { narrower, type PermissionMode, type Policy } from "../../core/authority.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Ending } from "../../core/result.ts";
@@ -18,7 +18,7 @@ import { WorkerTurn } from "./worker-turn.ts";
 const KEPT_MS = 600_000;
 const KEPT_WITHOUT_FILES_MS = 60_000;
 
-export interface StepParts extends Omit<LoopParts, "configFor" | "recap" | "toolOf"> {
+export interface StepParts extends Omit<LoopDeps, "configFor" | "recap" | "toolOf"> {
   /** All other tools run in the session. */
   findTool(name: string): Tool | undefined;
   recap(replica: Replica): string;

@@ -78,7 +78,7 @@ export class Remote implements KernelExtension, Runner {
 
   #placeOf(id: string): AgentSpec["remote"] {
     const { setup, tree } = this.#parts;
-    const workflow = `covey-${tree.parts.folder.id}-${id}`;
+    const workflow = `covey-${tree.deps.folder.id}-${id}`;
     return {
       workflow,
       link: `${pagesOf(setup)}/namespaces/${setup.env.TEMPORAL_NAMESPACE || "default"}/workflows/${workflow}`,

@@ -1,7 +1,7 @@
 /** A worker's wiring. It has settings, models, a shell and tools as a session does, and no tree or journal. */
 import { join } from "node:path";
 import type { SessionOptions } from "../../config/options.ts";
-import { gather } from "../../config/setup.ts";
+import { loadSetup } from "../../config/setup.ts";
 import { Refusal } from "../../core/errors.ts";
 import { claimFolder } from "../../journal/lock.ts";
 import { runUnattended } from "../../tree/commands.ts";
@@ -23,7 +23,7 @@ export interface RunningWorker extends Polling {
 
 /** `tools` run on the worker. `bundle` saves building the workflow's code for each of several workers. */
 export async function startWorker(options: SessionOptions, bundle?: { code: string }): Promise<RunningWorker> {
-  const setup = await gather(options);
+  const setup = await loadSetup(options);
   const { settings, models, home, env, clock, secrets, tools } = setup;
   if (!settings.temporal) throw new Refusal("Name the Temporal server, as in --temporal localhost:7233.");
   for (const { name } of setup.extensions)

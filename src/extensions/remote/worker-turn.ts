@@ -17,7 +17,7 @@ import type { FileView, ToolOutput } from "../../core/tool.ts";
 import { type Usage, weigh } from "../../core/usage.ts";
 import { questionOf } from "../../tree/approvals.ts";
 import { LEAST_OUTPUT, type Rates, ratesOf } from "../../tree/budget.ts";
-import { estimateUsage, finishing } from "../../tree/finish.ts";
+import { estimateUsage, finishEventsOf } from "../../tree/finish.ts";
 import { redacting } from "../../workspace/shell/redact.ts";
 import { type Batch, redacted, type Streamed, type Terms } from "./log.ts";
 import type { Replica } from "./replica.ts";
@@ -209,7 +209,7 @@ export class WorkerTurn implements Turn {
   }
 
   finishCall(call: string, output: ToolOutput, files?: FileView[]): void {
-    for (const draft of finishing(this.agent, call, output, files)) this.record(draft);
+    for (const draft of finishEventsOf(this.agent, call, output, files)) this.record(draft);
   }
 
   /** With no lease, its next request waits for a session that has been resumed. */

@@ -2,7 +2,7 @@ import { someOf } from "../../core/text.ts";
 import { notice } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { BOARD, tellNextOwners } from "./board.ts";
-import { type Item, teamOf, waitingFor } from "./state.ts";
+import { type BoardItemState, teamOf, waitingFor } from "./state.ts";
 
 /** Tells the owners of the items that a merge has unblocked, and the leads who have yet to merge. */
 export function announce(tree: Tree): void {
@@ -18,7 +18,7 @@ export function announce(tree: Tree): void {
 }
 
 /** The notice goes with the teammate's result, which is what wakes the lead. */
-function tellLead(tree: Tree, item: Item): void {
+function tellLead(tree: Tree, item: BoardItemState): void {
   const { id, unmerged: path } = item;
   const lead = tree.state.agents.get(path ?? "")?.parent;
   const waiting = waitingFor(item).map((each) => `#${each.id}`);

@@ -3,32 +3,36 @@
 import { Refusal } from "../../core/errors.ts";
 import { walk } from "../../core/graph.ts";
 import { type Address, HOST, isWithin } from "../../core/paths.ts";
-import { lineOf, statusOf } from "../../core/state.ts";
+import { lineageOf, statusOf } from "../../core/state.ts";
 import { brief, someOf } from "../../core/text.ts";
 import { followUp, send } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
-import { canStart, ITEM_STATUSES, type Item, type ItemStatus, openBlockersOf, teamOf } from "./state.ts";
+import { type BoardItemState, type BoardItemStatus, canStart, ITEM_STATUSES, openBlockersOf, teamOf } from "./state.ts";
 
 export const BOARD = "board";
 
 const LONGEST_TITLE = 200;
 
-export interface NewItem {
+export interface NewBoardItem {
   title: string;
   description?: string;
   owner?: string;
   blockedBy?: number[];
 }
 
-export interface ItemChange {
-  status?: ItemStatus;
+export interface BoardItemChange {
+  status?: BoardItemStatus;
   /** An empty string gives it up. */
   owner?: string;
   addBlocks?: number[];
   addBlockedBy?: number[];
 }
 
-export function createItem(tree: Tree, by: Address, { title, description = "", owner, blockedBy = [] }: NewItem): Item {
+export function createItem(
+  tree: Tree,
+  by: Address,
+  { title, description = "", owner, blockedBy = [] }: NewBoardItem,
+): BoardItemState {
   if (!title?.trim()) throw new Refusal("An item needs a title.");
   for (const blocker of blockedBy) findItem(tree, blocker);
   if (owner) ownerNamed(tree, owner, by);
@@ -38,7 +42,7 @@ export function createItem(tree: Tree, by: Address, { title, description = "", o
   return updateItem(tree, by, id, { owner, addBlockedBy: blockedBy });
 }
 
-export function updateItem(tree: Tree, by: Address, id: number, change: ItemChange): Item {
+export function updateItem(tree: Tree, by: Address, id: number, change: BoardItemChange): BoardItemState {
   const item = findItem(tree, id);
   const blocks = (change.addBlocks ?? []).map((each) => findItem(tree, each));
   const blockedBy = (change.addBlockedBy ?? []).map((each) => findItem(tree, each));
@@ -73,13 +77,13 @@ export function updateItem(tree: Tree, by: Address, id: number, change: ItemChan
 }
 
 /** Wakes the owners of whatever these items were the last to block. */
-export function tellNextOwners(tree: Tree, by: Address, items: Item[]): void {
+export function tellNextOwners(tree: Tree, by: Address, items: BoardItemState[]): void {
   for (const next of new Set(items.flatMap(({ blocks }) => [...blocks]))) {
     if (next.status === "pending" && canStart(teamOf(tree.state), next)) tellOwner(tree, by, next);
   }
 }
 
-export function describeItem({ id, title, status, owner, unmerged, blockedBy }: Item): string {
+export function describeItem({ id, title, status, owner, unmerged, blockedBy }: BoardItemState): string {
   const obstacles = openBlockersOf({ blockedBy }).map((each) =>
     each.unmerged ? `#${each.id} until ${each.unmerged} is merged` : `#${each.id}`,
   );
@@ -92,11 +96,11 @@ export function describeItem({ id, title, status, owner, unmerged, blockedBy }: 
   return `#${id} ${title} (${notes.filter(Boolean).join(", ")})`;
 }
 
-export function detailsOf({ journal }: Tree, item: Item): string {
+export function detailsOf({ journal }: Tree, item: BoardItemState): string {
   return `${describeItem(item)}\n${journal.event<"item_created">(item.seq).body}`.trimEnd();
 }
 
-function findItem({ state }: Tree, id: number): Item {
+function findItem({ state }: Tree, id: number): BoardItemState {
   const team = teamOf(state);
   const item = team.items.get(id);
   if (item) return item;
@@ -112,7 +116,7 @@ function ownerNamed(tree: Tree, name: string, by: Address): string {
 /** The agent whose worktree keeps the owner's work from the rest of the team. */
 function worktreeToMerge({ state }: Tree, owner = ""): string | undefined {
   const agent = state.agents.get(owner);
-  const holder = agent && lineOf(agent).find(({ spec }) => spec.worktree);
+  const holder = agent && lineageOf(agent).find(({ spec }) => spec.worktree);
   // Covey never merges a worktree that the user's own command made.
   if (holder?.spec.worktree?.kind !== "git" || !(holder.pending || holder.work?.branch)) return undefined;
   // A team that works within the worktree has its files already.
@@ -126,12 +130,12 @@ function isShutDown({ state }: Tree, path = ""): boolean {
 }
 
 /** An item that has an owner is that agent's to change, and its leads'. */
-function checkRight(by: Address, { id, owner, status }: Item): void {
+function checkRight(by: Address, { id, owner, status }: BoardItemState): void {
   if (!owner || by === HOST || isWithin(owner, by)) return;
   throw new Refusal(`#${id} is ${status} and belongs to ${owner}. Pick another item.`);
 }
 
-function checkTakeable(item: Item, newBlockers: Item[], owner?: string): void {
+function checkTakeable(item: BoardItemState, newBlockers: BoardItemState[], owner?: string): void {
   if (item.status === "completed") throw new Refusal(`#${item.id} is already completed. Pick another item.`);
   const blocked = { ...item, blockedBy: new Set([...item.blockedBy, ...newBlockers]) };
   const open = openBlockersOf(blocked).filter(({ unmerged }) => !unmerged || unmerged !== owner);
@@ -141,10 +145,10 @@ function checkTakeable(item: Item, newBlockers: Item[], owner?: string): void {
 }
 
 /** Every new edge touches `item`, so any new cycle passes through it. */
-function refuseCycle(item: Item, blocks: Item[], blockedBy: Item[]): void {
+function refuseCycle(item: BoardItemState, blocks: BoardItemState[], blockedBy: BoardItemState[]): void {
   if (blocks.length + blockedBy.length === 0) return;
   const blockers = new Set(blockedBy);
-  const edgesOf = (from: Item) => [
+  const edgesOf = (from: BoardItemState) => [
     ...from.blocks,
     ...(from === item ? blocks : []),
     ...(blockers.has(from) ? [item] : []),
@@ -154,7 +158,7 @@ function refuseCycle(item: Item, blocks: Item[], blockedBy: Item[]): void {
 }
 
 /** Only an item that can start is worth waking its owner for. */
-function tellOwner(tree: Tree, by: Address, item: Item): void {
+function tellOwner(tree: Tree, by: Address, item: BoardItemState): void {
   if (!item.owner || item.owner === by) return;
   const owner = tree.registry.find(item.owner);
   const details = detailsOf(tree, item);

@@ -4,16 +4,16 @@ import { checkKeys } from "../../core/options.ts";
 import { HOST } from "../../core/paths.ts";
 import type { Host } from "../../tree/host.ts";
 import type { Tree } from "../../tree/tree.ts";
-import { createItem, type ItemChange, type NewItem, updateItem } from "./board.ts";
+import { type BoardItemChange, createItem, type NewBoardItem, updateItem } from "./board.ts";
 import { requestShutdown, respond } from "./requests.ts";
-import type { Item, ItemStatus } from "./state.ts";
+import type { BoardItemState, BoardItemStatus } from "./state.ts";
 import { teamOf } from "./state.ts";
 
 /** One entry of the team's board. */
 export interface BoardItem {
   id: number;
   title: string;
-  status: ItemStatus;
+  status: BoardItemStatus;
   owner?: string;
   /** It is completed, but blocks others until the work of this agent is merged. */
   unmerged?: string;
@@ -45,13 +45,13 @@ export class HostTeam {
   }
 
   /** Its owner, or else an idle teammate, is woken once it can start. */
-  createItem(item: NewItem): BoardItem {
+  createItem(item: NewBoardItem): BoardItem {
     checkKeys("createItem", item, ["title", "description", "owner", "blockedBy"]);
     return viewOf(this.#act(() => createItem(this.#tree, HOST, item)));
   }
 
   /** Throws, and changes nothing, if the item can't be taken or the change would make a cycle. */
-  updateItem(id: number, change: ItemChange): BoardItem {
+  updateItem(id: number, change: BoardItemChange): BoardItem {
     checkKeys("updateItem", change, ["status", "owner", "addBlocks", "addBlockedBy"]);
     return viewOf(this.#act(() => updateItem(this.#tree, HOST, id, change)));
   }
@@ -86,8 +86,8 @@ export class HostTeam {
   }
 }
 
-function viewOf({ id, title, status, owner, unmerged, blocks, blockedBy }: Item): BoardItem {
-  const ids = (items: Set<Item>) => [...items].map((item) => item.id);
+function viewOf({ id, title, status, owner, unmerged, blocks, blockedBy }: BoardItemState): BoardItem {
+  const ids = (items: Set<BoardItemState>) => [...items].map((item) => item.id);
   return { id, title, status, owner, unmerged, blocks: ids(blocks), blocked_by: ids(blockedBy) };
 }
 

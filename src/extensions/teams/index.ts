@@ -1,6 +1,6 @@
 /** Teammates, their shared board, and the requests between them and their lead. */
 import type { AgentSpec } from "../../core/events.ts";
-import type { SpawnOptions } from "../../core/spawn.ts";
+import type { SpawnParams } from "../../core/spawn.ts";
 import type { KernelExtension } from "../../tree/extensions.ts";
 import type { Uses } from "../../tree/kernel.ts";
 import type { WorktreesExtension } from "../worktrees/index.ts";
@@ -50,6 +50,6 @@ export function teams(
   };
 }
 
-function isTeammate(agent: AgentSpec | SpawnOptions): boolean {
+function isTeammate(agent: AgentSpec | SpawnParams): boolean {
   return Boolean(agent.teammate || ("planRequired" in agent && agent.planRequired));
 }

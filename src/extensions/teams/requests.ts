@@ -12,7 +12,7 @@ import { isPlanning, teamOf } from "./state.ts";
 export function requestShutdown(tree: Tree, from: Address, teammate: Agent, reason: string): string {
   const isLead = from === HOST || (teammate.path !== from && isWithin(teammate.path, from));
   if (!teammate.spec.teammate || !isLead) throw new Refusal(`${teammate.path} is not a teammate that you lead.`);
-  const id = newId("r", tree.parts.random);
+  const id = newId("r", tree.deps.random);
   followUp(tree, from, teammate, reason, { labels: { kind: "shutdown_request", request_id: id } });
   tree.record(from, { type: "team_request", id, kind: "shutdown", to: teammate.path, body: reason });
   return id;
@@ -26,7 +26,7 @@ export function requestPlanApproval(tree: Tree, teammate: Agent, plan: string): 
   for (const { id, kind, from } of teamOf(tree.state).requests.values()) {
     if (kind === "plan" && from === path) tree.record(path, { type: "team_response", id, approve: false });
   }
-  const id = newId("r", tree.parts.random);
+  const id = newId("r", tree.deps.random);
   tree.record(path, { type: "team_request", id, kind: "plan", to: spec.owner, body: plan });
   const lead = tree.state.agents.get(spec.owner);
   if (lead) send(tree, path, lead, plan, { labels: { kind: "plan_request", request_id: id } });

@@ -5,7 +5,7 @@ import { beginRun } from "../../core/pending.ts";
 import { type Agent, type State, stateSlice } from "../../core/state.ts";
 
 export const ITEM_STATUSES = ["pending", "in_progress", "completed"] as const;
-export type ItemStatus = (typeof ITEM_STATUSES)[number];
+export type BoardItemStatus = (typeof ITEM_STATUSES)[number];
 
 export type RequestKind = "shutdown" | "plan";
 
@@ -17,7 +17,7 @@ export interface TeamTypes {
 interface TeamEvents {
   item_created: { id: number; title: string; body: string };
   /** A change of an item's status and owner. No owner means none. */
-  item_updated: Pick<Item, "id" | "status" | "owner" | "unmerged">;
+  item_updated: Pick<BoardItemState, "id" | "status" | "owner" | "unmerged">;
   item_blocked: { id: number; by: number };
   /** An idle teammate was woken to look at the board. */
   board_offered: unknown;
@@ -27,19 +27,19 @@ interface TeamEvents {
   team_response: { id: string; approve: boolean; body?: string };
 }
 
-export interface Item {
+export interface BoardItemState {
   id: number;
   /** The event that has its description. */
   seq: number;
   title: string;
-  status: ItemStatus;
+  status: BoardItemStatus;
   owner?: string;
   /** It is completed, but still blocks others, because its files are only in the worktree of this agent. */
   unmerged?: string;
   /** The event at which it stopped blocking others. */
   finished?: number;
-  blocks: Set<Item>;
-  blockedBy: Set<Item>;
+  blocks: Set<BoardItemState>;
+  blockedBy: Set<BoardItemState>;
   /** How many of `blockedBy` are not finished. */
   obstacles: number;
   /** Those that gave it up, to whom it isn't offered again. */
@@ -57,19 +57,19 @@ export interface TeamRequest {
 
 export class TeamState {
   readonly members: Agent[] = [];
-  readonly items = new Map<number, Item>();
+  readonly items = new Map<number, BoardItemState>();
   /** Pending, with no owner and no obstacle, oldest first. */
-  readonly ready = new Set<Item>();
+  readonly ready = new Set<BoardItemState>();
   /** The event at which an item last became ready. */
   lastReady = 0;
   /** Unfinished items by owner. */
-  readonly held = new Map<string, Set<Item>>();
+  readonly held = new Map<string, Set<BoardItemState>>();
   /** Completed items by the agent whose merge they wait for. */
-  readonly unmerged = new Map<string, Set<Item>>();
+  readonly unmerged = new Map<string, Set<BoardItemState>>();
   /** By agent, the items that an undo of its last merge would take back. */
-  readonly lastMerged = new Map<string, Item[]>();
+  readonly lastMerged = new Map<string, BoardItemState[]>();
   /** Items that were merged, or left unmerged, since the last announcement. */
-  readonly unannounced = new Set<Item>();
+  readonly unannounced = new Set<BoardItemState>();
   /** For each teammate that has claimed nothing since, the event of its last offer. */
   readonly offers = new Map<string, number>();
   readonly requests = new Map<string, TeamRequest>();
@@ -84,18 +84,18 @@ export function isPlanning({ spec, maxMode }: Agent): boolean {
 }
 
 /** The items that block it and are not finished. */
-export function openBlockersOf({ blockedBy }: Pick<Item, "blockedBy">): Item[] {
+export function openBlockersOf({ blockedBy }: Pick<BoardItemState, "blockedBy">): BoardItemState[] {
   return [...blockedBy].filter(({ finished }) => !finished);
 }
 
 /** An agent needn't wait for the merge of its own work, since it has those files. */
-export function canStart({ unmerged }: TeamState, item: Item, agent = item.owner): boolean {
+export function canStart({ unmerged }: TeamState, item: BoardItemState, agent = item.owner): boolean {
   const own = [...(unmerged.get(agent ?? "") ?? [])];
   return item.obstacles === own.filter((each) => item.blockedBy.has(each)).length;
 }
 
 /** The items of others that wait for this one's merge. */
-export function waitingFor({ blocks, unmerged }: Item): Item[] {
+export function waitingFor({ blocks, unmerged }: BoardItemState): BoardItemState[] {
   return unmerged ? [...blocks].filter(({ status, owner }) => status === "pending" && owner !== unmerged) : [];
 }
 
@@ -113,7 +113,15 @@ export function foldTeam(state: State, event: EventHeader): void {
     }
     case "item_created": {
       const { id, seq, title } = event;
-      const item: Item = { id, seq, title, status: "pending", blocks: new Set(), blockedBy: new Set(), obstacles: 0 };
+      const item: BoardItemState = {
+        id,
+        seq,
+        title,
+        status: "pending",
+        blocks: new Set(),
+        blockedBy: new Set(),
+        obstacles: 0,
+      };
       team.items.set(id, item);
       state.hasStartedWork = true;
       reconsider(team, item, seq);
@@ -186,7 +194,7 @@ function release(team: TeamState, { agent, seq }: EventHeader): void {
 }
 
 /** Returns the items that waited for the agent's merge. */
-function finish(team: TeamState, agent: string, seq: number): Item[] {
+function finish(team: TeamState, agent: string, seq: number): BoardItemState[] {
   const items = [...(team.unmerged.get(agent) ?? [])];
   for (const item of items) {
     update(team, item, { ...item, unmerged: undefined }, seq);
@@ -204,7 +212,12 @@ function unmerge(team: TeamState, { child, seq }: EventHeader<"merged">): void {
   team.lastMerged.delete(child);
 }
 
-function update(team: TeamState, item: Item, next: Pick<Item, "status" | "owner" | "unmerged">, seq: number): void {
+function update(
+  team: TeamState,
+  item: BoardItemState,
+  next: Pick<BoardItemState, "status" | "owner" | "unmerged">,
+  seq: number,
+): void {
   const { status, owner, unmerged } = next;
   const isFinished = status === "completed" && !unmerged;
   const change = Number(item.finished !== undefined) - Number(isFinished);
@@ -224,7 +237,7 @@ function update(team: TeamState, item: Item, next: Pick<Item, "status" | "owner"
   }
 }
 
-function reconsider(team: TeamState, item: Item, seq: number): void {
+function reconsider(team: TeamState, item: BoardItemState, seq: number): void {
   if (item.status !== "pending" || item.owner || item.obstacles > 0) team.ready.delete(item);
   else if (!team.ready.has(item)) {
     team.ready.add(item);

@@ -155,7 +155,7 @@ class Spans {
     const [operation, subject, parent, own] = describe();
     const attributes = {
       ...(operation !== "task" && { "gen_ai.operation.name": operation }),
-      "gen_ai.conversation.id": this.#tree.parts.folder.id,
+      "gen_ai.conversation.id": this.#tree.deps.folder.id,
       ...own,
     };
     const span = this.#tracer.startSpan(

@@ -14,17 +14,17 @@ export interface WorkflowSettings<Inputs>
 }
 
 /** What a node's functions get. */
-export interface Context<Inputs, Needs, Item = undefined> {
+export interface NodeContext<Inputs, Needs, Item = undefined> {
   inputs: Inputs;
   needs: Needs;
   item: Item;
 }
 
-interface Common<Inputs, Outputs, Need extends keyof Outputs, Item, Shards, When> {
+interface NodeOptions<Inputs, Outputs, Need extends keyof Outputs, Item, Shards, When> {
   needs?: readonly Need[];
-  for_each?: readonly Item[] | ((context: Context<Inputs, Pick<Outputs, NoInfer<Need>>>) => readonly Item[]);
+  for_each?: readonly Item[] | ((context: NodeContext<Inputs, Pick<Outputs, NoInfer<Need>>>) => readonly Item[]);
   shards?: Shards;
-  when?(context: Context<Inputs, Pick<Outputs, NoInfer<Need>>>): When;
+  when?(context: NodeContext<Inputs, Pick<Outputs, NoInfer<Need>>>): When;
   retries?: number;
   /** Seconds, or like `90s`, `5m` or `2h`. */
   timeout?: number | `${number}${"ms" | "s" | "m" | "h"}`;
@@ -59,9 +59,9 @@ export class Workflow<Outputs = Record<string, unknown>, Inputs = unknown> {
     When extends boolean = never,
   >(
     name: Fresh<Name, Outputs>,
-    node: Common<Inputs, Outputs, Need, Item, Shards, When> &
+    node: NodeOptions<Inputs, Outputs, Need, Item, Shards, When> &
       AgentParameters & {
-        prompt: string | ((context: Context<Inputs, Pick<Outputs, NoInfer<Need>>, ItemOf<Item, Shards>>) => string);
+        prompt: string | ((context: NodeContext<Inputs, Pick<Outputs, NoInfer<Need>>, ItemOf<Item, Shards>>) => string);
         output_schema?: z.ZodType<Output>;
       },
   ): Workflow<With<Outputs, Name, Output, Item, When>, Inputs> {
@@ -78,7 +78,7 @@ export class Workflow<Outputs = Record<string, unknown>, Inputs = unknown> {
     When extends boolean = never,
   >(
     name: Fresh<Name, Outputs>,
-    node: Common<Inputs, Outputs, Need, Item, Shards, When> & {
+    node: NodeOptions<Inputs, Outputs, Need, Item, Shards, When> & {
       run: string;
       output_schema?: z.ZodType<Output>;
       idempotent?: boolean;
@@ -97,9 +97,9 @@ export class Workflow<Outputs = Record<string, unknown>, Inputs = unknown> {
     When extends boolean = never,
   >(
     name: Fresh<Name, Outputs>,
-    node: Common<Inputs, Outputs, Need, Item, Shards, When> & {
+    node: NodeOptions<Inputs, Outputs, Need, Item, Shards, When> & {
       run(
-        context: Context<Inputs, Pick<Outputs, NoInfer<Need>>, ItemOf<Item, Shards>> & { signal: AbortSignal },
+        context: NodeContext<Inputs, Pick<Outputs, NoInfer<Need>>, ItemOf<Item, Shards>> & { signal: AbortSignal },
       ): Output;
       /** It may run again after a crash, so its start needs no commit of its own. */
       idempotent?: boolean;
@@ -125,20 +125,20 @@ export function workflow<Inputs extends Record<string, unknown> = None>(
 }
 
 /** An agent node, or just its prompt. */
-export type Stage = string | (AgentParameters & { prompt: string; retries?: number; timeout?: number });
+export type WorkflowStage = string | (AgentParameters & { prompt: string; retries?: number; timeout?: number });
 
 type Texts<Stages> = Workflow<{ [Name in keyof Stages]: string }>;
 
 /** All `branches` run side by side, and the node `combine` gets their results. */
-export function fanOutFanIn<Branches extends Record<string, Stage> & { combine?: never }>(
+export function fanOutFanIn<Branches extends Record<string, WorkflowStage> & { combine?: never }>(
   branches: Branches,
-  combine: Stage,
-): Texts<Branches & { combine: Stage }> {
+  combine: WorkflowStage,
+): Texts<Branches & { combine: WorkflowStage }> {
   return patterned("fan_out_fan_in", { ...branches, combine }) as never;
 }
 
 /** Each stage gets the result of the one before. */
-export function pipeline<Stages extends Record<string, Stage>>(stages: Stages): Texts<Stages> {
+export function pipeline<Stages extends Record<string, WorkflowStage>>(stages: Stages): Texts<Stages> {
   return patterned("pipeline", stages) as never;
 }
 
@@ -146,8 +146,8 @@ export function pipeline<Stages extends Record<string, Stage>>(stages: Stages): 
 export function scatterGather(options: {
   items: readonly unknown[];
   shards?: number;
-  scatter: Stage;
-  gather: Stage;
+  scatter: WorkflowStage;
+  gather: WorkflowStage;
 }): Workflow<{ scatter: string[]; gather: string }> {
   const { items, shards = USUAL_SHARDS, scatter, gather } = options;
   const sharded = { ...nodeOf(scatter), for_each: items, shards };
@@ -155,7 +155,7 @@ export function scatterGather(options: {
 }
 
 /** The needs are written out, so that a node which is added later changes none of them. */
-function patterned(pattern: Pattern, stages: Record<string, Stage>): Workflow {
+function patterned(pattern: Pattern, stages: Record<string, WorkflowStage>): Workflow {
   const built = new Workflow(pattern, {});
   const names = Object.keys(stages);
   for (const [index, [name, stage]] of Object.entries(stages).entries()) {
@@ -164,6 +164,6 @@ function patterned(pattern: Pattern, stages: Record<string, Stage>): Workflow {
   return built;
 }
 
-function nodeOf(stage: Stage): Exclude<Stage, string> {
+function nodeOf(stage: WorkflowStage): Exclude<WorkflowStage, string> {
   return typeof stage === "string" ? { prompt: stage } : stage;
 }

@@ -51,7 +51,7 @@ export class Executor {
     const { work, node } = given.unit;
     if (work.kind === "agent") return tryAgent(parts, given);
     if (work.kind === "shell") return tryShell(parts, given, work);
-    const { clock, journal } = parts.tree.parts;
+    const { clock, journal } = parts.tree.deps;
     if (!node.spec.idempotent || clock.now() - this.#lastCommit < LONGEST_TICK_MS)
       return tryFunction(parts, given, work);
     return journal.committed().then(() => {

@@ -1,7 +1,7 @@
 /** Guided mode: the same scheduler, with a coordinator's word before each agent starts. */
 
 import { Refusal } from "../../core/errors.ts";
-import type { Origin, SpawnOptions } from "../../core/spawn.ts";
+import type { Origin, SpawnParams } from "../../core/spawn.ts";
 import { type Agent, unreadOf } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
 import { stop } from "../../tree/cancel.ts";
@@ -18,7 +18,7 @@ import { type Outcome, reportOf, titleOf, type Unit } from "./unit.ts";
 export interface Choice {
   node: string;
   needs?: string[];
-  options: SpawnOptions;
+  options: SpawnParams;
 }
 
 export class Guide implements Disposable {

@@ -77,7 +77,7 @@ export class Workflows implements KernelExtension {
     const tree = this.#tree;
     const earlier = resume ? lastToResume(tree) : undefined;
     const source =
-      typeof workflow === "string" ? { file: resolve(tree.parts.workspace.root, workflow), shown: workflow } : workflow;
+      typeof workflow === "string" ? { file: resolve(tree.deps.workspace.root, workflow), shown: workflow } : workflow;
     const plan = await this.#planOf(source, inputs ?? (earlier && sourceOf(tree, earlier).inputs));
     return (await this.#runForHost(plan, resume)) as WorkflowResult<Outputs>;
   }

@@ -58,7 +58,7 @@ export class WorkflowRun {
     using _flush = { [Symbol.dispose]: flush };
     progress.onEnd = (outcome) => {
       unwritten.push(outcome);
-      timer ??= tree.parts.clock.after(UPDATE_MS, flush);
+      timer ??= tree.deps.clock.after(UPDATE_MS, flush);
       guide?.report(outcome);
     };
     await this.#scheduler.run();

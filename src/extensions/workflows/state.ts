@@ -3,8 +3,8 @@
  * reading its owner's history costs nothing for them.
  */
 import type { EventHeader } from "../../core/events.ts";
-import type { Report, SpawnOptions } from "../../core/spawn.ts";
-import { type Run, type State, stateSlice } from "../../core/state.ts";
+import type { Report, SpawnParams } from "../../core/spawn.ts";
+import { type RunState, type State, stateSlice } from "../../core/state.ts";
 import { resultReversedBy } from "../worktrees/state.ts";
 
 /** `unknown`: the end of the process cut it off, and it may have had its effect. */
@@ -64,7 +64,7 @@ interface WorkflowEvents {
     body: { text?: string; output?: unknown };
   };
   /** A coordinator started a node. With `needs`, it added it. */
-  node_chosen: NodeRef & { needs?: string[]; body: SpawnOptions };
+  node_chosen: NodeRef & { needs?: string[]; body: SpawnParams };
 }
 
 export interface WorkflowState {
@@ -74,7 +74,7 @@ export interface WorkflowState {
   guided?: boolean;
   /** A model started it, so its agents count against `--max-agents`. */
   byModel: boolean;
-  run: Run;
+  run: RunState;
   /** Its `workflow_started` and `task_ended` events. */
   started: number;
   ended?: number;

@@ -6,7 +6,7 @@ import type { Workspace } from "../../core/authority.ts";
 import type { Event } from "../../core/events.ts";
 import { Mutex } from "../../core/mutex.ts";
 import { HOST } from "../../core/paths.ts";
-import { type Agent, lineOf, subtreeOf } from "../../core/state.ts";
+import { type Agent, lineageOf, subtreeOf } from "../../core/state.ts";
 import type { Uses } from "../../tree/kernel.ts";
 import type { Findings } from "../../tree/results/record.ts";
 import { openWorktrees } from "./open.ts";
@@ -94,7 +94,7 @@ export class Isolation {
 
   workspaceOf(agent: Agent): Workspace | undefined {
     const worktree = worktreeOf(agent);
-    const { root: origin, readable } = this.#parts.tree.parts.workspace;
+    const { root: origin, readable } = this.#parts.tree.deps.workspace;
     return worktree && { ...worktree.workspace, origin, readable, copy: this.#opened?.copyOf(worktree) };
   }
 
@@ -128,7 +128,7 @@ export class Isolation {
     if (event.type !== "agent_result") return;
     const { tree } = this.#parts;
     const isCut = CUTS.includes(event.stop_reason);
-    for (const agent of lineOf(tree.registry.find(event.agent))) {
+    for (const agent of lineageOf(tree.registry.find(event.agent))) {
       const isUncollected = agent.path === event.agent ? isCut : agent.lastStop !== "stopped";
       if (agent.spec.worktree && !agent.pending) tree.track(this.tidy(agent, isUncollected));
     }
@@ -159,7 +159,7 @@ export class Isolation {
 
 /** The one that it works in, which may be an ancestor's. */
 function worktreeOf(agent: Agent): Worktree | undefined {
-  return lineOf(agent).find(({ spec }) => spec.worktree)?.spec.worktree;
+  return lineageOf(agent).find(({ spec }) => spec.worktree)?.spec.worktree;
 }
 
 /** Git names files from the top of the repository, and tools from the workspace. */

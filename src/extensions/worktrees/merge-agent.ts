@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Refusal } from "../../core/errors.ts";
-import type { CheckDeparture } from "../../core/result.ts";
-import { INSTALL } from "../../core/result.ts";
+import type { CheckOverride } from "../../core/result.ts";
+import { REINSTALL_NOTE } from "../../core/result.ts";
 import { NO_CHECK } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
@@ -13,20 +13,20 @@ import { findBelow } from "../../tree/tools/targets.ts";
 import type { Tree } from "../../tree/tree.ts";
 
 /** With `already`, there was nothing new. `edited` are then the files in which the merged lines have changed since. */
-export interface Merged {
+export interface MergeSuccess {
   outcome: "merged";
   files: string[];
   diffstat: string;
   already?: true;
   edited?: string[];
   /** The agent's own check didn't run. */
-  check?: CheckDeparture;
+  check?: CheckOverride;
   /** The work needs packages that the agent installed, which no merge carries. */
   install?: true;
 }
 
 /** How a merge ended. */
-export type MergeOutcome = Merged | WorkFault;
+export type MergeOutcome = MergeSuccess | WorkFault;
 
 export interface MergeRequest {
   /** Replaces the child's check. An empty one skips it. */
@@ -43,11 +43,11 @@ export function chosenCheck(check: string | undefined, skip: boolean | undefined
   return skip ? "" : check?.trim() || undefined;
 }
 
-export function describeMerge(path: string, { already, edited, diffstat, check, install }: Merged): string {
+export function describeMerge(path: string, { already, edited, diffstat, check, install }: MergeSuccess): string {
   if (edited)
     return `${path} was merged before, and the same lines of ${someOf(edited)} have changed since, so nothing was merged again.`;
   if (already) return `${path} is merged already, and has nothing new.`;
-  return `Merged ${path}${check ? `, with its check ${check}` : ""}: ${diffstat || "no changes"}${install ? `. ${INSTALL}` : ""}`;
+  return `Merged ${path}${check ? `, with its check ${check}` : ""}: ${diffstat || "no changes"}${install ? `. ${REINSTALL_NOTE}` : ""}`;
 }
 
 export const mergeAgent = (tree: Tree, merge: Merge, hasShell: boolean) =>

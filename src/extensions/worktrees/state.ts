@@ -3,7 +3,7 @@
  * ended, and a later merge or undo amends that.
  */
 import type { EventHeader } from "../../core/events.ts";
-import { type CheckDeparture, OUTCOMES, type ResultFacts, type StopReason } from "../../core/result.ts";
+import { type CheckOverride, OUTCOMES, type ResultFacts, type StopReason } from "../../core/result.ts";
 import { type Agent, type State, stateSlice } from "../../core/state.ts";
 import type { MergeStep, Worktree } from "./worktree.ts";
 
@@ -42,7 +42,7 @@ interface WorktreeEvents {
     undone?: boolean;
     byHost?: boolean;
     commit?: string;
-    check?: CheckDeparture;
+    check?: CheckOverride;
   };
 }
 

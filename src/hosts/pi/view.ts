@@ -2,7 +2,7 @@
 
 import { Mutex } from "../../core/mutex.ts";
 import { depthOf, HOST, ROOT } from "../../core/paths.ts";
-import { lineOf } from "../../core/state.ts";
+import { lineageOf } from "../../core/state.ts";
 import { counted, inert, table } from "../../core/text.ts";
 import { nameOf } from "../../display/agents.ts";
 import { spendOf } from "../../display/figures.ts";
@@ -84,7 +84,7 @@ function count(pi: Pi, state: State, event: Event): void {
 function linesOf({ state, id, usage }: Session): string[] | undefined {
   if (state.agents.size <= 1) return undefined;
   const busy = [...state.busy].filter(({ parent }) => parent);
-  const wanted = new Set<Agent>(busy.flatMap(lineOf));
+  const wanted = new Set<Agent>(busy.flatMap(lineageOf));
   const shown = agentsOf(state).filter((agent) => agent.parent && wanted.has(agent));
   const rows = shown.slice(0, MOST_AGENTS).map((agent) => {
     const name = "  ".repeat(depthOf(agent.path)) + nameOf(agent);

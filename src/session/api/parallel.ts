@@ -3,17 +3,17 @@ import { failedSpawn, type SpawnOptions } from "../../tree/host.ts";
 import type { AgentHandle } from "./handle.ts";
 
 /** A message, or all that `spawn` takes. */
-export type Query = string | SpawnOptions;
+export type ParallelQuery = string | SpawnOptions;
 
 /** Defaults for each query. `context` goes ahead of each message; `forkTurns` shares the root's history instead. */
-export type Shared = Partial<Omit<SpawnOptions, "message">> & { context?: string };
+export type ParallelOptions = Partial<Omit<SpawnOptions, "message">> & { context?: string };
 
 export function parallel(
   spawn: (options: SpawnOptions) => AgentHandle,
-  queries: Query[],
-  { context, ...defaults }: Shared = {},
+  queries: ParallelQuery[],
+  { context, ...defaults }: ParallelOptions = {},
 ): Promise<Result[]> {
-  const ask = async (query: Query): Promise<Result> => {
+  const ask = async (query: ParallelQuery): Promise<Result> => {
     const options = { ...defaults, ...(typeof query === "string" ? { message: query } : query) };
     let path = "";
     try {

@@ -25,10 +25,10 @@ import { BACKGROUND } from "../../tree/until.ts";
 import { type Budgets, setBudget, setModel } from "../adjust.ts";
 import type { BuiltIn } from "../extensions.ts";
 import { AgentHandle } from "./handle.ts";
-import { parallel, type Query, type Shared } from "./parallel.ts";
+import { type ParallelOptions, type ParallelQuery, parallel } from "./parallel.ts";
 import { HostTasks } from "./tasks.ts";
 
-type Parts = Uses<"tree" | "setup" | "toolbox" | "prompts" | "spawn" | "host">;
+type Deps = Uses<"tree" | "setup" | "toolbox" | "prompts" | "spawn" | "host">;
 
 /** One tree of agents with one journal. Get one from `openSession`. */
 export class Session implements AsyncDisposable {
@@ -44,7 +44,7 @@ export class Session implements AsyncDisposable {
   readonly tasks: HostTasks;
   /** Teammates and their board, with the option `team`. */
   readonly team: HostTeam;
-  readonly #parts: Parts;
+  readonly #deps: Deps;
   readonly #extensions: BuiltIn;
   readonly #tree: Tree;
   readonly #host: Host;
@@ -52,15 +52,15 @@ export class Session implements AsyncDisposable {
   #closed?: Promise<void>;
 
   /** @internal */
-  constructor(parts: Parts, extensions: BuiltIn, held: AsyncDisposable) {
-    this.id = parts.tree.parts.folder.id;
-    this.settings = parts.setup.settings;
-    this.warnings = parts.setup.warnings;
-    this.diagnostics = parts.setup.diagnostics;
-    this.#parts = parts;
+  constructor(deps: Deps, extensions: BuiltIn, held: AsyncDisposable) {
+    this.id = deps.tree.deps.folder.id;
+    this.settings = deps.setup.settings;
+    this.warnings = deps.setup.warnings;
+    this.diagnostics = deps.setup.diagnostics;
+    this.#deps = deps;
     this.#extensions = extensions;
-    this.#tree = parts.tree;
-    this.#host = parts.host;
+    this.#tree = deps.tree;
+    this.#host = deps.host;
     this.tasks = new HostTasks(this.#host);
     this.team = extensions.teams.forHost;
     this.#held = held;
@@ -83,7 +83,7 @@ export class Session implements AsyncDisposable {
 
   /** @internal Where it is on disk. */
   get folder(): SessionFolder {
-    return this.#tree.parts.folder;
+    return this.#tree.deps.folder;
   }
 
   /** @internal `run()` would go on with a workflow. */
@@ -128,7 +128,7 @@ export class Session implements AsyncDisposable {
   }
 
   /** Asks several children at once, and gives every outcome in order. It never rejects for one that failed. */
-  parallel(queries: Query[], shared?: Shared): Promise<Result[]> {
+  parallel(queries: ParallelQuery[], shared?: ParallelOptions): Promise<Result[]> {
     return parallel((options) => this.spawn(options), queries, shared);
   }
 
@@ -167,9 +167,9 @@ export class Session implements AsyncDisposable {
 
   /** The journal after event `from`, then new events, until the tree is quiet or, with `follow`, the session closes. */
   async *events({ from = 0, follow = false } = {}): AsyncGenerator<Event> {
-    const { state, signal, feed, parts } = this.#tree;
+    const { state, signal, feed, deps } = this.#tree;
     // A connection of its own sees only what is committed, and can read on after the session has closed.
-    using journal = parts.folder.read();
+    using journal = deps.folder.read();
     const cursor = new Cursor(from, (reader, range) => reader.events(range));
     for (;;) {
       const wasClosed = signal.aborted;
@@ -178,7 +178,7 @@ export class Session implements AsyncDisposable {
       const hasWorked = this.#host.hasStarted || state.agents.values().some(({ begun }) => begun);
       const isOver = !follow && hasWorked && (isQuiet(state) || state.suspended);
       if (wasClosed || (isOver && cursor.seq >= state.seq)) return;
-      if (cursor.seq < state.seq) await parts.journal.committed().catch(() => {});
+      if (cursor.seq < state.seq) await deps.journal.committed().catch(() => {});
       else await once(feed, "event", { signal }).catch(() => {});
     }
   }
@@ -200,17 +200,17 @@ export class Session implements AsyncDisposable {
 
   /** Has a new agent of a role decide a request. Call it from `approve`, for the requests that are that role's. */
   askSupervisor(role: string, question: Question): Promise<Decision> {
-    return askSupervisor(this.#parts, role, question);
+    return askSupervisor(this.#deps, role, question);
   }
 
   /** Gives the root another model from its next turn on. Children keep theirs. */
   setModel(name: string): void {
-    setModel(this.#parts, name);
+    setModel(this.#deps, name);
   }
 
   /** Changes the budget of a run. One that was suspended at the old one goes on with `run()`. */
   setBudget(budgets: Budgets): void {
-    setBudget(this.#parts, budgets);
+    setBudget(this.#deps, budgets);
   }
 
   /** Replaces the root's history by a summary: now, or before its next request if it is at work. */

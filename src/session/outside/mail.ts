@@ -32,9 +32,9 @@ export class OutsideMail {
 
   /** All that waits, oldest first, or nothing. */
   async take(): Promise<Delivery | undefined> {
-    const letters = this.#waiting();
-    take(this.#tree, ROOT, letters);
-    return letters.length > 0 ? await deliveryOf(this.#tree, letters) : undefined;
+    const messages = this.#waiting();
+    take(this.#tree, ROOT, messages);
+    return messages.length > 0 ? await deliveryOf(this.#tree, messages) : undefined;
   }
 
   /** Waits for mail and takes it. Nothing, once none can come. */
@@ -74,9 +74,9 @@ export class OutsideMail {
   }
 
   #takeBack(receipt: number[]): UnreadMessage[] {
-    const letters = [...new Set(receipt)].flatMap((seq) => this.#mailbox?.get(seq) ?? []);
-    for (const letter of letters) this.#tree.unacknowledged.delete(letter);
-    return letters;
+    const messages = [...new Set(receipt)].flatMap((seq) => this.#mailbox?.get(seq) ?? []);
+    for (const message of messages) this.#tree.unacknowledged.delete(message);
+    return messages;
   }
 }
 
@@ -84,9 +84,9 @@ export class OutsideMail {
  * Waits for the commit, so that the host never hears of what a crash could undo.
  * @internal
  */
-export async function deliveryOf({ journal, parts }: Tree, letters: UnreadMessage[], heading = ""): Promise<Delivery> {
-  const receipt = letters.map(({ seq }) => seq);
+export async function deliveryOf({ journal, deps }: Tree, messages: UnreadMessage[], heading = ""): Promise<Delivery> {
+  const receipt = messages.map(({ seq }) => seq);
   const mail = receipt.map((seq): MailEvent => journal.event<MailEvent["type"]>(seq));
   await journal.committed();
-  return { text: [heading, renderMail(mail, parts.folder.spill)].filter(Boolean).join("\n\n"), receipt };
+  return { text: [heading, renderMail(mail, deps.folder.spill)].filter(Boolean).join("\n\n"), receipt };
 }

@@ -25,7 +25,7 @@ import { assemble } from "../open.ts";
 import { type Delivery, deliveryOf, OutsideMail } from "./mail.ts";
 import { OutsideTurns, recordHostReply } from "./turns.ts";
 
-type Parts = Uses<"tree" | "setup" | "shell" | "toolbox" | "prompts">;
+type Deps = Uses<"tree" | "setup" | "shell" | "toolbox" | "prompts">;
 
 const FORK_TURNS = {
   type: "string",
@@ -63,7 +63,7 @@ export class OutsideRoot implements AsyncDisposable {
   readonly tools: ToolSchema[];
   /** The results and messages that come for the root. */
   readonly mail: OutsideMail;
-  readonly #parts: Parts;
+  readonly #deps: Deps;
   readonly #tree: Tree;
   readonly #turns: OutsideTurns;
   readonly #prompt: Prompt;
@@ -72,15 +72,15 @@ export class OutsideRoot implements AsyncDisposable {
   readonly #journaling = new Set<Promise<unknown>>();
 
   /** @internal */
-  constructor(parts: Parts, session: Session, turns: OutsideTurns, wakes: boolean) {
-    const { tree, setup, prompts } = parts;
-    refreshRoot(parts);
+  constructor(deps: Deps, session: Session, turns: OutsideTurns, wakes: boolean) {
+    const { tree, setup, prompts } = deps;
+    refreshRoot(deps);
     this.session = session;
     this.mail = new OutsideMail(tree);
-    this.#parts = parts;
+    this.#deps = deps;
     this.#tree = tree;
     this.#turns = turns;
-    this.#history = new History(tree.journal, tree.parts.folder.spill, ROOT);
+    this.#history = new History(tree.journal, tree.deps.folder.spill, ROOT);
     const forChildren = (name: string) => name.startsWith("mcp__") || setup.tools.some((tool) => tool.name === name);
     const terms = { mode: tree.modeOf(tree.registry.root), notified: wakes && setup.settings.delivery === "push" };
     const guide = `${delegationGuide(terms)}\n\n${listRoles(setup.roles)}`;
@@ -113,25 +113,25 @@ export class OutsideRoot implements AsyncDisposable {
   /** Runs a call of your model's. It never rejects. One that is cancelled or fails has taken no mail. */
   async call(tool: string, input: unknown, signal?: AbortSignal): Promise<CallResult> {
     const tree = this.#tree;
-    const id = newId("c", tree.parts.random);
-    const isWait = this.#parts.toolbox.get(tool)?.effect === "wait";
+    const id = newId("c", tree.deps.random);
+    const isWait = this.#deps.toolbox.get(tool)?.effect === "wait";
     const work = this.#run({ id, tool, input }, isWait ? [...this.#journaling] : [], signal);
     if (!isWait) this.#journaling.add(work);
     const output = await work;
     this.#journaling.delete(work);
 
     // A message ends a wait, and some hosts have no other way to get it.
-    const isMessage = (letter: UnreadMessage) => letter.kind !== "result" && !tree.unacknowledged.has(letter);
+    const isMessage = (message: UnreadMessage) => message.kind !== "result" && !tree.unacknowledged.has(message);
     if (isWait) take(tree, ROOT, unreadOf(tree.state, ROOT).filter(isMessage), id);
-    const letters = [...tree.unacknowledged].filter(([, call]) => call === id).map(([letter]) => letter);
+    const messages = [...tree.unacknowledged].filter(([, call]) => call === id).map(([message]) => message);
     try {
-      const delivery = await deliveryOf(tree, output.failed ? [] : letters, output.text);
+      const delivery = await deliveryOf(tree, output.failed ? [] : messages, output.text);
       signal?.throwIfAborted();
       if (!output.failed) return { ...delivery, failed: false, statuses: output.statuses };
     } catch (error) {
       output.text = messageOf(error);
     }
-    this.mail.release(letters.map(({ seq }) => seq));
+    this.mail.release(messages.map(({ seq }) => seq));
     return { text: output.text, receipt: [], failed: true };
   }
 
@@ -151,10 +151,10 @@ export class OutsideRoot implements AsyncDisposable {
 
   /** Stops what still runs or, with `suspend`, leaves it for `resume`. A session that started nothing is removed. */
   async close({ suspend = false } = {}): Promise<void> {
-    const { state, parts } = this.#tree;
+    const { state, deps } = this.#tree;
     if (state.busy.size === 1 && !this.mail.isExpected) await this.end();
     await this.session.close({ suspend });
-    if (!state.hasStartedWork) rmSync(parts.folder.path, { recursive: true, force: true });
+    if (!state.hasStartedWork) rmSync(deps.folder.path, { recursive: true, force: true });
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -162,7 +162,7 @@ export class OutsideRoot implements AsyncDisposable {
   }
 
   async #run(call: CallRef, after: Promise<unknown>[], signal?: AbortSignal): Promise<ToolOutput> {
-    const { shell, setup, toolbox } = this.#parts;
+    const { shell, setup, toolbox } = this.#deps;
     const input = call.input ?? {};
     let turn: Turn | undefined;
     try {

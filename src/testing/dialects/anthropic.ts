@@ -8,7 +8,7 @@ import {
   imageBlock,
   resultBlock,
 } from "../conversation.ts";
-import type { Failure } from "../script.ts";
+import type { HttpFailure } from "../script.ts";
 import { type Dialect, namedEvent } from "./dialect.ts";
 
 type Part = { cache_control?: object } & (
@@ -93,7 +93,7 @@ export const anthropic: Dialect<MessagesBody> = {
   },
 };
 
-function error({ status, message, code }: Failure): object {
+function error({ status, message, code }: HttpFailure): object {
   const type = ERROR_TYPES[status] ?? (status >= 500 ? "api_error" : "invalid_request_error");
   return { type: "error", error: { type, message, details: code && { error_code: code } } };
 }

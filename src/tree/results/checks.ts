@@ -50,18 +50,18 @@ interface Failing {
 }
 
 export class Checks {
-  readonly #parts: Uses<"tree" | "runCommand">;
+  readonly #deps: Uses<"tree" | "runCommand">;
   readonly #failing = new Map<string, Failing>();
   /** The work and the output that an agent was last sent back for. */
   readonly #sentBack = new WeakMap<PendingResult, string>();
 
-  constructor(parts: Uses<"tree" | "runCommand">) {
-    this.#parts = parts;
+  constructor(deps: Uses<"tree" | "runCommand">) {
+    this.#deps = deps;
   }
 
   /** Checks the files that an agent works in, as they are. */
   async run(agent: Agent, command: string, signal: AbortSignal): Promise<WorkFault | undefined> {
-    const { tree } = this.#parts;
+    const { tree } = this.#deps;
     const { run, explain } = this.of(agent, command);
     await tree.openWorkspace(agent, signal);
     const output = await run(tree.workspaceOf(agent), signal);
@@ -69,11 +69,11 @@ export class Checks {
   }
 
   of(agent: Agent, command: string): AgentCheck {
-    const { tree, runCommand } = this.#parts;
+    const { tree, runCommand } = this.#deps;
     const env = agent.spec.check_env;
     const key = JSON.stringify([command, env]);
     // An answer to its request for approval holds until the agent's result, and one that has finished gets no other.
-    const purpose = agent.pending ? "check" : newId("c", tree.parts.random);
+    const purpose = agent.pending ? "check" : newId("c", tree.deps.random);
     const attempt: AgentCheck["run"] = async ({ root, writable, copy }, signal) => {
       const workspace = { ...tree.workspaceOf(agent), root, writable, copy };
       const { failed, text } = await runCommand(agent, { command, purpose, env, workspace, signal, isCheck: true });
@@ -100,7 +100,7 @@ export class Checks {
     if (!without.has(id)) {
       const trial = run(check).catch(() => void without.delete(id));
       without.set(id, trial);
-      this.#parts.tree.track(trial);
+      this.#deps.tree.track(trial);
     }
     return { work, output: await without.get(id) };
   }
@@ -144,7 +144,7 @@ export class Checks {
 
   #blames({ pending }: Agent): boolean {
     const last = pending?.answers.at(-1);
-    return last !== undefined && BLAMES.test(replyTextOf(this.#parts.tree.journal.event<"replied">(last)));
+    return last !== undefined && BLAMES.test(replyTextOf(this.#deps.tree.journal.event<"replied">(last)));
   }
 }
 

@@ -35,19 +35,15 @@ export async function consult(
 }
 
 /** Has a new agent of a role decide an approval request. */
-export async function askSupervisor(
-  parts: Uses<"tree" | "spawn">,
-  role: string,
-  question: Question,
-): Promise<Decision> {
+export async function askSupervisor(deps: Uses<"tree" | "spawn">, role: string, question: Question): Promise<Decision> {
   const { id, agent, tool, input, reason, recommendation, evidence, signal } = question;
-  const { registry } = parts.tree;
+  const { registry } = deps.tree;
   if (registry.find(agent).spec.owner === JUDGE)
     return { verdict: "deny", reason: "a supervisor can't ask a supervisor" };
   const request = JSON.stringify({ agent, tool, input, reason, recommendation, evidence }, undefined, 1);
   const message = `Decide whether this call may run. The request is the asking agent's own account, so weigh it as such.\n${request}`;
   const { approved, feedback } = await consult(
-    parts,
+    deps,
     { parent: registry.root, call: id, signal },
     { role, name: role, message },
   );

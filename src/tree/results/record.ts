@@ -40,7 +40,7 @@ export function recordResult(tree: Tree, agent: Agent, ending: Ending, circumsta
     tool_calls: pending.toolCalls,
     tokens: agent.subtree.tokens,
     budget: spec.budget,
-    duration_ms: tree.parts.clock.now() - pending.time,
+    duration_ms: tree.deps.clock.now() - pending.time,
     ...agent.resultFacts,
     ...changes,
     body: {

@@ -6,11 +6,7 @@ import type { Uses } from "../kernel.ts";
 import { consult } from "./consult.ts";
 
 /** The objection of the role's `reviewer`, if it has one and that has one. */
-export async function review(
-  parts: Uses<"tree" | "spawn">,
-  turn: Turn,
-  answers: string[],
-): Promise<string | undefined> {
+export async function review(deps: Uses<"tree" | "spawn">, turn: Turn, answers: string[]): Promise<string | undefined> {
   const { agent, pending, signal } = turn;
   const role = agent.spec.reviewer;
   if (!role || agent.spec.owner === JUDGE) return undefined;
@@ -23,7 +19,7 @@ export async function review(
     `Files that it changed: ${someOf([...new Set([...files, ...pending.files])], 100) || "none that the runtime saw"}.`,
   ].join("\n\n");
   const origin = { parent: agent, call: callOf(agent.lastReply), signal };
-  const { approved, feedback } = await consult(parts, origin, { role, name: "review", message });
+  const { approved, feedback } = await consult(deps, origin, { role, name: "review", message });
   return approved ? undefined : feedback;
 }
 

@@ -8,16 +8,16 @@ import { Refusal } from "../../core/errors.ts";
 import type { AgentConfig } from "../../core/events.ts";
 import { isProgram, type Role } from "../../core/role.ts";
 import type { Turn } from "../../core/runner.ts";
-import type { SpawnOptions } from "../../core/spawn.ts";
-import { type Agent, lineOf } from "../../core/state.ts";
-import type { Terms } from "../../core/tool.ts";
+import type { SpawnParams } from "../../core/spawn.ts";
+import { type Agent, lineageOf } from "../../core/state.ts";
+import type { PromptSettings } from "../../core/tool.ts";
 import { COORDINATOR } from "../../roles/builtin.ts";
 import { findRole } from "../../roles/listing.ts";
 import type { Uses } from "../kernel.ts";
 
-export type ConfigParts = Uses<"setup" | "toolbox" | "prompts">;
+export type ConfigDeps = Uses<"setup" | "toolbox" | "prompts">;
 
-interface Choices extends Pick<SpawnOptions, "model" | "reasoningEffort" | "tools" | "permissions"> {
+interface Choices extends Pick<SpawnParams, "model" | "reasoningEffort" | "tools" | "permissions"> {
   parent: Agent | undefined;
   /** Comes with another runner, whose model Covey needn't know. */
   modelId?: string;
@@ -27,7 +27,7 @@ interface Choices extends Pick<SpawnOptions, "model" | "reasoningEffort" | "tool
 
 /** Checks all at once. The prompt is stored only when the result is called, so a spawn that fails stores none. */
 export function resolveRole(
-  { setup, toolbox, prompts }: ConfigParts,
+  { setup, toolbox, prompts }: ConfigDeps,
   role: Role,
   inherited: Pick<AgentConfig, "model" | "reasoning">,
   { parent, modelId, ...choices }: Choices,
@@ -40,7 +40,7 @@ export function resolveRole(
   const usual = model === inherited.model ? inherited.reasoning : undefined;
   const tools = toolbox.select(role, choices.tools, choices.required);
   const permissions = narrowest(role.permissions, choices.permissions);
-  const terms = termsOf(setup, parent, permissions);
+  const terms = promptSettingsOf(setup, parent, permissions);
   return () => ({
     role: role.name,
     model,
@@ -55,24 +55,28 @@ export function resolveRole(
 }
 
 /** A handoff can't widen the agent's mode. */
-export function configAfterHandoff(parts: ConfigParts, { spec, parent }: Agent, roleName: string): AgentConfig {
-  const choices = { parent, permissions: spec.permissions, required: parts.toolbox.requiredFor(spec) };
-  return resolveRole(parts, findRole(parts.setup.roles, roleName), spec, choices)();
+export function configAfterHandoff(deps: ConfigDeps, { spec, parent }: Agent, roleName: string): AgentConfig {
+  const choices = { parent, permissions: spec.permissions, required: deps.toolbox.requiredFor(spec) };
+  return resolveRole(deps, findRole(deps.setup.roles, roleName), spec, choices)();
 }
 
 /** An agent's `maxMode` is left out, since that can change in mid-turn. Whoever sets it tells the agent. */
-function termsOf({ settings }: Setup, parent: Agent | undefined, own: PermissionMode | undefined): Terms {
-  const above = parent ? lineOf(parent) : [];
+function promptSettingsOf(
+  { settings }: Setup,
+  parent: Agent | undefined,
+  own: PermissionMode | undefined,
+): PromptSettings {
+  const above = parent ? lineageOf(parent) : [];
   const mode = above.reduce((mode, { spec }) => narrower(mode, spec.permissions), narrower(settings.permissions, own));
   return { mode, notified: settings.delivery === "push" };
 }
 
 /** Rewrites the prompt of an agent whose session was resumed with another mode or delivery. */
-export function restateTerms({ setup, toolbox, prompts }: ConfigParts, turn: Turn): void {
+export function refreshPrompt({ setup, toolbox, prompts }: ConfigDeps, turn: Turn): void {
   const { spec } = turn.agent;
   // An exact fork has its parent's prompt.
-  const author = lineOf(turn.agent).find((each) => each.spec.fork?.turns !== "all" || each.handedOff) ?? turn.agent;
-  const terms = termsOf(setup, author.parent, author.spec.permissions);
+  const author = lineageOf(turn.agent).find((each) => each.spec.fork?.turns !== "all" || each.handedOff) ?? turn.agent;
+  const terms = promptSettingsOf(setup, author.parent, author.spec.permissions);
   // Another process that is still at work on the turn would not see the change in its place.
   if (turn.pending.detached || !spec.terms || isDeepStrictEqual(spec.terms, terms)) return;
   const role = [...setup.roles, COORDINATOR].find(({ name }) => name === spec.role);

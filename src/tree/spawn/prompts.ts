@@ -6,7 +6,7 @@ import { promptOf } from "../../core/agent-config.ts";
 import type { Prompt, ToolSchema } from "../../core/model.ts";
 import { ROOT } from "../../core/paths.ts";
 import type { Role } from "../../core/role.ts";
-import type { Terms, Tool } from "../../core/tool.ts";
+import type { PromptSettings, Tool } from "../../core/tool.ts";
 import type { Tree } from "../tree.ts";
 import { systemPromptOf } from "./system-prompt.ts";
 
@@ -21,14 +21,14 @@ export class Prompts {
   }
 
   /** The number of the event that has the prompt. */
-  of(role: Role, tools: Tool[], { isRoot, terms }: { isRoot: boolean; terms: Terms }): number {
+  of(role: Role, tools: Tool[], { isRoot, terms }: { isRoot: boolean; terms: PromptSettings }): number {
     const names = tools.map(({ name }) => name);
     const key = `${isRoot} ${terms.mode} ${terms.notified} ${names} ${role.name}`;
     const seq =
       this.#built.get(key) ??
       this.store({
         system: systemPromptOf(this.#setup, this.#tree.extensions, role, { isRoot, terms, tools: names }),
-        tools: tools.map((tool) => schemaUnder(terms, tool, names)),
+        tools: tools.map((tool) => schemaFor(terms, tool, names)),
       });
     this.#built.set(key, seq);
     return seq;
@@ -51,7 +51,7 @@ export class Prompts {
 }
 
 /** How a tool is shown to an agent that has these terms and the tools with these names. */
-export function schemaUnder(terms: Terms, tool: Tool, names: string[] = []): ToolSchema {
+export function schemaFor(terms: PromptSettings, tool: Tool, names: string[] = []): ToolSchema {
   if (tool.describe) return { name: tool.name, ...tool.describe(terms, names) };
   const isRefused = terms.mode === "read-only" && (tool.effect === "write" || tool.effect === "merge");
   return isRefused ? { ...tool, description: "Refused, since you are read-only." } : tool;

@@ -11,25 +11,25 @@ import { COORDINATOR } from "../../roles/builtin.ts";
 import { findRole } from "../../roles/listing.ts";
 import { ratesOf } from "../budget.ts";
 import type { Uses } from "../kernel.ts";
-import { type ConfigParts, resolveRole } from "./config.ts";
+import { type ConfigDeps, resolveRole } from "./config.ts";
 
-export function addRoot(parts: ConfigParts & Uses<"tree">, isOutside: boolean): void {
-  const { tree, setup } = parts;
+export function addRoot(deps: ConfigDeps & Uses<"tree">, isOutside: boolean): void {
+  const { tree, setup } = deps;
   const role = roleOf(setup);
   const spec = {
     id: newId("a", setup.random),
     owner: HOST,
     outside: isOutside || undefined,
-    ...configOf(parts, role),
+    ...configOf(deps, role),
   };
   tree.record(ROOT, { type: "spawned", spec });
 }
 
 /** A reopened session keeps its prompt, and so its cache, unless its role or its tools have changed. */
-export function refreshRoot(parts: ConfigParts & Uses<"tree">): void {
-  const { tree, setup, prompts } = parts;
+export function refreshRoot(deps: ConfigDeps & Uses<"tree">): void {
+  const { tree, setup, prompts } = deps;
   const { spec, handedOff } = tree.registry.root;
-  const config = configOf(parts, handedOff ? findRole(setup.roles, spec.role) : roleOf(setup), handedOff && spec);
+  const config = configOf(deps, handedOff ? findRole(setup.roles, spec.role) : roleOf(setup), handedOff && spec);
   const toolsOf = ({ prompt }: AgentConfig) =>
     prompts
       .at(prompt)
@@ -55,10 +55,10 @@ function roleOf({ settings, roles }: Setup): Role {
 }
 
 /** The settings overrule the role, unless the role took over by a handoff, whose narrower mode then lasts. */
-function configOf(parts: ConfigParts, role: Role, handedOff?: AgentConfig | false): AgentConfig {
-  const { models, settings } = parts.setup;
+function configOf(deps: ConfigDeps, role: Role, handedOff?: AgentConfig | false): AgentConfig {
+  const { models, settings } = deps.setup;
   const { reasoningEffort } = settings;
   const model = models.get(models.mainId).id;
   const choices = handedOff ? { permissions: handedOff.permissions } : { model, reasoningEffort };
-  return resolveRole(parts, role, { model, reasoning: reasoningEffort }, { ...choices, parent: undefined })();
+  return resolveRole(deps, role, { model, reasoning: reasoningEffort }, { ...choices, parent: undefined })();
 }

@@ -7,7 +7,7 @@ import { Refusal } from "../../core/errors.ts";
 import type { AgentConfig, AgentSpec } from "../../core/events.ts";
 import { JUDGE } from "../../core/paths.ts";
 import { matches } from "../../core/role.ts";
-import type { Origin, Spawned, SpawnOptions } from "../../core/spawn.ts";
+import type { Origin, Spawned, SpawnParams } from "../../core/spawn.ts";
 import { type Agent, childByCall } from "../../core/state.ts";
 import { findRole } from "../../roles/listing.ts";
 import type { SpawnPlan, SpawnRequest } from "../extensions.ts";
@@ -16,15 +16,15 @@ import type { Uses } from "../kernel.ts";
 import { checkText, followUp, notice, report } from "../mail.ts";
 import type { Place } from "../registry.ts";
 import type { Tree } from "../tree.ts";
-import { type ConfigParts, narrowest, resolveRole } from "./config.ts";
+import { type ConfigDeps, narrowest, resolveRole } from "./config.ts";
 import { checkKnown } from "./toolbox.ts";
 
-type Parts = ConfigParts & Uses<"tree">;
+type Parts = ConfigDeps & Uses<"tree">;
 
 /** A request, with what all extensions have added to it. */
 type Plan = SpawnRequest & SpawnPlan & Required<Pick<SpawnPlan, "config" | "spec">>;
 
-export function spawn(parts: Parts, origin: Origin, options: SpawnOptions): Spawned {
+export function spawn(parts: Parts, origin: Origin, options: SpawnParams): Spawned {
   const { tree } = parts;
   const { parent, owner, call } = origin;
   const earlier = call === undefined ? undefined : childByCall(tree.state, parent.path, call);
@@ -50,7 +50,7 @@ export function spawn(parts: Parts, origin: Origin, options: SpawnOptions): Spaw
   return { path, id, accepted };
 }
 
-function planOf(parts: Parts, origin: Origin, options: SpawnOptions): Plan {
+function planOf(parts: Parts, origin: Origin, options: SpawnParams): Plan {
   const { tree, setup, toolbox } = parts;
   const { parent } = origin;
   checkSpawnOptions(options);
@@ -120,9 +120,9 @@ function commit(tree: Tree, plan: Plan, place: Place, until: number, more: Parti
 
 /** An exact fork sends its parent's very request, so it can differ only in what is enforced at dispatch. */
 function forkConfig(
-  { setup, prompts }: ConfigParts,
+  { setup, prompts }: ConfigDeps,
   parent: Agent,
-  options: SpawnOptions,
+  options: SpawnParams,
 ): () => AgentConfig & Pick<AgentSpec, "tools"> {
   const config = configIn(parent.spec);
   const refuse = (problem: string) =>

@@ -3,7 +3,7 @@
 import type { Setup } from "../../config/setup.ts";
 import type { Extension, PromptContext } from "../../core/extension.ts";
 import type { Role } from "../../core/role.ts";
-import type { Terms } from "../../core/tool.ts";
+import type { PromptSettings } from "../../core/tool.ts";
 import { listRoles, listSkills } from "../../roles/listing.ts";
 import type { Extensions } from "../extensions.ts";
 import { extensionFailure } from "../intercept.ts";
@@ -16,7 +16,7 @@ const CHILD = `You are an agent in Covey. Do the job in the <task> tag, whose at
 const READ_ONLY =
   "You are read-only, and so is any agent that you start. If the job needs a change, describe it in your answer.";
 
-export const delegationGuide = ({ mode, notified }: Terms) => `# Delegating
+export const delegationGuide = ({ mode, notified }: PromptSettings) => `# Delegating
 Delegate parts that are large and independent, or that would fill your context with reading. Do small or tightly linked work yourself.
 - spawn_agent needs only message. The child sees nothing else: give it the goal, the paths and facts that you have, the limits, and what to report.
 - Spawn independent children in one step.${mode === "read-only" ? "" : " Give each its own files, or a worktree with merge."}
@@ -27,7 +27,7 @@ export function systemPromptOf(
   setup: Setup,
   extensions: Extensions,
   role: Role,
-  { isRoot, terms, tools }: { isRoot: boolean; terms: Terms; tools: string[] },
+  { isRoot, terms, tools }: { isRoot: boolean; terms: PromptSettings; tools: string[] },
 ): string {
   const hasFiles = tools.includes("read") || tools.includes("bash");
   const delegates = tools.includes("spawn_agent");

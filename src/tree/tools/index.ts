@@ -11,10 +11,10 @@ import { taskStop } from "./task-stop.ts";
 import { waitAgent } from "./wait-agent.ts";
 
 /** The tools for delegating and for background work, where the session has any. */
-export function kernelTools(parts: Uses<"tree" | "setup" | "spawn">): Tool[] {
-  const { tree, setup } = parts;
+export function kernelTools(deps: Uses<"tree" | "setup" | "spawn">): Tool[] {
+  const { tree, setup } = deps;
   const tasks = [taskList(tree), taskOutput(tree), taskStop(tree)];
   if (setup.settings.maxDepth === 0) return setup.hasShell ? tasks : [];
   const delegation = [sendMessage, followupTask, waitAgent, interruptAgent, listAgents].map((make) => make(tree));
-  return [spawnAgent(parts), ...delegation, ...tasks];
+  return [spawnAgent(deps), ...delegation, ...tasks];
 }

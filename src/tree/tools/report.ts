@@ -26,8 +26,8 @@ export function progressOf(tree: Tree, targets: Target[]): string {
   return lines.join("\n");
 }
 
-function agentLine({ state, parts }: Tree, agent: Agent): string {
-  const seconds = Math.round((parts.clock.now() - agent.lastActive) / 1000);
+function agentLine({ state, deps }: Tree, agent: Agent): string {
+  const seconds = Math.round((deps.clock.now() - agent.lastActive) / 1000);
   const facts = [
     statusOf(agent, state),
     activityOf(agent, state),

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { MailTerms } from "../../core/events.ts";
+import type { MailOptions } from "../../core/events.ts";
 import type { Agent } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
 import type { ToolOutput } from "../../core/tool.ts";
@@ -29,7 +29,7 @@ export function mail(
   from: string,
   recipients: Agent[],
   { message, trigger_turn }: z.output<typeof sendParameters>,
-  labels?: MailTerms["labels"],
+  labels?: MailOptions["labels"],
 ): ToolOutput {
   // All get it or none does.
   for (const to of trigger_turn ? recipients : []) {

@@ -1,7 +1,7 @@
 import { Refusal } from "../../core/errors.ts";
 import { isWithin, ROOT } from "../../core/paths.ts";
 import type { Agent } from "../../core/state.ts";
-import { lineOf } from "../../core/state.ts";
+import { lineageOf } from "../../core/state.ts";
 import type { ToolContext, ToolOutput } from "../../core/tool.ts";
 import type { Tree } from "../tree.ts";
 import { addressOf, type Target, wait } from "../wait.ts";
@@ -33,7 +33,7 @@ export async function reportEnded(
 export function isVisible({ state }: Tree, target: Target, caller: string): boolean {
   const isHidden = (id: string) => state.tasks.get(id)?.hidden;
   if (!("path" in target)) return !isHidden(target.id);
-  return lineOf(target).every(({ path, spec }) => isWithin(caller, path) || !isHidden(spec.owner));
+  return lineageOf(target).every(({ path, spec }) => isWithin(caller, path) || !isHidden(spec.owner));
 }
 
 function visible<Found extends Target>(tree: Tree, target: Found, caller: string): Found {

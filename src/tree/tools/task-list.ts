@@ -3,7 +3,7 @@ import { isWithin } from "../../core/paths.ts";
 import { subtreeOf } from "../../core/state.ts";
 import { tool } from "../../tools/tool.ts";
 import type { Tree } from "../tree.ts";
-import { owes } from "../wait.ts";
+import { isAtWork } from "../wait.ts";
 import { progressOf } from "./report.ts";
 import { isVisible } from "./targets.ts";
 
@@ -19,7 +19,8 @@ export const taskList = (tree: Tree) =>
         isVisible(tree, each, agent),
       );
       return (
-        progressOf(tree, [...all.filter(owes), ...all.filter((each) => !owes(each)).reverse()]) || "You have no tasks."
+        progressOf(tree, [...all.filter(isAtWork), ...all.filter((each) => !isAtWork(each)).reverse()]) ||
+        "You have no tasks."
       );
     },
   });

@@ -1,6 +1,6 @@
 /** The views that take the conversation's place. A row is drawn only if it is in sight. */
 
-import { type Agent, type Item, type State, teamOf, totalOf, workflowsOf } from "../../client/state.ts";
+import { type Agent, type BoardItemState, type State, teamOf, totalOf, workflowsOf } from "../../client/state.ts";
 import { agentsOf } from "../../display/agents.ts";
 import { USAGE_COLUMNS, usageCells, usageOf } from "../../display/figures.ts";
 import { blockersOf } from "../../display/remarks.ts";
@@ -35,7 +35,7 @@ export const board: Panel = {
     const items = [...teamOf(state).items.values()];
     if (items.length === 0) return [dim("  The board is empty. With --team, agents share their work here.")];
     const done = items.filter(({ status }) => status === "completed").length;
-    const row = (item: Item) => {
+    const row = (item: BoardItemState) => {
       const { id, title, status, owner } = item;
       const glyph = glyphOf(status === "in_progress" ? "running" : status);
       const colour = agents.get(owner ?? "")?.spec.teammate?.colour as Style | undefined;

@@ -2,7 +2,7 @@
 import stringWidth from "string-width";
 import {
   type Agent,
-  lineOf,
+  lineageOf,
   openApprovals,
   remarkOf,
   type State,
@@ -131,7 +131,7 @@ function mostRelevant(all: Agent[], state: State, { shown, since }: TreeLook, ro
   };
   const picked = new Set<Agent>();
   for (const agent of current.toSorted((a, b) => rank(b) - rank(a))) {
-    for (const each of lineOf(agent).reverse()) if (picked.size < room) picked.add(each);
+    for (const each of lineageOf(agent).reverse()) if (picked.size < room) picked.add(each);
     if (picked.size === room) break;
   }
   return all.filter((agent) => picked.has(agent));

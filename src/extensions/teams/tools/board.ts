@@ -3,7 +3,7 @@ import { escapeText } from "../../../core/envelope.ts";
 import { tool } from "../../../tools/tool.ts";
 import type { Tree } from "../../../tree/tree.ts";
 import { createItem, describeItem, detailsOf, updateItem } from "../board.ts";
-import { canStart, ITEM_STATUSES, type Item, teamOf, waitingFor } from "../state.ts";
+import { type BoardItemState, canStart, ITEM_STATUSES, teamOf, waitingFor } from "../state.ts";
 
 const MOST_LISTED = 100;
 
@@ -72,7 +72,7 @@ export const boardList = (tree: Tree) =>
   });
 
 /** Its own items first. Teammates are pointed to different ready ones, so that they seldom race. */
-function nextFor({ state }: Tree, agent: string): Item | undefined {
+function nextFor({ state }: Tree, agent: string): BoardItemState | undefined {
   const team = teamOf(state);
   for (const item of team.held.get(agent) ?? []) if (canStart(team, item)) return item;
   const place = team.members.findIndex(({ path }) => path === agent);

@@ -4,7 +4,7 @@ import { spawnOptionsOf } from "../../../config/spawn-options.ts";
 import { onAbort } from "../../../core/abort.ts";
 import { quoted } from "../../../core/envelope.ts";
 import { messageOf } from "../../../core/errors.ts";
-import type { SpawnOptions } from "../../../core/spawn.ts";
+import type { SpawnParams } from "../../../core/spawn.ts";
 import { type Agent, childByCall } from "../../../core/state.ts";
 import { stop } from "../../../tree/cancel.ts";
 import { resultAt } from "../../../tree/results/record.ts";
@@ -39,12 +39,12 @@ export async function spawnFor(
   { tree, workflow, owner, spawn }: Parts,
   { unit, attempt }: Omit<Try, "controller">,
   signal: AbortSignal,
-  chosen?: SpawnOptions,
+  chosen?: SpawnParams,
 ): Promise<Agent> {
   const { message, check, reports } = unit.work as Extract<Work, { kind: "agent" }>;
   const { failure } = attempt;
   const own = spawnOptionsOf({ ...unit.node.spec, check: check?.command, message });
-  const options: SpawnOptions = {
+  const options: SpawnParams = {
     ...chosen,
     ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)),
     name: own.name ?? unit.name,

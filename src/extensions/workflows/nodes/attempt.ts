@@ -58,7 +58,7 @@ export function commitStart(parts: Parts, { unit, attempt, controller }: Try): P
 
 export function timeLimit({ tree }: Parts, { controller }: Try, seconds?: number): Disposable | undefined {
   const giveUp = () => controller.abort(new Refusal(`Timed out after ${seconds} s.`));
-  return seconds === undefined ? undefined : tree.parts.clock.after(seconds * 1000, giveUp);
+  return seconds === undefined ? undefined : tree.deps.clock.after(seconds * 1000, giveUp);
 }
 
 /** The ending of a command or function whose output, as text, is `json`. */

@@ -11,7 +11,7 @@ export async function tryShell(parts: Parts, given: Try, { command, env }: Fille
   const { unit, controller } = given;
   const { signal } = controller;
   // A warning on stderr must not become part of a value.
-  const stdoutFile = tree.tasks.fileOf(newId("c", tree.parts.random));
+  const stdoutFile = tree.tasks.fileOf(newId("c", tree.deps.random));
   const { text, failed, isChanged } = await runCommand(owner, {
     command,
     env,

@@ -1,11 +1,15 @@
-import { ITEM_STATUSES, type Item, type ItemStatus, teamOf } from "../../../client/state.ts";
+import { type BoardItemState, type BoardItemStatus, ITEM_STATUSES, teamOf } from "../../../client/state.ts";
 import { blockersOf } from "../../../display/remarks.ts";
 import { brief } from "../../../display/text.ts";
 import { useEvents, useSession } from "../data/session.ts";
 import { AgentLink, Empty } from "../parts/frame.tsx";
 import { usePage } from "../parts/rows.tsx";
 
-const TITLES: Record<ItemStatus, string> = { pending: "Pending", in_progress: "In progress", completed: "Completed" };
+const TITLES: Record<BoardItemStatus, string> = {
+  pending: "Pending",
+  in_progress: "In progress",
+  completed: "Completed",
+};
 
 export function Board() {
   const { items } = teamOf(useSession().moment.state);
@@ -20,7 +24,7 @@ export function Board() {
   );
 }
 
-function Column({ title, items }: { title: string; items: Item[] }) {
+function Column({ title, items }: { title: string; items: BoardItemState[] }) {
   const [page, buttons] = usePage(items.toReversed());
   const events = useEvents<"item_created">(page.map(({ seq }) => seq));
   return (
