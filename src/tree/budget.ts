@@ -36,6 +36,16 @@ interface Account {
 
 const BY_TOKEN: Rates = { input: 1, output: 1 };
 
+/** What a request costs at these rates. */
+export function costOf(rates: Rates, inputTokens: number, outputTokens: number): number {
+  return inputTokens * rates.input + outputTokens * rates.output;
+}
+
+/** How many output tokens `amount` pays for, after the input. Without `rates`, the amount is in tokens. */
+export function affordableOutput(amount: number, inputTokens: number, rates = BY_TOKEN): number {
+  return Math.floor((amount - inputTokens * rates.input) / rates.output);
+}
+
 function ceiling(key: string, left: number): Account {
   return { key, level: "agent", left, rates: BY_TOKEN };
 }
@@ -117,19 +127,19 @@ export class Budget {
     let maxOutputTokens = outputTokens;
     let limitedBy: BudgetLevel | undefined;
     for (const { level, left, rates } of accounts) {
-      const affordable = Math.floor((left - inputTokens * rates.input) / rates.output);
+      const affordable = affordableOutput(left, inputTokens, rates);
       if (affordable < Math.min(LEAST_OUTPUT, outputTokens)) return level;
       if (affordable < maxOutputTokens) [maxOutputTokens, limitedBy] = [affordable, level];
     }
-    const costOf = ({ rates }: Account) => inputTokens * rates.input + maxOutputTokens * rates.output;
+    const costIn = ({ rates }: Account) => costOf(rates, inputTokens, maxOutputTokens);
     const isCrowded = (account: Account) => {
       const held = this.#held.get(account.key);
-      return held && held.amount + costOf(account) > account.left;
+      return held && held.amount + costIn(account) > account.left;
     };
     if (accounts.some(isCrowded)) return undefined;
-    for (const account of accounts) this.#hold(account.key, costOf(account), 1);
+    for (const account of accounts) this.#hold(account.key, costIn(account), 1);
     const release = () => {
-      for (const account of accounts) this.#hold(account.key, -costOf(account), -1);
+      for (const account of accounts) this.#hold(account.key, -costIn(account), -1);
       this.#serve();
     };
     return { maxOutputTokens, limitedBy, [Symbol.dispose]: release };

@@ -3,6 +3,7 @@ import type { NewEvent, Spend } from "../core/events.ts";
 import type { Agent } from "../core/state.ts";
 import type { FileView, ToolOutput } from "../core/tool.ts";
 import { estimateTokens, noUsage, type Usage, weigh } from "../core/usage.ts";
+import { costOf } from "./budget.ts";
 import type { Tree } from "./tree.ts";
 import type { ActiveTurn } from "./turn.ts";
 
@@ -14,7 +15,7 @@ export function chargeFor(tree: Tree, agent: Agent, usage = estimateUsage(agent,
 export function estimateUsage({ pending }: Agent, turn?: Pick<ActiveTurn, "streamed" | "rates">): Usage {
   const input_tokens = pending?.request ?? 0;
   const output_tokens = estimateTokens(turn?.streamed ?? "");
-  const usd = turn?.rates ? turn.rates.input * input_tokens + turn.rates.output * output_tokens : pending?.requestUsd;
+  const usd = turn?.rates ? costOf(turn.rates, input_tokens, output_tokens) : pending?.requestUsd;
   return { ...noUsage(), requests: 1, input_tokens, output_tokens, usd, estimated: true };
 }
 

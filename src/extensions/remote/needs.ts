@@ -9,7 +9,7 @@ import type { Model } from "../../core/model.ts";
 import type { Turn } from "../../core/runner.ts";
 import type { Amount } from "../../core/usage.ts";
 import { isGranted, seekApproval } from "../../tree/approvals.ts";
-import { ratesOf } from "../../tree/budget.ts";
+import { costOf, ratesOf } from "../../tree/budget.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { Answer, Need } from "./state.ts";
 
@@ -75,7 +75,7 @@ export class Needs {
     using reservation = granted;
     const { maxOutputTokens, limitedBy } = reservation;
     // The spare token keeps rounding from cutting the last one off.
-    const usd = rates ? inputTokens * rates.input + (maxOutputTokens + 1) * rates.output : 0;
+    const usd = rates ? costOf(rates, inputTokens, maxOutputTokens + 1) : 0;
     answer({ limitedBy }, { tokens: inputTokens + maxOutputTokens, usd });
   }
 

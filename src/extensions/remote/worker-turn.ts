@@ -16,7 +16,7 @@ import type { Job } from "../../core/task.ts";
 import type { FileView, ToolOutput } from "../../core/tool.ts";
 import { type Usage, weigh } from "../../core/usage.ts";
 import { questionOf } from "../../tree/approvals.ts";
-import { LEAST_OUTPUT, type Rates, ratesOf } from "../../tree/budget.ts";
+import { affordableOutput, LEAST_OUTPUT, type Rates, ratesOf } from "../../tree/budget.ts";
 import { estimateUsage, finishEventsOf } from "../../tree/finish.ts";
 import { redacting } from "../../workspace/shell/redact.ts";
 import { type Batch, redacted, type Streamed, type Terms } from "./log.ts";
@@ -152,11 +152,12 @@ export class WorkerTurn implements Turn {
     this.streamed = "";
     const rates = this.#parts.terms.priced ? await ratesOf(model, inputTokens, outputTokens) : undefined;
     this.rates = rates;
-    const byPrice = rates ? (lease.usd - inputTokens * rates.input) / rates.output : outputTokens;
-    const affordable = recalled ? 0 : Math.floor(Math.min(outputTokens, lease.tokens - inputTokens, byPrice));
+    const byPrice = rates ? affordableOutput(lease.usd, inputTokens, rates) : outputTokens;
+    const affordable = recalled ? 0 : Math.min(outputTokens, affordableOutput(lease.tokens, inputTokens), byPrice);
+    if (affordable === outputTokens) return { maxOutputTokens: affordable, [Symbol.dispose]() {} };
+    // Less output is enough only once the session has said that the budget has no more.
     const id = `lease ${inputTokens}`;
     const { spent, limitedBy } = answers.get(id) ?? {};
-    if (affordable === outputTokens) return { maxOutputTokens: affordable, [Symbol.dispose]() {} };
     if (limitedBy && affordable >= LEAST_OUTPUT)
       return { maxOutputTokens: affordable, limitedBy, [Symbol.dispose]() {} };
     if (spent) return spent;
