@@ -28,11 +28,47 @@ const CLASSES = {
 /** A client reads these, and docs/client.md names the fields that it can rely on. */
 const STATE = ["State", "TeamState"];
 
-function exportsOf(entry) {
+/**
+ * Types that only compute other types. `Event<"spawned">` names what `Payloads` holds, and the `Added` ones are the
+ * extensions' own fields.
+ */
+const HELPERS = /^(Payloads|Added\w*|SessionCommand|Fresh|ItemOf|None|Texts|Values|With)$/;
+
+/** The bundler declares an export as `Result$1` if something else has its name. */
+function declaredNamesOf(entry) {
   const text = read(`dist/lib/${entry}.d.ts`);
-  const listed = all(text, /^export (?:type )?\{(.*)\}/gm).flatMap((list) => all(list, /(\w+) *(?:,|$)/g));
-  return [...listed, ...all(text, /^export (?:declare )?\w+ (\w+)/gm)].sort();
+  const listed = all(text, /^export (?:type )?\{(.*)\}/gm).flatMap((list) => all(list, /(?:^|,) *(?:type )?([\w$]+)/g));
+  return [...listed, ...all(text, /^export (?:declare )?\w+ (\w+)/gm)];
 }
+
+function exportsOf(entry) {
+  return declaredNamesOf(entry)
+    .map((name) => name.replace(/\$\d+$/, ""))
+    .sort();
+}
+
+/** By name, the code of each type, class and function, and of each constant that is exported. */
+const DECLARATIONS = new Map(
+  TYPES.replace(/\/\*\*.*?\*\/|\/\/#[^\n]*/gs, "")
+    .split(/^(?=import|export|declare|interface|type)/m)
+    .flatMap((code) => {
+      const [name] = all(code, /^(?:export declare \w+|declare class|interface|type) ([\w$]+)/g);
+      return name ? [[name, code]] : [];
+    }),
+);
+
+/** The types that a declaration names. In place of a type that it extends or intersects, those of that type count. */
+function typesIn(name) {
+  const code = DECLARATIONS.get(name).replace(/"[^"]*"/g, "");
+  const bases = all(code, /^interface .* extends (.*) \{/g).join();
+  const isBase = (type) => all(bases, /([\w$]+)/g).includes(type) || (/^type/.test(code) && isOperand(code, type));
+  const types = all(code, /(?<![.\w])([A-Z][\w$]*)/g);
+  return types
+    .filter((type) => type !== name && DECLARATIONS.has(type) && !HELPERS.test(type))
+    .flatMap((type) => (isBase(type) ? typesIn(type) : [type]));
+}
+
+const isOperand = (code, type) => code.includes(`${type} &`) || code.includes(`& ${type}`);
 
 function membersOf(name) {
   const [body] = all(TYPES, new RegExp(`(?:class|interface) ${name}\\b[^\n]*(\n.*?)^}`, "gms"));
@@ -47,6 +83,13 @@ describe.each([
   test("are those that the docs list", () => {
     const table = all(read(`docs/${page}.md`).split("## Exports")[1], /^(\|.*)/gm).join();
     expect(exportsOf(entry)).toEqual(all(table, /`(\w+)`/g).sort());
+  });
+
+  test("name only types that are exported", () => {
+    const exported = [...declaredNamesOf("index"), ...declaredNamesOf(entry)];
+    const uses = declaredNamesOf(entry).flatMap((name) => typesIn(name).map((type) => ({ type, in: name })));
+    expect(uses.length).toBeGreaterThan(10);
+    expect(uses.filter(({ type }) => !exported.includes(type))).toEqual([]);
   });
 
   test("each have a doc comment", () => {

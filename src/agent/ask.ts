@@ -1,7 +1,7 @@
 /** The first half of a step: deliver the mail, ask the model, and record its reply. */
 
 import type { Spend } from "../core/events.ts";
-import { ModelError, type Reply, type ReplyPart } from "../core/model.ts";
+import { ModelError, type Reply, type ReplyPart, replyTextOf } from "../core/model.ts";
 import type { Ending } from "../core/result.ts";
 import type { Turn } from "../core/runner.ts";
 import type { Agent } from "../core/state.ts";
@@ -64,9 +64,11 @@ function usableContent({ content, finish }: Reply, history: History): ReplyPart[
   });
 }
 
-export function endingOf({ content, finish }: Reply, starved: boolean): Ending {
+export function endingOf(reply: Reply, starved: boolean): Ending {
+  const { finish } = reply;
   if (finish === "length") return { stop_reason: starved ? "budget_exceeded" : "truncated" };
   if (finish === "filtered") return { stop_reason: "error", error: "The provider refused to go on with the answer." };
-  const isSaid = content.some((part) => part.type === "text" && part.text.trim());
-  return isSaid ? { stop_reason: "done" } : { stop_reason: "empty", error: "The model's answer was empty." };
+  return replyTextOf(reply)
+    ? { stop_reason: "done" }
+    : { stop_reason: "empty", error: "The model's answer was empty." };
 }

@@ -8,6 +8,7 @@ import type { Job } from "../core/task.ts";
 import { abridge, brief, someOf } from "../core/text.ts";
 import type { FileView, Tool, ToolContext, ToolOutput } from "../core/tool.ts";
 import { locate } from "../workspace/files/locate.ts";
+import { CallOrder } from "./call-order.ts";
 import type { Call, History } from "./history.ts";
 import type { Step } from "./step.ts";
 
@@ -23,22 +24,9 @@ interface Calling extends Pick<Step, "turn" | "prompt" | "findTool" | "handOff" 
 
 /** Runs those that have no result yet. A call's failure is its result; only the end of the turn rejects. */
 export async function runCalls(step: Calling, calls = step.history.calls): Promise<void> {
-  const started: Record<Exclude<Tool["effect"], "merge">, Promise<unknown>[]> = {
-    read: [],
-    write: [],
-    journal: [],
-    wait: [],
-  };
-  for (const call of calls) {
-    if (call.output) continue;
-    const own = step.findTool(call.tool)?.effect ?? "journal";
-    const effect = own === "merge" ? "write" : own;
-    const before = started.write.slice(-1);
-    if (effect === "write") before.push(...started.read.splice(0));
-    if (effect === "wait") before.push(...started.journal);
-    started[effect].push(before.length > 0 ? Promise.all(before).then(() => runCall(step, call)) : runCall(step, call));
-  }
-  await Promise.all(Object.values(started).flat());
+  const order = new CallOrder();
+  const start = (call: Call) => order.run(step.findTool(call.tool)?.effect ?? "journal", () => runCall(step, call));
+  await Promise.all(calls.filter(({ output }) => !output).map(start));
 }
 
 /** What a call has done so far. */

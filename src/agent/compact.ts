@@ -1,5 +1,5 @@
 /** Starts a history again from a summary. What the agent must not lose is restated by the runtime, not by the summary. */
-import { type Message, ModelError } from "../core/model.ts";
+import { type Message, ModelError, replyTextOf } from "../core/model.ts";
 import { statusOf, unreadOf } from "../core/state.ts";
 import { abridge, brief, someOf } from "../core/text.ts";
 import { TASK_VIEW } from "../core/tool.ts";
@@ -50,16 +50,10 @@ async function summarise(step: Step, transcript: string, tokens: number): Promis
     return await request(step, {
       quiet: true,
       prepare: () => ({ ...outgoing, tokens: estimateTokens(SYSTEM + text) }),
-      accept({ content }, charge) {
+      accept(reply, charge) {
         step.turn.record({ type: "request_ended", ...charge });
-        const summary = partsOf({ role: "assistant", content }).filter(({ kind }) => kind === "text");
-        // An excerpt is a poorer memory than a summary, and far better than none.
-        return (
-          summary
-            .map((part) => part.text)
-            .join("")
-            .trim() || text
-        );
+        // If the summary is empty, an excerpt is better than nothing.
+        return replyTextOf(reply) || text;
       },
     });
   } catch (error) {

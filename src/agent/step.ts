@@ -1,3 +1,4 @@
+import type { Settings } from "../config/settings.ts";
 import type { Clock } from "../core/clock.ts";
 import type { Model, Prompt } from "../core/model.ts";
 import type { Turn } from "../core/runner.ts";
@@ -5,12 +6,7 @@ import type { Shell } from "../core/shell.ts";
 import type { Tool } from "../core/tool.ts";
 import type { History } from "./history.ts";
 
-export interface StepLimits {
-  maxSteps: number;
-  retries: number;
-  /** Seconds. */
-  toolTimeout: number;
-}
+export type StepLimits = Pick<Settings, "maxSteps" | "retries" | "toolTimeout">;
 
 /** All that one step of an agent needs. */
 export interface Step {

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { narrower, PERMISSION_MODES, type PermissionMode } from "../core/authority.ts";
 import { Refusal } from "../core/errors.ts";
 import { REASONING_EFFORTS, type ReasoningEffort } from "../core/model.ts";
-import { nearest } from "../core/nearest.ts";
+import { didYouMean } from "../core/nearest.ts";
 import { namesCommand } from "../core/role.ts";
 import type { Environment } from "../core/shell.ts";
 import { amount, choice, count, numeric, onOff, plain, rules, runner, seconds, text } from "../core/values.ts";
@@ -190,8 +190,7 @@ export function parseSettings(
       if (!name) {
         if (plain(key).endsWith("apikey"))
           throw new Refusal(`${label(key)} is not a setting. A key comes from a variable, such as ANTHROPIC_API_KEY.`);
-        const [guess] = nearest(key, [...NAMES, ...others]);
-        throw new Refusal(`${label(key)} is not a setting.${guess ? ` Did you mean ${guess}?` : ""}`);
+        throw new Refusal(`${label(key)} is not a setting. ${didYouMean(key, [...NAMES, ...others])}`.trimEnd());
       }
       const [twin = key] = given.find(([other]) => plain(other) === plain(key)) ?? [];
       if (twin !== key) throw new Refusal(`${label(key)} is also set as "${twin}". Keep one.`);

@@ -43,6 +43,12 @@ export interface Reply {
   usage?: Usage;
 }
 
+/** What a reply says, without its reasoning and calls. */
+export function replyTextOf({ content }: Pick<Reply, "content">): string {
+  const texts = content.map((part) => (part.type === "text" ? part.text : ""));
+  return texts.join("").trim();
+}
+
 export interface ReplyOptions {
   signal: AbortSignal;
   /** The provider accepted the request: from here on it is billed, and its prefix is cached. */

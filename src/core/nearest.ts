@@ -21,6 +21,12 @@ export function nearest(word: string, candidates: Iterable<string>, count = 3): 
     .map(({ candidate }) => candidate);
 }
 
+/** The sentence that suggests the nearest candidate, or else `otherwise`. */
+export function didYouMean(word: string, candidates: Iterable<string>, otherwise = ""): string {
+  const [guess] = nearest(word, candidates);
+  return guess ? `Did you mean ${guess}?` : otherwise;
+}
+
 function contains(whole: string, part: string): boolean {
   return part.length >= 3 && whole.includes(part);
 }

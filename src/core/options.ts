@@ -1,5 +1,5 @@
 import { Refusal } from "./errors.ts";
-import { nearest } from "./nearest.ts";
+import { didYouMean } from "./nearest.ts";
 
 /** In plain JavaScript a misspelt option would be dropped, and with it a limit, an order or a need for approval. */
 export function checkKeys<Options extends object>(
@@ -10,7 +10,6 @@ export function checkKeys<Options extends object>(
   if (typeof given !== "object" || given === null) throw new Refusal(`${method} takes { ${keys.join(", ")} }.`);
   const unknown = Object.keys(given).find((key) => !(keys as readonly string[]).includes(key));
   if (unknown === undefined) return;
-  const [guess] = nearest(unknown, keys);
-  const advice = guess ? `Did you mean ${guess}?` : `Its options are: ${keys.join(", ")}.`;
+  const advice = didYouMean(unknown, keys, `Its options are: ${keys.join(", ")}.`);
   throw new Refusal(`${method} has no option ${unknown}. ${advice}`);
 }

@@ -72,7 +72,7 @@ export interface AgentTraits {
   remark?: string;
   /** Where its turns run, if that is in other processes. */
   location?: string;
-  /** Goes into each of its results, unless validating the result finds otherwise. */
+  /** Goes into each of its results, unless validating the result finds otherwise. @internal */
   resultFacts?: Partial<ResultFacts>;
 }
 
@@ -82,6 +82,7 @@ export interface Agent extends AgentTraits, AddedToAgent {
   parent?: Agent;
   children: Agent[];
   spec: AgentSpec;
+  /** Present while it is at work. @internal */
   pending?: PendingResult;
   /** How many of its own children and tasks must end before its result is due. */
   dependants: number;
@@ -133,7 +134,7 @@ export interface Task extends Omit<EventHeader<"task_started">, "type" | "seq" |
   spend: Spend;
   /** It and its agents are the user's own work, which models can't see. */
   hidden?: boolean;
-  /** What an extension adds to its `task_ended` event. */
+  /** What an extension adds to its `task_ended` event. @internal */
   endFacts?: Partial<Omit<NewEvent<"task_ended">, "type">>;
 }
 
@@ -161,7 +162,7 @@ export class State {
   readonly busy = new Set<Agent>();
   /** For each address, the agents that owe it a result. Empty sets are dropped. */
   readonly pendingFor = new Map<Address, Set<Agent>>();
-  /** Oldest first, by event number. Empty mailboxes are dropped. */
+  /** Oldest first, by event number. Empty mailboxes are dropped. @internal */
   readonly mailboxes = new Map<Address, Map<number, UnreadMessage>>();
   readonly tasks = new Map<string, Task>();
   readonly runningTasks = new Set<Task>();
@@ -169,7 +170,7 @@ export class State {
   readonly approvals = new Map<string, Approval>();
   /** The allow rules that approvals for the session added. */
   readonly granted: string[] = [];
-  /** By `agent_result` event, the facts that have changed since. The stored result is also mail, so it never changes. */
+  /** By `agent_result` event, the facts that have changed since. The stored result is also mail, so it never changes. @internal */
   readonly amendments = new Map<number, Partial<ResultFacts>>();
   readonly prompts = new Map<string, number>();
   /** Since the tree was last quiet. */

@@ -1,5 +1,6 @@
 /** Spend is in the journal. This holds only what requests in flight and leases to other processes might still add to it. */
 
+import type { Settings } from "../config/settings.ts";
 import { onAbort } from "../core/abort.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Model } from "../core/model.ts";
@@ -7,7 +8,6 @@ import type { BudgetLevel, Reservation } from "../core/runner.ts";
 import { type Agent, isQuiet, lineageOf, type State } from "../core/state.ts";
 import type { Amount } from "../core/usage.ts";
 import { noUsage } from "../core/usage.ts";
-import type { Limits } from "./limits.ts";
 
 /** A smaller cap buys a reply too short to be of use. */
 export const LEAST_OUTPUT = 256;
@@ -56,14 +56,14 @@ function unitOf(key: string): keyof Amount {
 
 export class Budget {
   readonly #state: State;
-  readonly #limits: Limits;
+  readonly #limits: Settings;
   readonly #held = new Map<string, { amount: number; requests: number }>();
   /** Each tries again, and says whether it is through. */
   readonly #waiting = new Set<() => boolean>();
   /** By account. */
   readonly #leases = new Map<Agent, [key: string, amount: number][]>();
 
-  constructor(state: State, limits: Limits) {
+  constructor(state: State, limits: Settings) {
     this.#state = state;
     this.#limits = limits;
   }

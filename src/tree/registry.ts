@@ -1,12 +1,12 @@
 /** Names in the tree: finding an agent, and making room for a new one. */
 import { posix } from "node:path";
+import type { Settings } from "../config/settings.ts";
 import { Refusal } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
 import { cleanName, depthOf, ROOT } from "../core/paths.ts";
 import type { Origin } from "../core/spawn.ts";
 import type { Agent, State } from "../core/state.ts";
 import { someOf } from "../core/text.ts";
-import type { Limits } from "./limits.ts";
 
 /** A name and a place under the limits, held while a spawn is prepared. Nothing is journaled yet. */
 export interface Place extends Disposable {
@@ -28,12 +28,12 @@ export function findAgent(state: State, target: string, caller = ROOT): Agent {
 
 export class Registry {
   readonly #state: State;
-  readonly #limits: Limits;
+  readonly #limits: Settings;
   readonly #random: () => number;
   readonly #held = new Set<string>();
   readonly #lastSuffix = new Map<string, number>();
 
-  constructor({ state, limits, random }: { state: State; limits: Limits; random: () => number }) {
+  constructor({ state, limits, random }: { state: State; limits: Settings; random: () => number }) {
     this.#state = state;
     this.#limits = limits;
     this.#random = random;

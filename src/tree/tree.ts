@@ -4,6 +4,7 @@
  */
 
 import { EventEmitter } from "node:events";
+import type { Settings } from "../config/settings.ts";
 import { abortable } from "../core/abort.ts";
 import type { Approver } from "../core/approvals.ts";
 import { narrower, type PermissionMode, type Policy, type Workspace } from "../core/authority.ts";
@@ -19,7 +20,6 @@ import { AdmissionQueue } from "./admission.ts";
 import { advance, type ValidateResult } from "./advance.ts";
 import { Budget } from "./budget.ts";
 import { Extensions } from "./extensions.ts";
-import type { Limits } from "./limits.ts";
 import { Registry } from "./registry.ts";
 import { Slots } from "./slots.ts";
 import { Tasks } from "./tasks.ts";
@@ -34,7 +34,7 @@ export interface TreeDeps {
   folder: SessionFolder;
   journal: Journal;
   state: State;
-  limits: Limits;
+  limits: Settings;
   workspace: Workspace;
   clock: Clock;
   random: () => number;
@@ -50,7 +50,7 @@ export class Tree {
   readonly deps: TreeDeps;
   readonly state: State;
   readonly journal: Journal;
-  readonly limits: Limits;
+  readonly limits: Settings;
   readonly registry: Registry;
   readonly slots: Slots;
   readonly admission: AdmissionQueue;

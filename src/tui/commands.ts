@@ -3,7 +3,7 @@
 import { describeSession, listSessions } from "../client/list.ts";
 import { Refusal, ROOT } from "../client/state.ts";
 import { ageOf, shortCount } from "../display/figures.ts";
-import { nearest } from "../display/text.ts";
+import { didYouMean } from "../display/text.ts";
 import { stopQuestion } from "./questions.ts";
 import type { Ui } from "./ui.ts";
 import { board, cost, type Panel, tasks, workflows } from "./views/panels.ts";
@@ -112,13 +112,9 @@ export function runCommand(ui: Ui, text: string): unknown {
   const [word = ""] = text.split(/\s/, 1);
   const [command] = completionsOf(word);
   if (command) return command.run(ui, text.slice(word.length).trim());
-  const [guess] = nearest(
-    word,
-    COMMANDS.map(({ name }) => name),
-  );
-  throw new Refusal(
-    `There is no command ${word}. ${guess ? `Did you mean ${guess}?` : "/help lists them."} A space in front sends it as a message.`,
-  );
+  const names = COMMANDS.map(({ name }) => name);
+  const advice = didYouMean(word, names, "/help lists them.");
+  throw new Refusal(`There is no command ${word}. ${advice} A space in front sends it as a message.`);
 }
 
 function syntaxOf({ name, takes }: SlashCommand): string {

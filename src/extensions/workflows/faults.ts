@@ -1,7 +1,7 @@
 /** Checking goes on past a fault, so that one run reports them all. */
 import type * as z from "zod";
 import { messageOf, Refusal } from "../../core/errors.ts";
-import { nearest } from "../../core/nearest.ts";
+import { didYouMean } from "../../core/nearest.ts";
 import { brief, someOf } from "../../core/text.ts";
 import { isMap } from "../../core/values.ts";
 
@@ -28,8 +28,7 @@ export class Faults {
 
   unknown(place: Place, kind: string, name: string, known: Iterable<string>): void {
     const names = [...known];
-    const [guess] = nearest(name, names);
-    const advice = guess ? `Did you mean ${guess}?` : names.length ? `Choose from: ${someOf(names, 24)}.` : "";
+    const advice = didYouMean(name, names, names.length ? `Choose from: ${someOf(names, 24)}.` : "");
     this.add(place, `There is no ${kind} ${JSON.stringify(brief(name))}. ${advice}`.trim());
   }
 

@@ -1,7 +1,7 @@
 /** Workflows as the journal has them. */
 
 import { Refusal } from "../../core/errors.ts";
-import { nearest } from "../../core/nearest.ts";
+import { didYouMean } from "../../core/nearest.ts";
 import { OUTCOMES, type Result } from "../../core/result.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { Plan } from "./plan.ts";
@@ -58,8 +58,8 @@ export function markNode(tree: Tree, name: string, word: "rerun" | "done"): void
   if (word !== "rerun" && word !== "done") throw new Refusal('A node can be marked "rerun" or "done".');
   const begun = [...nodes.values()].filter(({ node, key }) => key && (node === name || node.startsWith(`${name}[`)));
   if (begun.length === 0) {
-    const [guess] = nodes.has(name) ? [] : nearest(name, nodes.keys());
-    throw new Refusal(`No node named ${JSON.stringify(name)} has started.${guess ? ` Did you mean ${guess}?` : ""}`);
+    const advice = nodes.has(name) ? "" : didYouMean(name, nodes.keys());
+    throw new Refusal(`No node named ${JSON.stringify(name)} has started. ${advice}`.trimEnd());
   }
   for (const last of begun) {
     if (word === "done" && last.type === "node_ended" && last.status === "completed") continue;

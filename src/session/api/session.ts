@@ -183,9 +183,9 @@ export class Session implements AsyncDisposable {
     }
   }
 
-  /** The requests that wait for a decision. */
+  /** The requests that wait for a decision, as copies that don't change afterwards. */
   approvals(): Approval[] {
-    return openApprovals(this.#tree.state);
+    return structuredClone(openApprovals(this.#tree.state));
   }
 
   /** Answers one of `approvals()`. */

@@ -1,6 +1,7 @@
 /** A root whose loop is another program's. It is an ordinary agent, with the same tools, mailbox and journal. */
 
 import { rmSync } from "node:fs";
+import { CallOrder } from "../../agent/call-order.ts";
 import { runCall } from "../../agent/calls.ts";
 import { History } from "../../agent/history.ts";
 import type { SessionOptions } from "../../config/options.ts";
@@ -68,8 +69,7 @@ export class OutsideRoot implements AsyncDisposable {
   readonly #turns: OutsideTurns;
   readonly #prompt: Prompt;
   readonly #history: History;
-  /** The calls in progress that a wait must come after. */
-  readonly #journaling = new Set<Promise<unknown>>();
+  readonly #order = new CallOrder();
 
   /** @internal */
   constructor(deps: Deps, session: Session, turns: OutsideTurns, wakes: boolean) {
@@ -115,10 +115,8 @@ export class OutsideRoot implements AsyncDisposable {
     const tree = this.#tree;
     const id = newId("c", tree.deps.random);
     const isWait = this.#deps.toolbox.get(tool)?.effect === "wait";
-    const work = this.#run({ id, tool, input }, isWait ? [...this.#journaling] : [], signal);
-    if (!isWait) this.#journaling.add(work);
-    const output = await work;
-    this.#journaling.delete(work);
+    // The host orders its own reads and writes. A wait must still find the children of the calls before it.
+    const output = await this.#order.run(isWait ? "wait" : "journal", () => this.#run({ id, tool, input }, signal));
 
     // A message ends a wait, and some hosts have no other way to get it.
     const isMessage = (message: UnreadMessage) => message.kind !== "result" && !tree.unacknowledged.has(message);
@@ -161,12 +159,11 @@ export class OutsideRoot implements AsyncDisposable {
     return this.close();
   }
 
-  async #run(call: CallRef, after: Promise<unknown>[], signal?: AbortSignal): Promise<ToolOutput> {
+  async #run(call: CallRef, signal?: AbortSignal): Promise<ToolOutput> {
     const { shell, setup, toolbox } = this.#deps;
     const input = call.input ?? {};
     let turn: Turn | undefined;
     try {
-      await Promise.all(after);
       turn = await this.#turns.enter(this.#tree);
       turn.follow((event) => event.type === "tool_finished" && this.#history.apply(event));
       recordHostReply(turn, { type: "tool-call", toolCallId: call.id, toolName: call.tool, input });

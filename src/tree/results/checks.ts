@@ -3,11 +3,11 @@
 import { abortable } from "../../core/abort.ts";
 import type { Workspace } from "../../core/authority.ts";
 import { newId } from "../../core/ids.ts";
+import { replyTextOf } from "../../core/model.ts";
 import type { Agent, PendingResult } from "../../core/state.ts";
 import { abridge } from "../../core/text.ts";
 import type { Verdict } from "../advance.ts";
 import type { Uses } from "../kernel.ts";
-import { replyTextOf } from "./record.ts";
 
 const BLAME = "Check at fault:";
 const BLAMES = /^\W*check at fault\W*:/im;
@@ -144,7 +144,7 @@ export class Checks {
 
   #blames({ pending }: Agent): boolean {
     const last = pending?.answers.at(-1);
-    return last !== undefined && BLAMES.test(replyTextOf(this.#deps.tree.journal.event<"replied">(last)));
+    return last !== undefined && BLAMES.test(replyTextOf(this.#deps.tree.journal.event<"replied">(last).body));
   }
 }
 

@@ -1,5 +1,6 @@
 /** The one place where a result is made. */
-import type { Event, EventSource } from "../../core/events.ts";
+import type { EventSource } from "../../core/events.ts";
+import { replyTextOf } from "../../core/model.ts";
 import { HOST, isWithin } from "../../core/paths.ts";
 import { type Changes, type Ending, OUTCOMES, type Result } from "../../core/result.ts";
 import { type Agent, amended, type PendingResult } from "../../core/state.ts";
@@ -70,7 +71,7 @@ export function resultTextOf(
 }
 
 export function answersOf(journal: EventSource, pending: PendingResult): string[] {
-  return pending.answers.map((seq) => replyTextOf(journal.event<"replied">(seq))).filter(Boolean);
+  return pending.answers.map((seq) => replyTextOf(journal.event<"replied">(seq).body)).filter(Boolean);
 }
 
 /** With no final answer to show, all that it said and the last things that it did. */
@@ -78,17 +79,10 @@ export function workSoFar(journal: EventSource, agent: Agent, pending: PendingRe
   const said: string[] = [];
   let did: string[] = [];
   for (const event of journal.eventsOf(agent.path, { from: pending.seq })) {
-    if (event.type === "replied") said.push(replyTextOf(event));
+    if (event.type === "replied") said.push(replyTextOf(event.body));
     if (event.type === "replied" && event.calls.length === 0 && said.at(-1)) did = [];
     if (event.type === "tool_started") did.push(`${event.tool} ${event.subject}`.trimEnd());
   }
   const calls = did.length > 0 ? `Last tool calls: ${did.slice(-RECENT_CALLS).join("; ")}` : "";
   return [...said, unfinished, calls].filter(Boolean);
-}
-
-export function replyTextOf({ body }: Event<"replied">): string {
-  return body.content
-    .map((part) => (part.type === "text" ? part.text : ""))
-    .join("")
-    .trim();
 }

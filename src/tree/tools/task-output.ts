@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { escapeText, RESULT_CAP } from "../../core/envelope.ts";
 import { Refusal } from "../../core/errors.ts";
+import { replyTextOf } from "../../core/model.ts";
 import { TASK_VIEW } from "../../core/tool.ts";
 import { tool } from "../../tools/tool.ts";
 import { createOutput, type OutputPage, readOutput } from "../../workspace/output.ts";
-import { replyTextOf } from "../results/record.ts";
 import type { Tree } from "../tree.ts";
 import { addressOf, type Target } from "../wait.ts";
 import { progressOf } from "./report.ts";
@@ -46,7 +46,7 @@ export function outputFileOf({ journal, tasks }: Tree, target: Target): string {
   const file = tasks.fileOf(target.spec.id);
   using output = createOutput(file);
   for (const event of journal.eventsOf(target.path)) {
-    const text = event.type === "replied" && replyTextOf(event);
+    const text = event.type === "replied" && replyTextOf(event.body);
     if (text) output.write(`${text}\n`);
   }
   return file;

@@ -1,0 +1,23 @@
+import type { Effect } from "../core/tool.ts";
+
+/** Starts each call as soon as the earlier calls that it must follow have ended. `Effect` has the rules. */
+export class CallOrder {
+  readonly #running = { read: new Set<Promise<unknown>>(), journal: new Set<Promise<unknown>>() };
+  #lastWrite?: Promise<unknown>;
+
+  run<T>(effect: Effect, start: () => Promise<T>): Promise<T> {
+    const { read, journal } = this.#running;
+    const isWrite = effect === "write" || effect === "merge";
+    const before = this.#lastWrite ? [this.#lastWrite] : [];
+    if (isWrite) before.push(...read);
+    if (effect === "wait") before.push(...journal);
+    const call = before.length > 0 ? Promise.all(before).then(start) : start();
+    if (isWrite) this.#lastWrite = call;
+    else if (effect !== "wait") {
+      const forget = () => this.#running[effect].delete(call);
+      this.#running[effect].add(call);
+      call.then(forget, forget);
+    }
+    return call;
+  }
+}
