@@ -63,8 +63,9 @@ function typesIn(name) {
   const bases = all(code, /^interface .* extends (.*) \{/g).join();
   const isBase = (type) => all(bases, /([\w$]+)/g).includes(type) || (/^type/.test(code) && isOperand(code, type));
   const types = all(code, /(?<![.\w])([A-Z][\w$]*)/g);
+  const isParameter = (type) => code.includes(`${type} extends`);
   return types
-    .filter((type) => type !== name && DECLARATIONS.has(type) && !HELPERS.test(type))
+    .filter((type) => type !== name && !isParameter(type) && DECLARATIONS.has(type) && !HELPERS.test(type))
     .flatMap((type) => (isBase(type) ? typesIn(type) : [type]));
 }
 

@@ -91,6 +91,7 @@ export interface Suspension {
   message: string;
 }
 
+/** What model requests used, and what that counts against a budget. */
 export interface Spend {
   usage: Usage;
   /** What budgets count of it. */
@@ -115,6 +116,7 @@ export interface Decision {
   reason?: string;
 }
 
+/** How a task ended. */
 export type TaskEnd = "completed" | "failed" | "killed";
 
 interface Payloads extends AddedEvents {
@@ -192,6 +194,7 @@ interface Payloads extends AddedEvents {
   task_ended: { id: string; status: TaskEnd; silent?: boolean; workflow?: string; body: string };
 }
 
+/** The name of a kind of event. */
 export type EventType = keyof Payloads;
 
 /** An event before it has an agent, a number and a time. */
@@ -205,7 +208,7 @@ export interface Stamp {
 }
 
 /** One entry of the journal. */
-export type Event<Type extends EventType = EventType> = NewEvent<Type> & Stamp;
+export type Event<Type extends EventType = EventType> = Stamp & NewEvent<Type>;
 
 /** An event without its body. */
 export type EventHeader<Type extends EventType = EventType> = {

@@ -7,6 +7,7 @@ export type Message = Exclude<LanguageModelV4Message, { role: "system" }>;
 export type ReplyPart = Extract<Message, { role: "assistant" }>["content"][number];
 
 export const REASONING_EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
+/** How long a model thinks before it answers. */
 export type ReasoningEffort = (typeof REASONING_EFFORTS)[number];
 
 /** A tool as a model sees it. */

@@ -1,6 +1,7 @@
 import type { Access, Copy, Layer, Mount, PermissionMode, Workspace } from "./authority.ts";
 import type { JobOutcome } from "./task.ts";
 
+/** Environment variables, by name. */
 export type Environment = Record<string, string | undefined>;
 
 export interface CommandOptions {

@@ -194,6 +194,7 @@ export function amended<Facts extends ResultFacts>(state: State, seq: number, fa
   return amendment ? { ...facts, ...amendment } : facts;
 }
 
+/** What the latest run has used and started. */
 export interface RunState extends Spend {
   /** How many agents models have started. */
   agents: number;

@@ -9,6 +9,7 @@ import { pricer } from "./price.ts";
 import { type Env, PROVIDERS, type Provider } from "./providers.ts";
 import { RateLimiter, sharedRateLimiter } from "./rate-limiter.ts";
 
+/** A language model of the AI SDK. */
 export type SdkModel = LanguageModelV4 | LanguageModelV3;
 
 export interface ModelOptions {

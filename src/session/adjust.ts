@@ -8,6 +8,7 @@ import { UNNAMED_MODEL } from "../core/role.ts";
 import type { Uses } from "../tree/kernel.ts";
 import { refreshRoot } from "../tree/spawn/root.ts";
 
+/** What `setBudget` takes. */
 export type Budgets = Partial<Pick<Settings, "budget" | "budgetUsd">>;
 
 export function recordSettings({ tree, setup }: Uses<"tree" | "setup">): void {

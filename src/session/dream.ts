@@ -12,6 +12,7 @@ const REFINE = `Below are notes on a software project, collected from earlier wo
 /** With no tools, not even those of the user's MCP servers, the pass is one request and can't act on the notes. */
 const READER = { name: "refiner", description: "Reads a project's notes.", tools: [] };
 
+/** What `dream` takes. */
 export interface DreamRequest extends DreamOptions, SessionOptions {
   /** Adds one pass by `model`, within `budget`: 50,000 tokens unless you say otherwise. */
   refine?: boolean;

@@ -43,6 +43,7 @@ export interface Call {
   id?: string;
 }
 
+/** An HTTP error that a move answers with. */
 export interface HttpFailure {
   status: number;
   message?: string;
@@ -51,6 +52,7 @@ export interface HttpFailure {
   retryAfter?: number;
 }
 
+/** A move with any of its fields. */
 export interface FullMove {
   text?: string;
   reasoning?: string;

@@ -39,7 +39,8 @@ const OPTIONS = [
   "run",
 ] as const;
 
-type ApprovalNeed = boolean | string | (Escalation & { reason: string }) | null | undefined;
+/** Whether a call needs approval: `true`, the reason, or the reason with more for the approver. */
+export type ApprovalNeed = boolean | string | (Escalation & { reason: string }) | null | undefined;
 
 /** What `defineTool` takes. */
 export interface ToolOptions<Schema extends z.ZodType> {

@@ -17,6 +17,7 @@ export interface OutputWriter extends Disposable {
   excerpt(): { excerpt: string; whole: boolean };
 }
 
+/** One page of a task's output. */
 export interface OutputPage {
   text: string;
   /** Where the next read starts. */

@@ -79,6 +79,19 @@ test("a yes for the session settles the requests that it covers, and waiting for
   expect(refund.runs).toBe(6);
 });
 
+test("the listed requests are copies, which neither change with a decision nor change it", async () => {
+  const refund = refunds();
+  const { session } = await start({ "*": [[call("refund", {})], "done"] }, { tools: [refund], approve() {} });
+  const run = session.run("go");
+  await next(session, asked);
+  const [listed] = session.approvals();
+  listed.rules.push("bash(*)");
+  expect(session.approvals()[0].rules).not.toContain("bash(*)");
+  session.decide(listed.id, { verdict: "once" });
+  expect(listed.decision).toBeUndefined();
+  await run;
+});
+
 test("no text in mail settles a request, nor does an untyped answer or a second one", async () => {
   const refund = refunds();
   const { session } = await start(

@@ -13,6 +13,7 @@ export const BOARD = "board";
 
 const LONGEST_TITLE = 200;
 
+/** What `createItem` takes. */
 export interface NewBoardItem {
   title: string;
   description?: string;
@@ -20,6 +21,7 @@ export interface NewBoardItem {
   blockedBy?: number[];
 }
 
+/** What `updateItem` takes. */
 export interface BoardItemChange {
   status?: BoardItemStatus;
   /** An empty string gives it up. */

@@ -5,8 +5,10 @@ import { beginRun } from "../../core/pending.ts";
 import { type Agent, type State, stateSlice } from "../../core/state.ts";
 
 export const ITEM_STATUSES = ["pending", "in_progress", "completed"] as const;
+/** How far an item of the board has come. */
 export type BoardItemStatus = (typeof ITEM_STATUSES)[number];
 
+/** What a team request asks for. */
 export type RequestKind = "shutdown" | "plan";
 
 export interface TeamTypes {
@@ -27,6 +29,7 @@ interface TeamEvents {
   team_response: { id: string; approve: boolean; body?: string };
 }
 
+/** An item of the board, as the state has it. */
 export interface BoardItemState {
   id: number;
   /** The event that has its description. */
@@ -46,6 +49,7 @@ export interface BoardItemState {
   givenUpBy?: Set<string>;
 }
 
+/** A request to shut down or to approve a plan. */
 export interface TeamRequest {
   id: string;
   /** The event that has its text. */
@@ -55,6 +59,7 @@ export interface TeamRequest {
   to: Address;
 }
 
+/** A session's teammates, board and open requests. */
 export class TeamState {
   readonly members: Agent[] = [];
   readonly items = new Map<number, BoardItemState>();

@@ -7,6 +7,7 @@ import { needsIn, type Pattern, USUAL_SHARDS } from "./patterns.ts";
 
 type None = Record<never, never>;
 
+/** What `workflow` takes beside a name. */
 export interface WorkflowSettings<Inputs>
   extends Pick<Settings, "description" | "mode" | "fail_fast" | "token_budget"> {
   /** Defaults. */
@@ -20,7 +21,8 @@ export interface NodeContext<Inputs, Needs, Item = undefined> {
   item: Item;
 }
 
-interface NodeOptions<Inputs, Outputs, Need extends keyof Outputs, Item, Shards, When> {
+/** What every kind of node takes. */
+export interface NodeOptions<Inputs, Outputs, Need extends keyof Outputs, Item, Shards, When> {
   needs?: readonly Need[];
   for_each?: readonly Item[] | ((context: NodeContext<Inputs, Pick<Outputs, NoInfer<Need>>>) => readonly Item[]);
   shards?: Shards;

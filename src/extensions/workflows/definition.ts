@@ -50,6 +50,7 @@ export const WORKFLOW_KEYS = {
 type Values<Keys extends z.ZodRawShape> = Partial<z.output<z.ZodObject<Keys>>>;
 
 export type Settings = Values<typeof WORKFLOW_KEYS>;
+/** The options of `spawn_agent` that an agent node takes. */
 export type AgentParameters = Omit<Values<typeof AGENT_KEYS>, "prompt">;
 
 /** What a node's functions and references can see. */

@@ -9,6 +9,7 @@ import { resultReversedBy } from "../worktrees/state.ts";
 
 /** `unknown`: the end of the process cut it off, and it may have had its effect. */
 export const NODE_STATUSES = ["completed", "failed", "partial", "unknown", "stopped", "skipped"] as const;
+/** How a node ended. */
 export type NodeStatus = (typeof NODE_STATUSES)[number];
 
 interface NodeRef {
@@ -67,6 +68,7 @@ interface WorkflowEvents {
   node_chosen: NodeRef & { needs?: string[]; body: SpawnParams };
 }
 
+/** A workflow, as the state has it. */
 export interface WorkflowState {
   id: string;
   name: string;

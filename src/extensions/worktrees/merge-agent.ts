@@ -12,7 +12,7 @@ import { statusesOf } from "../../tree/tools/report.ts";
 import { findBelow } from "../../tree/tools/targets.ts";
 import type { Tree } from "../../tree/tree.ts";
 
-/** With `already`, there was nothing new. `edited` are then the files in which the merged lines have changed since. */
+/** A merge that succeeded. With `already`, there was nothing new. `edited` are then the files in which the merged lines have changed since. */
 export interface MergeSuccess {
   outcome: "merged";
   files: string[];
