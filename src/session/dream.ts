@@ -2,7 +2,7 @@ import type { SessionOptions } from "../config/options.ts";
 import { loadSetup } from "../config/setup.ts";
 import { Refusal } from "../core/errors.ts";
 import type { DreamOptions, DreamResult } from "../extensions/memory/dream.ts";
-import { dreamPartsOf } from "../extensions/memory/index.ts";
+import { dreamPartsOf } from "../extensions/memory/dreamer.ts";
 import { openSession } from "./open.ts";
 
 const REFINE_BUDGET = 50_000;

@@ -7,10 +7,10 @@ import { connectMcp } from "../extensions/mcp/connect.ts";
 import { mcp } from "../extensions/mcp/index.ts";
 import { memory } from "../extensions/memory/index.ts";
 import { programs } from "../extensions/programs/index.ts";
-import { Remote } from "../extensions/remote/index.ts";
+import { remote } from "../extensions/remote/index.ts";
 import { teams } from "../extensions/teams/index.ts";
 import { loadTracing, tracing } from "../extensions/tracing/index.ts";
-import { Workflows } from "../extensions/workflows/index.ts";
+import { workflows } from "../extensions/workflows/index.ts";
 import { worktrees } from "../extensions/worktrees/index.ts";
 import type { KernelExtension } from "../tree/extensions.ts";
 import { guarded } from "../tree/intercept.ts";
@@ -30,11 +30,11 @@ export async function prepareExtensions(setup: Setup, held: Resources) {
       coding,
       worktrees: isolation,
       teams: teams(kernel, isolation),
-      workflows: new Workflows(kernel),
+      workflows: workflows(kernel),
       memory: memory(kernel),
       mcp: mcp(kernel, servers),
       programs: programs(kernel),
-      remote: new Remote(kernel, isolation),
+      remote: remote(kernel, isolation),
       tracing: tracing(kernel, otel),
     };
     const { tree, toolbox } = kernel;

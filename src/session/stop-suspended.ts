@@ -12,7 +12,7 @@ export async function stopSuspended({ id, state }: StoredSession, path?: string,
   const { extensions, session } = await assemble({ ...places, cwd, resume: id });
   try {
     // A stop can't be repeated, so one that missed the server would leave its workflows open for good.
-    if ([...state.busy].some(({ pending }) => pending?.remote)) await extensions.remote.reach().catch(refuse);
+    if ([...state.busy].some(({ pending }) => pending?.remote)) await extensions.remote.checkServer().catch(refuse);
     await (path === undefined ? session : session.agent(path)).stop();
   } finally {
     await session.close({ suspend: true });

@@ -26,14 +26,11 @@ export type Finding = Omit<Fact, "time">;
 
 export const idOf = ({ topic, key }: Finding) => `${topic} ${key}`;
 
-function linesByTopic(facts: Fact[]): Map<Topic, string[]> {
-  const topics = Object.keys(TOPICS) as Topic[];
-  return new Map(topics.map((topic) => [topic, facts.flatMap((fact) => (fact.topic === topic && fact.text) || [])]));
-}
-
 export function markdownOf(facts: Fact[]): string {
-  const filled = [...linesByTopic(facts)].filter(([, lines]) => lines.length > 0);
-  return filled
-    .map(([topic, lines]) => [`## ${TOPICS[topic]}`, ...lines.map((line) => `- ${line}`)].join("\n"))
+  return Object.entries(TOPICS)
+    .flatMap(([name, title]) => {
+      const lines = facts.filter(({ topic, text }) => topic === name && text).map(({ text }) => `- ${text}`);
+      return lines.length > 0 ? [`## ${title}`, ...lines].join("\n") : [];
+    })
     .join("\n\n");
 }

@@ -1,5 +1,5 @@
-import type { Clock } from "../../core/clock.ts";
-import type { MemoryStore } from "./store.ts";
+/** The conditions that keep dreams rare. A gate is one of them that isn't met. */
+import type { DreamParts } from "./dream.ts";
 
 const MINUTE = 60_000;
 const BETWEEN_DREAMS = 24 * 60 * MINUTE;
@@ -12,15 +12,7 @@ export interface Gate {
 }
 
 /** The gates that can be checked without opening a session. */
-export function shutGate({
-  isOn,
-  shelf,
-  clock,
-}: {
-  isOn: boolean;
-  shelf: MemoryStore;
-  clock: Clock;
-}): Gate | undefined {
+export function shutGate({ isOn, shelf, clock }: Pick<DreamParts, "isOn" | "shelf" | "clock">): Gate | undefined {
   if (!isOn) return { gate: "off", reason: 'Dreaming is off. Switch it on with "dream": true in your config.' };
   // A time far ahead, from a clock that was wrong, must not shut a gate until then.
   const since = (time = Number.NEGATIVE_INFINITY) => Math.abs(clock.now() - time);

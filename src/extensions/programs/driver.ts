@@ -3,39 +3,30 @@
 import { join } from "node:path";
 import { runCalls } from "../../agent/calls.ts";
 import { pauseForBudget } from "../../agent/request.ts";
-import type { Step } from "../../agent/step.ts";
 import { promptOf } from "../../core/agent-config.ts";
 import { Refusal } from "../../core/errors.ts";
-import type { Model } from "../../core/model.ts";
 import { Mutex } from "../../core/mutex.ts";
 import type { Ending } from "../../core/result.ts";
 import { parseRunner, type RunnerChoice, UNNAMED_MODEL } from "../../core/role.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
-import type { Agent } from "../../core/state.ts";
-import type { Tool } from "../../core/tool.ts";
 import { estimateTokens } from "../../core/usage.ts";
-import type { Adapter, Server, Visit } from "./adapter.ts";
+import type { Uses } from "../../tree/kernel.ts";
+import type { Adapter, Visit } from "./adapter.ts";
+import { findModel } from "./config.ts";
 import { Conversation } from "./conversation.ts";
 import { borrowsTools, checkFit, fileOf } from "./fit.ts";
 import { Halt, Meter } from "./meter.ts";
 import { Program } from "./process.ts";
 import { Recorder } from "./recorder.ts";
 
-export interface DriverParts extends Pick<Step, "shell" | "clock">, Pick<Visit, "env" | "home"> {
-  limits: Step["limits"] & { cachedWeight: number; deny: string[] };
-  /** Holds a folder for each agent. */
-  folder: string;
-  /** Nothing, for a model that only the program knows. */
-  reach(id: string): { model: Model; server?: Server } | undefined;
-  toolOf(agent: Agent, name: string): Tool | undefined;
-}
+type Parts = Uses<"tree" | "setup" | "shell" | "toolbox">;
 
 export class Driver implements Runner {
-  readonly #parts: DriverParts;
+  readonly #parts: Parts;
   /** An interrupted process takes a moment to end, and no two may have one session open. */
   readonly #mutex = new Mutex();
 
-  constructor(parts: DriverParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 
@@ -63,7 +54,8 @@ export class Driver implements Runner {
   }
 
   async #visit(turn: Turn, runner: RunnerChoice, conversation: Conversation): Promise<Ending> {
-    const { env, home, shell, limits, reach, folder } = this.#parts;
+    const { tree, setup, shell } = this.#parts;
+    const { env, home, settings: limits } = setup;
     const { spec } = turn.agent;
     const { history } = conversation;
     const bounds = { mode: turn.mode, deny: limits.deny, tools: spec.tools };
@@ -72,7 +64,7 @@ export class Driver implements Runner {
     const adapter = await adapterFor(runner);
     const prompt = promptOf(turn.journal, spec);
     const promptTokens = borrowsTools(runner) ? estimateTokens(JSON.stringify(prompt)) : undefined;
-    const { model = { id: spec.model }, server } = reach(spec.model) ?? {};
+    const { model = { id: spec.model }, server } = findModel(setup, spec.model) ?? {};
 
     using meter = new Meter({ turn, history, promptTokens, model, limits });
     await meter.wake();
@@ -91,7 +83,7 @@ export class Driver implements Runner {
       meter,
       model: spec.model === UNNAMED_MODEL ? undefined : spec.model,
       shell,
-      folder: join(folder, spec.id),
+      folder: join(tree.deps.folder.path, "runners", spec.id),
       recorder: new Recorder(turn, history, meter),
       start: (args, { stop, ...more }) =>
         new Program(file, args, { cwd: turn.workspace.root, env: { ...env, ...more.env }, signal, stop }),
@@ -103,15 +95,15 @@ export class Driver implements Runner {
   }
 
   #runCalls(turn: Turn, { history }: Conversation): Promise<void> {
-    const { shell, clock, limits, toolOf } = this.#parts;
+    const { setup, shell, toolbox } = this.#parts;
     return runCalls({
       turn,
       history,
       shell,
-      clock,
-      limits,
+      clock: setup.clock,
+      limits: setup.settings,
       prompt: promptOf(turn.journal, turn.agent.spec),
-      findTool: (name) => toolOf(turn.agent, name),
+      findTool: (name) => toolbox.toolOf(turn.agent, name),
       handOff() {
         throw new Refusal("Only an agent that Covey runs itself can hand off.");
       },

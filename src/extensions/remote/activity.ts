@@ -11,7 +11,7 @@ import type { Checkouts, WorkerFolder } from "./checkouts.ts";
 import { type Batch, LogReader, piecesOf, redacted, type StepInput, type StepOutput, type Terms } from "./log.ts";
 import { GitRemoteFault } from "./mirror.ts";
 import { Replica } from "./replica.ts";
-import { step as takeStep } from "./step.ts";
+import { takeStep } from "./step.ts";
 import { WorkerTurn } from "./worker-turn.ts";
 
 /** How long a worker keeps an agent that has no step for it. */
@@ -81,9 +81,7 @@ export class Activity implements AsyncDisposable {
     const known = this.#residents.get(firstRun);
     this.#residents.delete(firstRun);
     clearTimeout(known?.expiry);
-    const resident = known ?? {
-      replica: new Replica(new LogReader(client, workflowId, firstRun)),
-    };
+    const resident = known ?? { replica: new Replica(new LogReader(client, workflowId, firstRun)) };
     const { replica } = resident;
     const before = replica.step;
     try {

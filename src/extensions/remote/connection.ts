@@ -1,8 +1,8 @@
 /** Reaching Temporal, with a clear message for each way in which that fails. */
 import type { Client } from "@temporalio/client";
 import type { ClientConnectConfig } from "@temporalio/envconfig";
+import type { Setup } from "../../config/setup.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
-import type { Environment } from "../../core/shell.ts";
 
 const INSTALL = "npm install @temporalio/client @temporalio/worker @temporalio/envconfig";
 const PATIENCE_MS = 10_000;
@@ -29,9 +29,11 @@ export async function fromSdk<Module>(loading: Promise<Module>): Promise<Module>
 }
 
 /** All but the address comes from Temporal's own variables and profiles. */
-export async function targetOf(address: string, env: Environment): Promise<Target> {
+export async function targetOf({ settings, env, temporalKey }: Setup): Promise<Target> {
+  const address = settings.temporal ?? "";
   const { loadClientConnectConfig } = await fromSdk(import("@temporalio/envconfig"));
-  const config = loadClientConnectConfig({ overrideEnvVars: env as Record<string, string> });
+  const variables = temporalKey ? { ...env, TEMPORAL_API_KEY: temporalKey } : env;
+  const config = loadClientConnectConfig({ overrideEnvVars: variables as Record<string, string> });
   return {
     address,
     connectionOptions: { ...config.connectionOptions, address },

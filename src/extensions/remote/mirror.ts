@@ -1,5 +1,6 @@
 /** One side's copy of a remote agent's files. Each side saves its changes to the git remote, and merges the other's. */
-import { join } from "node:path";
+import { join, resolve } from "node:path";
+import type { Setup } from "../../config/setup.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { Git } from "../../workspace/git/git.ts";
 import { temporaryFolder } from "../../workspace/git/paths.ts";
@@ -71,6 +72,11 @@ export class Mirror {
     this.#head = await commitIfChanged(this.#checkout.git, tree, parents, "Save a remote agent's files");
     return this.#head;
   }
+}
+
+/** Git runs in an agent's checkout, where a relative path would name another folder, even one that the agent made. */
+export function gitRemoteOf({ settings: { gitRemote }, cwd }: Setup): string | undefined {
+  return gitRemote && (/^[^/]*:/.test(gitRemote) ? gitRemote : resolve(cwd, gitRemote));
 }
 
 /** Removes a turn's refs from the git remote. */

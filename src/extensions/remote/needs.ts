@@ -1,31 +1,30 @@
 /** The session's answers to a worker. Each can be given again after a crash. */
 
 import { History } from "../../agent/history.ts";
-import type { Loop } from "../../agent/loop.ts";
 import { pauseForBudget } from "../../agent/request.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Event } from "../../core/events.ts";
-import type { Model } from "../../core/model.ts";
 import type { Turn } from "../../core/runner.ts";
 import type { Amount } from "../../core/usage.ts";
 import { isGranted, seekApproval } from "../../tree/approvals.ts";
 import { costOf, ratesOf } from "../../tree/budget.ts";
-import type { Tree } from "../../tree/tree.ts";
+import type { Uses } from "../../tree/kernel.ts";
 import type { Answer, Need } from "./state.ts";
 
 /** Enough for several requests, and a fiftieth of the default budget. */
 const LEASE: Amount = { tokens: 200_000, usd: 2 };
 
+type Parts = Uses<"tree" | "setup" | "loop">;
+
 export class Needs {
-  readonly #tree: Tree;
+  readonly #parts: Parts;
   readonly #turn: Turn;
-  readonly #loop: Loop;
-  readonly #modelOf: (id: string) => Model;
   readonly #serving = new Set<Need>();
   #history?: History;
 
-  constructor(parts: { tree: Tree; loop: Loop; modelOf(id: string): Model }, turn: Turn) {
-    [this.#tree, this.#loop, this.#modelOf, this.#turn] = [parts.tree, parts.loop, parts.modelOf, turn];
+  constructor(parts: Parts, turn: Turn) {
+    this.#parts = parts;
+    this.#turn = turn;
   }
 
   hear(event: Event): void {
@@ -43,13 +42,14 @@ export class Needs {
 
   /** Lends `least`, and some more if that leaves half of what is free to the others. */
   lend(least: Amount = { tokens: 0, usd: 0 }): void {
-    const { budget, state } = this.#tree;
+    const { budget, state } = this.#parts.tree;
     const spare = budget.spareFor(this.#turn.agent, 2 * state.busy.size);
     const sized = (unit: keyof Amount) => Math.max(least[unit], Math.min(least[unit] + LEASE[unit], spare[unit]));
     this.#turn.record({ type: "remote_leased", tokens: sized("tokens"), usd: sized("usd") });
   }
 
   async #meet(id: string, need: Need): Promise<void> {
+    const { tree, setup, loop } = this.#parts;
     const turn = this.#turn;
     const answer = (facts: Answer, least?: Amount) => {
       if (turn.pending.remote?.needs.get(id) !== need) return;
@@ -58,7 +58,7 @@ export class Needs {
     };
     if (need.kind === "calls") {
       this.#history ??= new History(turn.journal, turn.spill, turn.agent.path);
-      await this.#loop.call(turn, this.#history, need.calls);
+      await loop.call(turn, this.#history, need.calls);
       return answer({});
     }
     if (need.kind === "approval") return answer(await this.#decide(need));
@@ -66,9 +66,8 @@ export class Needs {
     // A session that is about to be suspended gives out no slot.
     using _slot = await turn.slot();
     const { inputTokens, outputTokens } = need;
-    const model = this.#modelOf(turn.agent.spec.model);
-    const rates =
-      this.#tree.limits.budgetUsd === undefined ? undefined : await ratesOf(model, inputTokens, outputTokens);
+    const model = setup.models.get(turn.agent.spec.model);
+    const rates = tree.limits.budgetUsd === undefined ? undefined : await ratesOf(model, inputTokens, outputTokens);
     const granted = await turn.reserve(model, inputTokens, outputTokens);
     if (granted === "run") return void pauseForBudget(turn);
     if (granted === "agent") return answer({ spent: granted });
@@ -84,7 +83,7 @@ export class Needs {
     // The worker may not have heard of a yes for the whole session.
     if (isGranted(state, ruling)) return {};
     try {
-      return { feedback: await seekApproval(this.#tree, agent, { call, access, ruling }, signal) };
+      return { feedback: await seekApproval(this.#parts.tree, agent, { call, access, ruling }, signal) };
     } catch (error) {
       if (error instanceof Refusal) return { refusal: error.message };
       throw error;

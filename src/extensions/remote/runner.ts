@@ -1,23 +1,20 @@
 /** Runs an agent's turns on workers, each as one Temporal workflow. */
 
-import type { Loop } from "../../agent/loop.ts";
+import { relative } from "node:path";
 import { abortable, onAbort } from "../../core/abort.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { NewEvent } from "../../core/events.ts";
-import type { Model } from "../../core/model.ts";
 import { Mutex } from "../../core/mutex.ts";
 import type { Ending } from "../../core/result.ts";
 import type { Turn } from "../../core/runner.ts";
-import type { Environment } from "../../core/shell.ts";
 import type { Agent } from "../../core/state.ts";
 import { ratesOf } from "../../tree/budget.ts";
-import type { Tree } from "../../tree/tree.ts";
+import type { Uses } from "../../tree/kernel.ts";
 import { Git } from "../../workspace/git/git.ts";
-import type { Checkout } from "../worktrees/checkout.ts";
-import type { GitWorktree } from "../worktrees/worktree.ts";
+import type { Isolation } from "../worktrees/isolation.ts";
 import { Link } from "./link.ts";
 import { draftsOf, LogReader, lastSaved, type Terms } from "./log.ts";
-import { forget, GitRemoteFault, Mirror } from "./mirror.ts";
+import { forget, GitRemoteFault, gitRemoteOf, Mirror } from "./mirror.ts";
 import { Needs } from "./needs.ts";
 import type { RemoteTurn } from "./state.ts";
 import { Server } from "./temporal-server.ts";
@@ -28,19 +25,11 @@ const OUTAGE_MS = 30_000;
 /** How long a halt waits for the server. */
 const HALT_MS = 5000;
 
-export interface RemoteParts {
-  tree: Tree;
-  loop: Loop;
-  address: string;
-  env: Environment;
-  modelOf(id: string): Model;
-  termsOf(agent: Agent): Terms;
-  /** The git remote, git's environment, and an agent's files here. */
-  files: { url: string; env: Environment; checkoutOf(agent: Agent, worktree: GitWorktree): Promise<Checkout> };
-}
+export type RemoteParts = Uses<"tree" | "setup" | "loop">;
 
 export class RemoteRunner {
   readonly #parts: RemoteParts;
+  readonly #isolation: Isolation;
   readonly #attached = new Set<Agent>();
   /** A link outlasts its turn until it has let go of the files. */
   readonly #links = new Map<Agent, Link>();
@@ -48,18 +37,19 @@ export class RemoteRunner {
   readonly #mutex = new Mutex();
   readonly #halted = new WeakSet<RemoteTurn>();
   readonly #server: Server;
-  readonly #git: Git;
+  readonly #gitRemote: string;
   #watch?: NodeJS.Timeout;
 
-  constructor(parts: RemoteParts) {
+  constructor(parts: RemoteParts, isolation: Isolation) {
     this.#parts = parts;
-    this.#server = new Server(parts.address, parts.env);
-    this.#git = Git.from(parts.files.env);
+    this.#isolation = isolation;
+    this.#server = new Server(parts.setup);
+    this.#gitRemote = gitRemoteOf(parts.setup) ?? "";
   }
 
   async run(turn: Turn): Promise<Ending> {
     const { agent, pending, signal } = turn;
-    const { tree, termsOf } = this.#parts;
+    const { tree } = this.#parts;
     const workflowId = workflowOf(agent);
     const mine = await this.#mutex.take(workflowId, signal);
     let link: Link | undefined;
@@ -68,7 +58,7 @@ export class RemoteRunner {
       await this.#price(agent);
       const needs = new Needs(this.#parts, turn);
       if (pending.remote) {
-        await this.reach();
+        await this.checkServer();
         turn.record({ type: "remote_leased", tokens: 0, usd: 0, recall: true });
       } else {
         const starting = this.#server.start(workflowId, signal);
@@ -80,7 +70,7 @@ export class RemoteRunner {
       const mirror = await this.#mirrorOf(agent, remote);
       signal.throwIfAborted();
       if (this.#halted.has(remote)) throw new Error("It was halted before it was attached.");
-      link = new Link({ tree, turn, remote, client, workflowId, needs, mirror, terms: () => termsOf(agent) });
+      link = new Link({ tree, turn, remote, client, workflowId, needs, mirror, terms: () => this.#termsOf(agent) });
       this.#attach(agent, link);
       return await link.run();
     } catch (error) {
@@ -100,7 +90,7 @@ export class RemoteRunner {
   }
 
   /** Collecting and stopping need a server, and no worker. */
-  async reach(): Promise<void> {
+  async checkServer(): Promise<void> {
     await this.#server.problem();
   }
 
@@ -119,8 +109,8 @@ export class RemoteRunner {
   async end(agent: Agent, run: string, how: "cancel" | "terminate"): Promise<void> {
     await this.#server.end(workflowOf(agent), run, how).catch(() => {});
     const { worktree } = agent.spec;
-    const { url } = this.#parts.files;
-    if (worktree?.kind === "git") await forget(this.#git.at(worktree.repository), url, run);
+    if (worktree?.kind !== "git") return;
+    await forget(Git.from(this.#parts.setup.env).at(worktree.repository), this.#gitRemote, run);
   }
 
   async rest(agent: Agent): Promise<void> {
@@ -150,16 +140,36 @@ export class RemoteRunner {
 
   /** An agent with files has a worktree here, like any other, so its work takes the usual way through the merge queue. */
   async #mirrorOf(agent: Agent, { run, saved }: RemoteTurn): Promise<Mirror | undefined> {
-    const { url, checkoutOf } = this.#parts.files;
+    const { tree } = this.#parts;
     const { worktree } = agent.spec;
-    return worktree?.kind === "git" ? new Mirror(await checkoutOf(agent, worktree), url, run, saved.last) : undefined;
+    if (worktree?.kind !== "git") return undefined;
+    await tree.openWorkspace(agent, tree.signal, { whole: true });
+    const checkout = (await this.#isolation.worktrees()).checkoutOf(worktree);
+    return new Mirror(checkout, this.#gitRemote, run, saved.last);
+  }
+
+  #termsOf(agent: Agent): Terms {
+    const { tree, setup } = this.#parts;
+    const { allow, deny, maxSteps, cachedWeight, budgetUsd } = setup.settings;
+    const { worktree } = agent.spec;
+    return {
+      allow,
+      deny,
+      maxSteps,
+      cachedWeight,
+      priced: budgetUsd !== undefined,
+      mode: tree.modeOf(agent),
+      granted: tree.state.granted,
+      folder: worktree && relative(worktree.folder, worktree.workspace.root),
+    };
   }
 
   /** A request that is cut off is charged here as an estimate, which needs a price. */
   async #price(agent: Agent): Promise<void> {
-    const { tree, modelOf } = this.#parts;
+    const { tree, setup } = this.#parts;
     const turn = tree.turns.get(agent);
-    if (turn && tree.limits.budgetUsd !== undefined) turn.rates = await ratesOf(modelOf(agent.spec.model), 1000, 1000);
+    if (turn && tree.limits.budgetUsd !== undefined)
+      turn.rates = await ratesOf(setup.models.get(agent.spec.model), 1000, 1000);
   }
 
   #attach(agent: Agent, link: Link): void {

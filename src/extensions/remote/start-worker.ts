@@ -12,7 +12,7 @@ import { recap } from "../memory/recall.ts";
 import type { StepParts } from "./activity.ts";
 import { Checkouts } from "./checkouts.ts";
 import { targetOf } from "./connection.ts";
-import { gitRemoteOf, temporalEnvOf } from "./index.ts";
+import { gitRemoteOf } from "./mirror.ts";
 import { type Polling, poll } from "./worker.ts";
 
 export interface RunningWorker extends Polling {
@@ -30,7 +30,7 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
     setup.warnings.push(`A worker runs no hooks, so it has only the tools of the extension ${name}.`);
   // A worker with no key would take steps only to fail them.
   models.get(models.mainId);
-  const target = await targetOf(settings.temporal, temporalEnvOf(setup));
+  const target = await targetOf(setup);
 
   const shell = createShell({ env, hidden: [home], allow: settings.allow, deny: settings.deny, secrets, clock });
   const sandboxed = () => shell.sandboxed();

@@ -6,7 +6,7 @@ import type { Ending } from "../../core/result.ts";
 import { Blocked, type WorkerTurn } from "./worker-turn.ts";
 
 /** `wait` is for an answer from the session. */
-export async function step(
+export async function takeStep(
   loop: Loop,
   turn: WorkerTurn,
   history: History,

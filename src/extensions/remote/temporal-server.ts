@@ -1,9 +1,9 @@
 /** The Temporal server as a session uses it: to start and end workflows, and to ask whether a worker is there. */
 import type { Client } from "@temporalio/client";
+import type { Setup } from "../../config/setup.ts";
 import { sleep } from "../../core/abort.ts";
 import { systemClock } from "../../core/clock.ts";
 import { Refusal } from "../../core/errors.ts";
-import type { Environment } from "../../core/shell.ts";
 import { connect, hasWorker, promptly, type Target, targetOf } from "./connection.ts";
 
 /** For a worker that was started together with the run. */
@@ -13,14 +13,12 @@ const RETRY_MS = 500;
 const FRESH_MS = 400;
 
 export class Server {
-  readonly #address: string;
-  readonly #env: Environment;
+  readonly #setup: Setup;
   #connected?: Promise<[Client, Target]>;
   #checked?: { time: number; problem: Promise<string | undefined> };
 
-  constructor(address: string, env: Environment) {
-    this.#address = address;
-    this.#env = env;
+  constructor(setup: Setup) {
+    this.#setup = setup;
   }
 
   async client(): Promise<Client> {
@@ -73,7 +71,7 @@ export class Server {
   }
 
   #connect(): Promise<[Client, Target]> {
-    this.#connected ??= targetOf(this.#address, this.#env).then(async (target) => [await connect(target), target]);
+    this.#connected ??= targetOf(this.#setup).then(async (target) => [await connect(target), target]);
     return this.#connected;
   }
 }

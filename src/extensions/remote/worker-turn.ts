@@ -9,8 +9,7 @@ import { Refusal } from "../../core/errors.ts";
 import type { NewEvent, Spend, Suspension } from "../../core/events.ts";
 import type { Model } from "../../core/model.ts";
 import type { Ending } from "../../core/result.ts";
-import type { BudgetLevel, CallRef, Reservation, Turn } from "../../core/runner.ts";
-import { deliveryOf } from "../../core/runner.ts";
+import { type BudgetLevel, type CallRef, deliveryOf, type Reservation, type Turn } from "../../core/runner.ts";
 import type { Agent, PendingResult } from "../../core/state.ts";
 import type { Job } from "../../core/task.ts";
 import type { FileView, ToolOutput } from "../../core/tool.ts";
@@ -71,9 +70,14 @@ export class WorkerTurn implements Turn {
 
   constructor(parts: WorkerTurnParts) {
     const agent = parts.replica.state.agents.get(parts.replica.path);
-    if (!agent?.pending?.remote) throw new Error("The session's first news has no turn in it.");
-    [this.agent, this.pending, this.#remote, this.#parts] = [agent, agent.pending, agent.pending.remote, parts];
-    [this.workspace, this.spill, this.rates] = [parts.workspace, parts.spill, parts.rates];
+    if (!agent?.pending?.remote) throw new Error("The session's first update has no turn in it.");
+    this.#parts = parts;
+    this.agent = agent;
+    this.pending = agent.pending;
+    this.#remote = agent.pending.remote;
+    this.workspace = parts.workspace;
+    this.spill = parts.spill;
+    this.rates = parts.rates;
     this.signal = AbortSignal.any([parts.signal, this.#fence.signal]);
   }
 

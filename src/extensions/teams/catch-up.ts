@@ -2,8 +2,7 @@ import type { Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import { notice } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
-import type { TeamState } from "./state.ts";
-import { teamOf } from "./state.ts";
+import { type TeamState, teamOf } from "./state.ts";
 
 /** Merges the parent's present files into the agent's worktree. Resolves with advice if that left conflicts. */
 export type CatchUp = (agent: Agent, signal: AbortSignal) => Promise<string | undefined>;

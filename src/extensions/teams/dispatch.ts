@@ -9,8 +9,8 @@ import { isPlanning, teamOf } from "./state.ts";
  * nothing is left alone until another item becomes ready, so a board that nobody wants costs one turn each.
  */
 export function dispatch(tree: Tree): void {
-  const [team, { suspended }] = [teamOf(tree.state), tree.state];
-  if (suspended || !tree.mayDispatch) return;
+  const team = teamOf(tree.state);
+  if (tree.state.suspended || !tree.mayDispatch) return;
   announce(tree);
   if (team.ready.size === 0) return;
   const offeredAt = (path: string) => team.offers.get(path) ?? 0;

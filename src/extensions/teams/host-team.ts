@@ -6,8 +6,7 @@ import type { Host } from "../../tree/host.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { type BoardItemChange, createItem, type NewBoardItem, updateItem } from "./board.ts";
 import { requestShutdown, respond } from "./requests.ts";
-import type { BoardItemState, BoardItemStatus } from "./state.ts";
-import { teamOf } from "./state.ts";
+import { type BoardItemState, type BoardItemStatus, teamOf } from "./state.ts";
 
 /** One entry of the team's board. */
 export interface BoardItem {

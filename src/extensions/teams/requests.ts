@@ -6,8 +6,7 @@ import { type Address, HOST, isWithin } from "../../core/paths.ts";
 import type { Agent } from "../../core/state.ts";
 import { checkChatter, checkText, followUp, send, wake } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
-import type { RequestKind, TeamRequest } from "./state.ts";
-import { isPlanning, teamOf } from "./state.ts";
+import { isPlanning, type RequestKind, type TeamRequest, teamOf } from "./state.ts";
 
 export function requestShutdown(tree: Tree, from: Address, teammate: Agent, reason: string): string {
   const isLead = from === HOST || (teammate.path !== from && isWithin(teammate.path, from));

@@ -105,7 +105,8 @@ export function waitingFor({ blocks, unmerged }: BoardItemState): BoardItemState
 }
 
 export function foldTeam(state: State, event: EventHeader): void {
-  const [team, { agents }] = [teamOf(state), state];
+  const team = teamOf(state);
+  const { agents } = state;
   if (event.agent === HOST && (event.type === "item_created" || event.type === "item_updated")) beginRun(state);
   switch (event.type) {
     case "spawned": {

@@ -5,8 +5,7 @@ import { didYouMean } from "../../core/nearest.ts";
 import { OUTCOMES, type Result } from "../../core/result.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { Plan } from "./plan.ts";
-import type { WorkflowState } from "./state.ts";
-import { workflowsOf } from "./state.ts";
+import { type WorkflowState, workflowsOf } from "./state.ts";
 
 /** The latest that the host started. */
 function lastOf({ state }: Tree): WorkflowState | undefined {

@@ -9,8 +9,7 @@ import type { Choice } from "./guide.ts";
 import type { Services } from "./nodes/attempt.ts";
 import type { Plan } from "./plan.ts";
 import type { WorkflowRun } from "./run.ts";
-import type { WorkflowState } from "./state.ts";
-import { workflowsOf } from "./state.ts";
+import { type WorkflowState, workflowsOf } from "./state.ts";
 
 /** A plan on its way through a task. */
 export interface Launch {

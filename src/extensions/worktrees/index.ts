@@ -1,7 +1,6 @@
 /** Children that work in their own copy of the files, and the merges that bring their work back. */
 import { posix } from "node:path";
 import { Refusal } from "../../core/errors.ts";
-import type { Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import type { KernelExtension, SpawnPlan, SpawnRequest } from "../../tree/extensions.ts";
 import type { Uses } from "../../tree/kernel.ts";
@@ -47,7 +46,7 @@ export function worktrees(parts: Uses<"tree" | "setup" | "shell" | "runCommand" 
     briefing,
     workspaceOf: (agent) => isolation.workspaceOf(agent),
     openWorkspace: (agent, signal) => isolation.open(agent, signal),
-    async beforeTurn({ agent, signal }: Turn) {
+    async beforeTurn({ agent, signal }) {
       // A merge or a check of its earlier work may still be under way.
       using _held = await isolation.hold(agent, signal);
     },

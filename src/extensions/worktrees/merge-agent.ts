@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { Refusal } from "../../core/errors.ts";
-import type { CheckOverride } from "../../core/result.ts";
-import { REINSTALL_NOTE } from "../../core/result.ts";
+import { type CheckOverride, REINSTALL_NOTE } from "../../core/result.ts";
 import { NO_CHECK } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";

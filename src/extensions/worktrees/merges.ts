@@ -44,13 +44,8 @@ export class Merges {
     if (!merge || !agent.parent) return check ? verdictOn(await this.#check(agent, worktree, check, signal)) : {};
     const result = await this.merge(agent, agent.parent, { check: pending.check, signal });
     if (result.outcome !== "merged") return verdictOn(result);
-    return {
-      merged: true,
-      diffstat: result.diffstat,
-      files: result.files,
-      check: result.check,
-      install: result.install,
-    };
+    const { diffstat, files, install } = result;
+    return { merged: true, diffstat, files, check: result.check, install };
   }
 
   async #check(agent: Agent, worktree: Worktree, command: string, signal: AbortSignal): Promise<WorkFault | undefined> {
@@ -134,12 +129,11 @@ export class Merges {
       return { ...failure, feedback: failure.feedback && `${failure.feedback}\n${COMBINED}` };
     }
     const { files = [], advice = "", cause } = result.outcome === "conflict" ? result : {};
-    if (cause) {
-      const problem = `The work can't be told apart from what the set-up command wrote in: ${someOf(files)}.`;
-      return { outcome: "merge_conflict", problem, feedback: `${problem}\n${advice}` };
-    }
-    const problem = `The work conflicts with changes made meanwhile in: ${someOf(files)}.`;
-    return { outcome: "merge_conflict", problem, feedback: `${problem}\n${advice}\n${COMBINED}` };
+    const what = cause
+      ? "can't be told apart from what the set-up command wrote"
+      : "conflicts with changes made meanwhile";
+    const problem = `The work ${what} in: ${someOf(files)}.`;
+    return { outcome: "merge_conflict", problem, feedback: [problem, advice, ...(cause ? [] : [COMBINED])].join("\n") };
   }
 
   /** Brings the parent's present files into an agent's worktree. Returns advice, if that leaves a conflict. */
@@ -148,11 +142,8 @@ export class Merges {
     if (!parent || spec.worktree?.kind !== "git") return undefined;
     await this.#isolation.open(parent, signal);
     const from = this.#parts.tree.workspaceOf(parent);
-    return await (await this.#isolation.worktrees()).catchUp(
-      spec.worktree,
-      from,
-      this.#isolation.openingFor(agent, signal),
-    );
+    const worktrees = await this.#isolation.worktrees();
+    return await worktrees.catchUp(spec.worktree, from, this.#isolation.openingFor(agent, signal));
   }
 
   async undo(child: Agent, into: Agent, signal: AbortSignal): Promise<{ files: string[]; diffstat: string }> {

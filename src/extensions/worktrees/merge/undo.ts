@@ -2,8 +2,7 @@
 
 import { Refusal } from "../../../core/errors.ts";
 import { named, readable } from "../../../workspace/git/paths.ts";
-import type { Changes } from "../../../workspace/git/trees.ts";
-import { commit, diff, mergeSides, mergeTrees } from "../../../workspace/git/trees.ts";
+import { type Changes, commit, diff, mergeSides, mergeTrees } from "../../../workspace/git/trees.ts";
 import { removeFolders } from "../folder/empty.ts";
 import type { Refs } from "../site.ts";
 import { prepareTransfer } from "../transfer/transfer.ts";
