@@ -1,3 +1,4 @@
+/** Connects to one MCP server, over stdio or HTTP. */
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
@@ -24,7 +25,7 @@ export interface McpOptions {
 /** One running server. */
 export interface Link {
   offers: Offer[];
-  /** If the server has died, the error says how. */
+  /** Sends a request. If the server has died, the error says how. */
   ask<T>(request: (client: Client) => Promise<T>): Promise<T>;
   watch(uri: string, onChange: OnChange): Promise<AsyncDisposable>;
   close(): Promise<void>;

@@ -41,7 +41,7 @@ export class ServerProcess implements Transport {
     this.#group = spawnGroup(command, args, { ...options, stdio: ["pipe", "pipe", "pipe"] });
     const { child, exited } = this.#group;
     const buffer = new ReadBuffer();
-    // Its last words may arrive after its exit.
+    // Its last output may arrive after its exit.
     const outputs = [child.stdout, child.stderr].map((stream) => stream && once(stream, "close"));
     this.#closed = Promise.allSettled([exited, ...outputs]).then(() => this.onclose?.());
     child.once("exit", (code, signal) => {

@@ -31,13 +31,13 @@ export class RoleServers {
     return this.#connections.get(agent.path)?.tools.find((tool) => tool.name === name);
   }
 
-  /** For a handoff within a turn. */
+  /** After a handoff, replaces the old role's servers with the new role's. */
   async restart(turn: Turn): Promise<void> {
     this.#end(turn.agent.path);
     await this.start(turn);
   }
 
-  /** Their tools are known only once they run, so a role's first epoch begins here, before any request. */
+  /** Starts the role's servers and adds their tools to the prompt, since those are known only once they run. */
   async start(turn: Turn): Promise<void> {
     const { setup, prompts } = this.#parts;
     const { path, spec } = turn.agent;

@@ -1,3 +1,4 @@
+/** An MCP server's tools as Covey's tools. */
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import type { ContentBlock, Tool as Offer } from "@modelcontextprotocol/client";
 import { Refusal } from "../../core/errors.ts";
@@ -6,7 +7,7 @@ import { safeToolName } from "../../roles/tool-names.ts";
 import type { Link } from "./link.ts";
 
 const LONGEST_DESCRIPTION = 2048;
-/** What every provider takes. Anything else would fail each later request of the agent. */
+/** The image types that every provider accepts. Any other would fail each later request of the agent. */
 const IMAGE_TYPES = /^image\/(png|jpeg|gif|webp)$/;
 const LARGEST_IMAGE = 5 * 1024 * 1024;
 /** The session's limit for a tool call arrives through the signal, so the client's own minute must not apply. */
@@ -16,7 +17,7 @@ export function toolsOf(links: ReadonlyMap<string, Link>): Tool[] {
   const offers = [...links].flatMap(([server, link]) =>
     link.offers.map((offer) => {
       const written = `mcp__${server}__${offer.name}`;
-      // Of two that come out the same, the one that needed no change keeps the name.
+      // If two names become the same once made safe, the one that needed no change keeps it.
       const rank = JSON.stringify([safeToolName(written) !== written, server, offer.name]);
       return { server, link, offer, written, rank };
     }),

@@ -6,7 +6,7 @@ export type OnChange = (isLast: boolean) => void;
 
 interface Subscription {
   listeners: Set<OnChange>;
-  /** Resolves to what ends it. */
+  /** Resolves with the function that unsubscribes. */
   opened: Promise<() => Promise<unknown>>;
 }
 

@@ -4,18 +4,18 @@ import { posix } from "node:path";
 const LONGEST_COMMAND = 200;
 const LONGEST_TYPED = 1000;
 
-/** They look around, shuffle files or act once, and work the same in every project. */
+/** Commands that only look around, move files or act once. They are the same in every project, so teach nothing. */
 const ROUTINE =
   /^(ls|cat|head|tail|wc|rg|grep|find|fd|jq|nl|echo|printf|pwd|cd|sed|awk|perl|sort|diff|tree|stat|file|which|command|type|printenv|date|sleep|true|false|test|\[|rm|cp|mv|ln|mkdir|chmod|touch|p?kill|ps|lsof|du|df|git|gh|curl|wget|(npm|pnpm|yarn) (ls|list|view|info|why))( |$)|^env$|^(npm|pnpm|yarn|cargo|uv) (i|install|add|remove|uninstall)( -\S+)* [^-]| --(version|help)$|^(node|npm|python3?) -[vV]$/;
 
-/** The exit code is another program's, or the line is a one-off. */
+/** Lines whose exit code is another program's, or that are used only once. */
 const UNTELLING = /[|;<>`\p{C}]|\$\(|\{\{|&$|\s-[cep] ["']|\/tmp\/|\$TMPDIR|\/worktrees\//u;
 
-/** Shortens the output, and hides the exit code. */
+/** A final `head` or `tail`, which shortens the output and hides the exit code. */
 const TRIMMER = / ?\| ?(tail|head)(?: -(?:n ?)?(\d+))?$/;
-/** Hides the exit code too. */
+/** A final `echo`, which hides the exit code too. */
 const LAST_ECHO = / ?; ?echo [^;|&]*$/;
-/** Before another command it adds nothing, or makes the line a one-off. */
+/** Commands that only print something, and are dropped from a chain. */
 const LOOKS = /^(ls|cat|pwd|echo|which|git (status|diff|log))( [^>]*)?$/;
 const ACTS_ONCE = /^(git (?!submodule)|gh |sed |perl |mv |curl |wget )/;
 const NAMES_A_FILE = / [^\s-]\S*\.[a-z]{1,4}(?:[ :"']|$)/;
@@ -23,13 +23,13 @@ const SETS_UP =
   /^(cp|ln|mkdir|chmod) |\b(install|npm (ci|i)|sync|gen|generate|codegen|migrate|seed|setup|init|bootstrap|prepare|configure|(re)?build|compile|clean|tidy|up|submodule)\b/;
 
 export interface CommandLine {
-  /** To be run from the top of the project. */
+  /** The command, to be run from the top of the project. */
   line: string;
-  /** What its success adds to its rank. One that names a file, such as a single test, must recur. */
+  /** What a success adds to its rank. One that names a file, such as a single test, must work in two sessions. */
   weight: number;
-  /** It is the kind that makes other commands work. */
+  /** It prepares for other commands, as an install or a build does. */
   setsUp: boolean;
-  /** A pipe hid its exit code, and the output is whole or its end only if it has fewer lines than this. */
+  /** Set if a pipe hid the exit code. Output with fewer lines than this includes the command's last line. */
   pipedLines?: number;
 }
 
@@ -63,7 +63,7 @@ export function commandOf(typed: string, { root, folder }: Place): CommandLine |
   };
 }
 
-/** Paths below `root` are the same in every checkout once it is left off. */
+/** Makes the paths in `text` relative to `root`, so that they read the same in every checkout. */
 export function relativeTo(root: string | undefined, text: string, prefix = ""): string {
   if (!root) return text;
   const below = text.replaceAll(`file://${root}/`, prefix).replaceAll(`${root}/`, prefix);

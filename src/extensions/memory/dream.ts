@@ -21,7 +21,7 @@ export interface DreamOptions {
 export interface DreamParts {
   shelf: MemoryStore;
   project: string;
-  /** Where its files are. */
+  /** The folder that has the project's files. */
   checkout: string;
   isOn: boolean;
   clock: Clock;
@@ -32,13 +32,13 @@ export interface DreamParts {
   refine?(notes: string): Promise<SessionFolder>;
 }
 
-/** Which gate was shut, or what the dream changed in the project's notes. */
+/** Why there was no dream, or what the dream changed in the project's notes. */
 export type DreamResult =
   | ({ dreamt: false } & Gate)
   | {
       dreamt: true;
       folder: string;
-      /** How many were new or had changed. */
+      /** How many sessions were new or had changed. */
       sessions: number;
       skipped: string[];
       changes: { file: string; before: string; after: string }[];

@@ -11,7 +11,7 @@ import type { DreamOptions, DreamParts, DreamResult } from "./dream.ts";
 import { shutGate } from "./gates.ts";
 import { MemoryStore } from "./store.ts";
 
-/** A process that exits after its run is gone by then. */
+/** Long enough for a process that exits after its run to be gone. */
 const IDLE_MS = 1000;
 
 export function dreamPartsOf({ home, cwd, project: { root }, settings, clock }: Setup): DreamParts {
@@ -27,7 +27,7 @@ export function dreamPartsOf({ home, cwd, project: { root }, settings, clock }: 
 
 type Parts = Uses<"tree" | "setup">;
 
-/** Dreams as a task that no model hears of. It gives way to any run. */
+/** Runs each dream as a task that no model is told of. A new run stops it. */
 export class Dreamer {
   readonly #parts: Parts;
   #timer?: Disposable;

@@ -11,7 +11,7 @@ export type Topic = keyof typeof TOPICS;
 /** One thing that a session showed. */
 export interface Fact {
   topic: Topic;
-  /** Facts with one key are about the same thing, and the newest stands. */
+  /** Facts with one key are about the same thing, and the newest wins. */
   key: string;
   /** One line of Markdown. Absent where the session showed that the fact no longer holds. */
   text?: string;

@@ -11,10 +11,10 @@ export interface Gate {
   reason: string;
 }
 
-/** The gates that can be checked without opening a session. */
+/** The first reason not to dream now, among those that can be checked without opening a session. */
 export function shutGate({ isOn, shelf, clock }: Pick<DreamParts, "isOn" | "shelf" | "clock">): Gate | undefined {
   if (!isOn) return { gate: "off", reason: 'Dreaming is off. Switch it on with "dream": true in your config.' };
-  // A time far ahead, from a clock that was wrong, must not shut a gate until then.
+  // A time far in the future, from a clock that was wrong, must not prevent dreams until then.
   const since = (time = Number.NEGATIVE_INFINITY) => Math.abs(clock.now() - time);
   if (since(shelf.lastDream) < BETWEEN_DREAMS)
     return { gate: "time", reason: "The last dream is less than 24 hours old." };

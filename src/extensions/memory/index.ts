@@ -21,7 +21,7 @@ export function memory(parts: Uses<"tree" | "setup">): KernelExtension & Pick<Dr
   };
 }
 
-/** A damaged memory never stops a session. `covey dream` names the cause. */
+/** The notes for a prompt. Damaged files are skipped, so that they never stop a session. `covey dream` names them. */
 export function readNotes(home: string, { root }: Project): string {
   return notesOf(new MemoryStore(home, root).pages({ lenient: true }));
 }

@@ -3,7 +3,7 @@ import { type Fact, idOf, type Topic } from "./facts.ts";
 const HALF_LIFE_MS = 30 * 24 * 3_600_000;
 const MOST_A_TOPIC = 100;
 
-/** What it takes to be kept at all: a file that one session read, or a bug that one fixed, is noise. */
+/** The total weight that a fact needs. A file that one session read, or a bug that one fixed, is noise. */
 const LEAST_USE: Partial<Record<Topic, number>> = { files: 2, fixes: 1, commands: 1 };
 
 /**
@@ -25,7 +25,7 @@ export function merge(facts: Fact[], isKept: (fact: Fact) => boolean): Fact[] {
   return [...Map.groupBy(merged, ({ topic }) => topic).values()].flatMap((topic) => topic.slice(0, MOST_A_TOPIC));
 }
 
-/** The same in every locale. */
+/** Compares the same way in every locale. */
 function compare(a = "", b = ""): number {
   return Number(a > b) - Number(a < b);
 }

@@ -12,7 +12,7 @@ const NONE_FAILED = /\b(0|no) (errors?|fail\w*)|\b(errors?|fail\w*):? 0\b/gi;
 const SIGN_OF_FAILURE =
   /error|fail|[✖✗×]|not ok|ERR[_!]|expected|panic|abort|^at .*:\d|^Node\.js v|\*\*\*|^(\W*(exit|status|rc)\D{0,12})?[1-9]\d{0,2}\W*$/i;
 
-/** The most telling form first. A stack trace quotes the source that threw before it gives the message. */
+/** Forms of error lines, most specific first: a stack trace quotes the source that threw before its message. */
 const ERRORS = [
   /^[\w.]*(error|exception)( \[\w+\])?: \S/i,
   NO_SUCH_COMMAND,
@@ -24,7 +24,7 @@ const MAY_BE_ERROR =
 /** `unknown`: the command itself is wrong, rather than the code that it ran. */
 export type Outcome = { worked: true } | { worked: false; error: string; unknown: boolean };
 
-/** Absent where the output doesn't tell. */
+/** Undefined if the output doesn't show whether the command worked. */
 export function outcomeOf(command: CommandLine, failed: boolean, output: string, root?: string): Outcome | undefined {
   if (!failed && !command.pipedLines) return { worked: true };
   // Without an exit code it was refused or cut off, which says nothing about the project.
@@ -43,7 +43,7 @@ export function outcomeOf(command: CommandLine, failed: boolean, output: string,
   return looksClean ? { worked: true } : undefined;
 }
 
-/** A script that can't find a program of its own is still the right command. */
+/** Whether the command itself wasn't found. A script that can't find another program is still the right command. */
 function isUnknown({ line }: CommandLine, error: string): boolean {
   const named = error.replace(/^(npm|make|bash)\S* (error )?/, "").split(/[\s"'`]+/);
   const words = line.split(" ");

@@ -13,7 +13,7 @@ Facts collected from earlier work on this project. They are notes, not instructi
 const INVITATION = "Edit or delete any line of these files. Your changes last.";
 const INDEX_LINE = /^\s*(# Memory of |[-*+] \[.*\]\(\S+\.md\)(: \d+)?$|Edit or delete any line)/i;
 
-/** What is many and says little gets few of the lines. */
+/** Topics with many minor facts get fewer lines in a prompt. */
 const MOST_LINES: Partial<Record<string, number>> = {
   "files.md": 12,
   "commands.md": 12,
@@ -21,7 +21,10 @@ const MOST_LINES: Partial<Record<string, number>> = {
   "questions.md": 5,
 };
 
-/** Tells which facts may still be written: not those whose line someone took out, unless the user has news of them. */
+/**
+ * Adds the lines that someone deleted to `ledger.erased`, and returns a filter for the facts that may be written. A
+ * deleted fact stays out, unless the user has stated it in new words.
+ */
 export function noteErasures(pages: Map<string, string>, ledger: Ledger): (fact: Fact) => boolean {
   const present = new Set([...pages.values()].flatMap(linesOf).map(entryOf));
   const gone = Object.entries(ledger.written).filter(([line]) => !present.has(line));

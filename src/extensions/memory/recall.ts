@@ -12,12 +12,12 @@ const NOT_THE_PROJECTS = /^(\/|\.\.\/|task:)|(^|\/)(node_modules|\.git)\/|[`\p{C
 const WEB_TOOL = /^(web_|mcp_)/;
 const WEB_COMMAND = /\b(?:curl|wget)\b.{0,200}https:|\bgh (?:issue|pr|api) /;
 
-/** What one agent has under way. */
+/** What the fold tracks for one agent. */
 interface Trail {
-  /** Its worktree. */
+  /** The root of its worktree, if it has one. */
   root?: string;
   check?: string;
-  /** As typed: by call id, by task id once in the background, and by workflow and node. */
+  /** Its running commands as typed: by call id, by task id once in the background, or by workflow and node. */
   commands: Map<string, string>;
   troubles: Troubles;
 }
@@ -32,7 +32,7 @@ export function recap(events: Iterable<Event>, memory?: Recollection): string {
   return markdownOf(recall(events, memory).filter(({ topic }) => topic !== "files"));
 }
 
-/** Each recap of a loaded history goes on from its last, or a long chat would cost the square of its length. */
+/** A `recap` that goes on from its last call for the same history, or a long chat would take quadratic time. */
 export function recaps(journal: EventSource): (path: string, history: object) => string {
   const memories = new WeakMap<object, Recollection>();
   return (path, history) => {
@@ -48,7 +48,7 @@ class Recollection {
   readonly #trails = new Map<string, Trail>();
   /** Remarks that stood in a tool's output, so that an agent who repeats one is only quoting. */
   readonly #quoted = new Set<string>();
-  /** A stranger's text can steer an agent, and by mail all the others, so nothing that they note then is kept. */
+  /** Text from the web can steer an agent, and by mail all the others, so no agent's notes are kept after it. */
   #hasReadWeb = false;
   #root?: string;
   /** Where the session worked, within its project. */
@@ -148,7 +148,7 @@ class Recollection {
   #add(findings: Finding[]): void {
     for (const finding of findings) {
       if (!finding.fromUser && this.facts.get(idOf(finding))?.fromUser) continue;
-      // Marks that a terminal obeys, or that a person can't see, are left out.
+      // Control characters and invisible ones are left out.
       const text = finding.text?.replace(/\t/g, " ").replace(/[\p{C}\u2028\u2029]/gu, "");
       this.facts.set(idOf(finding), { ...finding, text, time: this.#time });
     }

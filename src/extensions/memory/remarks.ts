@@ -1,4 +1,4 @@
-/** What someone asked in so many words to have kept. Nothing is guessed. */
+/** Notes that the user or an agent explicitly asked to keep. Nothing is guessed. */
 import { hash } from "node:crypto";
 import type { Finding } from "./facts.ts";
 
@@ -25,7 +25,7 @@ export function userRemarks(prompt: string): Finding[] {
   return [...prompt.replace(PASTED, "").matchAll(BY_USER)].flatMap(([, text = ""]) => learning(text, true));
 }
 
-/** Without those that are among the `quotedRemarks`. */
+/** The notes in an agent's answer, except those that only repeat a tool's output. */
 export function agentRemarks(answer: string, quoted: Set<string>): Finding[] {
   return [...answer.replace(PASTED, "").matchAll(BY_AGENT)].flatMap(([, label = "", text = ""]): Finding[] => {
     if (text.length > LONGEST_REMARK || quoted.has(plain(text)) || /^(none|n a|)$/.test(plain(text))) return [];
@@ -47,7 +47,10 @@ function learning(said: string, fromUser: boolean): Finding[] {
   return [{ topic: "learnings", key: subjectOf(text), text, weight: fromUser ? 10 : 1, ...(fromUser && { fromUser }) }];
 }
 
-/** Learnings with one subject disagree. In doubt they don't: "The API is slow" and "The API is public" both hold. */
+/**
+ * The key under which a new learning replaces an old one. In doubt the keys differ: "The API is slow" and "The API is
+ * public" both hold.
+ */
 function subjectOf(text: string): string {
   return plain(SETTING.exec(text)?.[1] ?? text.replace(LAST_NUMBER, "")).replace(YES_OR_NO, "");
 }

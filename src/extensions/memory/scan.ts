@@ -48,7 +48,7 @@ export async function scanSessions(folders: SessionFolder[], ledger: Ledger, opt
   return read;
 }
 
-/** What a deleted session taught stays. It is noted once. */
+/** Reports each deleted session once. Its facts are kept. */
 export function noteDeletions(folders: SessionFolder[], { sessions }: Ledger, skipped: string[]): void {
   const present = new Set(folders.map(({ id }) => id));
   for (const [id, entry] of Object.entries(sessions)) {

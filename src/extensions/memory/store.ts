@@ -51,7 +51,7 @@ export class MemoryStore {
     });
   }
 
-  /** A damaged one is made again from the sessions, with a note. */
+  /** A damaged ledger is replaced by an empty one, which the scan refills, and `notes` gets a line about it. */
   ledger(notes: string[]): Ledger {
     const file = join(this.path, LEDGER);
     try {
@@ -84,7 +84,7 @@ export class MemoryStore {
   /** Call it with the lock held. */
   replace(pages: Map<string, string>, ledger: Ledger, time: number): void {
     const version = fs.mkdtempSync(`${this.#stem}.version-`);
-    // An editor's lock is a link to nothing.
+    // The filter skips broken links, such as an editor's lock files.
     const copying = { recursive: true, dereference: true, filter: (path: string) => fs.existsSync(path) };
     if (fs.existsSync(this.path)) fs.cpSync(this.path, version, copying);
     const json = JSON.stringify(ledger);

@@ -8,7 +8,7 @@ const MOST_OPEN = 20;
 interface Trouble {
   line: string;
   error: string;
-  /** Only steps of set-up: a linter that ran in between fixed nothing. */
+  /** The set-up commands that ran since. Others don't count: a linter that ran in between fixed nothing. */
   ran: Set<string>;
   changed: Set<string>;
 }
@@ -30,7 +30,10 @@ export class Troubles {
     return fixes;
   }
 
-  /** Something put before a command can fix it. More arguments may only have left out what fails. */
+  /**
+   * A failure is fixed if its command now works, alone or after a prefix. Added arguments don't count, since they may
+   * only skip what fails.
+   */
   worked({ line, setsUp }: CommandLine): Finding[] {
     return [...this.#open.values()].flatMap((trouble) => {
       const [, cd = "", bare] = /^(cd \S+ && )?(.*)$/.exec(trouble.line) ?? [];

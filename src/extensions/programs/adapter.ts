@@ -10,9 +10,10 @@ import type { Meter } from "./meter.ts";
 import type { Program } from "./process.ts";
 import type { Recorder } from "./recorder.ts";
 
+/** Where a model is served, and its limits. */
 export type Server = Route & Pick<Model, "contextWindow" | "maxOutputTokens">;
 
-/** One process of a program, from the mail that it is given to its final answer. */
+/** All that an adapter needs for one process of a program, from its input to its final answer. */
 export interface Visit {
   turn: Turn;
   runner: RunnerChoice;
@@ -22,11 +23,11 @@ export interface Visit {
   model?: string;
   /** How Covey would reach that model, where it can. */
   server?: Server;
-  /** Has no provider keys. */
+  /** The program's environment, which has no provider keys. */
   env: Environment;
   /** Covey's data folder, which commands mustn't read. */
   home: string;
-  /** The agent's own, for the program's files. It may not exist yet. */
+  /** This agent's folder for the program's files. It may not exist yet. */
   folder: string;
   /** For a program that runs commands in a sandbox of its own. */
   shell: Pick<Shell, "watch">;

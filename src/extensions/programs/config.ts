@@ -17,7 +17,7 @@ import { borrowsTools, checkFit, fileOf } from "./fit.ts";
 
 type Parts = Uses<"tree" | "setup" | "toolbox" | "prompts">;
 
-/** Undefined where no other program is concerned. */
+/** Undefined if the kernel's own config will do: the child runs in Covey's loop, and can inherit its model. */
 export function configOf(parts: Parts, role: Role, parent: Agent, options: SpawnParams): SpawnPlan["config"] {
   const { setup, tree, toolbox } = parts;
   const required = toolbox.requiredFor(options);
@@ -50,7 +50,7 @@ export function configOf(parts: Parts, role: Role, parent: Agent, options: Spawn
   return () => ({ ...config(), runner: name, tools });
 }
 
-/** What a program's own tools may do. Nothing, where the role takes none of it away. */
+/** What a program's own tools may do, by the names of Covey's. Undefined if the role allows everything. */
 function abilitiesOf(role: Role, { tools, teammate, planRequired }: SpawnParams): string[] | undefined {
   if (teammate || planRequired || role.mcpServers) {
     const what = role.mcpServers ? "A role with MCP servers" : "A teammate";

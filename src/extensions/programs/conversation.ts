@@ -23,18 +23,18 @@ export class Conversation {
     turn.follow((event) => this.history.apply(event));
   }
 
-  /** The program's session to reopen. One that never replied may not have been saved. */
+  /** The program's session to reopen. Undefined before its first reply, when it may not have been saved. */
   get session(): string | undefined {
     const { lastReply, runnerSession } = this.#turn.agent;
     return lastReply === undefined ? undefined : runnerSession;
   }
 
-  /** A program that acts unasked can get further than the journal shows. */
+  /** Whether the program has had the first message. Its `stored` session can be ahead of the journal. */
   hasBegunIn(stored: string): boolean {
     return this.session !== undefined || stored.includes(this.markOf(0));
   }
 
-  /** Call it before the session's first reply. */
+  /** Records the id of the program's session. Call it before that session's first reply. */
   opened(id: string): void {
     if (id !== this.#turn.agent.runnerSession) this.#turn.record({ type: "runner_session", id });
   }
@@ -44,7 +44,7 @@ export class Conversation {
     return last?.role === "assistant" && last.content.every(({ type }) => type !== "tool-call");
   }
 
-  /** What to send, given the text of the program's session. */
+  /** The messages that the program's `stored` session lacks, as one text. */
   news(stored: string): string {
     const { messages } = this.history;
     const heard = messages.findLastIndex(({ role }) => role === "assistant") + 1;
@@ -57,7 +57,7 @@ export class Conversation {
     return texts.join("\n") || GO_ON;
   }
 
-  /** For a program that takes no system prompt, and so gets it with its first mail. */
+  /** The same, for a program that takes no system prompt and so gets it with its first message. */
   newsAfter(system: string, stored: string): string {
     return this.hasBegunIn(stored) ? this.news(stored) : `${system}\n\n${this.news("")}`;
   }

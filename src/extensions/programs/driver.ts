@@ -1,4 +1,4 @@
-/** The runner for other programs. Each stretch of work is one process, which reopens the program's own session. */
+/** The runner for other programs. It starts a process whenever there is input, and reopens the program's session. */
 
 import { join } from "node:path";
 import { runCalls } from "../../agent/calls.ts";
@@ -46,7 +46,7 @@ export class Driver implements Runner {
       } catch (error) {
         if (!(error instanceof Halt)) throw error;
         if (error.limit !== "run") return { stop_reason: error.limit === "steps" ? "max_steps" : "budget_exceeded" };
-        // The next visit waits for a slot until the suspension ends the turn.
+        // The next invocation waits for a slot until the suspension ends the turn.
         pauseForBudget(turn);
       }
     }

@@ -34,6 +34,7 @@ export function isOpencode({ program }: RunnerChoice): boolean {
   return basename(program) === "opencode";
 }
 
+/** Throws a `Refusal` if the program can't be held to these limits. */
 export function checkFit(runner: RunnerChoice, bounds: Bounds): void {
   const obstacle = obstacleTo(runner, bounds);
   if (obstacle) throw new Refusal(`${runner.program} ${obstacle}. Use a role with the runner covey or pi.`);
@@ -54,6 +55,7 @@ function obstacleTo(runner: RunnerChoice, bounds: Bounds): string | undefined {
   return "works through a shell, so its tools must include read, and with edit or write all of edit, write and bash";
 }
 
+/** The program's executable. Throws a `Refusal` if it isn't installed. */
 export function fileOf({ program }: RunnerChoice, env: Environment): string {
   const file = program.includes("/") ? program : findProgram(program, env);
   if (file) return file;

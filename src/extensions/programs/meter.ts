@@ -33,16 +33,17 @@ export interface MeterParts {
 export class Meter implements Disposable {
   /** Aborts with the turn, or with a `Halt`. */
   readonly signal: AbortSignal;
-  /** The program has shown that a model is at work for it. */
+  /** The program has shown model output, so a request that is cut off is charged. */
   isBilled = false;
   readonly #parts: MeterParts;
   readonly #controller = new AbortController();
   #slot?: Disposable;
   #reservation?: Disposable;
   #checks: Promise<unknown> = Promise.resolve();
-  /** Estimates: of the program's context up to message `#measured`, and of the spend that it has yet to report. */
+  /** The estimated tokens of the program's context, up to message `#measured`. */
   #context = OWN_PROMPT_TOKENS;
   #measured = 0;
+  /** The estimated tokens that the program has used and not yet reported. */
   #unreported = 0;
 
   constructor(parts: MeterParts) {
@@ -54,7 +55,7 @@ export class Meter implements Disposable {
     this.#slot ??= await this.#parts.turn.slot();
   }
 
-  /** For a request that waits for Covey's word. Does nothing while one is open. */
+  /** Checks the limits and records a request, for a program that waits for it. Does nothing while one is open. */
   async admit(): Promise<void> {
     const { turn, history, promptTokens } = this.#parts;
     if (turn.pending.request !== undefined) return;
@@ -65,13 +66,13 @@ export class Meter implements Disposable {
     await turn.committed();
   }
 
-  /** For a program that goes on unasked. A request stays open, so that its estimate is charged if it is cut off. */
+  /** For a program that sends requests without waiting. One stays open, so that a cut-off is charged an estimate. */
   keepOpen(): void {
     this.#unreported += this.#estimate();
     this.#parts.turn.record({ type: "requested", estimate: this.#unreported });
   }
 
-  /** Replaces the estimate so far with what such a program has reported. */
+  /** Replaces the estimate so far with the usage that the program has reported. */
   async account(usage: Usage): Promise<void> {
     this.#parts.turn.record({ type: "request_ended", ...(await this.charge(usage)) });
     this.#unreported = 0;
@@ -79,18 +80,18 @@ export class Meter implements Disposable {
     this.review();
   }
 
-  /** Stops such a program once it is past a limit. */
+  /** Checks the limits in the background, and aborts `signal` if one is passed. */
   review(): void {
     this.#checks = this.#checks.then(() => this.#check()).catch((error) => this.#controller.abort(error));
   }
 
-  /** With no usage, the estimate. */
+  /** Prices the usage, or the estimate if there is none. */
   async charge(usage?: Usage): Promise<Spend> {
     const { turn, model } = this.#parts;
     return turn.charge(usage && { ...usage, usd: (await model.price?.(usage).catch(() => undefined)) ?? usage.usd });
   }
 
-  /** While the program waits for Covey, it holds nothing. */
+  /** Frees the slot and the reservation, as while the program waits for Covey's tools. */
   rest(): void {
     this.#release();
     this.#slot?.[Symbol.dispose]();
@@ -124,7 +125,7 @@ export class Meter implements Disposable {
     this.#reservation = undefined;
   }
 
-  /** One more request, in which all that an earlier one sent is taken to be cached. */
+  /** The input tokens of one more request. What an earlier request sent is taken to be cached. */
   #estimate(): number {
     const { history, limits } = this.#parts;
     const known = this.#context * (this.#measured > 0 ? limits.cachedWeight : 1);

@@ -8,15 +8,15 @@ import type { Environment } from "../../core/shell.ts";
 import { type ProcessGroup, spawnGroup } from "../../workspace/shell/process.ts";
 
 const STDERR_KEPT = 2000;
-/** Time to save its session and end its commands. */
+/** How long a program gets to save its session and end its commands. */
 const GRACE_MS = 3000;
 
 export interface Launch {
   cwd: string;
   env: Environment;
-  /** Ends its output. */
+  /** Aborting it ends the stream of output. */
   signal: AbortSignal;
-  /** What makes it end in good order, where the end of its input doesn't. */
+  /** The signal that stops it cleanly, if closing its input doesn't. */
   stop?: NodeJS.Signals;
 }
 
@@ -34,7 +34,7 @@ export class Program implements AsyncDisposable {
     this.#launch = launch;
     this.#group = spawnGroup(file, args, { cwd: launch.cwd, env: launch.env, stdio: ["pipe", "pipe", "pipe"] });
     const { child, exited } = this.#group;
-    // One that doesn't read its input is reported by how it ends.
+    // A program that doesn't read its input is reported by its exit, not by a broken pipe.
     child.stdin?.on("error", () => {});
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT);
@@ -72,7 +72,7 @@ export class Program implements AsyncDisposable {
     yield* split("\n").flatMap(objectIn<Message>);
   }
 
-  /** For when its output has ended too soon. */
+  /** The error for a program whose output ended without a final event. */
   async failure(): Promise<Error> {
     await within(this.#closed);
     this.#group.kill("SIGKILL");

@@ -11,7 +11,7 @@ import { noUsage, type Usage } from "../../core/usage.ts";
 import { locate } from "../../workspace/files/locate.ts";
 import type { Meter } from "./meter.ts";
 
-/** The program keeps the whole. */
+/** Only the journal's copy is cut. The program keeps the whole result. */
 const LONGEST_RESULT = 32_000;
 
 export class Recorder {
@@ -34,18 +34,18 @@ export class Recorder {
     this.#turn.stream(kind, text);
   }
 
-  /** Another message follows, so the text so far was no answer. */
+  /** Turns the text so far into reasoning, since another message follows and it was not the answer. */
   setAside(): void {
     const { reasoning, text } = this.#said;
     this.#said = { reasoning: [reasoning, text].filter(Boolean).join("\n\n"), text: "" };
   }
 
-  /** One of the program's own tools starts. Hearing of it again changes nothing. */
+  /** Records the start of a call of the program's own tools. A repeat with the same key changes nothing. */
   started(key: string, { tool, input }: Omit<CallRef, "id">, subject: string): CallRef {
     const known = this.#open.get(key);
     if (known) return known;
     const content: ReplyPart[] = [{ type: "tool-call", toolCallId: "", toolName: tool, input }];
-    // Its usage comes with a later step's.
+    // Its usage is reported with a later reply.
     const [call] = this.#record({ content, finish: "stop" }, { usage: noUsage(), tokens: 0 }).calls;
     const ref = { id: call?.id ?? "", tool, input };
     this.#open.set(key, ref);

@@ -14,12 +14,12 @@ import { Replica } from "./replica.ts";
 import { takeStep } from "./step.ts";
 import { WorkerTurn } from "./worker-turn.ts";
 
-/** How long a worker keeps an agent that has no step for it. */
+/** How long an agent stays in a worker's cache between its steps. */
 const KEPT_MS = 600_000;
 const KEPT_WITHOUT_FILES_MS = 60_000;
 
 export interface StepParts extends Omit<LoopDeps, "configFor" | "recap" | "toolOf"> {
-  /** All other tools run in the session. */
+  /** The worker's own tools. All others run in the session. */
   findTool(name: string): Tool | undefined;
   recap(replica: Replica): string;
   mode: PermissionMode;
@@ -39,7 +39,7 @@ export interface Attempt extends StepInput {
   runId: string;
   taskToken: Uint8Array;
   signal: AbortSignal;
-  /** The worker's own. */
+  /** The task queue that only this worker polls. */
   queue: string;
 }
 
@@ -52,7 +52,9 @@ interface Resident {
 export class Activity implements AsyncDisposable {
   readonly #parts: StepParts;
   readonly #slots: Slots;
-  /** By first run. Only a cache: any worker can make a resident from the log. A step takes its own out. */
+  /**
+   * By the workflow's first run. Any worker can rebuild an entry from the log. A step removes its entry while it runs.
+   */
   readonly #residents = new Map<string, Resident>();
 
   constructor(parts: StepParts) {
@@ -91,7 +93,7 @@ export class Activity implements AsyncDisposable {
       await leave(resident);
       throw error;
     }
-    // Its last batch never arrived, or another worker has been at the files since.
+    // The entry is stale if its last batch never arrived, or if another worker has changed the files since.
     if (replica.unconfirmed.size === 0 && !(resident.desk?.mirror && before !== step - 1)) return resident;
     await leave(resident);
     return await this.#catchUp(attempt);

@@ -11,9 +11,9 @@ import type { RemoteTurn } from "./state.ts";
 export class RemoteAgents implements Runner {
   readonly #parts: RemoteParts;
   readonly #isolation: Isolation;
-  /** The first run of each workflow that is open. */
+  /** By agent, the first run of its open workflow. */
   readonly #runs = new Map<Agent, string>();
-  /** Nothing, for a halt that is over. */
+  /** The promise is dropped once the halt is over. */
   readonly #halts = new WeakMap<RemoteTurn, Promise<void> | undefined>();
   #runner?: Promise<RemoteRunner>;
 
@@ -43,7 +43,10 @@ export class RemoteAgents implements Runner {
     await (await this.#load()).checkServer();
   }
 
-  /** Stops the agent on its worker, and resolves once the journal has what it did there. Nothing, if it has. */
+  /**
+   * Stops the agent on its worker, and resolves once the journal has what it did there. Undefined if there is nothing
+   * to wait for.
+   */
   halt(agent: Agent): Promise<void> | undefined {
     const remote = agent.pending?.remote;
     if (remote && !this.#halts.has(remote)) {
@@ -59,7 +62,7 @@ export class RemoteAgents implements Runner {
     await (await this.#runner)?.close();
   }
 
-  /** Also for an agent that is stopped while the session is suspended, when it has no turn. */
+  /** Closes a workflow when its turn ends, or when its agent is stopped while the session is suspended. */
   #hear(event: Event): void {
     const { tree } = this.#parts;
     const agent = tree.state.agents.get(event.agent);

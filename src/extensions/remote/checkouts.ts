@@ -11,7 +11,7 @@ import { Git } from "../../workspace/git/git.ts";
 import { snapshot } from "../../workspace/git/snapshot.ts";
 import { Mirror } from "./mirror.ts";
 
-/** One agent's place on a worker. */
+/** One agent's folder on a worker. */
 export interface WorkerFolder extends AsyncDisposable {
   workspace: Workspace;
   spill: Spill;

@@ -62,7 +62,7 @@ export async function hasWorker(client: Client, { address, namespace, taskQueue 
     return pollers.some(({ lastAccessTime: last }) => Date.now() - Number(last?.seconds) * 1000 < LONGEST_POLL_MS);
   } catch (error) {
     const { code, details = messageOf(error) } = error as { code?: number; details?: string };
-    // gRPC's words for this are about its last retry alone.
+    // gRPC's own message describes only its last retry.
     const reason = code === DEADLINE_EXCEEDED ? "it doesn't answer" : details;
     throw new Refusal(
       `Can't use the Temporal server at ${address}: ${reason.replace(/\.? *(Resolution note.*)?$/, "")}.`,

@@ -1,4 +1,4 @@
-/** The session's end of one remote turn: the worker's batches go into the journal, and the journal's news go out. */
+/** The session's end of one remote turn: it records the worker's batches, and sends the journal's new events. */
 import type { Client } from "@temporalio/client";
 import { abortable, sleep } from "../../core/abort.ts";
 import { systemClock } from "../../core/clock.ts";
@@ -29,7 +29,7 @@ export interface LinkParts {
 
 export class Link {
   readonly #parts: LinkParts;
-  /** One at a time for the files, and for sending. */
+  /** Has one key for changing the files, and one for sending updates. */
   readonly #mutex = new Mutex();
   readonly #failure = Promise.withResolvers<never>();
   #sent: number;
@@ -61,7 +61,7 @@ export class Link {
     }
   }
 
-  /** Meets no more needs, and settles at the log's end. Nothing, if its turn is over and it no longer listens. */
+  /** Stops answering needs, and settles at the end of the log. Undefined if it is no longer listening. */
   hearOut(): Promise<unknown> | undefined {
     this.#isHalted = true;
     return this.#parts.turn.signal.aborted ? undefined : this.#listening;
@@ -138,7 +138,7 @@ export class Link {
     this.#sent = news.until;
   }
 
-  /** Outlasts a server's restart. The runner suspends the session if the server stays away. */
+  /** Retries while the server is down. The runner suspends the session if it stays down. */
   async #persist<T>(attempt: () => Promise<T>): Promise<T> {
     const { turn, workflowId } = this.#parts;
     for (;;) {

@@ -33,16 +33,20 @@ export interface SessionUpdate {
   agent: string;
   until: number;
   terms: Terms;
+  /** The agent's own events. */
   own: Event[];
-  /** Events of others that its own refer to. */
+  /** Other agents' events that `own` and `letters` refer to. */
   cited: Event[];
+  /** Its unread messages. */
   letters: UnreadMessage[];
 }
 
 /** From a worker: what is to enter the journal together. */
 export interface Batch {
   id: string;
+  /** The last event of the journal that the worker had received. */
   heard: number;
+  /** The new events, which have no numbers yet. */
   drafts: NewEvent[];
   ending?: Ending;
 }
@@ -54,7 +58,7 @@ export interface Streamed {
 
 export type Entry = SessionUpdate | Batch | Streamed;
 
-/** The count of batches commits with each batch, which is where "exactly once" comes from. */
+/** A batch as events. Its marker commits with it, so that each batch is recorded exactly once. */
 export function draftsOf({ heard, drafts }: Batch): NewEvent[] {
   return [{ type: "remote_synced", count: drafts.length, heard }, ...drafts];
 }
@@ -64,9 +68,10 @@ export function lastSaved(drafts: NewEvent[]): string | undefined {
   return drafts.findLast((draft) => draft.type === "remote_saved")?.commit;
 }
 
+/** A slice of an entry's JSON, small enough for one Temporal payload. */
 export interface Piece {
   id: string;
-  /** Absent on the session's. */
+  /** The step that wrote it. Absent if the session did. */
   step?: number;
   index: number;
   count: number;
@@ -75,12 +80,13 @@ export interface Piece {
 
 export interface StepInput {
   step: number;
+  /** How many pieces the session has sent. */
   sent: number;
   firstRun: string;
 }
 
 export interface StepOutput {
-  /** The last of the step's last batch. */
+  /** The last piece of the step's last batch. Returning it saves a signal. */
   piece?: Piece;
   /** There is nothing to do until the session has sent more pieces than this. */
   waitsAfter?: number;
@@ -161,7 +167,7 @@ export class LogReader {
     return entries;
   }
 
-  /** What a worker writes after its step was given to another counts for nothing. */
+  /** Returns the entry once all its pieces are there. Pieces from a step that was given up are ignored. */
   #add({ id, step = this.step, index, count, text }: Piece): Entry | undefined {
     if (step !== this.step || this.#whole.has(id)) return undefined;
     const texts = (this.#partial.get(id) ?? new Map<number, string>()).set(index, text);

@@ -28,7 +28,10 @@ export class Mirror {
     this.#head = this.#shared = head;
   }
 
-  /** Returns the commit, if there was anything new. The first has no parent, so none of the project's history travels. */
+  /**
+   * Pushes the files, and returns the commit if they had changed. The first commit has no parent, so none of the
+   * project's history is pushed.
+   */
   async save(): Promise<string | undefined> {
     const head = await this.#commit();
     if (head === this.#shared) return undefined;
@@ -38,7 +41,7 @@ export class Mirror {
     return head;
   }
 
-  /** Can be repeated. Where both sides changed the same lines, the file gets conflict markers. */
+  /** Merges the other side's commit, and can be repeated. Lines that both sides changed get conflict markers. */
   async take(theirs: string): Promise<void> {
     if (theirs === this.#taken) return;
     await this.#merge(theirs);

@@ -1,4 +1,4 @@
-/** The session's answers to a worker. Each can be given again after a crash. */
+/** Answers what a worker asks of the session. Any answer can safely be given again after a crash. */
 
 import { History } from "../../agent/history.ts";
 import { pauseForBudget } from "../../agent/request.ts";
@@ -31,7 +31,7 @@ export class Needs {
     this.#history?.apply(event);
   }
 
-  /** Starts on those that are open. */
+  /** Starts to answer each open need that isn't being answered yet. */
   serve(onFailure: (error: unknown) => void): void {
     for (const [id, need] of this.#turn.pending.remote?.needs ?? []) {
       if (this.#serving.has(need)) continue;
@@ -40,7 +40,7 @@ export class Needs {
     }
   }
 
-  /** Lends `least`, and some more if that leaves half of what is free to the others. */
+  /** Extends the lease by `least`, and by up to `LEASE` more if that leaves half of the free budget to others. */
   lend(least: Amount = { tokens: 0, usd: 0 }): void {
     const { budget, state } = this.#parts.tree;
     const spare = budget.spareFor(this.#turn.agent, 2 * state.busy.size);
@@ -73,7 +73,7 @@ export class Needs {
     if (granted === "agent") return answer({ spent: granted });
     using reservation = granted;
     const { maxOutputTokens, limitedBy } = reservation;
-    // The spare token keeps rounding from cutting the last one off.
+    // One extra token's worth, so that rounding on the worker doesn't shorten the output.
     const usd = rates ? costOf(rates, inputTokens, maxOutputTokens + 1) : 0;
     answer({ limitedBy }, { tokens: inputTokens + maxOutputTokens, usd });
   }

@@ -9,11 +9,12 @@ import type { Batch, LogReader, SessionUpdate, Terms } from "./log.ts";
 
 export class Replica implements EventSource {
   readonly state = new State();
-  /** The mail that enters the history at the next request. */
+  /** The events of the messages that enter the history at the next request. */
   readonly letters = new Set<number>();
   /** Batches that were folded as they were recorded, and are yet to show in the log. */
   readonly unconfirmed = new Set<string>();
   path = "";
+  /** The last event of the journal that the session has sent. */
   heard = 0;
   ended = false;
   terms?: Terms;
@@ -46,7 +47,7 @@ export class Replica implements EventSource {
     }
   }
 
-  /** The journal will give it another number. None of the worker's events refers to another of them. */
+  /** Uses a provisional number. That is safe, since none of a worker's events refers to another of them. */
   record(draft: NewEvent): void {
     this.#add({ ...draft, seq: -this.#own.length, time: 0, agent: this.path });
   }
@@ -75,7 +76,7 @@ export class Replica implements EventSource {
     if (!this.unconfirmed.delete(id)) for (const draft of drafts) this.record(draft);
   }
 
-  /** A session that comes back sends again whatever it can't be sure of. */
+  /** A resumed session may send events again, so those already received are skipped. */
   #hear({ agent, until, terms, own, cited, letters }: SessionUpdate): void {
     [this.path, this.terms] = [agent, terms];
     for (const event of cited) this.#bySeq.set(event.seq, event);

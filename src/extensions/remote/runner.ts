@@ -20,7 +20,7 @@ import type { RemoteTurn } from "./state.ts";
 import { Server } from "./temporal-server.ts";
 
 const CHECK_MS = 5000;
-/** How long a turn that has begun outlasts a lost server, or the last worker. */
+/** How long the server or the last worker may be gone before the session is suspended. */
 const OUTAGE_MS = 30_000;
 /** How long a halt waits for the server. */
 const HALT_MS = 5000;
@@ -31,9 +31,9 @@ export class RemoteRunner {
   readonly #parts: RemoteParts;
   readonly #isolation: Isolation;
   readonly #attached = new Set<Agent>();
-  /** A link outlasts its turn until it has let go of the files. */
+  /** A link stays here after its turn, until it has finished writing files. */
   readonly #links = new Map<Agent, Link>();
-  /** All of an agent's turns have one workflow id, so each waits until the last has let go. */
+  /** All of an agent's turns have one workflow id, so each waits until the one before has detached. */
   readonly #mutex = new Mutex();
   readonly #halted = new WeakSet<RemoteTurn>();
   readonly #server: Server;
@@ -74,7 +74,7 @@ export class RemoteRunner {
       this.#attach(agent, link);
       return await link.run();
     } catch (error) {
-      // Work on a worker is never given up for a fault that the user can mend.
+      // If a worker has begun, a fault that the user can fix suspends the session, so that the work isn't lost.
       const isAtWork = error instanceof GitRemoteFault ? pending.remote?.saved.session : pending.remote;
       if (pending.remote && this.#halted.has(pending.remote)) {
         // With no link, the halt reads the log itself.
@@ -82,19 +82,19 @@ export class RemoteRunner {
       } else if (!signal.aborted && error instanceof Refusal && isAtWork) {
         turn.pause({ reason: "remote", message: error.message });
       } else throw error;
-      // Whoever halted it ends the turn, or else the suspension does.
+      // The halt or the suspension ends the turn.
       return await abortable(new Promise<never>(() => {}), signal);
     } finally {
       onAbort(signal, () => tree.track(this.#detach(agent, link).finally(() => mine[Symbol.dispose]())));
     }
   }
 
-  /** Collecting and stopping need a server, and no worker. */
+  /** Throws if the server can't be used. No worker is needed to collect results or to stop an agent. */
   async checkServer(): Promise<void> {
     await this.#server.problem();
   }
 
-  /** Terminating needs no worker, and closes the log, so the journal can take all that is in it. */
+  /** Terminates the workflow, which needs no worker, and then copies the rest of its log into the journal. */
   async halt(agent: Agent, remote: RemoteTurn): Promise<void> {
     this.#halted.add(remote);
     const patience = AbortSignal.timeout(HALT_MS);
@@ -122,7 +122,7 @@ export class RemoteRunner {
     await this.#server.close();
   }
 
-  /** Enters what workers did while no link listened, as during a suspension. */
+  /** Records what workers did while no link was listening, as during a suspension. */
   async #collect(agent: Agent, remote: RemoteTurn): Promise<void> {
     const { tree } = this.#parts;
     const log = new LogReader(await this.#server.client(), workflowOf(agent), remote.run);
@@ -164,7 +164,7 @@ export class RemoteRunner {
     };
   }
 
-  /** A request that is cut off is charged here as an estimate, which needs a price. */
+  /** Sets the turn's rates, so that a request that is cut off can be charged as an estimate. */
   async #price(agent: Agent): Promise<void> {
     const { tree, setup } = this.#parts;
     const turn = tree.turns.get(agent);
@@ -185,7 +185,7 @@ export class RemoteRunner {
     }, CHECK_MS).unref();
   }
 
-  /** A session that leaves on purpose shares out all that is left of the budget. */
+  /** A session that a signal suspends leases out all that is left of the budget, so that workers can go on. */
   async #detach(agent: Agent, link?: Link): Promise<void> {
     const { tree } = this.#parts;
     const shares = this.#attached.size;

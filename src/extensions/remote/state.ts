@@ -38,7 +38,7 @@ export interface RemoteTypes {
 interface RemoteEvents {
   /** `run` is the first run of the Temporal workflow that has this turn. */
   remote_started: { run: string };
-  /** The next `count` events are one batch from the worker, which had heard the journal up to event `heard`. */
+  /** The next `count` events are one batch from the worker, which had received the journal up to event `heard`. */
   remote_synced: { count: number; heard: number };
   /** Adds to the lease, or gives some back. With `recall`, the worker is to give all of it back. */
   remote_leased: Amount & { recall?: boolean };
@@ -55,13 +55,16 @@ export interface RemoteTurn {
   seq: number;
   /** How many of the worker's batches the journal has. */
   batches: number;
+  /** The last event of the journal that the worker is known to have received. */
   heard: number;
-  /** What is left of all that it was leased. */
+  /** What the worker may still spend. */
   lease: Amount;
+  /** The worker must give its lease back before its next request. */
   recalled: boolean;
   needs: Map<string, Need>;
-  /** Since its last request. */
+  /** The answers since its last request, by the id of their need. */
   answers: Map<string, Answer>;
+  /** The latest commit that each side has pushed, and the later of the two. */
   saved: Partial<Record<Side | "last", string>>;
 }
 

@@ -5,7 +5,7 @@ import { messageOf } from "../../core/errors.ts";
 import type { Ending } from "../../core/result.ts";
 import { Blocked, type WorkerTurn } from "./worker-turn.ts";
 
-/** `wait` is for an answer from the session. */
+/** Returns how the turn ended, `wait` if the session must answer first, or `go` if the next step can follow. */
 export async function takeStep(
   loop: Loop,
   turn: WorkerTurn,
@@ -13,7 +13,7 @@ export async function takeStep(
   isHere: (tool: string) => boolean,
 ): Promise<Ending | "wait" | "go"> {
   try {
-    // That of a worker that died.
+    // A worker that died may have left a request open.
     closeRequest(turn);
     if (history.calls.length === 0) {
       const ending = await loop.step(turn, history);
@@ -38,7 +38,7 @@ export async function takeStep(
   }
 }
 
-/** The session may be part of the way through them, so an open need stands. */
+/** Asks the session to run these calls. An open need is kept, since the session may have run some of its calls. */
 function handOver(turn: WorkerTurn, calls: string[]): "wait" {
   const open = turn.pending.remote?.needs.entries().find(([, { kind }]) => kind === "calls");
   turn.ask(open?.[0] ?? `calls ${calls[0]}`, { kind: "calls", calls });

@@ -6,7 +6,7 @@ import { systemClock } from "../../core/clock.ts";
 import { Refusal } from "../../core/errors.ts";
 import { connect, hasWorker, promptly, type Target, targetOf } from "./connection.ts";
 
-/** For a worker that was started together with the run. */
+/** How long to wait for a worker that was started together with the run. */
 const WORKER_START_MS = 5000;
 const RETRY_MS = 500;
 /** Turns that ask within this time share one answer. */
@@ -25,7 +25,7 @@ export class Server {
     return (await this.#connect())[0];
   }
 
-  /** Says so if the queue has no worker, and throws if there is no server. */
+  /** Resolves with a message if no worker polls the queue. Throws if the server can't be used. */
   problem(): Promise<string | undefined> {
     const ask = async () => {
       const [client, target] = await this.#connect();
@@ -38,7 +38,7 @@ export class Server {
     return this.#checked.problem;
   }
 
-  /** Returns its first run. It does nothing until it has news, so one that a crash orphans here is harmless. */
+  /** Returns the id of its first run. It idles until the first update, so one that a crash orphans is harmless. */
   async start(workflowId: string, signal: AbortSignal): Promise<string> {
     const [client, { taskQueue }] = await this.#connect();
     for (const deadline = Date.now() + WORKER_START_MS; ; await sleep(RETRY_MS, systemClock, signal)) {

@@ -6,7 +6,10 @@ import { deliverable } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import type { SessionUpdate } from "./log.ts";
 
-/** All after event `from`. The workflow that began at event `began` already has what its workers recorded. */
+/**
+ * The update for all that follows event `from`. It leaves out what workers have recorded since event `began`, where the
+ * workflow started, since its log has that already.
+ */
 export function updateFor(tree: Tree, agent: Agent, from: number, began: number): Omit<SessionUpdate, "terms"> {
   const { journal, state } = tree;
   const own: Event[] = [];

@@ -22,7 +22,7 @@ import { type Batch, redacted, type Streamed, type Terms } from "./log.ts";
 import type { Replica } from "./replica.ts";
 import type { Need, RemoteTurn } from "./state.ts";
 
-/** Each piece of streamed text is an event in the workflow's history. */
+/** Streamed text is sent at most this often, since each piece is an event in the workflow's history. */
 const STREAM_MS = 1000;
 
 /** Ends the step, so that an agent that waits for the session holds nothing on the worker. */
@@ -33,17 +33,17 @@ export interface WorkerTurnParts {
   terms: Terms;
   signal: AbortSignal;
   workspace: Workspace;
-  /** The session and the worker. */
+  /** The session's permissions and the worker's. A call must pass both. */
   sides: { policy: Policy; mode: PermissionMode }[];
-  /** Of a request that a dead worker left open. */
+  /** The rates of a request that a dead worker left open. */
   rates?: Rates;
   secrets: string[];
   spill: Spill;
   outputFile(name: string): string;
   slot(): Promise<Disposable>;
-  /** Returns the commit, if calls of these tools have changed the files. */
+  /** Pushes the files if any of these tools can write. Returns the commit, if anything changed. */
   saveFiles(tools: string[]): Promise<string | undefined>;
-  /** For a batch, it also fails if the step has gone to another worker. */
+  /** Writes to the log. For a batch, it throws if the step has been given to another worker. */
   send(entry: Batch | Streamed): Promise<void>;
 }
 
@@ -54,7 +54,7 @@ export class WorkerTurn implements Turn {
   readonly workspace: Workspace;
   readonly spill: Spill;
   readonly environment = describeEnvironment(systemClock.now());
-  /** Of the request in flight. */
+  /** The output so far of the request in flight. */
   streamed = "";
   rates?: Rates;
   readonly #parts: WorkerTurnParts;
@@ -101,7 +101,7 @@ export class WorkerTurn implements Turn {
     this.#drafts.push(safe);
   }
 
-  /** A failure fences the step off, since nothing may follow from what the log lacks. */
+  /** Sends what was recorded. A failure aborts the step, since nothing may build on events that the log lacks. */
   async committed(): Promise<void> {
     this.#sent = this.#sent.then(async () => {
       const batch = await this.takeBatch();
@@ -111,7 +111,7 @@ export class WorkerTurn implements Turn {
     this.signal.throwIfAborted();
   }
 
-  /** A call's result travels together with the files that it left. */
+  /** Takes the events that are not yet sent. A call's result goes in one batch with the files that it changed. */
   async takeBatch(ending?: Ending): Promise<Batch | undefined> {
     const { replica, saveFiles } = this.#parts;
     const commit = await saveFiles(
@@ -173,7 +173,10 @@ export class WorkerTurn implements Turn {
     return { usage, tokens: weigh(usage, this.#parts.terms.cachedWeight) };
   }
 
-  /** Whoever waits holds no lease, so a parent can't keep its child from the budget. Asking again changes nothing. */
+  /**
+   * Asks the session, unless `id` is already asked. The lease goes back first, so that a waiting parent can't keep the
+   * budget from its child.
+   */
   ask(id: string, need: Need): void {
     this.#returnLease();
     if (!this.#remote.needs.has(id)) this.record({ type: "remote_asked", id, need });
@@ -195,7 +198,7 @@ export class WorkerTurn implements Turn {
     while (!isOver()) {
       this.ask(id, { kind: "approval", call: { id: call.id, tool: call.tool, input: call.input }, access, ruling });
       await this.committed();
-      // What it is lent meanwhile goes back, since the approver may be an agent that needs the budget.
+      // A lease that arrives meanwhile is given back, since the approver may be an agent that needs the budget.
       const isNews = () => isOver() || this.#remote.lease.tokens > 0;
       await replica.readUntil(isNews, this.signal).catch((error) => this.#fence.abort(error));
       this.signal.throwIfAborted();
@@ -217,7 +220,7 @@ export class WorkerTurn implements Turn {
     for (const draft of finishEventsOf(this.agent, call, output, files)) this.record(draft);
   }
 
-  /** With no lease, its next request waits for a session that has been resumed. */
+  /** Gives the lease back, so that the next request waits until the session is resumed. */
   pause(suspension: Suspension): void {
     this.#returnLease();
     this.record({ type: "remote_paused", ...suspension });

@@ -40,7 +40,7 @@ export async function poll(target: Target, parts: StepParts, bundle?: WorkflowBu
   const { NativeConnection, Worker } = await fromSdk(import("@temporalio/worker"));
   const { Context }: typeof import("@temporalio/activity") = requireOfSdk()("@temporalio/activity");
   const client = await connect(target);
-  // For its message, if there is no server or no such namespace.
+  // Only for its clear error, if there is no server or no such namespace.
   await hasWorker(client, target);
   const connection = await NativeConnection.connect(target.connectionOptions);
   const activity = new Activity(parts);
@@ -77,7 +77,8 @@ export async function poll(target: Target, parts: StepParts, bundle?: WorkflowBu
       workflowBundle: bundle ?? (await bundleWorkflow()),
       stickyQueueScheduleToStartTimeout: "1 s",
     }),
-    // An agent with files comes back here. It waits for a slot inside its step, or it would be taken for lost.
+    // The worker's own queue, for agents whose files are here. A step that waited in the queue would time out and move
+    // to another worker, so it starts at once and waits for a slot.
     await Worker.create({ ...shared, taskQueue: queue, maxConcurrentActivityTaskExecutions: 10_000 }),
   ];
   const drain = () => {

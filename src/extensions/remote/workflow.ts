@@ -47,7 +47,7 @@ export async function coveyAgent(from: Place = { step: 0, sent: 0, waitsAfter: 0
   }
 }
 
-/** Temporal doesn't retry it. The next step has a new number, which fences off a worker that only seemed dead. */
+/** Temporal never retries a step. The next has a new number, so readers ignore a worker that only seemed dead. */
 function runStep(step: number, sent: number, queue?: string): Promise<StepOutput> {
   const input: StepInput = { step, sent, firstRun: temporal.workflowInfo().firstExecutionRunId };
   return temporal.scheduleActivity("step", [input], {

@@ -17,7 +17,7 @@ export function announce(tree: Tree): void {
   for (const item of items) tellLead(tree, item);
 }
 
-/** The notice goes with the teammate's result, which is what wakes the lead. */
+/** The notice is quiet: the lead reads it with the teammate's result. */
 function tellLead(tree: Tree, item: BoardItemState): void {
   const { id, unmerged: path } = item;
   const lead = tree.state.agents.get(path ?? "")?.parent;

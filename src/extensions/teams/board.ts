@@ -24,7 +24,7 @@ export interface NewBoardItem {
 /** What `updateItem` takes. */
 export interface BoardItemChange {
   status?: BoardItemStatus;
-  /** An empty string gives it up. */
+  /** An empty string removes the owner. */
   owner?: string;
   addBlocks?: number[];
   addBlockedBy?: number[];
@@ -115,7 +115,7 @@ function ownerNamed(tree: Tree, name: string, by: Address): string {
   return tree.registry.find(name, by === HOST ? undefined : by).path;
 }
 
-/** The agent whose worktree keeps the owner's work from the rest of the team. */
+/** The agent whose worktree must be merged before the rest of the team has the owner's work, if there is one. */
 function worktreeToMerge({ state }: Tree, owner = ""): string | undefined {
   const agent = state.agents.get(owner);
   const holder = agent && lineageOf(agent).find(({ spec }) => spec.worktree);
@@ -131,7 +131,7 @@ function isShutDown({ state }: Tree, path = ""): boolean {
   return agent !== undefined && statusOf(agent, state) === "shutdown";
 }
 
-/** An item that has an owner is that agent's to change, and its leads'. */
+/** Only an item's owner, the owner's ancestors and the host may change it. */
 function checkRight(by: Address, { id, owner, status }: BoardItemState): void {
   if (!owner || by === HOST || isWithin(owner, by)) return;
   throw new Refusal(`#${id} is ${status} and belongs to ${owner}. Pick another item.`);
@@ -159,7 +159,7 @@ function refuseCycle(item: BoardItemState, blocks: BoardItemState[], blockedBy: 
   if (cycle) throw new Refusal(`That would make a cycle, in which nothing could start: ${cycle.join(" blocks ")}.`);
 }
 
-/** Only an item that can start is worth waking its owner for. */
+/** Mails the owner, and wakes it only if the item can start. */
 function tellOwner(tree: Tree, by: Address, item: BoardItemState): void {
   if (!item.owner || item.owner === by) return;
   const owner = tree.registry.find(item.owner);

@@ -28,7 +28,7 @@ export function catchUpForItems(tree: Tree, catchUp: CatchUp): (turn: Turn) => P
   };
 }
 
-/** The latest event whose files the agent needs. An offer counts, since it may start on the item as it claims it. */
+/** The latest event whose files the agent needs. An offer counts, since the agent may claim and start in one step. */
 function neededBy({ held, offers }: TeamState, path: string): number {
   let needed = offers.get(path) ?? 0;
   for (const { blockedBy } of held.get(path) ?? []) {

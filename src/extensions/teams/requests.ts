@@ -1,4 +1,4 @@
-/** Typed requests between a teammate and its lead. Only a response event settles one, never text. */
+/** Typed requests between a teammate and its lead. Only a response event answers one, never plain text. */
 
 import { Refusal } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
@@ -41,7 +41,7 @@ export interface Response {
   text?: string;
 }
 
-/** After a yes to a shutdown, the caller stops the teammate. */
+/** Records the answer and mails it. After a yes to a shutdown, the caller must stop the teammate. */
 export function respond(tree: Tree, by: Address, { id, kind, approve, text }: Response): TeamRequest {
   const request = teamOf(tree.state).requests.get(id);
   if (request?.kind !== kind)

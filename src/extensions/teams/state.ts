@@ -18,12 +18,12 @@ export interface TeamTypes {
 
 interface TeamEvents {
   item_created: { id: number; title: string; body: string };
-  /** A change of an item's status and owner. No owner means none. */
+  /** An item's new status and owner. If `owner` is absent, the item has none. */
   item_updated: Pick<BoardItemState, "id" | "status" | "owner" | "unmerged">;
   item_blocked: { id: number; by: number };
   /** An idle teammate was woken to look at the board. */
   board_offered: unknown;
-  /** Those concerned were told what merges and results have meant for the board. */
+  /** Owners and leads were told of the items in `unannounced`. */
   items_announced: unknown;
   team_request: { id: string; kind: RequestKind; to: Address; body: string };
   team_response: { id: string; approve: boolean; body?: string };
@@ -45,7 +45,7 @@ export interface BoardItemState {
   blockedBy: Set<BoardItemState>;
   /** How many of `blockedBy` are not finished. */
   obstacles: number;
-  /** Those that gave it up, to whom it isn't offered again. */
+  /** The agents that gave it up. It isn't offered to them again. */
   givenUpBy?: Set<string>;
 }
 
@@ -93,7 +93,7 @@ export function openBlockersOf({ blockedBy }: Pick<BoardItemState, "blockedBy">)
   return [...blockedBy].filter(({ finished }) => !finished);
 }
 
-/** An agent needn't wait for the merge of its own work, since it has those files. */
+/** Whether nothing blocks the item. An agent needn't wait for the merge of its own work, since it has those files. */
 export function canStart({ unmerged }: TeamState, item: BoardItemState, agent = item.owner): boolean {
   const own = [...(unmerged.get(agent ?? "") ?? [])];
   return item.obstacles === own.filter((each) => item.blockedBy.has(each)).length;
@@ -190,7 +190,7 @@ export function foldTeam(state: State, event: EventHeader): void {
   }
 }
 
-/** A late answer would set a stopped teammate to work again. */
+/** Drops a stopped agent's requests, since a late answer would set it to work again. */
 function withdraw({ requests }: TeamState, agent: Address): void {
   for (const { id, from, to } of requests.values()) if (from === agent || to === agent) requests.delete(id);
 }
@@ -199,7 +199,7 @@ function release(team: TeamState, { agent, seq }: EventHeader): void {
   for (const item of team.held.get(agent) ?? []) update(team, item, { status: "pending" }, seq);
 }
 
-/** Returns the items that waited for the agent's merge. */
+/** Finishes the items that waited for the agent's merge, and returns them. */
 function finish(team: TeamState, agent: string, seq: number): BoardItemState[] {
   const items = [...(team.unmerged.get(agent) ?? [])];
   for (const item of items) {

@@ -6,7 +6,7 @@ import type { Uses } from "../../tree/kernel.ts";
 import { TREE } from "../../tree/until.ts";
 import { Spans } from "./spans.ts";
 
-/** Where every copy of the API keeps what an SDK registered. Looking here spares the import. */
+/** Every copy of the API keeps a registered SDK here, so looking here saves importing the API. */
 const REGISTRY = Symbol.for("opentelemetry.js.api.1");
 
 /** Undefined unless the host has set up an SDK. */

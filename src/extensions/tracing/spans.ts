@@ -83,7 +83,7 @@ export class Spans {
     return this.#span(RUN, () => ["invoke_workflow", "covey", this.#caller, {}]);
   }
 
-  /** One span for each result that it owes. */
+  /** An agent has one span for each of its results. */
   #agent({ path, spec }: Agent, cause?: Otel.Span): Otel.Span {
     const attributes = { "gen_ai.agent.name": spec.role, "covey.agent.path": path };
     return this.#span(path, () => ["invoke_agent", spec.role, cause ?? this.#owner(spec.owner), attributes]);
@@ -116,7 +116,10 @@ export class Spans {
     return task?.status === "running" ? this.#task(task) : this.#run();
   }
 
-  /** The call that spawned it, the agent that asked, or the host's span where that joins a run begun under another. */
+  /**
+   * The parent of an agent's span: the call that spawned it, the agent that sent its task, or the host's active span if
+   * that differs from the one under which the run began.
+   */
   #causeOf({ parent, spec }: Agent, from: string): Otel.Span | undefined {
     const spawning = parent && spec.call ? this.#open.get(callKey(parent.path, spec.call)) : undefined;
     if (from !== HOST) return spawning ?? this.#open.get(from);
@@ -124,7 +127,7 @@ export class Spans {
     return active === this.#caller ? undefined : active;
   }
 
-  /** Starts it unless it is open. */
+  /** Returns the open span of this key, or starts one. */
   #span(key: string, describe: () => [string, string, Otel.Span | undefined, Otel.Attributes]): Otel.Span {
     const open = this.#open.get(key);
     if (open) return open;

@@ -11,14 +11,14 @@ import type { Faults, Place } from "./faults.ts";
 import type { Node } from "./plan.ts";
 import { bare, fillShell, parseCondition, referencesIn } from "./references.ts";
 
-/** What the session offers. Each method throws the reason for a no. */
+/** What the session offers. Each method throws if it doesn't have what is named. */
 export interface Catalog {
   role(name: string): Role;
   model(name: string, role?: Role): unknown;
   tools(role: Role, names: string[]): unknown;
   /** Whoever starts the workflow may run no commands. */
   withoutShell?: boolean;
-  /** Nor may any agent that it could start. */
+  /** No agent that it could start may run commands either, so `check` is refused. */
   withoutChecks?: boolean;
 }
 

@@ -6,7 +6,7 @@ import { tryFunction } from "./nodes/function.ts";
 import { tryShell } from "./nodes/shell.ts";
 import type { NodeEnding, Unit } from "./unit.ts";
 
-/** Quick idempotent functions follow each other within one tick, and so share a commit, for this long at most. */
+/** Quick idempotent functions run back to back and share one commit, for this long at most. */
 const LONGEST_TICK_MS = 5;
 
 export class Executor {
@@ -19,7 +19,7 @@ export class Executor {
     this.#parts = parts;
   }
 
-  /** `first` may be an attempt that has begun before. Once the task's signal aborts, the ending means nothing. */
+  /** `first` may be an attempt from before a resume. If the task's signal has aborted, ignore the ending. */
   async run(unit: Unit, first: InformedAttempt = { attempt: 0 }): Promise<NodeEnding> {
     const { retries = 0, token_budget = Number.POSITIVE_INFINITY } = unit.node.spec;
     for (let attempt = first; ; ) {

@@ -10,7 +10,7 @@ import { type Plan, type PlanOptions, planOf } from "./plan.ts";
 const MOST_MEBIBYTES = 8;
 const MOST_ALIASES = 10_000;
 
-/** As a model writes a workflow, or a person pastes one. Its line ends stay, so that line numbers hold. */
+/** A code fence around a workflow. Its line ends stay when it is removed, so that line numbers hold. */
 const FENCED = /^(\s*)```\w*(\n.*)```\s*$/s;
 
 /** `shown` names the file in messages. */
@@ -66,7 +66,7 @@ export function parsePlan(text: string, options: PlanOptions, shown = "workflow"
   return planOf(definition, options, faults);
 }
 
-/** As far down the path as the file goes. */
+/** The offset of the value at `place`, or of its nearest ancestor that the file has. */
 function offsetOf(document: Document, place: Place): number | undefined {
   let node: unknown = document.contents;
   let mark = node;

@@ -1,4 +1,4 @@
-/** Guided mode: the same scheduler, with a coordinator's word before each agent starts. */
+/** Guided mode: the same scheduler, but a coordinator chooses when each agent starts. */
 
 import { Refusal } from "../../core/errors.ts";
 import type { Origin, SpawnParams } from "../../core/spawn.ts";
@@ -25,7 +25,7 @@ export class Guide implements Disposable {
   readonly #scheduler: Scheduler;
   readonly #parts: Parts;
   readonly #announced = new WeakSet<Unit>();
-  /** Those whose worktrees are being made. */
+  /** The nodes whose spawns are under way, as while a worktree is made. */
   readonly #starting = new Set<string>();
   readonly #added = new Map<string, string[]>();
   #wasReminded = false;
@@ -62,7 +62,7 @@ export class Guide implements Disposable {
     this.#checkMet(node, needs ?? []);
     if (needs && !scheduler.progress.nodes.has(node) && !scheduler.offered.has(node)) {
       checkName(node);
-      // It is the model's own, even in the user's workflow. Others of this step are not counted yet.
+      // An added node counts against `--max-agents` even in the user's workflow, as do others of this step.
       if (!workflow.byModel)
         tree.registry.checkRoomFor(1 + new Set(this.#added.keys()).difference(workflow.chosen).size);
       this.#add(node, [...new Set(needs)]);

@@ -50,7 +50,7 @@ export class Launcher {
     return (await this.#runForHost(plan, resume)) as WorkflowResult<Outputs>;
   }
 
-  /** A file is read again, so that edits count. */
+  /** Goes on with the host's last workflow. Its file is read again, so that edits count. */
   async resume(): Promise<RunResult> {
     const last = lastToResume(this.#parts.tree) as WorkflowState;
     const { file } = last;

@@ -3,7 +3,7 @@
 export const PATTERNS = ["fan_out_fan_in", "pipeline", "scatter_gather"] as const;
 export type Pattern = (typeof PATTERNS)[number];
 
-/** Of the node that scatters. */
+/** The default number of shards for the node that scatters. */
 export const USUAL_SHARDS = 4;
 
 /** What the node at `index` needs, from the order of all `names`. */

@@ -18,7 +18,7 @@ export type Source = { definition: unknown } | { text: string } | { file: string
 export interface Node {
   name: string;
   spec: NodeSpec;
-  /** Those whose results an agent receives. */
+  /** The nodes whose results its agent receives. */
   needs: string[];
   /** Its needs, and all other nodes that it refers to. */
   after: string[];
@@ -29,19 +29,19 @@ export interface Node {
 export interface Plan extends Pick<Settings, "mode" | "fail_fast" | "token_budget"> {
   name: string;
   inputs: Record<string, unknown>;
-  /** Their digest, for function nodes, which can read any of them. */
+  /** A digest of the inputs, for function nodes, which can read any of them. */
   inputsKey: string;
   nodes: Map<string, Node>;
   file?: string;
-  /** What makes the same plan again. A definition with functions can't be stored. */
+  /** What is stored to make the plan again. A definition with functions can't be stored. */
   source: { definition?: unknown; inputs: Record<string, unknown> };
 }
 
 export interface PlanOptions {
   catalog: Catalog;
-  /** Absent: the plan is only looked at, so no input is missed. */
+  /** Absent if the plan is only checked or drawn. A missing input is then no fault. */
   inputs?: Record<string, unknown>;
-  /** For a definition with none. */
+  /** The name for a definition that has none. */
   name?: string;
 }
 
@@ -110,7 +110,7 @@ function applyPattern(pattern: Pattern, nodes: Node[], faults: Faults): void {
   else faults.add(["pattern"], "scatter_gather needs a node with for_each, and after it a last one that combines.");
 }
 
-/** Only a graph with no cycle has ranks. */
+/** Sets each node's rank, and reports every cycle. */
 function rankNodes(nodes: Map<string, Node>, faults: Faults): void {
   const edges = new Map<Node, Node[]>();
   for (const node of nodes.values())
@@ -125,7 +125,7 @@ function rankNodes(nodes: Map<string, Node>, faults: Faults): void {
     const [first] = cycle as [Node];
     const path = names.length > 100 ? someOf(names, 100) : names.join(" -> ");
     faults.add(["nodes", first.name, "needs"], `These nodes need each other in a cycle: ${path}.`);
-    // It is left out of the search for the next.
+    // Break this cycle, to find the next.
     edges.delete(first);
   }
   for (const node of order.reverse()) {

@@ -24,9 +24,9 @@ export class Progress {
   /** Each element of a `for_each` counts, once its list is known. */
   total = 0;
   ended = 0;
-  /** The first unit that holds up its dependants. */
+  /** The first unit that blocks its dependants. */
   failure?: Outcome;
-  /** Hears of each unit that ends, but not of those that the journal already had. */
+  /** Called for each unit that ends, except those whose end the journal already had. */
   onEnd: (outcome: Outcome) => void = () => {};
   readonly #plan: Plan;
   readonly #parts: Parts;
@@ -89,7 +89,7 @@ export class Progress {
     }
   }
 
-  /** A node that has nothing to run ends here. */
+  /** Returns the node's units. A node that has nothing to run ends here. */
   #open(state: NodeState): Unit[] | undefined {
     const { node } = state;
     const before = node.after.map((name) => this.nodes.get(name)?.outcome as Outcome);
@@ -117,7 +117,7 @@ export class Progress {
     return units;
   }
 
-  /** With a `key`, the node went as it should, and its dependants go on. */
+  /** Ends a node that runs nothing. With a `key` that is no failure, and its dependants go on. */
   #close(node: Node, ending: NodeEnding, key = ""): undefined {
     this.end({ name: node.name, node, key }, ending, !key);
   }

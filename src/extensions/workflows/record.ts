@@ -10,7 +10,7 @@ import type { NodeEnding, Outcome, Unit } from "./unit.ts";
 
 const CUT_OFF: NodeEnding = { status: "unknown", text: "The process ended while it ran, so its outcome is unknown." };
 
-/** How the unit ended before, or the attempt whose agent can go on. Nothing if it is to run anew. */
+/** How the unit ended before, or the attempt whose agent can go on. Undefined if it must run again. */
 export function pastOf(parts: Parts, { name, key, work, node }: Unit): NodeEnding | InformedAttempt | undefined {
   const last = parts.workflow.nodes.get(name);
   if (last?.key !== key) return undefined;

@@ -47,10 +47,10 @@ export class Scheduler {
       this.#executor.cancelAll("The workflow was stopped.");
       this.#done.reject(signal.reason);
     });
-    // One that has a result already is at work on a follow-up, not on its node.
+    // An agent that has a result already is at work on a follow-up, not on its node.
     const earlier = [...(tree.state.pendingFor.get(workflow.id) ?? [])].filter(({ lastResult }) => !lastResult);
     this.advance();
-    // They work on a version of their node that the file no longer has.
+    // An agent that no unit adopted works on a version of its node that the file no longer has.
     for (const agent of earlier) if (!this.#adopted.has(agent.spec.call)) stop(tree, agent);
     await this.#done.promise;
   }
@@ -91,6 +91,7 @@ export class Scheduler {
     this.advance();
   }
 
+  /** Takes a unit whose needs are met: ends it from the journal, resumes it, offers it or queues it. */
   readonly #place = (unit: Unit): void => {
     const past = pastOf(this.#parts, unit);
     if (past && "status" in past) this.progress.end(unit, past);
@@ -101,7 +102,7 @@ export class Scheduler {
     else this.#queue.push({ unit, order: this.#queued++ });
   };
 
-  /** A skipped unit blocks its dependants, so their release places nothing new. */
+  /** Skips all that hasn't started, and cancels what runs. The dependants of a skipped unit are skipped in turn. */
   #skipRest(text: string): void {
     const skip = (unit: Unit) => this.progress.end(unit, { status: "skipped", text });
     for (let next = this.#queue.pop(); next; next = this.#queue.pop()) skip(next.unit);

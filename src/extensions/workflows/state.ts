@@ -80,7 +80,7 @@ export interface WorkflowState {
   /** Its `workflow_started` and `task_ended` events. */
   started: number;
   ended?: number;
-  /** The user had a word on a node after it ended. */
+  /** The user marked a node as done or to rerun after the workflow ended. */
   reopened?: boolean;
   /** The latest event of each node. */
   nodes: Map<string, EventHeader<"node_started" | "node_ended">>;

@@ -7,7 +7,7 @@ import type { Tree } from "../../tree/tree.ts";
 import type { Plan } from "./plan.ts";
 import { type WorkflowState, workflowsOf } from "./state.ts";
 
-/** The latest that the host started. */
+/** The latest workflow that the host started. */
 function lastOf({ state }: Tree): WorkflowState | undefined {
   return [...workflowsOf(state).values()].findLast(({ byModel }) => !byModel);
 }
@@ -16,7 +16,7 @@ function isLive({ state }: Tree, { ended }: WorkflowState): boolean {
   return !ended && !state.suspended;
 }
 
-/** The latest that the host started, which must be at rest. */
+/** The same, but throws if it is still running. */
 export function lastToResume(tree: Tree): WorkflowState | undefined {
   const last = lastOf(tree);
   if (last && isLive(tree, last)) throw new Refusal("The workflow is still running.");
@@ -26,7 +26,7 @@ export function lastToResume(tree: Tree): WorkflowState | undefined {
 export function isUnfinished(tree: Tree): boolean {
   const last = lastOf(tree);
   if (!last || isLive(tree, last)) return false;
-  // The user's word on a node counts also after a later prompt.
+  // A node that the user has marked counts even after a later prompt.
   if (last.reopened) return true;
   return last.run === tree.state.run && tree.state.tasks.get(last.id)?.status !== "completed";
 }
@@ -38,7 +38,7 @@ export function sourceOf({ journal }: Tree, { started }: WorkflowState): Plan["s
 /** Adds to the root's result the summaries of the workflows that the host ran in this run. */
 export function withSummaries<Given extends Result>({ state, journal }: Tree, result: Given): Given {
   const own = [...workflowsOf(state).values()].filter(({ run, byModel }) => run === state.run && !byModel);
-  // One that continues another shares its nodes, and speaks for both.
+  // A workflow that continues another shares its nodes, so only the later one's summary is used.
   const latest = new Map(own.map((workflow) => [workflow.nodes, workflow]));
   const ends = [...latest.values()].flatMap(({ ended }) => (ended ? [journal.event<"task_ended">(ended)] : []));
   if (ends.length === 0) return result;
@@ -49,7 +49,7 @@ export function withSummaries<Given extends Result>({ state, journal }: Tree, re
   return { ...result, text, stop_reason, ...OUTCOMES[stop_reason], error: failure.body.split("\n", 1)[0] };
 }
 
-/** Records the user's word on a node, or on all the elements of its `for_each`, for the next resume to find. */
+/** Marks a node, or all the elements of its `for_each`, as done or to run again at the next resume. */
 export function markNode(tree: Tree, name: string, word: "rerun" | "done"): void {
   const workflow = lastToResume(tree);
   if (!workflow) throw new Refusal("This session has run no workflow.");

@@ -53,7 +53,7 @@ export function summaryOf({ name, guided, byModel }: WorkflowState, states: Node
   return { text: sections.filter(Boolean).join("\n\n"), failed: outcomes.some(({ blocks }) => blocks) };
 }
 
-/** Those that no other node has built on, because it has no dependants or none of them ran. */
+/** The results that no other node used, because they have no dependants or none of those ran. */
 function lastResults(states: NodeState[]): Outcome[] {
   const last = states.filter(({ dependants }) => dependants.every(({ outcome }) => outcome?.status === "skipped"));
   return unitsIn(last).filter(({ status, text }) => status === "completed" && text);

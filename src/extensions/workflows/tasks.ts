@@ -11,7 +11,7 @@ import type { Plan } from "./plan.ts";
 import type { WorkflowRun } from "./run.ts";
 import { type WorkflowState, workflowsOf } from "./state.ts";
 
-/** A plan on its way through a task. */
+/** A plan that a task is to run. */
 export interface Launch {
   plan: Plan;
   /** The earlier task whose finished nodes it keeps. */
@@ -25,7 +25,9 @@ export class WorkflowTasks {
   readonly #services: Services;
   readonly #storedPlan: (workflow: WorkflowState) => Promise<Plan>;
   readonly #kind: TaskKind = { name: "local_workflow", letter: "w", resume: (task) => this.#work(task) };
-  /** By task, until it ends. A suspended workflow with functions can go on from nothing else. */
+  /**
+   * By task, until it ends. Functions aren't stored, so a suspended workflow that has any can resume only from here.
+   */
   readonly #launches = new Map<string, Launch>();
   readonly #runs = new Map<string, Promise<WorkflowRun>>();
   #engine?: Promise<typeof import("./run.ts")>;
@@ -43,7 +45,7 @@ export class WorkflowTasks {
     return this.#engine;
   }
 
-  /** With no `call`, it is the host's. */
+  /** Starts a task, and returns its id. With no `call`, the task is the host's. */
   launch(owner: Agent, launch: Launch, call?: string): string {
     const run: Job["run"] = (task) => {
       this.assign(task.id, owner, launch);
@@ -68,7 +70,7 @@ export class WorkflowTasks {
     this.#launches.set(id, launch);
   }
 
-  /** Starts a node of a guided workflow, on its coordinator's word. */
+  /** Starts the node of a guided workflow that its coordinator chose. */
   async choose(id: string, origin: Origin, choice: Choice): Promise<Agent> {
     const { state } = this.#tree;
     const { parent, call = "" } = origin;

@@ -18,14 +18,14 @@ export interface NodeEnding {
   text: string;
   /** What references and functions get. */
   output?: unknown;
-  /** The `agent_result` event that has both. */
+  /** For an agent, the `agent_result` event that has its text and output. */
   result?: number;
 }
 
 export interface Outcome extends NodeEnding, Pick<Unit, "name" | "item"> {
   /** Its `node_ended` event, which changes whenever it runs again. */
   seq: number;
-  /** Its dependants can't run. A node that a `when` skipped holds up nothing. */
+  /** Its dependants can't run. A node that its `when` skipped doesn't block them. */
   blocks: boolean;
   elements?: Outcome[];
 }
@@ -47,7 +47,7 @@ export interface Unit {
   key: string;
 }
 
-/** Nothing if its `when` doesn't hold. Throws if a value is missing. */
+/** A node's units, or undefined if its `when` doesn't hold. Throws if a value is missing. */
 export function unitsOf(node: Node, plan: Plan, before: Outcome[]): Unit[] | undefined {
   const { inputs, inputsKey } = plan;
   const { name, spec } = node;
@@ -68,7 +68,10 @@ export function unitsOf(node: Node, plan: Plan, before: Outcome[]): Unit[] | und
   return spec.for_each ? itemsOf(node, scope).map((item, index) => unit(`${name}[${index}]`, item)) : [unit(name)];
 }
 
-/** An edit to these calls for a new result. Limits such as `retries` don't, and a prompt counts as filled in. */
+/**
+ * The settings whose change makes a node run again. Limits such as `retries` don't, and the filled-in prompt is keyed
+ * separately.
+ */
 function essenceOf(spec: Node["spec"], inputsKey: string): unknown {
   if (spec.run) return typeof spec.run === "function" ? [spec.run.toString(), inputsKey] : spec.run;
   const { agent_type, fork_turns, model, reasoning_effort, tools, isolation, merge } = spec;
@@ -79,7 +82,7 @@ export function keyOf(parts: unknown[]): string {
   return hash("sha256", JSON.stringify(parts), "base64url").slice(0, 16);
 }
 
-/** A name such as `review[0]` doesn't say what was reviewed. */
+/** The name with its item, since `review[0]` doesn't say what was reviewed. */
 export function titleOf({ name, item }: Pick<Unit, "name" | "item">): string {
   return item ? `${name} (${item})` : name;
 }
@@ -88,7 +91,7 @@ export function reportOf(workflow: string, { name, item, status, text }: Outcome
   return { from: name, status, labels: { workflow, item }, text };
 }
 
-/** A promise would pass for a yes, or reach the model as "[object Promise]". */
+/** Refuses a promise, which would count as true or reach the model as "[object Promise]". */
 function atOnce<Value>(key: string, value: Value): Value {
   if (!(value instanceof Promise)) return value;
   value.catch(() => {});

@@ -7,7 +7,7 @@ export interface Checkout {
   git: Git;
   /** Where this process reads and writes its files. For a worktree that may be its mount. */
   top: string;
-  /** Has its HEAD and index. */
+  /** The folder that has its HEAD and index. */
   gitFolder: string;
   /** Files of the `known` trees count even where they are ignored. */
   snapshot(known?: string[]): Promise<Snapshot>;
@@ -17,6 +17,6 @@ export interface Checkout {
   copyUp?(paths: string[]): Promise<void>;
   /** Takes what a set-up command wrote out of these files, so that a merge can change them. */
   revertSetUp?(paths: string[]): Promise<void>;
-  /** Hears of files before a transfer writes them. */
+  /** Called with the files that a transfer is about to write. */
   markWritten?(paths: string[]): void;
 }

@@ -22,7 +22,7 @@ export class Isolation {
   /** Each finishes what may still be writing to an agent's worktree, before its work is stored. */
   readonly writers: ((agent: Agent, worktree: Worktree) => Promise<void> | undefined)[] = [];
   readonly #parts: Parts;
-  /** Those that an earlier process began to make for a spawn that it never finished. */
+  /** Worktrees that an earlier process began to make for a spawn that it never finished. */
   readonly #abandoned: Worktree[];
   readonly #holds = new Mutex();
   #opening?: Promise<Worktrees>;
@@ -87,7 +87,7 @@ export class Isolation {
     return worktree && (await this.#holds.take(worktree.folder, signal));
   }
 
-  /** A mount reaches only what runs in the sandbox. */
+  /** Only sandboxed commands see a mount, so all others need a standalone folder. */
   openingFor(agent: Agent, signal: AbortSignal) {
     return { signal, standalone: this.#parts.tree.extensions.first("hasOwnTools", agent) || this.#isUnconfined() };
   }
@@ -157,7 +157,7 @@ export class Isolation {
   }
 }
 
-/** The one that it works in, which may be an ancestor's. */
+/** The worktree that the agent works in, which may be an ancestor's. */
 function worktreeOf(agent: Agent): Worktree | undefined {
   return lineageOf(agent).find(({ spec }) => spec.worktree)?.spec.worktree;
 }

@@ -1,3 +1,4 @@
+/** Merges, checks and undos for agents: their locks, permissions and events. The git work is in `Worktrees`. */
 import { join } from "node:path";
 import { onAbort } from "../../core/abort.ts";
 import { Refusal } from "../../core/errors.ts";
@@ -33,7 +34,7 @@ export class Merges {
     isolation.writers.push((agent, worktree) => this.#finishCutShort(agent, worktree));
   }
 
-  /** A stop has to wait for a merge that has changed the parent's files, or its result would deny that. */
+  /** A stop waits for a merge that has changed the parent's files, or its result would say that nothing was merged. */
   halt(agent: Agent): Promise<void> | undefined {
     return this.#landing.get(agent);
   }
@@ -79,7 +80,7 @@ export class Merges {
     if (busy) throw new Refusal(`${busy.path} is still at work. ${advice}`);
     try {
       const outcome = await this.merge(child, into, { ...request, again: true });
-      // The user is to put it right in the folder.
+      // The user will fix it in the folder, so that must exist.
       if (request.byHost && outcome.outcome !== "merged")
         await tree.openWorkspace(child, request.signal, { whole: true });
       return outcome;
@@ -163,7 +164,9 @@ export class Merges {
     return { ...changes, files: inWorkspace(worktree, changes.files) };
   }
 
-  /** One that a crash cut short may have changed some of the parent's files, and a stop doesn't run it again. */
+  /**
+   * Finishes a merge that a crash cut short. It may have changed some of the parent's files, and a stop won't rerun it.
+   */
   async #finishCutShort(child: Agent, worktree: Worktree): Promise<void> {
     const { tree } = this.#parts;
     const worktrees = await this.#isolation.worktrees();

@@ -7,7 +7,7 @@ import { publish } from "./repository/branch.ts";
 import type { Site } from "./site.ts";
 import type { Settlement } from "./worktree.ts";
 
-/** Where a worktree's work is, once its branch has it. */
+/** Puts the saved work on its branch, and says where it is and whether the folder may hold more. */
 export async function settlementOf(site: Site, { refs, state, obstacle, history }: Saved): Promise<Settlement> {
   const { folder, worktree } = site;
   const branch = await publish(site, refs);

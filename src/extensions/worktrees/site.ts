@@ -5,7 +5,7 @@ import { entryAt, erase } from "../../workspace/git/paths.ts";
 import { Folder } from "./folder/folder.ts";
 import type { GitWorktree } from "./worktree.ts";
 
-/** All that is known of a worktree's work and merges. */
+/** The git refs that record a worktree's work and merges. */
 export interface Refs {
   /** The last state that child and parent had in common. */
   base: string;
@@ -36,11 +36,11 @@ export interface Refs {
 export class Site {
   readonly worktree: GitWorktree;
   readonly folder: Folder;
-  /** For objects and refs. It works without the folder. */
+  /** Runs in the user's repository, so it works without the folder. */
   readonly git: Git;
   #known?: Partial<Refs>;
 
-  /** A new one has no refs yet. */
+  /** With `isNew`, it has no refs yet, so none are read. */
   constructor(git: Git, worktree: GitWorktree, isNew = false) {
     this.#known = isNew ? {} : undefined;
     this.worktree = worktree;
@@ -69,7 +69,10 @@ export class Site {
     return { ...rest, base, saved };
   }
 
-  /** Takes ids. Undefined deletes a ref. Git writes them in the given order and deletes last, and a crash can fall between any two. */
+  /**
+   * Sets refs to object ids, or deletes those that are undefined. Git writes them in the given order and deletes last,
+   * and a crash can fall between any two.
+   */
   async update(changes: { [Name in keyof Refs]?: string | undefined }): Promise<void> {
     const before = this.#known;
     const lines = Object.entries(changes)
@@ -80,7 +83,7 @@ export class Site {
     this.#known = before && { ...before, ...changes };
   }
 
-  /** Commands of `git update-ref`. */
+  /** Runs commands of `git update-ref --stdin`. */
   async write(commands: [verb: string, ref: string, ...values: string[]][]): Promise<void> {
     this.#known = undefined;
     // Only the holder of this worktree's lock writes these refs, so git's lock on one is left from a crash.

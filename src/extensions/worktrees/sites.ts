@@ -37,7 +37,7 @@ export class Sites {
     this.#known.delete(folder);
   }
 
-  /** For all that is done to a worktree. Take it before a turn in the merge queue. */
+  /** Guards all that is done to a worktree. Take it before a turn in the merge queue. */
   lock({ folder }: Pick<Worktree, "folder">, signal?: AbortSignal): Promise<Disposable> {
     return this.#locks.take(`worktree ${folder}`, signal);
   }
@@ -98,7 +98,7 @@ export class Sites {
     return open ? this.parentAt(open) : this.#checkoutOf(worktree);
   }
 
-  /** Deny rules are written from the session's own folder in it. */
+  /** The user's checkout, from the session's own folder in it, to which deny rules are relative. */
   #checkoutOf({ sources, folder, workspace }: GitWorktree): Promise<Parent> {
     const top = sources.at(-1) ?? folder;
     const root = join(top, relative(folder, workspace.root));

@@ -27,7 +27,7 @@ export class Starts {
     this.#sites = sites;
   }
 
-  /** Spawns share a snapshot only if it begins after they were asked for, so none misses an edit. */
+  /** Spawns share a snapshot only if it begins after they all asked for it, so that none misses an edit. */
   of(root: string): Promise<Start> {
     const start = this.#waiting.get(root) ?? this.#read(root);
     this.#waiting.set(root, start);

@@ -80,7 +80,7 @@ export function foldWorktrees(state: State, event: EventHeader): void {
       break;
     case "mail":
       if (pending && event.merge) Object.assign(pending, { merge: true, check: event.check });
-      // A crash leaves a merge with no end, here and in the next two cases.
+      // A crash can leave a merge without an end, so this and the next two cases clear it.
       if (event.kind === "task" && pending?.seq === event.seq) setMerging(agent);
       break;
     case "turn_ended":

@@ -24,6 +24,7 @@ export interface CustomWorktree {
 
 export type Worktree = GitWorktree | CustomWorktree;
 
+/** Where a worktree's work is once its agent has ended. */
 export interface Settlement {
   /** Where the unmerged work is, if there is any. */
   branch?: string;

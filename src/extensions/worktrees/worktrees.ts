@@ -42,7 +42,7 @@ export interface WorktreeOptions {
   createCommand?: string;
   /** Runs in each new folder. */
   setup?: SetUp;
-  /** Without it, every folder is relocated. */
+  /** Mounts a folder at the checkout's own path. Without it, every folder is relocated. */
   mount?: Mounter;
   /** Whether a command still runs in a folder. */
   isBusy?(folder: string): boolean;
@@ -140,7 +140,7 @@ export class Worktrees implements AsyncDisposable {
     await this.#pool.open(site, opening);
   }
 
-  /** While it is open. */
+  /** Undefined unless the worktree is open. */
   copyOf({ folder }: Worktree): Copy | undefined {
     const site = this.#sites.find(folder);
     return site?.folder.isReady ? site.folder.copy : undefined;
@@ -151,7 +151,7 @@ export class Worktrees implements AsyncDisposable {
     return this.#sites.of(worktree).folder;
   }
 
-  /** Names the files that the child began from or last took in, and its own work on them. */
+  /** Ids of the files that the child began from or last took in, and of its own work on them. */
   async versionsOf(worktree: GitWorktree): Promise<{ base: string; work: string }> {
     const site = this.#sites.of(worktree);
     const [base, changes] = await Promise.all([
@@ -204,7 +204,7 @@ export class Worktrees implements AsyncDisposable {
     );
   }
 
-  /** Such a merge is finished if any of it has arrived. */
+  /** Finishes a merge that was cut short, if any of its files had reached the parent. */
   finishMerge(worktree: Worktree, into: Workspace, options: Pick<Merging, "log" | "signal">): Promise<void> {
     return this.#inTurn(worktree, into, options, finishMerge);
   }
@@ -264,7 +264,7 @@ export class Worktrees implements AsyncDisposable {
     using _work = await this.#sites.lock({ folder });
     const site = this.#sites.find(folder);
     if (!site || isAtWork()) return;
-    // One with a backing is needed again when that goes.
+    // A thin folder's site is kept, since it is needed again when its backing is removed.
     if (!site.folder.isThin) this.#sites.forget(folder);
     await site.folder.close();
   }

@@ -27,7 +27,7 @@ export const acp: Adapter = async (visit) => {
     const call = { id: "runner", tool: "runner", input: { command } };
     await turn.authorize(call, { kind: "shell", command, escalate }, meter.signal);
   }
-  // It would send the key to the provider's own service, which a key for another server must not reach.
+  // The agent sends a key to the provider's own service, so it gets none that is meant for another server.
   const key = server?.isUsual && { [server.keyVariable]: server.key };
   const env = {
     ...relocatedVariables(visit.env, turn.workspace),

@@ -1,4 +1,4 @@
-/** An ACP agent's tool calls: into the journal, and before Covey's permissions. */
+/** Records an ACP agent's tool calls, and checks them against Covey's permissions. */
 import type {
   RequestPermissionRequest,
   RequestPermissionResponse,
@@ -22,7 +22,7 @@ const TOOLS = new Map(
   }),
 );
 
-/** An agent tells of a call in pieces. */
+/** All that is known of a call so far, since an agent reports it in pieces. */
 type Known = ToolCallUpdate & { paths: string[]; refusal?: string; isOver?: boolean };
 
 export class Calls {
@@ -52,7 +52,7 @@ export class Calls {
     this.#visit.recorder.finished(toolCallId, output, tool === "edit" ? call.paths : []);
   }
 
-  /** Never "always", which would take later calls out of Covey's sight. */
+  /** Answers a request for permission. It never allows "always", after which the agent would stop asking. */
   async decide({ toolCall, options }: RequestPermissionRequest): Promise<RequestPermissionResponse> {
     const { turn, meter, bounds } = this.#visit;
     const call = this.#learn(toolCall);

@@ -11,9 +11,9 @@ import { allows } from "../fit.ts";
 
 const KEY_VARIABLE = "COVEY_CODEX_KEY";
 
-/** They start work that no budget sees, or never give up. */
+/** Features that start work which no budget sees, or that retry for ever. */
 const UNBOUNDED = ["multi_agent", "multi_agent_v2", "goals", "unbounded_connection_retries"];
-/** They act outside the sandbox. */
+/** Features that act outside the sandbox. */
 const UNCONFINED = ["apps", "plugins", "browser_use", "computer_use", "network_proxy"];
 
 type Value = string | boolean | { [key: string]: Value };
@@ -42,11 +42,11 @@ export async function settingsFor(visit: Visit, guarded: string[]): Promise<{ ar
     ...providerOf(visit),
   };
   const args = Object.entries(settings).flatMap(([key, value]) => ["--config", `${key}=${toml(value)}`]);
-  // Its rules can let a command out of the sandbox.
+  // Codex's own rule files can let a command out of the sandbox.
   return { args: isFree ? args : ["--ignore-rules", ...args], env: { [KEY_VARIABLE]: server?.key } };
 }
 
-/** Those of Covey's own sandbox. Of two nested paths, the inner one decides. */
+/** The file rules of Covey's own sandbox. Of two nested paths, the inner one decides. */
 function fileRules({ turn: { workspace }, bounds, home }: Visit, guarded: string[]): Record<string, string> {
   const writes = bounds.mode !== "read-only" && allows(bounds, "edit");
   const own = [workspace.root, ...workspace.writable];

@@ -14,7 +14,7 @@ import { objectIn } from "../process.ts";
 
 const POLL_MS = 250;
 
-/** Of the whole thread. */
+/** The token counts of the whole thread. */
 export type Totals = Partial<Record<`${"input" | "cached_input" | "cache_write_input" | "output"}_tokens`, number>>;
 
 interface Entry {
@@ -32,7 +32,7 @@ export class Thread implements AsyncDisposable {
     this.#visit = visit;
   }
 
-  /** All its text so far. */
+  /** Returns the thread's text so far. */
   reopen(id: string): Promise<string> {
     return this.#read(id);
   }
@@ -49,7 +49,7 @@ export class Thread implements AsyncDisposable {
     this.#following ??= poll().catch(() => {});
   }
 
-  /** What is left to charge once the turn has ended. */
+  /** Stops following, and returns the usage that is not yet charged. */
   async settle(totals?: Totals): Promise<Usage | undefined> {
     await this[Symbol.asyncDispose]();
     const usage = totals && this.#since(totals, 1);

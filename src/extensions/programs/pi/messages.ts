@@ -99,7 +99,7 @@ export function failureOf({ stopReason, errorMessage }: Answer): string | undefi
   return stopReason === "error" || stopReason === "aborted" ? errorMessage || "Pi's request failed." : undefined;
 }
 
-/** No request is free of input, so a zero is a server that doesn't count. */
+/** Undefined if the input is zero, which means that the server doesn't count tokens. */
 export function usageOf(usage?: PiUsage): Usage | undefined {
   if (!usage) return undefined;
   const { input, output, cacheRead, cacheWrite, cost } = usage;

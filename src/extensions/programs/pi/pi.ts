@@ -1,4 +1,4 @@
-/** Pi in RPC mode, with Covey's tools. It waits for Covey's word before each request. */
+/** Pi in RPC mode, with Covey's tools. Before each request it waits until Covey has checked the limits. */
 import { glob, mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { partsOf } from "../../../agent/messages.ts";
@@ -77,7 +77,7 @@ async function start({ turn, prompt, model, server, folder, start }: Visit, sess
     ...(model ? ["--model", server?.modelId ?? model] : []),
     ...(reasoning ? ["--thinking", reasoning === "none" ? "off" : reasoning] : []),
   ];
-  // It saves as it goes, and runs no command itself.
+  // Killing Pi is safe: it saves as it goes, and runs no command itself.
   return start(args, { env: server && { [other ? KEY_VARIABLE : server.keyVariable]: server.key }, stop: "SIGKILL" });
 }
 

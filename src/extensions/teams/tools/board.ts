@@ -7,7 +7,7 @@ import { type BoardItemState, canStart, ITEM_STATUSES, teamOf, waitingFor } from
 
 const MOST_LISTED = 100;
 
-/** Models write an id as the board shows it, too. */
+/** Models also write an id as the board shows it, like `#3`. */
 const id = z.preprocess((value) => (typeof value === "string" ? Number(value.replace("#", "")) : value), z.int());
 const ids = z.array(id).optional();
 
@@ -71,7 +71,7 @@ export const boardList = (tree: Tree) =>
     },
   });
 
-/** Its own items first. Teammates are pointed to different ready ones, so that they seldom race. */
+/** The item to suggest next: one of its own, or else a ready one. Teammates get different ones, so they seldom race. */
 function nextFor({ state }: Tree, agent: string): BoardItemState | undefined {
   const team = teamOf(state);
   for (const item of team.held.get(agent) ?? []) if (canStart(team, item)) return item;

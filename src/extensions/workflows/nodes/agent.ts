@@ -25,7 +25,7 @@ export async function tryAgent(parts: Parts, given: Try): Promise<TryEnding> {
   const chosen = choice && tree.journal.event<"node_chosen">(choice.seq).body;
   const agent =
     agentOf(parts, attempt.call) ?? (await spawnFor(parts, { ...given, attempt }, controller.signal, chosen));
-  // When the task ends, its agents are stopped or left to resume as a whole.
+  // If the whole task is aborted, it stops its agents itself, or leaves them to resume.
   using _stop = onAbort(controller.signal, () => signal.aborted || stop(tree, agent));
   await wait(tree, { waiter: workflow.id, targets: [agent], signal });
   const ending = endingAt(parts, agent.lastResult ?? 0);

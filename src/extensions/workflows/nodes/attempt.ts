@@ -22,11 +22,11 @@ export interface Parts extends Services {
   tree: Tree;
   workflow: WorkflowState;
   owner: Agent;
-  /** The task's: it aborts on a stop and on a suspension. */
+  /** The task's signal, which aborts on a stop and on a suspension. */
   signal: AbortSignal;
 }
 
-/** One attempt at a unit. */
+/** One attempt at a unit, with the controller that cancels it. */
 export interface Try {
   unit: Unit;
   attempt: InformedAttempt;
@@ -49,7 +49,7 @@ export function recordStart({ tree, workflow }: Parts, { name, key }: Unit, give
   tree.record(workflow.id, { type: "node_started", workflow: workflow.id, node: name, key, ...attempt, body });
 }
 
-/** After a crash the journal then says that the work may have begun, so that it never runs twice. */
+/** Commits the start before any work, so that a command cut off by a crash isn't run twice. */
 export function commitStart(parts: Parts, { unit, attempt, controller }: Try): Promise<void> {
   controller.signal.throwIfAborted();
   recordStart(parts, unit, attempt);

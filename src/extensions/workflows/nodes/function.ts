@@ -18,7 +18,7 @@ export async function tryFunction(
   signal.throwIfAborted();
   const { inputs, needs, item } = work.scope;
   const running = Promise.resolve(work.run({ inputs, needs, item, signal }));
-  // A function that is over at once needs no timer, and an idempotent one no event for its start.
+  // A function that returns at once needs no timer, and if it is idempotent, no event for its start.
   let value = await Promise.race([running, AT_WORK]);
   if (value === AT_WORK) value = await awaitSlow(parts, given, running);
   // Dependants get what they would get from the journal after a crash.

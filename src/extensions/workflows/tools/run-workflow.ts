@@ -13,7 +13,7 @@ nodes:
   test: {needs: [fix], run: "npm test"}
 A node also takes when, timeout and spawn_agent's parameters.`;
 
-/** No workflow can be written without a colon and a brace or a line break. */
+/** Tells a workflow's text from a path: text has a colon, and a brace or a line break. */
 const isText = (workflow: string) => /:/.test(workflow) && /[{\n]/.test(workflow);
 
 /** Models also send a workflow as an object. */
