@@ -2,7 +2,7 @@ import type { SessionOptions } from "../config/options.ts";
 import { loadSetup } from "../config/setup.ts";
 import { Refusal } from "../core/errors.ts";
 import type { DreamOptions, DreamResult } from "../extensions/memory/dream.ts";
-import { dreamPartsOf } from "../extensions/memory/dreamer.ts";
+import { dreamDepsOf } from "../extensions/memory/dreamer.ts";
 import { openSession } from "./open.ts";
 
 const REFINE_BUDGET = 50_000;
@@ -47,7 +47,7 @@ export async function dream({
   };
   const { dream: dreamOn } = await import("../extensions/memory/dream.ts");
   return await dreamOn(
-    { ...dreamPartsOf(setup), refine: refine ? ask : undefined },
+    { ...dreamDepsOf(setup), refine: refine ? ask : undefined },
     { force, dryRun, signal, progress },
   );
 }

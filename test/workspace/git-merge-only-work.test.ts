@@ -15,7 +15,7 @@ describe("lines that set-up wrote into a tracked file", () => {
     const child = await create();
     edit(child.folder, "1", "one");
     git(root, "gc", "--prune=now");
-    expect(git(root, "show", `${(await worktrees.settle(child)).branch}:a.txt`)).not.toContain("set-up");
+    expect(git(root, "show", `${(await worktrees.storeWork(child)).branch}:a.txt`)).not.toContain("set-up");
     const check = async () => {
       expect(read(child.folder, "a.txt")).toBe(`${LINES.replace("1", "one")}set-up\n`);
       edit(child.folder, "5", "check");
@@ -98,12 +98,12 @@ describe("an empty folder", () => {
     const { root, create, merge, worktrees } = project();
     const child = await create();
     make(child.folder, "logs");
-    expect(await worktrees.settle(child)).toMatchObject({ kept: true, doubt: expect.stringContaining("logs/") });
+    expect(await worktrees.storeWork(child)).toMatchObject({ kept: true, doubt: expect.stringContaining("logs/") });
     expect(await merge(child)).toMatchObject({ outcome: "merged", files: ["logs/"] });
     rmSync(join(root, "logs"), { recursive: true });
     write(child.folder, { b: "b" });
     expect(await merge(child)).toMatchObject({ files: ["b"] });
-    expect(await worktrees.settle(child)).toEqual({ files: [], kept: false });
+    expect(await worktrees.storeWork(child)).toEqual({ files: [], kept: false });
   });
 
   test("goes with an undo if it is still empty, and comes with the next merge", async () => {
@@ -113,7 +113,7 @@ describe("an empty folder", () => {
     make(root, "shared");
     write(child.folder, { "new/b": "b" });
     await merge(child);
-    await worktrees.settle(child);
+    await worktrees.storeWork(child);
     write(root, { "used/mine": "" });
     await undo(child);
     expect(found(root, "new", "used/mine", "shared")).toEqual(["used/mine", "shared"]);
@@ -133,7 +133,7 @@ test.each([3, 600])("the work's tree is the one that git would write, with chang
   const child = await create();
   write(child.folder, { "a/b": null, file: null, folder: null });
   write(child.folder, { ...many("new"), "file/x/y": "y", folder: "f", "[a]/new\n": "", "é/ü": "" });
-  const { branch } = await worktrees.settle(child);
+  const { branch } = await worktrees.storeWork(child);
   git(child.folder, "add", "-A");
   expect(git(root, "rev-parse", `${branch}^{tree}`)).toBe(git(child.folder, "write-tree"));
 });

@@ -65,7 +65,7 @@ test("markers stay a conflict until the child has edited them all away", async (
   const conflict = { outcome: "conflict", files: ["a.txt"] };
   expect(await merge(child)).toMatchObject(conflict);
   expect(read(child.folder, "a.txt")).toMatch(/<<<<<<< .*child\nchild\n=======\nparent\n>>>>>>> .*parent\n/);
-  await worktrees.settle(child);
+  await worktrees.storeWork(child);
   expect(await merge(child)).toMatchObject(conflict);
   edit(child.folder, /^[<>].*\n/gm, "");
   edit(child.folder, "Title", "Title\n=======");
@@ -133,13 +133,13 @@ test("a later merge starts from the last, and undo and redo keep other edits", a
   edit(child.folder, "1", "one");
   const first = await merge(child);
   expect(await merge(child)).toEqual({ ...first, already: true });
-  expect(await worktrees.settle(child)).toEqual({ files: [], kept: false });
+  expect(await worktrees.storeWork(child)).toEqual({ files: [], kept: false });
   expect(git(root, "branch")).toBe("* main");
   edit(root, "one", "uno");
   await worktrees.open(child, { signal });
   edit(child.folder, "9", "nine");
   await merge(child);
-  await worktrees.settle(child);
+  await worktrees.storeWork(child);
   edit(root, "nine", "neun");
   await expect(undo(child)).rejects.toThrow("later edits to a.txt");
   edit(root, "neun", "nine");
@@ -168,7 +168,7 @@ test("a user's commit on the kept branch is merged too", async () => {
   const { root, git, create, merge, worktrees } = project();
   const child = await create();
   edit(child.folder, "1", "one");
-  await worktrees.settle(child);
+  await worktrees.storeWork(child);
   git(root, "switch", child.branch);
   edit(root, "9", "nine");
   git(root, "commit", "-am", "Polish");
@@ -236,5 +236,5 @@ test("a submodule is left alone", async () => {
   write(child.folder, { b: "b" });
   expect(await merge(child)).toMatchObject({ files: ["b"] });
   write(child.folder, { "module/new": "work" });
-  expect(await worktrees.settle(child)).toMatchObject({ kept: true, doubt: expect.stringContaining("submodule") });
+  expect(await worktrees.storeWork(child)).toMatchObject({ kept: true, doubt: expect.stringContaining("submodule") });
 });

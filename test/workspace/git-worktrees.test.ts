@@ -55,7 +55,7 @@ describe("a new worktree", () => {
     writeFileSync(join(other, ".git/hooks/commit-msg"), '#!/bin/sh\necho Hooked >"$1"', { mode: 0o755 });
     const child = await create(other);
     execFileSync("sh", ["-c", "echo b >b && git add b && git commit -m b && git log"], { cwd: child.folder, env });
-    expect(await worktrees.settle(child)).toEqual(expect.not.objectContaining({ doubt: expect.anything() }));
+    expect(await worktrees.storeWork(child)).toEqual(expect.not.objectContaining({ doubt: expect.anything() }));
     expect(git(other, "log", "-2", "--format=%an %s", child.branch)).toBe("Mé Hooked\nT Last");
     git(other, "fsck");
   });
@@ -76,7 +76,7 @@ describe("a new worktree", () => {
     const { root, git, create, worktrees, refs } = project();
     const children = await Promise.all(Array.from({ length: 16 }, () => create()));
     expect(children.map((child) => read(child.folder, "a.txt"))).toEqual(Array(16).fill(LINES));
-    expect(await Promise.all(children.map((child) => worktrees.settle(child)))).toEqual(
+    expect(await Promise.all(children.map((child) => worktrees.storeWork(child)))).toEqual(
       Array(16).fill({ files: [], kept: false }),
     );
     expect(git(root, "branch")).toBe("* main");
@@ -92,7 +92,7 @@ describe("a new worktree", () => {
     const child = await open(await create());
     write(child.folder, { b: "b" });
     await expect(create()).rejects.toThrow("already");
-    expect(git(root, "show", `${(await worktrees.settle(child)).branch}:b`)).toBe("b");
+    expect(git(root, "show", `${(await worktrees.storeWork(child)).branch}:b`)).toBe("b");
   });
 
   test.each([3, 1100])("runs with %i dependency files that are its own, and never merged", async (size) => {
@@ -129,7 +129,7 @@ describe("a new worktree", () => {
 
   test("doesn't count what set-up wrote as work", async () => {
     const { create, worktrees } = project({}, { setup: async ({ root }) => write(root, { made: "", "b.log": "" }) });
-    expect(await worktrees.settle(await create())).toEqual({ files: [], kept: false });
+    expect(await worktrees.storeWork(await create())).toEqual({ files: [], kept: false });
   });
 
   test("can come from a command, and then stays", async () => {
@@ -167,17 +167,17 @@ describe("when a child ends", () => {
     const child = await create();
     write(child.folder, { b: "b\n" });
     for (const command of commands) git(child.folder, ...command);
-    const settled = await worktrees.settle(child);
+    const settled = await worktrees.storeWork(child);
     expect(settled).toEqual({
       branch: "covey/s/agent-1",
       diffstat: "1 file changed, 1 insertion(+)",
       files: ["b"],
       kept: true,
     });
-    expect(await worktrees.settle(child)).toEqual(settled);
+    expect(await worktrees.storeWork(child)).toEqual(settled);
     expect(git(root, "log", "--format=%s", child.branch).split("\n")).toHaveLength(2);
     rmSync(child.folder, { recursive: true });
-    expect(await worktrees.settle(child)).toEqual({ ...settled, kept: false });
+    expect(await worktrees.storeWork(child)).toEqual({ ...settled, kept: false });
     await open(child);
     expect(read(child.folder, "b")).toBe("b\n");
   });
@@ -185,7 +185,7 @@ describe("when a child ends", () => {
   test("a removed worktree reopens as it was", async () => {
     const { root, open, create, worktrees } = project();
     const child = await create();
-    await worktrees.settle(child);
+    await worktrees.storeWork(child);
     expect(existsSync(child.folder)).toBe(false);
     write(root, { "a.txt": "later" });
     await open(child);
@@ -202,7 +202,7 @@ describe("when a child ends", () => {
     const { git, create, worktrees } = project();
     const child = await create();
     act(child, git);
-    expect(await worktrees.settle(child)).toMatchObject({ kept: true, doubt: expect.stringContaining(reason) });
+    expect(await worktrees.storeWork(child)).toMatchObject({ kept: true, doubt: expect.stringContaining(reason) });
     expect(existsSync(child.folder)).toBe(true);
   });
 
@@ -236,7 +236,7 @@ describe("when a child ends", () => {
     git(child.folder, "commit", "--allow-empty", "-m", "Mine");
     git(root, "branch", "-D", "old");
     git(root, "gc", "--prune=now");
-    const settled = await worktrees.settle(child);
+    const settled = await worktrees.storeWork(child);
     expect([settled.doubt, git(root, "log", "--format=%s", child.branch)]).toEqual([undefined, "Mine\nFirst"]);
   });
 
@@ -247,7 +247,7 @@ describe("when a child ends", () => {
     const child = await create();
     git(child.folder, "branch", "side", git(child.folder, "commit-tree", "-m", "Side", "-p", "old", "@^{tree}"));
     git(child.folder, "pack-refs", "--all");
-    expect(await worktrees.settle(child)).toMatchObject({ doubt: "it has other commits in refs/heads/side" });
+    expect(await worktrees.storeWork(child)).toMatchObject({ doubt: "it has other commits in refs/heads/side" });
     git(root, "branch", "-D", "gone", "old");
     git(root, "commit", "--allow-empty", "-m", "Later");
     git(root, "gc", "--prune=now");
@@ -277,7 +277,7 @@ describe("when a child ends", () => {
     const child = await create();
     const grandchild = await create(child.folder);
     write(grandchild.folder, { b: "b" });
-    const { branch } = await worktrees.settle(grandchild);
+    const { branch } = await worktrees.storeWork(grandchild);
     expect(git(child.folder, "show", `${branch}:b`)).toBe("b");
   });
 
@@ -285,7 +285,7 @@ describe("when a child ends", () => {
     const { git, create, worktrees } = project();
     const child = await create();
     git(child.folder, "tag", "-am", "Release", "v1");
-    expect(await worktrees.settle(child)).toEqual({ files: [], kept: false });
+    expect(await worktrees.storeWork(child)).toEqual({ files: [], kept: false });
   });
 
   test("a folder whose commits git can't read is never discarded", async () => {
@@ -340,7 +340,7 @@ describe("when a child ends", () => {
     git(root, "config", "filter.tidy.clean", "sh tidy.sh");
     const child = await create();
     write(child.folder, { "tidy.sh": `touch ${home}/ran; cat`, ".gitattributes": "b filter=tidy", b: "x" });
-    expect(git(root, "show", `${(await worktrees.settle(child)).branch}:b`)).toBe("y");
+    expect(git(root, "show", `${(await worktrees.storeWork(child)).branch}:b`)).toBe("y");
     expect(await merge(child)).toMatchObject({ outcome: "merged" });
     expect([existsSync(join(home, "ran")), read(root, "b")]).toEqual([false, "x"]);
   });
@@ -402,7 +402,7 @@ describe("when a child ends", () => {
     const child = await create();
     write(child.folder, { b: "b", ".env": "mine" });
     await merge(child);
-    expect(await worktrees.settle(child)).toMatchObject({ kept: true, doubt: expect.stringContaining("ignores") });
+    expect(await worktrees.storeWork(child)).toMatchObject({ kept: true, doubt: expect.stringContaining("ignores") });
     expect(refs()).not.toContain(`refs/heads/${child.branch}`);
   });
 

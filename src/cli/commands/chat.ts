@@ -3,7 +3,7 @@
 import { homeOf } from "../../config/places.ts";
 import { ROOT } from "../../core/paths.ts";
 import { isQuiet } from "../../core/state.ts";
-import { BETWEEN_LOOKS } from "../../extensions/memory/gates.ts";
+import { BETWEEN_SCANS } from "../../extensions/memory/gates.ts";
 import { codingTools, createClient, listen, openSession, Refusal, removeSession, type Session } from "../../index.ts";
 import { openPanes } from "../../tui/panes.ts";
 import { checkTerminal } from "../../tui/screen.ts";
@@ -39,7 +39,7 @@ async function converse(session: Session, { panes }: Flags): Promise<Next | unde
   using ui = new Ui(client, { local: { permissions: session.settings.permissions, warnings: warningsOf(session) } });
   using _panes = panes ? openPanes(client, homeOf({}), (text) => ui.tell(text, "red")) : undefined;
   const dream = () => session.settings.dream && isQuiet(session.state) && session.dream().catch(() => {});
-  using _dreams = setInterval(dream, BETWEEN_LOOKS);
+  using _dreams = setInterval(dream, BETWEEN_SCANS);
   return await ui.left;
 }
 

@@ -9,7 +9,7 @@ import { systemClock } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { counted, indent } from "../../core/text.ts";
 import { durationOf } from "../../display/figures.ts";
-import { tryCheck } from "../../extensions/worktrees/trial.ts";
+import { tryCheck } from "../../extensions/worktrees/try-check.ts";
 import type { SessionOptions } from "../../index.ts";
 import { KEY_VARIABLES } from "../../models/catalog.ts";
 import { connect } from "../../models/http.ts";

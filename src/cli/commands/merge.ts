@@ -1,6 +1,6 @@
 import { indent } from "../../core/text.ts";
 import { describeMerge } from "../../extensions/worktrees/merge-agent.ts";
-import { mergingOf } from "../../extensions/worktrees/state.ts";
+import { describeMergeStep } from "../../extensions/worktrees/state.ts";
 import { type Approver, type Client, connect, createClient, openSession, Refusal } from "../../index.ts";
 import { findSession } from "../../session/stored.ts";
 import { findAgent } from "../../tree/registry.ts";
@@ -46,7 +46,8 @@ async function mergeThrough(client: Client, target: string, { undo, check, skipC
     return printChanges(`Took back the merge of ${path} (${diffstat || "no changes"})`, files);
   }
   client.subscribe((event) => {
-    if (event.type === "merge_step" && event.agent === path && event.holder) tell(`${path} is ${mergingOf(event)}.`);
+    if (event.type === "merge_step" && event.agent === path && event.holder)
+      tell(`${path} is ${describeMergeStep(event)}.`);
   });
   const result = await client.command("merge", { path, check, skipCheck });
   if (result.outcome === "merged") return printChanges(describeMerge(path, result), result.already ? [] : result.files);

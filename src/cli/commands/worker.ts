@@ -1,4 +1,4 @@
-import { fromSdk } from "../../extensions/remote/connection.ts";
+import { importSdk } from "../../extensions/remote/connection.ts";
 import { startWorker } from "../../extensions/remote/start-worker.ts";
 import { codingTools } from "../../index.ts";
 import { EXIT } from "../exit.ts";
@@ -9,7 +9,7 @@ export async function worker(flags: RunFlags): Promise<void> {
   // Temporal's bundler uses old calls of Node's, which a user can do nothing about.
   process.noDeprecation = true;
   const options = sessionOptions(flags);
-  const { DefaultLogger, Runtime } = await fromSdk(import("@temporalio/worker"));
+  const { DefaultLogger, Runtime } = await importSdk(import("@temporalio/worker"));
   const logger = new DefaultLogger("WARN", ({ message, meta }) => {
     // The worker's own queue is for steps alone.
     if (!message.startsWith("No workflows registered")) tellWarning([message, meta?.error].filter(Boolean).join(": "));

@@ -7,7 +7,7 @@ import { traitsOf } from "../../display/agents.ts";
 import { durationOf, spendOf } from "../../display/figures.ts";
 import { resultDisplayStatus } from "../../display/status.ts";
 import { type Style, styleOf } from "../../display/terminal.ts";
-import { mergingOf } from "../../extensions/worktrees/state.ts";
+import { describeMergeStep } from "../../extensions/worktrees/state.ts";
 import type { Event, State } from "../../index.ts";
 
 export interface ProgressLine {
@@ -71,7 +71,7 @@ function lineFor(event: Event, state: State): ProgressLine | undefined {
         `${event.undone ? "took back the merge of" : "merged"} ${event.child}: ${counted(event.files.length, "file")}${event.check ? `, with its check ${event.check}` : ""}`,
       );
     case "merge_step":
-      return event.holder ? line(`is ${mergingOf(event)}`, "yellow") : undefined;
+      return event.holder ? line(`is ${describeMergeStep(event)}`, "yellow") : undefined;
     case "epoch":
       return event.body ? line("compacted its history", "dim") : undefined;
     case "node_ended":

@@ -1,7 +1,7 @@
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { McpServer } from "../../core/role.ts";
 import type { Tool, ToolOutput } from "../../core/tool.ts";
-import type { Link, McpOptions } from "./link.ts";
+import type { McpOptions, ServerConnection } from "./client.ts";
 import { outputOf, toolsOf } from "./tools.ts";
 import type { OnChange } from "./watch.ts";
 
@@ -17,38 +17,38 @@ export interface McpConnection extends AsyncDisposable {
 
 /** Starts all servers side by side. Rejects only if the signal aborts meanwhile, and then leaves none running. */
 export async function connectMcp(servers: Record<string, McpServer>, options: McpOptions): Promise<McpConnection> {
-  const links = new Map<string, Link>();
+  const connections = new Map<string, ServerConnection>();
   const problems: string[] = [];
   await Promise.all(
     Object.entries(servers).map(async ([name, server]) => {
       try {
-        const { openLink } = await import("./link.ts");
-        links.set(name, await openLink(server, options));
+        const { connectServer } = await import("./client.ts");
+        connections.set(name, await connectServer(server, options));
       } catch (error) {
         problems.push(`The MCP server "${name}" didn't start: ${messageOf(error)}`);
       }
     }),
   );
-  const close = async () => void (await Promise.all([...links.values()].map((link) => link.close())));
+  const close = async () => void (await Promise.all([...connections.values()].map((connection) => connection.close())));
   if (options.signal?.aborted) {
     await close();
     throw options.signal.reason;
   }
 
-  function linkTo(server: string): Link {
-    const link = links.get(server);
-    if (link) return link;
+  function connectionTo(server: string): ServerConnection {
+    const connection = connections.get(server);
+    if (connection) return connection;
     throw new Refusal(
-      `No MCP server "${server}" is running. Running: ${[...links.keys()].sort().join(", ") || "none"}.`,
+      `No MCP server "${server}" is running. Running: ${[...connections.keys()].sort().join(", ") || "none"}.`,
     );
   }
 
   return {
-    tools: toolsOf(links),
+    tools: toolsOf(connections),
     problems: problems.sort(),
-    watch: async (server, uri, onChange) => linkTo(server).watch(uri, onChange),
+    watch: async (server, uri, onChange) => connectionTo(server).watch(uri, onChange),
     async read(server, uri, signal) {
-      const { contents } = await linkTo(server).ask((client) =>
+      const { contents } = await connectionTo(server).ask((client) =>
         client.readResource({ uri }, { signal, cacheMode: "bypass" }),
       );
       return outputOf(contents.map((resource) => ({ type: "resource", resource })));

@@ -5,11 +5,11 @@ import type { McpConnection } from "./connect.ts";
 import { monitorMcp } from "./monitor-mcp.ts";
 import { RoleServers } from "./role-servers.ts";
 
-export function mcp(parts: Uses<"tree" | "setup" | "prompts">, shared: McpConnection): KernelExtension {
-  const { servers, settings, hasShell, warnings } = parts.setup;
+export function mcp(deps: Uses<"tree" | "setup" | "prompts">, shared: McpConnection): KernelExtension {
+  const { servers, settings, hasShell, warnings } = deps.setup;
   const hasTasks = settings.maxDepth > 0 || hasShell;
-  const monitor = hasTasks && Object.keys(servers).length > 0 ? [monitorMcp(parts.tree, shared)] : [];
-  const roleServers = new RoleServers(parts);
+  const monitor = hasTasks && Object.keys(servers).length > 0 ? [monitorMcp(deps.tree, shared)] : [];
+  const roleServers = new RoleServers(deps);
   warnings.push(...shared.problems);
   return {
     name: "mcp",

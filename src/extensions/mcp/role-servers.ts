@@ -10,15 +10,15 @@ import type { Uses } from "../../tree/kernel.ts";
 import { schemaFor } from "../../tree/spawn/prompts.ts";
 import { connectMcp, type McpConnection } from "./connect.ts";
 
-type Parts = Uses<"tree" | "setup" | "prompts">;
+type Deps = Uses<"tree" | "setup" | "prompts">;
 
 export class RoleServers {
-  readonly #parts: Parts;
+  readonly #deps: Deps;
   readonly #connections = new Map<string, McpConnection>();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-    const { tree } = parts;
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    const { tree } = deps;
     tree.feed.on("event", ({ type, agent }) => {
       if (type === "agent_result" && !tree.registry.find(agent).pending) this.#end(agent);
     });
@@ -39,7 +39,7 @@ export class RoleServers {
 
   /** Starts the role's servers and adds their tools to the prompt, since those are known only once they run. */
   async start(turn: Turn): Promise<void> {
-    const { setup, prompts } = this.#parts;
+    const { setup, prompts } = this.#deps;
     const { path, spec } = turn.agent;
     const role = spec.server_tools && setup.roles.find(({ name }) => name === spec.role);
     if (!role?.mcpServers || this.#connections.has(path)) return;
@@ -70,6 +70,6 @@ export class RoleServers {
   #end(path: string): void {
     const connection = this.#connections.get(path);
     this.#connections.delete(path);
-    if (connection) this.#parts.tree.track(Promise.resolve(connection[Symbol.asyncDispose]()));
+    if (connection) this.#deps.tree.track(Promise.resolve(connection[Symbol.asyncDispose]()));
   }
 }

@@ -1,10 +1,10 @@
 /** An MCP server's tools as Covey's tools. */
 import type { JSONSchema7 } from "@ai-sdk/provider";
-import type { ContentBlock, Tool as Offer } from "@modelcontextprotocol/client";
+import type { ContentBlock, Tool as McpTool } from "@modelcontextprotocol/client";
 import { Refusal } from "../../core/errors.ts";
 import type { Image, Tool, ToolOutput } from "../../core/tool.ts";
 import { safeToolName } from "../../roles/tool-names.ts";
-import type { Link } from "./link.ts";
+import type { ServerConnection } from "./client.ts";
 
 const LONGEST_DESCRIPTION = 2048;
 /** The image types that every provider accepts. Any other would fail each later request of the agent. */
@@ -13,24 +13,29 @@ const LARGEST_IMAGE = 5 * 1024 * 1024;
 /** The session's limit for a tool call arrives through the signal, so the client's own minute must not apply. */
 const NO_TIMEOUT = 2 ** 31 - 1;
 
-export function toolsOf(links: ReadonlyMap<string, Link>): Tool[] {
-  const offers = [...links].flatMap(([server, link]) =>
-    link.offers.map((offer) => {
+export function toolsOf(connections: ReadonlyMap<string, ServerConnection>): Tool[] {
+  const offers = [...connections].flatMap(([server, connection]) =>
+    connection.offers.map((offer) => {
       const written = `mcp__${server}__${offer.name}`;
       // If two names become the same once made safe, the one that needed no change keeps it.
       const rank = JSON.stringify([safeToolName(written) !== written, server, offer.name]);
-      return { server, link, offer, written, rank };
+      return { server, connection, offer, written, rank };
     }),
   );
   const tools = new Map<string, Tool>();
-  for (const { server, link, offer, written, rank } of offers.sort((a, b) => (a.rank < b.rank ? -1 : 1))) {
+  for (const { server, connection, offer, written, rank } of offers.sort((a, b) => (a.rank < b.rank ? -1 : 1))) {
     const name = safeToolName(written, tools.has(safeToolName(written)) ? rank : "");
-    tools.set(name, toolOf(name, server, link, offer));
+    tools.set(name, toolOf(name, server, connection, offer));
   }
   return [...tools.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-function toolOf(name: string, server: string, link: Link, offer: Offer): Tool<Record<string, unknown>> {
+function toolOf(
+  name: string,
+  server: string,
+  connection: ServerConnection,
+  offer: McpTool,
+): Tool<Record<string, unknown>> {
   const mutates = offer.annotations?.readOnlyHint !== true;
   const { $schema: _, ...schema } = offer.inputSchema;
   return {
@@ -49,7 +54,7 @@ function toolOf(name: string, server: string, link: Link, offer: Offer): Tool<Re
       ask: `Calls ${offer.name} on the MCP server "${server}", which runs outside the sandbox.`,
     }),
     async run(input, { signal }) {
-      const { content, structuredContent, isError } = await link
+      const { content, structuredContent, isError } = await connection
         .ask((client) => client.callTool({ name: offer.name, arguments: input }, { signal, timeout: NO_TIMEOUT }))
         .finally(() => signal.throwIfAborted());
       const output = outputOf(content);

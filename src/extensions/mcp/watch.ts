@@ -13,18 +13,18 @@ interface Subscription {
 /** All who watch one resource share one subscription, since the server keeps only one for each. */
 export function watcherOf(client: Client): (uri: string, onChange: OnChange) => Promise<AsyncDisposable> {
   const subscriptions = new Map<string, Subscription>();
-  function tell(uris: string[], isLast: boolean): void {
+  function notify(uris: string[], isLast: boolean): void {
     for (const uri of uris) for (const listener of subscriptions.get(uri)?.listeners ?? []) listener(isLast);
   }
-  client.setNotificationHandler("notifications/resources/updated", ({ params }) => tell([params.uri], false));
-  client.onclose = () => tell([...subscriptions.keys()], true);
+  client.setNotificationHandler("notifications/resources/updated", ({ params }) => notify([params.uri], false));
+  client.onclose = () => notify([...subscriptions.keys()], true);
   // An HTTP transport never closes by itself. It reports a broken stream and reconnects, perhaps having missed a change.
-  client.onerror = () => tell([...subscriptions.keys()], false);
+  client.onerror = () => notify([...subscriptions.keys()], false);
 
   return async (uri, onChange) => {
     const subscription = subscriptions.get(uri) ?? {
       listeners: new Set(),
-      opened: subscribe(client, uri, () => tell([uri], true)),
+      opened: subscribe(client, uri, () => notify([uri], true)),
     };
     subscriptions.set(uri, subscription);
     const listener: OnChange = (isLast) => onChange(isLast);

@@ -9,14 +9,14 @@ const ROUTINE =
   /^(ls|cat|head|tail|wc|rg|grep|find|fd|jq|nl|echo|printf|pwd|cd|sed|awk|perl|sort|diff|tree|stat|file|which|command|type|printenv|date|sleep|true|false|test|\[|rm|cp|mv|ln|mkdir|chmod|touch|p?kill|ps|lsof|du|df|git|gh|curl|wget|(npm|pnpm|yarn) (ls|list|view|info|why))( |$)|^env$|^(npm|pnpm|yarn|cargo|uv) (i|install|add|remove|uninstall)( -\S+)* [^-]| --(version|help)$|^(node|npm|python3?) -[vV]$/;
 
 /** Lines whose exit code is another program's, or that are used only once. */
-const UNTELLING = /[|;<>`\p{C}]|\$\(|\{\{|&$|\s-[cep] ["']|\/tmp\/|\$TMPDIR|\/worktrees\//u;
+const UNINFORMATIVE = /[|;<>`\p{C}]|\$\(|\{\{|&$|\s-[cep] ["']|\/tmp\/|\$TMPDIR|\/worktrees\//u;
 
 /** A final `head` or `tail`, which shortens the output and hides the exit code. */
 const TRIMMER = / ?\| ?(tail|head)(?: -(?:n ?)?(\d+))?$/;
 /** A final `echo`, which hides the exit code too. */
 const LAST_ECHO = / ?; ?echo [^;|&]*$/;
 /** Commands that only print something, and are dropped from a chain. */
-const LOOKS = /^(ls|cat|pwd|echo|which|git (status|diff|log))( [^>]*)?$/;
+const ONLY_PRINTS = /^(ls|cat|pwd|echo|which|git (status|diff|log))( [^>]*)?$/;
 const ACTS_ONCE = /^(git (?!submodule)|gh |sed |perl |mv |curl |wget )/;
 const NAMES_A_FILE = / [^\s-]\S*\.[a-z]{1,4}(?:[ :"']|$)/;
 const SETS_UP =
@@ -34,26 +34,26 @@ export interface CommandLine {
 }
 
 /** Where an agent works: its absolute folder, if known, and that folder within the project. */
-export interface Place {
+export interface WorkingFolder {
   root?: string;
   folder: string;
 }
 
-export function commandOf(typed: string, { root, folder }: Place): CommandLine | undefined {
+export function commandOf(typed: string, { root, folder }: WorkingFolder): CommandLine | undefined {
   if (typed.length > LONGEST_TYPED) return undefined;
   const tidy = relativeTo(root, typed.trim().replace(/ +/g, " "), "./").replaceAll(" 2>&1", "");
   const [, within = ".", rest = ""] = /^(?:cd ["']?([\w./@-]+)["']? ?(?:&&|;) ?)?(.*)$/s.exec(tidy) ?? [];
   const piped = rest.replace(LAST_ECHO, "");
   const [, trimmer = piped !== rest && "echo", count = 10] = TRIMMER.exec(piped) ?? [];
   const chain = piped.replace(TRIMMER, "").replace(/^(?:time|timeout \d+[sm]?) /, "");
-  const parts = chain.split(" && ").filter((part) => !LOOKS.test(part));
+  const parts = chain.split(" && ").filter((part) => !ONLY_PRINTS.test(part));
   const last = parts.findLastIndex((part) => !ROUTINE.test(part));
   const kept = last < 0 ? parts : parts.slice(0, last + 1);
   const bare = kept.join(" && ");
   const cwd = posix.join(folder, within, ".");
   const line = cwd === "." ? bare : `cd ${cwd} && ${bare}`;
   const isElsewhere = within.startsWith("/") || cwd.startsWith("..");
-  const isOneOff = UNTELLING.test(`${cwd} ${chain}`) || kept.some((part) => ACTS_ONCE.test(part));
+  const isOneOff = UNINFORMATIVE.test(`${cwd} ${chain}`) || kept.some((part) => ACTS_ONCE.test(part));
   if (!bare || isElsewhere || isOneOff || line.length > LONGEST_COMMAND) return undefined;
   return {
     line,

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Clock } from "../../core/clock.ts";
 import type { SessionFolder } from "../../journal/folder.ts";
-import { type Gate, LEAST_SESSIONS, shutGate } from "./gates.ts";
+import { type Gate, LEAST_SESSIONS, reasonNotToDream } from "./gates.ts";
 import { merge } from "./merge.ts";
 import { noteErasures, notesOf, writePages } from "./pages.ts";
 import { noteDeletions, scanSessions } from "./scan.ts";
@@ -18,8 +18,8 @@ export interface DreamOptions {
   progress?(activity: string): void;
 }
 
-export interface DreamParts {
-  shelf: MemoryStore;
+export interface DreamDeps {
+  store: MemoryStore;
   project: string;
   /** The folder that has the project's files. */
   checkout: string;
@@ -44,24 +44,21 @@ export type DreamResult =
       changes: { file: string; before: string; after: string }[];
     };
 
-export async function dream(
-  parts: DreamParts,
-  { force, dryRun, signal, progress }: DreamOptions,
-): Promise<DreamResult> {
-  const { shelf, project, clock, self, refine } = parts;
-  const shut = () => (force ? undefined : shutGate(parts));
-  const early = shut();
+export async function dream(deps: DreamDeps, { force, dryRun, signal, progress }: DreamOptions): Promise<DreamResult> {
+  const { store, project, clock, self, refine } = deps;
+  const check = () => (force ? undefined : reasonNotToDream(deps));
+  const early = check();
   if (early) return { dreamt: false, ...early };
-  using lock = shelf.lock();
+  using lock = store.lock();
   if (!lock) return { dreamt: false, gate: "lock", reason: "Another process is dreaming about this project." };
   // Another process may have finished a dream just before.
-  const late = shut();
+  const late = check();
   if (late) return { dreamt: false, ...late };
 
-  if (!dryRun) shelf.noteLook(clock.now());
+  if (!dryRun) store.recordScan(clock.now());
   const reading = { project, signal, progress, skipped: [] };
-  const ledger = shelf.ledger(reading.skipped);
-  const folders = parts.sessions();
+  const ledger = store.ledger(reading.skipped);
+  const folders = deps.sessions();
   const read = await scanSessions(folders, ledger, reading);
   const others = read.filter((id) => id !== self).length;
   if (!force && others < LEAST_SESSIONS) {
@@ -75,12 +72,12 @@ export async function dream(
 
   // It awaits nothing, so no edit can come between reading the pages and replacing them.
   const compose = () => {
-    const [before, next] = [shelf.pages(), { ...ledger }];
+    const [before, next] = [store.pages(), { ...ledger }];
     const isWanted = noteErasures(before, next);
     const all = Object.values(next.sessions).flatMap(({ facts = [] }) => facts);
     const facts = merge(
       all,
-      (fact) => isWanted(fact) && (fact.topic !== "files" || existsSync(join(parts.checkout, fact.key))),
+      (fact) => isWanted(fact) && (fact.topic !== "files" || existsSync(join(deps.checkout, fact.key))),
     );
     return { before, next, after: writePages(facts, before, next, project) };
   };
@@ -90,8 +87,8 @@ export async function dream(
   }
   signal?.throwIfAborted();
   const { before, next, after } = compose();
-  if (!dryRun) shelf.replace(after, next, clock.now());
+  if (!dryRun) store.replace(after, next, clock.now());
   const pages = [...after].map(([file, text]) => ({ file, before: before.get(file) ?? "", after: text }));
   const changes = pages.filter((page) => page.before !== page.after);
-  return { dreamt: true, folder: shelf.path, sessions: read.length, skipped: reading.skipped, changes };
+  return { dreamt: true, folder: store.path, sessions: read.length, skipped: reading.skipped, changes };
 }

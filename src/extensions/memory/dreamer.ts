@@ -7,16 +7,16 @@ import type { Job } from "../../core/task.ts";
 import { sessionFoldersIn } from "../../journal/folder.ts";
 import { projectFolders } from "../../roles/files.ts";
 import type { Uses } from "../../tree/kernel.ts";
-import type { DreamOptions, DreamParts, DreamResult } from "./dream.ts";
-import { shutGate } from "./gates.ts";
+import type { DreamDeps, DreamOptions, DreamResult } from "./dream.ts";
+import { reasonNotToDream } from "./gates.ts";
 import { MemoryStore } from "./store.ts";
 
 /** Long enough for a process that exits after its run to be gone. */
 const IDLE_MS = 1000;
 
-export function dreamPartsOf({ home, cwd, project: { root }, settings, clock }: Setup): DreamParts {
+export function dreamDepsOf({ home, cwd, project: { root }, settings, clock }: Setup): DreamDeps {
   return {
-    shelf: new MemoryStore(home, root),
+    store: new MemoryStore(home, root),
     project: root,
     checkout: existsSync(join(root, ".git")) ? root : (projectFolders(cwd).at(-1) ?? cwd),
     isOn: settings.dream,
@@ -25,17 +25,17 @@ export function dreamPartsOf({ home, cwd, project: { root }, settings, clock }: 
   };
 }
 
-type Parts = Uses<"tree" | "setup">;
+type Deps = Uses<"tree" | "setup">;
 
 /** Runs each dream as a task that no model is told of. A new run stops it. */
 export class Dreamer {
-  readonly #parts: Parts;
+  readonly #deps: Deps;
   #timer?: Disposable;
   readonly #tasks = new Set<string>();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-    const { tree, setup } = parts;
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    const { tree, setup } = deps;
     tree.signal.addEventListener("abort", () => this.#timer?.[Symbol.dispose]());
     tree.feed.on("event", (event) => {
       for (const id of this.#tasks) {
@@ -53,17 +53,17 @@ export class Dreamer {
   }
 
   async dream({ force, dryRun }: Pick<DreamOptions, "force" | "dryRun"> = {}): Promise<DreamResult> {
-    const { tree, setup } = this.#parts;
+    const { tree, setup } = this.#deps;
     if (!tree.isQuiet) throw new Refusal("Covey doesn't dream during a run.");
-    const parts = { ...dreamPartsOf(setup), self: tree.deps.folder.id };
-    const shut = force ? undefined : shutGate(parts);
-    if (shut) return { dreamt: false, ...shut };
+    const deps = { ...dreamDepsOf(setup), self: tree.deps.folder.id };
+    const gate = force ? undefined : reasonNotToDream(deps);
+    if (gate) return { dreamt: false, ...gate };
 
     const { promise, resolve, reject } = Promise.withResolvers<DreamResult>();
     const run: Job["run"] = async ({ signal, progress }) => {
       try {
         const { dream } = await import("./dream.ts");
-        const result = await dream(parts, { force, dryRun, signal, progress });
+        const result = await dream(deps, { force, dryRun, signal, progress });
         resolve(result);
         return {
           text: result.dreamt ? [`Read ${result.sessions} sessions.`, ...result.skipped].join("\n") : result.reason,

@@ -8,15 +8,15 @@ import { recaps } from "./recall.ts";
 import { HOW_TO_NOTE } from "./remarks.ts";
 import { MemoryStore } from "./store.ts";
 
-export function memory(parts: Uses<"tree" | "setup">): KernelExtension & Pick<Dreamer, "dream"> {
-  const { home, project, discover, settings } = parts.setup;
+export function memory(deps: Uses<"tree" | "setup">): KernelExtension & Pick<Dreamer, "dream"> {
+  const { home, project, discover, settings } = deps.setup;
   const notes = discover && readNotes(home, project);
-  const dreamer = new Dreamer(parts);
+  const dreamer = new Dreamer(deps);
   return {
     name: "memory",
     instructions: ({ isRoot, tools }) =>
       [(isRoot || tools.includes("bash")) && notes, settings.dream && HOW_TO_NOTE].filter(Boolean).join("\n\n"),
-    recap: recaps(parts.tree.journal),
+    recap: recaps(deps.tree.journal),
     dream: (options) => dreamer.dream(options),
   };
 }

@@ -15,11 +15,11 @@ export function merge(facts: Fact[], isKept: (fact: Fact) => boolean): Fact[] {
   const inOrder = facts.toSorted((a, b) => a.time - b.time || compare(a.text, b.text));
   const groups = Map.groupBy(inOrder, idOf);
   const merged = [...groups.values()].flatMap((group) => {
-    const standing = group.findLast(({ fromUser }) => fromUser) ?? group.at(-1);
+    const winner = group.findLast(({ fromUser }) => fromUser) ?? group.at(-1);
     const use = group.reduce((sum, { weight }) => sum + weight, 0);
-    if (!standing?.text || use < (LEAST_USE[standing.topic] ?? 0) || !isKept(standing)) return [];
+    if (!winner?.text || use < (LEAST_USE[winner.topic] ?? 0) || !isKept(winner)) return [];
     const weight = group.reduce((sum, fact) => sum + fact.weight * 0.5 ** ((now - fact.time) / HALF_LIFE_MS), 0);
-    return [{ ...standing, weight }];
+    return [{ ...winner, weight }];
   });
   merged.sort((a, b) => b.weight - a.weight || compare(a.key, b.key));
   return [...Map.groupBy(merged, ({ topic }) => topic).values()].flatMap((topic) => topic.slice(0, MOST_A_TOPIC));

@@ -36,16 +36,16 @@ export class MemoryStore {
     return timeIn(join(this.path, DREAMT));
   }
 
-  get lastLook(): number | undefined {
+  get lastScan(): number | undefined {
     return timeIn(`${this.#stem}.look`);
   }
 
-  noteLook(time: number): void {
+  recordScan(time: number): void {
     fs.writeFileSync(`${this.#stem}.look`, String(time), { mode: 0o600 });
   }
 
   lock(): Disposable | undefined {
-    return usable(`${this.#stem}.lock`, (file) => {
+    return orRefuse(`${this.#stem}.lock`, (file) => {
       fs.mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
       return takeLock(file);
     });
@@ -66,7 +66,7 @@ export class MemoryStore {
   pages({ lenient = false } = {}): Map<string, string> {
     const read = <Value>(path: string, use: (path: string) => Value[]) => {
       try {
-        return fs.existsSync(path) ? usable(path, use) : [];
+        return fs.existsSync(path) ? orRefuse(path, use) : [];
       } catch (error) {
         if (lenient) return [];
         throw error;
@@ -105,7 +105,7 @@ export class MemoryStore {
   }
 }
 
-function usable<Value>(path: string, use: (path: string) => Value): Value {
+function orRefuse<Value>(path: string, use: (path: string) => Value): Value {
   try {
     return use(path);
   } catch (cause) {

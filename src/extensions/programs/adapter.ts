@@ -5,24 +5,24 @@ import type { Turn } from "../../core/runner.ts";
 import type { Environment, Shell } from "../../core/shell.ts";
 import type { Route } from "../../models/catalog.ts";
 import type { Conversation } from "./conversation.ts";
-import type { Bounds } from "./fit.ts";
+import type { Restrictions } from "./fit.ts";
 import type { Meter } from "./meter.ts";
 import type { Program } from "./process.ts";
 import type { Recorder } from "./recorder.ts";
 
 /** Where a model is served, and its limits. */
-export type Server = Route & Pick<Model, "contextWindow" | "maxOutputTokens">;
+export type ModelServer = Route & Pick<Model, "contextWindow" | "maxOutputTokens">;
 
 /** All that an adapter needs for one process of a program, from its input to its final answer. */
-export interface Visit {
+export interface Invocation {
   turn: Turn;
   runner: RunnerChoice;
-  bounds: Bounds;
+  restrictions: Restrictions;
   prompt: Prompt;
   /** The model to ask for. Absent: the program's own choice. */
   model?: string;
   /** How Covey would reach that model, where it can. */
-  server?: Server;
+  server?: ModelServer;
   /** The program's environment, which has no provider keys. */
   env: Environment;
   /** Covey's data folder, which commands mustn't read. */
@@ -40,4 +40,4 @@ export interface Visit {
 }
 
 /** Starts the program, and tells the recorder what it does. */
-export type Adapter = (visit: Visit) => Promise<Ending>;
+export type Adapter = (invocation: Invocation) => Promise<Ending>;

@@ -12,14 +12,14 @@ import { refuseUnseenCalls } from "../../tree/intercept.ts";
 import type { Uses } from "../../tree/kernel.ts";
 import { narrowest, resolveRole } from "../../tree/spawn/config.ts";
 import { checkKnown } from "../../tree/spawn/toolbox.ts";
-import type { Server } from "./adapter.ts";
-import { borrowsTools, checkFit, fileOf } from "./fit.ts";
+import type { ModelServer } from "./adapter.ts";
+import { checkFit, executableOf, usesCoveyTools } from "./fit.ts";
 
-type Parts = Uses<"tree" | "setup" | "toolbox" | "prompts">;
+type Deps = Uses<"tree" | "setup" | "toolbox" | "prompts">;
 
 /** Undefined if the kernel's own config will do: the child runs in Covey's loop, and can inherit its model. */
-export function configOf(parts: Parts, role: Role, parent: Agent, options: SpawnParams): SpawnPlan["config"] {
-  const { setup, tree, toolbox } = parts;
+export function configOf(deps: Deps, role: Role, parent: Agent, options: SpawnParams): SpawnPlan["config"] {
+  const { setup, tree, toolbox } = deps;
   const required = toolbox.requiredFor(options);
   const name = role.runner ?? setup.settings.runner;
   const runner = parseRunner(name);
@@ -27,14 +27,14 @@ export function configOf(parts: Parts, role: Role, parent: Agent, options: Spawn
   const isForeign = parent.spec.runner && parent.spec.runner !== name && !findModel(setup, parent.spec.model);
   const inherited = isForeign ? tree.registry.root.spec : parent.spec;
   if (runner.kind === "covey")
-    return isForeign ? resolveRole(parts, role, inherited, { ...options, parent, required }) : undefined;
+    return isForeign ? resolveRole(deps, role, inherited, { ...options, parent, required }) : undefined;
 
-  const borrows = borrowsTools(runner);
+  const borrows = usesCoveyTools(runner);
   if (!borrows) refuseUnseenCalls(tree, runner.program);
   const tools = borrows ? undefined : abilitiesOf(role, options);
   const mode = narrower(tree.modeOf(parent), narrowest(role.permissions, options.permissions));
   checkFit(runner, { mode, tools, deny: setup.settings.deny });
-  fileOf(runner, setup.env);
+  executableOf(runner, setup.env);
 
   // A role that names no runner chose its model with Covey's providers in mind.
   const wanted =
@@ -45,8 +45,8 @@ export function configOf(parts: Parts, role: Role, parent: Agent, options: Spawn
   }
   const choices = { ...options, parent, required, modelId: known?.id ?? wanted };
   const config = borrows
-    ? resolveRole(parts, role, inherited, choices)
-    : resolveRole(parts, role, { model: UNNAMED_MODEL }, { ...choices, tools: [] });
+    ? resolveRole(deps, role, inherited, choices)
+    : resolveRole(deps, role, { model: UNNAMED_MODEL }, { ...choices, tools: [] });
   return () => ({ ...config(), runner: name, tools });
 }
 
@@ -63,7 +63,7 @@ function abilitiesOf(role: Role, { tools, teammate, planRequired }: SpawnParams)
 }
 
 /** Undefined for a model that only the program knows. */
-export function findModel({ models }: Setup, name: string): { model: Model; server?: Server } | undefined {
+export function findModel({ models }: Setup, name: string): { model: Model; server?: ModelServer } | undefined {
   try {
     if (name === UNNAMED_MODEL) return undefined;
     const [model, route] = [models.get(name), models.routeTo(name)];

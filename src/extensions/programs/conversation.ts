@@ -35,7 +35,7 @@ export class Conversation {
   }
 
   /** Records the id of the program's session. Call it before that session's first reply. */
-  opened(id: string): void {
+  recordSession(id: string): void {
     if (id !== this.#turn.agent.runnerSession) this.#turn.record({ type: "runner_session", id });
   }
 
@@ -45,11 +45,11 @@ export class Conversation {
   }
 
   /** The messages that the program's `stored` session lacks, as one text. */
-  news(stored: string): string {
+  unsent(stored: string): string {
     const { messages } = this.history;
-    const heard = messages.findLastIndex(({ role }) => role === "assistant") + 1;
-    const texts = messages.slice(heard).flatMap((message, index) => {
-      const mark = this.markOf(heard + index);
+    const start = messages.findLastIndex(({ role }) => role === "assistant") + 1;
+    const texts = messages.slice(start).flatMap((message, index) => {
+      const mark = this.markOf(start + index);
       if (!this.#roles.includes(message.role) || stored.includes(mark)) return [];
       const heading = message.role === "tool" ? ["The results of your last calls:"] : [];
       return [...heading, ...partsOf(message).map(({ text }) => text), mark];
@@ -58,8 +58,8 @@ export class Conversation {
   }
 
   /** The same, for a program that takes no system prompt and so gets it with its first message. */
-  newsAfter(system: string, stored: string): string {
-    return this.hasBegunIn(stored) ? this.news(stored) : `${system}\n\n${this.news("")}`;
+  unsentWithSystem(system: string, stored: string): string {
+    return this.hasBegunIn(stored) ? this.unsent(stored) : `${system}\n\n${this.unsent("")}`;
   }
 
   markOf(index: number): string {

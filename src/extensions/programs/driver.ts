@@ -11,40 +11,40 @@ import { parseRunner, type RunnerChoice, UNNAMED_MODEL } from "../../core/role.t
 import type { Runner, Turn } from "../../core/runner.ts";
 import { estimateTokens } from "../../core/usage.ts";
 import type { Uses } from "../../tree/kernel.ts";
-import type { Adapter, Visit } from "./adapter.ts";
+import type { Adapter, Invocation } from "./adapter.ts";
 import { findModel } from "./config.ts";
 import { Conversation } from "./conversation.ts";
-import { borrowsTools, checkFit, fileOf } from "./fit.ts";
-import { Halt, Meter } from "./meter.ts";
+import { checkFit, executableOf, usesCoveyTools } from "./fit.ts";
+import { LimitReached, Meter } from "./meter.ts";
 import { Program } from "./process.ts";
 import { Recorder } from "./recorder.ts";
 
-type Parts = Uses<"tree" | "setup" | "shell" | "toolbox">;
+type Deps = Uses<"tree" | "setup" | "shell" | "toolbox">;
 
 export class Driver implements Runner {
-  readonly #parts: Parts;
+  readonly #deps: Deps;
   /** An interrupted process takes a moment to end, and no two may have one session open. */
   readonly #mutex = new Mutex();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   /** Settles only once its process has ended. */
   async run(turn: Turn): Promise<Ending> {
     using _alone = await this.#mutex.take(turn.agent.path, turn.signal);
     const runner = parseRunner(turn.agent.spec.runner ?? "");
-    const conversation = new Conversation(turn, { borrowsTools: borrowsTools(runner) });
-    if (borrowsTools(runner)) await this.#runCalls(turn, conversation);
+    const conversation = new Conversation(turn, { borrowsTools: usesCoveyTools(runner) });
+    if (usesCoveyTools(runner)) await this.#runCalls(turn, conversation);
     for (const call of [...turn.pending.calls.keys()]) {
       turn.finishCall(call, { text: "Outcome unknown: the process ended while this call ran.", failed: true });
     }
     while (!conversation.isAnswered || turn.hasMail()) {
       try {
-        const ending = await this.#visit(turn, runner, conversation);
+        const ending = await this.#invoke(turn, runner, conversation);
         if (ending.stop_reason !== "done") return ending;
       } catch (error) {
-        if (!(error instanceof Halt)) throw error;
+        if (!(error instanceof LimitReached)) throw error;
         if (error.limit !== "run") return { stop_reason: error.limit === "steps" ? "max_steps" : "budget_exceeded" };
         // The next invocation waits for a slot until the suspension ends the turn.
         pauseForBudget(turn);
@@ -53,28 +53,28 @@ export class Driver implements Runner {
     return { stop_reason: "done" };
   }
 
-  async #visit(turn: Turn, runner: RunnerChoice, conversation: Conversation): Promise<Ending> {
-    const { tree, setup, shell } = this.#parts;
+  async #invoke(turn: Turn, runner: RunnerChoice, conversation: Conversation): Promise<Ending> {
+    const { tree, setup, shell } = this.#deps;
     const { env, home, settings: limits } = setup;
     const { spec } = turn.agent;
     const { history } = conversation;
-    const bounds = { mode: turn.mode, deny: limits.deny, tools: spec.tools };
-    checkFit(runner, bounds);
-    const file = fileOf(runner, env);
+    const restrictions = { mode: turn.mode, deny: limits.deny, tools: spec.tools };
+    checkFit(runner, restrictions);
+    const file = executableOf(runner, env);
     const adapter = await adapterFor(runner);
     const prompt = promptOf(turn.journal, spec);
-    const promptTokens = borrowsTools(runner) ? estimateTokens(JSON.stringify(prompt)) : undefined;
+    const promptTokens = usesCoveyTools(runner) ? estimateTokens(JSON.stringify(prompt)) : undefined;
     const { model = { id: spec.model }, server } = findModel(setup, spec.model) ?? {};
 
     using meter = new Meter({ turn, history, promptTokens, model, limits });
-    await meter.wake();
+    await meter.acquireSlot();
     turn.deliver();
-    await meter.admit();
+    await meter.beginRequest();
     const { signal } = meter;
-    const visit: Visit = {
+    const invocation: Invocation = {
       turn,
       runner,
-      bounds,
+      restrictions,
       prompt,
       server,
       env,
@@ -89,13 +89,13 @@ export class Driver implements Runner {
         new Program(file, args, { cwd: turn.workspace.root, env: { ...env, ...more.env }, signal, stop }),
       runCalls: () => this.#runCalls(turn, conversation),
     };
-    return await adapter(visit).catch((error) => {
+    return await adapter(invocation).catch((error) => {
       throw signal.aborted ? signal.reason : error;
     });
   }
 
   #runCalls(turn: Turn, { history }: Conversation): Promise<void> {
-    const { setup, shell, toolbox } = this.#parts;
+    const { setup, shell, toolbox } = this.#deps;
     return runCalls({
       turn,
       history,

@@ -12,7 +12,7 @@ const PACKAGES = new Map([
   ["opencode", "opencode-ai"],
 ]);
 
-export interface Bounds {
+export interface Restrictions {
   mode: PermissionMode;
   /** The session's deny rules. */
   deny: readonly string[];
@@ -20,12 +20,12 @@ export interface Bounds {
   tools?: string[];
 }
 
-export function allows({ tools }: Bounds, ability: string): boolean {
+export function allows({ tools }: Restrictions, ability: string): boolean {
   return tools?.includes(ability) ?? true;
 }
 
 /** Pi has neither permissions nor a sandbox, so it works with Covey's tools in place of its own. */
-export function borrowsTools({ kind }: RunnerChoice): boolean {
+export function usesCoveyTools({ kind }: RunnerChoice): boolean {
   return kind === "pi";
 }
 
@@ -35,28 +35,28 @@ export function isOpencode({ program }: RunnerChoice): boolean {
 }
 
 /** Throws a `Refusal` if the program can't be held to these limits. */
-export function checkFit(runner: RunnerChoice, bounds: Bounds): void {
-  const obstacle = obstacleTo(runner, bounds);
+export function checkFit(runner: RunnerChoice, restrictions: Restrictions): void {
+  const obstacle = obstacleTo(runner, restrictions);
   if (obstacle) throw new Refusal(`${runner.program} ${obstacle}. Use a role with the runner covey or pi.`);
 }
 
-function obstacleTo(runner: RunnerChoice, bounds: Bounds): string | undefined {
-  const { mode, deny, tools } = bounds;
-  if (borrowsTools(runner) || isOpencode(runner)) return undefined;
+function obstacleTo(runner: RunnerChoice, restrictions: Restrictions): string | undefined {
+  const { mode, deny, tools } = restrictions;
+  if (usesCoveyTools(runner) || isOpencode(runner)) return undefined;
   if (deny.length > 0) return `can't be held to the deny rule ${deny[0]}`;
   if (runner.kind === "acp") {
     if (mode === "read-only") return "can't be held to the read-only permission mode";
     return tools && "can't be held to a list of tools";
   }
   if (mode === "ask") return "can't ask before it acts, as the permission mode ask demands";
-  const changers = ["edit", "write", "bash"].filter((name) => allows(bounds, name));
+  const changers = ["edit", "write", "bash"].filter((name) => allows(restrictions, name));
   const isWhole = mode === "read-only" || changers.length === 3 || changers.every((name) => name === "bash");
-  if (allows(bounds, "read") && isWhole) return undefined;
+  if (allows(restrictions, "read") && isWhole) return undefined;
   return "works through a shell, so its tools must include read, and with edit or write all of edit, write and bash";
 }
 
 /** The program's executable. Throws a `Refusal` if it isn't installed. */
-export function fileOf({ program }: RunnerChoice, env: Environment): string {
+export function executableOf({ program }: RunnerChoice, env: Environment): string {
   const file = program.includes("/") ? program : findProgram(program, env);
   if (file) return file;
   const name = PACKAGES.get(program);

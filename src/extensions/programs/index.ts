@@ -6,17 +6,17 @@ import type { KernelExtension } from "../../tree/extensions.ts";
 import { refuseUnseenCalls } from "../../tree/intercept.ts";
 import type { Uses } from "../../tree/kernel.ts";
 import { configOf } from "./config.ts";
-import { borrowsTools } from "./fit.ts";
+import { usesCoveyTools } from "./fit.ts";
 
-export function programs(parts: Uses<"tree" | "setup" | "shell" | "toolbox" | "prompts">): KernelExtension {
-  const { tree } = parts;
+export function programs(deps: Uses<"tree" | "setup" | "shell" | "toolbox" | "prompts">): KernelExtension {
+  const { tree } = deps;
   let driver: Promise<Runner> | undefined;
 
   async function run(turn: Turn) {
     // The session may have been resumed with more extensions.
     if (hasOwnTools(turn.agent)) refuseUnseenCalls(tree, "another program");
     await turn.openWorkspace?.({ whole: true });
-    driver ??= import("./driver.ts").then(({ Driver }) => new Driver(parts));
+    driver ??= import("./driver.ts").then(({ Driver }) => new Driver(deps));
     const work = driver.then((loaded) => loaded.run(turn));
     tree.track(work);
     return await work;
@@ -24,12 +24,12 @@ export function programs(parts: Uses<"tree" | "setup" | "shell" | "toolbox" | "p
 
   return {
     name: "programs",
-    planSpawn: ({ origin, role, options }) => role && { config: configOf(parts, role, origin.parent, options) },
+    planSpawn: ({ origin, role, options }) => role && { config: configOf(deps, role, origin.parent, options) },
     runnerFor: ({ spec }) => (spec.runner ? { run } : undefined),
     hasOwnTools,
   };
 }
 
 function hasOwnTools({ spec }: Agent): boolean {
-  return spec.runner !== undefined && !borrowsTools(parseRunner(spec.runner));
+  return spec.runner !== undefined && !usesCoveyTools(parseRunner(spec.runner));
 }

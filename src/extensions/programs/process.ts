@@ -47,7 +47,7 @@ export class Program implements AsyncDisposable {
     // What it left running would hold its output open.
     this.#closed = Promise.allSettled([exited]).then(async () => {
       this.#group.kill("SIGKILL");
-      await within(closed);
+      await withinGrace(closed);
       output.end();
     });
   }
@@ -57,7 +57,7 @@ export class Program implements AsyncDisposable {
   }
 
   /** Gives it the whole of its input. */
-  feed(text: string): void {
+  endInput(text: string): void {
     this.#group.child.stdin?.end(text);
   }
 
@@ -74,7 +74,7 @@ export class Program implements AsyncDisposable {
 
   /** The error for a program whose output ended without a final event. */
   async failure(): Promise<Error> {
-    await within(this.#closed);
+    await withinGrace(this.#closed);
     this.#group.kill("SIGKILL");
     const code = await this.#group.exited;
     const stderr = stripVTControlCharacters(this.#stderr).toWellFormed().trim();
@@ -86,11 +86,11 @@ export class Program implements AsyncDisposable {
     group.child.stdin?.end();
     const { signal, stop } = this.#launch;
     using _hurry = stop && onAbort(signal, () => group.kill(stop));
-    await within(this.#closed);
+    await withinGrace(this.#closed);
   }
 }
 
-function within(work: Promise<unknown>): Promise<unknown> {
+function withinGrace(work: Promise<unknown>): Promise<unknown> {
   return Promise.race([work, delay(GRACE_MS, undefined, { ref: false })]);
 }
 

@@ -20,7 +20,7 @@ export class Recorder {
   readonly #meter: Meter;
   /** The open calls of the program's own tools, by its ids, which may repeat in its next process. */
   readonly #open = new Map<string, CallRef>();
-  #said = { reasoning: "", text: "" };
+  #streamed = { reasoning: "", text: "" };
 
   constructor(turn: Turn, history: History, meter: Meter) {
     this.#turn = turn;
@@ -28,16 +28,16 @@ export class Recorder {
     this.#meter = meter;
   }
 
-  say(kind: "text" | "reasoning", text: string): void {
+  stream(kind: "text" | "reasoning", text: string): void {
     this.#meter.isBilled = true;
-    this.#said[kind] += text;
+    this.#streamed[kind] += text;
     this.#turn.stream(kind, text);
   }
 
   /** Turns the text so far into reasoning, since another message follows and it was not the answer. */
-  setAside(): void {
-    const { reasoning, text } = this.#said;
-    this.#said = { reasoning: [reasoning, text].filter(Boolean).join("\n\n"), text: "" };
+  demoteToReasoning(): void {
+    const { reasoning, text } = this.#streamed;
+    this.#streamed = { reasoning: [reasoning, text].filter(Boolean).join("\n\n"), text: "" };
   }
 
   /** Records the start of a call of the program's own tools. A repeat with the same key changes nothing. */
@@ -50,7 +50,7 @@ export class Recorder {
     const ref = { id: call?.id ?? "", tool, input };
     this.#open.set(key, ref);
     this.#turn.record({ type: "tool_started", call: ref.id, tool: ref.tool, subject: brief(subject) });
-    this.#meter.keepOpen();
+    this.#meter.estimateRequest();
     return ref;
   }
 
@@ -62,16 +62,16 @@ export class Recorder {
       : changed.map((path) => ({ path: locate(workspace, path).shown, version: "", changed: true }));
     this.#open.delete(key);
     this.#turn.finishCall(id, { text: abridge(text, LONGEST_RESULT), failed }, files.length > 0 ? files : undefined);
-    this.#meter.review();
+    this.#meter.checkLimits();
   }
 
   /** Shows something that Covey undid, as a failed call. What the program has said stays for its answer. */
   blocked(subject: string, text: string): void {
-    const said = this.#said;
-    this.#said = { reasoning: "", text: "" };
+    const said = this.#streamed;
+    this.#streamed = { reasoning: "", text: "" };
     this.started(subject, { tool: "sandbox", input: {} }, subject);
     this.finished(subject, { text, failed: true });
-    this.#said = said;
+    this.#streamed = said;
   }
 
   /** Ends a request. `content` follows what the program has said. Returns how the turn ends if nothing follows. */
@@ -81,15 +81,15 @@ export class Recorder {
 
   /** Ends a request that added nothing to the history. */
   async ended(usage: Usage | undefined, error?: string): Promise<void> {
-    this.#said = { reasoning: "", text: "" };
+    this.#streamed = { reasoning: "", text: "" };
     this.#turn.record({ type: "request_ended", error, ...(usage && (await this.#meter.charge(usage))) });
   }
 
   #record({ content, ...rest }: Reply, charge: Spend) {
     const said = (["reasoning", "text"] as const).flatMap((type) =>
-      this.#said[type] ? { type, text: this.#said[type] } : [],
+      this.#streamed[type] ? { type, text: this.#streamed[type] } : [],
     );
-    this.#said = { reasoning: "", text: "" };
+    this.#streamed = { reasoning: "", text: "" };
     this.#meter.isBilled = true;
     const reply = { ...rest, content: [...said, ...content] };
     return { reply, calls: recordReply(this.#turn, this.#history, reply, charge) };

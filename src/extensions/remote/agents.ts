@@ -5,11 +5,11 @@ import type { Runner, Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import { refuseUnseenCalls } from "../../tree/intercept.ts";
 import type { Isolation } from "../worktrees/isolation.ts";
-import type { RemoteParts, RemoteRunner } from "./runner.ts";
+import type { RemoteDeps, RemoteRunner } from "./runner.ts";
 import type { RemoteTurn } from "./state.ts";
 
 export class RemoteAgents implements Runner {
-  readonly #parts: RemoteParts;
+  readonly #deps: RemoteDeps;
   readonly #isolation: Isolation;
   /** By agent, the first run of its open workflow. */
   readonly #runs = new Map<Agent, string>();
@@ -17,23 +17,23 @@ export class RemoteAgents implements Runner {
   readonly #halts = new WeakMap<RemoteTurn, Promise<void> | undefined>();
   #runner?: Promise<RemoteRunner>;
 
-  constructor(parts: RemoteParts, isolation: Isolation) {
-    this.#parts = parts;
+  constructor(deps: RemoteDeps, isolation: Isolation) {
+    this.#deps = deps;
     this.#isolation = isolation;
-    const { state, feed, budget } = parts.tree;
+    const { state, feed, budget } = deps.tree;
     const holdLease = (agent?: Agent) => agent?.spec.remote && budget.setLease(agent, agent.pending?.remote?.lease);
     for (const agent of state.busy) {
       holdLease(agent);
       if (agent.pending?.remote) this.#runs.set(agent, agent.pending.remote.run);
     }
     feed.on("recorded", (event) => holdLease(state.agents.get(event.agent)));
-    feed.on("event", (event) => this.#hear(event));
-    isolation.writers.unshift(async (agent) => await (await this.#runner)?.rest(agent));
+    feed.on("event", (event) => this.#onEvent(event));
+    isolation.beforeCollect.unshift(async (agent) => await (await this.#runner)?.filesIdle(agent));
   }
 
   async run(turn: Turn): Promise<Ending> {
     // The session may have been resumed with more extensions.
-    refuseUnseenCalls(this.#parts.tree, "a remote agent");
+    refuseUnseenCalls(this.#deps.tree, "a remote agent");
     await turn.openWorkspace?.({ whole: true });
     return await (await this.#load()).run(turn);
   }
@@ -63,8 +63,8 @@ export class RemoteAgents implements Runner {
   }
 
   /** Closes a workflow when its turn ends, or when its agent is stopped while the session is suspended. */
-  #hear(event: Event): void {
-    const { tree } = this.#parts;
+  #onEvent(event: Event): void {
+    const { tree } = this.#deps;
     const agent = tree.state.agents.get(event.agent);
     if (!agent?.spec.remote) return;
     if (event.type === "remote_started") this.#runs.set(agent, event.run);
@@ -76,7 +76,7 @@ export class RemoteAgents implements Runner {
   }
 
   #load(): Promise<RemoteRunner> {
-    this.#runner ??= import("./runner.ts").then(({ RemoteRunner }) => new RemoteRunner(this.#parts, this.#isolation));
+    this.#runner ??= import("./runner.ts").then(({ RemoteRunner }) => new RemoteRunner(this.#deps, this.#isolation));
     return this.#runner;
   }
 }

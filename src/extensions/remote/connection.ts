@@ -5,7 +5,7 @@ import type { Setup } from "../../config/setup.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 
 const INSTALL = "npm install @temporalio/client @temporalio/worker @temporalio/envconfig";
-const PATIENCE_MS = 10_000;
+const CALL_TIMEOUT_MS = 10_000;
 /** A worker's poll lasts a minute at most, and Temporal lists it for five. */
 const LONGEST_POLL_MS = 70_000;
 const WORKFLOW_TASKS = 1;
@@ -17,7 +17,7 @@ export interface Target extends ClientConnectConfig {
   taskQueue: string;
 }
 
-export async function fromSdk<Module>(loading: Promise<Module>): Promise<Module> {
+export async function importSdk<Module>(loading: Promise<Module>): Promise<Module> {
   try {
     return await loading;
   } catch (error) {
@@ -31,7 +31,7 @@ export async function fromSdk<Module>(loading: Promise<Module>): Promise<Module>
 /** All but the address comes from Temporal's own variables and profiles. */
 export async function targetOf({ settings, env, temporalKey }: Setup): Promise<Target> {
   const address = settings.temporal ?? "";
-  const { loadClientConnectConfig } = await fromSdk(import("@temporalio/envconfig"));
+  const { loadClientConnectConfig } = await importSdk(import("@temporalio/envconfig"));
   const variables = temporalKey ? { ...env, TEMPORAL_API_KEY: temporalKey } : env;
   const config = loadClientConnectConfig({ overrideEnvVars: variables as Record<string, string> });
   return {
@@ -43,7 +43,7 @@ export async function targetOf({ settings, env, temporalKey }: Setup): Promise<T
 }
 
 export async function connect({ connectionOptions, namespace }: Target): Promise<Client> {
-  const { Client, Connection } = await fromSdk(import("@temporalio/client"));
+  const { Client, Connection } = await importSdk(import("@temporalio/client"));
   const { address, apiKey, tls, metadata } = connectionOptions;
   const channelArgs = {
     // gRPC would otherwise wait up to two minutes before it looks for a restarted server.
@@ -58,7 +58,7 @@ export async function connect({ connectionOptions, namespace }: Target): Promise
 export async function hasWorker(client: Client, { address, namespace, taskQueue }: Target): Promise<boolean> {
   const request = { namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASKS };
   try {
-    const { pollers } = await promptly(client, () => client.workflowService.describeTaskQueue(request));
+    const { pollers } = await withTimeout(client, () => client.workflowService.describeTaskQueue(request));
     return pollers.some(({ lastAccessTime: last }) => Date.now() - Number(last?.seconds) * 1000 < LONGEST_POLL_MS);
   } catch (error) {
     const { code, details = messageOf(error) } = error as { code?: number; details?: string };
@@ -70,6 +70,6 @@ export async function hasWorker(client: Client, { address, namespace, taskQueue 
   }
 }
 
-export function promptly<T>(client: Client, call: () => Promise<T>): Promise<T> {
-  return client.withDeadline(Date.now() + PATIENCE_MS, call);
+export function withTimeout<T>(client: Client, call: () => Promise<T>): Promise<T> {
+  return client.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
 }

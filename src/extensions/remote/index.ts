@@ -6,16 +6,16 @@ import { RemoteAgents } from "./agents.ts";
 import { checkSpawn, workflowFor } from "./spawn.ts";
 
 export function remote(
-  parts: Uses<"tree" | "setup" | "toolbox" | "prompts" | "loop">,
+  deps: Uses<"tree" | "setup" | "toolbox" | "prompts" | "loop">,
   worktrees: WorktreesExtension,
 ): KernelExtension & Pick<RemoteAgents, "checkServer"> {
-  const agents = new RemoteAgents(parts, worktrees.isolation);
+  const agents = new RemoteAgents(deps, worktrees.isolation);
   return {
     name: "remote",
     planSpawn(request) {
       if ((request.options.isolation ?? request.role?.isolation) !== "remote") return undefined;
-      const { hasFiles } = checkSpawn(parts, request);
-      return { ...(hasFiles && worktrees.isolate(request)), spec: (id) => ({ remote: workflowFor(parts, id) }) };
+      const { hasFiles } = checkSpawn(deps, request);
+      return { ...(hasFiles && worktrees.isolate(request)), spec: (id) => ({ remote: workflowFor(deps, id) }) };
     },
     runnerFor: ({ spec }) => spec.remote && agents,
     halt: (agent) => agents.halt(agent),

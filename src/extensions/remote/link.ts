@@ -6,8 +6,8 @@ import { Mutex } from "../../core/mutex.ts";
 import type { Ending } from "../../core/result.ts";
 import type { Turn } from "../../core/runner.ts";
 import type { Tree } from "../../tree/tree.ts";
-import { promptly } from "./connection.ts";
-import { type Batch, draftsOf, LogEnded, LogReader, lastSaved, piecesOf, type Terms } from "./log.ts";
+import { withTimeout } from "./connection.ts";
+import { type Batch, eventsOf, LogEnded, LogReader, lastSaved, piecesOf, type SessionTerms } from "./log.ts";
 import { GitRemoteFault, type Mirror } from "./mirror.ts";
 import type { Needs } from "./needs.ts";
 import type { RemoteTurn } from "./state.ts";
@@ -16,7 +16,7 @@ import { updateFor } from "./updates.ts";
 const RETRY_MS = 500;
 const NOT_FOUND = 5;
 
-export interface LinkParts {
+export interface LinkDeps {
   tree: Tree;
   turn: Turn;
   remote: RemoteTurn;
@@ -24,66 +24,66 @@ export interface LinkParts {
   workflowId: string;
   needs: Needs;
   mirror?: Mirror;
-  terms(): Terms;
+  terms(): SessionTerms;
 }
 
 export class Link {
-  readonly #parts: LinkParts;
+  readonly #deps: LinkDeps;
   /** Has one key for changing the files, and one for sending updates. */
   readonly #mutex = new Mutex();
   readonly #failure = Promise.withResolvers<never>();
-  #sent: number;
+  #sentUntil: number;
   #isApplying = false;
-  #isDue = false;
+  #isSendScheduled = false;
   #isHalted = false;
   #listening?: Promise<Ending>;
 
-  constructor(parts: LinkParts) {
-    this.#parts = parts;
-    this.#sent = parts.remote.heard;
+  constructor(deps: LinkDeps) {
+    this.#deps = deps;
+    this.#sentUntil = deps.remote.heard;
     this.#failure.promise.catch(() => {});
   }
 
   async run(): Promise<Ending> {
-    const { tree, turn, needs } = this.#parts;
-    const tell = () => this.#tell();
+    const { tree, turn, needs } = this.#deps;
+    const send = () => this.#scheduleSend();
     turn.follow((event) => {
-      needs.hear(event);
-      if (!this.#isApplying) tell();
+      needs.apply(event);
+      if (!this.#isApplying) send();
     });
-    tree.changes.on(turn.agent.path, tell);
+    tree.changes.on(turn.agent.path, send);
     try {
-      tell();
+      send();
       this.#listening = this.#listen();
       return await abortable(Promise.race([this.#listening, this.#failure.promise]), turn.signal);
     } finally {
-      tree.changes.off(turn.agent.path, tell);
+      tree.changes.off(turn.agent.path, send);
     }
   }
 
   /** Stops answering needs, and settles at the end of the log. Undefined if it is no longer listening. */
-  hearOut(): Promise<unknown> | undefined {
+  drain(): Promise<unknown> | undefined {
     this.#isHalted = true;
-    return this.#parts.turn.signal.aborted ? undefined : this.#listening;
+    return this.#deps.turn.signal.aborted ? undefined : this.#listening;
   }
 
   /** Sends what is left, after the turn was cut off. */
   async flush(): Promise<void> {
-    using _lock = await this.#mutex.take("news");
+    using _lock = await this.#mutex.take("updates");
     await this.#send();
   }
 
   /** Resolves once nothing is writing to the agent's files. */
-  async rest(): Promise<void> {
+  async filesIdle(): Promise<void> {
     using _lock = await this.#mutex.take("files");
   }
 
   async #listen(): Promise<Ending> {
-    const { turn, remote, client, workflowId, needs } = this.#parts;
+    const { turn, remote, client, workflowId, needs } = this.#deps;
     const log = new LogReader(client, workflowId, remote.run);
     needs.serve(this.#failure.reject);
     for (let read = 0; ; ) {
-      for (const entry of await this.#persist(() => log.read(turn.signal))) {
+      for (const entry of await this.#retrying(() => log.read(turn.signal))) {
         if ("text" in entry && read === remote.batches && turn.pending.request !== undefined)
           turn.stream("text", entry.text);
         if (!("drafts" in entry)) continue;
@@ -95,52 +95,52 @@ export class Link {
   }
 
   async #apply(batch: Batch): Promise<void> {
-    const { turn, mirror } = this.#parts;
-    const drafts = draftsOf(batch);
-    const commit = lastSaved(drafts);
+    const { turn, mirror } = this.#deps;
+    const events = eventsOf(batch);
+    const commit = lastSaved(events);
     using _files = commit ? await this.#mutex.take("files", turn.signal) : undefined;
-    if (commit) await mirror?.take(commit);
+    if (commit) await mirror?.pull(commit);
     this.#isApplying = true;
-    for (const draft of drafts) turn.record(draft);
+    for (const event of events) turn.record(event);
     this.#isApplying = false;
-    const paused = drafts.find((draft) => draft.type === "remote_paused");
+    const paused = events.find((event) => event.type === "remote_paused");
     if (paused) turn.pause({ reason: paused.reason, message: paused.message });
   }
 
-  #tell(): void {
-    if (this.#isDue) return;
-    this.#isDue = true;
+  #scheduleSend(): void {
+    if (this.#isSendScheduled) return;
+    this.#isSendScheduled = true;
     const sending = async () => {
-      await this.#parts.turn.committed();
-      using _lock = await this.#mutex.take("news", this.#parts.turn.signal);
-      this.#isDue = false;
-      await this.#persist(() => this.#send());
+      await this.#deps.turn.committed();
+      using _lock = await this.#mutex.take("updates", this.#deps.turn.signal);
+      this.#isSendScheduled = false;
+      await this.#retrying(() => this.#send());
     };
     sending().catch(this.#failure.reject);
   }
 
   async #send(): Promise<void> {
-    const { tree, turn, remote, client, workflowId, mirror, terms } = this.#parts;
+    const { tree, turn, remote, client, workflowId, mirror, terms } = this.#deps;
     const { agent } = turn;
     const isCurrent = () => agent.pending?.remote === remote;
     if (mirror && isCurrent()) {
       // Its children work in the session's copy, and merges go there.
       using _files = await this.#mutex.take("files");
-      const commit = await mirror.save();
+      const commit = await mirror.push();
       if (commit && isCurrent()) tree.record(agent.path, { type: "remote_saved", by: "session", commit });
     }
     if (!isCurrent()) return;
-    const news = { ...updateFor(tree, agent, this.#sent, remote.seq), terms: terms() };
+    const update = { ...updateFor(tree, agent, this.#sentUntil, remote.seq), terms: terms() };
     await tree.journal.committed();
-    for (const piece of news.own.length + news.letters.length > 0 ? piecesOf(news) : []) {
-      await promptly(client, () => client.workflow.getHandle(workflowId).signal("session", piece));
+    for (const piece of update.own.length + update.letters.length > 0 ? piecesOf(update) : []) {
+      await withTimeout(client, () => client.workflow.getHandle(workflowId).signal("session", piece));
     }
-    this.#sent = news.until;
+    this.#sentUntil = update.until;
   }
 
   /** Retries while the server is down. The runner suspends the session if it stays down. */
-  async #persist<T>(attempt: () => Promise<T>): Promise<T> {
-    const { turn, workflowId } = this.#parts;
+  async #retrying<T>(attempt: () => Promise<T>): Promise<T> {
+    const { turn, workflowId } = this.#deps;
     for (;;) {
       try {
         return await attempt();

@@ -15,7 +15,7 @@ import { redact } from "../../core/text.ts";
 const LONGEST_PIECE = 200_000;
 
 /** What the session allows. */
-export interface Terms {
+export interface SessionTerms {
   mode: PermissionMode;
   allow: string[];
   deny: string[];
@@ -32,7 +32,7 @@ export interface Terms {
 export interface SessionUpdate {
   agent: string;
   until: number;
-  terms: Terms;
+  terms: SessionTerms;
   /** The agent's own events. */
   own: Event[];
   /** Other agents' events that `own` and `letters` refer to. */
@@ -59,13 +59,13 @@ export interface Streamed {
 export type Entry = SessionUpdate | Batch | Streamed;
 
 /** A batch as events. Its marker commits with it, so that each batch is recorded exactly once. */
-export function draftsOf({ heard, drafts }: Batch): NewEvent[] {
+export function eventsOf({ heard, drafts }: Batch): NewEvent[] {
   return [{ type: "remote_synced", count: drafts.length, heard }, ...drafts];
 }
 
 /** The commit with the files that these events leave. */
-export function lastSaved(drafts: NewEvent[]): string | undefined {
-  return drafts.findLast((draft) => draft.type === "remote_saved")?.commit;
+export function lastSaved(events: NewEvent[]): string | undefined {
+  return events.findLast((event) => event.type === "remote_saved")?.commit;
 }
 
 /** A slice of an entry's JSON, small enough for one Temporal payload. */
@@ -119,7 +119,7 @@ export class LogReader {
   readonly #workflowId: string;
   readonly #partial = new Map<string, Map<number, string>>();
   /** A signal that was sent again can be in the history twice. */
-  readonly #whole = new Set<string>();
+  readonly #seen = new Set<string>();
   #runId: string;
   #nextPageToken?: Uint8Array;
   #end?: string;
@@ -169,12 +169,12 @@ export class LogReader {
 
   /** Returns the entry once all its pieces are there. Pieces from a step that was given up are ignored. */
   #add({ id, step = this.step, index, count, text }: Piece): Entry | undefined {
-    if (step !== this.step || this.#whole.has(id)) return undefined;
+    if (step !== this.step || this.#seen.has(id)) return undefined;
     const texts = (this.#partial.get(id) ?? new Map<number, string>()).set(index, text);
     this.#partial.set(id, texts);
     if (texts.size < count) return undefined;
     this.#partial.delete(id);
-    this.#whole.add(id);
+    this.#seen.add(id);
     return JSON.parse(Array.from({ length: count }, (_, at) => texts.get(at)).join(""));
   }
 }

@@ -18,7 +18,7 @@ export class Mirror {
   #head?: string;
   /** The latest commit that the git remote is known to have. */
   #shared?: string;
-  #taken?: string;
+  #pulled?: string;
 
   /** `head` must be in the checkout's repository. */
   constructor(checkout: Files, url: string, run: string, head?: string) {
@@ -32,7 +32,7 @@ export class Mirror {
    * Pushes the files, and returns the commit if they had changed. The first commit has no parent, so none of the
    * project's history is pushed.
    */
-  async save(): Promise<string | undefined> {
+  async push(): Promise<string | undefined> {
     const head = await this.#commit();
     if (head === this.#shared) return undefined;
     // Each commit has a ref of its own, so a worker that was replaced can't overwrite its successor's.
@@ -42,10 +42,10 @@ export class Mirror {
   }
 
   /** Merges the other side's commit, and can be repeated. Lines that both sides changed get conflict markers. */
-  async take(theirs: string): Promise<void> {
-    if (theirs === this.#taken) return;
+  async pull(theirs: string): Promise<void> {
+    if (theirs === this.#pulled) return;
     await this.#merge(theirs);
-    this.#taken = theirs;
+    this.#pulled = theirs;
   }
 
   async #merge(theirs: string): Promise<void> {
@@ -83,7 +83,7 @@ export function gitRemoteOf({ settings: { gitRemote }, cwd }: Setup): string | u
 }
 
 /** Removes a turn's refs from the git remote. */
-export async function forget(git: Git, url: string, run: string): Promise<void> {
+export async function deleteRefs(git: Git, url: string, run: string): Promise<void> {
   await transfer(git, "push", "--no-follow-tags", "--prune", "--", url, `${refsOf(run)}/*:${refsOf(run)}/*`);
 }
 

@@ -14,20 +14,20 @@ import type { Answer, Need } from "./state.ts";
 /** Enough for several requests, and a fiftieth of the default budget. */
 const LEASE: Amount = { tokens: 200_000, usd: 2 };
 
-type Parts = Uses<"tree" | "setup" | "loop">;
+type Deps = Uses<"tree" | "setup" | "loop">;
 
 export class Needs {
-  readonly #parts: Parts;
+  readonly #deps: Deps;
   readonly #turn: Turn;
   readonly #serving = new Set<Need>();
   #history?: History;
 
-  constructor(parts: Parts, turn: Turn) {
-    this.#parts = parts;
+  constructor(deps: Deps, turn: Turn) {
+    this.#deps = deps;
     this.#turn = turn;
   }
 
-  hear(event: Event): void {
+  apply(event: Event): void {
     this.#history?.apply(event);
   }
 
@@ -36,24 +36,24 @@ export class Needs {
     for (const [id, need] of this.#turn.pending.remote?.needs ?? []) {
       if (this.#serving.has(need)) continue;
       this.#serving.add(need);
-      this.#meet(id, need).then(() => this.#serving.delete(need), onFailure);
+      this.#answer(id, need).then(() => this.#serving.delete(need), onFailure);
     }
   }
 
   /** Extends the lease by `least`, and by up to `LEASE` more if that leaves half of the free budget to others. */
-  lend(least: Amount = { tokens: 0, usd: 0 }): void {
-    const { budget, state } = this.#parts.tree;
+  extendLease(least: Amount = { tokens: 0, usd: 0 }): void {
+    const { budget, state } = this.#deps.tree;
     const spare = budget.spareFor(this.#turn.agent, 2 * state.busy.size);
     const sized = (unit: keyof Amount) => Math.max(least[unit], Math.min(least[unit] + LEASE[unit], spare[unit]));
     this.#turn.record({ type: "remote_leased", tokens: sized("tokens"), usd: sized("usd") });
   }
 
-  async #meet(id: string, need: Need): Promise<void> {
-    const { tree, setup, loop } = this.#parts;
+  async #answer(id: string, need: Need): Promise<void> {
+    const { tree, setup, loop } = this.#deps;
     const turn = this.#turn;
     const answer = (facts: Answer, least?: Amount) => {
       if (turn.pending.remote?.needs.get(id) !== need) return;
-      if (!facts.spent) this.lend(least);
+      if (!facts.spent) this.extendLease(least);
       turn.record({ type: "remote_answered", id, ...facts });
     };
     if (need.kind === "calls") {
@@ -83,7 +83,7 @@ export class Needs {
     // The worker may not have heard of a yes for the whole session.
     if (isGranted(state, ruling)) return {};
     try {
-      return { feedback: await seekApproval(this.#parts.tree, agent, { call, access, ruling }, signal) };
+      return { feedback: await seekApproval(this.#deps.tree, agent, { call, access, ruling }, signal) };
     } catch (error) {
       if (error instanceof Refusal) return { refusal: error.message };
       throw error;

@@ -5,19 +5,19 @@ import type { Spill } from "../../core/envelope.ts";
 import type { Event, EventSource, EventType, NewEvent } from "../../core/events.ts";
 import { State } from "../../core/state.ts";
 import { fold } from "../fold.ts";
-import type { Batch, LogReader, SessionUpdate, Terms } from "./log.ts";
+import type { Batch, LogReader, SessionTerms, SessionUpdate } from "./log.ts";
 
 export class Replica implements EventSource {
   readonly state = new State();
   /** The events of the messages that enter the history at the next request. */
-  readonly letters = new Set<number>();
+  readonly unread = new Set<number>();
   /** Batches that were folded as they were recorded, and are yet to show in the log. */
   readonly unconfirmed = new Set<string>();
   path = "";
   /** The last event of the journal that the session has sent. */
-  heard = 0;
+  receivedUntil = 0;
   ended = false;
-  terms?: Terms;
+  terms?: SessionTerms;
   #history?: History;
   readonly #log: LogReader;
   readonly #own: Event[] = [];
@@ -48,8 +48,8 @@ export class Replica implements EventSource {
   }
 
   /** Uses a provisional number. That is safe, since none of a worker's events refers to another of them. */
-  record(draft: NewEvent): void {
-    this.#add({ ...draft, seq: -this.#own.length, time: 0, agent: this.path });
+  record(event: NewEvent): void {
+    this.#add({ ...event, seq: -this.#own.length, time: 0, agent: this.path });
   }
 
   event<Type extends EventType>(seq: number): Event<Type> {
@@ -66,23 +66,23 @@ export class Replica implements EventSource {
 
   async #read(signal: AbortSignal): Promise<void> {
     for (const entry of await this.#log.read(signal)) {
-      if ("drafts" in entry) this.#replay(entry);
-      else if ("own" in entry) this.#hear(entry);
+      if ("drafts" in entry) this.#applyBatch(entry);
+      else if ("own" in entry) this.#applyUpdate(entry);
     }
   }
 
-  #replay({ id, drafts, ending }: Batch): void {
+  #applyBatch({ id, drafts, ending }: Batch): void {
     if (ending) this.ended = true;
-    if (!this.unconfirmed.delete(id)) for (const draft of drafts) this.record(draft);
+    if (!this.unconfirmed.delete(id)) for (const event of drafts) this.record(event);
   }
 
   /** A resumed session may send events again, so those already received are skipped. */
-  #hear({ agent, until, terms, own, cited, letters }: SessionUpdate): void {
+  #applyUpdate({ agent, until, terms, own, cited, letters }: SessionUpdate): void {
     [this.path, this.terms] = [agent, terms];
     for (const event of cited) this.#bySeq.set(event.seq, event);
-    for (const { seq } of letters) if (seq > this.heard) this.letters.add(seq);
-    for (const event of own) if (event.seq > this.heard) this.#add(event);
-    this.heard = Math.max(this.heard, until);
+    for (const { seq } of letters) if (seq > this.receivedUntil) this.unread.add(seq);
+    for (const event of own) if (event.seq > this.receivedUntil) this.#add(event);
+    this.receivedUntil = Math.max(this.receivedUntil, until);
   }
 
   #add(event: Event): void {
@@ -90,6 +90,6 @@ export class Replica implements EventSource {
     this.#bySeq.set(event.seq, event);
     fold(this.state, event);
     this.#history?.apply(event);
-    if (event.type === "delivered") for (const seq of event.mail) this.letters.delete(seq);
+    if (event.type === "delivered") for (const seq of event.mail) this.unread.delete(seq);
   }
 }

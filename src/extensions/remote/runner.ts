@@ -13,11 +13,11 @@ import type { Uses } from "../../tree/kernel.ts";
 import { Git } from "../../workspace/git/git.ts";
 import type { Isolation } from "../worktrees/isolation.ts";
 import { Link } from "./link.ts";
-import { draftsOf, LogReader, lastSaved, type Terms } from "./log.ts";
-import { forget, GitRemoteFault, gitRemoteOf, Mirror } from "./mirror.ts";
+import { eventsOf, LogReader, lastSaved, type SessionTerms } from "./log.ts";
+import { deleteRefs, GitRemoteFault, gitRemoteOf, Mirror } from "./mirror.ts";
 import { Needs } from "./needs.ts";
 import type { RemoteTurn } from "./state.ts";
-import { Server } from "./temporal-server.ts";
+import { TemporalServer } from "./temporal-server.ts";
 
 const CHECK_MS = 5000;
 /** How long the server or the last worker may be gone before the session is suspended. */
@@ -25,10 +25,10 @@ const OUTAGE_MS = 30_000;
 /** How long a halt waits for the server. */
 const HALT_MS = 5000;
 
-export type RemoteParts = Uses<"tree" | "setup" | "loop">;
+export type RemoteDeps = Uses<"tree" | "setup" | "loop">;
 
 export class RemoteRunner {
-  readonly #parts: RemoteParts;
+  readonly #deps: RemoteDeps;
   readonly #isolation: Isolation;
   readonly #attached = new Set<Agent>();
   /** A link stays here after its turn, until it has finished writing files. */
@@ -36,27 +36,27 @@ export class RemoteRunner {
   /** All of an agent's turns have one workflow id, so each waits until the one before has detached. */
   readonly #mutex = new Mutex();
   readonly #halted = new WeakSet<RemoteTurn>();
-  readonly #server: Server;
+  readonly #server: TemporalServer;
   readonly #gitRemote: string;
-  #watch?: NodeJS.Timeout;
+  #healthCheck?: NodeJS.Timeout;
 
-  constructor(parts: RemoteParts, isolation: Isolation) {
-    this.#parts = parts;
+  constructor(deps: RemoteDeps, isolation: Isolation) {
+    this.#deps = deps;
     this.#isolation = isolation;
-    this.#server = new Server(parts.setup);
-    this.#gitRemote = gitRemoteOf(parts.setup) ?? "";
+    this.#server = new TemporalServer(deps.setup);
+    this.#gitRemote = gitRemoteOf(deps.setup) ?? "";
   }
 
   async run(turn: Turn): Promise<Ending> {
     const { agent, pending, signal } = turn;
-    const { tree } = this.#parts;
+    const { tree } = this.#deps;
     const workflowId = workflowOf(agent);
-    const mine = await this.#mutex.take(workflowId, signal);
+    const lock = await this.#mutex.take(workflowId, signal);
     let link: Link | undefined;
     try {
       const client = await this.#server.client();
-      await this.#price(agent);
-      const needs = new Needs(this.#parts, turn);
+      await this.#setRates(agent);
+      const needs = new Needs(this.#deps, turn);
       if (pending.remote) {
         await this.checkServer();
         turn.record({ type: "remote_leased", tokens: 0, usd: 0, recall: true });
@@ -64,7 +64,7 @@ export class RemoteRunner {
         const starting = this.#server.start(workflowId, signal);
         tree.track(starting);
         turn.record({ type: "remote_started", run: await starting });
-        needs.lend();
+        needs.extendLease();
       }
       const remote = pending.remote as RemoteTurn;
       const mirror = await this.#mirrorOf(agent, remote);
@@ -78,14 +78,14 @@ export class RemoteRunner {
       const isAtWork = error instanceof GitRemoteFault ? pending.remote?.saved.session : pending.remote;
       if (pending.remote && this.#halted.has(pending.remote)) {
         // With no link, the halt reads the log itself.
-        if (!link) mine[Symbol.dispose]();
+        if (!link) lock[Symbol.dispose]();
       } else if (!signal.aborted && error instanceof Refusal && isAtWork) {
         turn.pause({ reason: "remote", message: error.message });
       } else throw error;
       // The halt or the suspension ends the turn.
       return await abortable(new Promise<never>(() => {}), signal);
     } finally {
-      onAbort(signal, () => tree.track(this.#detach(agent, link).finally(() => mine[Symbol.dispose]())));
+      onAbort(signal, () => tree.track(this.#detach(agent, link).finally(() => lock[Symbol.dispose]())));
     }
   }
 
@@ -97,12 +97,12 @@ export class RemoteRunner {
   /** Terminates the workflow, which needs no worker, and then copies the rest of its log into the journal. */
   async halt(agent: Agent, remote: RemoteTurn): Promise<void> {
     this.#halted.add(remote);
-    const patience = AbortSignal.timeout(HALT_MS);
-    const listening = this.#links.get(agent)?.hearOut();
-    await abortable(this.#server.end(workflowOf(agent), remote.run, "terminate"), patience);
-    if (listening) return void (await abortable(listening, patience));
-    using _mine = await this.#mutex.take(workflowOf(agent), patience);
-    await this.#collect(agent, remote);
+    const timeout = AbortSignal.timeout(HALT_MS);
+    const listening = this.#links.get(agent)?.drain();
+    await abortable(this.#server.end(workflowOf(agent), remote.run, "terminate"), timeout);
+    if (listening) return void (await abortable(listening, timeout));
+    using _lock = await this.#mutex.take(workflowOf(agent), timeout);
+    await this.#recordRest(agent, remote);
   }
 
   /** Ends the workflow of a turn that is over, and clears its files out of the git remote. */
@@ -110,37 +110,37 @@ export class RemoteRunner {
     await this.#server.end(workflowOf(agent), run, how).catch(() => {});
     const { worktree } = agent.spec;
     if (worktree?.kind !== "git") return;
-    await forget(Git.from(this.#parts.setup.env).at(worktree.repository), this.#gitRemote, run);
+    await deleteRefs(Git.from(this.#deps.setup.env).at(worktree.repository), this.#gitRemote, run);
   }
 
-  async rest(agent: Agent): Promise<void> {
-    await this.#links.get(agent)?.rest();
+  async filesIdle(agent: Agent): Promise<void> {
+    await this.#links.get(agent)?.filesIdle();
   }
 
   async close(): Promise<void> {
-    clearInterval(this.#watch);
+    clearInterval(this.#healthCheck);
     await this.#server.close();
   }
 
   /** Records what workers did while no link was listening, as during a suspension. */
-  async #collect(agent: Agent, remote: RemoteTurn): Promise<void> {
-    const { tree } = this.#parts;
+  async #recordRest(agent: Agent, remote: RemoteTurn): Promise<void> {
+    const { tree } = this.#deps;
     const log = new LogReader(await this.#server.client(), workflowOf(agent), remote.run);
-    const drafts: NewEvent[] = [];
+    const events: NewEvent[] = [];
     for (let read = 0; !log.isOver; ) {
       for (const entry of await log.read(AbortSignal.timeout(HALT_MS))) {
-        if ("drafts" in entry && ++read > remote.batches) drafts.push(...draftsOf(entry));
+        if ("drafts" in entry && ++read > remote.batches) events.push(...eventsOf(entry));
       }
     }
-    const commit = lastSaved(drafts);
-    if (commit) await (await this.#mirrorOf(agent, remote))?.take(commit);
+    const commit = lastSaved(events);
+    if (commit) await (await this.#mirrorOf(agent, remote))?.pull(commit);
     tree.signal.throwIfAborted();
-    for (const draft of drafts) tree.record(agent.path, draft);
+    for (const event of events) tree.record(agent.path, event);
   }
 
   /** An agent with files has a worktree here, like any other, so its work takes the usual way through the merge queue. */
   async #mirrorOf(agent: Agent, { run, saved }: RemoteTurn): Promise<Mirror | undefined> {
-    const { tree } = this.#parts;
+    const { tree } = this.#deps;
     const { worktree } = agent.spec;
     if (worktree?.kind !== "git") return undefined;
     await tree.openWorkspace(agent, tree.signal, { whole: true });
@@ -148,8 +148,8 @@ export class RemoteRunner {
     return new Mirror(checkout, this.#gitRemote, run, saved.last);
   }
 
-  #termsOf(agent: Agent): Terms {
-    const { tree, setup } = this.#parts;
+  #termsOf(agent: Agent): SessionTerms {
+    const { tree, setup } = this.#deps;
     const { allow, deny, maxSteps, cachedWeight, budgetUsd } = setup.settings;
     const { worktree } = agent.spec;
     return {
@@ -165,29 +165,29 @@ export class RemoteRunner {
   }
 
   /** Sets the turn's rates, so that a request that is cut off can be charged as an estimate. */
-  async #price(agent: Agent): Promise<void> {
-    const { tree, setup } = this.#parts;
+  async #setRates(agent: Agent): Promise<void> {
+    const { tree, setup } = this.#deps;
     const turn = tree.turns.get(agent);
     if (turn && tree.limits.budgetUsd !== undefined)
       turn.rates = await ratesOf(setup.models.get(agent.spec.model), 1000, 1000);
   }
 
   #attach(agent: Agent, link: Link): void {
-    const { tree } = this.#parts;
+    const { tree } = this.#deps;
     this.#links.set(agent, link);
     this.#attached.add(agent);
-    let lastWell = Date.now();
-    this.#watch ??= setInterval(async () => {
+    let lastHealthy = Date.now();
+    this.#healthCheck ??= setInterval(async () => {
       const [first] = this.#attached;
       const message = first && (await this.#server.problem().catch(messageOf));
-      if (!message) lastWell = Date.now();
-      else if (Date.now() - lastWell > OUTAGE_MS) tree.turns.get(first)?.pause({ reason: "remote", message });
+      if (!message) lastHealthy = Date.now();
+      else if (Date.now() - lastHealthy > OUTAGE_MS) tree.turns.get(first)?.pause({ reason: "remote", message });
     }, CHECK_MS).unref();
   }
 
   /** A session that a signal suspends leases out all that is left of the budget, so that workers can go on. */
   async #detach(agent: Agent, link?: Link): Promise<void> {
-    const { tree } = this.#parts;
+    const { tree } = this.#deps;
     const shares = this.#attached.size;
     this.#attached.delete(agent);
     try {
@@ -196,7 +196,7 @@ export class RemoteRunner {
         await link.flush();
       }
     } finally {
-      await link?.rest();
+      await link?.filesIdle();
       this.#links.delete(agent);
     }
   }

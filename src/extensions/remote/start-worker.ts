@@ -9,9 +9,9 @@ import { createPolicy } from "../../workspace/policy/policy.ts";
 import { removeFolder } from "../../workspace/shell/remove.ts";
 import { createShell } from "../../workspace/shell/shell.ts";
 import { recap } from "../memory/recall.ts";
-import type { StepParts } from "./activity.ts";
-import { Checkouts } from "./checkouts.ts";
+import type { StepDeps } from "./activity.ts";
 import { targetOf } from "./connection.ts";
+import { WorkerFolders } from "./folders.ts";
 import { gitRemoteOf } from "./mirror.ts";
 import { type Polling, poll } from "./worker.ts";
 
@@ -40,7 +40,7 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
     await using _place = place;
     await shell[Symbol.asyncDispose]();
   };
-  const parts: StepParts = {
+  const deps: StepDeps = {
     shell,
     clock,
     secrets,
@@ -48,7 +48,7 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
     limits: settings,
     mode: settings.permissions,
     maxRunning: settings.maxRunning,
-    checkouts: new Checkouts(place.path, env, gitRemoteOf(setup)),
+    folders: new WorkerFolders(place.path, env, gitRemoteOf(setup)),
     async setUp({ workspace, outputFile }, signal) {
       const command = settings.worktreeSetup;
       if (!command) return;
@@ -62,7 +62,7 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
     recap: (replica) => recap(replica.eventsOf(replica.path)),
   };
   try {
-    const { stopped, drain } = await poll(target, parts, bundle);
+    const { stopped, drain } = await poll(target, deps, bundle);
     const description = `the task queue "${target.taskQueue}" at ${target.address}, with ${settings.maxRunning} slots`;
     return { description, warnings: setup.warnings, drain, stopped: stopped.finally(release) };
   } catch (error) {

@@ -3,7 +3,7 @@ import type { History } from "../../agent/history.ts";
 import type { Loop } from "../../agent/loop.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Ending } from "../../core/result.ts";
-import { Blocked, type WorkerTurn } from "./worker-turn.ts";
+import { WaitingForSession, type WorkerTurn } from "./worker-turn.ts";
 
 /** Returns how the turn ended, `wait` if the session must answer first, or `go` if the next step can follow. */
 export async function takeStep(
@@ -26,20 +26,20 @@ export async function takeStep(
       const sides = open.map(({ tool }) => isHere(tool));
       const change = sides.indexOf(!sides[0]);
       const calls = (change < 0 ? open : open.slice(0, change)).map(({ id }) => id);
-      if (!sides[0]) return handOver(turn, calls);
+      if (!sides[0]) return askSessionToRun(turn, calls);
       await loop.call(turn, history, calls);
     }
     return "go";
   } catch (error) {
     turn.signal.throwIfAborted();
-    if (error instanceof Blocked) return "wait";
+    if (error instanceof WaitingForSession) return "wait";
     closeRequest(turn);
     return { stop_reason: "error", error: messageOf(error) };
   }
 }
 
 /** Asks the session to run these calls. An open need is kept, since the session may have run some of its calls. */
-function handOver(turn: WorkerTurn, calls: string[]): "wait" {
+function askSessionToRun(turn: WorkerTurn, calls: string[]): "wait" {
   const open = turn.pending.remote?.needs.entries().find(([, { kind }]) => kind === "calls");
   turn.ask(open?.[0] ?? `calls ${calls[0]}`, { kind: "calls", calls });
   return "wait";

@@ -4,15 +4,15 @@ import type { Setup } from "../../config/setup.ts";
 import { sleep } from "../../core/abort.ts";
 import { systemClock } from "../../core/clock.ts";
 import { Refusal } from "../../core/errors.ts";
-import { connect, hasWorker, promptly, type Target, targetOf } from "./connection.ts";
+import { connect, hasWorker, type Target, targetOf, withTimeout } from "./connection.ts";
 
 /** How long to wait for a worker that was started together with the run. */
 const WORKER_START_MS = 5000;
 const RETRY_MS = 500;
 /** Turns that ask within this time share one answer. */
-const FRESH_MS = 400;
+const CHECK_CACHE_MS = 400;
 
-export class Server {
+export class TemporalServer {
   readonly #setup: Setup;
   #connected?: Promise<[Client, Target]>;
   #checked?: { time: number; problem: Promise<string | undefined> };
@@ -34,7 +34,7 @@ export class Server {
       return `No worker polls the task queue "${taskQueue}" at ${address}. Start one: covey worker --temporal ${address}`;
     };
     const time = Date.now();
-    if (!this.#checked || time - this.#checked.time > FRESH_MS) this.#checked = { time, problem: ask() };
+    if (!this.#checked || time - this.#checked.time > CHECK_CACHE_MS) this.#checked = { time, problem: ask() };
     return this.#checked.problem;
   }
 
@@ -47,7 +47,7 @@ export class Server {
       if (Date.now() > deadline) throw new Refusal(problem);
     }
     const options = { taskQueue, workflowId, workflowTaskTimeout: "4 s" } as const;
-    const { firstExecutionRunId: run } = await promptly(client, () =>
+    const { firstExecutionRunId: run } = await withTimeout(client, () =>
       client.workflow.start("coveyAgent", { ...options, workflowIdConflictPolicy: "TERMINATE_EXISTING" }),
     );
     // No event will name it, so nothing else would end it.
@@ -61,7 +61,7 @@ export class Server {
     const handle = client.workflow.getHandle(workflowId, undefined, { firstExecutionRunId });
     const close = (): Promise<unknown> =>
       how === "cancel" ? handle.cancel() : handle.terminate("It was interrupted or stopped.");
-    await promptly(client, close).catch((error) => {
+    await withTimeout(client, close).catch((error) => {
       if (error.name !== "WorkflowNotFoundError") throw error;
     });
   }

@@ -18,7 +18,7 @@ import { questionOf } from "../../tree/approvals.ts";
 import { affordableOutput, LEAST_OUTPUT, type Rates, ratesOf } from "../../tree/budget.ts";
 import { estimateUsage, finishEventsOf } from "../../tree/finish.ts";
 import { redacting } from "../../workspace/shell/redact.ts";
-import { type Batch, redacted, type Streamed, type Terms } from "./log.ts";
+import { type Batch, redacted, type SessionTerms, type Streamed } from "./log.ts";
 import type { Replica } from "./replica.ts";
 import type { Need, RemoteTurn } from "./state.ts";
 
@@ -26,11 +26,11 @@ import type { Need, RemoteTurn } from "./state.ts";
 const STREAM_MS = 1000;
 
 /** Ends the step, so that an agent that waits for the session holds nothing on the worker. */
-export class Blocked extends Error {}
+export class WaitingForSession extends Error {}
 
-export interface WorkerTurnParts {
+export interface WorkerTurnDeps {
   replica: Replica;
-  terms: Terms;
+  terms: SessionTerms;
   signal: AbortSignal;
   workspace: Workspace;
   /** The session's permissions and the worker's. A call must pass both. */
@@ -42,7 +42,7 @@ export interface WorkerTurnParts {
   outputFile(name: string): string;
   slot(): Promise<Disposable>;
   /** Pushes the files if any of these tools can write. Returns the commit, if anything changed. */
-  saveFiles(tools: string[]): Promise<string | undefined>;
+  pushFiles(tools: string[]): Promise<string | undefined>;
   /** Writes to the log. For a batch, it throws if the step has been given to another worker. */
   send(entry: Batch | Streamed): Promise<void>;
 }
@@ -57,70 +57,70 @@ export class WorkerTurn implements Turn {
   /** The output so far of the request in flight. */
   streamed = "";
   rates?: Rates;
-  readonly #parts: WorkerTurnParts;
+  readonly #deps: WorkerTurnDeps;
   readonly #remote: RemoteTurn;
-  readonly #fence = new AbortController();
-  #drafts: NewEvent[] = [];
-  #unshown = "";
+  readonly #controller = new AbortController();
+  #unsent: NewEvent[] = [];
+  #unsentText = "";
   /** Holds back what may be the start of a key. */
   #filter?: ReturnType<typeof redacting>;
-  #showing?: NodeJS.Timeout;
-  #shownAt = 0;
+  #streamTimer?: NodeJS.Timeout;
+  #streamedAt = 0;
   #sent: Promise<void> = Promise.resolve();
 
-  constructor(parts: WorkerTurnParts) {
-    const agent = parts.replica.state.agents.get(parts.replica.path);
+  constructor(deps: WorkerTurnDeps) {
+    const agent = deps.replica.state.agents.get(deps.replica.path);
     if (!agent?.pending?.remote) throw new Error("The session's first update has no turn in it.");
-    this.#parts = parts;
+    this.#deps = deps;
     this.agent = agent;
     this.pending = agent.pending;
     this.#remote = agent.pending.remote;
-    this.workspace = parts.workspace;
-    this.spill = parts.spill;
-    this.rates = parts.rates;
-    this.signal = AbortSignal.any([parts.signal, this.#fence.signal]);
+    this.workspace = deps.workspace;
+    this.spill = deps.spill;
+    this.rates = deps.rates;
+    this.signal = AbortSignal.any([deps.signal, this.#controller.signal]);
   }
 
   get state() {
-    return this.#parts.replica.state;
+    return this.#deps.replica.state;
   }
 
   get journal() {
-    return this.#parts.replica;
+    return this.#deps.replica;
   }
 
   get mode() {
-    return this.#parts.sides.map(({ mode }) => mode).reduce((a, b) => narrower(a, b));
+    return this.#deps.sides.map(({ mode }) => mode).reduce((a, b) => narrower(a, b));
   }
 
-  record(draft: NewEvent): void {
+  record(event: NewEvent): void {
     this.signal.throwIfAborted();
-    const safe = redacted(draft, this.#parts.secrets);
-    if (draft.type === "replied" || draft.type === "request_ended") [this.#unshown, this.#filter] = ["", undefined];
-    this.#parts.replica.record(safe);
-    this.#drafts.push(safe);
+    const safe = redacted(event, this.#deps.secrets);
+    if (event.type === "replied" || event.type === "request_ended") [this.#unsentText, this.#filter] = ["", undefined];
+    this.#deps.replica.record(safe);
+    this.#unsent.push(safe);
   }
 
   /** Sends what was recorded. A failure aborts the step, since nothing may build on events that the log lacks. */
   async committed(): Promise<void> {
     this.#sent = this.#sent.then(async () => {
       const batch = await this.takeBatch();
-      if (batch) await this.#parts.send(batch);
+      if (batch) await this.#deps.send(batch);
     });
-    await this.#sent.catch((error) => this.#fence.abort(error));
+    await this.#sent.catch((error) => this.#controller.abort(error));
     this.signal.throwIfAborted();
   }
 
   /** Takes the events that are not yet sent. A call's result goes in one batch with the files that it changed. */
   async takeBatch(ending?: Ending): Promise<Batch | undefined> {
-    const { replica, saveFiles } = this.#parts;
-    const commit = await saveFiles(
-      this.#drafts.flatMap((draft) => (draft.type === "tool_finished" ? [draft.tool] : [])),
+    const { replica, pushFiles } = this.#deps;
+    const commit = await pushFiles(
+      this.#unsent.flatMap((event) => (event.type === "tool_finished" ? [event.tool] : [])),
     );
     if (commit) this.record({ type: "remote_saved", by: "worker", commit });
-    if (this.#drafts.length === 0 && !ending) return undefined;
-    const batch = { id: randomUUID(), heard: replica.heard, drafts: this.#drafts, ending };
-    this.#drafts = [];
+    if (this.#unsent.length === 0 && !ending) return undefined;
+    const batch = { id: randomUUID(), heard: replica.receivedUntil, drafts: this.#unsent, ending };
+    this.#unsent = [];
     replica.unconfirmed.add(batch.id);
     return batch;
   }
@@ -131,30 +131,30 @@ export class WorkerTurn implements Turn {
   stream(kind: string, text: string): void {
     this.streamed += text;
     if (kind !== "text") return;
-    this.#filter ??= redacting(this.#parts.secrets, (safe) => {
-      this.#unshown += safe;
+    this.#filter ??= redacting(this.#deps.secrets, (safe) => {
+      this.#unsentText += safe;
     });
     this.#filter.write(Buffer.from(text));
-    this.#showing ??= setTimeout(() => this.#show(), Math.max(0, this.#shownAt + STREAM_MS - Date.now()));
+    this.#streamTimer ??= setTimeout(() => this.#sendText(), Math.max(0, this.#streamedAt + STREAM_MS - Date.now()));
   }
 
   hasMail(): boolean {
-    return this.#parts.replica.letters.size > 0;
+    return this.#deps.replica.unread.size > 0;
   }
 
   deliver(): void {
-    const delivery = deliveryOf(this, [...this.#parts.replica.letters]);
+    const delivery = deliveryOf(this, [...this.#deps.replica.unread]);
     if (delivery) this.record(delivery);
   }
 
   slot(): Promise<Disposable> {
-    return this.#parts.slot();
+    return this.#deps.slot();
   }
 
   async reserve(model: Model, inputTokens: number, outputTokens: number): Promise<Reservation | BudgetLevel> {
     const { lease, answers, recalled } = this.#remote;
     this.streamed = "";
-    const rates = this.#parts.terms.priced ? await ratesOf(model, inputTokens, outputTokens) : undefined;
+    const rates = this.#deps.terms.priced ? await ratesOf(model, inputTokens, outputTokens) : undefined;
     this.rates = rates;
     const byPrice = rates ? affordableOutput(lease.usd, inputTokens, rates) : outputTokens;
     const affordable = recalled ? 0 : Math.min(outputTokens, affordableOutput(lease.tokens, inputTokens), byPrice);
@@ -166,11 +166,11 @@ export class WorkerTurn implements Turn {
       return { maxOutputTokens: affordable, limitedBy, [Symbol.dispose]() {} };
     if (spent) return spent;
     this.ask(id, { kind: "lease", inputTokens, outputTokens });
-    throw new Blocked();
+    throw new WaitingForSession();
   }
 
   charge(usage: Usage = estimateUsage(this.agent, this)): Spend {
-    return { usage, tokens: weigh(usage, this.#parts.terms.cachedWeight) };
+    return { usage, tokens: weigh(usage, this.#deps.terms.cachedWeight) };
   }
 
   /**
@@ -183,7 +183,7 @@ export class WorkerTurn implements Turn {
   }
 
   async authorize(call: CallRef, access: Access): Promise<string | undefined> {
-    const { sides, terms, replica } = this.#parts;
+    const { sides, terms, replica } = this.#deps;
     const scope = { workspace: this.workspace, granted: terms.granted };
     const rulings = await Promise.all(
       sides.map(({ policy, mode }) => policy.rule(call.tool, access, { ...scope, mode })),
@@ -199,8 +199,8 @@ export class WorkerTurn implements Turn {
       this.ask(id, { kind: "approval", call: { id: call.id, tool: call.tool, input: call.input }, access, ruling });
       await this.committed();
       // A lease that arrives meanwhile is given back, since the approver may be an agent that needs the budget.
-      const isNews = () => isOver() || this.#remote.lease.tokens > 0;
-      await replica.readUntil(isNews, this.signal).catch((error) => this.#fence.abort(error));
+      const hasChanged = () => isOver() || this.#remote.lease.tokens > 0;
+      await replica.readUntil(hasChanged, this.signal).catch((error) => this.#controller.abort(error));
       this.signal.throwIfAborted();
     }
     const { refusal, feedback } = answer() ?? { refusal: "The call has ended." };
@@ -213,11 +213,11 @@ export class WorkerTurn implements Turn {
       throw new Refusal("A remote agent can't leave work in the background. Start it and use it in one command.");
     }
     const id = randomUUID();
-    return await job.run({ id, file: this.#parts.outputFile(id), signal: options.signal, progress() {} });
+    return await job.run({ id, file: this.#deps.outputFile(id), signal: options.signal, progress() {} });
   }
 
   finishCall(call: string, output: ToolOutput, files?: FileView[]): void {
-    for (const draft of finishEventsOf(this.agent, call, output, files)) this.record(draft);
+    for (const event of finishEventsOf(this.agent, call, output, files)) this.record(event);
   }
 
   /** Gives the lease back, so that the next request waits until the session is resumed. */
@@ -226,10 +226,10 @@ export class WorkerTurn implements Turn {
     this.record({ type: "remote_paused", ...suspension });
   }
 
-  #show(): void {
-    const text = this.#unshown;
-    [this.#unshown, this.#showing, this.#shownAt] = ["", undefined, Date.now()];
-    if (text && !this.signal.aborted) this.#parts.send({ text }).catch(() => {});
+  #sendText(): void {
+    const text = this.#unsentText;
+    [this.#unsentText, this.#streamTimer, this.#streamedAt] = ["", undefined, Date.now()];
+    if (text && !this.signal.aborted) this.#deps.send({ text }).catch(() => {});
   }
 
   #returnLease(): void {

@@ -3,8 +3,8 @@ import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import type { WorkflowBundle } from "@temporalio/worker";
-import { Activity, type StepParts } from "./activity.ts";
-import { connect, fromSdk, hasWorker, type Target } from "./connection.ts";
+import { Activity, type StepDeps } from "./activity.ts";
+import { connect, hasWorker, importSdk, type Target } from "./connection.ts";
 import type { StepInput } from "./log.ts";
 
 const HEARTBEAT_MS = 1000;
@@ -17,7 +17,7 @@ export interface Polling {
 }
 
 export async function bundleWorkflow(): Promise<WorkflowBundle> {
-  const { bundleWorkflowCode, DefaultLogger } = await fromSdk(import("@temporalio/worker"));
+  const { bundleWorkflowCode, DefaultLogger } = await importSdk(import("@temporalio/worker"));
   const file = import.meta.url.endsWith(".ts") ? "workflow.ts" : "../remote/workflow.js";
   const workflowsPath = fileURLToPath(new URL(file, import.meta.url));
   const folders = requireOfSdk().resolve.paths("@temporalio/workflow") ?? [];
@@ -36,14 +36,14 @@ function requireOfSdk(): NodeJS.Require {
   return createRequire(createRequire(import.meta.url).resolve("@temporalio/worker"));
 }
 
-export async function poll(target: Target, parts: StepParts, bundle?: WorkflowBundle): Promise<Polling> {
-  const { NativeConnection, Worker } = await fromSdk(import("@temporalio/worker"));
+export async function poll(target: Target, deps: StepDeps, bundle?: WorkflowBundle): Promise<Polling> {
+  const { NativeConnection, Worker } = await importSdk(import("@temporalio/worker"));
   const { Context }: typeof import("@temporalio/activity") = requireOfSdk()("@temporalio/activity");
   const client = await connect(target);
   // Only for its clear error, if there is no server or no such namespace.
   await hasWorker(client, target);
   const connection = await NativeConnection.connect(target.connectionOptions);
-  const activity = new Activity(parts);
+  const activity = new Activity(deps);
   const queue = `${target.taskQueue}-${randomUUID()}`;
 
   async function step(input: StepInput) {
@@ -67,8 +67,8 @@ export async function poll(target: Target, parts: StepParts, bundle?: WorkflowBu
     namespace: target.namespace,
     activities: { step },
     maxHeartbeatThrottleInterval: HEARTBEAT_MS,
-    shutdownGraceTime: parts.limits.toolTimeout * 1000,
-    maxConcurrentActivityTaskExecutions: parts.maxRunning,
+    shutdownGraceTime: deps.limits.toolTimeout * 1000,
+    maxConcurrentActivityTaskExecutions: deps.maxRunning,
   };
   const workers = [
     await Worker.create({

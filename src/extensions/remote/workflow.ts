@@ -9,14 +9,14 @@ import type { StepInput, StepOutput } from "./log.ts";
 const LONGEST_HISTORY = 2000;
 const MOST_FAILURES = 8;
 
-interface Place extends Omit<StepOutput, "piece"> {
+interface Position extends Omit<StepOutput, "piece"> {
   step: number;
   /** How many pieces the session has sent. */
   sent: number;
 }
 
-export async function coveyAgent(from: Place = { step: 0, sent: 0, waitsAfter: 0 }): Promise<void> {
-  let { sent, ...place } = from;
+export async function coveyAgent(from: Position = { step: 0, sent: 0, waitsAfter: 0 }): Promise<void> {
+  let { sent, ...position } = from;
   temporal.setHandler(temporal.defineSignal("session"), () => void sent++);
   temporal.setHandler(temporal.defineSignal("worker"), () => {});
   const isLong = () => {
@@ -26,16 +26,16 @@ export async function coveyAgent(from: Place = { step: 0, sent: 0, waitsAfter: 0
   try {
     for (let failures = 0; ; ) {
       // It stays open after its last step, since Temporal deletes closed workflows and the session may be away.
-      await temporal.condition(() => !place.ended && (sent > (place.waitsAfter ?? -1) || isLong()));
-      if (isLong()) await temporal.continueAsNew({ ...place, sent });
-      const step = place.step + 1;
+      await temporal.condition(() => !position.ended && (sent > (position.waitsAfter ?? -1) || isLong()));
+      if (isLong()) await temporal.continueAsNew({ ...position, sent });
+      const step = position.step + 1;
       try {
-        const { piece: _logged, ...outcome } = await runStep(step, sent, place.queue);
-        place = { step, ...outcome };
+        const { piece: _logged, ...outcome } = await runStep(step, sent, position.queue);
+        position = { step, ...outcome };
         failures = 0;
       } catch (error) {
         if (temporal.isCancellation(error) || !(error instanceof temporal.ActivityFailure)) throw error;
-        place = { step };
+        position = { step };
         if (error.cause instanceof temporal.TimeoutFailure) continue;
         if (++failures >= MOST_FAILURES) throw error.cause;
         await temporal.sleep(250 * 2 ** failures);

@@ -56,9 +56,9 @@ export function updateItem(tree: Tree, by: Address, id: number, change: BoardIte
   const isTaking = change.status !== undefined && status !== "pending";
   const named = change.owner === undefined ? item.owner : change.owner && ownerNamed(tree, change.owner, by);
   // An item that is opened again mustn't bring back an owner that was shut down.
-  const isOrphan = change.owner === undefined && status === "pending" && isShutDown(tree, named);
-  const owner = (!isOrphan && named) || (isTaking && by !== HOST ? by : undefined);
-  if (change.status || change.owner !== undefined) checkRight(by, item);
+  const hasStoppedOwner = change.owner === undefined && status === "pending" && isShutDown(tree, named);
+  const owner = (!hasStoppedOwner && named) || (isTaking && by !== HOST ? by : undefined);
+  if (change.status || change.owner !== undefined) checkMayChange(by, item);
   if (isTaking) checkTakeable(item, blockedBy, owner);
   if (status === "in_progress" && !owner)
     throw new Refusal(`#${id} can't be in progress with no owner. Set it to pending.`);
@@ -71,8 +71,8 @@ export function updateItem(tree: Tree, by: Address, id: number, change: BoardIte
     tree.record(by, { type: "item_updated", id, status, owner, unmerged });
   }
 
-  const isNews = owner !== before.owner || before.status === "completed";
-  if (isNews && status !== "completed") tellOwner(tree, by, item);
+  const isReassigned = owner !== before.owner || before.status === "completed";
+  if (isReassigned && status !== "completed") tellOwner(tree, by, item);
   if (status === "completed" && before.status !== "completed") tellNextOwners(tree, by, [item]);
   tree.touch(BOARD);
   return item;
@@ -132,7 +132,7 @@ function isShutDown({ state }: Tree, path = ""): boolean {
 }
 
 /** Only an item's owner, the owner's ancestors and the host may change it. */
-function checkRight(by: Address, { id, owner, status }: BoardItemState): void {
+function checkMayChange(by: Address, { id, owner, status }: BoardItemState): void {
   if (!owner || by === HOST || isWithin(owner, by)) return;
   throw new Refusal(`#${id} is ${status} and belongs to ${owner}. Pick another item.`);
 }

@@ -44,7 +44,7 @@ export interface BoardItemState {
   blocks: Set<BoardItemState>;
   blockedBy: Set<BoardItemState>;
   /** How many of `blockedBy` are not finished. */
-  obstacles: number;
+  openBlockers: number;
   /** The agents that gave it up. It isn't offered to them again. */
   givenUpBy?: Set<string>;
 }
@@ -96,7 +96,7 @@ export function openBlockersOf({ blockedBy }: Pick<BoardItemState, "blockedBy">)
 /** Whether nothing blocks the item. An agent needn't wait for the merge of its own work, since it has those files. */
 export function canStart({ unmerged }: TeamState, item: BoardItemState, agent = item.owner): boolean {
   const own = [...(unmerged.get(agent ?? "") ?? [])];
-  return item.obstacles === own.filter((each) => item.blockedBy.has(each)).length;
+  return item.openBlockers === own.filter((each) => item.blockedBy.has(each)).length;
 }
 
 /** The items of others that wait for this one's merge. */
@@ -126,11 +126,11 @@ export function foldTeam(state: State, event: EventHeader): void {
         status: "pending",
         blocks: new Set(),
         blockedBy: new Set(),
-        obstacles: 0,
+        openBlockers: 0,
       };
       team.items.set(id, item);
       state.hasStartedWork = true;
-      reconsider(team, item, seq);
+      updateReady(team, item, seq);
       break;
     }
     case "item_blocked": {
@@ -138,8 +138,8 @@ export function foldTeam(state: State, event: EventHeader): void {
       if (!item || !blocker || item.blockedBy.has(blocker)) break;
       item.blockedBy.add(blocker);
       blocker.blocks.add(item);
-      if (!blocker.finished) item.obstacles++;
-      reconsider(team, item, event.seq);
+      if (!blocker.finished) item.openBlockers++;
+      updateReady(team, item, event.seq);
       break;
     }
     case "item_updated": {
@@ -180,22 +180,22 @@ export function foldTeam(state: State, event: EventHeader): void {
       if (event.merged || !event.branch) finish(team, event.agent, event.seq);
       for (const item of team.unmerged.get(event.agent) ?? []) team.unannounced.add(item);
       // An interrupted agent is only paused.
-      if (!["done", "interrupted"].includes(event.stop_reason)) release(team, event);
-      if (event.stop_reason === "stopped") withdraw(team, event.agent);
+      if (!["done", "interrupted"].includes(event.stop_reason)) releaseItems(team, event);
+      if (event.stop_reason === "stopped") dropRequests(team, event.agent);
       break;
     case "stopped":
-      release(team, event);
-      withdraw(team, event.agent);
+      releaseItems(team, event);
+      dropRequests(team, event.agent);
       break;
   }
 }
 
 /** Drops a stopped agent's requests, since a late answer would set it to work again. */
-function withdraw({ requests }: TeamState, agent: Address): void {
+function dropRequests({ requests }: TeamState, agent: Address): void {
   for (const { id, from, to } of requests.values()) if (from === agent || to === agent) requests.delete(id);
 }
 
-function release(team: TeamState, { agent, seq }: EventHeader): void {
+function releaseItems(team: TeamState, { agent, seq }: EventHeader): void {
   for (const item of team.held.get(agent) ?? []) update(team, item, { status: "pending" }, seq);
 }
 
@@ -235,16 +235,16 @@ function update(
   item.status = status;
   item.owner = owner;
   if (owner && status !== "completed") team.held.set(owner, (team.held.get(owner) ?? new Set()).add(item));
-  reconsider(team, item, seq);
+  updateReady(team, item, seq);
   if (change === 0) return;
   for (const blocked of item.blocks) {
-    blocked.obstacles += change;
-    reconsider(team, blocked, seq);
+    blocked.openBlockers += change;
+    updateReady(team, blocked, seq);
   }
 }
 
-function reconsider(team: TeamState, item: BoardItemState, seq: number): void {
-  if (item.status !== "pending" || item.owner || item.obstacles > 0) team.ready.delete(item);
+function updateReady(team: TeamState, item: BoardItemState, seq: number): void {
+  if (item.status !== "pending" || item.owner || item.openBlockers > 0) team.ready.delete(item);
   else if (!team.ready.has(item)) {
     team.ready.add(item);
     team.lastReady = seq;

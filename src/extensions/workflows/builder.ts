@@ -3,7 +3,7 @@ import type * as z from "zod";
 import { asJsonSchema } from "../../agent/output-schema.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentParameters, Settings } from "./definition.ts";
-import { needsIn, type Pattern, USUAL_SHARDS } from "./patterns.ts";
+import { DEFAULT_SHARDS, needsIn, type Pattern } from "./patterns.ts";
 
 type None = Record<never, never>;
 
@@ -151,7 +151,7 @@ export function scatterGather(options: {
   scatter: WorkflowStage;
   gather: WorkflowStage;
 }): Workflow<{ scatter: string[]; gather: string }> {
-  const { items, shards = USUAL_SHARDS, scatter, gather } = options;
+  const { items, shards = DEFAULT_SHARDS, scatter, gather } = options;
   const sharded = { ...nodeOf(scatter), for_each: items, shards };
   return patterned("scatter_gather", { scatter: sharded, gather }) as never;
 }

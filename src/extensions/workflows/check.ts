@@ -7,9 +7,9 @@ import type { Role } from "../../core/role.ts";
 import { NO_CHECK } from "../../core/spawn.ts";
 import { isMap } from "../../core/values.ts";
 import { AGENT_KEYS, COMPUTED, NODE_KEYS, type NodeSpec } from "./definition.ts";
-import type { Faults, Place } from "./faults.ts";
+import type { Faults, KeyPath } from "./faults.ts";
 import type { Node } from "./plan.ts";
-import { bare, fillShell, parseCondition, referencesIn } from "./references.ts";
+import { fillShell, parseCondition, referencesIn, withoutBraces } from "./references.ts";
 
 /** What the session offers. Each method throws if it doesn't have what is named. */
 export interface Catalog {
@@ -70,20 +70,20 @@ export function checkReferences(node: Node, nodes: Map<string, Node>, inputs: ob
   });
   const references = referencesOf(node, faults);
   for (const { key, reference } of references) {
-    const place: Place = ["nodes", name, key];
-    const [head = "", field] = reference.split(".");
-    const source = nodes.get(head)?.spec;
+    const place: KeyPath = ["nodes", name, key];
+    const [first = "", field] = reference.split(".");
+    const source = nodes.get(first)?.spec;
     if (reference.split(".").includes("")) faults.add(place, `${JSON.stringify(reference)} has a dot too many.`);
-    else if (head === "item") {
+    else if (first === "item") {
       if (!spec.for_each) faults.add(place, "item needs for_each.");
       else if (key === "when" || key === "for_each") faults.add(place, `${key} can't use item.`);
-    } else if (head === "inputs") {
+    } else if (first === "inputs") {
       if (field && !Object.hasOwn(inputs, field)) faults.unknown(place, "input", field, Object.keys(inputs));
     } else if (source) {
-      after.push(head);
-      checkField(place, head, source, field, faults);
-    } else if (Object.hasOwn(inputs, head)) faults.add(place, `${head} is an input, so write inputs.${head}.`);
-    else faults.unknown(place, "node", head, [...nodes.keys(), "inputs", "item"]);
+      after.push(first);
+      checkField(place, first, source, field, faults);
+    } else if (Object.hasOwn(inputs, first)) faults.add(place, `${first} is an input, so write inputs.${first}.`);
+    else faults.unknown(place, "node", first, [...nodes.keys(), "inputs", "item"]);
   }
   return references.length > 0 ? [...new Set(after)] : after;
 }
@@ -96,7 +96,7 @@ function referencesOf({ name, spec }: Node, faults: Faults): { key: keyof NodeSp
     for (const reference of referencesIn(template)) found.push({ key, reference });
     if (key !== "prompt") faults.attempt(["nodes", name, key], () => fillShell(template, String));
   }
-  if (typeof spec.for_each === "string") found.push({ key: "for_each", reference: bare(spec.for_each) });
+  if (typeof spec.for_each === "string") found.push({ key: "for_each", reference: withoutBraces(spec.for_each) });
   if (typeof spec.when === "string") {
     const condition = parseCondition(spec.when);
     if (condition) found.push({ key: "when", reference: condition.reference });
@@ -105,7 +105,7 @@ function referencesOf({ name, spec }: Node, faults: Faults): { key: keyof NodeSp
   return found;
 }
 
-function checkField(place: Place, name: string, source: NodeSpec, field: string | undefined, faults: Faults): void {
+function checkField(place: KeyPath, name: string, source: NodeSpec, field: string | undefined, faults: Faults): void {
   if (source.for_each) {
     if (field && !/^(\d+|length)$/.test(field))
       faults.add(place, `The output of ${name} is a list, one entry an element.`);

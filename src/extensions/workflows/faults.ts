@@ -8,31 +8,31 @@ import { isMap } from "../../core/values.ts";
 const MOST_FAULTS = 200;
 
 /** The keys that lead to a value. */
-export type Place = (string | number)[];
+export type KeyPath = (string | number)[];
 
 export class Faults {
-  readonly #found: { place: Place; message: string }[] = [];
+  readonly #found: { place: KeyPath; message: string }[] = [];
   readonly #file: string;
-  readonly #lineOf?: (place: Place) => number;
+  readonly #lineOf?: (place: KeyPath) => number;
 
-  constructor(file: string, lineOf?: (place: Place) => number) {
+  constructor(file: string, lineOf?: (place: KeyPath) => number) {
     this.#file = file;
     this.#lineOf = lineOf;
   }
 
-  add(place: Place, message: string): void {
+  add(place: KeyPath, message: string): void {
     const subject = place[0] === "nodes" && place.length > 1 ? `${brief(String(place[1]))}: ` : "";
     this.#found.push({ place, message: subject + message });
     if (this.#found.length >= MOST_FAULTS) this.throwIfAny();
   }
 
-  unknown(place: Place, kind: string, name: string, known: Iterable<string>): void {
+  unknown(place: KeyPath, kind: string, name: string, known: Iterable<string>): void {
     const names = [...known];
     const advice = didYouMean(name, names, names.length ? `Choose from: ${someOf(names, 24)}.` : "");
     this.add(place, `There is no ${kind} ${JSON.stringify(brief(name))}. ${advice}`.trim());
   }
 
-  attempt(place: Place, check: () => unknown): void {
+  attempt(place: KeyPath, check: () => unknown): void {
     try {
       check();
     } catch (error) {
@@ -42,7 +42,7 @@ export class Faults {
 
   /** The values that fit their keys. Under the `computed` ones, functions pass too. */
   parse(
-    place: Place,
+    place: KeyPath,
     value: Record<string, unknown>,
     keys: Record<string, z.ZodType>,
     computed: readonly string[] = [],

@@ -4,7 +4,7 @@ import { parse } from "node:path";
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import { readText } from "../../roles/files.ts";
-import { Faults, type Place } from "./faults.ts";
+import { Faults, type KeyPath } from "./faults.ts";
 import { type Plan, type PlanOptions, planOf } from "./plan.ts";
 
 const MOST_MEBIBYTES = 8;
@@ -67,7 +67,7 @@ export function parsePlan(text: string, options: PlanOptions, shown = "workflow"
 }
 
 /** The offset of the value at `place`, or of its nearest ancestor that the file has. */
-function offsetOf(document: Document, place: Place): number | undefined {
+function offsetOf(document: Document, place: KeyPath): number | undefined {
   let node: unknown = document.contents;
   let mark = node;
   for (const step of place) {

@@ -9,7 +9,7 @@ import { notice, report } from "../../tree/mail.ts";
 import { addressOf, expectedBy } from "../../tree/wait.ts";
 import { checkName } from "./check.ts";
 import { spawnFor } from "./nodes/agent.ts";
-import { type Parts, recordStart } from "./nodes/attempt.ts";
+import { type RunContext, recordStart } from "./nodes/attempt.ts";
 import type { Scheduler } from "./scheduler.ts";
 import { workflowsOf } from "./state.ts";
 import { type Outcome, reportOf, titleOf, type Unit } from "./unit.ts";
@@ -23,41 +23,41 @@ export interface Choice {
 
 export class Guide implements Disposable {
   readonly #scheduler: Scheduler;
-  readonly #parts: Parts;
+  readonly #context: RunContext;
   readonly #announced = new WeakSet<Unit>();
   /** The nodes whose spawns are under way, as while a worktree is made. */
   readonly #starting = new Set<string>();
   readonly #added = new Map<string, string[]>();
   #wasReminded = false;
 
-  constructor(scheduler: Scheduler, parts: Parts) {
+  constructor(scheduler: Scheduler, context: RunContext) {
     this.#scheduler = scheduler;
-    this.#parts = parts;
+    this.#context = context;
     const { nodes } = scheduler.progress;
-    for (const { node, needs } of parts.workflow.chosen.values()) {
+    for (const { node, needs } of context.workflow.chosen.values()) {
       if (needs?.every((need) => nodes.has(need)) && !nodes.has(node)) this.#add(node, needs);
     }
     scheduler.onOffer = () => this.#announce();
-    parts.tree.feed.on("event", this.#watch);
+    context.tree.feed.on("event", this.#watch);
   }
 
   [Symbol.dispose](): void {
-    this.#parts.tree.feed.off("event", this.#watch);
+    this.#context.tree.feed.off("event", this.#watch);
   }
 
   report(outcome: Outcome): void {
-    report(this.#parts.tree, this.#parts.owner, reportOf(this.#parts.workflow.name, outcome));
+    report(this.#context.tree, this.#context.owner, reportOf(this.#context.workflow.name, outcome));
   }
 
   #announce(): void {
-    const { tree, owner } = this.#parts;
+    const { tree, owner } = this.#context;
     const fresh = [...this.#scheduler.offered.values()].filter((unit) => !this.#announced.has(unit));
     for (const unit of fresh) this.#announced.add(unit);
     if (fresh.some(({ name }) => !this.#added.has(name))) notice(tree, owner, this.#offer());
   }
 
   async choose({ call, signal }: Origin, { node, needs, options }: Choice): Promise<Agent> {
-    const { tree, workflow } = this.#parts;
+    const { tree, workflow } = this.#context;
     const scheduler = this.#scheduler;
     this.#checkMet(node, needs ?? []);
     if (needs && !scheduler.progress.nodes.has(node) && !scheduler.offered.has(node)) {
@@ -74,8 +74,8 @@ export class Guide implements Disposable {
     // The agent comes first, so that a spawn that is refused leaves the node on offer.
     const attempt = { attempt: 0, call };
     this.#starting.add(node);
-    const either = AbortSignal.any([signal, this.#parts.signal]);
-    const agent = await spawnFor(this.#parts, { unit, attempt }, either, options).finally(() =>
+    const either = AbortSignal.any([signal, this.#context.signal]);
+    const agent = await spawnFor(this.#context, { unit, attempt }, either, options).finally(() =>
       this.#starting.delete(node),
     );
     if (!scheduler.offered.has(node)) {
@@ -89,7 +89,7 @@ export class Guide implements Disposable {
       needs: this.#added.get(node),
       body: options,
     });
-    recordStart(this.#parts, unit, attempt);
+    recordStart(this.#context, unit, attempt);
     scheduler.start(unit, attempt);
     this.#wasReminded = false;
     return agent;
@@ -117,7 +117,7 @@ export class Guide implements Disposable {
       ? `${node} has ended: ${state.outcome.status}.`
       : state?.elements
         ? `${node} has a for_each, so start its elements.`
-        : state || this.#parts.workflow.nodes.has(node)
+        : state || this.#context.workflow.nodes.has(node)
           ? `${node} has been started.`
           : `There is no node ${JSON.stringify(node)}. To add one, give its needs, or [].`;
     return new Refusal(`${reason} ${this.#offer()}`);
@@ -125,13 +125,13 @@ export class Guide implements Disposable {
 
   #offer(): string {
     const names = [...this.#scheduler.offered.values()].map(titleOf);
-    const { id } = this.#parts.workflow;
+    const { id } = this.#context.workflow;
     return names.length > 0 ? `Ready to start in workflow ${id}: ${someOf(names, 200)}.` : "No node is ready to start.";
   }
 
   /** A coordinator that waits for a workflow that waits for it would hang. It is reminded once. */
   readonly #watch = () => {
-    const { tree, owner, signal } = this.#parts;
+    const { tree, owner, signal } = this.#context;
     const scheduler = this.#scheduler;
     if (signal.aborted || !scheduler.isIdle || scheduler.offered.size === 0) return;
     const canGoOn = owner.pending && (owner.pending.ending?.stop_reason ?? "done") === "done";
@@ -145,7 +145,7 @@ export class Guide implements Disposable {
   };
 
   #isStalled(): boolean {
-    const { tree, owner, workflow } = this.#parts;
+    const { tree, owner, workflow } = this.#context;
     const { state } = tree;
     if (unreadOf(state, owner.path).some(({ kind, quiet }) => kind !== "result" && !quiet)) return false;
     const waits = [...tree.waits].filter(({ waiter }) => waiter === owner.path);

@@ -1,7 +1,7 @@
 /** Graphs of agents, commands and functions, which the host or a model runs as tasks. */
 import type { KernelExtension } from "../../tree/extensions.ts";
 import type { RunResult } from "../../tree/host.ts";
-import { Launcher, type LauncherParts } from "./launcher.ts";
+import { Launcher, type LauncherDeps } from "./launcher.ts";
 import { isUnfinished, markNode, withSummaries } from "./stored.ts";
 import type { NodeResults } from "./summary.ts";
 import { guidedSpawn } from "./tools/guided-spawn.ts";
@@ -24,9 +24,9 @@ interface WorkflowsExtension extends KernelExtension, Pick<Launcher, "run" | "re
   mark(node: string, word: "rerun" | "done"): void;
 }
 
-export function workflows(parts: LauncherParts): WorkflowsExtension {
-  const { tree, setup } = parts;
-  const launcher = new Launcher(parts);
+export function workflows(deps: LauncherDeps): WorkflowsExtension {
+  const { tree, setup } = deps;
+  const launcher = new Launcher(deps);
   return {
     name: "workflows",
     tools: setup.settings.maxDepth > 0 ? [runWorkflow((...request) => launcher.runForModel(...request))] : [],

@@ -19,18 +19,18 @@ import type { WorkflowState } from "./state.ts";
 import { lastToResume, sourceOf } from "./stored.ts";
 import { type Launch, WorkflowTasks } from "./tasks.ts";
 
-export type LauncherParts = Uses<"tree" | "setup" | "toolbox" | "prompts" | "spawn" | "runCommand" | "host">;
+export type LauncherDeps = Uses<"tree" | "setup" | "toolbox" | "prompts" | "spawn" | "runCommand" | "host">;
 
 export class Launcher {
   readonly tasks: WorkflowTasks;
-  readonly #parts: LauncherParts;
+  readonly #deps: LauncherDeps;
   /** The plan that the host last ran in this process. Its functions are stored nowhere else. */
   #lastPlan?: Plan;
 
-  constructor(parts: LauncherParts) {
-    const { tree, spawn, runCommand, setup } = parts;
-    const services = { spawn, runCommand, usualTimeout: setup.settings.toolTimeout };
-    this.#parts = parts;
+  constructor(deps: LauncherDeps) {
+    const { tree, spawn, runCommand, setup } = deps;
+    const services = { spawn, runCommand, defaultTimeout: setup.settings.toolTimeout };
+    this.#deps = deps;
     this.tasks = new WorkflowTasks(tree, services, (workflow) => this.#storedPlan(workflow));
   }
 
@@ -42,7 +42,7 @@ export class Launcher {
       throw new Refusal("runWorkflow takes a file's path as a string, or what workflow(…) returns.");
     checkKeys("runWorkflow", options, ["inputs", "resume"]);
     const { inputs, resume } = options;
-    const { tree } = this.#parts;
+    const { tree } = this.#deps;
     const earlier = resume ? lastToResume(tree) : undefined;
     const source =
       typeof workflow === "string" ? { file: resolve(tree.deps.workspace.root, workflow), shown: workflow } : workflow;
@@ -52,17 +52,17 @@ export class Launcher {
 
   /** Goes on with the host's last workflow. Its file is read again, so that edits count. */
   async resume(): Promise<RunResult> {
-    const last = lastToResume(this.#parts.tree) as WorkflowState;
+    const last = lastToResume(this.#deps.tree) as WorkflowState;
     const { file } = last;
     const plan =
       file && existsSync(file)
-        ? this.#planOf({ file }, sourceOf(this.#parts.tree, last).inputs)
+        ? this.#planOf({ file }, sourceOf(this.#deps.tree, last).inputs)
         : (this.#lastPlan ?? this.#storedPlan(last));
     return await this.#runForHost(await plan, true);
   }
 
   async #runForHost(plan: Plan, resume = false): Promise<WorkflowResult> {
-    const { tree, host } = this.#parts;
+    const { tree, host } = this.#deps;
     const { root } = tree.registry;
     // Another call may have resumed it while the plan was made.
     const earlier = resume ? lastToResume(tree) : undefined;
@@ -81,7 +81,7 @@ export class Launcher {
 
   /** The workflow has only the authority of the agent that asks for it. */
   async runForModel(source: Source, inputs: Plan["inputs"] | undefined, context: ToolContext): Promise<string> {
-    const { tree, prompts, toolbox } = this.#parts;
+    const { tree, prompts, toolbox } = this.#deps;
     const owner = tree.registry.find(context.agent);
     const tools = toolNamesOf(owner.spec, prompts.at(owner.spec.prompt));
     const limits = { withoutShell: !tools.includes("bash"), withoutChecks: !toolbox.get("bash") };
@@ -98,7 +98,7 @@ export class Launcher {
     inputs: Plan["inputs"] = {},
     limits?: Pick<Catalog, "withoutShell" | "withoutChecks">,
   ): Promise<Plan> {
-    const { setup, toolbox } = this.#parts;
+    const { setup, toolbox } = this.#deps;
     const catalog: Catalog = {
       role: (name) => findRole(setup.roles, name),
       model: (name, role) => hasOwnModels(role, setup.settings) || setup.models.get(name),
@@ -113,7 +113,7 @@ export class Launcher {
 
   async #storedPlan(workflow: WorkflowState): Promise<Plan> {
     const { name, file } = workflow;
-    const { definition, inputs } = sourceOf(this.#parts.tree, workflow);
+    const { definition, inputs } = sourceOf(this.#deps.tree, workflow);
     if (definition) return { ...(await this.#planOf({ definition }, inputs)), name, file };
     throw new Refusal(
       `The workflow ${name} has functions, so only its program can go on with it: session.runWorkflow(workflow, { resume: true }).`,

@@ -4,7 +4,7 @@ export const PATTERNS = ["fan_out_fan_in", "pipeline", "scatter_gather"] as cons
 export type Pattern = (typeof PATTERNS)[number];
 
 /** The default number of shards for the node that scatters. */
-export const USUAL_SHARDS = 4;
+export const DEFAULT_SHARDS = 4;
 
 /** What the node at `index` needs, from the order of all `names`. */
 export function needsIn(pattern: Pattern, names: string[], index: number): string[] {

@@ -6,7 +6,7 @@ import { isMap, numeric, onOff } from "../../core/values.ts";
 import { type Catalog, checkNode, checkReferences } from "./check.ts";
 import { MOST_NODES, type NodeSpec, type Settings, WORKFLOW_KEYS } from "./definition.ts";
 import { Faults } from "./faults.ts";
-import { needsIn, type Pattern, USUAL_SHARDS } from "./patterns.ts";
+import { DEFAULT_SHARDS, needsIn, type Pattern } from "./patterns.ts";
 import { keyOf } from "./unit.ts";
 
 const SHAPE =
@@ -79,7 +79,7 @@ function inputsOf(defaults: Plan["inputs"], given: Plan["inputs"] | undefined, f
   const inputs = { ...defaults };
   for (const [name, value] of Object.entries(given ?? {})) {
     if (!Object.hasOwn(defaults, name)) faults.unknown(["inputs"], "input", name, Object.keys(defaults));
-    else faults.attempt(["inputs", name], () => (inputs[name] = like(defaults[name], name, value)));
+    else faults.attempt(["inputs", name], () => (inputs[name] = coerceInput(defaults[name], name, value)));
   }
   for (const [name, value] of Object.entries(inputs)) {
     if (given && value === null) faults.add(["inputs", name], `The input ${name} has no default, so give it a value.`);
@@ -88,7 +88,7 @@ function inputsOf(defaults: Plan["inputs"], given: Plan["inputs"] | undefined, f
 }
 
 /** Text from a command line takes the type of the default. */
-function like(usual: unknown, name: string, value: unknown): unknown {
+function coerceInput(usual: unknown, name: string, value: unknown): unknown {
   if (typeof value !== "string" || typeof usual === "string" || usual === null) return value ?? usual;
   const isList = Array.isArray(usual);
   if (isList && !value.trim().startsWith("[")) return value.split(",").flatMap((each) => each.trim() || []);
@@ -106,7 +106,7 @@ function applyPattern(pattern: Pattern, nodes: Node[], faults: Faults): void {
     node.needs = [...new Set([...node.needs, ...needsIn(pattern, names, index)])];
   if (pattern !== "scatter_gather") return;
   const scatter = nodes.at(-2)?.spec;
-  if (scatter?.for_each) scatter.shards ??= USUAL_SHARDS;
+  if (scatter?.for_each) scatter.shards ??= DEFAULT_SHARDS;
   else faults.add(["pattern"], "scatter_gather needs a node with for_each, and after it a last one that combines.");
 }
 

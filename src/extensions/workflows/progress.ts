@@ -2,7 +2,7 @@
 import { messageOf, Refusal } from "../../core/errors.ts";
 import { MOST_NODES } from "./definition.ts";
 import { endingAt } from "./nodes/agent.ts";
-import type { Parts } from "./nodes/attempt.ts";
+import type { RunContext } from "./nodes/attempt.ts";
 import type { Node, Plan } from "./plan.ts";
 import { recordEnd } from "./record.ts";
 import { keyOf, type NodeEnding, type Outcome, type Unit, unitsOf } from "./unit.ts";
@@ -29,12 +29,12 @@ export class Progress {
   /** Called for each unit that ends, except those whose end the journal already had. */
   onEnd: (outcome: Outcome) => void = () => {};
   readonly #plan: Plan;
-  readonly #parts: Parts;
+  readonly #context: RunContext;
   #freed: NodeState[] = [];
 
-  constructor(plan: Plan, parts: Parts) {
+  constructor(plan: Plan, context: RunContext) {
     this.#plan = plan;
-    this.#parts = parts;
+    this.#context = context;
     this.add([...plan.nodes.values()]);
   }
 
@@ -60,8 +60,8 @@ export class Progress {
 
   end(unit: Omit<Unit, "work">, ending: NodeEnding, blocks = ending.status !== "completed"): void {
     const state = this.nodes.get(unit.node.name) as NodeState;
-    const { seq } = this.#parts.tree.state;
-    let outcome = recordEnd(this.#parts, unit, ending, blocks, [++this.ended, this.total]);
+    const { seq } = this.#context.tree.state;
+    let outcome = recordEnd(this.#context, unit, ending, blocks, [++this.ended, this.total]);
     if (outcome.seq > seq) this.onEnd(outcome);
     if (blocks) this.failure ??= outcome;
     if (state.elements) {
@@ -75,13 +75,13 @@ export class Progress {
 
   /** Takes in the merges and undos that came after their nodes had ended. */
   noteMerges(): void {
-    const { amendments } = this.#parts.tree.state;
+    const { amendments } = this.#context.tree.state;
     for (const state of this.nodes.values()) {
       const { node, outcome } = state;
       const units = outcome?.elements ?? (outcome ? [outcome] : []);
       for (const unit of units) {
         if (unit.result === undefined || !amendments.has(unit.result)) continue;
-        const { status, text, output } = endingAt(this.#parts, unit.result);
+        const { status, text, output } = endingAt(this.#context, unit.result);
         Object.assign(unit, { status, text, output, blocks: status !== "completed" });
       }
       if (outcome?.elements?.some(({ result = 0 }) => amendments.has(result)))
@@ -98,8 +98,8 @@ export class Progress {
       return this.#close(node, { status: "skipped", text: `It needs ${blocker.name}, which did not complete.` });
     let units: Unit[] | undefined;
     try {
-      const isMoot = before.length > 0 && before.every(({ status }) => status === "skipped");
-      units = isMoot ? undefined : unitsOf(node, this.#plan, before);
+      const isAllSkipped = before.length > 0 && before.every(({ status }) => status === "skipped");
+      units = isAllSkipped ? undefined : unitsOf(node, this.#plan, before);
       if (node.spec.for_each && units) this.#checkRoom(node, units.length);
     } catch (error) {
       return this.#close(node, { status: "failed", text: messageOf(error) });
@@ -123,7 +123,7 @@ export class Progress {
   }
 
   #checkRoom({ name, spec }: Node, elements: number): void {
-    const { tree, workflow } = this.#parts;
+    const { tree, workflow } = this.#context;
     if (this.total + elements - 1 > MOST_NODES) {
       throw new Refusal(`With its ${elements} elements the workflow would pass the limit of ${MOST_NODES} nodes.`);
     }
@@ -135,7 +135,7 @@ export class Progress {
     const blocks = elements.some((element) => element.blocks);
     const key = keyOf(elements.map(({ seq }) => seq));
     const text = `${elements.filter(({ status }) => status === "completed").length} of ${elements.length} completed.`;
-    const outcome = recordEnd(this.#parts, { name, key }, { status: blocks ? "failed" : "completed", text }, blocks);
+    const outcome = recordEnd(this.#context, { name, key }, { status: blocks ? "failed" : "completed", text }, blocks);
     return { ...outcome, elements, output: elements.map(({ output }) => output) };
   }
 }

@@ -17,7 +17,7 @@ export function referencesIn(template: string): string[] {
 }
 
 /** `for_each` and `when` need no braces, but may have them. */
-export function bare(expression: string): string {
+export function withoutBraces(expression: string): string {
   return expression
     .replace(PLACEHOLDER, "$2")
     .replace(/^\s*\{\{|\}\}\s*$/g, "")
@@ -25,18 +25,18 @@ export function bare(expression: string): string {
 }
 
 export function valueAt(reference: string, { inputs, needs, item }: Scope): unknown {
-  const [head = "", ...fields] = reference.split(".");
-  if (head !== "inputs" && head !== "item" && !Object.hasOwn(needs, head)) {
-    throw new Refusal(`${head} has no output: it gave none, printed over 4 MiB, or was taken as done.`);
+  const [first = "", ...fields] = reference.split(".");
+  if (first !== "inputs" && first !== "item" && !Object.hasOwn(needs, first)) {
+    throw new Refusal(`${first} has no output: it gave none, printed over 4 MiB, or was taken as done.`);
   }
-  let value = head === "inputs" ? inputs : head === "item" ? item : needs[head];
+  let value = first === "inputs" ? inputs : first === "item" ? item : needs[first];
   // A node that its `when` skipped has no output, and reads as empty.
   if (value === undefined) return null;
   for (const field of fields) value = Object.hasOwn(Object(value), field) ? Object(value)[field] : undefined;
   return value;
 }
 
-export function textOf(value: unknown): string {
+export function valueAsText(value: unknown): string {
   return typeof value === "string" ? value : value === null ? "" : (JSON.stringify(value) ?? "");
 }
 
@@ -46,7 +46,7 @@ export function fillText(template: string, scope: Scope): string {
 
 /** Each reference becomes a variable, so the shell never parses a value. */
 export function fillCommand(template: string, scope: Scope): { command: string; env: Record<string, string> } {
-  const env: Record<string, string> = scope.item === undefined ? {} : { FLOW_ITEM: textOf(scope.item) };
+  const env: Record<string, string> = scope.item === undefined ? {} : { FLOW_ITEM: valueAsText(scope.item) };
   const variable = (reference: string) => {
     const value = textAt(reference, scope);
     let name = `FLOW_${reference.toUpperCase().replace(/\W/g, "_")}`;
@@ -74,11 +74,11 @@ export interface Condition {
 }
 
 export function parseCondition(expression: string): Condition | undefined {
-  const [, negated, reference, operator, literal = ""] = CONDITION.exec(bare(expression)) ?? [];
+  const [, negated, reference, operator, literal = ""] = CONDITION.exec(withoutBraces(expression)) ?? [];
   if (!reference) return undefined;
   const other = literal.replace(/^(["'])(.*)\1$/, "$2");
   const test = (value: unknown): boolean => {
-    const text = textOf(value).trim();
+    const text = valueAsText(value).trim();
     if (!operator) return !["", "false", "0", "[]"].includes(text);
     if (operator === "==" || operator === "!=") return (text === other) === (operator === "==");
     const difference = Number(text || Number.NaN) - Number(other);
@@ -95,5 +95,5 @@ function fill(template: string, replace: (reference: string) => string): string 
 function textAt(reference: string, scope: Scope): string {
   const value = valueAt(reference, scope);
   if (value === undefined) throw new Refusal(`{{${reference}}} has no value.`);
-  return textOf(value);
+  return valueAsText(value);
 }

@@ -6,7 +6,7 @@ import type { Agent } from "../../core/state.ts";
 import type { Job, JobOutcome } from "../../core/task.ts";
 import { brief } from "../../core/text.ts";
 import { type Choice, Guide } from "./guide.ts";
-import type { Parts } from "./nodes/attempt.ts";
+import type { RunContext } from "./nodes/attempt.ts";
 import { type Plan, type PlanOptions, planOf, type Source } from "./plan.ts";
 import { Scheduler } from "./scheduler.ts";
 import { type NodeResults, resultsOf, summaryOf } from "./summary.ts";
@@ -25,21 +25,21 @@ export async function loadPlan(source: Source, options: PlanOptions): Promise<Pl
 
 export class WorkflowRun {
   readonly #plan: Plan;
-  readonly #parts: Parts;
+  readonly #context: RunContext;
   readonly #scheduler: Scheduler;
   #guide?: Guide;
 
-  constructor(plan: Plan, parts: Parts) {
+  constructor(plan: Plan, context: RunContext) {
     this.#plan = plan;
-    this.#parts = parts;
-    this.#scheduler = new Scheduler(plan, parts);
+    this.#context = context;
+    this.#scheduler = new Scheduler(plan, context);
   }
 
   /** The task's file gets a line for each node that ends. */
   async run(task: Parameters<Job["run"]>[0]): Promise<JobOutcome> {
     const { progress } = this.#scheduler;
-    const { tree, workflow } = this.#parts;
-    using guide = this.#plan.mode === "guided" ? new Guide(this.#scheduler, this.#parts) : undefined;
+    const { tree, workflow } = this.#context;
+    using guide = this.#plan.mode === "guided" ? new Guide(this.#scheduler, this.#context) : undefined;
     this.#guide = guide;
     const unwritten: Outcome[] = [];
     let timer: Disposable | undefined;
@@ -67,7 +67,7 @@ export class WorkflowRun {
   }
 
   async choose(origin: Origin, choice: Choice): Promise<Agent> {
-    if (!this.#guide) throw new Refusal(`${this.#parts.workflow.id} is automatic, and starts its nodes by itself.`);
+    if (!this.#guide) throw new Refusal(`${this.#context.workflow.id} is automatic, and starts its nodes by itself.`);
     return await this.#guide.choose(origin, choice);
   }
 

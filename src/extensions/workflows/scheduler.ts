@@ -3,10 +3,10 @@ import TinyQueue from "tinyqueue";
 import { onAbort } from "../../core/abort.ts";
 import { stop } from "../../tree/cancel.ts";
 import { Executor } from "./executor.ts";
-import type { InformedAttempt, Parts } from "./nodes/attempt.ts";
+import type { AttemptWithFailure, RunContext } from "./nodes/attempt.ts";
 import type { Plan } from "./plan.ts";
 import { Progress } from "./progress.ts";
-import { pastOf } from "./record.ts";
+import { previousRunOf } from "./record.ts";
 import type { NodeEnding, Unit } from "./unit.ts";
 
 export class Scheduler {
@@ -16,7 +16,7 @@ export class Scheduler {
   /** Called whenever more may be on offer. */
   onOffer: () => void = () => {};
   readonly #plan: Plan;
-  readonly #parts: Parts;
+  readonly #context: RunContext;
   readonly #executor: Executor;
   readonly #queue = new TinyQueue<{ unit: Unit; order: number }>(
     [],
@@ -29,11 +29,11 @@ export class Scheduler {
   #running = 0;
   #halt?: string;
 
-  constructor(plan: Plan, parts: Parts) {
-    this.progress = new Progress(plan, parts);
+  constructor(plan: Plan, context: RunContext) {
+    this.progress = new Progress(plan, context);
     this.#plan = plan;
-    this.#parts = parts;
-    this.#executor = new Executor(parts);
+    this.#context = context;
+    this.#executor = new Executor(context);
   }
 
   get isIdle(): boolean {
@@ -42,7 +42,7 @@ export class Scheduler {
 
   /** Resolves when every node has an outcome. */
   async run(): Promise<void> {
-    const { tree, workflow, signal } = this.#parts;
+    const { tree, workflow, signal } = this.#context;
     using _abort = onAbort(signal, () => {
       this.#executor.cancelAll("The workflow was stopped.");
       this.#done.reject(signal.reason);
@@ -58,13 +58,13 @@ export class Scheduler {
   /** Does all that can be done without waiting. */
   advance(): void {
     const { progress } = this;
-    if (this.#parts.signal.aborted) return;
+    if (this.#context.signal.aborted) return;
     progress.release(this.#place);
     if (this.#plan.fail_fast && progress.failure) {
       this.#halt ??= `${progress.failure.name} did not complete, and the workflow has fail_fast.`;
     }
     if (this.#halt) this.#skipRest(this.#halt);
-    while (this.#running < this.#parts.tree.limits.maxRunning) {
+    while (this.#running < this.#context.tree.limits.maxRunning) {
       const next = this.#queue.pop();
       if (!next) break;
       this.start(next.unit);
@@ -73,11 +73,11 @@ export class Scheduler {
     if (progress.ended === progress.total) this.#done.resolve();
   }
 
-  start(unit: Unit, attempt?: InformedAttempt): void {
+  start(unit: Unit, attempt?: AttemptWithFailure): void {
     this.offered.delete(unit.name);
     this.#running++;
     const finish = (ending: NodeEnding) => {
-      if (this.#parts.signal.aborted) return;
+      if (this.#context.signal.aborted) return;
       this.#running--;
       this.progress.end(unit, ending);
       this.advance();
@@ -93,7 +93,7 @@ export class Scheduler {
 
   /** Takes a unit whose needs are met: ends it from the journal, resumes it, offers it or queues it. */
   readonly #place = (unit: Unit): void => {
-    const past = pastOf(this.#parts, unit);
+    const past = previousRunOf(this.#context, unit);
     if (past && "status" in past) this.progress.end(unit, past);
     else if (past) {
       this.#adopted.add(past.call);

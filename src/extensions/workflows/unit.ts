@@ -5,7 +5,15 @@ import type { Report } from "../../core/spawn.ts";
 import { brief } from "../../core/text.ts";
 import type { Scope } from "./definition.ts";
 import type { Node, Plan } from "./plan.ts";
-import { bare, fillCommand, fillText, parseCondition, referencesIn, textOf, valueAt } from "./references.ts";
+import {
+  fillCommand,
+  fillText,
+  parseCondition,
+  referencesIn,
+  valueAsText,
+  valueAt,
+  withoutBraces,
+} from "./references.ts";
 import type { NodeStatus } from "./state.ts";
 
 /** A longer list is not repeated to each agent that works on one of its elements. */
@@ -58,11 +66,11 @@ export function unitsOf(node: Node, plan: Plan, before: Outcome[]): Unit[] | und
   if (spec.when && !holds(spec.when, scope)) return undefined;
 
   const reports = spec.prompt ? reportsFor(node, plan.name, before) : [];
-  const shared = keyOf([essenceOf(spec, inputsKey), spec.output_schema, before.map(({ seq }) => seq)]);
+  const shared = keyOf([keyedSettings(spec, inputsKey), spec.output_schema, before.map(({ seq }) => seq)]);
   const unit = (name: string, item?: unknown): Unit => {
     const work = workOf(node, { inputs, needs, item }, reports);
     const values = work.kind === "agent" ? [work.message, work.check] : work.kind === "shell" ? work.env : item;
-    const label = item === undefined ? undefined : brief(textOf(item), LONGEST_LABEL);
+    const label = item === undefined ? undefined : brief(valueAsText(item), LONGEST_LABEL);
     return { name, item: label, node, work, key: values === undefined ? shared : keyOf([shared, values]) };
   };
   return spec.for_each ? itemsOf(node, scope).map((item, index) => unit(`${name}[${index}]`, item)) : [unit(name)];
@@ -72,7 +80,7 @@ export function unitsOf(node: Node, plan: Plan, before: Outcome[]): Unit[] | und
  * The settings whose change makes a node run again. Limits such as `retries` don't, and the filled-in prompt is keyed
  * separately.
  */
-function essenceOf(spec: Node["spec"], inputsKey: string): unknown {
+function keyedSettings(spec: Node["spec"], inputsKey: string): unknown {
   if (spec.run) return typeof spec.run === "function" ? [spec.run.toString(), inputsKey] : spec.run;
   const { agent_type, fork_turns, model, reasoning_effort, tools, isolation, merge } = spec;
   return { agent_type, fork_turns, model, reasoning_effort, tools, isolation, merge };
@@ -92,14 +100,14 @@ export function reportOf(workflow: string, { name, item, status, text }: Outcome
 }
 
 /** Refuses a promise, which would count as true or reach the model as "[object Promise]". */
-function atOnce<Value>(key: string, value: Value): Value {
+function requireSync<Value>(key: string, value: Value): Value {
   if (!(value instanceof Promise)) return value;
   value.catch(() => {});
   throw new Refusal(`${key} can't be async. Do that work in a call node, and name it in needs.`);
 }
 
 function holds(when: NonNullable<Node["spec"]["when"]>, scope: Scope): boolean {
-  if (typeof when === "function") return Boolean(atOnce("when", when(scope)));
+  if (typeof when === "function") return Boolean(requireSync("when", when(scope)));
   const condition = parseCondition(when);
   return Boolean(condition?.holds(valueAt(condition.reference, scope)));
 }
@@ -107,13 +115,14 @@ function holds(when: NonNullable<Node["spec"]["when"]>, scope: Scope): boolean {
 function itemsOf({ spec: { for_each, shards } }: Node, scope: Scope): unknown[] {
   const isNamed = typeof for_each === "string";
   const value = isNamed
-    ? valueAt(bare(for_each), scope)
+    ? valueAt(withoutBraces(for_each), scope)
     : typeof for_each === "function"
-      ? atOnce("for_each", for_each(scope))
+      ? requireSync("for_each", for_each(scope))
       : for_each;
   const items =
     typeof value === "string" ? value.split(/\r?\n/).filter((line) => line.trim()) : value === null ? [] : value;
-  if (!Array.isArray(items)) throw new Refusal(`for_each needs a list, and got ${brief(textOf(value)) || "nothing"}.`);
+  if (!Array.isArray(items))
+    throw new Refusal(`for_each needs a list, and got ${brief(valueAsText(value)) || "nothing"}.`);
   if (!shards) return items;
   const count = Math.min(shards, items.length);
   const edge = (index: number) => Math.ceil((index * items.length) / count);
@@ -122,7 +131,7 @@ function itemsOf({ spec: { for_each, shards } }: Node, scope: Scope): unknown[] 
 
 function reportsFor({ needs, spec: { for_each } }: Node, workflow: string, before: Outcome[]): Report[] {
   const wanted = new Set(needs);
-  const source = typeof for_each === "string" ? bare(for_each).split(".")[0] : undefined;
+  const source = typeof for_each === "string" ? withoutBraces(for_each).split(".")[0] : undefined;
   return before.flatMap((outcome) => {
     const reports = wanted.has(outcome.name)
       ? (outcome.elements ?? [outcome]).map((each) => reportOf(workflow, each))
@@ -143,8 +152,8 @@ function workOf({ spec: { prompt = "", run, check } }: Node, scope: Scope, repor
     !referencesIn(prompt).some((each) => /^item(\.|$)/.test(each));
   const variables = Object.entries(checking?.env ?? {}).filter(([name]) => checking?.command.includes(name));
   const parts = [
-    typeof prompt === "function" ? atOnce("prompt", prompt(scope)) : fillText(prompt, scope),
-    isItemUnsaid && `Your item: ${textOf(scope.item)}`,
+    typeof prompt === "function" ? requireSync("prompt", prompt(scope)) : fillText(prompt, scope),
+    isItemUnsaid && `Your item: ${valueAsText(scope.item)}`,
     ...variables.map(([name, value]) => `In the check, ${name} is ${JSON.stringify(value)}.`),
   ];
   return { kind: "agent", message: parts.filter(Boolean).join("\n\n"), check: checking, reports };

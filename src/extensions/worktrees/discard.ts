@@ -1,10 +1,10 @@
 import type { Environment } from "../../core/shell.ts";
 import type { State } from "../../core/state.ts";
 import { plannedWorktreesOf } from "./state.ts";
-import type { Settlement } from "./worktree.ts";
+import type { WorkLocation } from "./worktree.ts";
 
 /** Work that wasn't merged, and so outlasts its session. */
-export type KeptWork = Settlement & { folder: string };
+export type KeptWork = WorkLocation & { folder: string };
 
 /** Removes a closed session's worktrees. Returns the unmerged work that it kept, by agent. */
 export async function discardWorktrees(state: State, home: string, env: Environment): Promise<Map<string, KeptWork>> {
@@ -16,8 +16,8 @@ export async function discardWorktrees(state: State, home: string, env: Environm
   const { Worktrees } = await import("./worktrees.ts");
   await using worktrees = new Worktrees({ home, env });
   for (const { path, worktree } of [...owned, ...planned]) {
-    const settlement = await worktrees.discard(worktree);
-    if (settlement.branch || settlement.kept) kept.set(path, { ...settlement, folder: worktree.folder });
+    const location = await worktrees.discard(worktree);
+    if (location.branch || location.kept) kept.set(path, { ...location, folder: worktree.folder });
   }
   return kept;
 }

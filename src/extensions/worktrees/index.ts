@@ -16,10 +16,10 @@ export interface WorktreesExtension extends KernelExtension {
   isolate(request: SpawnRequest): SpawnPlan;
 }
 
-export function worktrees(parts: Uses<"tree" | "setup" | "shell" | "runCommand" | "checks">): WorktreesExtension {
-  const { tree, setup } = parts;
-  const isolation = new Isolation(parts);
-  const merges = new Merges(parts, isolation);
+export function worktrees(deps: Uses<"tree" | "setup" | "shell" | "runCommand" | "checks">): WorktreesExtension {
+  const { tree, setup } = deps;
+  const isolation = new Isolation(deps);
+  const merges = new Merges(deps, isolation);
   const mergeTool = mergeAgent(tree, (...request) => merges.mergeFinished(...request), setup.hasShell);
   noticeHostMerges(tree);
 

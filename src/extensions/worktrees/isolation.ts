@@ -14,39 +14,39 @@ import { plannedWorktreesOf } from "./state.ts";
 import type { Worktree } from "./worktree.ts";
 import type { Worktrees } from "./worktrees.ts";
 
-const CUTS = ["interrupted", "stopped"];
+const CUT_SHORT = ["interrupted", "stopped"];
 
-type Parts = Uses<"tree" | "setup" | "shell" | "runCommand">;
+type Deps = Uses<"tree" | "setup" | "shell" | "runCommand">;
 
 export class Isolation {
   /** Each finishes what may still be writing to an agent's worktree, before its work is stored. */
-  readonly writers: ((agent: Agent, worktree: Worktree) => Promise<void> | undefined)[] = [];
-  readonly #parts: Parts;
+  readonly beforeCollect: ((agent: Agent, worktree: Worktree) => Promise<void> | undefined)[] = [];
+  readonly #deps: Deps;
   /** Worktrees that an earlier process began to make for a spawn that it never finished. */
   readonly #abandoned: Worktree[];
   readonly #holds = new Mutex();
-  #opening?: Promise<Worktrees>;
+  #loading?: Promise<Worktrees>;
   #opened?: Worktrees;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-    this.#abandoned = [...plannedWorktreesOf(parts.tree.state).values()];
-    parts.tree.feed.on("event", (event) => this.#tidyAfter(event));
-    parts.tree.feed.once("event", () => this.#tidyAfterCrash());
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    this.#abandoned = [...plannedWorktreesOf(deps.tree.state).values()];
+    deps.tree.feed.on("event", (event) => this.#tidyAfter(event));
+    deps.tree.feed.once("event", () => this.#tidyAfterCrash());
   }
 
   worktrees(): Promise<Worktrees> {
-    const parts = this.#parts;
-    this.#opening ??= openWorktrees(parts.setup, {
-      shell: parts.shell,
+    const deps = this.#deps;
+    this.#loading ??= openWorktrees(deps.setup, {
+      shell: deps.shell,
       isUnconfined: () => this.#isUnconfined(),
-      run: (spec) => parts.runCommand(parts.tree.registry.root, { ...spec, purpose: "setup", isUsers: true }),
+      run: (spec) => deps.runCommand(deps.tree.registry.root, { ...spec, purpose: "setup", isUsers: true }),
     }).then((worktrees) => {
       this.#opened = worktrees;
-      for (const worktree of this.#abandoned) this.#parts.tree.track(worktrees.discard(worktree));
+      for (const worktree of this.#abandoned) this.#deps.tree.track(worktrees.discard(worktree));
       return worktrees;
     });
-    return this.#opening;
+    return this.#loading;
   }
 
   /** Hands a new worktree to `commit`, or removes it again if the spawn was cancelled meanwhile. */
@@ -56,11 +56,11 @@ export class Isolation {
     signal: AbortSignal,
     commit: (worktree: Worktree) => Agent,
   ): Promise<Agent> {
-    const { tree } = this.#parts;
+    const { tree } = this.#deps;
     const worktrees = await this.worktrees();
     await this.open(parent, signal);
     const worktree = await worktrees.create(tree.workspaceOf(parent), name, {
-      ...this.openingFor(parent, signal),
+      ...this.openOptionsFor(parent, signal),
       async announce(planned) {
         tree.record(parent.path, { type: "worktree_planned", worktree: planned });
         await tree.journal.committed();
@@ -78,7 +78,9 @@ export class Isolation {
   /** A worktree has a folder only while that is needed, so whatever uses an agent's files calls this first. */
   open(agent: Agent, signal: AbortSignal): Promise<void> | undefined {
     const worktree = worktreeOf(agent);
-    return worktree && this.worktrees().then((worktrees) => worktrees.open(worktree, this.openingFor(agent, signal)));
+    return (
+      worktree && this.worktrees().then((worktrees) => worktrees.open(worktree, this.openOptionsFor(agent, signal)))
+    );
   }
 
   /** Keeps new turns and merges out of an agent's worktree, since a check takes back all that is written meanwhile. */
@@ -88,13 +90,13 @@ export class Isolation {
   }
 
   /** Only sandboxed commands see a mount, so all others need a standalone folder. */
-  openingFor(agent: Agent, signal: AbortSignal) {
-    return { signal, standalone: this.#parts.tree.extensions.first("hasOwnTools", agent) || this.#isUnconfined() };
+  openOptionsFor(agent: Agent, signal: AbortSignal) {
+    return { signal, standalone: this.#deps.tree.extensions.first("hasOwnTools", agent) || this.#isUnconfined() };
   }
 
   workspaceOf(agent: Agent): Workspace | undefined {
     const worktree = worktreeOf(agent);
-    const { root: origin, readable } = this.#parts.tree.deps.workspace;
+    const { root: origin, readable } = this.#deps.tree.deps.workspace;
     return worktree && { ...worktree.workspace, origin, readable, copy: this.#opened?.copyOf(worktree) };
   }
 
@@ -105,9 +107,9 @@ export class Isolation {
     // A descendant may still be at work in the folder.
     const descendants = subtreeOf(agent).drop(1);
     if (descendants.some(({ pending }) => pending)) return { branch: worktree.branch };
-    for (const finish of this.writers) await finish(agent, worktree);
+    for (const finish of this.beforeCollect) await finish(agent, worktree);
     const isAtWork = () => subtreeOf(agent).some(({ pending }) => pending && !pending.ending);
-    const { branch, diffstat, doubt, files, kept } = await (await this.worktrees()).settle(worktree, isAtWork);
+    const { branch, diffstat, doubt, files, kept } = await (await this.worktrees()).storeWork(worktree, isAtWork);
     // A host may look into the folder as soon as it has the result.
     if (kept && agent.spec.owner === HOST) await this.#opened?.copyOf(worktree)?.makeWhole?.();
     return {
@@ -126,8 +128,8 @@ export class Isolation {
   /** An interrupt or a stop gives its result at once, so the work is committed afterwards, or after its children's. */
   #tidyAfter(event: Event): void {
     if (event.type !== "agent_result") return;
-    const { tree } = this.#parts;
-    const isCut = CUTS.includes(event.stop_reason);
+    const { tree } = this.#deps;
+    const isCut = CUT_SHORT.includes(event.stop_reason);
     for (const agent of lineageOf(tree.registry.find(event.agent))) {
       const isUncollected = agent.path === event.agent ? isCut : agent.lastStop !== "stopped";
       if (agent.spec.worktree && !agent.pending) tree.track(this.tidy(agent, isUncollected));
@@ -136,10 +138,10 @@ export class Isolation {
 
   /** An earlier process may have died between such a result and the commit of its work. */
   #tidyAfterCrash(): void {
-    const { tree } = this.#parts;
+    const { tree } = this.#deps;
     for (const agent of tree.state.agents.values()) {
       const { spec, pending, work } = agent;
-      const isCut = work?.branch && CUTS.includes(work.stop_reason);
+      const isCut = work?.branch && CUT_SHORT.includes(work.stop_reason);
       if (isCut && !pending && existsSync(spec.worktree?.folder ?? "")) tree.track(this.tidy(agent, true));
     }
   }
@@ -152,7 +154,7 @@ export class Isolation {
   }
 
   #isUnconfined(): boolean {
-    const { tree } = this.#parts;
+    const { tree } = this.#deps;
     return tree.modeOf(tree.registry.root) === "full";
   }
 }

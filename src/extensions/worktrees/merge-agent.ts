@@ -67,7 +67,7 @@ export const mergeAgent = (tree: Tree, merge: Merge, hasShell: boolean) =>
         throw new Refusal(`${child.path} is not your child, so its work is not yours to merge.`);
       const check = chosenCheck(input.check, skip_check);
       if (check && !hasShell) throw new Refusal(NO_CHECK);
-      if (check !== undefined) checkRight(tree, child);
+      if (check !== undefined) checkMayReplace(tree, child);
       const merged = await merge(child, child.parent, { check, signal });
       if (merged.outcome === "merged") {
         return describeMerge(child.path, merged) + (merged.already ? "" : `. ${someOf(merged.files)}`);
@@ -80,7 +80,7 @@ export const mergeAgent = (tree: Tree, merge: Merge, hasShell: boolean) =>
   });
 
 /** A check that the user or the host chose is theirs to change. */
-function checkRight({ state }: Tree, { spec, parent, path }: Agent): void {
+function checkMayReplace({ state }: Tree, { spec, parent, path }: Agent): void {
   const task = state.tasks.get(spec.owner);
   const isOwn = spec.owner === parent?.path || (task && !task.silent);
   if (spec.check && !isOwn)

@@ -20,23 +20,23 @@ import type { Worktrees } from "./worktrees.ts";
 
 const COMBINED = "Your files now include whatever has changed in your parent's since you began. Keep those changes.";
 
-type Parts = Uses<"tree" | "setup" | "checks">;
+type Deps = Uses<"tree" | "setup" | "checks">;
 
 export class Merges {
-  readonly #parts: Parts;
+  readonly #deps: Deps;
   readonly #isolation: Isolation;
   /** Agents whose work has entered their parent's files, until their results say so. */
-  readonly #landing = new Map<Agent, Promise<void>>();
+  readonly #awaitingResult = new Map<Agent, Promise<void>>();
 
-  constructor(parts: Parts, isolation: Isolation) {
-    this.#parts = parts;
+  constructor(deps: Deps, isolation: Isolation) {
+    this.#deps = deps;
     this.#isolation = isolation;
-    isolation.writers.push((agent, worktree) => this.#finishCutShort(agent, worktree));
+    isolation.beforeCollect.push((agent, worktree) => this.#finishCutShort(agent, worktree));
   }
 
   /** A stop waits for a merge that has changed the parent's files, or its result would say that nothing was merged. */
   halt(agent: Agent): Promise<void> | undefined {
-    return this.#landing.get(agent);
+    return this.#awaitingResult.get(agent);
   }
 
   /** What an answer in a worktree must pass: its merge if one was asked for, or else its check. */
@@ -50,13 +50,13 @@ export class Merges {
   }
 
   async #check(agent: Agent, worktree: Worktree, command: string, signal: AbortSignal): Promise<WorkFault | undefined> {
-    const { checks } = this.#parts;
+    const { checks } = this.#deps;
     using _held = await this.#isolation.hold(agent, signal);
     if (worktree.kind !== "git") return await checks.run(agent, command, signal);
     const { run, explain } = checks.of(agent, command);
     await this.#isolation.open(agent, signal);
     const { checker } = await this.#isolation.worktrees();
-    const output = await checker.check(worktree, run, this.#isolation.openingFor(agent, signal));
+    const output = await checker.check(worktree, run, this.#isolation.openOptionsFor(agent, signal));
     return output === undefined ? undefined : await explain(output, signal, await this.#baselineOf(agent, worktree));
   }
 
@@ -64,14 +64,14 @@ export class Merges {
     if (worktree.kind !== "git") return undefined;
     const worktrees = await this.#isolation.worktrees();
     const { base, work } = await worktrees.versionsOf(worktree);
-    const opening = this.#isolation.openingFor(agent, this.#parts.tree.signal);
-    return { id: base, work, run: (check) => worktrees.checker.checkWithout(worktree, check, opening) };
+    const options = this.#isolation.openOptionsFor(agent, this.#deps.tree.signal);
+    return { id: base, work, run: (check) => worktrees.checker.checkWithout(worktree, check, options) };
   }
 
   /** Merges an agent that has finished. */
   async mergeFinished(child: Agent, into: Agent, request: MergeRequest): Promise<MergeOutcome> {
     // A merge would take half of a descendant's work, and a check would take back what it writes meanwhile.
-    const { tree } = this.#parts;
+    const { tree } = this.#deps;
     const { root } = tree.workspaceOf(child);
     const busy = subtreeOf(child).find((each) => each.pending && tree.workspaceOf(each).root === root);
     const advice = tree.state.suspended
@@ -90,7 +90,7 @@ export class Merges {
   }
 
   async merge(child: Agent, into: Agent, request: MergeRequest & { again?: boolean }): Promise<MergeOutcome> {
-    const { tree, checks } = this.#parts;
+    const { tree, checks } = this.#deps;
     const { signal, byHost, again, check: command = child.spec.check } = request;
     using _held = await this.#isolation.hold(child, signal);
     using _target = child.spec.worktree && (await this.#isolation.hold(into, signal));
@@ -99,9 +99,9 @@ export class Merges {
     const check = command ? checks.of(child, command) : undefined;
     using log = this.#logOf(child, into, { byHost, check: departure }, signal);
     const result = await worktrees.merge(worktree, tree.workspaceOf(into), {
-      ...this.#isolation.openingFor(child, signal),
+      ...this.#isolation.openOptionsFor(child, signal),
       check: check?.run,
-      admit: byHost ? undefined : (files) => this.#admit(child, into, inWorkspace(worktree, files), signal),
+      admit: byHost ? undefined : (files) => this.#authorizeFiles(child, into, inWorkspace(worktree, files), signal),
       again,
       log,
     });
@@ -142,16 +142,16 @@ export class Merges {
     const { parent, spec } = agent;
     if (!parent || spec.worktree?.kind !== "git") return undefined;
     await this.#isolation.open(parent, signal);
-    const from = this.#parts.tree.workspaceOf(parent);
+    const from = this.#deps.tree.workspaceOf(parent);
     const worktrees = await this.#isolation.worktrees();
-    return await worktrees.catchUp(spec.worktree, from, this.#isolation.openingFor(agent, signal));
+    return await worktrees.catchUp(spec.worktree, from, this.#isolation.openOptionsFor(agent, signal));
   }
 
   async undo(child: Agent, into: Agent, signal: AbortSignal): Promise<{ files: string[]; diffstat: string }> {
-    const { tree } = this.#parts;
+    const { tree } = this.#deps;
     using _held = await this.#isolation.hold(child, signal);
     // A result that is on its way would say that the work is merged.
-    await this.#landing.get(child);
+    await this.#awaitingResult.get(child);
     const [worktree, worktrees] = await this.#prepare(child, into, signal);
     const changes = await worktrees.undo(worktree, tree.workspaceOf(into), {
       signal,
@@ -168,7 +168,7 @@ export class Merges {
    * Finishes a merge that a crash cut short. It may have changed some of the parent's files, and a stop won't rerun it.
    */
   async #finishCutShort(child: Agent, worktree: Worktree): Promise<void> {
-    const { tree } = this.#parts;
+    const { tree } = this.#deps;
     const worktrees = await this.#isolation.worktrees();
     const { parent } = child;
     if (!parent || !(await worktrees.isApplying(worktree))) return;
@@ -185,7 +185,7 @@ export class Merges {
     facts: Pick<Event<"merged">, "byHost" | "check">,
     signal: AbortSignal,
   ): MergeLog & Disposable {
-    const { tree } = this.#parts;
+    const { tree } = this.#deps;
     const record = (step?: MergeStep, holder?: number) => tree.record(child.path, { type: "merge_step", step, holder });
     return {
       last: child.lastMerge,
@@ -199,8 +199,8 @@ export class Merges {
         tree.record(into.path, { type: "merged", child: child.path, files, commit, ...facts });
         if (tree.turns.get(child)?.signal === signal) {
           const { promise, resolve } = Promise.withResolvers<void>();
-          this.#landing.set(child, promise);
-          onAbort(signal, () => resolve(void this.#landing.delete(child)));
+          this.#awaitingResult.set(child, promise);
+          onAbort(signal, () => resolve(void this.#awaitingResult.delete(child)));
         }
         await tree.journal.committed();
       },
@@ -214,8 +214,8 @@ export class Merges {
    * A child's commands can write more of its worktree than it could of the parent's files: what is outside the
    * workspace's folder, and the copy of a protected file, such as one that a hook links to.
    */
-  async #admit(child: Agent, into: Agent, files: string[], signal: AbortSignal): Promise<void> {
-    const { tree, setup } = this.#parts;
+  async #authorizeFiles(child: Agent, into: Agent, files: string[], signal: AbortSignal): Promise<void> {
+    const { tree, setup } = this.#deps;
     if (tree.modeOf(child) === "full") return;
     const [own, target] = [tree.workspaceOf(child), tree.workspaceOf(into)];
     const [isOwnGuarded, isGuarded] = [protectionIn(own.root, setup.home), protectionIn(target.root, setup.home)];
@@ -231,7 +231,7 @@ export class Merges {
 
   async #prepare({ path, spec }: Agent, into: Agent, signal: AbortSignal): Promise<[Worktree, Worktrees]> {
     if (!spec.worktree) throw new Refusal(`${path} has no worktree. Its changes are already in its parent's files.`);
-    if (this.#parts.tree.modeOf(into) === "read-only")
+    if (this.#deps.tree.modeOf(into) === "read-only")
       throw new Refusal("A merge changes files, which read-only mode forbids.");
     await this.#isolation.open(into, signal);
     return [spec.worktree, await this.#isolation.worktrees()];

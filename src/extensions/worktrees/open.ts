@@ -7,7 +7,7 @@ import type { Shell } from "../../core/shell.ts";
 import type { JobOutcome } from "../../core/task.ts";
 import type { Worktrees } from "./worktrees.ts";
 
-interface Means {
+interface Deps {
   shell: Shell;
   isUnconfined(): boolean;
   /** Runs a command that the user's own config gave. */
@@ -16,7 +16,7 @@ interface Means {
 
 export async function openWorktrees(
   { home, cwd, env, settings }: Setup,
-  { shell, isUnconfined, run }: Means,
+  { shell, isUnconfined, run }: Deps,
 ): Promise<Worktrees> {
   const { Worktrees } = await import("./worktrees.ts");
   const { worktreeSetup: command = "", worktreeCommand, deny } = settings;

@@ -53,7 +53,7 @@ export class Starts {
   }
 }
 
-export function plan(
+export function planWorktree(
   { parent, taken }: Start,
   { root, readable }: Workspace,
   name: string,

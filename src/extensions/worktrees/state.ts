@@ -67,7 +67,7 @@ export function foldWorktrees(state: State, event: EventHeader): void {
   if (event.type === "worktree_planned") plannedWorktreesOf(state).set(event.worktree.folder, event.worktree);
   if (event.type === "merged") {
     for (const file of event.files) pending?.files.add(file);
-    move(state, event);
+    applyMerge(state, event);
   }
   if (!spec.worktree) return;
   switch (event.type) {
@@ -95,7 +95,7 @@ export function foldWorktrees(state: State, event: EventHeader): void {
   }
 }
 
-function move(state: State, { child: path, undone, commit, check }: EventHeader<"merged">): void {
+function applyMerge(state: State, { child: path, undone, commit, check }: EventHeader<"merged">): void {
   const child = state.agents.get(path);
   if (!child) return;
   setMerging(child);
@@ -124,7 +124,7 @@ export function resultReversedBy(state: State, { child }: EventHeader<"merged">)
 
 function setMerging(agent: Agent, progress?: EventHeader<"merge_step">): void {
   agent.merging = progress?.step && true;
-  agent.activity = progress?.step && mergingOf(progress);
+  agent.activity = progress?.step && describeMergeStep(progress);
 }
 
 function setWork(agent: Agent, work: Work): void {
@@ -132,7 +132,7 @@ function setWork(agent: Agent, work: Work): void {
   agent.remark = work.merged ? "merged" : work.branch && `left its work on ${work.branch}`;
 }
 
-export function mergingOf({ step, holder }: WorktreeEvents["merge_step"]): string {
+export function describeMergeStep({ step, holder }: WorktreeEvents["merge_step"]): string {
   if (holder) return `waiting to merge, behind another session's merge (process ${holder})`;
   return step === "queued" ? "waiting to merge" : step === "checking" ? "being checked" : "being merged";
 }

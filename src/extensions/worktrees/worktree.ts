@@ -25,7 +25,7 @@ export interface CustomWorktree {
 export type Worktree = GitWorktree | CustomWorktree;
 
 /** Where a worktree's work is once its agent has ended. */
-export interface Settlement {
+export interface WorkLocation {
   /** Where the unmerged work is, if there is any. */
   branch?: string;
   diffstat?: string;

@@ -16,8 +16,9 @@ import { Checker } from "./check/checker.ts";
 import type { Checkout } from "./checkout.ts";
 import { createCustom } from "./custom.ts";
 import type { Mounter } from "./folder/folder.ts";
-import { FolderPool, type Opening, type SetUp } from "./folder/pool.ts";
-import { finishMerge, type MergeLog, type Merging } from "./merge/apply.ts";
+import { FolderPool, type OpenOptions, type SetUp } from "./folder/pool.ts";
+import { keepFolder, locateWork } from "./locate-work.ts";
+import { finishMerge, type MergeContext, type MergeLog } from "./merge/apply.ts";
 import { removeEmptied } from "./merge/conflicts.ts";
 import { hasInstalled } from "./merge/leftovers.ts";
 import { catchUp, merge } from "./merge/merge.ts";
@@ -27,12 +28,11 @@ import { undo } from "./merge/undo.ts";
 import { idOf } from "./names.ts";
 import type { Parent } from "./parent.ts";
 import { publish } from "./repository/branch.ts";
-import { keep, settlementOf } from "./settlement.ts";
 import type { Site } from "./site.ts";
 import { Sites } from "./sites.ts";
-import { plan, Starts } from "./start.ts";
+import { planWorktree, Starts } from "./start.ts";
 import { STAGE } from "./transfer/atomic-write.ts";
-import type { GitWorktree, MergeResult, Settlement, Worktree } from "./worktree.ts";
+import type { GitWorktree, MergeResult, WorkLocation, Worktree } from "./worktree.ts";
 
 export interface WorktreeOptions {
   /** Covey's data folder. */
@@ -51,7 +51,7 @@ export interface WorktreeOptions {
   filters?: FilterBounds;
 }
 
-export interface MergeOptions extends Opening, Pick<Merging, "admit" | "again"> {
+export interface MergeOptions extends OpenOptions, Pick<MergeContext, "admit" | "again"> {
   check?: Check;
   log?: MergeLog;
 }
@@ -97,10 +97,10 @@ export class Worktrees implements AsyncDisposable {
   async create(
     parent: Workspace,
     name: string,
-    opening: Opening & { announce?(worktree: GitWorktree): Promise<void> },
+    options: OpenOptions & { announce?(worktree: GitWorktree): Promise<void> },
   ): Promise<Worktree> {
     const { createCommand, setup, env } = this.#options;
-    const { signal } = opening;
+    const { signal } = options;
     const folder = join(this.#home, "worktrees", idOf(name));
     try {
       if (createCommand) {
@@ -113,13 +113,13 @@ export class Worktrees implements AsyncDisposable {
       if (this.#sites.find(folder) || start.taken.includes(`refs/covey/${idOf(name)}/base`)) {
         throw new Refusal(`There already is one named ${name}.`);
       }
-      const site = this.#sites.of(plan(start, parent, name, folder), true);
+      const site = this.#sites.of(planWorktree(start, parent, name, folder), true);
       try {
-        await opening.announce?.(site.worktree);
+        await options.announce?.(site.worktree);
         await site.update({ base: start.commit, saved: start.commit });
-        this.#pool.expect(site.worktree, opening);
+        this.#pool.expect(site.worktree, options);
         // A set-up command that fails is to fail the spawn.
-        if (setup) await this.#pool.open(site, opening);
+        if (setup) await this.#pool.open(site, options);
         return site.worktree;
       } catch (error) {
         await this.#erase(site);
@@ -132,12 +132,12 @@ export class Worktrees implements AsyncDisposable {
   }
 
   /** Readies its folder for tools and commands, making it if need be. */
-  async open(worktree: Worktree, opening: Opening): Promise<void> {
+  async open(worktree: Worktree, options: OpenOptions): Promise<void> {
     if (worktree.kind === "custom") return;
-    using _lock = await this.#sites.lock(worktree, opening.signal);
+    using _lock = await this.#sites.lock(worktree, options.signal);
     const site = this.#sites.of(worktree);
     if (!site.folder.exists) await this.#startAfresh(site);
-    await this.#pool.open(site, opening);
+    await this.#pool.open(site, options);
   }
 
   /** Undefined unless the worktree is open. */
@@ -165,10 +165,10 @@ export class Worktrees implements AsyncDisposable {
   merge(worktree: Worktree, into: Workspace, { check, ...options }: MergeOptions): Promise<MergeResult> {
     return this.#withWork(worktree, into, options, async (site, target, saved) => {
       await options.log?.step("queued");
-      using turn = await this.#turnAt(target, options);
+      using turn = await this.#enterQueue(target, options);
       // The parent may have committed while this waited, and may again before each check.
       const parentNow = () => this.#sites.parentAt(into.root);
-      const checked: Merging["check"] =
+      const checked: MergeContext["check"] =
         check &&
         (async (refs, present) => {
           await this.#pool.open(site, options);
@@ -185,8 +185,8 @@ export class Worktrees implements AsyncDisposable {
   }
 
   /** Merges the parent's present files into the child's. Returns advice, if that leaves a conflict. */
-  catchUp(worktree: Worktree, from: Workspace, opening: Opening): Promise<string | undefined> {
-    return this.#withWork(worktree, from, opening, async (site, parent, { refs }) => {
+  catchUp(worktree: Worktree, from: Workspace, options: OpenOptions): Promise<string | undefined> {
+    return this.#withWork(worktree, from, options, async (site, parent, { refs }) => {
       const caught = await catchUp(site, parent, refs);
       await site.folder.borrower.reset((await site.refs()).saved);
       return "advice" in caught ? caught.advice : undefined;
@@ -205,8 +205,8 @@ export class Worktrees implements AsyncDisposable {
   }
 
   /** Finishes a merge that was cut short, if any of its files had reached the parent. */
-  finishMerge(worktree: Worktree, into: Workspace, options: Pick<Merging, "log" | "signal">): Promise<void> {
-    return this.#inTurn(worktree, into, options, finishMerge);
+  finishMerge(worktree: Worktree, into: Workspace, options: Pick<MergeContext, "log" | "signal">): Promise<void> {
+    return this.#inQueue(worktree, into, options, finishMerge);
   }
 
   /** Takes the last merge back. */
@@ -215,22 +215,22 @@ export class Worktrees implements AsyncDisposable {
     into: Workspace,
     options: { signal: AbortSignal; onUndone?(files: string[]): Promise<void> },
   ): Promise<Changes> {
-    return this.#inTurn(worktree, into, options, async (merging) => {
-      const changes = await undo(merging, options.onUndone);
-      await publish(merging.site, await merging.site.refs());
+    return this.#inQueue(worktree, into, options, async (context) => {
+      const changes = await undo(context, options.onUndone);
+      await publish(context.site, await context.site.refs());
       return changes;
     });
   }
 
-  async #inTurn<T>(
+  async #inQueue<T>(
     worktree: Worktree,
     into: Workspace,
-    options: Pick<Merging, "log" | "signal">,
-    work: (merging: Merging) => Promise<T>,
+    options: Pick<MergeContext, "log" | "signal">,
+    work: (context: MergeContext) => Promise<T>,
   ): Promise<T> {
     const [site, target] = await this.#sites.pair(worktree, into);
     using _lock = await this.#sites.lock(worktree, options.signal);
-    using turn = await this.#turnAt(target, { signal: options.signal });
+    using turn = await this.#enterQueue(target, { signal: options.signal });
     await this.#pool.load(site);
     const result = await work({ ...options, ...turn, site, target });
     mkdirSync(into.root, { recursive: true });
@@ -238,10 +238,10 @@ export class Worktrees implements AsyncDisposable {
   }
 
   /** Waits until no other merge changes the target's files. */
-  async #turnAt(
+  async #enterQueue(
     { git: { cwd } }: Parent,
-    { log, signal }: Pick<Merging, "log" | "signal">,
-  ): Promise<Pick<Merging, "turn" | "hold"> & Disposable> {
+    { log, signal }: Pick<MergeContext, "log" | "signal">,
+  ): Promise<Pick<MergeContext, "turn" | "hold"> & Disposable> {
     const turn = await this.#queue.enter(cwd, signal, (pid) => void log?.step("queued", pid).catch(() => {}));
     return { turn, hold: () => this.#sites.lockFiles(cwd), [Symbol.dispose]: () => turn[Symbol.dispose]() };
   }
@@ -250,10 +250,10 @@ export class Worktrees implements AsyncDisposable {
    * Commits unmerged work to the branch, or gives back a folder that has none, unless its agent `isAtWork` again by then.
    * Never throws: in doubt, it keeps.
    */
-  settle(worktree: Worktree, isAtWork = () => false): Promise<Settlement> {
+  storeWork(worktree: Worktree, isAtWork = () => false): Promise<WorkLocation> {
     return this.#end(worktree, async (site, found, saved) => {
       if (found.branch) await this.#showBranch(site.worktree);
-      if (found.branch || found.doubt || isAtWork()) return await keep(site, found, saved);
+      if (found.branch || found.doubt || isAtWork()) return await keepFolder(site, found, saved);
       await this.#pool.release(site.folder, !this.#options.isBusy?.(worktree.folder));
       return { ...found, kept: false };
     });
@@ -270,7 +270,7 @@ export class Worktrees implements AsyncDisposable {
   }
 
   /** Removes all but a branch with unmerged work, and a folder whose work no branch could hold. */
-  discard(worktree: Worktree): Promise<Settlement> {
+  discard(worktree: Worktree): Promise<WorkLocation> {
     return this.#end(worktree, async (site, found, { obstacle, history }) => {
       if (obstacle || history) return found;
       await this.#erase(site);
@@ -286,8 +286,8 @@ export class Worktrees implements AsyncDisposable {
 
   async #end(
     worktree: Worktree,
-    decide: (site: Site, found: Settlement, saved: Saved) => Promise<Settlement>,
-  ): Promise<Settlement> {
+    decide: (site: Site, found: WorkLocation, saved: Saved) => Promise<WorkLocation>,
+  ): Promise<WorkLocation> {
     if (worktree.kind === "custom") return { files: [], kept: true };
     using _work = await this.#sites.lock(worktree);
     const site = this.#sites.of(worktree);
@@ -300,7 +300,7 @@ export class Worktrees implements AsyncDisposable {
       }
       await this.#pool.load(site);
       const state = await save(site);
-      return await decide(site, await settlementOf(site, state), state);
+      return await decide(site, await locateWork(site, state), state);
     } catch (error) {
       return { files: [], kept: true, doubt: messageOf(error) };
     }
@@ -310,13 +310,13 @@ export class Worktrees implements AsyncDisposable {
   async #withWork<T>(
     worktree: Worktree,
     other: Workspace,
-    opening: Opening,
+    options: OpenOptions,
     work: (site: Site, parent: Parent, saved: Saved) => Promise<T>,
   ): Promise<T> {
     const [site, parent] = await this.#sites.pair(worktree, other);
-    using _lock = await this.#sites.lock(worktree, opening.signal);
+    using _lock = await this.#sites.lock(worktree, options.signal);
     await this.#pool.load(site);
-    if (site.folder.isThin) await this.#pool.open(site, opening);
+    if (site.folder.isThin) await this.#pool.open(site, options);
     const { conflict } = await site.refs();
     if (conflict && site.folder.exists) await removeEmptied(site, conflict);
     const saved = await save(site);

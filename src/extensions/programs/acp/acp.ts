@@ -8,20 +8,20 @@ import { someOf } from "../../../core/text.ts";
 import type { Usage } from "../../../core/usage.ts";
 import { absolute, below, realPath } from "../../../workspace/files/paths.ts";
 import { relocatedVariables } from "../../../workspace/shell/copy.ts";
-import type { Adapter, Visit } from "../adapter.ts";
+import type { Adapter, Invocation } from "../adapter.ts";
 import { isOpencode } from "../fit.ts";
 import type { Program } from "../process.ts";
 import { Calls } from "./calls.ts";
 import { opencodeEnvironment } from "./opencode.ts";
 
-export const acp: Adapter = async (visit) => {
-  const { turn, runner, server, meter } = visit;
+export const acp: Adapter = async (invocation) => {
+  const { turn, runner, server, meter } = invocation;
   const { root } = turn.workspace;
-  const isPlantable =
+  const isInWorkspace =
     runner.program.includes("/") && below(root, realPath(absolute(root, runner.program))) !== undefined;
-  if (!isOpencode(runner) || isPlantable) {
+  if (!isOpencode(runner) || isInWorkspace) {
     const command = [runner.program, ...runner.args].join(" ");
-    const escalate = isPlantable
+    const escalate = isInWorkspace
       ? "it is a program in the workspace, which agents can change."
       : "it is an ACP agent, and decides for itself when to ask.";
     const call = { id: "runner", tool: "runner", input: { command } };
@@ -30,16 +30,16 @@ export const acp: Adapter = async (visit) => {
   // The agent sends a key to the provider's own service, so it gets none that is meant for another server.
   const key = server?.isUsual && { [server.keyVariable]: server.key };
   const env = {
-    ...relocatedVariables(visit.env, turn.workspace),
+    ...relocatedVariables(invocation.env, turn.workspace),
     ...key,
-    ...(isOpencode(runner) && opencodeEnvironment(visit)),
+    ...(isOpencode(runner) && opencodeEnvironment(invocation)),
   };
-  await using program = visit.start(runner.args, { env });
-  return await new Client(visit, program).run();
+  await using program = invocation.start(runner.args, { env });
+  return await new Client(invocation, program).run();
 };
 
 class Client {
-  readonly #visit: Visit;
+  readonly #invocation: Invocation;
   readonly #program: Program;
   readonly #calls: Calls;
   /** Until the prompt is sent, updates only replay the session. */
@@ -47,10 +47,10 @@ class Client {
   #messageId?: string | null;
   #hasEnded = false;
 
-  constructor(visit: Visit, program: Program) {
-    this.#visit = visit;
+  constructor(invocation: Invocation, program: Program) {
+    this.#invocation = invocation;
     this.#program = program;
-    this.#calls = new Calls(visit);
+    this.#calls = new Calls(invocation);
   }
 
   async run(): Promise<Ending> {
@@ -60,7 +60,7 @@ class Client {
     };
     const client = protocol
       .client({ name: "covey" })
-      .onNotification("session/update", ({ params }) => this.#hear(params.update))
+      .onNotification("session/update", ({ params }) => this.#onUpdate(params.update))
       .onRequest("session/request_permission", ({ params }) => handlersDone().then(() => this.#calls.decide(params)));
     const connection = client.connect(stream);
     using _connection = { [Symbol.dispose]: () => connection.close() };
@@ -69,7 +69,7 @@ class Client {
     } catch (error) {
       if (!(error instanceof protocol.RequestError)) throw this.#hasEnded ? await this.#program.failure() : error;
       const detail = error.data ? ` ${JSON.stringify(error.data)}` : "";
-      throw new Error(`${this.#visit.runner.program} failed: ${messageOf(error)}${detail}`);
+      throw new Error(`${this.#invocation.runner.program} failed: ${messageOf(error)}${detail}`);
     }
   }
 
@@ -81,12 +81,12 @@ class Client {
   }
 
   async #prompt(agent: protocol.ClientContext): Promise<Ending> {
-    const { conversation, recorder, prompt, runner, meter } = this.#visit;
+    const { conversation, recorder, prompt, runner, meter } = this.#invocation;
     const sessionId = await this.#open(agent);
     await handlersDone();
-    const text = conversation.newsAfter(prompt.system, this.#replayed?.join("") ?? "");
+    const text = conversation.unsentWithSystem(prompt.system, this.#replayed?.join("") ?? "");
     this.#replayed = undefined;
-    conversation.opened(sessionId);
+    conversation.recordSession(sessionId);
     // Only the agent can end the commands that it started in groups of their own.
     const cancel = { jsonrpc: "2.0", method: "session/cancel", params: { sessionId } };
     using _cancel = onAbort(meter.signal, () => this.#program.send(cancel));
@@ -107,7 +107,7 @@ class Client {
   }
 
   async #open(agent: protocol.ClientContext): Promise<string> {
-    const { turn, conversation, runner } = this.#visit;
+    const { turn, conversation, runner } = this.#invocation;
     const { agentCapabilities: can } = await agent.request("initialize", {
       protocolVersion: protocol.PROTOCOL_VERSION,
     });
@@ -130,7 +130,7 @@ class Client {
   }
 
   #modelIn(options: protocol.SessionConfigOption[]): { configId: string; value: string } | undefined {
-    const { model, server, runner } = this.#visit;
+    const { model, server, runner } = this.#invocation;
     if (!model) return undefined;
     const option = options.find(({ category }) => category === "model");
     const entries = option?.type === "select" ? option.options : [];
@@ -140,8 +140,8 @@ class Client {
     throw new Refusal(`${runner.program} has no model ${model}. It offers: ${someOf(offered) || "no choice"}.`);
   }
 
-  #hear(update: protocol.SessionUpdate): void {
-    const { recorder, meter } = this.#visit;
+  #onUpdate(update: protocol.SessionUpdate): void {
+    const { recorder, meter } = this.#invocation;
     const text = "content" in update && update.content && "text" in update.content ? update.content.text : "";
     if (this.#replayed || meter.signal.aborted) {
       if (update.sessionUpdate === "user_message_chunk") this.#replayed?.push(text);
@@ -149,16 +149,16 @@ class Client {
     }
     switch (update.sessionUpdate) {
       case "agent_message_chunk":
-        if (update.messageId !== this.#messageId) recorder.setAside();
+        if (update.messageId !== this.#messageId) recorder.demoteToReasoning();
         this.#messageId = update.messageId;
-        recorder.say("text", text);
+        recorder.stream("text", text);
         break;
       case "agent_thought_chunk":
-        recorder.say("reasoning", text);
+        recorder.stream("reasoning", text);
         break;
       case "tool_call":
       case "tool_call_update":
-        this.#calls.hear(update);
+        this.#calls.record(update);
         break;
     }
   }

@@ -7,7 +7,7 @@ import type {
 import type { Access } from "../../../core/authority.ts";
 import { messageOf, Refusal } from "../../../core/errors.ts";
 import type { CallRef } from "../../../core/runner.ts";
-import type { Visit } from "../adapter.ts";
+import type { Invocation } from "../adapter.ts";
 
 /** Kinds of call, by the names that rules know them under. */
 const TOOLS = new Map(
@@ -23,22 +23,22 @@ const TOOLS = new Map(
 );
 
 /** All that is known of a call so far, since an agent reports it in pieces. */
-type Known = ToolCallUpdate & { paths: string[]; refusal?: string; isOver?: boolean };
+type KnownCall = ToolCallUpdate & { paths: string[]; refusal?: string; isOver?: boolean };
 
 export class Calls {
-  readonly #visit: Visit;
-  readonly #known = new Map<string, Known>();
+  readonly #invocation: Invocation;
+  readonly #known = new Map<string, KnownCall>();
 
-  constructor(visit: Visit) {
-    this.#visit = visit;
+  constructor(invocation: Invocation) {
+    this.#invocation = invocation;
   }
 
   get count(): number {
     return this.#known.size;
   }
 
-  hear(update: ToolCallUpdate): void {
-    const call = this.#learn(update);
+  record(update: ToolCallUpdate): void {
+    const call = this.#mergeUpdate(update);
     const { status, content, toolCallId, refusal } = call;
     // A pending call may not have its input yet.
     if (call.isOver || !status || status === "pending") return;
@@ -49,20 +49,21 @@ export class Calls {
       part.type === "content" && part.content.type === "text" ? part.content.text : [],
     );
     const output = { text: refusal ?? texts?.join("\n") ?? "", failed: status === "failed" };
-    this.#visit.recorder.finished(toolCallId, output, tool === "edit" ? call.paths : []);
+    this.#invocation.recorder.finished(toolCallId, output, tool === "edit" ? call.paths : []);
   }
 
   /** Answers a request for permission. It never allows "always", after which the agent would stop asking. */
   async decide({ toolCall, options }: RequestPermissionRequest): Promise<RequestPermissionResponse> {
-    const { turn, meter, bounds } = this.#visit;
-    const call = this.#learn(toolCall);
+    const { turn, meter, restrictions } = this.#invocation;
+    const call = this.#mergeUpdate(toolCall);
     let kind = "reject_once";
     try {
       if (call.isOver) throw new Refusal("The call is over.");
       const ref = this.#start(call);
       const accesses = accessesOf(call, ref.tool, turn.workspace.root);
       const isOpaque = ref.tool === "grep" || accesses.some((access) => access.kind === "call");
-      if (isOpaque && bounds.deny.length > 0) throw new Refusal("This call can't be checked against the deny rules.");
+      if (isOpaque && restrictions.deny.length > 0)
+        throw new Refusal("This call can't be checked against the deny rules.");
       for (const access of accesses) await turn.authorize(ref, access, meter.signal);
       await turn.committed();
       kind = "allow_once";
@@ -73,7 +74,7 @@ export class Calls {
     return { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } };
   }
 
-  #learn(update: ToolCallUpdate): Known {
+  #mergeUpdate(update: ToolCallUpdate): KnownCall {
     const call = this.#known.get(update.toolCallId) ?? { toolCallId: update.toolCallId, paths: [] };
     const rawInput = { ...Object(call.rawInput), ...Object(update.rawInput) };
     const diffs = update.content?.filter((part) => part.type === "diff") ?? [];
@@ -83,14 +84,14 @@ export class Calls {
     return call;
   }
 
-  #start({ toolCallId, kind, name, title, rawInput, paths }: Known): CallRef {
+  #start({ toolCallId, kind, name, title, rawInput, paths }: KnownCall): CallRef {
     const tool = TOOLS.get(kind ?? "") ?? name ?? "tool";
     const subject = (tool === "read" || tool === "edit" ? paths[0] : undefined) ?? title ?? "";
-    return this.#visit.recorder.started(toolCallId, { tool, input: rawInput }, subject);
+    return this.#invocation.recorder.started(toolCallId, { tool, input: rawInput }, subject);
   }
 }
 
-function accessesOf({ kind, title, rawInput, paths }: Known, tool: string, root: string): Access[] {
+function accessesOf({ kind, title, rawInput, paths }: KnownCall, tool: string, root: string): Access[] {
   const { command, url, path } = Object(rawInput);
   const domain = URL.parse(url)?.hostname;
   if (kind === "execute" && typeof command === "string") {

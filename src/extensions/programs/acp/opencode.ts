@@ -1,6 +1,6 @@
 /** Left alone, opencode acts without asking. These settings make it put every call to Covey. */
 import type { Environment } from "../../../core/shell.ts";
-import type { Visit } from "../adapter.ts";
+import type { Invocation } from "../adapter.ts";
 import { allows } from "../fit.ts";
 
 /** Its permissions, with the abilities that each needs. */
@@ -13,9 +13,9 @@ const NEEDS = {
   webfetch: ["web_fetch"],
 };
 
-export function opencodeEnvironment({ bounds, env }: Visit): Environment {
-  const asked = Object.entries(NEEDS).filter(([, needs]) => needs.every((ability) => allows(bounds, ability)));
-  const isFree = bounds.mode === "full";
+export function opencodeEnvironment({ restrictions, env }: Invocation): Environment {
+  const asked = Object.entries(NEEDS).filter(([, needs]) => needs.every((ability) => allows(restrictions, ability)));
+  const isFree = restrictions.mode === "full";
   const permission = {
     "*": "deny",
     todowrite: "allow",

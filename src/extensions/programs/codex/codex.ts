@@ -19,40 +19,40 @@ type CodexEvent =
   | { type: "turn.completed"; usage?: Totals }
   | { type: "turn.failed"; error: { message: string } };
 
-export const codex: Adapter = async (visit) => {
-  const { turn, bounds, conversation, recorder } = visit;
+export const codex: Adapter = async (invocation) => {
+  const { turn, restrictions, conversation, recorder } = invocation;
   const { runnerSession } = turn.agent;
-  await using thread = new Thread(visit);
+  await using thread = new Thread(invocation);
   const stored = runnerSession ? await thread.reopen(runnerSession) : "";
   const session = conversation.hasBegunIn(stored) ? runnerSession : undefined;
-  const news = conversation.newsAfter(visit.prompt.system, stored);
-  const isGuarded = bounds.mode === "workspace" && allows(bounds, "edit");
-  await using vigil = isGuarded ? await visit.shell.watch(turn.workspace) : undefined;
-  const sweep = async () => {
-    for (const aside of (await vigil?.sweep()) ?? []) {
+  const input = conversation.unsentWithSystem(invocation.prompt.system, stored);
+  const isGuarded = restrictions.mode === "workspace" && allows(restrictions, "edit");
+  await using watcher = isGuarded ? await invocation.shell.watch(turn.workspace) : undefined;
+  const checkProtected = async () => {
+    for (const aside of (await watcher?.sweep()) ?? []) {
       recorder.blocked(aside, `A protected path appeared while Codex worked. It is now ${aside}.`);
     }
   };
-  const { args, env } = await settingsFor(visit, vigil?.protected ?? protectedPathsOf(turn.workspace));
+  const { args, env } = await settingsFor(invocation, watcher?.protected ?? protectedPathsOf(turn.workspace));
   const command = ["exec", "--json", "--skip-git-repo-check", ...args, ...(session ? ["resume", session] : []), "-"];
-  await using program = visit.start(command, { env, stop: "SIGINT" });
-  program.feed(news);
+  await using program = invocation.start(command, { env, stop: "SIGINT" });
+  program.endInput(input);
 
   for await (const event of program.messages<CodexEvent>()) {
     switch (event.type) {
       case "thread.started":
         if (session && event.thread_id !== session) throw new Error(`Codex no longer has the thread ${session}.`);
-        conversation.opened(event.thread_id);
+        conversation.recordSession(event.thread_id);
         thread.follow(event.thread_id);
         break;
       case "item.started":
       case "item.completed":
-        await sweep();
-        hear(recorder, event.item, event.type === "item.completed");
+        await checkProtected();
+        recordItem(recorder, event.item, event.type === "item.completed");
         break;
       case "turn.completed":
-        await sweep();
-        return await recorder.replied({ finish: "stop", usage: await thread.settle(event.usage) });
+        await checkProtected();
+        return await recorder.replied({ finish: "stop", usage: await thread.finish(event.usage) });
       case "turn.failed":
         return { stop_reason: "error", error: event.error.message };
     }
@@ -61,7 +61,7 @@ export const codex: Adapter = async (visit) => {
 };
 
 /** An `error` item is only a warning: a real failure ends in `turn.failed`. */
-function hear(recorder: Recorder, item: Item, isComplete: boolean): void {
+function recordItem(recorder: Recorder, item: Item, isComplete: boolean): void {
   const report = (tool: string, input: unknown, subject: string, text: string, changed?: string[]) => {
     recorder.started(item.id, { tool, input }, subject);
     const failed = item.status === "failed" || item.status === "declined";
@@ -70,11 +70,11 @@ function hear(recorder: Recorder, item: Item, isComplete: boolean): void {
   switch (item.type) {
     case "agent_message":
       if (!isComplete) break;
-      recorder.setAside();
-      recorder.say("text", item.text);
+      recorder.demoteToReasoning();
+      recorder.stream("text", item.text);
       break;
     case "reasoning":
-      if (isComplete) recorder.say("reasoning", item.text);
+      if (isComplete) recorder.stream("reasoning", item.text);
       break;
     case "command_execution":
       report("bash", { command: item.command }, item.command, item.aggregated_output);

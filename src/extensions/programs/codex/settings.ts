@@ -6,7 +6,7 @@ import type { Environment } from "../../../core/shell.ts";
 import { below, realPath } from "../../../workspace/files/paths.ts";
 import { relocatedVariables } from "../../../workspace/shell/copy.ts";
 import { stateOf } from "../../../workspace/shell/sandbox/protection.ts";
-import type { Visit } from "../adapter.ts";
+import type { Invocation } from "../adapter.ts";
 import { allows } from "../fit.ts";
 
 const KEY_VARIABLE = "COVEY_CODEX_KEY";
@@ -19,27 +19,30 @@ const UNCONFINED = ["apps", "plugins", "browser_use", "computer_use", "network_p
 type Value = string | boolean | { [key: string]: Value };
 
 /** `guarded` are the paths that commands mustn't write. */
-export async function settingsFor(visit: Visit, guarded: string[]): Promise<{ args: string[]; env: Environment }> {
-  const { turn, bounds, model, server, env } = visit;
+export async function settingsFor(
+  invocation: Invocation,
+  guarded: string[],
+): Promise<{ args: string[]; env: Environment }> {
+  const { turn, restrictions, model, server, env } = invocation;
   const { reasoning } = turn.agent.spec;
-  const isFree = bounds.mode === "full" && !bounds.tools;
+  const isFree = restrictions.mode === "full" && !restrictions.tools;
   const off = isFree ? UNBOUNDED : [...UNBOUNDED, ...UNCONFINED];
   const settings: Record<string, Value> = {
     approval_policy: "never",
     default_permissions: isFree ? ":danger-full-access" : "covey",
-    permissions: { covey: { filesystem: fileRules(visit, guarded) } },
+    permissions: { covey: { filesystem: fileRules(invocation, guarded) } },
     features: Object.fromEntries(off.map((name) => [name, false])),
-    mcp_servers: Object.fromEntries((await serversOf(visit)).map((name) => [name, { enabled: false }])),
+    mcp_servers: Object.fromEntries((await serversOf(invocation)).map((name) => [name, { enabled: false }])),
     // Only its commands get the worktree's PATH, since Codex itself runs outside its sandbox.
     "shell_environment_policy.set": {
       ...relocatedVariables(env, turn.workspace),
       [KEY_VARIABLE]: "",
       CODEX_API_KEY: "",
     },
-    ...(!(bounds.mode === "full" && allows(bounds, "web_fetch")) && { web_search: "disabled" }),
+    ...(!(restrictions.mode === "full" && allows(restrictions, "web_fetch")) && { web_search: "disabled" }),
     ...(model && { model: server?.modelId ?? model.replace(/^openai\//, "") }),
     ...(reasoning && { model_reasoning_effort: reasoning }),
-    ...providerOf(visit),
+    ...providerOf(invocation),
   };
   const args = Object.entries(settings).flatMap(([key, value]) => ["--config", `${key}=${toml(value)}`]);
   // Codex's own rule files can let a command out of the sandbox.
@@ -47,8 +50,8 @@ export async function settingsFor(visit: Visit, guarded: string[]): Promise<{ ar
 }
 
 /** The file rules of Covey's own sandbox. Of two nested paths, the inner one decides. */
-function fileRules({ turn: { workspace }, bounds, home }: Visit, guarded: string[]): Record<string, string> {
-  const writes = bounds.mode !== "read-only" && allows(bounds, "edit");
+function fileRules({ turn: { workspace }, restrictions, home }: Invocation, guarded: string[]): Record<string, string> {
+  const writes = restrictions.mode !== "read-only" && allows(restrictions, "edit");
   const own = [workspace.root, ...workspace.writable];
   // Codex makes a writable folder's `.git` read-only unless a rule names it, and a worktree's is the agent's own.
   const repositories = workspace.writable.map((folder) => join(folder, ".git")).filter((it) => stateOf(it) === "there");
@@ -69,7 +72,7 @@ function fileRules({ turn: { workspace }, bounds, home }: Visit, guarded: string
   };
 }
 
-function providerOf({ server }: Visit): Record<string, Value> {
+function providerOf({ server }: Invocation): Record<string, Value> {
   if (!server) return {};
   if (server.isUsual && ["anthropic", "google", "deepseek"].includes(server.provider)) {
     throw new Refusal(`Codex speaks only OpenAI's Responses API, so it can't use a model of ${server.provider}.`);
@@ -79,9 +82,9 @@ function providerOf({ server }: Visit): Record<string, Value> {
 }
 
 /** MCP servers run outside the sandbox, and one may be Covey itself. They can only be switched off by name. */
-async function serversOf({ start }: Visit): Promise<string[]> {
+async function serversOf({ start }: Invocation): Promise<string[]> {
   await using program = start(["mcp", "list", "--json", "--config", "features.plugins=false"], { stop: "SIGKILL" });
-  program.feed("");
+  program.endInput("");
   const text = await program.text();
   if (!text.trimStart().startsWith("[")) throw await program.failure();
   return JSON.parse(text).map(({ name }: { name: string }) => name);

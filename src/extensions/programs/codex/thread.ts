@@ -9,7 +9,7 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Usage } from "../../../core/usage.ts";
-import type { Visit } from "../adapter.ts";
+import type { Invocation } from "../adapter.ts";
 import { objectIn } from "../process.ts";
 
 const POLL_MS = 250;
@@ -22,14 +22,14 @@ interface Entry {
 }
 
 export class Thread implements AsyncDisposable {
-  readonly #visit: Visit;
+  readonly #invocation: Invocation;
   readonly #stop = new AbortController();
   #following?: Promise<unknown>;
   #file?: string;
   #offset = 0;
 
-  constructor(visit: Visit) {
-    this.#visit = visit;
+  constructor(invocation: Invocation) {
+    this.#invocation = invocation;
   }
 
   /** Returns the thread's text so far. */
@@ -42,18 +42,18 @@ export class Thread implements AsyncDisposable {
     const poll = async () => {
       for (;;) {
         await delay(POLL_MS, undefined, { signal: this.#stop.signal });
-        const usage = await this.#unpaid(id);
-        if (usage && usage.input_tokens > 0) await this.#visit.meter.account(usage);
+        const usage = await this.#uncharged(id);
+        if (usage && usage.input_tokens > 0) await this.#invocation.meter.chargeReported(usage);
       }
     };
     this.#following ??= poll().catch(() => {});
   }
 
   /** Stops following, and returns the usage that is not yet charged. */
-  async settle(totals?: Totals): Promise<Usage | undefined> {
+  async finish(totals?: Totals): Promise<Usage | undefined> {
     await this[Symbol.asyncDispose]();
     const usage = totals && this.#since(totals, 1);
-    const requests = (await this.#unpaid(this.#visit.turn.agent.runnerSession ?? ""))?.requests ?? 1;
+    const requests = (await this.#uncharged(this.#invocation.turn.agent.runnerSession ?? ""))?.requests ?? 1;
     return usage && { ...usage, requests: usage.input_tokens > 0 ? requests : 0 };
   }
 
@@ -62,7 +62,7 @@ export class Thread implements AsyncDisposable {
     await this.#following;
   }
 
-  async #unpaid(id: string): Promise<Usage | undefined> {
+  async #uncharged(id: string): Promise<Usage | undefined> {
     const lines = (await this.#read(id)).split("\n").filter((line) => line.includes('"total_token_usage"'));
     const totals = lines.flatMap(objectIn<Entry>).flatMap(({ payload }) => payload?.info?.total_token_usage ?? []);
     const last = totals.at(-1);
@@ -70,7 +70,7 @@ export class Thread implements AsyncDisposable {
   }
 
   #since(totals: Totals, requests: number): Usage {
-    const charged = this.#visit.turn.agent.own.usage;
+    const charged = this.#invocation.turn.agent.own.usage;
     const since = (total: number | undefined, before: number) => Math.max(0, (total ?? 0) - before);
     const input_tokens = since(totals.input_tokens, charged.input_tokens);
     return {
@@ -84,7 +84,7 @@ export class Thread implements AsyncDisposable {
 
   /** The whole lines that are new since the last read. */
   async #read(id: string): Promise<string> {
-    const { env } = this.#visit;
+    const { env } = this.#invocation;
     const cwd = join(env.CODEX_HOME || join(env.HOME ?? homedir(), ".codex"), "sessions");
     if (!this.#file?.endsWith(`${id}.jsonl`)) [this.#file, this.#offset] = [undefined, 0];
     this.#file ??= (await Array.fromAsync(glob(`*/*/*/*${id}.jsonl`, { cwd })))[0];

@@ -1,6 +1,6 @@
 /** The one extension that a Pi child loads. It asks Covey through Pi's dialogs, which RPC mode puts on stdout. */
 import type { ToolSchema } from "../../../core/model.ts";
-import type { Server } from "../adapter.ts";
+import type { ModelServer } from "../adapter.ts";
 
 export const KEY_VARIABLE = "COVEY_PI_KEY";
 
@@ -28,7 +28,7 @@ export default function (pi) {
 `;
 
 /** With a `server`, Pi gets the provider `covey`, which leads there. */
-export function bridgeFor(tools: ToolSchema[], server: Server | undefined, reasoning: boolean): string {
+export function bridgeFor(tools: ToolSchema[], server: ModelServer | undefined, reasoning: boolean): string {
   const provider = server && {
     // Pi's Anthropic client adds the version itself.
     baseUrl: server.provider === "anthropic" ? server.url.replace(/\/v1$/, "") : server.url,

@@ -9,9 +9,9 @@ export interface Text {
   text: string;
 }
 
-type Visible = Text | { type: "image"; data: string; mimeType: string };
+type UserPart = Text | { type: "image"; data: string; mimeType: string };
 
-type Said =
+type AssistantPart =
   | Text
   | { type: "thinking"; thinking: string }
   | { type: "toolCall"; id: string; name: string; arguments: object; argumentsError?: string };
@@ -31,7 +31,7 @@ interface Author {
 
 export interface Answer extends Author {
   role: "assistant";
-  content: Said[];
+  content: AssistantPart[];
   usage: PiUsage;
   stopReason: string;
   errorMessage?: string;
@@ -39,8 +39,8 @@ export interface Answer extends Author {
 
 type PiMessage = { timestamp: number } & (
   | Answer
-  | { role: "user"; content: string | Visible[] }
-  | { role: "toolResult"; toolCallId: string; toolName: string; content: Visible[]; isError: boolean }
+  | { role: "user"; content: string | UserPart[] }
+  | { role: "toolResult"; toolCallId: string; toolName: string; content: UserPart[]; isError: boolean }
 );
 
 export const DELTAS = { text_delta: "text", thinking_delta: "reasoning", toolcall_delta: "tool" } as const;
@@ -52,7 +52,7 @@ export function toPi(message: Message, author: Author): PiMessage[] {
   const timestamp = 0;
   switch (message.role) {
     case "user":
-      return [{ role: "user", timestamp, content: message.content.flatMap(visibleOf) }];
+      return [{ role: "user", timestamp, content: message.content.flatMap(userPartsOf) }];
     case "tool":
       return message.content
         .filter((part) => part.type === "tool-result")
@@ -64,7 +64,7 @@ export function toPi(message: Message, author: Author): PiMessage[] {
           ...resultOf(output),
         }));
     case "assistant": {
-      const content = message.content.flatMap(saidOf);
+      const content = message.content.flatMap(assistantPartsOf);
       const signer = message.content.find((part) => part.providerOptions?.pi)?.providerOptions?.pi?.author;
       const stopReason = content.some(({ type }) => type === "toolCall") ? "toolUse" : "stop";
       const usage = usageToPi(noUsage());
@@ -121,7 +121,7 @@ export function usageToPi(usage: Usage): PiUsage {
   };
 }
 
-function saidOf(part: ReplyPart): Said[] {
+function assistantPartsOf(part: ReplyPart): AssistantPart[] {
   const signed = Object(part.providerOptions?.pi?.signed);
   if (part.type === "text") return [{ type: "text", text: part.text, ...signed }];
   if (part.type === "reasoning") return [{ type: "thinking", thinking: part.text, ...signed }];
@@ -129,12 +129,12 @@ function saidOf(part: ReplyPart): Said[] {
   return [{ type: "toolCall", id: part.toolCallId, name: part.toolName, arguments: part.input, ...signed }];
 }
 
-export function resultOf(output: LanguageModelV4ToolResultOutput): { content: Visible[]; isError: boolean } {
+export function resultOf(output: LanguageModelV4ToolResultOutput): { content: UserPart[]; isError: boolean } {
   const parts = output.type === "content" ? output.value : [{ type: "text", text: Object(output).value }];
-  return { content: parts.flatMap(visibleOf), isError: output.type === "error-text" };
+  return { content: parts.flatMap(userPartsOf), isError: output.type === "error-text" };
 }
 
-function visibleOf(part: { type: string; text?: string; mediaType?: string; data?: unknown }): Visible[] {
+function userPartsOf(part: { type: string; text?: string; mediaType?: string; data?: unknown }): UserPart[] {
   if (part.type === "text") return [{ type: "text", text: part.text ?? "" }];
   return part.mediaType ? [{ type: "image", mimeType: part.mediaType, data: Object(part.data).data }] : [];
 }

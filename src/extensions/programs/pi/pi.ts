@@ -3,13 +3,13 @@ import { glob, mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { partsOf } from "../../../agent/messages.ts";
 import type { Ending } from "../../../core/result.ts";
-import type { Adapter, Visit } from "../adapter.ts";
+import type { Adapter, Invocation } from "../adapter.ts";
 import type { Program } from "../process.ts";
 import { bridgeFor, KEY_VARIABLE } from "./bridge.ts";
 import { type Answer, DELTAS, failureOf, type PiUsage, replyOf, resultOf, usageOf } from "./messages.ts";
 
 /** Nothing of the user's or the project's is loaded: an extension could act unchecked, or start Covey again. */
-const BARE = ["extensions", "builtin-tools", "skills", "prompt-templates", "context-files", "approve"];
+const DISABLED = ["extensions", "builtin-tools", "skills", "prompt-templates", "context-files", "approve"];
 
 type PiEvent =
   | { type: "response"; success: boolean; error?: string }
@@ -20,14 +20,14 @@ type PiEvent =
   | { type: "compaction_end"; result?: { usage?: PiUsage } }
   | { type: "agent_settled" };
 
-export const pi: Adapter = async (visit) => {
-  const { turn, conversation, meter, recorder } = visit;
+export const pi: Adapter = async (invocation) => {
+  const { turn, conversation, meter, recorder } = invocation;
   const session = conversation.session ?? `${turn.agent.spec.id}-${turn.state.seq}`;
-  const stored = await storedText(visit.folder, session);
-  if (conversation.session && !stored) throw new Error(`Pi's session is no longer in ${visit.folder}.`);
-  conversation.opened(session);
-  await using program = await start(visit, session);
-  program.send({ type: "prompt", message: conversation.news(stored) });
+  const stored = await storedText(invocation.folder, session);
+  if (conversation.session && !stored) throw new Error(`Pi's session is no longer in ${invocation.folder}.`);
+  conversation.recordSession(session);
+  await using program = await start(invocation, session);
+  program.send({ type: "prompt", message: conversation.unsent(stored) });
 
   let ending: Ending | undefined;
   let results: object[] = [];
@@ -38,7 +38,7 @@ export const pi: Adapter = async (visit) => {
         if (event.error) throw new Error(`Pi failed: ${event.error}`);
         break;
       case "extension_ui_request":
-        if (event.title === "request") await meter.admit();
+        if (event.title === "request") await meter.beginRequest();
         program.send({ type: "extension_ui_response", id: event.id, value: JSON.stringify(results.shift() ?? {}) });
         break;
       case "message_update": {
@@ -49,9 +49,9 @@ export const pi: Adapter = async (visit) => {
       }
       case "message_end":
         if (event.message.role !== "assistant") break;
-        ending = await accept(visit, event.message);
+        ending = await recordAnswer(invocation, event.message);
         if (ending.stop_reason === "truncated") return ending;
-        if (turn.pending.calls.size > 0) [ending, results] = [undefined, await answerCalls(visit)];
+        if (turn.pending.calls.size > 0) [ending, results] = [undefined, await answerCalls(invocation)];
         break;
       case "compaction_end":
         await recorder.ended(usageOf(event.result?.usage));
@@ -63,7 +63,7 @@ export const pi: Adapter = async (visit) => {
   throw await program.failure();
 };
 
-async function start({ turn, prompt, model, server, folder, start }: Visit, session: string): Promise<Program> {
+async function start({ turn, prompt, model, server, folder, start }: Invocation, session: string): Promise<Program> {
   const { reasoning } = turn.agent.spec;
   // Pi knows a provider's own service and its models better than Covey could describe them.
   const other = server && (!server.isUsual || server.provider === "ollama") ? server : undefined;
@@ -71,7 +71,7 @@ async function start({ turn, prompt, model, server, folder, start }: Visit, sess
   await mkdir(folder, { recursive: true });
   await Promise.all([writeFile(bridge, bridgeFor(prompt.tools, other, !!reasoning)), writeFile(system, prompt.system)]);
   const args = [
-    ...["--mode", "rpc", "--session-dir", folder, "--session-id", session, ...BARE.map((name) => `--no-${name}`)],
+    ...["--mode", "rpc", "--session-dir", folder, "--session-id", session, ...DISABLED.map((name) => `--no-${name}`)],
     ...["--extension", bridge, "--append-system-prompt", system],
     ...(server ? ["--provider", other ? "covey" : server.provider] : []),
     ...(model ? ["--model", server?.modelId ?? model] : []),
@@ -88,7 +88,7 @@ async function storedText(folder: string, session: string): Promise<string> {
 }
 
 /** Pi may try again after an error, so only the last ending counts. */
-async function accept({ recorder }: Visit, answer: Answer): Promise<Ending> {
+async function recordAnswer({ recorder }: Invocation, answer: Answer): Promise<Ending> {
   const error = failureOf(answer);
   if (!error) return await recorder.replied(replyOf(answer));
   await recorder.ended(usageOf(answer.usage), error);
@@ -96,12 +96,12 @@ async function accept({ recorder }: Visit, answer: Answer): Promise<Ending> {
 }
 
 /** The results in Pi's form, in call order. Mail that came meanwhile goes with the last. */
-async function answerCalls({ turn, conversation, meter, runCalls }: Visit): Promise<object[]> {
+async function answerCalls({ turn, conversation, meter, runCalls }: Invocation): Promise<object[]> {
   const { messages } = conversation.history;
   const at = messages.length;
-  meter.rest();
+  meter.release();
   await runCalls();
-  await meter.wake();
+  await meter.acquireSlot();
   turn.deliver();
   const [answers, ...mail] = messages.slice(at);
   const results = answers?.content.flatMap((part) => (part.type === "tool-result" ? resultOf(part.output) : [])) ?? [];

@@ -59,8 +59,8 @@ export const boardList = (tree: Tree) =>
       const all = [...teamOf(tree.state).items.values()];
       const open = all.filter(({ status }) => status !== "completed");
       const shown = [
-        ...open.filter(({ obstacles }) => obstacles === 0),
-        ...open.filter(({ obstacles }) => obstacles > 0 && include_blocked),
+        ...open.filter(({ openBlockers }) => openBlockers === 0),
+        ...open.filter(({ openBlockers }) => openBlockers > 0 && include_blocked),
         ...all.filter(({ status }) => status === "completed"),
       ];
       const rest = shown.length > MOST_LISTED ? [`… and ${shown.length - MOST_LISTED} more.`] : [];

@@ -10,25 +10,25 @@ import { stop } from "../../../tree/cancel.ts";
 import { resultAt } from "../../../tree/results/record.ts";
 import { wait } from "../../../tree/wait.ts";
 import type { Work } from "../unit.ts";
-import { type Parts, recordStart, type Try, type TryEnding, timeLimit } from "./attempt.ts";
+import { type AttemptEnding, type RunContext, type RunningAttempt, recordStart, timeLimit } from "./attempt.ts";
 
 const BUDGET_ADVICE =
   "Raise the token_budget of the node or the workflow. A node with none gets a quarter of what the run has left.";
 
-export async function tryAgent(parts: Parts, given: Try): Promise<TryEnding> {
-  const { tree, workflow, signal } = parts;
+export async function runAgentNode(context: RunContext, given: RunningAttempt): Promise<AttemptEnding> {
+  const { tree, workflow, signal } = context;
   const { unit, controller } = given;
   const attempt = { ...given.attempt, call: given.attempt.call ?? `${workflow.id}-${tree.state.seq}` };
-  if (given.attempt.call === undefined) recordStart(parts, unit, attempt);
-  using _limit = timeLimit(parts, given, unit.node.spec.timeout);
+  if (given.attempt.call === undefined) recordStart(context, unit, attempt);
+  using _limit = timeLimit(context, given, unit.node.spec.timeout);
   const choice = workflow.chosen.get(unit.name);
   const chosen = choice && tree.journal.event<"node_chosen">(choice.seq).body;
   const agent =
-    agentOf(parts, attempt.call) ?? (await spawnFor(parts, { ...given, attempt }, controller.signal, chosen));
+    agentOf(context, attempt.call) ?? (await spawnFor(context, { ...given, attempt }, controller.signal, chosen));
   // If the whole task is aborted, it stops its agents itself, or leaves them to resume.
   using _stop = onAbort(controller.signal, () => signal.aborted || stop(tree, agent));
   await wait(tree, { waiter: workflow.id, targets: [agent], signal });
-  const ending = endingAt(parts, agent.lastResult ?? 0);
+  const ending = endingAt(context, agent.lastResult ?? 0);
   if (!controller.signal.aborted || ending.status !== "stopped") return ending;
   const text = `${messageOf(controller.signal.reason)}\n\n${ending.text}`;
   return { status: "failed", text, tokens: ending.tokens };
@@ -36,8 +36,8 @@ export async function tryAgent(parts: Parts, given: Try): Promise<TryEnding> {
 
 /** The node's own parameters win over those that a coordinator has `chosen`. */
 export async function spawnFor(
-  { tree, workflow, owner, spawn }: Parts,
-  { unit, attempt }: Omit<Try, "controller">,
+  { tree, workflow, owner, spawn }: RunContext,
+  { unit, attempt }: Omit<RunningAttempt, "controller">,
   signal: AbortSignal,
   chosen?: SpawnParams,
 ): Promise<Agent> {
@@ -57,11 +57,11 @@ export async function spawnFor(
   return await spawn({ ...origin, reports: failure ? [...reports, failure] : reports }, options).accepted;
 }
 
-export function agentOf({ tree, owner }: Parts, call: string): Agent | undefined {
+export function agentOf({ tree, owner }: RunContext, call: string): Agent | undefined {
   return childByCall(tree.state, owner.path, call);
 }
 
-export function endingAt({ tree }: Parts, seq: number): TryEnding {
+export function endingAt({ tree }: RunContext, seq: number): AttemptEnding {
   const result = resultAt(tree, seq);
   const { path, stop_reason, text, output = text, tokens } = result;
   const isCut = stop_reason === "stopped" || stop_reason === "interrupted";

@@ -12,13 +12,13 @@ import type { NodeEnding, Unit } from "../unit.ts";
 /** What a session gives to its workflows. */
 export interface Services {
   /** Seconds, for a command or function with no `timeout`. */
-  usualTimeout: number;
+  defaultTimeout: number;
   spawn: Spawn;
   runCommand: RunCommand;
 }
 
 /** All that one running workflow works with. */
-export interface Parts extends Services {
+export interface RunContext extends Services {
   tree: Tree;
   workflow: WorkflowState;
   owner: Agent;
@@ -27,36 +27,40 @@ export interface Parts extends Services {
 }
 
 /** One attempt at a unit, with the controller that cancels it. */
-export interface Try {
+export interface RunningAttempt {
   unit: Unit;
-  attempt: InformedAttempt;
+  attempt: AttemptWithFailure;
   controller: AbortController;
 }
 
-export interface InformedAttempt extends Attempt {
+export interface AttemptWithFailure extends Attempt {
   /** How the attempt before it ended. */
   failure?: Report;
 }
 
-export interface TryEnding extends NodeEnding {
+export interface AttemptEnding extends NodeEnding {
   /** Another attempt would end the same way, or is not wanted. */
   final?: boolean;
   tokens?: number;
 }
 
-export function recordStart({ tree, workflow }: Parts, { name, key }: Unit, given: InformedAttempt): void {
+export function recordStart({ tree, workflow }: RunContext, { name, key }: Unit, given: AttemptWithFailure): void {
   const { failure: body, ...attempt } = given;
   tree.record(workflow.id, { type: "node_started", workflow: workflow.id, node: name, key, ...attempt, body });
 }
 
 /** Commits the start before any work, so that a command cut off by a crash isn't run twice. */
-export function commitStart(parts: Parts, { unit, attempt, controller }: Try): Promise<void> {
+export function commitStart(context: RunContext, { unit, attempt, controller }: RunningAttempt): Promise<void> {
   controller.signal.throwIfAborted();
-  recordStart(parts, unit, attempt);
-  return parts.tree.journal.committed();
+  recordStart(context, unit, attempt);
+  return context.tree.journal.committed();
 }
 
-export function timeLimit({ tree }: Parts, { controller }: Try, seconds?: number): Disposable | undefined {
+export function timeLimit(
+  { tree }: RunContext,
+  { controller }: RunningAttempt,
+  seconds?: number,
+): Disposable | undefined {
   const giveUp = () => controller.abort(new Refusal(`Timed out after ${seconds} s.`));
   return seconds === undefined ? undefined : tree.deps.clock.after(seconds * 1000, giveUp);
 }

@@ -1,41 +1,41 @@
 /** A function node runs in the host's own process. */
 import { abortable } from "../../../core/abort.ts";
 import { Refusal } from "../../../core/errors.ts";
-import { textOf } from "../references.ts";
+import { valueAsText } from "../references.ts";
 import type { NodeEnding, Work } from "../unit.ts";
-import { commitStart, completed, type Parts, recordStart, type Try, timeLimit } from "./attempt.ts";
+import { commitStart, completed, type RunContext, type RunningAttempt, recordStart, timeLimit } from "./attempt.ts";
 
-const AT_WORK = Symbol("at work");
+const STILL_RUNNING = Symbol("still running");
 
-export async function tryFunction(
-  parts: Parts,
-  given: Try,
+export async function runFunctionNode(
+  context: RunContext,
+  given: RunningAttempt,
   work: Extract<Work, { kind: "function" }>,
 ): Promise<NodeEnding> {
   const { signal } = given.controller;
   const { unit } = given;
-  if (!unit.node.spec.idempotent) await commitStart(parts, given);
+  if (!unit.node.spec.idempotent) await commitStart(context, given);
   signal.throwIfAborted();
   const { inputs, needs, item } = work.scope;
   const running = Promise.resolve(work.run({ inputs, needs, item, signal }));
   // A function that returns at once needs no timer, and if it is idempotent, no event for its start.
-  let value = await Promise.race([running, AT_WORK]);
-  if (value === AT_WORK) value = await awaitSlow(parts, given, running);
+  let value = await Promise.race([running, STILL_RUNNING]);
+  if (value === STILL_RUNNING) value = await awaitSlow(context, given, running);
   // Dependants get what they would get from the journal after a crash.
-  const json: string | undefined = JSON.stringify(value, refuseLoss);
+  const json: string | undefined = JSON.stringify(value, refuseNonJson);
   const output = json && JSON.parse(json);
-  return completed(unit, textOf(output), output, json);
+  return completed(unit, valueAsText(output), output, json);
 }
 
-async function awaitSlow(parts: Parts, given: Try, running: Promise<unknown>): Promise<unknown> {
+async function awaitSlow(context: RunContext, given: RunningAttempt, running: Promise<unknown>): Promise<unknown> {
   const { unit, attempt, controller } = given;
-  const { idempotent, timeout = parts.usualTimeout } = unit.node.spec;
-  if (idempotent && !controller.signal.aborted) recordStart(parts, unit, attempt);
-  using _limit = timeLimit(parts, given, timeout);
+  const { idempotent, timeout = context.defaultTimeout } = unit.node.spec;
+  if (idempotent && !controller.signal.aborted) recordStart(context, unit, attempt);
+  using _limit = timeLimit(context, given, timeout);
   return await abortable(running, controller.signal);
 }
 
-function refuseLoss(this: Record<string, unknown>, key: string, value: unknown): unknown {
+function refuseNonJson(this: Record<string, unknown>, key: string, value: unknown): unknown {
   const original = this[key];
   const kind = typeof original === "object" && original?.constructor?.name;
   if (!kind || kind === "Object" || kind === "Array") return value;

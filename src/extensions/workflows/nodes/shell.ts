@@ -2,12 +2,16 @@
 import { newId } from "../../../core/ids.ts";
 import { readOutput } from "../../../workspace/output.ts";
 import type { FilledCommand, NodeEnding } from "../unit.ts";
-import { commitStart, completed, type Parts, type Try } from "./attempt.ts";
+import { commitStart, completed, type RunContext, type RunningAttempt } from "./attempt.ts";
 
 const MOST_OUTPUT_BYTES = 4 * 2 ** 20;
 
-export async function tryShell(parts: Parts, given: Try, { command, env }: FilledCommand): Promise<NodeEnding> {
-  const { tree, workflow, owner, runCommand, usualTimeout } = parts;
+export async function runShellNode(
+  context: RunContext,
+  given: RunningAttempt,
+  { command, env }: FilledCommand,
+): Promise<NodeEnding> {
+  const { tree, workflow, owner, runCommand, defaultTimeout } = context;
   const { unit, controller } = given;
   const { signal } = controller;
   // A warning on stderr must not become part of a value.
@@ -18,11 +22,11 @@ export async function tryShell(parts: Parts, given: Try, { command, env }: Fille
     signal,
     stdoutFile,
     purpose: `${workflow.id} ${unit.name}`,
-    timeoutMs: (unit.node.spec.timeout ?? usualTimeout) * 1000,
+    timeoutMs: (unit.node.spec.timeout ?? defaultTimeout) * 1000,
     // A node that waits for approval holds no slot, and has not begun.
     async beforeStart(held) {
       held.use(await tree.slots.acquire({ parent: owner, begun: true }, signal));
-      await commitStart(parts, given);
+      await commitStart(context, given);
       signal.throwIfAborted();
     },
   });

@@ -3,13 +3,13 @@ import type { Workspace } from "../../../core/authority.ts";
 import type { Snapshot } from "../../../workspace/git/snapshot.ts";
 import { diff, pathsOf } from "../../../workspace/git/trees.ts";
 import { makeFolders } from "../folder/empty.ts";
-import type { FolderPool, Opening, SetUp } from "../folder/pool.ts";
+import type { FolderPool, OpenOptions, SetUp } from "../folder/pool.ts";
 import { foldersOf } from "../merge/folders.ts";
 import { save } from "../merge/save.ts";
 import type { Parent } from "../parent.ts";
 import type { Site } from "../site.ts";
 import type { Sites } from "../sites.ts";
-import { plan, type Starts } from "../start.ts";
+import { planWorktree, type Starts } from "../start.ts";
 import type { GitWorktree } from "../worktree.ts";
 import { type Check, runCheck } from "./check.ts";
 
@@ -31,7 +31,7 @@ export class Checker {
   }
 
   /** Runs the check on the child's present files. */
-  async check(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
+  async check(worktree: GitWorktree, check: Check, opening: OpenOptions): Promise<string | undefined> {
     const { sites, pool } = this.#parts;
     const site = sites.of(worktree);
     using _lock = await sites.lock(worktree, opening.signal);
@@ -45,7 +45,7 @@ export class Checker {
   async checkSaved(
     site: Site,
     check: Check,
-    options: Opening & { parent: Parent; present: Snapshot; saved: string },
+    options: OpenOptions & { parent: Parent; present: Snapshot; saved: string },
   ): Promise<string | undefined> {
     const { pool, setup, isBusy } = this.#parts;
     const { folder, git } = site;
@@ -60,19 +60,24 @@ export class Checker {
   }
 
   /** Runs the check in a scratch folder, on the child's files without its work. */
-  async checkWithout(worktree: GitWorktree, check: Check, opening: Opening): Promise<string | undefined> {
+  async checkWithout(worktree: GitWorktree, check: Check, opening: OpenOptions): Promise<string | undefined> {
     const { base } = await this.#parts.sites.of(worktree).refs();
     return await this.#checkInScratch(worktree, base, check, opening);
   }
 
   /** Runs the check in a scratch folder, on a workspace's present files. */
-  async tryCheck(workspace: Workspace, check: Check, opening: Opening): Promise<string | undefined> {
+  async tryCheck(workspace: Workspace, check: Check, opening: OpenOptions): Promise<string | undefined> {
     const { starts, home } = this.#parts;
     const start = await starts.of(workspace.root);
-    return await this.#checkInScratch(plan(start, workspace, "trial", home), start.commit, check, opening);
+    return await this.#checkInScratch(planWorktree(start, workspace, "trial", home), start.commit, check, opening);
   }
 
-  async #checkInScratch(like: GitWorktree, saved: string, check: Check, opening: Opening): Promise<string | undefined> {
+  async #checkInScratch(
+    like: GitWorktree,
+    saved: string,
+    check: Check,
+    opening: OpenOptions,
+  ): Promise<string | undefined> {
     const { sites, pool, isBusy } = this.#parts;
     const folder = await pool.scratch(like, saved, opening);
     try {

@@ -39,7 +39,7 @@ export interface PoolParts {
   hold(top: string): Promise<Disposable>;
 }
 
-export interface Opening {
+export interface OpenOptions {
   /** The folder must work without a mount, as for another agent program. */
   standalone?: boolean;
   signal: AbortSignal;
@@ -67,7 +67,7 @@ export class FolderPool implements AsyncDisposable {
   }
 
   /** Announces a new worktree, so that the source and the backing are prepared while its model thinks. */
-  expect(worktree: GitWorktree, opening: Opening): void {
+  expect(worktree: GitWorktree, opening: OpenOptions): void {
     this.#madeAt.set(worktree.folder, performance.now());
     if (worktree.sources.length > 1) return;
     this.#debounce?.[Symbol.dispose]();
@@ -77,7 +77,7 @@ export class FolderPool implements AsyncDisposable {
   }
 
   /** Readies a worktree's folder for commands. */
-  async open(site: Site, opening: Opening): Promise<void> {
+  async open(site: Site, opening: OpenOptions): Promise<void> {
     const { folder, worktree } = site;
     if (folder.isReady && folder.exists && (folder.manifest.relocated || !opening.standalone)) return;
     const refs = await site.refs();
@@ -105,7 +105,13 @@ export class FolderPool implements AsyncDisposable {
   }
 
   /** Updates an open folder's extras from the parent. `remount` also drops what its commands wrote outside it. */
-  async refresh(folder: Folder, parent: Parent, state: Snapshot, opening: Opening, remount: boolean): Promise<void> {
+  async refresh(
+    folder: Folder,
+    parent: Parent,
+    state: Snapshot,
+    opening: OpenOptions,
+    remount: boolean,
+  ): Promise<void> {
     const before = folder.manifest.large.join("\0");
     await followRepositories(folder, parent, state);
     if (await copyExtras(folder, parent, state)) folder.persist();
@@ -113,7 +119,7 @@ export class FolderPool implements AsyncDisposable {
   }
 
   /** A folder with a commit's files, which belongs to no agent. It lasts until it is released or the process ends. */
-  async scratch(like: GitWorktree, commit: string, opening: Opening): Promise<Folder> {
+  async scratch(like: GitWorktree, commit: string, opening: OpenOptions): Promise<Folder> {
     const path = await this.#spares.newPath();
     const root = join(path, relative(like.folder, like.workspace.root));
     const workspace = { ...like.workspace, root, writable: [path] };
@@ -149,17 +155,17 @@ export class FolderPool implements AsyncDisposable {
     await this.#spares[Symbol.asyncDispose]();
   }
 
-  async #prepare(worktree: GitWorktree, opening: Opening): Promise<void> {
+  async #prepare(worktree: GitWorktree, opening: OpenOptions): Promise<void> {
     if (!this.#madeAt.has(worktree.folder) || !this.#mayBeThin(opening)) return;
     await this.#planBacking(await this.#sharedSource(worktree));
   }
 
   /** With a set-up command the folder must be whole, to tell that command's deletions from the child's. */
-  #mayBeThin({ standalone }: Opening): boolean {
+  #mayBeThin({ standalone }: OpenOptions): boolean {
     return this.#canMount && !standalone && !this.#parts.setup;
   }
 
-  async #make(folder: Folder, commit: string, opening: Opening): Promise<void> {
+  async #make(folder: Folder, commit: string, opening: OpenOptions): Promise<void> {
     const { signal, standalone } = opening;
     const { worktree } = folder;
     this.#waiting++;
@@ -194,7 +200,7 @@ export class FolderPool implements AsyncDisposable {
   }
 
   /** Falls back on relocation if the folder can't be mounted. */
-  async #mountOrRelocate(folder: Folder, parent: Parent, { standalone }: Opening): Promise<void> {
+  async #mountOrRelocate(folder: Folder, parent: Parent, { standalone }: OpenOptions): Promise<void> {
     if (folder.manifest.relocated) return;
     if (!standalone && (await folder.mount(this.#parts.mount, parent.git.cwd))) return;
     if (!standalone) this.#canMount = false;
@@ -205,7 +211,7 @@ export class FolderPool implements AsyncDisposable {
   }
 
   /** Gives a new backing to a thin folder that an earlier process left. */
-  async #renewBacking(folder: Folder, parent: Parent, opening: Opening): Promise<void> {
+  async #renewBacking(folder: Folder, parent: Parent, opening: OpenOptions): Promise<void> {
     await folder.borrower.setSkipWorktree([...(await stillBacked(folder)).keys()], false);
     const canBack = this.#canMount && !opening.standalone;
     const { backing } = (canBack && (await this.#planBacking(await this.#takeSource(folder.worktree)))) || {};

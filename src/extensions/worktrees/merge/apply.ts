@@ -23,7 +23,7 @@ export interface MergeLog {
   last?: string;
 }
 
-export interface Merging {
+export interface MergeContext {
   site: Site;
   target: Parent;
   turn: MergeTurn;
@@ -63,7 +63,10 @@ export async function resumedPlan({ git }: Site, applying: string): Promise<Merg
 }
 
 /** Changes the parent's files, all or none. Returns the files that clashed, which is none on success. */
-export async function apply({ site, target, turn, hold, log, signal }: Merging, plan: MergePlan): Promise<string[]> {
+export async function apply(
+  { site, target, turn, hold, log, signal }: MergeContext,
+  plan: MergePlan,
+): Promise<string[]> {
   const { applying, from, to, unseen, folders, isResumed, isDirect } = plan;
   const finish = async () => {
     // Once merged they are no longer new, so a folder that the parent deletes later isn't made again.
@@ -104,7 +107,7 @@ export async function apply({ site, target, turn, hold, log, signal }: Merging, 
  * Handles a merge that a crash cut short and that nobody retries: finishes it if any file has arrived, and else drops
  * it.
  */
-export async function finishMerge(merging: Merging): Promise<void> {
+export async function finishMerge(merging: MergeContext): Promise<void> {
   const { site, target, log } = merging;
   const { applying } = await site.refs();
   if (!applying) return;

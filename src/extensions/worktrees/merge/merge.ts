@@ -16,7 +16,7 @@ import {
   changesOf,
   changesOfMerge,
   ignoredFilesInTheWay,
-  type Merging,
+  type MergeContext,
   refuseDuringOperation,
   resumedPlan,
 } from "./apply.ts";
@@ -28,7 +28,7 @@ import { restoreDiscarded } from "./undo.ts";
 
 const ATTEMPTS = 5;
 
-export async function merge(merging: Merging, saved: Saved): Promise<MergeResult> {
+export async function merge(merging: MergeContext, saved: Saved): Promise<MergeResult> {
   const { site, target, turn, log, signal } = merging;
   await refuseIfUnfit(site, target);
   let { refs } = saved;
@@ -157,7 +157,7 @@ async function markSetUpConflicts(site: Site, refs: Refs): Promise<Conflict | un
 }
 
 /** The files that the merge would change. Refuses a change to a submodule, and a new file that a deny rule covers. */
-async function filesToMerge({ site: { git, worktree }, target }: Merging, refs: Refs): Promise<string[]> {
+async function filesToMerge({ site: { git, worktree }, target }: MergeContext, refs: Refs): Promise<string[]> {
   const changes = await diff(git, refs.base, refs.saved);
   const submodules = pathsOf(changes.filter(isSubmodule));
   if (submodules.length > 0) {

@@ -6,13 +6,13 @@ import { type Changes, commit, diff, mergeSides, mergeTrees } from "../../../wor
 import { removeFolders } from "../folder/empty.ts";
 import type { Refs } from "../site.ts";
 import { prepareTransfer } from "../transfer/transfer.ts";
-import { changesOfMerge, ignoredFilesInTheWay, type Merging, refuseDuringOperation } from "./apply.ts";
+import { changesOfMerge, ignoredFilesInTheWay, type MergeContext, refuseDuringOperation } from "./apply.ts";
 import { foldersOf } from "./folders.ts";
 import { sync } from "./save.ts";
 
 /** `onUndone` is called in the very tick in which the files change. */
 export async function undo(
-  { site, target, turn, hold }: Merging,
+  { site, target, turn, hold }: MergeContext,
   onUndone?: (files: string[]) => Promise<void>,
 ): Promise<Changes> {
   const { git, worktree } = site;
@@ -56,7 +56,7 @@ export async function undo(
  * merged files that the parent has edited since.
  */
 export async function restoreDiscarded(
-  { site, target }: Merging,
+  { site, target }: MergeContext,
   refs: Refs,
   merged: string,
 ): Promise<Refs | { edited: string[] }> {

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { Client, type Tool as Offer, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { Client, type Tool as McpTool, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { abortable } from "../../core/abort.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { McpServer } from "../../core/role.ts";
@@ -11,7 +11,7 @@ import { ServerProcess } from "./process.ts";
 import { type OnChange, watcherOf } from "./watch.ts";
 
 const START_TIMEOUT_MS = 30_000;
-const FAREWELL_MS = 1000;
+const TERMINATE_MS = 1000;
 
 export interface McpOptions {
   cwd: string;
@@ -23,15 +23,15 @@ export interface McpOptions {
 }
 
 /** One running server. */
-export interface Link {
-  offers: Offer[];
+export interface ServerConnection {
+  offers: McpTool[];
   /** Sends a request. If the server has died, the error says how. */
   ask<T>(request: (client: Client) => Promise<T>): Promise<T>;
   watch(uri: string, onChange: OnChange): Promise<AsyncDisposable>;
   close(): Promise<void>;
 }
 
-export async function openLink(server: McpServer, options: McpOptions): Promise<Link> {
+export async function connectServer(server: McpServer, options: McpOptions): Promise<ServerConnection> {
   const { signal, startTimeoutMs: timeout = START_TIMEOUT_MS } = options;
   signal?.throwIfAborted();
   const transport = transportOf(server, options);
@@ -46,7 +46,10 @@ export async function openLink(server: McpServer, options: McpOptions): Promise<
 
   async function close(): Promise<void> {
     if (transport instanceof StreamableHTTPClientTransport) {
-      await Promise.race([transport.terminateSession().catch(() => {}), delay(FAREWELL_MS, undefined, { ref: false })]);
+      await Promise.race([
+        transport.terminateSession().catch(() => {}),
+        delay(TERMINATE_MS, undefined, { ref: false }),
+      ]);
     }
     await client.close();
     await transport.close();

@@ -5,7 +5,7 @@ import type { Finding } from "./facts.ts";
 
 const MOST_OPEN = 20;
 
-interface Trouble {
+interface Failure {
   line: string;
   error: string;
   /** The set-up commands that ran since. Others don't count: a linter that ran in between fixed nothing. */
@@ -13,8 +13,8 @@ interface Trouble {
   changed: Set<string>;
 }
 
-export class Troubles {
-  readonly #open = new Map<string, Trouble>();
+export class Failures {
+  readonly #open = new Map<string, Failure>();
 
   changed(path: string): void {
     for (const { changed } of this.#open.values()) changed.add(`\`${path}\``);
@@ -35,19 +35,19 @@ export class Troubles {
    * only skip what fails.
    */
   worked({ line, setsUp }: CommandLine): Finding[] {
-    return [...this.#open.values()].flatMap((trouble) => {
-      const [, cd = "", bare] = /^(cd \S+ && )?(.*)$/.exec(trouble.line) ?? [];
-      if (line === trouble.line || (line.startsWith(cd) && line.endsWith(` ${bare}`) && (cd || !/^cd /.test(line)))) {
-        this.#open.delete(trouble.line);
-        return fixOf(trouble, line);
+    return [...this.#open.values()].flatMap((failure) => {
+      const [, cd = "", bare] = /^(cd \S+ && )?(.*)$/.exec(failure.line) ?? [];
+      if (line === failure.line || (line.startsWith(cd) && line.endsWith(` ${bare}`) && (cd || !/^cd /.test(line)))) {
+        this.#open.delete(failure.line);
+        return fixOf(failure, line);
       }
-      if (setsUp) trouble.ran.add(`\`${line}\``);
+      if (setsUp) failure.ran.add(`\`${line}\``);
       return [];
     });
   }
 }
 
-function fixOf({ line, error, ran, changed }: Trouble, worked: string): Finding[] {
+function fixOf({ line, error, ran, changed }: Failure, worked: string): Finding[] {
   const steps = [
     ran.size > 0 && `running ${[...ran].slice(-2).join(", then ")}`,
     changed.size > 0 && `changing ${someOf([...changed], 3)}`,

@@ -20,7 +20,7 @@ export interface WorkerFolder extends AsyncDisposable {
   mirror?: Mirror;
 }
 
-export class Checkouts {
+export class WorkerFolders {
   readonly #folder: string;
   readonly #env: Environment;
   readonly #url?: string;
@@ -42,14 +42,14 @@ export class Checkouts {
     const root = join(top, within ?? "");
     const saved = new SessionFolder(place, "own");
     for (const folder of [root, saved.outputs]) mkdirSync(folder, { recursive: true });
-    const desk: WorkerFolder = {
+    const opened: WorkerFolder = {
       workspace: { root, readable: [saved.outputs], writable: [] },
       // Past messages name these files, and must read the same on every worker.
       spill: (name, text) => relative(root, saved.spill(name, text)),
       outputFile: (name) => saved.outputFile(name),
       [Symbol.asyncDispose]: () => rm(place, { recursive: true, force: true }),
     };
-    if (within === undefined || !this.#url) return desk;
+    if (within === undefined || !this.#url) return opened;
 
     // Git's own files are outside the workspace, where no command can write.
     const store = join(this.#folder, "store.git");
@@ -59,6 +59,6 @@ export class Checkouts {
     const git = plain.at(top, { GIT_DIR: store, GIT_WORK_TREE: top });
     const index = join(place, "index");
     const checkout = { git, index, snapshot: (known?: string[]) => snapshot({ git, index }, known) };
-    return { ...desk, mirror: new Mirror(checkout, this.#url, run) };
+    return { ...opened, mirror: new Mirror(checkout, this.#url, run) };
   }
 }

@@ -5,10 +5,10 @@ import { changedIgnored, unseenEdits } from "./merge/leftovers.ts";
 import type { Saved } from "./merge/save.ts";
 import { publish } from "./repository/branch.ts";
 import type { Site } from "./site.ts";
-import type { Settlement } from "./worktree.ts";
+import type { WorkLocation } from "./worktree.ts";
 
 /** Puts the saved work on its branch, and says where it is and whether the folder may hold more. */
-export async function settlementOf(site: Site, { refs, state, obstacle, history }: Saved): Promise<Settlement> {
+export async function locateWork(site: Site, { refs, state, obstacle, history }: Saved): Promise<WorkLocation> {
   const { folder, worktree } = site;
   const branch = await publish(site, refs);
   const work = branch && { branch, ...(await summarize(site.git, refs.base, refs.saved)) };
@@ -27,9 +27,13 @@ export async function settlementOf(site: Site, { refs, state, obstacle, history 
 }
 
 /** Moves the child's HEAD to its files. Otherwise its `git checkout .` would take back what a merge brought it. */
-export async function keep({ folder }: Site, settlement: Settlement, { refs, state }: Saved): Promise<Settlement> {
+export async function keepFolder(
+  { folder }: Site,
+  location: WorkLocation,
+  { refs, state }: Saved,
+): Promise<WorkLocation> {
   const { borrower } = folder;
-  const hasOnlyReflog = borrower.hasCommitted && !settlement.branch && !refs.merged;
+  const hasOnlyReflog = borrower.hasCommitted && !location.branch && !refs.merged;
   if (state && !borrower.operation && !hasOnlyReflog && borrower.hasHead) await borrower.reset(refs.saved);
-  return settlement;
+  return location;
 }
