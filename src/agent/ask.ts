@@ -23,8 +23,8 @@ export async function ask(step: Step, onBegin?: () => void): Promise<Ending | un
       const tokens = history.tokens(promptTokens);
       return { ...prompt, messages, reasoning, cacheKey: cacheKeyOf(turn.agent), sharedMessages: shared, tokens };
     },
-    accept: (reply, charge, starved) =>
-      recordReply(turn, history, reply, charge).length > 0 ? undefined : endingOf(reply, starved),
+    accept: (reply, charge, hitBudget) =>
+      recordReply(turn, history, reply, charge).length > 0 ? undefined : endingOf(reply, hitBudget),
   };
   try {
     return await request(step, exchange);
@@ -35,7 +35,7 @@ export async function ask(step: Step, onBegin?: () => void): Promise<Ending | un
   return await request(step, exchange);
 }
 
-/** Returns its calls, under the ids that they have from now on. */
+/** Returns the reply's tool calls, with the ids under which they are journaled. */
 export function recordReply(turn: Turn, history: History, reply: Reply, charge: Spend) {
   const content = usableContent(reply, history);
   const calls = content.flatMap((part) =>
@@ -49,7 +49,7 @@ function cacheKeyOf({ spec, parent }: Agent): string {
   return spec.fork?.turns === "all" && parent ? cacheKeyOf(parent) : spec.id;
 }
 
-/** No call of a reply that was cut off is run. The others get ids that are safe for every provider, and unique. */
+/** Drops the calls of a reply that was cut off, and gives a new id to any call whose id is missing or in use. */
 function usableContent({ content, finish }: Reply, history: History): ReplyPart[] {
   if (finish !== "stop") return content.filter(({ type }) => type !== "tool-call");
   const taken = new Set<string>();
@@ -64,9 +64,9 @@ function usableContent({ content, finish }: Reply, history: History): ReplyPart[
   });
 }
 
-export function endingOf(reply: Reply, starved: boolean): Ending {
+export function endingOf(reply: Reply, hitBudget: boolean): Ending {
   const { finish } = reply;
-  if (finish === "length") return { stop_reason: starved ? "budget_exceeded" : "truncated" };
+  if (finish === "length") return { stop_reason: hitBudget ? "budget_exceeded" : "truncated" };
   if (finish === "filtered") return { stop_reason: "error", error: "The provider refused to go on with the answer." };
   return replyTextOf(reply)
     ? { stop_reason: "done" }

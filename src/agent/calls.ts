@@ -18,12 +18,12 @@ const LONGEST_RESULT = 64_000;
 const SUBJECTS = ["command", "pattern", "path", "url", "task_name", "target", "targets", "task_id", "title"];
 
 /** The part of a step that its calls need. */
-interface Calling extends Pick<Step, "turn" | "prompt" | "findTool" | "handOff" | "shell" | "clock" | "limits"> {
+interface CallStep extends Pick<Step, "turn" | "prompt" | "findTool" | "handOff" | "shell" | "clock" | "limits"> {
   history: Pick<History, "calls" | "files">;
 }
 
-/** Runs those that have no result yet. A call's failure is its result; only the end of the turn rejects. */
-export async function runCalls(step: Calling, calls = step.history.calls): Promise<void> {
+/** Runs the calls that have no result yet. A failed call gives an error result. Rejects only if the turn is aborted. */
+export async function runCalls(step: CallStep, calls = step.history.calls): Promise<void> {
   const order = new CallOrder();
   const start = (call: Call) => order.run(step.findTool(call.tool)?.effect ?? "journal", () => runCall(step, call));
   await Promise.all(calls.filter(({ output }) => !output).map(start));
@@ -38,7 +38,7 @@ interface Progress {
 }
 
 /** `cancel` ends this call alone, as a failure. */
-export async function runCall(step: Calling, call: Call, cancel?: AbortSignal): Promise<ToolOutput> {
+export async function runCall(step: CallStep, call: Call, cancel?: AbortSignal): Promise<ToolOutput> {
   const { turn } = step;
   const progress: Progress = { files: [] };
   let output = await dispatch(step, call, progress, cancel).catch(failure);
@@ -63,7 +63,7 @@ function failure(error: unknown): ToolOutput {
   return { text: messageOf(error), failed: true };
 }
 
-async function dispatch(step: Calling, given: Call, progress: Progress, cancel?: AbortSignal): Promise<ToolOutput> {
+async function dispatch(step: CallStep, given: Call, progress: Progress, cancel?: AbortSignal): Promise<ToolOutput> {
   const { turn, history, clock } = step;
   const { subject, hasRun } = turn.pending.calls.get(given.id) ?? {};
   const isRepeat = subject !== undefined;
@@ -131,7 +131,7 @@ async function dispatch(step: Calling, given: Call, progress: Progress, cancel?:
 }
 
 /** Parses the arguments, and again if extensions change them. `call` has them unparsed, as people are shown them. */
-async function argumentsOf({ interceptor }: Calling["turn"], tool: Tool, given: Call, signal: AbortSignal) {
+async function argumentsOf({ interceptor }: CallStep["turn"], tool: Tool, given: Call, signal: AbortSignal) {
   const call: CallRef = { id: given.id, tool: given.tool, input: given.input };
   // A tool may write into its input, and the original stays in the history.
   const parse = async (input: unknown) => await tool.parse(structuredClone(input));
@@ -145,7 +145,7 @@ async function argumentsOf({ interceptor }: Calling["turn"], tool: Tool, given: 
   return { call: { ...call, input: value }, input: changed, ask, notes: [`[${change}]`] };
 }
 
-function toolFor({ turn, prompt, findTool }: Calling, call: Call): Tool {
+function toolFor({ turn, prompt, findTool }: CallStep, call: Call): Tool {
   const allowed = toolNamesOf(turn.agent.spec, prompt);
   const tool = allowed.includes(call.tool) ? findTool(call.tool) : undefined;
   if (!tool) {

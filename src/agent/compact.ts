@@ -1,4 +1,4 @@
-/** Starts a history again from a summary. What the agent must not lose is restated by the runtime, not by the summary. */
+/** Replaces a history by a summary. The job, children and tasks are added from the state, so they can't be lost. */
 import { type Message, ModelError, replyTextOf } from "../core/model.ts";
 import { statusOf, unreadOf } from "../core/state.ts";
 import { abridge, brief, someOf } from "../core/text.ts";

@@ -32,7 +32,7 @@ export class HeadStarts {
     this.#clock = clock;
   }
 
-  /** Only the first to ask gets something back: disposing that lets the others go. */
+  /** The first fork of a prefix gets a handle. Its siblings wait until that is disposed of, and get undefined. */
   async take(prefix: number, signal: AbortSignal): Promise<Disposable | undefined> {
     const leader = this.#leaders.get(prefix);
     if (leader) return void (await abortable(leader, signal));

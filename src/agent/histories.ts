@@ -2,9 +2,9 @@ import type { Turn } from "../core/runner.ts";
 import type { Agent } from "../core/state.ts";
 import { History } from "./history.ts";
 
-/** Spares a turn the two folds that cost far more than its history holds. It keeps nothing alive. */
+/** Caches the two kinds of history that are slow to rebuild from the journal. It holds them only weakly. */
 export class Histories {
-  /** Past a summary, an agent's events outgrow its history without bound. */
+  /** A summarised history is short, but rebuilding it reads all the agent's events. */
   readonly #summarised = new WeakMap<Agent, WeakRef<History>>();
   /** By parent: sibling forks all start from one history. */
   readonly #origins = new WeakMap<Agent, { until: number; history: WeakRef<History> }>();

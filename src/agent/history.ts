@@ -28,7 +28,7 @@ export class History {
   /** The calls of the last reply, until all have a result. */
   calls: Call[] = [];
   readonly callIds = new Set<string>();
-  /** The version in which it last saw each file, most recent last. */
+  /** By path, the version of each file that the agent last saw. The most recent comes last. */
   readonly files = new Map<string, string>();
   /** The latest mail that gave it a job. */
   task = "";
@@ -47,7 +47,7 @@ export class History {
   readonly #journal: EventSource;
   readonly #spill: Spill;
   #origin?: History;
-  /** The latest word of the date and the folder, which outlasts a summary. */
+  /** The latest notice of the date and the folder, which is repeated after a summary. */
   #environment?: string;
   #seq = 0;
   #spawned = 0;
@@ -129,7 +129,7 @@ export class History {
 
   #addReply({ body: { content, malformed }, usage }: Event<"replied">): void {
     // Providers reject an assistant message that says nothing.
-    if (content.some(isSaid)) this.messages.push({ role: "assistant", content });
+    if (content.some(hasContent)) this.messages.push({ role: "assistant", content });
     this.calls = content.flatMap((part, index) =>
       part.type === "tool-call"
         ? [{ id: part.toolCallId, tool: part.toolName, input: part.input, malformed: malformed?.[index], mail: [] }]
@@ -182,7 +182,7 @@ export class History {
   #dropReasoning(): void {
     this.messages = this.messages.map((message) => {
       if (message.role !== "assistant") return message;
-      const content = message.content.filter(isSaid).map(({ providerOptions: _, ...part }) => part as ReplyPart);
+      const content = message.content.filter(hasContent).map(({ providerOptions: _, ...part }) => part as ReplyPart);
       return { role: "assistant", content };
     });
   }
@@ -198,6 +198,6 @@ export class History {
   }
 }
 
-function isSaid(part: ReplyPart): boolean {
+function hasContent(part: ReplyPart): boolean {
   return part.type === "tool-call" || (part.type === "text" && part.text.trim() !== "");
 }

@@ -20,7 +20,7 @@ import type { Step } from "./step.ts";
 export interface LoopDeps extends Pick<Step, "shell" | "clock" | "limits"> {
   modelOf(id: string): Model;
   toolOf(agent: Agent, name: string): Tool | undefined;
-  /** What the agent's own events show that is worth keeping, as Markdown. */
+  /** Markdown notes on the agent's work so far, for its summary. */
   recap(path: string, history: History): string;
   configFor(agent: Agent, role: string): AgentConfig;
   /** For a role that has just taken over. */
@@ -61,13 +61,13 @@ export class Loop implements Runner {
     }
   }
 
-  /** From a history with no open call to the next reply. Returns how the turn ends, if it does. */
+  /** Makes the next request. The history must have no open call. Returns how the turn ends, if it does. */
   async step(turn: Turn, history: History, onBegin?: () => void): Promise<Ending | undefined> {
     const { agent, pending } = turn;
     const { maxSteps } = this.#deps.limits;
     try {
       const asked = history.compactionAsked;
-      // A summary would hide that it has answered, so that waits for the next request.
+      // Compacting now would hide that the agent has answered, so it is put off until the next request.
       const hasAnswered = history.messages.at(-1)?.role === "assistant";
       if (hasAnswered && !asked?.idle && !turn.hasMail()) return { stop_reason: "done" };
       if (asked && history.reducible) await compact(this.#stepOf(turn, history));

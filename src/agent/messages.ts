@@ -16,7 +16,7 @@ export function partsOf(message: Message): { kind: "text" | "call" | "result"; t
   return message.content.flatMap((part): ReturnType<typeof partsOf> => {
     if (part.type === "text") return [{ kind: "text", text: part.text }];
     if (part.type === "tool-call") return [{ kind: "call", text: `${part.toolName} ${JSON.stringify(part.input)}` }];
-    return part.type === "tool-result" ? [{ kind: "result", text: textOf(part.output) }] : [];
+    return part.type === "tool-result" ? [{ kind: "result", text: outputTextOf(part.output) }] : [];
   });
 }
 
@@ -28,7 +28,7 @@ function outputOf({ text, images, failed }: ToolOutput): LanguageModelV4ToolResu
   return { type: "content", value: [{ type: "text", text }, ...files] };
 }
 
-function textOf(output: LanguageModelV4ToolResultOutput): string {
+function outputTextOf(output: LanguageModelV4ToolResultOutput): string {
   if (output.type === "content")
     return output.value.map((part) => (part.type === "text" ? part.text : "[image]")).join("\n");
   return output.type === "text" || output.type === "error-text" ? output.value : "";

@@ -1,4 +1,4 @@
-/** Structured answers. */
+/** Checks answers against an output schema. */
 import type { JSONSchema7, JSONSchema7Definition } from "@ai-sdk/provider";
 import { type Schema, Validator } from "@cfworker/json-schema";
 import { messageOf, Refusal } from "../core/errors.ts";
@@ -24,7 +24,7 @@ function typesIn(schema: JSONSchema7Definition): string[] {
   return [type, ...[items, Object.values(properties)].flat().map(typesIn)].flat();
 }
 
-/** The latest answer that fits, so that a late "noted" doesn't replace it; or else what is wrong with the last. */
+/** The latest answer that fits, so that a later "noted" doesn't replace it. If none fits, the last one's fault. */
 export function findOutput(
   answers: string[],
   schema: JSONSchema7,
@@ -46,7 +46,7 @@ function read(answer: string, schema: JSONSchema7): ReturnType<typeof findOutput
   return valid ? { text, output } : { fault: someOf(faults, 8) };
 }
 
-/** Models like to fence their JSON, and to say or quote something first. No line of JSON ends in a fence. */
+/** The last fenced block, since models often fence their JSON and write something before it. */
 function lastFenced(answer: string): string | undefined {
   const blocks = answer.split(/```\w*[ \t]*$/m).filter((_, index) => index % 2 === 1);
   return blocks.at(-1)?.trim();

@@ -6,7 +6,7 @@ import type { Step } from "./step.ts";
 
 const FIRST_RETRY_MS = 200;
 const LONGEST_RETRY_MS = 30_000;
-/** For the reply, even where the estimate says that the window is full. */
+/** The fewest output tokens to ask for, even if the estimate says that the window is full. */
 const LEAST_ROOM = 1024;
 
 export interface Outgoing extends Omit<ModelRequest, "maxOutputTokens"> {
@@ -18,10 +18,10 @@ export interface Exchange<T> {
   /** Called anew for each attempt, once it has a slot. */
   prepare(): Outgoing;
   onBegin?(): void;
-  /** Its text is not the agent's own, so it is not shown. */
+  /** Keeps the streamed text from displays, as for a summary. */
   quiet?: boolean;
-  /** Must record the charge. `starved` means that the agent's budget cut the reply short. */
-  accept(reply: Reply, charge: Spend, starved: boolean): T;
+  /** Must record the charge. `hitBudget` means that the agent's budget cut the reply short. */
+  accept(reply: Reply, charge: Spend, hitBudget: boolean): T;
 }
 
 /** The agent's own budget, or an ancestor's, has no room for another request. */
@@ -81,8 +81,8 @@ async function attempt<T>({ turn, model }: Step, exchange: Exchange<T>): Promise
     return PAUSED;
   }
 
-  const starvedBy = reply.finish === "length" ? reservation.limitedBy : undefined;
-  if (starvedBy !== "run") return exchange.accept(reply, turn.charge(reply.usage), starvedBy === "agent");
+  const limitedBy = reply.finish === "length" ? reservation.limitedBy : undefined;
+  if (limitedBy !== "run") return exchange.accept(reply, turn.charge(reply.usage), limitedBy === "agent");
   // It is asked again in full once the run has a larger budget.
   turn.record({ type: "request_ended", ...turn.charge(reply.usage) });
   return pauseForBudget(turn);

@@ -17,7 +17,7 @@ export interface Step {
   promptTokens: number;
   findTool(name: string): Tool | undefined;
   handOff(role: string): void;
-  /** What the agent's own events show that is worth keeping, as Markdown. */
+  /** Markdown notes on the agent's work so far, for its summary. */
   recap(): string;
   shell: Shell;
   clock: Clock;

@@ -1,2 +1,2 @@
-/** Set for all that a tree starts. A `covey mcp` among those would be a second tree, outside the first one's limits. */
+/** Set for every process that a session starts, so that a `covey mcp` among them can't escape its limits. */
 export const INSIDE = "COVEY_INSIDE";

@@ -17,7 +17,7 @@ import {
 } from "../models/catalog.ts";
 import type { Settings } from "./settings.ts";
 
-interface Sources {
+interface ModelSources {
   settings: Settings;
   env: Environment;
   clock: Clock;
@@ -40,12 +40,12 @@ const absentModel = (env: Environment): Model => ({
 });
 
 export class Models {
-  readonly #sources: Sources;
+  readonly #sources: ModelSources;
   readonly #open = new Map<string, Model>();
   readonly #object?: Model;
   #switched?: { id: string; endpoints: Record<string, Endpoint> };
 
-  constructor(sources: Sources) {
+  constructor(sources: ModelSources) {
     this.#sources = sources;
     this.#object = sources.object && this.#connect(sources.object, sources.settings);
     if (this.#object) this.#open.set(this.#object.id, this.#object);
@@ -53,7 +53,7 @@ export class Models {
       this.#open.set(id, { ...this.#connect(model, {}), id });
   }
 
-  /** The root's. Throws where no model is named and no key is set, unless the session can do without. */
+  /** The id of the root's model. Throws if no model is named and no key is set, unless the session needs none. */
   get mainId(): string {
     const { settings, env, optional } = this.#sources;
     const needsNone = (optional || settings.runner !== "covey") && !findDefaultModel(env);
@@ -88,7 +88,7 @@ export class Models {
     return model;
   }
 
-  /** Nothing for a model that the host gave, whose server and key Covey doesn't know. */
+  /** Undefined for a model that the host gave, whose server and key Covey doesn't know. */
   routeTo(name: string): Route | undefined {
     const { id } = this.get(name);
     const { env, named = {}, findModel, settings } = this.#sources;

@@ -1,4 +1,4 @@
-/** Each setting is defined once here, and is from that a flag, a `COVEY_*` variable, a config key and a library option. */
+/** Each setting is defined once here. Its flag, `COVEY_*` variable, config key and library option follow from that. */
 import * as z from "zod";
 import { narrower, PERMISSION_MODES, type PermissionMode } from "../core/authority.ts";
 import { Refusal } from "../core/errors.ts";
@@ -60,7 +60,7 @@ export interface Settings {
   toolTimeout: number;
   /** Seconds that a model may stay silent. */
   streamTimeout: number;
-  /** Further attempts after a provider's passing fault. */
+  /** Further attempts after a provider's temporary failure. */
   retries: number;
   /** Keeps notes on the project for later sessions. */
   dream: boolean;
@@ -177,7 +177,7 @@ export function variableOf(name: string): string {
   return `COVEY_${flagOf(name).slice(2).replaceAll("-", "_").toUpperCase()}`;
 }
 
-/** Checks one source's values. A key may be written in any case, with dashes or underscores. It may have meant one of `others`. */
+/** Checks one source's values. Keys may have any case, dashes or underscores. `others` are further keys to suggest. */
 export function parseSettings(
   values: Record<string, unknown>,
   label: (key: string) => string,

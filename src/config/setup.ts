@@ -98,10 +98,10 @@ export async function loadSetup(options: SessionOptions, before?: EventHeader<"o
   };
 
   const untrusted = await load({}, []);
-  const asks = trustRequestsOf(risky, local, untrusted.roles, bases);
-  const trusted = isTrusted(home, cwd, asks, { grant: options.trust });
+  const requests = trustRequestsOf(risky, local, untrusted.roles, bases);
+  const trusted = isTrusted(home, cwd, requests, { grant: options.trust });
   if (!trusted)
-    warnings.push(`Ignored until you trust this project's config with --trust: ${Object.keys(asks).join(", ")}.`);
+    warnings.push(`Ignored until you trust this project's config with --trust: ${Object.keys(requests).join(", ")}.`);
   // A trusted base URL can make more of the roles' models available, and an extension more of their tools.
   const hasMore = trusted && Object.keys(risky).length + local.modules.length > 0;
   const { settings, models, extensions, tools, ...found } = hasMore ? await load(risky, local.modules) : untrusted;

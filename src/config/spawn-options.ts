@@ -19,9 +19,9 @@ interface SpawnOption {
   key?: string;
   /** What a model is told of it. */
   help?: string;
-  /** Some models fill in every parameter, with its default if the schema names one. This one is read as leaving it out. */
+  /** The default that models are shown. Some send every parameter, so this value counts as leaving it out. */
   blank?: unknown;
-  /** What a model may send, where that is not `schema` or `blank`. Nothing hides the parameter. */
+  /** What a model may send, if that differs from `schema`. Returning undefined hides the parameter. */
   inCall?(features: Features): z.ZodType | undefined;
   /** Reads it as people write it in a workflow. */
   inFile?: z.ZodType;
@@ -146,7 +146,7 @@ export function checkSpawnOptions(options: SpawnParams): void {
   }
 }
 
-/** The parameters of `spawn_agent`. A feature's are there only while it is on, so that nobody else pays for them. */
+/** The parameters of `spawn_agent`. Those of a feature that is off are left out, to save tokens. */
 export function spawnParameters(features: Features): Record<string, z.ZodType> {
   const parameters = ALL.flatMap(([name, { key, schema, inCall, help, blank }]) => {
     const sent = inCall ? inCall(features) : schema;

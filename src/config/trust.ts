@@ -11,7 +11,7 @@ import { fingerprintOf } from "./extensions.ts";
 import type { Config } from "./files.ts";
 import { SETTINGS, type Setting, type SettingName, type Settings, withDefaults } from "./settings.ts";
 
-/** Parts a repository's settings into those that always apply and those that need trust. */
+/** Splits a repository's settings into those that always apply and those that need trust. */
 export function splitByTrust(
   project: Partial<Settings>,
   user: Partial<Settings>,
@@ -29,21 +29,21 @@ export function splitByTrust(
 
 /** All that needs trust, under the names by which the user is told of it. */
 export function trustRequestsOf(risky: Partial<Settings>, { servers, modules }: Config, roles: Role[], bases: Bases) {
-  const asks: Record<string, unknown> = { ...risky };
-  for (const [name, server] of Object.entries(servers)) asks[`the MCP server ${name}`] = server;
-  for (const module of modules) asks[`the extension ${module.name}`] = fingerprintOf(module);
+  const requests: Record<string, unknown> = { ...risky };
+  for (const [name, server] of Object.entries(servers)) requests[`the MCP server ${name}`] = server;
+  for (const module of modules) requests[`the extension ${module.name}`] = fingerprintOf(module);
   for (const { name, mcpServers, runner } of roles.filter((role) => isOfProject(role, bases))) {
-    if (mcpServers) asks[`the MCP servers of the role ${name}`] = mcpServers;
-    if (namesCommand(runner)) asks[`the role ${name}, which starts ${runner}`] = runner;
+    if (mcpServers) requests[`the MCP servers of the role ${name}`] = mcpServers;
+    if (namesCommand(runner)) requests[`the role ${name}, which starts ${runner}`] = runner;
   }
-  return asks;
+  return requests;
 }
 
-/** Trust is in one project asking for exactly these things, so it lapses when they change. */
-export function isTrusted(home: string, cwd: string, asks: object, { grant }: { grant?: boolean }): boolean {
-  if (Object.keys(asks).length === 0) return true;
+/** Trust holds for one project and exactly these requests, so it lapses when they change. */
+export function isTrusted(home: string, cwd: string, requests: object, { grant }: { grant?: boolean }): boolean {
+  if (Object.keys(requests).length === 0) return true;
   const project = projectFolders(cwd).at(-1);
-  const file = join(home, "trusted", hash("sha256", JSON.stringify([project, asks])));
+  const file = join(home, "trusted", hash("sha256", JSON.stringify([project, requests])));
   if (grant) {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     writeFileSync(file, `${project}\n`, { mode: 0o600 });
@@ -51,7 +51,7 @@ export function isTrusted(home: string, cwd: string, asks: object, { grant }: { 
   return existsSync(file);
 }
 
-/** A built-in role that a skipped one had replaced comes back with no tools, as after any skipped file. */
+/** Drops the commands from an untrusted project's roles. A built-in role that one had replaced gets no tools. */
 export function withoutCommands(roles: Role[], bases: Bases): Role[] {
   return roles.flatMap((role) => {
     if (!isOfProject(role, bases)) return role;

@@ -1,8 +1,8 @@
-/** What an agent's config lets it do. These are rules of authority, so each has this one place. */
+/** Reads an agent's config. These rules limit what it may do, so each is written only here. */
 import type { AgentConfig, AgentSpec, EventSource } from "./events.ts";
 import type { Prompt } from "./model.ts";
 
-/** Has every key, also those that are unset. */
+/** Picks the config out of a spec. Unset keys are present, so that spreading it clears old values. */
 export function configIn(spec: AgentConfig): AgentConfig {
   const { role, model, reasoning, prompt, permissions, terms, max_steps, reviewer, server_tools } = spec;
   return { role, model, reasoning, prompt, permissions, terms, max_steps, reviewer, server_tools };
@@ -12,7 +12,7 @@ export function promptOf(journal: EventSource, { prompt }: Pick<AgentSpec, "prom
   return journal.event<"prompt_stored">(prompt).body;
 }
 
-/** Those that it may call, which for a fork can be fewer than its prompt lists. */
+/** The tools that the agent may call, which for a fork can be fewer than its prompt lists. */
 export function toolNamesOf(spec: AgentSpec, prompt: Prompt): string[] {
   return spec.tools ?? prompt.tools.map(({ name }) => name);
 }

@@ -1,4 +1,4 @@
-/** Requests for approval, and what they and their answers add up to. A request lasts as long as the work that made it. */
+/** The part of the fold about approvals. A request stays in the state as long as the call or task that made it. */
 import type { ApprovalRequest, Decision, EventHeader } from "./events.ts";
 import type { Approval, State, Task } from "./state.ts";
 
@@ -47,7 +47,7 @@ export function foldApprovals(state: State, event: EventHeader): void {
   }
 }
 
-/** A task outlives the call that started it, and the root's outlives its result. */
+/** Keeps the requests of running tasks, which can outlast the call that started them and the root's result. */
 function drop({ approvals, runningTasks }: State, agent: string, isOver: (approval: Approval) => boolean): void {
   for (const approval of approvals.values()) {
     if (approval.agent !== agent || !isOver(approval)) continue;
@@ -55,7 +55,7 @@ function drop({ approvals, runningTasks }: State, agent: string, isOver: (approv
   }
 }
 
-/** A job asks under the id of the call that started it, or else under its task's id, a space and a name of its own. */
+/** A task's request has as `call` either the call that started the task, or the task's id, a space and a name. */
 function isFor({ id, owner, call }: Task, approval: Approval): boolean {
   return owner === approval.agent && (approval.call === call || approval.call.startsWith(`${id} `));
 }

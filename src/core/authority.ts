@@ -46,7 +46,7 @@ export interface Copy {
   makeWhole?(): Promise<void>;
 }
 
-/** What a worktree's folder lacks, because it is too large to copy. */
+/** The files that a mount adds to a worktree's folder, because they are too large to copy. */
 export interface Layer {
   /** The checkout, or the folder of another worktree, which may be mounted itself. */
   source: string;

@@ -19,13 +19,13 @@ const OVERHEAD = 400;
 const LONGEST_QUOTE = 500;
 
 export function renderMail(mail: MailEvent[], spill: Spill): string {
-  const texts = mail.map((each) => escapeText(textOf(each)));
+  const texts = mail.map((each) => escapeText(mailTextOf(each)));
   const share = fairShare(texts.filter((_, index) => isOutcome(mail[index])).map((text) => text.length));
   const rendered = mail.map((each, index) => {
     const text = texts[index] ?? "";
     if (each.type === "mail" && !isOutcome(each)) return envelopeOf(each, text);
     if (text.length <= Math.max(share, OVERHEAD)) return notificationOf(each, text);
-    const file = spill(`result-${each.seq}`, textOf(each));
+    const file = spill(`result-${each.seq}`, mailTextOf(each));
     return notificationOf(each, `${beginning(text, share)}\n[Cut. Read the whole in ${file}]`);
   });
   return rendered.join("\n\n");
@@ -52,7 +52,7 @@ function isOutcome(mail?: MailEvent): boolean {
   return mail?.type !== "mail" || mail.kind === "report";
 }
 
-function textOf(mail: MailEvent): string {
+function mailTextOf(mail: MailEvent): string {
   if (mail.type !== "agent_result") return mail.body;
   return [mail.error && `Error: ${mail.error}`, mail.body.text].filter(Boolean).join("\n\n");
 }
@@ -106,7 +106,7 @@ function tag(name: string, attributes: Record<string, string | number | boolean 
   return `<${name}${pairs.join("")}>\n${text}\n</${name}>`;
 }
 
-/** Disarms only the tags that mean something to the reader, so that code and markup in a brief stay as written. */
+/** Escapes only the tags that Covey itself uses, so that other code and markup stay as written. */
 export function escapeText(text: string): string {
   return text.replace(/<(?=[\s/]{0,8}(?:task|message|notice|system|approval))/gi, "&lt;");
 }

@@ -24,7 +24,7 @@ export interface AgentConfig {
   prompt: number;
   /** Can only narrow the mode that it inherits. */
   permissions?: PermissionMode;
-  /** What its prompt says of its limits. */
+  /** The settings that its prompt was written for. */
   terms?: PromptSettings;
   max_steps?: number;
   /** The role that must approve its answers. */
@@ -54,19 +54,19 @@ export interface AgentSpec extends AgentConfig, AddedSpec {
   check_env?: Record<string, string>;
 }
 
-/** A `task` makes its recipient owe a result. A `notice` is from the runtime. A `report` passes on the outcome of other work. */
+/** A `task` asks for a result. A `notice` is from Covey itself. A `report` passes on the outcome of other work. */
 export type MailKind = "task" | "message" | "notice" | "report";
 
 export interface MailOptions {
-  /** A new ceiling for the recipient. */
+  /** A new token budget for the recipient. */
   budget?: number;
   /** It sends the recipient's answer back for more work. */
   rejects?: boolean;
   /** The recipient's answers so far are left out of its result. */
   discards?: boolean;
-  /** Shown on its envelope. */
+  /** Shown as attributes of the tag that the mail is wrapped in. */
   labels?: Record<string, string | boolean | undefined>;
-  /** It waits for a step that the recipient takes anyway, and never causes one. */
+  /** It is delivered with the recipient's next step, and never causes one. */
   quiet?: boolean;
   /** The work that it asks for is merged when it is done. */
   merge?: boolean;
@@ -85,7 +85,7 @@ export interface Endpoint {
   contextWindow?: number;
 }
 
-/** Why a session stopped short, in a way that it can go on from. */
+/** Why a session was paused before its run ended. The run can be resumed. */
 export interface Suspension {
   reason: "crash" | "signal" | "budget" | "account" | "remote";
   message: string;
@@ -105,14 +105,14 @@ export interface ApprovalRequest extends Escalation {
   /** The command, path or domain at stake. */
   subject: string;
   reason: string;
-  /** What a yes for the session allows from then on. */
+  /** The allow rules that the verdict `session` adds. */
   rules: string[];
 }
 
 /** The answer to a request for approval. */
 export interface Decision {
   verdict: "once" | "session" | "deny";
-  /** Feedback, which the agent reads with a no and with a yes. */
+  /** Feedback, which the agent reads whatever the verdict. */
   reason?: string;
 }
 
@@ -140,7 +140,7 @@ interface Payloads extends AddedEvents {
   epoch: { persona?: AgentConfig; handoff?: boolean; body?: string };
   /** The id under which the agent's runner keeps its own session. */
   runner_session: { id: string };
-  /** With `idle`, the turn that follows is for nothing else. */
+  /** With `idle`, the agent was woken only to compact its history. */
   compaction_asked: { idle: boolean };
 
   mail: MailOptions & { from: Address; kind: MailKind; status?: string; body: string };
@@ -174,7 +174,7 @@ interface Payloads extends AddedEvents {
   turn_ended: Ending;
   /** This is mail too, for everyone in `to`. */
   agent_result: ResultFacts & { to: Address[]; body: ResultContent };
-  /** An agent was stopped while it owed nothing. */
+  /** An idle agent was stopped. */
   stopped: unknown;
   /** Extensions changed a call, a spawn or a result, or asked about it. `body` is the change, unless the next event has it. */
   intercepted: { point: InterceptionPoint; call: string; by: string[]; ask?: string; body?: unknown };
@@ -190,7 +190,7 @@ interface Payloads extends AddedEvents {
     call?: string;
   };
   task_progress: { id: string; activity: string };
-  /** This is mail too, for the owner, unless it is `silent`. A workflow's has the name of that. */
+  /** This is mail too, for the owner, unless it is `silent`. If the task is a workflow, `workflow` has its name. */
   task_ended: { id: string; status: TaskEnd; silent?: boolean; workflow?: string; body: string };
 }
 
@@ -200,7 +200,7 @@ export type EventType = keyof Payloads;
 /** An event before it has an agent, a number and a time. */
 export type NewEvent<Type extends EventType = EventType> = { [T in Type]: { type: T } & Payloads[T] }[Type];
 
-export interface Stamp {
+export interface EventStamp {
   seq: number;
   time: number;
   /** Whose event it is; for mail, the recipient. Events of the whole session carry the root's path. */
@@ -208,11 +208,11 @@ export interface Stamp {
 }
 
 /** One entry of the journal. */
-export type Event<Type extends EventType = EventType> = Stamp & NewEvent<Type>;
+export type Event<Type extends EventType = EventType> = EventStamp & NewEvent<Type>;
 
 /** An event without its body. */
 export type EventHeader<Type extends EventType = EventType> = {
-  [T in Type]: { type: T } & Omit<Payloads[T], "body"> & Stamp;
+  [T in Type]: { type: T } & Omit<Payloads[T], "body"> & EventStamp;
 }[Type];
 
 /** Streamed text. It is shown and never stored. */

@@ -4,7 +4,7 @@ import { configIn } from "./agent-config.ts";
 import { foldApprovals } from "./approvals.ts";
 import type { EventHeader } from "./events.ts";
 import { HOST, parentOf } from "./paths.ts";
-import { beginRun, foldWork, post, remove, setToWork } from "./pending.ts";
+import { addToMailbox, beginRun, foldWork, removeFromGroup, setToWork } from "./pending.ts";
 import { type Agent, callKey, chatterOf, noSpend, type State, type Task } from "./state.ts";
 
 export function foldKernel(state: State, event: EventHeader): void {
@@ -35,7 +35,7 @@ function foldTree(state: State, event: EventHeader): void {
       return;
     case "delivered":
       noteDelivery(state, event);
-      for (const seq of event.mail) remove(state.mailboxes, event.agent, seq);
+      for (const seq of event.mail) removeFromGroup(state.mailboxes, event.agent, seq);
       return;
     // Waiting for a person is no activity of the agent's.
     case "approval_requested":
@@ -44,12 +44,12 @@ function foldTree(state: State, event: EventHeader): void {
   }
   const agent = state.agents.get(event.agent);
   if (!agent) return;
-  foldLife(state, agent, event);
+  foldAgent(state, agent, event);
   if (agent.pending) foldWork(state, agent, agent.pending, event);
 }
 
 /** What can happen to an agent whether or not it is at work. */
-function foldLife(state: State, agent: Agent, event: EventHeader): void {
+function foldAgent(state: State, agent: Agent, event: EventHeader): void {
   switch (event.type) {
     case "epoch":
       // JSON leaves out what the new config doesn't set, and the old one's values must not show through.
@@ -57,15 +57,15 @@ function foldLife(state: State, agent: Agent, event: EventHeader): void {
       agent.lastEpoch = event.seq;
       if (!event.handoff) break;
       agent.handedOff = true;
-      // A fork's list was a choice from its old role's.
+      // A fork's list of tools was chosen from its old role's, so it no longer applies.
       agent.spec = { ...agent.spec, tools: undefined };
       break;
     case "mail":
       if (!event.quiet) agent.lastMail = event.seq;
-      post(state, agent.path, { seq: event.seq, kind: event.kind, from: event.from, quiet: event.quiet });
+      addToMailbox(state, agent.path, { seq: event.seq, kind: event.kind, from: event.from, quiet: event.quiet });
       if (event.budget !== undefined) agent.spec = { ...agent.spec, budget: event.budget };
       if (event.kind !== "task") break;
-      noteAsker(state, agent, event);
+      noteFollowUp(state, agent, event);
       setToWork(state, agent, event, event.from);
       break;
     case "woken":
@@ -108,7 +108,7 @@ function foldLife(state: State, agent: Agent, event: EventHeader): void {
       task.ended = event.time;
       state.runningTasks.delete(task);
       if (!task.service) agent.dependants--;
-      if (!event.silent) post(state, agent.path, { seq: event.seq, kind: "result", from: task.id });
+      if (!event.silent) addToMailbox(state, agent.path, { seq: event.seq, kind: "result", from: task.id });
       break;
     }
   }
@@ -147,7 +147,7 @@ function noteDelivery(state: State, { agent: path, mail, environment }: EventHea
   if (fromUser.length > 0) agent.pending.steering = [...(agent.pending.steering ?? []), ...fromUser];
 }
 
-function noteAsker(state: State, agent: Agent, { from, seq }: EventHeader<"mail">): void {
+function noteFollowUp(state: State, agent: Agent, { from, seq }: EventHeader<"mail">): void {
   if (from === HOST) agent.lastWork = seq;
   const hasRepliedSince = (agent.lastReply ?? 0) > (agent.chatter?.get(from)?.seq ?? 0);
   if (hasRepliedSince && state.agents.has(from)) {

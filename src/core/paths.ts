@@ -3,10 +3,10 @@ export const ROOT = "/root";
 /** The program or person outside the tree. It sends mail and gets results like an agent. */
 export const HOST = "user";
 
-/** The owner of reviewers and supervisors, whose results go to the runtime. */
+/** The owner of reviewers and supervisors. Covey itself reads their results. */
 export const JUDGE = "runtime";
 
-/** Who can send mail or be owed a result: an agent's path, `HOST`, or the id of a task that runs agents. */
+/** Who can send mail or get a result: an agent's path, `user` for the host, or the id of a task that runs agents. */
 export type Address = string;
 
 const LONGEST_NAME = 48;
@@ -23,7 +23,7 @@ export function isWithin(path: string, ancestor: string): boolean {
   return path === ancestor || path.startsWith(`${ancestor}/`);
 }
 
-/** What is left of a wished-for name once it is safe in a path, a branch and a terminal. May be empty. */
+/** Makes a requested name safe for a path, a branch and a terminal. The result may be empty. */
 export function cleanName(name: string): string {
   const last = name.replace(/^\/root\/(.*\/)?/, "");
   return last

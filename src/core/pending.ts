@@ -1,4 +1,4 @@
-/** The part of the fold about the result that an agent owes: how it comes to owe it, the work towards it, and its end. */
+/** The part of the fold about an agent's pending result: how it begins, the work towards it, and its end. */
 import type { EventHeader, Spend } from "./events.ts";
 import { type Address, HOST } from "./paths.ts";
 import {
@@ -14,7 +14,7 @@ import {
 } from "./state.ts";
 import { addUsage } from "./usage.ts";
 
-const TALK = ["send_message", "followup_task", "wait_agent", "list_agents"];
+const MESSAGING_TOOLS = ["send_message", "followup_task", "wait_agent", "list_agents"];
 
 export function setToWork(state: State, agent: Agent, { type, seq, time }: EventHeader, asker: Address): void {
   if (!agent.pending) {
@@ -42,7 +42,7 @@ export function setToWork(state: State, agent: Agent, { type, seq, time }: Event
   }
 }
 
-/** What happens only while an agent owes a result. */
+/** Folds the events that matter only while the agent has a pending result. */
 export function foldWork(state: State, agent: Agent, pending: PendingResult, event: EventHeader): void {
   if (event.type !== "mail") agent.lastActive = event.time;
   switch (event.type) {
@@ -53,7 +53,7 @@ export function foldWork(state: State, agent: Agent, pending: PendingResult, eve
       break;
     case "compaction_asked":
       pending.onlyCompacts ||= event.idle;
-      // Between runs it has a budget of its own. The last run stays the latest, so its workflow can still resume.
+      // Between runs a compaction gets a fresh budget. It begins no run, so the last run's workflow can still resume.
       if (event.idle && state.busy.size === 1 && agent.dependants === 0) Object.assign(state.run, noSpend());
       break;
     case "requested":
@@ -78,7 +78,7 @@ export function foldWork(state: State, agent: Agent, pending: PendingResult, eve
       if (event.calls.length === 0) pending.answers.push(event.seq);
       break;
     case "tool_started":
-      if (!TALK.includes(event.tool)) agent.lastWork = event.seq;
+      if (!MESSAGING_TOOLS.includes(event.tool)) agent.lastWork = event.seq;
       pending.calls.set(event.call, { tool: event.tool, subject: event.subject });
       break;
     case "job_started": {
@@ -115,8 +115,8 @@ export function foldWork(state: State, agent: Agent, pending: PendingResult, eve
       }
       state.busy.delete(agent);
       countForOwner(state, agent, -1);
-      for (const recipient of pending.recipients) remove(state.pendingFor, recipient, agent);
-      for (const to of event.to) post(state, to, { seq: event.seq, kind: "result", from: agent.path });
+      for (const recipient of pending.recipients) removeFromGroup(state.pendingFor, recipient, agent);
+      for (const to of event.to) addToMailbox(state, to, { seq: event.seq, kind: "result", from: agent.path });
       break;
   }
 }
@@ -145,11 +145,11 @@ function charge(state: State, agent: Agent, { usage, tokens = 0 }: Partial<Spend
   }
 }
 
-export function post(state: State, to: Address, message: UnreadMessage): void {
+export function addToMailbox(state: State, to: Address, message: UnreadMessage): void {
   state.mailboxes.set(to, (state.mailboxes.get(to) ?? new Map()).set(message.seq, message));
 }
 
-export function remove<Item>(
+export function removeFromGroup<Item>(
   groups: Map<Address, { delete(item: Item): boolean; size: number }>,
   key: Address,
   item: Item,

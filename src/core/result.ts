@@ -1,4 +1,4 @@
-/** How an agent stands. It follows from the journal, and is never assigned. */
+/** An agent's status, which is derived from the journal. */
 export type Status = "pending_init" | "running" | "completed" | "interrupted" | "errored" | "shutdown";
 
 export const OUTCOMES = {
@@ -26,7 +26,7 @@ export interface Ending {
   by_user?: boolean;
 }
 
-/** How a merge departed from the agent's own check. */
+/** Whether a merge replaced or skipped the agent's own check. */
 export type CheckOverride = "replaced" | "skipped";
 
 export const REINSTALL_NOTE = "The packages that it installed didn't come along, so install the dependencies again";
@@ -66,7 +66,7 @@ export interface ResultContent {
   steering?: string[];
 }
 
-/** What every accepted spawn or follow-up owes, exactly once. */
+/** The outcome of an agent's work. Every accepted spawn or follow-up gets exactly one. */
 export interface Result extends ResultFacts, ResultContent {
   path: string;
 }

@@ -53,7 +53,7 @@ export interface RunnerChoice {
   args: string[];
 }
 
-/** Spaces part the words of a command, except within quotes. No shell reads it. */
+/** Spaces separate the words of a command, except within quotes. No shell reads it. */
 export function parseRunner(text: string): RunnerChoice {
   const name = text.trim().toLowerCase();
   if (name === "covey" || name === "pi" || name === "codex") return { kind: name, program: name, args: [] };
@@ -65,17 +65,17 @@ export function parseRunner(text: string): RunnerChoice {
   return { kind: "acp", program, args };
 }
 
-/** Such a runner needs trust where a repository names it. */
+/** Whether the runner is a command line, which needs trust if a repository names it. */
 export function namesCommand(runner = ""): boolean {
   return /^\s*acp/i.test(runner);
 }
 
-/** Its agents may name a model that only their program knows. */
+/** Whether the role's agents run in another program, and so may name a model that only it knows. */
 export function hasOwnModels(role: Role | undefined, settings: { runner: string }): boolean {
   return isProgram(role?.runner ?? settings.runner);
 }
 
-/** Another program runs its turns, and not Covey's own loop. */
+/** Whether the runner is another program, and not Covey's own loop. */
 export function isProgram(runner = "covey"): boolean {
   return parseRunner(runner).kind !== "covey";
 }

@@ -30,7 +30,7 @@ export interface CallRef {
   ask?: string;
 }
 
-/** What the extensions made of a subject. */
+/** A call, a spawn or a result, after the user's extensions have seen it. */
 export interface Interception<Value> {
   value: Value;
   changedBy: string[];
@@ -38,7 +38,7 @@ export interface Interception<Value> {
   ask?: string;
 }
 
-/** The user's extensions, as a tool call meets them. Both throw a `Refusal` that names the extension. */
+/** Runs the user's extensions around a tool call. Both methods throw a `Refusal` that names the extension. */
 export interface CallInterceptor {
   before(call: CallRef, signal: AbortSignal): Promise<Interception<unknown>>;
   after?(call: CallRef, output: ToolOutput, signal: AbortSignal): Promise<ToolOutput>;
@@ -65,7 +65,7 @@ export interface Turn {
   record(event: NewEvent): void;
   /** Await this before any effect that depends on what was recorded. */
   committed(): Promise<void>;
-  /** Hears the agent's events from now on, whoever records them. */
+  /** Calls the listener with each later event of the agent, whoever records it. */
   follow(listener: (event: Event) => void): void;
   stream(kind: Delta["kind"] | "tool", text: string): void;
 
@@ -84,7 +84,7 @@ export interface Turn {
   ): Promise<Reservation | BudgetLevel>;
   /** What to charge for the request in flight: the provider's figures, or else an estimate. */
   charge(usage?: Usage): Spend;
-  /** Throws a `Refusal` on a no, and resolves with any feedback on a yes. */
+  /** Throws a `Refusal` if the access is denied. Otherwise resolves with the approver's feedback, if any. */
   authorize(call: CallRef, access: Access, signal?: AbortSignal): Promise<string | undefined>;
   runJob(call: string, job: Job, options: { background?: boolean; signal: AbortSignal }): Promise<ToolOutput>;
   finishCall(call: string, output: ToolOutput, files?: FileView[]): void;

@@ -22,7 +22,7 @@ export interface CommandOptions {
   file: string;
   /** Gets stdout once more, without stderr. The two may then reach `file` in another order. */
   stdoutFile?: string;
-  /** Asked once for each domain that a sandboxed command connects to. Throws on a no. */
+  /** Asked once for each domain that a sandboxed command connects to. Throws if that is denied. */
   authorize(access: Access, signal: AbortSignal): Promise<void>;
 }
 
@@ -42,7 +42,7 @@ export interface CommandResult {
 export interface WorkspaceGuard extends AsyncDisposable {
   /** For the sandbox to make read-only. */
   protected: string[];
-  /** Sets aside what has been planted so far, and gives the new names. */
+  /** Renames the protected paths that commands have created so far, and returns the new names. */
   sweep(): Promise<string[]>;
   /** The last sweep, which disposal makes too. */
   end(): Promise<string[]>;
@@ -61,7 +61,7 @@ export interface Shell extends AsyncDisposable {
   isBusy(folder: string): boolean;
   /** Resolves with undefined if this machine can't mount the worktree. */
   mount(copy: Copy, layer: Layer): Promise<Mount | undefined>;
-  /** Around a program that has a sandbox of its own. */
+  /** Guards the workspace while a program with a sandbox of its own runs in it. */
   watch(workspace: Workspace): Promise<WorkspaceGuard>;
   /** Call it for each approved write, so that a running command isn't blamed for a protected path that appears. */
   permit(path: string): void;

@@ -5,7 +5,7 @@ import type { ReasoningEffort } from "./model.ts";
 import type { Address } from "./paths.ts";
 import type { Agent } from "./state.ts";
 
-/** A child's job, and how it differs from its role. */
+/** `SpawnOptions` as plain data, with the output schema as JSON Schema. Hooks and the journal get this form. */
 export interface SpawnParams {
   message: string;
   /** The last part of its path. A missing one is made up, and one in use gets a suffix. */
@@ -47,7 +47,7 @@ export interface Origin extends Pick<MailOptions, "labels"> {
   owner: Address;
   /** A repeat with the same parent and call finds the same child. */
   call?: string;
-  /** The runtime's own checks need room at any depth. */
+  /** Exempts the child from the limits on depth and number, as reviewers and supervisors are. */
   unlimited?: boolean;
   /** Delivered ahead of its job. */
   reports?: Report[];
@@ -61,7 +61,7 @@ export interface Spawned {
   accepted: Promise<Agent>;
 }
 
-/** The one way in which agents come to be. Throws a `Refusal` for whatever can be known at once. */
+/** Starts a child. Throws a `Refusal` for any fault that can be found at once. */
 export type Spawn = (origin: Origin, options: SpawnParams) => Spawned;
 
 export const NO_CHECK = "This session has no shell, so a check can't run. Leave it out.";

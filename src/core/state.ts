@@ -27,7 +27,7 @@ export interface OpenCall {
   hasRun?: boolean;
 }
 
-/** The one result that an agent owes, and the work towards it. */
+/** The result that an agent is working towards, and that work so far. */
 export interface PendingResult extends AddedToPending {
   /** The event that began it, and its time. */
   seq: number;
@@ -88,7 +88,7 @@ export interface Agent extends AgentTraits, AddedToAgent {
   dependants: number;
   /** It has made a request. */
   begun: boolean;
-  /** It has its role by a handoff. */
+  /** It got its role through a handoff. */
   handedOff?: boolean;
   runnerSession?: string;
   /** What it was last told of the date, its folder and git. */
@@ -96,7 +96,7 @@ export interface Agent extends AgentTraits, AddedToAgent {
   /** Event numbers. */
   lastMail?: number;
   lastTask?: number;
-  /** Its last call of a tool that does more than talk, or the last word from the host. */
+  /** Its last call of a tool other than those for messaging, or its last follow-up from the host. */
   lastWork?: number;
   lastReply?: number;
   lastEpoch?: number;
@@ -130,7 +130,7 @@ export interface Task extends Omit<EventHeader<"task_started">, "type" | "seq" |
   activity?: string;
   pausedMs: number;
   status: "running" | TaskEnd;
-  /** Of the agents that it owns. */
+  /** What the agents that it owns have used. */
   spend: Spend;
   /** It and its agents are the user's own work, which models can't see. */
   hidden?: boolean;
@@ -158,22 +158,22 @@ export class State {
   readonly agentsById = new Map<string, Agent>();
   /** By parent and call; see `callKey`. */
   readonly agentsByCall = new Map<string, Agent>();
-  /** The agents that owe a result. */
+  /** The agents that have a pending result. */
   readonly busy = new Set<Agent>();
-  /** For each address, the agents that owe it a result. Empty sets are dropped. */
+  /** By recipient, the agents that have a pending result for it. Empty sets are dropped. */
   readonly pendingFor = new Map<Address, Set<Agent>>();
   /** Oldest first, by event number. Empty mailboxes are dropped. @internal */
   readonly mailboxes = new Map<Address, Map<number, UnreadMessage>>();
   readonly tasks = new Map<string, Task>();
   readonly runningTasks = new Set<Task>();
-  /** Those of calls and tasks that are still open. */
+  /** The requests for approval of calls and tasks that haven't ended, decided or not. */
   readonly approvals = new Map<string, Approval>();
   /** The allow rules that approvals for the session added. */
   readonly granted: string[] = [];
   /** By `agent_result` event, the facts that have changed since. The stored result is also mail, so it never changes. @internal */
   readonly amendments = new Map<number, Partial<ResultFacts>>();
   readonly prompts = new Map<string, number>();
-  /** Since the tree was last quiet. */
+  /** The latest run, which began when the tree was last quiet. */
   run = newRun();
   /** Something was started other than the root. */
   hasStartedWork = false;
@@ -188,7 +188,7 @@ export function stateSlice<Slice>(create: () => Slice): (state: Readonly<State>)
   };
 }
 
-/** The result of event `seq` as it stands now. */
+/** The result of event `seq`, with any later amendments. */
 export function amended<Facts extends ResultFacts>(state: State, seq: number, facts: Facts): Facts {
   const amendment = state.amendments.get(seq);
   return amendment ? { ...facts, ...amendment } : facts;
@@ -208,7 +208,7 @@ export function newRun(): RunState {
 
 export const CRASH: Suspension = { reason: "crash", message: "Its process ended before the run did." };
 
-/** For a reader whose writer died at work: what the next writer will record. */
+/** The event that the next writer will record for a process that died at work. Readers fold it without storing it. */
 export function crashOf({ seq }: State, time = 0): EventHeader {
   return { type: "suspended", ...CRASH, seq, time, agent: ROOT };
 }
@@ -227,7 +227,7 @@ export function statusOf(agent: Agent, state: State): Status {
   return agent.begun ? "running" : "pending_init";
 }
 
-/** Nothing is owed, and no task but a service runs. */
+/** No result is pending, and no task but a service runs. */
 export function isQuiet(state: State): boolean {
   return state.busy.size === 0 && state.runningTasks.values().every((task) => task.service);
 }
@@ -273,7 +273,7 @@ export function remarkOf({ pending, remark }: Agent): string | undefined {
   return pending ? undefined : remark;
 }
 
-/** Through all its runs. */
+/** The session's usage through all its runs. */
 export function totalOf(state: State): Usage {
   return state.agents.get(ROOT)?.subtree.usage ?? noUsage();
 }

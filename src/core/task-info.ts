@@ -7,7 +7,7 @@ import { brief } from "./text.ts";
 /** The status of a task, or of an agent seen as one. */
 export type TaskStatus = "pending" | "running" | "completed" | "failed" | "killed";
 
-/** How a task stands. */
+/** A task's status and progress. */
 export interface TaskInfo {
   id: string;
   kind: string;

@@ -19,12 +19,12 @@ export interface JobOutcome {
 export interface Job {
   kind: TaskKind;
   description: string;
-  /** Its owner's result doesn't wait for it, and ends it. */
+  /** It runs until it is stopped, like a server. Its owner's result doesn't wait for it, and ends it. */
   service?: boolean;
   /** Its owner is not notified, because the host waits for it. */
   silent?: boolean;
   /** A ceiling in tokens for all the agents that it owns. */
   budget?: number;
-  /** Writes its output to `file`, whose folder exists, and settles soon after `signal` aborts. UIs show its `progress`. */
+  /** Writes its output to `file`, whose folder exists, and ends soon after `signal` aborts. UIs show its `progress`. */
   run(task: { id: string; file: string; signal: AbortSignal; progress(activity: string): void }): Promise<JobOutcome>;
 }

@@ -30,7 +30,7 @@ export interface ToolOutput {
   statuses?: Record<string, Status>;
 }
 
-/** Begins the `path` of a view that is how far an agent has read a task's output. */
+/** The prefix of a `FileView.path` whose version is how far the agent has read a task's output. */
 export const TASK_VIEW = "task:";
 
 /** A file as an agent last saw it. */
@@ -56,7 +56,7 @@ export interface ToolContext {
   /** The version of a file that this agent last saw, also in an earlier process. */
   seen(path: string): string | undefined;
   saw(view: FileView): void;
-  /** For what only shows while the tool runs, such as a redirect. Throws a `Refusal` on a no. */
+  /** For an access that is found only while the tool runs, such as a redirect. Throws a `Refusal` if it is denied. */
   authorize(access: Access, signal?: AbortSignal): Promise<void>;
   /** From its next request on, the agent has this role's prompt, model and tools. */
   handOff(role: string): void;
@@ -64,7 +64,7 @@ export interface ToolContext {
   runJob(job: Job, options?: { background?: boolean }): Promise<ToolOutput>;
 }
 
-/** The limits that a prompt has to be true to. */
+/** The settings that the wording of a prompt and its tools depends on. */
 export interface PromptSettings {
   mode: PermissionMode;
   /** A result reaches the agent without a wait. */
@@ -81,8 +81,8 @@ export interface Tool<Input = unknown> extends ToolSchema {
   usesMount?: boolean;
   /** Replaces the session's limit for one call. */
   timeoutMs?: number;
-  /** What the model sees instead, where that depends on the agent's terms and the names of its tools. @internal */
-  describe?(terms: PromptSettings, tools: string[]): Omit<ToolSchema, "name">;
+  /** Replaces the description and schema, where those depend on the settings or the agent's other tools. @internal */
+  describe?(settings: PromptSettings, tools: string[]): Omit<ToolSchema, "name">;
   /** Throws a `Refusal` that tells the model what to send instead. @internal */
   parse(input: unknown): Input | Promise<Input>;
   /** Checked against the session's permissions before `run`. @internal */
@@ -101,7 +101,7 @@ export interface SdkTool {
   execute?(input: never, options: never): unknown;
 }
 
-/** A list, or an object by name as the AI SDK has it. Such an object may also stand in the list. */
+/** Tools in a list, or in an object by name as the AI SDK has them. A list may also contain such objects. */
 export type ToolSet = (Tool | SdkTool | Record<string, Tool | SdkTool>)[] | Record<string, Tool | SdkTool>;
 
 /** What an agent with these tools is told of work that goes on in the background. */

@@ -45,7 +45,7 @@ export const onOff = z.preprocess(
   (value: boolean | string) => z.stringbool().safeParse(String(value).trim()).data ?? value,
   z.boolean("must be true or false"),
 );
-/** In one string, commas outside brackets part the rules. */
+/** In one string, commas outside brackets separate the rules. */
 export const rules = z.preprocess(
   (value: string | string[]) => (typeof value === "string" ? value.split(/,(?![^(]*\))/) : value),
   z.array(text),

@@ -1,7 +1,6 @@
 import { rmSync } from "node:fs";
 import type { SessionOptions } from "../config/options.ts";
-import type { Setup } from "../config/setup.ts";
-import { loadSetup } from "../config/setup.ts";
+import { loadSetup, type Setup } from "../config/setup.ts";
 import { newId } from "../core/ids.ts";
 import { ROOT } from "../core/paths.ts";
 import { Resources } from "../core/resources.ts";
@@ -23,10 +22,10 @@ import { findSession, replay } from "./stored.ts";
 
 /** Opens a new session, or with `resume` a stored one. Nothing runs until it is asked to. */
 export async function openSession(options: SessionOptions = {}): Promise<Session> {
-  return (await assemble(options)).session;
+  return (await openWithKernel(options)).session;
 }
 
-export async function assemble(options: SessionOptions, outside?: Runner) {
+export async function openWithKernel(options: SessionOptions, outside?: Runner) {
   const held = new Resources();
   let created: SessionFolder | undefined;
   try {
@@ -49,7 +48,7 @@ export async function assemble(options: SessionOptions, outside?: Runner) {
     journal.secrets = setup.secrets;
     const kernel = createKernel(setup, { folder, journal, state, fold, shell, policy, outside });
     const extensions = addExtensions(kernel);
-    setup.warnings.push(...idleRules(setup));
+    setup.warnings.push(...denyRuleWarnings(setup));
 
     // If the last process left anything running, it died.
     suspend(kernel.tree, CRASH);
@@ -64,8 +63,8 @@ export async function assemble(options: SessionOptions, outside?: Runner) {
   }
 }
 
-/** A misspelt deny rule would leave its tool open in silence. MCP servers may start later, so theirs aren't judged. */
-function idleRules({ settings: { deny }, tools }: Setup): string[] {
+/** Warns of deny rules that name no tool, such as misspelt ones. MCP servers may start later, so theirs pass. */
+function denyRuleWarnings({ settings: { deny }, tools }: Setup): string[] {
   const known = ["escalate", ...BUILTIN_TOOL_NAMES, ...tools.map(({ name }) => name.toLowerCase())];
   return deny
     .map((text) => parseRule(text, "deny"))

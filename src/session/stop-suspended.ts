@@ -2,14 +2,14 @@
 import { existsSync } from "node:fs";
 import type { Places } from "../config/places.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
-import { assemble } from "./open.ts";
+import { openWithKernel } from "./open.ts";
 import type { StoredSession } from "./stored.ts";
 
-/** An agent and all below it, or everything. Nothing else goes on meanwhile, so it needs no model or key. */
+/** Stops an agent and all below it or, with no path, everything. No work resumes, so it needs no model or key. */
 export async function stopSuspended({ id, state }: StoredSession, path?: string, places?: Places): Promise<void> {
   const cwd = state.opened?.cwd;
   if (cwd && !existsSync(cwd)) throw new Refusal(`The workspace ${cwd} is gone. Make that folder again, even empty.`);
-  const { extensions, session } = await assemble({ ...places, cwd, resume: id });
+  const { extensions, session } = await openWithKernel({ ...places, cwd, resume: id });
   try {
     // A stop can't be repeated, so one that missed the server would leave its workflows open for good.
     if ([...state.busy].some(({ pending }) => pending?.remote)) await extensions.remote.checkServer().catch(refuse);

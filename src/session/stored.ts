@@ -2,8 +2,7 @@
 
 import { rmSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Places } from "../config/places.ts";
-import { homeOf } from "../config/places.ts";
+import { homeOf, type Places } from "../config/places.ts";
 import { JournalError, Refusal } from "../core/errors.ts";
 import type { AgentSpec, Event, Suspension } from "../core/events.ts";
 import { crashOf, isQuiet, State, totalOf } from "../core/state.ts";
@@ -62,7 +61,7 @@ export function readSession(name: string, places?: Places): StoredSession {
   return readFolder(findSession(name, places));
 }
 
-/** Reads only the start of the journal. A damaged one gives nothing. */
+/** Reads only the start of the journal. Gives undefined if that is damaged. */
 export function rootSpecOf(folder: SessionFolder): AgentSpec | undefined {
   return unlessDamaged(folder, (journal) => journal.headers().find((header) => header.type === "spawned")?.spec);
 }

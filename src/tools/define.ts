@@ -128,7 +128,7 @@ function behaviourOf<Schema extends z.ZodType>(
   options: Omit<ToolOptions<Schema>, "description" | "input">,
 ): Pick<Tool<z.output<Schema>>, "effect" | "access" | "run"> {
   const { name, readOnly, needsApproval, background } = options;
-  async function textOf(input: z.output<Schema>, context: CallContext): Promise<string> {
+  async function runToText(input: z.output<Schema>, context: CallContext): Promise<string> {
     const value = await options.run(input, context);
     return typeof value === "string" ? value : (JSON.stringify(value) ?? "Done.");
   }
@@ -141,13 +141,13 @@ function behaviourOf<Schema extends z.ZodType>(
       return { kind: "call", mutates: !readOnly, ask, escalation };
     },
     run(input, context) {
-      if (!(typeof background === "function" ? background(input) : background)) return textOf(input, context);
+      if (!(typeof background === "function" ? background(input) : background)) return runToText(input, context);
       const run: Job["run"] = async (task) => {
         const { timeoutMs } = context;
         const limit = new AbortController();
         using _timer = systemClock.after(timeoutMs, () => limit.abort(new Refusal(`Timed out after ${timeoutMs} ms.`)));
         const signal = AbortSignal.any([task.signal, limit.signal]);
-        const text = await abortable(textOf(input, { ...context, signal }), signal);
+        const text = await abortable(runToText(input, { ...context, signal }), signal);
         await writeFile(task.file, text, { mode: 0o600 });
         return { text };
       };

@@ -53,7 +53,7 @@ function repair(input: unknown, issue: Issue): void {
   else if (typeof value === "string" && issue.code === "invalid_type") holder[key] = unquote(value, issue.expected);
 }
 
-/** What a string stands for where another type belongs, or the string itself if that is in doubt. */
+/** Reads a string as the expected type. Returns it unchanged if it can't be read that way. */
 function unquote(text: string, type: string): unknown {
   try {
     const value: unknown = JSON.parse(type === "boolean" ? text.toLowerCase() : text);

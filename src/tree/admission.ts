@@ -1,12 +1,12 @@
 import type { Agent } from "../core/state.ts";
 
 /**
- * Beyond the slots, for those that wait on a server's start or on a sibling fork. With many more, each waits long
- * enough to reach V8's old generation, and keeps its history there after it ends.
+ * How many agents are loaded beyond the slots, since some wait for a server to start or for a sibling fork. With many
+ * more, each would wait long enough to reach V8's old generation, where its history would stay after it ends.
  */
 const SPARE = 16;
 
-/** Keeps a long queue of new agents unloaded until their turn is near: a loaded one takes ten times the memory. */
+/** Delays loading new agents until a slot is nearly free, since a loaded agent takes ten times the memory. */
 export class AdmissionQueue {
   readonly #size: number;
   readonly #admitted = new Set<Agent>();

@@ -14,7 +14,7 @@ import { ActiveTurn } from "./turn.ts";
 const MOST_REJECTIONS = 2;
 
 export interface Verdict extends Findings {
-  /** Sends the answer back with `feedback`; with none, or once too often, this is how the agent ends. */
+  /** Sends the answer back with `feedback`. Without that, or after too many rejections, the agent ends this way. */
   rejection?: Ending & Pick<MailOptions, "discards"> & { feedback?: string };
 }
 

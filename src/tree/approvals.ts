@@ -76,7 +76,7 @@ export async function seekApproval(
   throw new Refusal(`The request was denied${decision?.reason ? `: ${decision.reason}` : "."}`);
 }
 
-/** The only way to settle a request. A yes for the session also settles the others that it covers. */
+/** The only way to answer a request. The verdict `session` also approves the other open requests that it covers. */
 export function decide(tree: Tree, id: string, decision: Decision): void {
   const { approvals } = tree.state;
   const approval = approvals.get(id);
@@ -90,7 +90,7 @@ export function decide(tree: Tree, id: string, decision: Decision): void {
   }
 }
 
-/** Meanwhile requests wait for a decision. Once there is nobody left to ask, the open ones are denied. */
+/** Until this is disposed of, requests wait for a decision. When the last approver leaves, open ones are denied. */
 export function registerApprover(tree: Tree): Disposable {
   tree.approvers++;
   return {

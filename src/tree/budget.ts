@@ -1,4 +1,4 @@
-/** Spend is in the journal. This holds only what requests in flight and leases to other processes might still add to it. */
+/** Reserves budget for requests in flight, and for leases to other processes. What has been spent is in the journal. */
 
 import type { Settings } from "../config/settings.ts";
 import { onAbort } from "../core/abort.ts";
@@ -6,8 +6,7 @@ import { Refusal } from "../core/errors.ts";
 import type { Model } from "../core/model.ts";
 import type { BudgetLevel, Reservation } from "../core/runner.ts";
 import { type Agent, isQuiet, lineageOf, type State } from "../core/state.ts";
-import type { Amount } from "../core/usage.ts";
-import { noUsage } from "../core/usage.ts";
+import { type Amount, noUsage } from "../core/usage.ts";
 
 /** A smaller cap buys a reply too short to be of use. */
 export const LEAST_OUTPUT = 256;
@@ -58,9 +57,9 @@ export class Budget {
   readonly #state: State;
   readonly #limits: Settings;
   readonly #held = new Map<string, { amount: number; requests: number }>();
-  /** Each tries again, and says whether it is through. */
+  /** The reservations that wait for room. Each function tries again, and returns whether it got an answer. */
   readonly #waiting = new Set<() => boolean>();
-  /** By account. */
+  /** What each agent's lease holds in each account. */
   readonly #leases = new Map<Agent, [key: string, amount: number][]>();
 
   constructor(state: State, limits: Settings) {
@@ -86,7 +85,7 @@ export class Budget {
     this.#waiting.add(retry);
     using _abort = onAbort(signal, () => {
       if (this.#waiting.delete(retry)) reject(signal.reason);
-      this.#serve();
+      this.#retryWaiting();
     });
     return await promise;
   }
@@ -103,10 +102,10 @@ export class Budget {
       for (const [key, amount] of held) this.#hold(key, amount, 1);
       this.#leases.set(agent, held);
     }
-    this.#serve();
+    this.#retryWaiting();
   }
 
-  /** One of so many equal shares of what nobody holds, within the agent's own ceiling. */
+  /** Divides the unreserved budget into `shares` equal parts, and gives one, within the agent's own ceiling. */
   spareFor(agent: Agent, shares: number): Amount {
     const spare = { tokens: Infinity, usd: this.#limits.budgetUsd ?? 0 };
     for (const { key, left } of this.#allAccountsOf(agent)) {
@@ -120,7 +119,7 @@ export class Budget {
     return this.#accountsOf({ agent, rates: this.#limits.budgetUsd === undefined ? undefined : BY_TOKEN });
   }
 
-  /** Nothing, if only other requests in flight are in the way. */
+  /** Reserves, or names the budget that is spent. Gives undefined if only other reservations are in the way. */
   #attempt(request: Request): Reservation | BudgetLevel | undefined {
     const { inputTokens, outputTokens } = request;
     const accounts = this.#accountsOf(request);
@@ -140,7 +139,7 @@ export class Budget {
     for (const account of accounts) this.#hold(account.key, costIn(account), 1);
     const release = () => {
       for (const account of accounts) this.#hold(account.key, -costIn(account), -1);
-      this.#serve();
+      this.#retryWaiting();
     };
     return { maxOutputTokens, limitedBy, [Symbol.dispose]: release };
   }
@@ -166,7 +165,7 @@ export class Budget {
     else this.#held.set(key, { amount: held.amount + amount, requests: held.requests + requests });
   }
 
-  #serve(): void {
+  #retryWaiting(): void {
     for (const retry of this.#waiting) {
       if (!retry()) return;
       this.#waiting.delete(retry);
@@ -174,7 +173,7 @@ export class Budget {
   }
 }
 
-/** Prices input as a cache write, its dearest form. */
+/** Prices input as a cache write, which is the most that it can cost. */
 export async function ratesOf(
   model: Pick<Model, "id" | "price">,
   inputTokens: number,

@@ -10,7 +10,7 @@ import type { Tree } from "./tree.ts";
 
 type Canceller = Pick<Ending, "by_user">;
 
-/** An extension's work can be ahead of the journal, so it is heard out first. With no such work, this acts at once. */
+/** Runs `action` once extensions have halted the agents and journaled their work, or at once if none has to. */
 function afterHalt(tree: Tree, agents: () => Iterable<Agent>, action: () => void): Promise<void> | undefined {
   const halts = [...agents()].flatMap((agent) => tree.extensions.first("halt", agent) ?? []);
   if (halts.length === 0) return void action();
@@ -43,7 +43,7 @@ export function stop(tree: Tree, top: Agent, by: Canceller = {}): Promise<void> 
     for (const agent of find()) {
       tree.tasks.stopAllOf(agent);
       if (agent.pending) endEarly(tree, agent, { stop_reason: "stopped", ...by }, top.path);
-      else if (isOnCall(tree, agent)) tree.record(agent.path, { type: "stopped" });
+      else if (mayWorkAgain(tree, agent)) tree.record(agent.path, { type: "stopped" });
     }
   });
 }
@@ -78,8 +78,8 @@ export function closeOpenWork(tree: Tree, agent: Agent, unfinished?: string): vo
   tree.turns.get(agent)?.abort();
 }
 
-/** Idle, but meant to go on. */
-function isOnCall({ state, extensions }: Tree, agent: Agent): boolean {
+/** Whether an idle agent is expected to work again, so that stopping it must be recorded. */
+function mayWorkAgain({ state, extensions }: Tree, agent: Agent): boolean {
   if (agent.lastStop !== "done") return agent.lastStop === "interrupted";
   return state.pendingFor.has(agent.path) || Boolean(extensions.first("isOnCall", agent));
 }

@@ -1,4 +1,4 @@
-/** The events that end a request or a call, whether its turn ends it or something cuts it off. */
+/** The events that end a request or a call, whether it finished or was cut off. */
 import type { NewEvent, Spend } from "../core/events.ts";
 import type { Agent } from "../core/state.ts";
 import type { FileView, ToolOutput } from "../core/tool.ts";

@@ -42,7 +42,7 @@ export interface RunResult extends Result {
   suspended?: Suspension;
 }
 
-/** The result of a child that never came to be. */
+/** The result for a child whose spawn failed. */
 export function failedSpawn(path: string, error: unknown): Result {
   const nothing = { text: "", files: [], tool_calls: 0, tokens: 0, duration_ms: 0 };
   return { path, stop_reason: "error", ...OUTCOMES.error, error: messageOf(error), ...nothing };
@@ -55,18 +55,18 @@ export class Host {
   readonly tree: Tree;
   /** The host has started work in this process. */
   hasStarted = false;
-  /** By id, the spawns that failed after `spawn` had returned, until a wait has told of it. The journal has none of them. */
+  /** By id, the spawns that failed after `spawn` had returned, until a wait reports them. They are not journaled. */
   readonly failed = new Map<string, Result>();
   /** Spawns that are still being prepared. */
-  readonly #arriving = new Set<Promise<unknown>>();
-  #arrivals = new AbortController();
+  readonly #preparing = new Set<Promise<unknown>>();
+  #spawnController = new AbortController();
 
   constructor(deps: Deps) {
     this.#deps = deps;
     this.tree = deps.tree;
   }
 
-  /** New work also continues whatever a suspension cut off. */
+  /** Starts work, and resumes the session if it is suspended. */
   start<T>(work: () => T): T {
     this.tree.signal.throwIfAborted();
     if (!this.hasStarted) refreshRoot(this.#deps);
@@ -77,21 +77,21 @@ export class Host {
   }
 
   spawn(options: SpawnOptions): Spawned {
-    const origin = { parent: this.tree.registry.root, owner: HOST, signal: this.#arrivals.signal };
+    const origin = { parent: this.tree.registry.root, owner: HOST, signal: this.#spawnController.signal };
     const outputSchema = asJsonSchema(options?.outputSchema);
     const spawned = this.start(() => this.#deps.spawn(origin, { ...options, outputSchema }));
     if (!this.tree.state.agents.has(spawned.path)) {
-      const arrival: Promise<unknown> = spawned.accepted
+      const preparation: Promise<unknown> = spawned.accepted
         .catch((error) => this.failed.set(spawned.id, failedSpawn(spawned.path, error)))
-        .then(() => this.#arriving.delete(arrival));
-      this.#arriving.add(arrival);
+        .then(() => this.#preparing.delete(preparation));
+      this.#preparing.add(preparation);
     }
     return spawned;
   }
 
-  cancelArrivals(): void {
-    this.#arrivals.abort(new Refusal("The spawn was cancelled."));
-    this.#arrivals = new AbortController();
+  cancelPendingSpawns(): void {
+    this.#spawnController.abort(new Refusal("The spawn was cancelled."));
+    this.#spawnController = new AbortController();
   }
 
   /** Throws if the session is suspended meanwhile, since no result can come then. */
@@ -106,7 +106,7 @@ export class Host {
   }
 
   async waitAny(options: WaitOptions): Promise<Result | undefined> {
-    if (this.#arriving.size > 0) await abortable(Promise.all(this.#arriving), this.#signalOf(options));
+    if (this.#preparing.size > 0) await abortable(Promise.all(this.#preparing), this.#signalOf(options));
     for (const [id, result] of this.failed) {
       this.failed.delete(id);
       return result;
@@ -118,7 +118,7 @@ export class Host {
   /** Resolves when the tree is quiet, or suspended. */
   async finish(): Promise<RunResult> {
     const { tree } = this;
-    if (this.#arriving.size > 0) await Promise.all(this.#arriving);
+    if (this.#preparing.size > 0) await Promise.all(this.#preparing);
     const amendedResult = () =>
       tree.extensions.with("amendRunResult").reduce((result, each) => each.amendRunResult(result), this.#runResult());
     const attempt = () => (tree.isQuiet || tree.state.suspended ? amendedResult() : undefined);

@@ -13,7 +13,7 @@ export function send(tree: Tree, from: Address, to: Agent, text: string, options
   tree.record(to.path, { type: "mail", from, kind: "message", ...options, body: text });
 }
 
-/** Mail that makes the recipient owe `from` a result. */
+/** Sets the recipient to work, and sends its result to `from`. */
 export function followUp(tree: Tree, from: Address, to: Agent, text: string, options: MailOptions = {}): void {
   const { budget } = options;
   checkMail(from, to, text);
@@ -22,7 +22,7 @@ export function followUp(tree: Tree, from: Address, to: Agent, text: string, opt
   tree.record(to.path, { type: "mail", from, kind: "task", ...options, body: text });
 }
 
-/** Mail from the runtime. */
+/** Mail from Covey itself. */
 export function notice(tree: Tree, to: Agent, text: string, options?: MailOptions): void {
   tree.record(to.path, { type: "mail", from: to.path, kind: "notice", ...options, body: text });
 }
@@ -34,13 +34,13 @@ export function report(tree: Tree, to: Agent, { from, status, labels, text }: Re
 
 /** The mail that enters the agent's history at its next step. */
 export function deliverable(tree: Tree, agent: Agent): UnreadMessage[] {
-  // After an interrupt or a failure mail waits for a follow-up, and a compaction is none.
+  // After an interrupt or a failure, mail waits for a follow-up. A compaction doesn't count as one.
   if (agent.pending?.onlyCompacts && agent.lastStop !== "done") return [];
   const messages = unreadOf(tree.state, agent.path).filter((message) => !tree.unacknowledged.has(message));
   return tree.limits.delivery === "push" ? messages : messages.filter(({ kind }) => kind !== "result");
 }
 
-/** Some of its deliverable mail is worth a step of its own. */
+/** Whether the agent has mail that calls for another step. */
 export function hasMail(tree: Tree, agent: Agent): boolean {
   return deliverable(tree, agent).some(({ quiet }) => !quiet);
 }
@@ -50,18 +50,18 @@ export function howResultComes({ limits, journal }: Tree, { spec }: Agent): stri
   return howOutcomeComes(limits.delivery === "push", toolNamesOf(spec, promptOf(journal, spec)));
 }
 
-/** The only way out of a mailbox. One event does both, so mail is never in neither place or in both. */
+/** Moves mail from a mailbox into the history. One event does both, so a crash can't lose or repeat it. */
 export function deliver(tree: Tree, to: Address, messages: UnreadMessage[], call?: string): void {
   if (messages.length > 0) tree.record(to, { type: "delivered", mail: messages.map(({ seq }) => seq), call });
 }
 
-/** An outside root only borrows its mail, until its host is known to have it. */
+/** Like `deliver`, except that an outside root's mail stays unacknowledged until its host confirms it. */
 export function take(tree: Tree, to: Address, messages: UnreadMessage[], call?: string): void {
   if (tree.state.agents.get(to)?.spec.outside) for (const message of messages) tree.unacknowledged.set(message, call);
   else deliver(tree, to, messages, call);
 }
 
-/** A result sets its recipient to work again, if that had answered in full. */
+/** Wakes the recipient of a result, if it is idle and its last turn ended with an answer. */
 export function wake(tree: Tree, address: Address): void {
   const agent = tree.state.agents.get(address);
   const hadAnswered = agent && !agent.pending && agent.lastStop === "done";

@@ -8,7 +8,7 @@ import type { Origin } from "../core/spawn.ts";
 import type { Agent, State } from "../core/state.ts";
 import { someOf } from "../core/text.ts";
 
-/** A name and a place under the limits, held while a spawn is prepared. Nothing is journaled yet. */
+/** A child's path and id, reserved while its spawn is prepared. It counts against the limits meanwhile. */
 export interface Place extends Disposable {
   path: string;
   id: string;
@@ -56,11 +56,11 @@ export class Registry {
     );
   }
 
-  hold(origin: Origin, wish: string, letter: string): Place {
+  hold(origin: Origin, name: string, idLetter: string): Place {
     if (!origin.unlimited) this.#checkLimits(origin);
-    const path = this.#freePath(`${origin.parent.path}/${cleanName(wish) || "agent"}`);
+    const path = this.#freePath(`${origin.parent.path}/${cleanName(name) || "agent"}`);
     this.#held.add(path);
-    return { path, id: newId(letter, this.#random), [Symbol.dispose]: () => this.#held.delete(path) };
+    return { path, id: newId(idLetter, this.#random), [Symbol.dispose]: () => this.#held.delete(path) };
   }
 
   #checkLimits({ parent, owner }: Origin): void {

@@ -35,13 +35,13 @@ export class Slots {
     const { promise, resolve, reject } = Promise.withResolvers<Disposable>();
     const claim = { holder, grant: resolve };
     queue.add(claim);
-    // A holder may be waiting for this very claim.
+    // While draining, this claim may have just left a holder stuck.
     if (this.#onDrained) this.#serve();
     using _abort = onAbort(signal, () => queue.delete(claim) && reject(signal.reason));
     return await promise;
   }
 
-  /** Gives out no more slots, and calls back once none is held but by those that can't end without another. */
+  /** Gives out no more slots, and calls back once every holder has finished or is stuck waiting for another slot. */
   drain(onDrained: () => void, isStuck: (holder: Holder) => boolean): void {
     this.#isStuck = isStuck;
     this.#onDrained ??= onDrained;

@@ -9,14 +9,14 @@ import { repositoryAt } from "../workspace/git/folders.ts";
 import type { Prompts } from "./spawn/prompts.ts";
 import type { Tree } from "./tree.ts";
 
-/** How long one look at git can serve other agents. */
+/** How long one `git status` is reused for other agents. */
 const FRESH_MS = 5000;
 
 export class Surroundings {
   readonly #tree: Tree;
   readonly #setup: Setup;
   readonly #prompts: Prompts;
-  #look?: { seq: number; time: number; status: Promise<GitStatus | undefined> };
+  #lastStatus?: { seq: number; time: number; status: Promise<GitStatus | undefined> };
 
   constructor(tree: Tree, setup: Setup, prompts: Prompts) {
     this.#tree = tree;
@@ -30,19 +30,19 @@ export class Surroundings {
     // Another program brings file tools of its own.
     if (!agent.spec.runner && !tools.some((name) => FILE_TOOLS.includes(name))) return describeEnvironment(now);
     const workspace = this.#tree.workspaceOf(agent);
-    // A copy of the files may not exist yet, and its branch is Covey's business.
+    // A worktree may not exist yet, and Covey manages its branch, so git isn't asked about it.
     return describeEnvironment(now, workspace, workspace.origin ? undefined : await this.#gitStatus(agent, now));
   }
 
-  /** The children of one step share a look. A new prompt or step gets another, since files may have changed before it. */
+  /** The children of one step share one `git status`. A new prompt or step runs another, as files may change. */
   #gitStatus({ parent }: Agent, now: number): Promise<GitStatus | undefined> {
     const { state, registry } = this.#tree;
     const since = Math.max(registry.root.lastTask ?? 0, parent?.lastReply ?? 0);
-    if (!this.#look || this.#look.seq < since || now - this.#look.time > FRESH_MS) {
-      this.#look = { seq: state.seq, time: now, status: askGit(this.#setup) };
-      this.#tree.track(this.#look.status);
+    if (!this.#lastStatus || this.#lastStatus.seq < since || now - this.#lastStatus.time > FRESH_MS) {
+      this.#lastStatus = { seq: state.seq, time: now, status: askGit(this.#setup) };
+      this.#tree.track(this.#lastStatus.status);
     }
-    return this.#look.status;
+    return this.#lastStatus.status;
   }
 }
 

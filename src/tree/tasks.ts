@@ -38,7 +38,7 @@ export class Tasks {
   /** Starts a job in the background. */
   launch(owner: Agent, job: Job, call?: string): string {
     const id = newId(job.kind.letter, this.#tree.deps.random);
-    this.#announce(id, owner, job, call);
+    this.#recordStart(id, owner, job, call);
     this.#start(id, job.run);
     return id;
   }
@@ -50,7 +50,7 @@ export class Tasks {
     options: { call: string; background?: boolean; signal: AbortSignal },
   ): Promise<ToolOutput> {
     const { call, background, signal } = options;
-    if (background || job.service) return this.#handOver(owner, "Started", this.launch(owner, job, call), job);
+    if (background || job.service) return this.#backgroundNotice(owner, "Started", this.launch(owner, job, call), job);
     const id = newId(job.kind.letter, this.#tree.deps.random);
     this.#tree.record(owner.path, { type: "job_started", id, call });
     const running = this.#start(id, job.run);
@@ -58,8 +58,8 @@ export class Tasks {
     await until(this.#tree, [id], () => running.outcome, { signal, foreground: true });
     signal.throwIfAborted();
     if (running.outcome) return running.outcome;
-    this.#announce(id, owner, job, call);
-    return this.#handOver(owner, "Still running, so it went on", id, job);
+    this.#recordStart(id, owner, job, call);
+    return this.#backgroundNotice(owner, "Still running, so it went on", id, job);
   }
 
   /** Its agents stop too, also while the session is suspended. A `silent` stop sends the owner no notification. */
@@ -73,7 +73,7 @@ export class Tasks {
     for (const agent of [...(this.#tree.state.pendingFor.get(id) ?? [])]) stop(this.#tree, agent);
   }
 
-  /** An owner that was promised a notification finds it at its next follow-up. */
+  /** Stops an agent's tasks. If it is at work, it reads their notifications at its next follow-up. */
   stopAllOf(owner: Agent): void {
     for (const task of this.#tree.state.runningTasks) {
       if (task.owner === owner.path) this.stop(task, { silent: Boolean(task.service) || !owner.pending });
@@ -100,7 +100,7 @@ export class Tasks {
     }
   }
 
-  #announce(id: string, owner: Agent, { kind, description, service, silent, budget }: Job, call?: string): void {
+  #recordStart(id: string, owner: Agent, { kind, description, service, silent, budget }: Job, call?: string): void {
     this.#tree.record(owner.path, {
       type: "task_started",
       id,
@@ -145,7 +145,7 @@ export class Tasks {
     if (!silent && (!task.service || status === "failed")) wake(this.#tree, task.owner);
   }
 
-  #handOver(owner: Agent, how: string, id: string, { service }: Job): ToolOutput {
+  #backgroundNotice(owner: Agent, how: string, id: string, { service }: Job): ToolOutput {
     const next = service ? "" : ` ${howResultComes(this.#tree, owner)}`;
     return { text: `${how} in the background as task ${id}. Its output goes to ${this.fileOf(id)}.${next}` };
   }

@@ -65,15 +65,15 @@ export class Tree {
   readonly waits = new Set<Wait>();
   /** Mail on its way to an outside root, with the call that took it. It stays in the mailbox, but nothing else takes it. */
   readonly unacknowledged = new Map<UnreadMessage, string | undefined>();
-  /** Emits an address when something concerns it, for `until`. */
+  /** Emits an address whenever its state changes, for `until`. */
   readonly changes = new EventEmitter().setMaxListeners(0);
   /** For everyone outside the tree: events once they are committed, and streamed text. `recorded` comes at once. */
   readonly feed = new EventEmitter<{ event: [Event]; recorded: [Event]; delta: [Delta] }>().setMaxListeners(0);
-  /** How often an agent went back to work above busy children, which can close a cycle of waits. */
+  /** How often an agent with busy children went back to work. Each time, waits check again for a deadlock. */
   revivals = 0;
   /** How many displays can decide approvals, beside the option `approve`. */
   approvers = 0;
-  /** Work has been asked for in this process. One that only tidies up must set no idle agent to work. */
+  /** Work has been asked for in this process. Until then, extensions must set no idle agent to work. */
   mayDispatch = false;
   readonly #life = new AbortController();
   readonly #touched = new Set<Address>();
@@ -100,7 +100,7 @@ export class Tree {
     return this.#life.signal;
   }
 
-  /** Nothing is owed, and nothing is about to be. */
+  /** No result is pending, and no agent is about to be set to work. */
   get isQuiet(): boolean {
     return this.#touched.size === 0 && isQuiet(this.state);
   }
@@ -122,7 +122,7 @@ export class Tree {
     return event;
   }
 
-  /** Has waiters and the agent look again, after the present change is whole and still within its commit. */
+  /** Wakes the waits on this address, and advances its agent in a microtask, whose events join the same commit. */
   touch(address: Address): void {
     this.changes.emit(address);
     if (this.#touched.size === 0) queueMicrotask(() => this.#advanceTouched());
@@ -163,7 +163,7 @@ export class Tree {
     return this.extensions.first("workspaceOf", agent) ?? this.deps.workspace;
   }
 
-  /** Whatever uses an agent's files calls this first. `whole` is for a program that reads the folder past its mount. */
+  /** Call this before using an agent's files. `whole` is for a program that reads the folder and not its mount. */
   async openWorkspace(agent: Agent, signal: AbortSignal, { whole = false } = {}): Promise<void> {
     await this.extensions.first("openWorkspace", agent, signal);
     if (whole) await this.workspaceOf(agent).copy?.makeWhole?.();

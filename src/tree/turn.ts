@@ -18,7 +18,7 @@ import type { Tree } from "./tree.ts";
 /** Shared, since a stack trace for every turn would cost more than the turn's bookkeeping. */
 const OVER = new DOMException("The turn is over.", "AbortError");
 
-/** A runner's handle on the tree. Aborting it fences the runner off: it can record nothing more. */
+/** A runner's handle on the tree. Once it is aborted, the runner can record nothing more. */
 export class ActiveTurn implements Turn {
   readonly agent: Agent;
   readonly pending: PendingResult;

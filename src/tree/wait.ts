@@ -15,7 +15,7 @@ export interface Wait {
 }
 
 export interface WaitOutcome {
-  /** `steered`: a message came. `idle`: nothing is owed. */
+  /** `steered`: a message came. `idle`: no result is pending. */
   reason: "done" | "steered" | "timeout" | "idle" | "suspended";
   collected: UnreadMessage[];
 }
@@ -54,7 +54,7 @@ export async function wait(tree: Tree, request: Wait & WaitLimits & { call?: str
   refuseDeadlock(tree, request);
   tree.waits.add(request);
   let { revivals } = tree;
-  // A cycle can also close later: by a revival, or when another wait takes the only result that could come.
+  // A deadlock can also arise later: when an agent goes back to work, or another wait takes the only result to come.
   const attemptAgain = () => {
     const outcome = attempt();
     if (!outcome && !foreground && (!targets || revivals < tree.revivals)) refuseDeadlock(tree, request);
@@ -80,7 +80,7 @@ export function isAtWork(target?: Target): boolean {
   return target !== undefined && ("path" in target ? target.pending !== undefined : target.status === "running");
 }
 
-/** All that will send this address a result. */
+/** The agents and tasks that will send this address a result. */
 export function expectedBy(tree: Tree, address: Address): Target[] {
   const tasks = tree.state.runningTasks.values().filter((task) => task.owner === address && !task.service);
   return [...(tree.state.pendingFor.get(address) ?? []), ...tasks];
@@ -90,7 +90,7 @@ function expects(tree: Tree, address: Address): boolean {
   return tree.state.pendingFor.has(address) || Boolean(tree.state.agents.get(address)?.dependants);
 }
 
-/** An agent's result waits for its children and for whatever it waits for itself. */
+/** Refuses a wait that could never end. An agent can't finish before its children and whatever it waits for. */
 function refuseDeadlock(tree: Tree, request: Wait): void {
   if (!tree.state.agents.has(request.waiter)) return;
   // An agent counts as stuck while it is being looked at, so only `free` is certain until a pass adds nothing to it.

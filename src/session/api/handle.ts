@@ -34,12 +34,12 @@ export class AgentHandle {
     this.#accepted = accepted;
   }
 
-  /** The name of its role, which a handoff changes. Nothing while its worktree is being made. */
+  /** The name of its role, which a handoff changes. Undefined while its worktree is being made. */
   get role(): string | undefined {
     return this.#agent?.spec.role;
   }
 
-  /** How it stands now. */
+  /** Its status now. */
   get status(): Status {
     return this.#agent ? statusOf(this.#agent, this.#tree.state) : "pending_init";
   }
@@ -77,9 +77,9 @@ export class AgentHandle {
     return this.#act((agent) => stop(this.#tree, agent, byUser(agent)));
   }
 
-  /** Its latest result, once it owes none. */
+  /** Waits until it is idle, and gives its latest result. */
   wait(options?: Omit<WaitOptions, "timeoutMs">): Promise<Result>;
-  /** Its latest result, once it owes none. Nothing after a timeout, which cancels nothing. */
+  /** Waits until it is idle, and gives its latest result. Gives undefined after a timeout, which cancels nothing. */
   wait(options: WaitOptions): Promise<Result | undefined>;
   async wait(options: WaitOptions = {}): Promise<Result | undefined> {
     const agent = this.#agent ?? (await this.#accepted.finally(() => this.#host.failed.delete(this.id)));
@@ -116,7 +116,7 @@ export class AgentHandle {
   }
 }
 
-/** Whoever gave the agent its job is told that the user ended it. The host knows. */
+/** Marks a result as ended by the user, unless it goes to the host, which knows that already. */
 export function byUser({ spec }: Agent): { by_user?: true } {
   return spec.owner === HOST ? {} : { by_user: true };
 }

@@ -103,7 +103,8 @@ export class Session implements AsyncDisposable {
 
   /** Gives the root a prompt or, with none, continues what was cut off. Resolves when the whole tree is quiet. */
   async run(prompt?: string): Promise<RunResult> {
-    const [tree, { workflows }] = [this.#tree, this.#extensions];
+    const tree = this.#tree;
+    const { workflows } = this.#extensions;
     if (prompt === undefined && workflows.isUnfinished) return await workflows.resume();
     this.#host.start(() => prompt === undefined || followUp(tree, HOST, tree.registry.root, prompt));
     return await this.#host.finish();
@@ -117,9 +118,9 @@ export class Session implements AsyncDisposable {
     return this.#extensions.workflows.run(workflow, options);
   }
 
-  /** Your word on a node of the last workflow, for when it is resumed: run it again, or take it as done. */
-  markNode(node: string, word: "rerun" | "done"): void {
-    this.#extensions.workflows.mark(node, word);
+  /** Says what a resume of the last workflow does with a node: run it again, or take it as done. */
+  markNode(node: string, mark: "rerun" | "done"): void {
+    this.#extensions.workflows.mark(node, mark);
   }
 
   /** Starts a child of the root, and returns at once. Its result comes to you, not to the root. */
@@ -143,19 +144,19 @@ export class Session implements AsyncDisposable {
     return [...this.#tree.state.agents.keys()].map((path) => this.agent(path));
   }
 
-  /** The next result of your spawns and follow-ups, each once. Nothing after a timeout, or if none is owed. */
+  /** The next result of your spawns and follow-ups, each once. Undefined after a timeout, or if none is pending. */
   waitAny(options: WaitOptions = {}): Promise<Result | undefined> {
     return this.#host.waitAny(options);
   }
 
-  /** Hears each event from now on, once it is committed, and text as it streams. */
+  /** Calls the listener with each new event once it is committed, and with text as it streams. */
   subscribe(listener: (event: Event | Delta) => void): Disposable {
     const { feed } = this.#tree;
     const guarded = (event: Event | Delta) => {
       try {
         listener(event);
       } catch (error) {
-        // It is the host's own fault, and must not cut a commit short.
+        // A listener's error must not interrupt a commit, so it is thrown afterwards.
         queueMicrotask(() => {
           throw error;
         });
@@ -224,7 +225,7 @@ export class Session implements AsyncDisposable {
     return await this.#host.finish();
   }
 
-  /** Updates the project's memory if its gates are open, as a task that any run stops. */
+  /** Updates the project's memory if an update is due. It runs as a task, which a new run stops. */
   dream(options?: { force?: boolean; dryRun?: boolean }): Promise<DreamResult> {
     return this.#extensions.memory.dream(options);
   }
@@ -236,7 +237,7 @@ export class Session implements AsyncDisposable {
 
   /** Stops every agent and task. The session stays open. */
   async stop(): Promise<void> {
-    this.#host.cancelArrivals();
+    this.#host.cancelPendingSpawns();
     await this.agent(ROOT).stop();
   }
 
@@ -257,7 +258,7 @@ export class Session implements AsyncDisposable {
 
   async #close(isSuspending: boolean): Promise<void> {
     const tree = this.#tree;
-    this.#host.cancelArrivals();
+    this.#host.cancelPendingSpawns();
     try {
       if (tree.signal.aborted) return;
       if (!isSuspending && !tree.state.suspended && !isQuiet(tree.state)) await stop(tree, tree.registry.root);

@@ -28,7 +28,7 @@ export class HostTasks {
     return all.map((each) => this.#infoOf(each)).sort((a, b) => a.started - b.started);
   }
 
-  /** How one stands. An agent's output file is brought up to date. */
+  /** One task's status and progress. An agent's output file is brought up to date. */
   get(id: string): TaskInfo {
     const target = this.#find(id);
     return { ...this.#infoOf(target), output_file: outputFileOf(this.#tree, target) };
@@ -47,7 +47,7 @@ export class HostTasks {
     return this.get(this.#host.start(() => tasks.launch(registry.root, { ...job, silent: true })));
   }
 
-  /** How it stands once it has ended, or when the time is up. */
+  /** Waits until it has ended or the time is up, and gives its status and progress. */
   async wait(id: string, options: WaitOptions = {}): Promise<TaskInfo> {
     await this.#host.wait([this.#find(id)], options);
     return this.get(id);

@@ -1,4 +1,4 @@
-/** Mail is lent to the host, and counts as delivered once the host confirms that it has it. */
+/** Mail that the host takes stays unacknowledged, and counts as delivered only once the host confirms it. */
 import { type MailEvent, renderMail } from "../../core/envelope.ts";
 import type { Event } from "../../core/events.ts";
 import { ROOT } from "../../core/paths.ts";
@@ -8,7 +8,7 @@ import type { Tree } from "../../tree/tree.ts";
 import { TREE, until } from "../../tree/until.ts";
 import { expectedBy } from "../../tree/wait.ts";
 
-/** Mail that is lent to the host. */
+/** Mail that the host has taken, and has yet to `confirm` or `release`. */
 export interface Delivery {
   /** For the host's model to read. */
   text: string;
@@ -25,19 +25,19 @@ export class OutsideMail {
     this.#tree = tree;
   }
 
-  /** An agent or a task still owes the root a result. */
+  /** Whether the root still has a result to come from an agent or a task. */
   get isExpected(): boolean {
     return expectedBy(this.#tree, ROOT).length > 0;
   }
 
-  /** All that waits, oldest first, or nothing. */
+  /** Takes all waiting mail, oldest first. Gives undefined if there is none. */
   async take(): Promise<Delivery | undefined> {
     const messages = this.#waiting();
     take(this.#tree, ROOT, messages);
     return messages.length > 0 ? await deliveryOf(this.#tree, messages) : undefined;
   }
 
-  /** Waits for mail and takes it. Nothing, once none can come. */
+  /** Waits for mail and takes it. Gives undefined once none can come. */
   async next(given?: AbortSignal): Promise<Delivery | undefined> {
     const tree = this.#tree;
     const signal = AbortSignal.any([tree.signal, given ?? []].flat());
@@ -55,14 +55,14 @@ export class OutsideMail {
     return { [Symbol.dispose]: () => void feed.off("event", hear) };
   }
 
-  /** The host has this mail for good. Saying so twice does no harm. */
+  /** Records this mail as delivered. Confirming twice does no harm. */
   confirm(receipt: number[]): void {
-    if (!this.#tree.signal.aborted) deliver(this.#tree, ROOT, this.#takeBack(receipt));
+    if (!this.#tree.signal.aborted) deliver(this.#tree, ROOT, this.#untrack(receipt));
   }
 
   /** The host didn't get this mail, so it waits again. */
   release(receipt: number[]): void {
-    if (this.#takeBack(receipt).length > 0 && !this.#tree.signal.aborted) this.#tree.touch(ROOT);
+    if (this.#untrack(receipt).length > 0 && !this.#tree.signal.aborted) this.#tree.touch(ROOT);
   }
 
   get #mailbox() {
@@ -73,7 +73,7 @@ export class OutsideMail {
     return deliverable(this.#tree, this.#tree.registry.root);
   }
 
-  #takeBack(receipt: number[]): UnreadMessage[] {
+  #untrack(receipt: number[]): UnreadMessage[] {
     const messages = [...new Set(receipt)].flatMap((seq) => this.#mailbox?.get(seq) ?? []);
     for (const message of messages) this.#tree.unacknowledged.delete(message);
     return messages;

@@ -22,7 +22,7 @@ import { delegationGuide } from "../../tree/spawn/system-prompt.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { TREE, until } from "../../tree/until.ts";
 import type { Session } from "../api/session.ts";
-import { assemble } from "../open.ts";
+import { openWithKernel } from "../open.ts";
 import { type Delivery, deliveryOf, OutsideMail } from "./mail.ts";
 import { OutsideTurns, recordHostReply } from "./turns.ts";
 
@@ -50,7 +50,7 @@ export interface CallResult extends Delivery {
 /** Opens a session whose root is your own loop. `model` and `tools` are for its children. */
 export async function openRoot({ wakes = true, ...options }: RootOptions = {}): Promise<OutsideRoot> {
   const turns = new OutsideTurns();
-  const { kernel, session } = await assemble(options, turns);
+  const { kernel, session } = await openWithKernel(options, turns);
   if (kernel.tree.registry.root.spec.outside) return new OutsideRoot(kernel, session, turns, wakes);
   await session.close({ suspend: true });
   throw new Refusal(`Covey runs the root of session ${session.id} itself. Go on with \`covey resume ${session.id}\`.`);
@@ -82,8 +82,8 @@ export class OutsideRoot implements AsyncDisposable {
     this.#turns = turns;
     this.#history = new History(tree.journal, tree.deps.folder.spill, ROOT);
     const forChildren = (name: string) => name.startsWith("mcp__") || setup.tools.some((tool) => tool.name === name);
-    const terms = { mode: tree.modeOf(tree.registry.root), notified: wakes && setup.settings.delivery === "push" };
-    const guide = `${delegationGuide(terms)}\n\n${listRoles(setup.roles)}`;
+    const settings = { mode: tree.modeOf(tree.registry.root), notified: wakes && setup.settings.delivery === "push" };
+    const guide = `${delegationGuide(settings)}\n\n${listRoles(setup.roles)}`;
     this.tools = prompts
       .at(tree.registry.root.spec.prompt)
       .tools.filter(({ name }) => !forChildren(name))
@@ -92,7 +92,7 @@ export class OutsideRoot implements AsyncDisposable {
     resume(tree);
   }
 
-  /** Tells of a prompt from the user. In a quiet tree it begins a run, with a whole budget. */
+  /** Records a prompt from the user. In a quiet tree it begins a run, with a fresh budget. */
   begin(prompt: string): void {
     const tree = this.#tree;
     followUp(tree, HOST, tree.registry.root, prompt);
@@ -186,7 +186,7 @@ export class OutsideRoot implements AsyncDisposable {
   }
 }
 
-/** Not every host shows its model more than the tools, so the guide rides on one. */
+/** Adds the delegation guide to a tool's description, since some hosts show their model nothing but the tools. */
 function withGuide({ name, description, inputSchema }: ToolSchema, guide: string): ToolSchema {
   const properties = { ...inputSchema.properties, fork_turns: FORK_TURNS };
   return { name, description: `${description}\n\n${guide}`.trim(), inputSchema: { ...inputSchema, properties } };

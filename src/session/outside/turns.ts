@@ -1,4 +1,4 @@
-/** The runner of a root that thinks in another program. Its turn does nothing but stay open until the host ends it. */
+/** The runner of a root whose loop is another program's. Its turn only stays open until the host ends it. */
 import { onAbort } from "../../core/abort.ts";
 import type { ReplyPart } from "../../core/model.ts";
 import { ROOT } from "../../core/paths.ts";
@@ -20,7 +20,7 @@ export class OutsideTurns implements Runner {
   async run(turn: Turn): Promise<Ending> {
     const { promise, resolve, reject } = Promise.withResolvers<Ending>();
     using _abort = onAbort(turn.signal, () => reject(turn.signal.reason));
-    // Whoever waited for these is gone, so they can't be run again as an agent's own would be.
+    // The host that made these calls is gone, so they fail and don't run again.
     for (const call of turn.pending.calls.keys()) turn.finishCall(call, { text: "Cut off.", failed: true });
     this.#open = { turn, end: resolve };
     this.#announce();

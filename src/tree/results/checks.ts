@@ -29,9 +29,9 @@ export interface Baseline {
 }
 
 export interface AgentCheck {
-  /** Gives what it printed, if it fails. */
+  /** Runs the check. Gives its output if it fails, and otherwise undefined. */
   run(workspace: Workspace, signal: AbortSignal): Promise<string | undefined>;
-  /** What to say of that failure. */
+  /** Describes that failure for the agent and for whoever gave it the job. */
   explain(output: string, signal: AbortSignal, baseline?: Baseline): Promise<WorkFault>;
 }
 
@@ -40,18 +40,18 @@ export function verdictOn(fault?: WorkFault): Verdict {
 }
 
 /** What is known of a command since it last passed. */
-interface Failing {
+interface FailureRecord {
   /** What it prints without anyone's work, by the files that it ran on. Undefined where it passes. */
   without: Map<string, Promise<string | undefined>>;
   /** An agent has found the check itself to be at fault. */
   isBlamed?: boolean;
-  /** The agent whose result has told of it, by what it printed. */
-  told: Map<string, string>;
+  /** By output, the first agent whose result reported this failure. */
+  reportedBy: Map<string, string>;
 }
 
 export class Checks {
   readonly #deps: Uses<"tree" | "runCommand">;
-  readonly #failing = new Map<string, Failing>();
+  readonly #failing = new Map<string, FailureRecord>();
   /** The work and the output that an agent was last sent back for. */
   readonly #sentBack = new WeakMap<PendingResult, string>();
 
@@ -72,7 +72,8 @@ export class Checks {
     const { tree, runCommand } = this.#deps;
     const env = agent.spec.check_env;
     const key = JSON.stringify([command, env]);
-    // An answer to its request for approval holds until the agent's result, and one that has finished gets no other.
+    // An approval lasts until the agent's result. A finished agent has no result to come, so each of its checks asks
+    // anew.
     const purpose = agent.pending ? "check" : newId("c", tree.deps.random);
     const attempt: AgentCheck["run"] = async ({ root, writable, copy }, signal) => {
       const workspace = { ...tree.workspaceOf(agent), root, writable, copy };
@@ -86,7 +87,7 @@ export class Checks {
         return output;
       },
       explain: async (output, signal, baseline) => {
-        const failing = this.#failing.get(key) ?? { without: new Map(), told: new Map() };
+        const failing = this.#failing.get(key) ?? { without: new Map(), reportedBy: new Map() };
         this.#failing.set(key, failing);
         const trial = baseline && this.#tryWithout(baseline, attempt, failing, output);
         return this.#explain(agent, command, output, failing, trial && (await abortable(trial, signal)));
@@ -94,8 +95,8 @@ export class Checks {
     };
   }
 
-  /** Siblings share the run, so it outlasts any one of them. One that can't be made shows nothing. */
-  async #tryWithout({ id, work, run }: Baseline, check: AgentCheck["run"], { without }: Failing, output: string) {
+  /** Runs the check on the baseline, once for all agents that share it. If it can't be run, the output is undefined. */
+  async #tryWithout({ id, work, run }: Baseline, check: AgentCheck["run"], { without }: FailureRecord, output: string) {
     if (!work) return { work, output };
     if (!without.has(id)) {
       const trial = run(check).catch(() => void without.delete(id));
@@ -109,7 +110,7 @@ export class Checks {
     agent: Agent,
     command: string,
     output: string,
-    failing: Failing,
+    failing: FailureRecord,
     without?: { work: string; output?: string },
   ): WorkFault {
     const { pending, path } = agent;
@@ -123,7 +124,8 @@ export class Checks {
     }
 
     // Only the agent knows whether making it pass is its job, so it is asked once.
-    const [gist, isSame] = [gistOf(output), gistOf(output) === gistOf(without.output)];
+    const gist = normalised(output);
+    const isSame = gist === normalised(without.output);
     failing.isBlamed ||= isBlamed;
     const hasGivenUp = pending && this.#sentBack.get(pending) === without.work + gist;
     if (pending && !isBlamed && !hasGivenUp && !(failing.isBlamed && isSame)) {
@@ -135,9 +137,9 @@ export class Checks {
     }
 
     const summary = `The check \`${command}\` also fails without this work, which is kept.`;
-    const told = pending && failing.told.get(gist);
-    if (told && told !== path) return { outcome, problem: `${summary} It prints the same as for ${told}.` };
-    failing.told.set(gist, path);
+    const first = pending && failing.reportedBy.get(gist);
+    if (first && first !== path) return { outcome, problem: `${summary} It prints the same as for ${first}.` };
+    failing.reportedBy.set(gist, path);
     const advice = "Fix what it needs, or merge the work with another check or none.";
     return { outcome, problem: `${summary} ${advice} With the work it prints:\n${output}` };
   }
@@ -149,6 +151,6 @@ export class Checks {
 }
 
 /** Output without what differs from run to run, such as times and the names of temporary files. */
-function gistOf(output: string): string {
+function normalised(output: string): string {
   return output.replace(/\/\S+/g, "/").replace(/\d[\d.]*/g, "0");
 }

@@ -1,4 +1,4 @@
-/** Agents that the runtime asks for a judgement. Their results go to the runtime, and to no history. */
+/** Reviewers and supervisors: agents that Covey itself asks for a judgement. Their results enter no agent's history. */
 
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import { onAbort } from "../../core/abort.ts";

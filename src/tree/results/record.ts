@@ -10,21 +10,21 @@ import type { Tree } from "../tree.ts";
 const RECENT_CALLS = 10;
 
 export interface Findings extends Changes {
-  /** Stands in place of what it said: an answer that fitted the output schema, or what an extension left of it. */
+  /** Replaces the agent's answers: with the one that fitted the output schema, or with an extension's text. */
   text?: string;
   output?: unknown;
-  /** Those that git saw change, by whatever means. */
+  /** The files that git saw change, by whatever means. */
   files?: string[];
 }
 
-interface Circumstances extends Findings {
+interface ResultDetails extends Findings {
   /** Text that was still streaming. */
   unfinished?: string;
   /** The top of a subtree that is being stopped. Nothing in it is woken. */
   stopping?: string;
 }
 
-export function recordResult(tree: Tree, agent: Agent, ending: Ending, circumstances: Circumstances = {}): void {
+export function recordResult(tree: Tree, agent: Agent, ending: Ending, circumstances: ResultDetails = {}): void {
   const { pending, spec, path } = agent;
   if (!pending) return;
   const { text, output, unfinished, stopping, files = [], ...changes } = circumstances;

@@ -5,7 +5,7 @@ import { someOf } from "../../core/text.ts";
 import type { Uses } from "../kernel.ts";
 import { consult } from "./consult.ts";
 
-/** The objection of the role's `reviewer`, if it has one and that has one. */
+/** Asks the role's `reviewer`, if it has one. Gives its feedback if it rejects the work. */
 export async function review(deps: Uses<"tree" | "spawn">, turn: Turn, answers: string[]): Promise<string | undefined> {
   const { agent, pending, signal } = turn;
   const role = agent.spec.reviewer;
@@ -25,7 +25,7 @@ export async function review(deps: Uses<"tree" | "spawn">, turn: Turn, answers: 
 
 const callOf = (reply?: number) => `review-${reply}`;
 
-/** Since the last review that it passed, as a job can span results: after an interrupt, a limit or a plan. */
+/** The jobs and files since the last passed review. An interrupt, a limit or a plan can split a job over results. */
 function unreviewed({ agent, journal, state }: Turn): { asks: string[]; files: string[] } {
   let work: ReturnType<typeof unreviewed> = { asks: [], files: [] };
   let reply: number | undefined;

@@ -1,4 +1,4 @@
-/** From a role to what an agent's requests are made of. Spawns, the root and handoffs all come through here. */
+/** Resolves a role into an agent's config. Spawns, the root and handoffs all come through here. */
 
 import { isDeepStrictEqual } from "node:util";
 import type { Setup } from "../../config/setup.ts";
@@ -17,20 +17,20 @@ import type { Uses } from "../kernel.ts";
 
 export type ConfigDeps = Uses<"setup" | "toolbox" | "prompts">;
 
-interface Choices extends Pick<SpawnParams, "model" | "reasoningEffort" | "tools" | "permissions"> {
+interface RoleOverrides extends Pick<SpawnParams, "model" | "reasoningEffort" | "tools" | "permissions"> {
   parent: Agent | undefined;
-  /** Comes with another runner, whose model Covey needn't know. */
+  /** For an agent that another program runs: its model, which Covey needn't know. */
   modelId?: string;
   /** Patterns of tools that it has whatever its role. */
   required?: string[];
 }
 
-/** Checks all at once. The prompt is stored only when the result is called, so a spawn that fails stores none. */
+/** Throws at once on a bad choice. Only the returned function stores the prompt, so a failed spawn stores none. */
 export function resolveRole(
   { setup, toolbox, prompts }: ConfigDeps,
   role: Role,
   inherited: Pick<AgentConfig, "model" | "reasoning">,
-  { parent, modelId, ...choices }: Choices,
+  { parent, modelId, ...choices }: RoleOverrides,
 ): () => AgentConfig {
   if (!modelId && isProgram(role.runner)) {
     throw new Refusal(`The role ${role.name} has the runner ${role.runner}, so only a new child can have it.`);
@@ -40,14 +40,14 @@ export function resolveRole(
   const usual = model === inherited.model ? inherited.reasoning : undefined;
   const tools = toolbox.select(role, choices.tools, choices.required);
   const permissions = narrowest(role.permissions, choices.permissions);
-  const terms = promptSettingsOf(setup, parent, permissions);
+  const settings = promptSettingsOf(setup, parent, permissions);
   return () => ({
     role: role.name,
     model,
     reasoning: choices.reasoningEffort ?? role.reasoningEffort ?? usual,
-    prompt: prompts.of(role, tools, { isRoot: !parent, terms }),
+    prompt: prompts.of(role, tools, { isRoot: !parent, settings }),
     permissions,
-    terms,
+    terms: settings,
     max_steps: role.maxSteps,
     reviewer: role.reviewer,
     server_tools: role.mcpServers && (choices.tools ?? role.tools ?? ["*"]),
@@ -60,7 +60,7 @@ export function configAfterHandoff(deps: ConfigDeps, { spec, parent }: Agent, ro
   return resolveRole(deps, findRole(deps.setup.roles, roleName), spec, choices)();
 }
 
-/** An agent's `maxMode` is left out, since that can change in mid-turn. Whoever sets it tells the agent. */
+/** Ignores `maxMode`, which can change in mid-turn. The extension that sets it tells the agent. */
 function promptSettingsOf(
   { settings }: Setup,
   parent: Agent | undefined,
@@ -76,15 +76,15 @@ export function refreshPrompt({ setup, toolbox, prompts }: ConfigDeps, turn: Tur
   const { spec } = turn.agent;
   // An exact fork has its parent's prompt.
   const author = lineageOf(turn.agent).find((each) => each.spec.fork?.turns !== "all" || each.handedOff) ?? turn.agent;
-  const terms = promptSettingsOf(setup, author.parent, author.spec.permissions);
-  // Another process that is still at work on the turn would not see the change in its place.
-  if (turn.pending.detached || !spec.terms || isDeepStrictEqual(spec.terms, terms)) return;
+  const settings = promptSettingsOf(setup, author.parent, author.spec.permissions);
+  // A turn that is still running in another process couldn't pick up the new prompt.
+  if (turn.pending.detached || !spec.terms || isDeepStrictEqual(spec.terms, settings)) return;
   const role = [...setup.roles, COORDINATOR].find(({ name }) => name === spec.role);
   // The tools of a role's own servers are not in the toolbox. They are added again when those start, but not for a fork.
   if (!role || (spec.server_tools && author !== turn.agent)) return;
   const tools = prompts.at(spec.prompt).tools.flatMap(({ name }) => toolbox.get(name) ?? []);
-  const prompt = prompts.of(role, tools, { isRoot: !author.parent, terms });
-  if (prompt !== spec.prompt) turn.record({ type: "epoch", persona: { ...configIn(spec), prompt, terms } });
+  const prompt = prompts.of(role, tools, { isRoot: !author.parent, settings });
+  if (prompt !== spec.prompt) turn.record({ type: "epoch", persona: { ...configIn(spec), prompt, terms: settings } });
 }
 
 export function narrowest(a?: PermissionMode, b?: PermissionMode): PermissionMode | undefined {

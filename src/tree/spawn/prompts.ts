@@ -21,14 +21,14 @@ export class Prompts {
   }
 
   /** The number of the event that has the prompt. */
-  of(role: Role, tools: Tool[], { isRoot, terms }: { isRoot: boolean; terms: PromptSettings }): number {
+  of(role: Role, tools: Tool[], { isRoot, settings }: { isRoot: boolean; settings: PromptSettings }): number {
     const names = tools.map(({ name }) => name);
-    const key = `${isRoot} ${terms.mode} ${terms.notified} ${names} ${role.name}`;
+    const key = `${isRoot} ${settings.mode} ${settings.notified} ${names} ${role.name}`;
     const seq =
       this.#built.get(key) ??
       this.store({
-        system: systemPromptOf(this.#setup, this.#tree.extensions, role, { isRoot, terms, tools: names }),
-        tools: tools.map((tool) => schemaFor(terms, tool, names)),
+        system: systemPromptOf(this.#setup, this.#tree.extensions, role, { isRoot, settings, tools: names }),
+        tools: tools.map((tool) => schemaFor(settings, tool, names)),
       });
     this.#built.set(key, seq);
     return seq;
@@ -50,9 +50,9 @@ export class Prompts {
   }
 }
 
-/** How a tool is shown to an agent that has these terms and the tools with these names. */
-export function schemaFor(terms: PromptSettings, tool: Tool, names: string[] = []): ToolSchema {
-  if (tool.describe) return { name: tool.name, ...tool.describe(terms, names) };
-  const isRefused = terms.mode === "read-only" && (tool.effect === "write" || tool.effect === "merge");
+/** How a tool is shown to an agent that has these settings and the tools with these names. */
+export function schemaFor(settings: PromptSettings, tool: Tool, names: string[] = []): ToolSchema {
+  if (tool.describe) return { name: tool.name, ...tool.describe(settings, names) };
+  const isRefused = settings.mode === "read-only" && (tool.effect === "write" || tool.effect === "merge");
   return isRefused ? { ...tool, description: "Refused, since you are read-only." } : tool;
 }

@@ -42,7 +42,7 @@ export function refreshRoot(deps: ConfigDeps & Uses<"tree">): void {
   if (!isDeepStrictEqual(configIn(next), configIn(spec))) tree.record(ROOT, { type: "epoch", persona: next });
 }
 
-/** What would otherwise fail only after the session is on disk. */
+/** Refuses a bad role, model or price before the session is created on disk. */
 export async function checkRoot(setup: Setup): Promise<void> {
   const { settings, models } = setup;
   roleOf(setup);
@@ -54,7 +54,7 @@ function roleOf({ settings, roles }: Setup): Role {
   return settings.coordinator ? COORDINATOR : findRole(roles, settings.role);
 }
 
-/** The settings overrule the role, unless the role took over by a handoff, whose narrower mode then lasts. */
+/** The session's model and effort override the role's. After a handoff they don't, and its narrowed mode lasts. */
 function configOf(deps: ConfigDeps, role: Role, handedOff?: AgentConfig | false): AgentConfig {
   const { models, settings } = deps.setup;
   const { reasoningEffort } = settings;

@@ -27,16 +27,16 @@ export function systemPromptOf(
   setup: Setup,
   extensions: Extensions,
   role: Role,
-  { isRoot, terms, tools }: { isRoot: boolean; terms: PromptSettings; tools: string[] },
+  { isRoot, settings, tools }: { isRoot: boolean; settings: PromptSettings; tools: string[] },
 ): string {
   const hasFiles = tools.includes("read") || tools.includes("bash");
   const delegates = tools.includes("spawn_agent");
   const agent = { role: role.name, isRoot, tools };
   const sections = [
     isRoot ? ROOT : CHILD,
-    ...extensions.with("guide").map((extension) => extension.guide(agent, terms)),
-    terms.mode === "read-only" && READ_ONLY,
-    delegates && delegationGuide(terms),
+    ...extensions.with("guide").map((extension) => extension.guide(agent, settings)),
+    settings.mode === "read-only" && READ_ONLY,
+    delegates && delegationGuide(settings),
     delegates && listRoles(setup.roles),
     tools.includes("read") && listSkills(setup.skills),
     setup.instructions.host,

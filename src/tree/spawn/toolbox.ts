@@ -1,6 +1,5 @@
 import { Refusal } from "../../core/errors.ts";
-import type { Role } from "../../core/role.ts";
-import { matches } from "../../core/role.ts";
+import { matches, type Role } from "../../core/role.ts";
 import type { Agent } from "../../core/state.ts";
 import { someOf } from "../../core/text.ts";
 import type { Tool } from "../../core/tool.ts";

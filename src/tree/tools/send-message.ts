@@ -31,7 +31,7 @@ export function mail(
   { message, trigger_turn }: z.output<typeof sendParameters>,
   labels?: MailOptions["labels"],
 ): ToolOutput {
-  // All get it or none does.
+  // Every recipient is checked first, so that all get it or none does.
   for (const to of trigger_turn ? recipients : []) {
     checkMayWake(tree, to, from);
     checkChatter(tree, from, to);

@@ -1,7 +1,6 @@
 import { Refusal } from "../../core/errors.ts";
 import { isWithin, ROOT } from "../../core/paths.ts";
-import type { Agent } from "../../core/state.ts";
-import { lineageOf } from "../../core/state.ts";
+import { type Agent, lineageOf } from "../../core/state.ts";
 import type { ToolContext, ToolOutput } from "../../core/tool.ts";
 import type { Tree } from "../tree.ts";
 import { addressOf, type Target, wait } from "../wait.ts";
@@ -11,7 +10,7 @@ export function findTarget(tree: Tree, name: string, caller: string): Target {
   return tree.state.tasks.get(name.trim()) ?? tree.registry.find(name, caller);
 }
 
-/** An agent has power only over what is below it. */
+/** Finds an agent that the caller may control, which is any below it. */
 export function findBelow(tree: Tree, name: string, caller: string): Agent {
   const agent = visible(tree, tree.registry.find(name, caller), caller);
   if (agent.path !== caller && isWithin(agent.path, caller)) return agent;
@@ -29,7 +28,7 @@ export async function reportEnded(
   return output;
 }
 
-/** A hidden task and the agents that it runs are no model's business. */
+/** Models can't see a hidden task, or the agents that it runs. */
 export function isVisible({ state }: Tree, target: Target, caller: string): boolean {
   const isHidden = (id: string) => state.tasks.get(id)?.hidden;
   if (!("path" in target)) return !isHidden(target.id);
@@ -41,7 +40,7 @@ function visible<Found extends Target>(tree: Tree, target: Found, caller: string
   throw new Refusal(`${addressOf(target)} is the user's own work, not yours. task_list shows yours.`);
 }
 
-/** More work would become part of what a hidden task gives the user. Its own agents may work together. */
+/** Refuses a follow-up to a hidden task's agent from outside, since the work would end up in that task's outcome. */
 export function checkMayWake(tree: Tree, recipient: Agent, caller: string): void {
   if (isVisible(tree, tree.registry.find(caller), ROOT)) visible(tree, recipient, caller);
 }

@@ -20,7 +20,7 @@ export const taskOutput = (tree: Tree) =>
       const target = findVisible(tree, task_id, agent);
       if (addressOf(target) === agent)
         throw new Refusal(`${agent} is you, not a task that you started. Do the work yourself, or give your answer.`);
-      // A reader's place is kept like its view of a file, so that it survives a restart.
+      // The offset is stored like the version of a file that the agent saw, so that it survives a restart.
       const path = TASK_VIEW + addressOf(target);
       const { text, offset, skipped, remaining } = outputOf(tree, target, full ? 0 : Number(seen(path) ?? 0));
       saw({ path, version: String(offset) });
