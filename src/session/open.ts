@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import type { SessionOptions } from "../config/options.ts";
 import { loadSetup, type Setup } from "../config/setup.ts";
+import { openShell } from "../config/shell.ts";
 import { newId } from "../core/ids.ts";
 import { ROOT } from "../core/paths.ts";
 import { Resources } from "../core/resources.ts";
@@ -12,9 +13,7 @@ import { BUILTIN_TOOL_NAMES } from "../roles/tool-names.ts";
 import { suspend } from "../tree/cancel.ts";
 import { createKernel } from "../tree/kernel.ts";
 import { addRoot, checkRoot } from "../tree/spawn/root.ts";
-import { createPolicy } from "../workspace/policy/policy.ts";
 import { parseRule } from "../workspace/policy/rules.ts";
-import { createShell } from "../workspace/shell/shell.ts";
 import { recordSettings } from "./adjust.ts";
 import { Session } from "./api/session.ts";
 import { prepareExtensions } from "./extensions.ts";
@@ -33,13 +32,11 @@ export async function openWithKernel(options: SessionOptions, outside?: Runner) 
     const storedJournal = stored && held.use(stored.write(options.clock));
     const state = storedJournal ? replay(storedJournal) : new State();
     const setup = await loadSetup(options, state.opened);
-    const { home, env, clock, settings } = setup;
+    const { home, clock } = setup;
     if (!stored) await checkRoot(setup);
 
-    const shell = held.use(
-      createShell({ env, hidden: [home], allow: settings.allow, deny: settings.deny, secrets: setup.secrets, clock }),
-    );
-    const policy = createPolicy({ ...settings, home, sandboxed: () => shell.sandboxed() });
+    const { shell, policy } = openShell(setup);
+    held.use(shell);
     const addExtensions = await prepareExtensions(setup, held);
 
     const folder = stored ?? new SessionFolder(home, newId("s", Math.random));

@@ -24,7 +24,7 @@ export interface McpOptions {
 
 /** One running server. */
 export interface ServerConnection {
-  offers: McpTool[];
+  tools: McpTool[];
   /** Sends a request. If the server has died, the error says how. */
   ask<T>(request: (client: Client) => Promise<T>): Promise<T>;
   watch(uri: string, onChange: OnChange): Promise<AsyncDisposable>;
@@ -46,10 +46,8 @@ export async function connectServer(server: McpServer, options: McpOptions): Pro
 
   async function close(): Promise<void> {
     if (transport instanceof StreamableHTTPClientTransport) {
-      await Promise.race([
-        transport.terminateSession().catch(() => {}),
-        delay(TERMINATE_MS, undefined, { ref: false }),
-      ]);
+      const terminated = transport.terminateSession().catch(() => {});
+      await Promise.race([terminated, delay(TERMINATE_MS, undefined, { ref: false })]);
     }
     await client.close();
     await transport.close();
@@ -70,10 +68,10 @@ export async function connectServer(server: McpServer, options: McpOptions): Pro
     const listing = client.connect(transport, { timeout }).then(() => client.listTools(undefined, { timeout }));
     const { tools } = await abortable(listing, AbortSignal.any(signal ? [limit, signal] : [limit]));
     const { tools: only = ["*"], withoutTools = [] } = server;
-    const offers = tools.filter(
+    const wanted = tools.filter(
       ({ name }) => (only.includes("*") || only.includes(name)) && !withoutTools.includes(name),
     );
-    return { offers, ask, watch: watcherOf(client), close };
+    return { tools: wanted, ask, watch: watcherOf(client), close };
   } catch (error) {
     const cause = child?.ending ?? (limit.aborted ? `It gave no answer within ${timeout / 1000} s.` : causeOf(error));
     await close();

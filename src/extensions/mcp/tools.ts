@@ -13,9 +13,11 @@ const LARGEST_IMAGE = 5 * 1024 * 1024;
 /** The session's limit for a tool call arrives through the signal, so the client's own minute must not apply. */
 const NO_TIMEOUT = 2 ** 31 - 1;
 
+type Arguments = Record<string, unknown>;
+
 export function toolsOf(connections: ReadonlyMap<string, ServerConnection>): Tool[] {
   const offers = [...connections].flatMap(([server, connection]) =>
-    connection.offers.map((offer) => {
+    connection.tools.map((offer) => {
       const written = `mcp__${server}__${offer.name}`;
       // If two names become the same once made safe, the one that needed no change keeps it.
       const rank = JSON.stringify([safeToolName(written) !== written, server, offer.name]);
@@ -30,12 +32,7 @@ export function toolsOf(connections: ReadonlyMap<string, ServerConnection>): Too
   return [...tools.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-function toolOf(
-  name: string,
-  server: string,
-  connection: ServerConnection,
-  offer: McpTool,
-): Tool<Record<string, unknown>> {
+function toolOf(name: string, server: string, connection: ServerConnection, offer: McpTool): Tool<Arguments> {
   const mutates = offer.annotations?.readOnlyHint !== true;
   const { $schema: _, ...schema } = offer.inputSchema;
   return {

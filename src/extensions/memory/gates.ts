@@ -12,11 +12,8 @@ export interface Gate {
 }
 
 /** The first reason not to dream now, among those that can be checked without opening a session. */
-export function reasonNotToDream({
-  isOn,
-  store,
-  clock,
-}: Pick<DreamDeps, "isOn" | "store" | "clock">): Gate | undefined {
+export function reasonNotToDream(deps: Pick<DreamDeps, "isOn" | "store" | "clock">): Gate | undefined {
+  const { isOn, store, clock } = deps;
   if (!isOn) return { gate: "off", reason: 'Dreaming is off. Switch it on with "dream": true in your config.' };
   // A time far in the future, from a clock that was wrong, must not prevent dreams until then.
   const since = (time = Number.NEGATIVE_INFINITY) => Math.abs(clock.now() - time);

@@ -51,9 +51,9 @@ export class RemoteAgents implements Runner {
     const remote = agent.pending?.remote;
     if (remote && !this.#halts.has(remote)) {
       // A server that can't be reached doesn't hold up a stop.
-      const over = () => void this.#halts.set(remote, undefined);
+      const onDone = () => void this.#halts.set(remote, undefined);
       const halting = this.#load().then((runner) => runner.halt(agent, remote));
-      this.#halts.set(remote, halting.then(over, over));
+      this.#halts.set(remote, halting.then(onDone, onDone));
     }
     return remote && this.#halts.get(remote);
   }

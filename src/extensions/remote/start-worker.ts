@@ -2,12 +2,12 @@
 import { join } from "node:path";
 import type { SessionOptions } from "../../config/options.ts";
 import { loadSetup } from "../../config/setup.ts";
+import { openShell } from "../../config/shell.ts";
 import { Refusal } from "../../core/errors.ts";
 import { claimFolder } from "../../journal/lock.ts";
 import { runUnattended } from "../../tree/commands.ts";
 import { createPolicy } from "../../workspace/policy/policy.ts";
 import { removeFolder } from "../../workspace/shell/remove.ts";
-import { createShell } from "../../workspace/shell/shell.ts";
 import { recap } from "../memory/recall.ts";
 import type { StepDeps } from "./activity.ts";
 import { targetOf } from "./connection.ts";
@@ -32,9 +32,7 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
   models.get(models.mainId);
   const target = await targetOf(setup);
 
-  const shell = createShell({ env, hidden: [home], allow: settings.allow, deny: settings.deny, secrets, clock });
-  const sandboxed = () => shell.sandboxed();
-  const policy = createPolicy({ ...settings, home, sandboxed });
+  const { shell, policy } = openShell(setup);
   const place = await claimFolder(join(home, "workers"), removeFolder);
   const release = async () => {
     await using _place = place;
@@ -56,7 +54,7 @@ export async function startWorker(options: SessionOptions, bundle?: { code: stri
       const { failed, text } = await runUnattended({ shell, policy, settings }, spec);
       if (failed) throw new Refusal(`The worker's set-up command failed:\n${text}`);
     },
-    policyOf: (terms) => createPolicy({ ...terms, home, sandboxed }),
+    policyOf: (terms) => createPolicy({ ...terms, home, sandboxed: () => shell.sandboxed() }),
     modelOf: (id) => models.get(id),
     findTool: (name) => tools.find((tool) => tool.name === name),
     recap: (replica) => recap(replica.eventsOf(replica.path)),

@@ -2,20 +2,18 @@ import type { Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import { notice } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
+import type { Merges } from "../worktrees/merges.ts";
 import { type TeamState, teamOf } from "./state.ts";
-
-/** Merges the parent's present files into the agent's worktree. Resolves with advice if that left conflicts. */
-export type CatchUp = (agent: Agent, signal: AbortSignal) => Promise<string | undefined>;
 
 /**
  * A worktree lacks what was done after it was made. The function that this returns brings it up to date, between an
  * agent's steps, if the agent has an item that builds on such work.
  */
-export function catchUpForItems(tree: Tree, catchUp: CatchUp): (turn: Turn) => Promise<void> | undefined {
+export function catchUpForItems(tree: Tree, merges: Merges): (turn: Turn) => Promise<void> | undefined {
   // A restart forgets this, which costs one catch-up that finds nothing new.
   const caughtUp = new WeakMap<Agent, number>();
-  const bring = async ({ agent, signal }: Turn, needed: number) => {
-    const advice = await catchUp(agent, signal);
+  const update = async ({ agent, signal }: Turn, needed: number) => {
+    const advice = await merges.catchUp(agent, signal);
     signal.throwIfAborted();
     caughtUp.set(agent, needed);
     if (advice)
@@ -24,7 +22,7 @@ export function catchUpForItems(tree: Tree, catchUp: CatchUp): (turn: Turn) => P
   return (turn) => {
     const { agent } = turn;
     const needed = agent.spec.worktree?.kind === "git" ? neededBy(teamOf(tree.state), agent.path) : 0;
-    return needed > (caughtUp.get(agent) ?? 0) ? bring(turn, needed) : undefined;
+    return needed > (caughtUp.get(agent) ?? 0) ? update(turn, needed) : undefined;
   };
 }
 

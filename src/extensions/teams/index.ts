@@ -23,7 +23,7 @@ export function teams(
   { merges }: WorktreesExtension,
 ): KernelExtension & { forHost: HostTeam } {
   const team = teamOf(tree.state);
-  const catchUp = catchUpForItems(tree, (agent, signal) => merges.catchUp(agent, signal));
+  const catchUp = catchUpForItems(tree, merges);
   const tools = settings.team && settings.maxDepth > 0 ? [teamSendMessage, boardCreate, boardUpdate, boardList] : [];
   return {
     name: "teams",

@@ -28,10 +28,8 @@ export class Launcher {
   #lastPlan?: Plan;
 
   constructor(deps: LauncherDeps) {
-    const { tree, spawn, runCommand, setup } = deps;
-    const services = { spawn, runCommand, defaultTimeout: setup.settings.toolTimeout };
     this.#deps = deps;
-    this.tasks = new WorkflowTasks(tree, services, (workflow) => this.#storedPlan(workflow));
+    this.tasks = new WorkflowTasks(deps, (workflow) => this.#storedPlan(workflow));
   }
 
   async run<Outputs>(

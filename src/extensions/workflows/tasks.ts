@@ -4,9 +4,8 @@ import { Refusal } from "../../core/errors.ts";
 import type { Origin } from "../../core/spawn.ts";
 import { type Agent, childByCall } from "../../core/state.ts";
 import type { Job, TaskKind } from "../../core/task.ts";
-import type { Tree } from "../../tree/tree.ts";
 import type { Choice } from "./guide.ts";
-import type { Services } from "./nodes/attempt.ts";
+import type { TaskDeps } from "./nodes/attempt.ts";
 import type { Plan } from "./plan.ts";
 import type { WorkflowRun } from "./run.ts";
 import { type WorkflowState, workflowsOf } from "./state.ts";
@@ -21,8 +20,7 @@ export interface Launch {
 }
 
 export class WorkflowTasks {
-  readonly #tree: Tree;
-  readonly #services: Services;
+  readonly #deps: TaskDeps;
   readonly #storedPlan: (workflow: WorkflowState) => Promise<Plan>;
   readonly #kind: TaskKind = { name: "local_workflow", letter: "w", resume: (task) => this.#work(task) };
   /**
@@ -32,11 +30,10 @@ export class WorkflowTasks {
   readonly #runs = new Map<string, Promise<WorkflowRun>>();
   #engine?: Promise<typeof import("./run.ts")>;
 
-  constructor(tree: Tree, services: Services, storedPlan: (workflow: WorkflowState) => Promise<Plan>) {
-    this.#tree = tree;
-    this.#services = services;
+  constructor(deps: TaskDeps, storedPlan: (workflow: WorkflowState) => Promise<Plan>) {
+    this.#deps = deps;
     this.#storedPlan = storedPlan;
-    tree.tasks.register(this.#kind);
+    deps.tree.tasks.register(this.#kind);
   }
 
   /** Once this has resolved, a launch starts its first nodes within its own tick. */
@@ -52,7 +49,7 @@ export class WorkflowTasks {
       return this.#work(task);
     };
     const job = { kind: this.#kind, description: launch.plan.name, silent: call === undefined || undefined, run };
-    return this.#tree.tasks.launch(owner, job, call);
+    return this.#deps.tree.tasks.launch(owner, job, call);
   }
 
   /** Gives a task its plan, or a suspended one a new plan. */
@@ -65,14 +62,14 @@ export class WorkflowTasks {
       after,
       command: spec.run !== undefined || undefined,
     }));
-    this.#tree.record(path, { type: "workflow_started", id, name, file, guided, budget, continues, body });
-    this.#tree.record(path, { type: "workflow_planned", id, body: graph });
+    this.#deps.tree.record(path, { type: "workflow_started", id, name, file, guided, budget, continues, body });
+    this.#deps.tree.record(path, { type: "workflow_planned", id, body: graph });
     this.#launches.set(id, launch);
   }
 
   /** Starts the node of a guided workflow that its coordinator chose. */
   async choose(id: string, origin: Origin, choice: Choice): Promise<Agent> {
-    const { state } = this.#tree;
+    const { state } = this.#deps.tree;
     const { parent, call = "" } = origin;
     const earlier = childByCall(state, parent.path, call);
     if (earlier) return earlier;
@@ -85,7 +82,7 @@ export class WorkflowTasks {
 
   async #work(job: Parameters<Job["run"]>[0]): ReturnType<Job["run"]> {
     const { id, signal } = job;
-    const { state } = this.#tree;
+    const { state } = this.#deps.tree;
     // A suspension leaves the task running, and its agents to resume.
     const isSuspended = () => signal.aborted && state.tasks.get(id)?.status === "running";
     const starting = this.#prepare(id, signal);
@@ -93,7 +90,7 @@ export class WorkflowTasks {
     try {
       return await (await starting).run(job);
     } catch (error) {
-      if (!signal.aborted) this.#tree.tasks.stopAgentsOf(id);
+      if (!signal.aborted) this.#deps.tree.tasks.stopAgentsOf(id);
       throw error;
     } finally {
       if (!isSuspended()) this.#launches.delete(id);
@@ -102,12 +99,12 @@ export class WorkflowTasks {
   }
 
   async #prepare(id: string, signal: AbortSignal): Promise<WorkflowRun> {
-    const tree = this.#tree;
+    const { tree } = this.#deps;
     const workflow = workflowsOf(tree.state).get(id) as WorkflowState;
     const owner = tree.registry.find(tree.state.tasks.get(id)?.owner ?? "");
     const launch = this.#launches.get(id) ?? { plan: await this.#storedPlan(workflow) };
     const { WorkflowRun } = await this.load();
-    launch.run = new WorkflowRun(launch.plan, { ...this.#services, tree, workflow, owner, signal });
+    launch.run = new WorkflowRun(launch.plan, { ...this.#deps, workflow, owner, signal });
     return launch.run;
   }
 }

@@ -20,7 +20,6 @@ export function worktrees(deps: Uses<"tree" | "setup" | "shell" | "runCommand" |
   const { tree, setup } = deps;
   const isolation = new Isolation(deps);
   const merges = new Merges(deps, isolation);
-  const mergeTool = mergeAgent(tree, (...request) => merges.mergeFinished(...request), setup.hasShell);
   noticeHostMerges(tree);
 
   const isolate = ({ origin: { parent, signal }, options }: SpawnRequest): SpawnPlan => ({
@@ -35,7 +34,7 @@ export function worktrees(deps: Uses<"tree" | "setup" | "shell" | "runCommand" |
     isolation,
     merges,
     isolate,
-    tools: setup.settings.maxDepth > 0 ? [mergeTool] : [],
+    tools: setup.settings.maxDepth > 0 ? [mergeAgent(tree, merges, setup.hasShell)] : [],
     planSpawn(request) {
       const { isolation = request.role?.isolation, merge } = request.options;
       if (merge && !isolation) {

@@ -78,9 +78,8 @@ export class Isolation {
   /** A worktree has a folder only while that is needed, so whatever uses an agent's files calls this first. */
   open(agent: Agent, signal: AbortSignal): Promise<void> | undefined {
     const worktree = worktreeOf(agent);
-    return (
-      worktree && this.worktrees().then((worktrees) => worktrees.open(worktree, this.openOptionsFor(agent, signal)))
-    );
+    if (!worktree) return undefined;
+    return this.worktrees().then((worktrees) => worktrees.open(worktree, this.openOptionsFor(agent, signal)));
   }
 
   /** Keeps new turns and merges out of an agent's worktree, since a check takes back all that is written meanwhile. */

@@ -10,6 +10,7 @@ import type { WorkFault } from "../../tree/results/checks.ts";
 import { statusesOf } from "../../tree/tools/report.ts";
 import { findBelow } from "../../tree/tools/targets.ts";
 import type { Tree } from "../../tree/tree.ts";
+import type { Merges } from "./merges.ts";
 
 /** A merge that succeeded. With `already`, there was nothing new. `edited` are then the files in which the merged lines have changed since. */
 export interface MergeSuccess {
@@ -34,8 +35,6 @@ export interface MergeRequest {
   signal: AbortSignal;
 }
 
-export type Merge = (child: Agent, into: Agent, request: MergeRequest) => Promise<MergeOutcome>;
-
 /** The check that a merge is to run in place of the child's own, if any. */
 export function chosenCheck(check: string | undefined, skip: boolean | undefined): string | undefined {
   if (check?.trim() && skip) throw new Refusal("A merge can replace the check or skip it, but not both.");
@@ -49,7 +48,7 @@ export function describeMerge(path: string, { already, edited, diffstat, check, 
   return `Merged ${path}${check ? `, with its check ${check}` : ""}: ${diffstat || "no changes"}${install ? `. ${REINSTALL_NOTE}` : ""}`;
 }
 
-export const mergeAgent = (tree: Tree, merge: Merge, hasShell: boolean) =>
+export const mergeAgent = (tree: Tree, merges: Merges, hasShell: boolean) =>
   tool({
     name: "merge_agent",
     description: "Bring a finished child's worktree into your workspace.",
@@ -68,7 +67,7 @@ export const mergeAgent = (tree: Tree, merge: Merge, hasShell: boolean) =>
       const check = chosenCheck(input.check, skip_check);
       if (check && !hasShell) throw new Refusal(NO_CHECK);
       if (check !== undefined) checkMayReplace(tree, child);
-      const merged = await merge(child, child.parent, { check, signal });
+      const merged = await merges.mergeFinished(child, child.parent, { check, signal });
       if (merged.outcome === "merged") {
         return describeMerge(child.path, merged) + (merged.already ? "" : `. ${someOf(merged.files)}`);
       }

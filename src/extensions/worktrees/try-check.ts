@@ -1,21 +1,20 @@
 import { join } from "node:path";
 import type { Setup } from "../../config/setup.ts";
+import { openShell } from "../../config/shell.ts";
 import type { Workspace } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
 import { runUnattended } from "../../tree/commands.ts";
 import { temporaryFolder } from "../../workspace/git/paths.ts";
-import { createPolicy } from "../../workspace/policy/policy.ts";
-import { createShell } from "../../workspace/shell/shell.ts";
 import { openWorktrees } from "./open.ts";
 
 /** Runs a check as a child's would run, in a scratch worktree of the present files. Gives what it printed, if it fails. */
 export async function tryCheck(setup: Setup, command: string): Promise<string | undefined> {
-  const { home, cwd, env, settings, secrets, clock } = setup;
+  const { cwd, settings } = setup;
   if (settings.worktreeCommand)
     throw new Refusal("Covey can't remove what --worktree-command makes, so it makes none to try.");
   using outputs = temporaryFolder();
-  await using shell = createShell({ ...settings, env, hidden: [home], secrets, clock });
-  const policy = createPolicy({ ...settings, home, sandboxed: () => shell.sandboxed() });
+  const { shell, policy } = openShell(setup);
+  await using _shell = shell;
   const file = join(outputs.folder, "output");
   const run = (spec: { command: string; workspace: Workspace; signal: AbortSignal; isCheck?: boolean }) =>
     runUnattended({ shell, policy, settings }, { ...spec, file });

@@ -20,7 +20,7 @@ export async function runAgentNode(context: RunContext, given: RunningAttempt): 
   const { unit, controller } = given;
   const attempt = { ...given.attempt, call: given.attempt.call ?? `${workflow.id}-${tree.state.seq}` };
   if (given.attempt.call === undefined) recordStart(context, unit, attempt);
-  using _limit = timeLimit(context, given, unit.node.spec.timeout);
+  using _limit = timeLimit(context, controller, unit.node.spec.timeout);
   const choice = workflow.chosen.get(unit.name);
   const chosen = choice && tree.journal.event<"node_chosen">(choice.seq).body;
   const agent =

@@ -2,24 +2,16 @@
 
 import { findOutput } from "../../../agent/output.ts";
 import { Refusal } from "../../../core/errors.ts";
-import type { Report, Spawn } from "../../../core/spawn.ts";
+import type { Report } from "../../../core/spawn.ts";
 import type { Agent } from "../../../core/state.ts";
-import type { RunCommand } from "../../../tree/commands.ts";
-import type { Tree } from "../../../tree/tree.ts";
+import type { Uses } from "../../../tree/kernel.ts";
 import type { Attempt, WorkflowState } from "../state.ts";
 import type { NodeEnding, Unit } from "../unit.ts";
 
-/** What a session gives to its workflows. */
-export interface Services {
-  /** Seconds, for a command or function with no `timeout`. */
-  defaultTimeout: number;
-  spawn: Spawn;
-  runCommand: RunCommand;
-}
+export type TaskDeps = Uses<"tree" | "setup" | "spawn" | "runCommand">;
 
 /** All that one running workflow works with. */
-export interface RunContext extends Services {
-  tree: Tree;
+export interface RunContext extends TaskDeps {
   workflow: WorkflowState;
   owner: Agent;
   /** The task's signal, which aborts on a stop and on a suspension. */
@@ -56,11 +48,7 @@ export function commitStart(context: RunContext, { unit, attempt, controller }: 
   return context.tree.journal.committed();
 }
 
-export function timeLimit(
-  { tree }: RunContext,
-  { controller }: RunningAttempt,
-  seconds?: number,
-): Disposable | undefined {
+export function timeLimit({ tree }: RunContext, controller: AbortController, seconds?: number): Disposable | undefined {
   const giveUp = () => controller.abort(new Refusal(`Timed out after ${seconds} s.`));
   return seconds === undefined ? undefined : tree.deps.clock.after(seconds * 1000, giveUp);
 }

@@ -29,9 +29,9 @@ export async function runFunctionNode(
 
 async function awaitSlow(context: RunContext, given: RunningAttempt, running: Promise<unknown>): Promise<unknown> {
   const { unit, attempt, controller } = given;
-  const { idempotent, timeout = context.defaultTimeout } = unit.node.spec;
+  const { idempotent, timeout = context.setup.settings.toolTimeout } = unit.node.spec;
   if (idempotent && !controller.signal.aborted) recordStart(context, unit, attempt);
-  using _limit = timeLimit(context, given, timeout);
+  using _limit = timeLimit(context, controller, timeout);
   return await abortable(running, controller.signal);
 }
 

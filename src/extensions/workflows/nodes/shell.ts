@@ -11,7 +11,7 @@ export async function runShellNode(
   given: RunningAttempt,
   { command, env }: FilledCommand,
 ): Promise<NodeEnding> {
-  const { tree, workflow, owner, runCommand, defaultTimeout } = context;
+  const { tree, workflow, owner, runCommand, setup } = context;
   const { unit, controller } = given;
   const { signal } = controller;
   // A warning on stderr must not become part of a value.
@@ -22,7 +22,7 @@ export async function runShellNode(
     signal,
     stdoutFile,
     purpose: `${workflow.id} ${unit.name}`,
-    timeoutMs: (unit.node.spec.timeout ?? defaultTimeout) * 1000,
+    timeoutMs: (unit.node.spec.timeout ?? setup.settings.toolTimeout) * 1000,
     // A node that waits for approval holds no slot, and has not begun.
     async beforeStart(held) {
       held.use(await tree.slots.acquire({ parent: owner, begun: true }, signal));
