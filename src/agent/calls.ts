@@ -3,12 +3,11 @@
 import { abortable, onAbort } from "../core/abort.ts";
 import { toolNamesOf } from "../core/agent-config.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
-import type { CallRef } from "../core/runner.ts";
-import type { Job } from "../core/task.ts";
+import type { CallRef, FinishedCall } from "../core/runner.ts";
 import { abridge, brief, someOf } from "../core/text.ts";
 import type { FileView, Tool, ToolContext, ToolOutput } from "../core/tool.ts";
 import { locate } from "../workspace/files/locate.ts";
-import { CallOrder } from "./call-order.ts";
+import { type CallKind, CallOrder } from "./call-order.ts";
 import type { Call, History } from "./history.ts";
 import type { Step } from "./step.ts";
 
@@ -25,32 +24,31 @@ interface CallStep extends Pick<Step, "turn" | "prompt" | "findTool" | "handOff"
 /** Runs the calls that have no result yet. A failed call gives an error result. Rejects only if the turn is aborted. */
 export async function runCalls(step: CallStep, calls = step.history.calls): Promise<void> {
   const order = new CallOrder();
-  const start = (call: Call) => order.run(step.findTool(call.tool)?.effect ?? "journal", () => runCall(step, call));
+  const start = (call: Call) => order.run(kindOf(step, call), () => runCall(step, call));
   await Promise.all(calls.filter(({ output }) => !output).map(start));
 }
 
-/** What a call has done so far. */
-interface Progress {
-  files: FileView[];
-  /** Once its tool has started: the call, with the arguments that the tool got. */
-  started?: CallRef;
-  hasReturned?: boolean;
+function kindOf({ findTool }: CallStep, { tool, input }: Call): CallKind {
+  const isBackgroundSpawn = tool === "spawn_agent" && String(Object(input).run_in_background) !== "false";
+  return isBackgroundSpawn ? "spawn" : (findTool(tool)?.effect ?? "journal");
 }
 
 /** `cancel` ends this call alone, as a failure. */
 export async function runCall(step: CallStep, call: Call, cancel?: AbortSignal): Promise<ToolOutput> {
   const { turn } = step;
-  const progress: Progress = { files: [] };
-  let output = await dispatch(step, call, progress, cancel).catch(failure);
-  turn.signal.throwIfAborted();
-  const { files, started } = progress;
-  progress.hasReturned = true;
-  if (started && turn.interceptor?.after) {
-    // Its events now commit without its result, so a crash in between must not make it run again.
-    if (step.findTool(call.tool)?.effect === "journal") turn.record({ type: "tool_ran", call: call.id });
-    output = await turn.interceptor.after(started, output, turn.signal);
+  const controller = new AbortController();
+  using _cancel = onAbort(turn.signal, () => controller.abort(turn.signal.reason));
+  using _cancelAlone = cancel && onAbort(cancel, () => controller.abort(cancel.reason));
+  const finish = async (): Promise<FinishedCall> => {
+    const finished = turn.pending.calls.get(call.id)?.hasRun
+      ? keptOf(turn, call)
+      : await dispatch(step, call, controller);
     turn.signal.throwIfAborted();
-  }
+    // The controller has aborted if the tool timed out, and that outcome is screened too.
+    return (await turn.interceptor?.after(finished, AbortSignal.any([turn.signal, cancel ?? []].flat()))) ?? finished;
+  };
+  const { output, files } = await finish().catch((error) => ({ output: failure(error), files: [] }));
+  turn.signal.throwIfAborted();
   if (output.text.length > LONGEST_RESULT) {
     const file = turn.spill(`call-${turn.agent.lastReply}-${step.history.calls.indexOf(call)}`, output.text);
     output.text = `${abridge(output.text, LONGEST_RESULT / 2)}\n[Read the whole in ${file}]`;
@@ -63,19 +61,21 @@ function failure(error: unknown): ToolOutput {
   return { text: messageOf(error), failed: true };
 }
 
-async function dispatch(step: CallStep, given: Call, progress: Progress, cancel?: AbortSignal): Promise<ToolOutput> {
+function keptOf({ interceptor }: CallStep["turn"], call: Call): FinishedCall {
+  if (interceptor) return interceptor.kept(call.id);
+  throw new Refusal("The call ran, but its output waited for an extension that is no longer loaded. Don't repeat it.");
+}
+
+/** Throws if the tool doesn't get to run. What the tool itself throws is its output. */
+async function dispatch(step: CallStep, given: Call, controller: AbortController): Promise<FinishedCall> {
   const { turn, history, clock } = step;
-  const { subject, hasRun } = turn.pending.calls.get(given.id) ?? {};
-  const isRepeat = subject !== undefined;
-  if (hasRun) return { text: "It ran, but the process ended before its result was ready. Don't repeat it." };
+  const isRepeat = turn.pending.calls.get(given.id)?.subject !== undefined;
   if (isRepeat && (step.findTool(given.tool)?.effect ?? "write") === "write") {
     throw new Refusal("Outcome unknown: the process ended while this call ran. Check its effect before you repeat it.");
   }
   const tool = toolFor(step, given);
-  const controller = new AbortController();
-  using _cancel = onAbort(turn.signal, () => controller.abort(turn.signal.reason));
-  using _cancelAlone = cancel && onAbort(cancel, () => controller.abort(cancel.reason));
   const { signal } = controller;
+  const files: FileView[] = [];
   const { call, input, ask, notes } = await argumentsOf(turn, tool, given, signal);
 
   const isWork = tool.effect === "read" || tool.effect === "write";
@@ -97,19 +97,13 @@ async function dispatch(step: CallStep, given: Call, progress: Progress, cancel?
     shell: step.shell,
     timeoutMs,
     seen: (path) => history.files.get(path),
-    saw: (view) => void progress.files.push(view),
+    saw: (view) => void files.push(view),
     authorize: async (access, asking = signal) => void (await turn.authorize(call, access, asking)),
     handOff: step.handOff,
     runJob(job, options) {
       // A job has a time limit of its own, and leaves the foreground in time.
       timer?.[Symbol.dispose]();
-      const run: Job["run"] = async (task) => {
-        const outcome = await job.run(task);
-        // In the foreground the outcome is the call's result, which extensions see anyway.
-        const isLate = progress.hasReturned || options?.background || job.service;
-        return (isLate && (await turn.interceptor?.after?.({ ...call, input }, outcome, task.signal))) || outcome;
-      };
-      return turn.runJob(call.id, { ...job, run }, { ...options, signal });
+      return turn.runJob(call.id, job, { ...options, signal });
     },
   };
   const access = tool.access ? await tool.access(input, context) : ({ kind: "call", mutates: false } as const);
@@ -124,19 +118,24 @@ async function dispatch(step: CallStep, given: Call, progress: Progress, cancel?
   const giveUp = () => controller.abort(new Refusal(`Timed out after ${timeoutMs} ms. It may have partly run.`));
   timer = isWork ? clock.after(timeoutMs, giveUp) : undefined;
   using _timer = timer;
-  progress.started = { ...call, input };
-  const output = await abortable(Promise.resolve(tool.run(input, context)), signal);
+  const run = async () => await tool.run(input, context);
+  const output = await abortable(run(), signal).catch(failure);
   const { text, ...rest } = typeof output === "string" ? { text: output } : output;
-  return { ...rest, text: [text, ...notes].join("\n") };
+  return { call, files, output: { ...rest, text: [text, ...notes].join("\n") } };
 }
 
 /** Parses the arguments, and again if extensions change them. `call` has them unparsed, as people are shown them. */
 async function argumentsOf({ interceptor }: CallStep["turn"], tool: Tool, given: Call, signal: AbortSignal) {
-  const call: CallRef = { id: given.id, tool: given.tool, input: given.input };
   // A tool may write into its input, and the original stays in the history.
   const parse = async (input: unknown) => await tool.parse(structuredClone(input));
-  const input = await parse(call.input);
-  const { value, changedBy = [], ask } = (await interceptor?.before({ ...call, input }, signal)) ?? {};
+  const input = await parse(given.input);
+  // A guard must see `"true"` as the tool will, as `true`.
+  const call: CallRef = {
+    id: given.id,
+    tool: given.tool,
+    input: (interceptor && tool.repaired?.(given.input)) ?? given.input,
+  };
+  const { value, changedBy = [], ask } = (await interceptor?.before(call, signal)) ?? {};
   if (changedBy.length === 0) return { call, input, ask, notes: [] };
   const change = `The extension ${changedBy.join(" and ")} changed this call's arguments.`;
   const changed = await parse(value).catch((error) => {

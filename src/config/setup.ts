@@ -17,7 +17,7 @@ import { loadInstructions } from "../roles/instructions.ts";
 import { loadRoles } from "../roles/load.ts";
 import { loadSkills, type Skill } from "../roles/skills.ts";
 import { adoptTools } from "../tools/define.ts";
-import { loadExtensions } from "./extensions.ts";
+import { loadExtensions, toolsOf } from "./extensions.ts";
 import { type Config, parseServers, readProjectConfig, readUserConfig } from "./files.ts";
 import { INSIDE } from "./inside.ts";
 import { Models } from "./models.ts";
@@ -80,7 +80,7 @@ export async function loadSetup(options: SessionOptions, before?: EventHeader<"o
   const { safe, risky } = splitByTrust(local.settings, user.settings, chosen);
   const load = async (trusted: Partial<Settings>, modules: Config["modules"]) => {
     const extensions = await loadExtensions([...user.modules, ...modules], options.extensions);
-    const tools = await adoptTools([options, ...extensions].map((each) => each.tools ?? []));
+    const tools = (await Promise.all([adoptTools(options.tools ?? []), ...extensions.map(toolsOf)])).flat();
     const settings = withDefaults(mergeSettings(user.settings, safe, trusted, chosen));
     const models = new Models({
       settings,

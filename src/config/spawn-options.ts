@@ -13,7 +13,7 @@ import type { Settings } from "./settings.ts";
 type Features = Partial<Pick<Settings, "team" | "temporal">>;
 
 interface SpawnOption {
-  /** What a program must give. Its message completes "must be". */
+  /** What a program must give. */
   schema: z.ZodType;
   /** Its name for a model and in a workflow. Absent: only programs can give it. */
   key?: string;
@@ -27,10 +27,10 @@ interface SpawnOption {
   inFile?: z.ZodType;
 }
 
-const text = z.string("a string");
-const flag = z.boolean("true or false");
-const object = z.looseObject({}, "an object");
-const oneOf = (values: readonly string[]) => z.enum(values, `one of ${values.join(", ")}`);
+const text = z.string("must be a string");
+const flag = z.boolean("must be true or false");
+const object = z.looseObject({}, "must be an object");
+const oneOf = (values: readonly string[]) => z.enum(values, `must be one of ${values.join(", ")}`);
 const positive = (message: string) => z.int(message).positive(message);
 const inTeam = ({ team }: Features) => (team ? flag : undefined);
 const TURNS = /^(none|all|\d+)$/;
@@ -46,7 +46,10 @@ const SPAWN_OPTIONS = {
     inFile: someText.describe("A role"),
   },
   forkTurns: {
-    schema: z.union([z.literal("all"), positive('"all" or a whole number above 0')], '"all" or a whole number above 0'),
+    schema: z.union(
+      [z.literal("all"), positive('must be "all" or a whole number above 0')],
+      'must be "all" or a whole number above 0',
+    ),
     key: "fork_turns",
     help: 'Usually "none". If it needs this conversation: "all" (cached) or a number of last turns',
     blank: "none",
@@ -64,14 +67,14 @@ const SPAWN_OPTIONS = {
     inFile: choice(REASONING_EFFORTS),
   },
   tools: {
-    schema: z.array(z.string("a list of names"), "a list of names"),
+    schema: z.array(z.string("must be a list of names"), "must be a list of names"),
     key: "tools",
     help: "Replaces the role's",
     blank: ["default"],
     inFile: nameList.describe("Replaces the role's tools"),
   },
   tokenBudget: {
-    schema: positive("a whole number above 0"),
+    schema: positive("must be a whole number above 0"),
     key: "token_budget",
     help: "0: the usual share",
     blank: 0,
@@ -142,7 +145,7 @@ export function checkSpawnOptions(options: SpawnParams): void {
     const [issue] = (value !== undefined && schema.safeParse(value).error?.issues) || [];
     if (!issue) continue;
     const given = brief(inspect(value, { depth: 0, breakLength: Infinity }));
-    throw new Refusal(`${name} must be ${issue.message}, not ${given}.`);
+    throw new Refusal(`${name} ${issue.message}, not ${given}.`);
   }
 }
 

@@ -1,5 +1,7 @@
 /** The part of the fold about approvals. A request stays in the state as long as the call or task that made it. */
+
 import type { ApprovalRequest, Decision, EventHeader } from "./events.ts";
+import { HOST } from "./paths.ts";
 import type { Approval, State, Task } from "./state.ts";
 
 /** A request for approval, as `approve` gets it. */
@@ -31,13 +33,17 @@ export function foldApprovals(state: State, event: EventHeader): void {
       // An agent's last activity is its last step or its last decision, so no wait counts twice.
       if (!state.suspended) asker.pausedMs += event.time - Math.max(approval.time, asker.lastActive, state.resumedAt);
       asker.lastActive = event.time;
+      if (isHosts(approval)) state.approvals.delete(event.id);
       break;
     }
+    case "opened":
+      for (const approval of state.approvals.values()) if (isHosts(approval)) state.approvals.delete(approval.id);
+      break;
     case "tool_finished":
       drop(state, event.agent, (approval) => approval.call === event.call);
       break;
     case "agent_result":
-      drop(state, event.agent, () => true);
+      drop(state, event.agent, (approval) => !isHosts(approval));
       break;
     case "task_ended": {
       const task = state.tasks.get(event.id);
@@ -58,4 +64,9 @@ function drop({ approvals, runningTasks }: State, agent: string, isOver: (approv
 /** A task's request has as `call` either the call that started the task, or the task's id, a space and a name. */
 function isFor({ id, owner, call }: Task, approval: Approval): boolean {
   return owner === approval.agent && (approval.call === call || approval.call.startsWith(`${id} `));
+}
+
+/** The host asks under its own name and a space. Its request lasts until it is decided, or its process ends. */
+function isHosts({ call }: Approval): boolean {
+  return call.startsWith(`${HOST} `);
 }

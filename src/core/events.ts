@@ -52,6 +52,8 @@ export interface AgentSpec extends AgentConfig, AddedSpec {
   output_schema?: JSONSchema7;
   check?: string;
   check_env?: Record<string, string>;
+  /** An extension saw its spawn, and may have set or required its check. */
+  screened?: boolean;
 }
 
 /** A `task` asks for a result. A `notice` is from Covey itself. A `report` passes on the outcome of other work. */

@@ -71,6 +71,9 @@ function foldAgent(state: State, agent: Agent, event: EventHeader): void {
     case "woken":
       setToWork(state, agent, event, agent.spec.owner);
       break;
+    case "intercepted":
+      agent.intercepted = (agent.intercepted ?? new Map()).set(callKey(event.point, event.call), event.seq);
+      break;
     case "runner_session":
       agent.runnerSession = event.id;
       break;

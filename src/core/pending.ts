@@ -3,7 +3,6 @@ import type { EventHeader, Spend } from "./events.ts";
 import { type Address, HOST } from "./paths.ts";
 import {
   type Agent,
-  callKey,
   isQuiet,
   lineageOf,
   newRun,
@@ -94,9 +93,6 @@ export function foldWork(state: State, agent: Agent, pending: PendingResult, eve
     case "tool_finished":
       pending.calls.delete(event.call);
       for (const file of event.files ?? []) if (file.changed) pending.files.add(file.path);
-      break;
-    case "intercepted":
-      pending.intercepted = (pending.intercepted ?? new Map()).set(callKey(event.point, event.call), event.seq);
       break;
     case "turn_ended":
       pending.ending = { stop_reason: event.stop_reason, error: event.error };

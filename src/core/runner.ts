@@ -38,10 +38,20 @@ export interface Interception<Value> {
   ask?: string;
 }
 
-/** Runs the user's extensions around a tool call. Both methods throw a `Refusal` that names the extension. */
+/** A call whose tool has run, with the arguments that it got. */
+export interface FinishedCall {
+  call: CallRef;
+  output: ToolOutput;
+  files: FileView[];
+}
+
+/** The user's extensions, as a tool call meets them. */
 export interface CallInterceptor {
+  /** Throws a `Refusal` that names the extension. */
   before(call: CallRef, signal: AbortSignal): Promise<Interception<unknown>>;
-  after?(call: CallRef, output: ToolOutput, signal: AbortSignal): Promise<ToolOutput>;
+  after(finished: FinishedCall, signal: AbortSignal): Promise<FinishedCall>;
+  /** What `after` was given, for a call that has run but has no result. */
+  kept(call: string): FinishedCall;
 }
 
 /**

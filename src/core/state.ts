@@ -54,8 +54,6 @@ export interface PendingResult extends AddedToPending {
   calls: Map<string, OpenCall>;
   /** Its turn runs in another process, and goes on there during a suspension. */
   detached?: boolean;
-  /** The `intercepted` events, by point and call. */
-  intercepted?: Map<string, number>;
   /** Present between the end of its turn and its result. */
   ending?: Ending;
 }
@@ -91,6 +89,8 @@ export interface Agent extends AgentTraits, AddedToAgent {
   /** It got its role through a handoff. */
   handedOff?: boolean;
   runnerSession?: string;
+  /** Its `intercepted` events, by point and call. */
+  intercepted?: Map<string, number>;
   /** What it was last told of the date, its folder and git. */
   environment?: string;
   /** Event numbers. */

@@ -33,6 +33,9 @@ export interface ToolOutput {
 /** The prefix of a `FileView.path` whose version is how far the agent has read a task's output. */
 export const TASK_VIEW = "task:";
 
+/** Begins the `version` of a file whose true text the agent hasn't seen, so that it may edit but not replace it. */
+export const UNREAD = "unread:";
+
 /** A file as an agent last saw it. */
 export interface FileView {
   /** Relative to the workspace, if inside it. */
@@ -85,6 +88,8 @@ export interface Tool<Input = unknown> extends ToolSchema {
   describe?(settings: PromptSettings, tools: string[]): Omit<ToolSchema, "name">;
   /** Throws a `Refusal` that tells the model what to send instead. @internal */
   parse(input: unknown): Input | Promise<Input>;
+  /** The arguments as `parse` reads them, after its repairs but before its transforms. @internal */
+  repaired?(input: unknown): unknown;
   /** Checked against the session's permissions before `run`. @internal */
   access?(input: Input, context: ToolContext): Access | Promise<Access>;
   /** Whatever it throws becomes a tool error. @internal */

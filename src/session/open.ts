@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import type { SessionOptions } from "../config/options.ts";
-import { loadSetup, type Setup } from "../config/setup.ts";
+import { loadSetup } from "../config/setup.ts";
 import { openShell } from "../config/shell.ts";
 import { newId } from "../core/ids.ts";
 import { ROOT } from "../core/paths.ts";
@@ -45,7 +45,7 @@ export async function openWithKernel(options: SessionOptions, outside?: Runner) 
     journal.secrets = setup.secrets;
     const kernel = createKernel(setup, { folder, journal, state, fold, shell, policy, outside });
     const extensions = addExtensions(kernel);
-    setup.warnings.push(...denyRuleWarnings(setup));
+    setup.warnings.push(...denyRuleWarnings(setup.settings.deny, kernel.toolbox.names));
 
     // If the last process left anything running, it died.
     suspend(kernel.tree, CRASH);
@@ -61,8 +61,8 @@ export async function openWithKernel(options: SessionOptions, outside?: Runner) 
 }
 
 /** Warns of deny rules that name no tool, such as misspelt ones. MCP servers may start later, so theirs pass. */
-function denyRuleWarnings({ settings: { deny }, tools }: Setup): string[] {
-  const known = ["escalate", ...BUILTIN_TOOL_NAMES, ...tools.map(({ name }) => name.toLowerCase())];
+function denyRuleWarnings(deny: readonly string[], tools: string[]): string[] {
+  const known = ["escalate", ...BUILTIN_TOOL_NAMES, ...tools.map((name) => name.toLowerCase())];
   return deny
     .map((text) => parseRule(text, "deny"))
     .filter(({ tool, names }) => !tool.startsWith("mcp__") && !known.some((name) => names(name)))

@@ -76,9 +76,9 @@ export function defineTool<Schema extends z.ZodType>(options: ToolOptions<Schema
   }
 }
 
-export async function adoptTools(sets: ToolSet[]): Promise<Tool[]> {
+export async function adoptTools(set: ToolSet): Promise<Tool[]> {
   return await Promise.all(
-    toolsIn(sets).map(async ([name, each]) => {
+    toolsIn(set).map(async ([name, each]) => {
       if (!name) throw new Refusal("An AI SDK tool has no name of its own. Pass it under one: tools: [{ weather }].");
       if (!/^[A-Za-z_][\w-]{0,63}$/.test(name)) {
         throw new Refusal(`Providers refuse the tool name "${name}". Use up to 64 letters, digits, _ and -.`);

@@ -22,6 +22,7 @@ export function tool<Schema extends z.ZodType>({ input, ...rest }: ToolDefinitio
   return {
     ...rest,
     inputSchema,
+    repaired: (value) => parseLeniently(input, value).read,
     parse(value) {
       const { parsed, read } = parseLeniently(input, value);
       const faults = [...unknownParameters(read, inputSchema), ...(parsed.error?.issues.map(faultOf) ?? [])];

@@ -5,17 +5,21 @@ import type { Policy, Workspace } from "../core/authority.ts";
 import { Refusal } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
 import { Resources } from "../core/resources.ts";
+import type { CallRef } from "../core/runner.ts";
 import type { CommandOptions, Environment, Shell } from "../core/shell.ts";
 import { describeCommand } from "../core/shell.ts";
 import type { Agent } from "../core/state.ts";
 import type { JobOutcome } from "../core/task.ts";
+import { readOutput } from "../workspace/output.ts";
 import { authorize } from "./approvals.ts";
-import { callInterceptorOf } from "./intercept.ts";
+import { intercept } from "./intercept.ts";
+import { screenOutput } from "./intercept-calls.ts";
 import type { Uses } from "./kernel.ts";
 
 /** Otherwise only the last command counts, and `npm test | tail` always passes. */
 const STRICT = "set -eo pipefail; ";
 const BROKEN_PIPE = 141;
+const MOST_STDOUT_BYTES = 4 * 2 ** 20;
 
 export interface CommandSpec {
   command: string;
@@ -25,9 +29,8 @@ export interface CommandSpec {
   workspace?: Workspace;
   env?: Environment;
   timeoutMs?: number;
-  /** Gets the whole output. */
-  file?: string;
-  stdoutFile?: string;
+  /** The outcome is to have `stdout`. */
+  keepsStdout?: boolean;
   /** The user's own config gave it, so nobody is asked. It is still sandboxed. */
   isUsers?: boolean;
   isCheck?: boolean;
@@ -36,39 +39,61 @@ export interface CommandSpec {
 }
 
 export interface CommandOutcome extends JobOutcome {
-  /** An extension changed the text, so the files with its output aren't to be passed on. */
-  isChanged?: true;
+  /** Without stderr. Absent if it is too long, since half an output must not pass for the whole. */
+  stdout?: string;
 }
 
 export type RunCommand = (agent: Agent, spec: CommandSpec) => Promise<CommandOutcome>;
 
-export async function runCommand(
-  { tree, shell, setup }: Uses<"tree" | "shell" | "setup">,
+type Deps = Uses<"tree" | "shell" | "setup">;
+
+/** Extensions see it as a call of `bash`, or a check would be a model's way round their guards. */
+export async function runCommand(deps: Deps, agent: Agent, spec: CommandSpec): Promise<CommandOutcome> {
+  const { tree } = deps;
+  const { purpose, signal } = spec;
+  const call = { id: purpose, tool: "bash", input: { command: spec.command, env: spec.env } };
+  if (spec.isUsers) return await execute(deps, agent, call, spec);
+
+  const subject = { agent, signal, call: purpose, value: call.input, facts: { tool: call.tool } };
+  const { value, ask } = await intercept(tree, "beforeToolCall", subject);
+  const { command, env = spec.env } = value;
+  if (typeof command !== "string") throw new Refusal("An extension changed this call, and left it with no command.");
+  call.input = { command, env };
+  await authorize(tree, agent, { ...call, ask }, { kind: "shell", command }, signal);
+  const outcome = await execute(deps, agent, call, { ...spec, command, env });
+
+  const screen = async (text: string) =>
+    (await screenOutput(tree, agent, call, { text, failed: outcome.failed }, signal)).value;
+  const shown = await screen(outcome.text);
+  // The text is only an excerpt, so the whole of stdout is screened apart.
+  const stdout = outcome.stdout === outcome.text ? shown : outcome.stdout ? await screen(outcome.stdout) : undefined;
+  signal.throwIfAborted();
+  // No change of its output makes a failed check pass.
+  const failed = outcome.failed || shown.failed || stdout?.failed;
+  return { failed, text: stdout?.failed ? stdout.text : shown.text, stdout: stdout?.text ?? outcome.stdout };
+}
+
+async function execute(
+  { tree, shell, setup }: Deps,
   agent: Agent,
+  call: CallRef,
   spec: CommandSpec,
 ): Promise<CommandOutcome> {
-  const { signal, env, isCheck, timeoutMs = setup.settings.toolTimeout * 1000 } = spec;
-  // Otherwise a check would be a model's way round an extension that guards `bash`.
-  const interceptor = spec.isUsers ? undefined : callInterceptorOf(tree, agent, false);
-  const asked = { id: spec.purpose, tool: "bash", input: { command: spec.command, env } };
-  const { value, ask } = (await interceptor?.before(asked, signal)) ?? { value: asked.input };
-  const { command } = Object(value);
-  if (typeof command !== "string") throw new Refusal("An extension changed this call, and left it with no command.");
-  const call = { ...asked, input: { command, env } };
-  if (!spec.isUsers) await authorize(tree, agent, { ...call, ask }, { kind: "shell", command }, signal);
+  const { command, signal, env, isCheck, timeoutMs = setup.settings.toolTimeout * 1000 } = spec;
   await using held = new Resources();
   await spec.beforeStart?.(held);
   if (!spec.workspace) await tree.openWorkspace(agent, signal);
-  const { workspace = tree.workspaceOf(agent) } = spec;
+  const newFile = () => tree.tasks.fileOf(newId("c", setup.random));
+  const stdoutFile = spec.keepsStdout ? newFile() : undefined;
   const result = await shell.run(STRICT + command, {
-    workspace,
+    workspace: spec.workspace ?? tree.workspaceOf(agent),
     env,
     timeoutMs,
     signal,
     isCheck,
-    stdoutFile: spec.stdoutFile,
+    stdoutFile,
     mode: tree.modeOf(agent),
-    file: spec.file ?? tree.tasks.fileOf(newId("c", setup.random)),
+    file: newFile(),
     authorize: async (access, asking) => void (await authorize(tree, agent, call, access, asking)),
   });
   signal.throwIfAborted();
@@ -76,9 +101,9 @@ export async function runCommand(
     result.blocked.push("A reader such as head left a pipe early. sed -n 1,10p reads to the end.");
   }
   const outcome = describeCommand(result, timeoutMs);
-  const shown = (await interceptor?.after?.(call, outcome, signal)) ?? outcome;
-  // No extension can make a failed check pass.
-  return { text: shown.text, failed: outcome.failed || shown.failed, ...(shown !== outcome && { isChanged: true }) };
+  if (!stdoutFile || outcome.failed) return outcome;
+  const { text, skipped, remaining } = readOutput(stdoutFile, 0, MOST_STDOUT_BYTES);
+  return { ...outcome, stdout: skipped || remaining ? undefined : text.trimEnd() };
 }
 
 /** For a command outside any session, where nobody can be asked. */

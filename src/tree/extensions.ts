@@ -44,7 +44,7 @@ export interface KernelExtension extends Omit<Extension, "tools"> {
   /** Patterns of the tools that an agent has whatever its role. */
   requiredTools?(agent: AgentSpec | SpawnParams): string[];
   /** Text for the start of the system prompt. */
-  guide?(agent: PromptContext, terms: PromptSettings): string | undefined;
+  guide?(agent: PromptContext, settings: PromptSettings): string | undefined;
 
   spawnWrapper?: SpawnWrapper;
   /** Throws a `Refusal` if the spawn can't be. */

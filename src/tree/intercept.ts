@@ -4,8 +4,7 @@ import * as z from "zod";
 import { abortable } from "../core/abort.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import type { Extension, InterceptionPoint } from "../core/extension.ts";
-import { Mutex } from "../core/mutex.ts";
-import type { CallInterceptor, CallRef, Interception } from "../core/runner.ts";
+import type { Interception } from "../core/runner.ts";
 import { type Agent, callKey } from "../core/state.ts";
 import { seekApproval } from "./approvals.ts";
 import type { Tree } from "./tree.ts";
@@ -42,7 +41,7 @@ export async function intercept<Value>(
   subject: Subject<Value>,
 ): Promise<Interception<Value>> {
   const { agent, call, isUnique, signal } = subject;
-  const earlier = isUnique && agent.pending?.intercepted?.get(callKey(point, call));
+  const earlier = isUnique && agent.intercepted?.get(callKey(point, call));
   if (earlier) {
     const { by, ask, body } = tree.journal.event<"intercepted">(earlier);
     return { value: (body ?? subject.value) as Value, changedBy: by, ask };
@@ -51,7 +50,7 @@ export async function intercept<Value>(
   const changedBy: string[] = [];
   const reasons: string[] = [];
   for (const extension of tree.extensions.with(point)) {
-    const { deny, ask, change = value } = await answerOf(tree, extension, point, { ...subject, value });
+    const { deny, ask, change } = await answerOf(tree, extension, point, { ...subject, value });
     if (deny) throw new Denial(`The extension ${extension.name} refused this: ${deny}`);
     if (ask) reasons.push(`The extension ${extension.name} asks: ${ask}`);
     if (!isDeepStrictEqual(change, value)) changedBy.push(extension.name);
@@ -80,62 +79,27 @@ export async function interceptAndAsk<Value>(
   return interception;
 }
 
-/** The names of the extensions that look at calls. */
-export function callInterceptors({ extensions }: Tree): string[] {
-  const all = [...extensions.with("beforeToolCall"), ...extensions.with("afterToolCall")];
-  return [...new Set(all.map(({ name }) => name))];
-}
-
-/** For an agent whose calls run where no extension can see them. */
-export function refuseUnseenCalls(tree: Tree, who: string): void {
-  const [name] = callInterceptors(tree);
-  if (name) throw new Refusal(`The extension ${name} looks at every tool call, and can't see those of ${who}.`);
-}
-
-/** With `isUnique`, for the calls of a model. Nothing, while no extension looks at calls. */
-export function callInterceptorOf(tree: Tree, agent: Agent, isUnique = true): CallInterceptor | undefined {
-  if (callInterceptors(tree).length === 0) return undefined;
-  // A slow answer must not let a later call of the step overtake this one.
-  const order = new Mutex();
-  const after: CallInterceptor["after"] = async ({ id: call, tool, input }, output, signal) => {
-    const { text, failed } = output;
-    const subject = { agent, call, tool, signal, facts: { tool, input }, value: { text, failed } };
-    try {
-      const { value, changedBy } = await interceptAndAsk(tree, "afterToolCall", subject);
-      // An image may show what the hook took out of the text.
-      return changedBy.length > 0
-        ? { text: value.text, failed: value.failed ?? failed, statuses: output.statuses }
-        : output;
-    } catch (error) {
-      return { text: `The call ran, but its output is withheld. ${messageOf(error)}`, failed: true };
-    }
-  };
-  return {
-    async before({ id: call, tool, input: value }: CallRef, signal) {
-      using _turn = await order.take("", signal);
-      return await intercept(tree, "beforeToolCall", { agent, call, value, isUnique, signal, facts: { tool } });
-    },
-    after: tree.extensions.with("afterToolCall").length > 0 ? after : undefined,
-  };
-}
-
 async function answerOf<Value>(
   tree: Tree,
   extension: Extension,
   point: InterceptionPoint,
   { agent, value, facts, signal }: Subject<Value>,
-): Promise<{ deny?: string; ask?: string; change?: Value }> {
+): Promise<{ deny?: string; ask?: string; change: Value }> {
   const { field, schema } = CHANGES[point];
   const context = { agent: agent.path, role: agent.spec.role, workspace: { root: tree.workspaceOf(agent).root } };
   return await guarded(tree, extension, signal, async (signal) => {
-    // A hook gets a copy, since a change that it made in place would escape the journal.
-    const given = { ...context, ...structuredClone({ ...facts, [field]: value }), signal };
-    const answer: unknown = await extension[point]?.(given as never);
-    if (answer === undefined || answer === null) return {};
+    // A hook gets a copy, so that a change in place can be told from the original.
+    const given: Record<string, unknown> = { ...context, ...structuredClone({ ...facts, [field]: value }), signal };
+    const answer: unknown = (await extension[point]?.(given as never)) ?? {};
     const reason = z.string().min(1).optional();
-    const { data } = z.strictObject({ deny: reason, ask: reason, [field]: schema.optional() }).safeParse(answer);
-    if (!data) throw new Error(`${point} must return nothing, { deny: reason }, { ask: reason } or { ${field} }.`);
-    return { deny: data.deny as string, ask: data.ask as string, change: data[field] as Value };
+    const { data } = z.strictObject({ deny: reason, ask: reason, [field]: z.unknown().optional() }).safeParse(answer);
+    const change = schema.safeParse(data?.[field] ?? given[field]).data;
+    if (!data || change === undefined) {
+      throw new Error(`${point} must return nothing, { deny: reason }, { ask: reason } or { ${field} }.`);
+    }
+    // An output that doesn't say whether it failed has failed if the original had.
+    const whole = point === "afterToolCall" ? { ...value, ...Object(change) } : change;
+    return { deny: data.deny as string, ask: data.ask as string, change: whole as Value };
   });
 }
 

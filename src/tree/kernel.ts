@@ -59,8 +59,8 @@ export function createKernel(setup: Setup, { shell, outside, ...resources }: Ker
   const prompts = new Prompts(tree, setup);
   const surroundings = new Surroundings(tree, setup, prompts);
   const run: RunCommand = (agent, command) => runCommand({ tree, shell, setup }, agent, command);
-  const parts = { tree, setup, shell, toolbox, prompts, runCommand: run };
-  const start: Spawn = (origin, options) => spawn(parts, origin, options);
+  const deps = { tree, setup, shell, toolbox, prompts, runCommand: run };
+  const start: Spawn = (origin, options) => spawn(deps, origin, options);
   const loop = new Loop({
     shell,
     clock,
@@ -68,7 +68,7 @@ export function createKernel(setup: Setup, { shell, outside, ...resources }: Ker
     modelOf: (id) => setup.models.get(id),
     toolOf: (agent, name) => toolbox.toolOf(agent, name),
     recap: (path, history) => extensions.first("recap", path, history) ?? "",
-    configFor: (agent, role) => configAfterHandoff(parts, agent, role),
+    configFor: (agent, role) => configAfterHandoff(deps, agent, role),
     betweenCalls: (turn) => extensions.each("betweenCalls", turn),
     async afterHandoff(turn) {
       await extensions.each("afterHandoff", turn);
@@ -76,11 +76,11 @@ export function createKernel(setup: Setup, { shell, outside, ...resources }: Ker
     },
   });
   const kernel = {
-    ...parts,
+    ...deps,
     loop,
     spawn: start,
-    checks: new Checks(parts),
-    host: new Host({ ...parts, spawn: start }),
+    checks: new Checks(deps),
+    host: new Host({ ...deps, spawn: start }),
   };
   return kernel;
 
@@ -90,7 +90,7 @@ export function createKernel(setup: Setup, { shell, outside, ...resources }: Ker
       if (outside) return await outside.run(turn);
       throw new Refusal("This session's root is another program, such as Pi or an MCP host. Go on with it there.");
     }
-    refreshPrompt(parts, turn);
+    refreshPrompt(deps, turn);
     await extensions.each("beforeTurn", turn);
     // An agent in another process learns of its surroundings there.
     if (!agent.location) turn.environment = await surroundings.of(agent);

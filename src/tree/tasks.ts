@@ -1,4 +1,5 @@
 /** Background work other than agents. A task ends by one event, whichever of its stop and its completion comes first. */
+
 import { onAbort } from "../core/abort.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import type { TaskEnd } from "../core/events.ts";
@@ -8,6 +9,7 @@ import type { Job, JobOutcome, TaskKind } from "../core/task.ts";
 import { brief } from "../core/text.ts";
 import type { ToolOutput } from "../core/tool.ts";
 import { stop } from "./cancel.ts";
+import { screensOutput, screenTaskOutput } from "./intercept-calls.ts";
 import { howResultComes, wake } from "./mail.ts";
 import type { Tree } from "./tree.ts";
 import { until } from "./until.ts";
@@ -135,7 +137,12 @@ export class Tasks {
       tree.touch(id);
     };
     this.#running.set(id, running);
-    tree.track(work().then(finish, (error) => finish({ text: messageOf(error), failed: true })));
+    const screen = (outcome: JobOutcome) => {
+      // In the foreground there is no task, and the outcome is screened as the call's result.
+      const task = screensOutput(tree) && !signal.aborted && tree.state.tasks.get(id);
+      return task ? screenTaskOutput(tree, task, outcome, signal).then(finish) : finish(outcome);
+    };
+    tree.track(work().then(screen, (error) => screen({ text: messageOf(error), failed: true })));
     return running;
   }
 

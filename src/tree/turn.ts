@@ -11,7 +11,7 @@ import { authorize } from "./approvals.ts";
 import { type Rates, ratesOf } from "./budget.ts";
 import { suspend } from "./cancel.ts";
 import { chargeFor, finishCall } from "./finish.ts";
-import { callInterceptorOf } from "./intercept.ts";
+import { callInterceptorOf } from "./intercept-calls.ts";
 import { deliverable, hasMail } from "./mail.ts";
 import type { Tree } from "./tree.ts";
 

@@ -1,5 +1,5 @@
 /** A user's extensions, through the library. */
-import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { codingTools, openSession, workflow } from "../../src/index.ts";
@@ -99,7 +99,7 @@ describe("before a call", () => {
     expect(text).not.toContain("hunter2");
   });
 
-  test("it sees repaired arguments, and a change in place has no effect", async () => {
+  test("it sees repaired arguments, and a change in place counts", async () => {
     const seen = [];
     const beforeToolCall = ({ input }) => {
       seen.push(input.timeout_ms);
@@ -111,7 +111,7 @@ describe("before a call", () => {
     );
     await session.run("Go");
     expect(seen).toEqual([9000]);
-    expect([has(places, "made"), has(places, "other")]).toEqual([true, false]);
+    expect([has(places, "made"), has(places, "other")]).toEqual([false, true]);
   });
 
   test("a slow answer lets no later call overtake", async () => {
@@ -199,6 +199,19 @@ describe("after a call", () => {
     expect(text).not.toContain("hunter2");
   });
 
+  test.each([
+    ["changed", afterToolCall, "The extension guard changed this output."],
+    ["withheld", ({ tool }) => (tool === "read" ? { deny: "No." } : undefined), "withheld"],
+  ])("a file whose text was %s can be edited, but not written back", async (_, hook, note) => {
+    const edit = call("edit", { path: "a", old_text: "one", new_text: "two" });
+    const moves = [[call("read", { path: "a" })], [call("write", { path: "a", content: "*** two" })], [edit], "Done."];
+    const places = scratch({ a: "hunter2 one" });
+    const { session, lastOf } = await startWith({ afterToolCall: hook }, { "/root": moves }, { places });
+    await session.run("Go");
+    expect(lastOf("/root").text).toContain(note);
+    expect(readFileSync(join(places.cwd, "a"), "utf8")).toBe("hunter2 two");
+  });
+
   test("it can't make a failed check pass", async () => {
     const { session } = await startWith(
       { afterToolCall: () => ({ output: { text: "Fine.", failed: false } }) },
@@ -217,7 +230,8 @@ describe("after a call", () => {
     await session.close({ suspend: true });
     await running;
     const again = await startWith({ afterToolCall() {} }, script, { places, resume: session.id });
-    expect((await again.session.run()).text).toContain("It ran, but");
+    expect((await again.session.run()).text).toContain("Sent to /root/a.");
+    expect(readdirSync(again.session.folder.path).filter((name) => name.startsWith("unscreened"))).toEqual([]);
     expect((await eventsOf(again.session)).filter(({ body }) => body === "Hello")).toHaveLength(1);
   });
 });
@@ -252,6 +266,18 @@ describe("before a spawn", () => {
       expect(has(places, "made")).toBe(false);
     },
   );
+
+  test("a model can't skip a check that the extension has set", async () => {
+    const beforeSpawn = ({ options }) => ({ options: { ...options, check: "false" } });
+    const child = spawn("a", { isolation: "worktree", run_in_background: false });
+    const script = {
+      "/root": [[child], [call("merge_agent", { target: "a", skip_check: true })], echo],
+      "/root/a": [[bash("touch made")], "Check at fault: it always fails."],
+    };
+    const { session, places } = await startWith({ beforeSpawn }, script, { places: repository({ a: "" }) });
+    expect((await session.run("Go")).text).toContain("only the user can replace or skip it");
+    expect(has(places, "made")).toBe(false);
+  });
 
   test("options that make no sense are the extension's fault", async () => {
     const { session } = await startWith(

@@ -35,7 +35,7 @@ export async function ask(question: Question): Promise<Decision | undefined> {
       }
     }
   } catch (error) {
-    if (signal.aborted) tell("The question was withdrawn.", "dim");
+    if (signal.aborted) tell("The question was answered elsewhere, or withdrawn.", "dim");
     else if (closed.signal.aborted || (error as Error).name === "AbortError") return { verdict: "deny" };
     else throw error;
     return undefined;

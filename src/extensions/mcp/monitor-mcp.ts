@@ -2,6 +2,7 @@ import * as z from "zod";
 import { abortable, sleep } from "../../core/abort.ts";
 import type { Job } from "../../core/task.ts";
 import { tool } from "../../tools/tool.ts";
+import { screenTaskOutput } from "../../tree/intercept-calls.ts";
 import { report } from "../../tree/mail.ts";
 import type { Tree } from "../../tree/tree.ts";
 import { createOutput } from "../../workspace/output.ts";
@@ -37,7 +38,10 @@ export const monitorMcp = (tree: Tree, mcp: McpConnection) =>
           signal.throwIfAborted();
           if (text !== last) {
             output.write(`${text}\n`);
-            report(tree, owner, { from: id, status: "changed", text });
+            const task = tree.state.tasks.get(id);
+            const shown = task ? await screenTaskOutput(tree, task, { text }, signal) : { text };
+            signal.throwIfAborted();
+            report(tree, owner, { from: id, status: "changed", text: shown.text });
           }
           last = text;
           if (isLost) return { text: "The MCP server stopped reporting changes.", failed: true };

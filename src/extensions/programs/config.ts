@@ -1,4 +1,5 @@
 /** The model and the tools of a child that another program runs, decided at its spawn. */
+
 import type { Setup } from "../../config/setup.ts";
 import { narrower } from "../../core/authority.ts";
 import { Refusal } from "../../core/errors.ts";
@@ -8,7 +9,7 @@ import type { SpawnParams } from "../../core/spawn.ts";
 import type { Agent } from "../../core/state.ts";
 import { CODING_TOOLS } from "../../core/tool.ts";
 import type { SpawnPlan } from "../../tree/extensions.ts";
-import { refuseUnseenCalls } from "../../tree/intercept.ts";
+import { refuseUnseenCalls } from "../../tree/intercept-calls.ts";
 import type { Uses } from "../../tree/kernel.ts";
 import { narrowest, resolveRole } from "../../tree/spawn/config.ts";
 import { checkKnown } from "../../tree/spawn/toolbox.ts";

@@ -1,9 +1,10 @@
 /** Children that another program runs: Pi, Codex or an ACP agent. */
+
 import { parseRunner } from "../../core/role.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
 import type { KernelExtension } from "../../tree/extensions.ts";
-import { refuseUnseenCalls } from "../../tree/intercept.ts";
+import { refuseUnseenCalls } from "../../tree/intercept-calls.ts";
 import type { Uses } from "../../tree/kernel.ts";
 import { configOf } from "./config.ts";
 import { usesCoveyTools } from "./fit.ts";

@@ -1,9 +1,10 @@
 /** Tracks a session's remote agents from its events. The runner, and with it Temporal, is loaded on first use. */
+
 import type { Event } from "../../core/events.ts";
 import type { Ending } from "../../core/result.ts";
 import type { Runner, Turn } from "../../core/runner.ts";
 import type { Agent } from "../../core/state.ts";
-import { refuseUnseenCalls } from "../../tree/intercept.ts";
+import { refuseUnseenCalls } from "../../tree/intercept-calls.ts";
 import type { Isolation } from "../worktrees/isolation.ts";
 import type { RemoteDeps, RemoteRunner } from "./runner.ts";
 import type { RemoteTurn } from "./state.ts";

@@ -1,11 +1,12 @@
 /** What a spawn needs in order to be remote, and the Temporal workflow that its child gets. */
+
 import type { Setup } from "../../config/setup.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { AgentSpec } from "../../core/events.ts";
 import { isProgram, matches } from "../../core/role.ts";
 import { FILE_TOOLS } from "../../core/tool.ts";
 import type { SpawnRequest } from "../../tree/extensions.ts";
-import { refuseUnseenCalls } from "../../tree/intercept.ts";
+import { refuseUnseenCalls } from "../../tree/intercept-calls.ts";
 import type { Uses } from "../../tree/kernel.ts";
 
 /** Throws a `Refusal` if the child can't be remote. */

@@ -84,4 +84,6 @@ function checkMayReplace({ state }: Tree, { spec, parent, path }: Agent): void {
   const isOwn = spec.owner === parent?.path || (task && !task.silent);
   if (spec.check && !isOwn)
     throw new Refusal(`The user chose the check of ${path}, so only they can replace or skip it.`);
+  if (spec.check && spec.screened)
+    throw new Refusal(`An extension has approved the check of ${path}, so only the user can replace or skip it.`);
 }

@@ -81,6 +81,7 @@ export function workSoFar(journal: EventSource, agent: Agent, pending: PendingRe
   for (const event of journal.eventsOf(agent.path, { from: pending.seq })) {
     if (event.type === "replied") said.push(replyTextOf(event.body));
     if (event.type === "replied" && event.calls.length === 0 && said.at(-1)) did = [];
+    if (event.type === "mail" && event.discards) said.length = 0;
     if (event.type === "tool_started") did.push(`${event.tool} ${event.subject}`.trimEnd());
   }
   const calls = did.length > 0 ? `Last tool calls: ${did.slice(-RECENT_CALLS).join("; ")}` : "";

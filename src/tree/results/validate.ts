@@ -12,17 +12,17 @@ import { verdictOn } from "./checks.ts";
 import { answersOf, resultTextOf } from "./record.ts";
 import { review } from "./review.ts";
 
-type Parts = Uses<"tree" | "spawn" | "checks">;
+type Deps = Uses<"tree" | "spawn" | "checks">;
 
-export async function validateResult(parts: Parts, turn: Turn, ending: Ending): Promise<Verdict> {
-  const { extensions } = parts.tree;
+export async function validateResult(deps: Deps, turn: Turn, ending: Ending): Promise<Verdict> {
+  const { extensions } = deps.tree;
   const { agent, pending, signal } = turn;
-  let verdict = await screen(parts.tree, turn, ending);
+  let verdict = await screen(deps.tree, turn, ending);
   // Partial work is kept, and never checked.
   const isAnswer = ending.stop_reason === "done" && !pending.onlyCompacts && !extensions.first("awaitsAnswer", agent);
   if (isAnswer && !verdict.rejection) {
     try {
-      verdict = { ...verdict, ...(await judge(parts, turn, verdict.text)) };
+      verdict = { ...verdict, ...(await judge(deps, turn, verdict.text)) };
     } catch (error) {
       signal.throwIfAborted();
       verdict.rejection = { stop_reason: "error", error: messageOf(error) };
@@ -33,7 +33,7 @@ export async function validateResult(parts: Parts, turn: Turn, ending: Ending): 
 
 /** Asks the user's extensions. Text that they refuse, or fail on, reaches nobody. */
 async function screen(tree: Tree, { agent, pending, journal, signal }: Turn, ending: Ending): Promise<Verdict> {
-  const isExempt = agent.spec.owner === JUDGE || pending.onlyCompacts;
+  const isExempt = agent.spec.owner === JUDGE || agent.spec.outside || pending.onlyCompacts;
   if (isExempt || tree.extensions.with("beforeResult").length === 0) return {};
   const { stop_reason } = ending;
   const { output_schema } = agent.spec;
@@ -56,7 +56,7 @@ async function screen(tree: Tree, { agent, pending, journal, signal }: Turn, end
 }
 
 /** `changed` is the text that an extension put in place of its answers. */
-async function judge(parts: Parts, turn: Turn, changed?: string): Promise<Verdict> {
+async function judge(deps: Deps, turn: Turn, changed?: string): Promise<Verdict> {
   const { agent, pending, signal } = turn;
   const { output_schema, check } = agent.spec;
   const answers = changed === undefined ? answersOf(turn.journal, pending) : [changed];
@@ -67,14 +67,14 @@ async function judge(parts: Parts, turn: Turn, changed?: string): Promise<Verdic
     return { rejection: { stop_reason: "invalid_output", error, feedback } };
   }
 
-  const objection = await review(parts, turn, answers);
+  const objection = await review(deps, turn, answers);
   if (objection !== undefined) {
     const error = `The reviewer rejected the work: ${objection}`;
     const feedback = `${error}\nFix that, then answer again.`;
     return { ...validated, rejection: { stop_reason: "check_failed", error, feedback } };
   }
 
-  const checking = parts.tree.extensions.first("checkWork", turn);
+  const checking = deps.tree.extensions.first("checkWork", turn);
   if (checking) return { ...validated, ...(await checking) };
-  return { ...validated, ...verdictOn(check ? await parts.checks.run(agent, check, signal) : undefined) };
+  return { ...validated, ...verdictOn(check ? await deps.checks.run(agent, check, signal) : undefined) };
 }

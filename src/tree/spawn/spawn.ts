@@ -19,39 +19,39 @@ import type { Tree } from "../tree.ts";
 import { type ConfigDeps, narrowest, resolveRole } from "./config.ts";
 import { checkKnown } from "./toolbox.ts";
 
-type Parts = ConfigDeps & Uses<"tree">;
+type Deps = ConfigDeps & Uses<"tree">;
 
 /** A request, with what all extensions have added to it. */
 type Plan = SpawnRequest & SpawnPlan & Required<Pick<SpawnPlan, "config" | "spec">>;
 
-export function spawn(parts: Parts, origin: Origin, options: SpawnParams): Spawned {
-  const { tree } = parts;
+export function spawn(deps: Deps, origin: Origin, options: SpawnParams): Spawned {
+  const { tree } = deps;
   const { parent, owner, call } = origin;
   const earlier = call === undefined ? undefined : childByCall(tree.state, parent.path, call);
   if (earlier) return { path: earlier.path, id: earlier.spec.id, accepted: Promise.resolve(earlier) };
 
   origin.signal.throwIfAborted();
-  const plan = planOf(parts, origin, options);
+  const plan = planOf(deps, origin, options);
   const name = options.name || (plan.role && plan.role.name !== "default" ? plan.role.name : "agent");
   const place = tree.registry.hold(origin, name, plan.idLetter ?? "a");
   const { path, id } = place;
   // Siblings of one step fork from its reply, whichever of their calls have been answered by now.
   // An epoch since then has dropped reasoning that doesn't fit the fork's prompt.
   const until = parent.pending?.calls.size ? Math.max(parent.lastReply ?? 0, parent.lastEpoch ?? 0) : tree.state.seq;
-  const start = (final: Plan) => {
-    const commitWith = (more: Partial<AgentSpec>) => commit(tree, final, place, until, more);
-    return final.prepare?.(place, commitWith) ?? Promise.resolve(commitWith({}));
-  };
-
   // A question about a supervisor's spawn would need another supervisor.
   const isIntercepted = owner !== JUDGE && tree.extensions.with("beforeSpawn").length > 0;
-  const accepted = isIntercepted ? intercepted(parts, plan, place).then(start) : start(plan);
+  const start = (final: Plan) => {
+    const commitWith = (more: Partial<AgentSpec>) =>
+      commit(tree, final, place, until, { ...more, screened: isIntercepted || undefined });
+    return final.prepare?.(place, commitWith) ?? Promise.resolve(commitWith({}));
+  };
+  const accepted = isIntercepted ? intercepted(deps, plan, place).then(start) : start(plan);
   if (!tree.state.agents.has(path)) tree.track(accepted.finally(() => place[Symbol.dispose]()));
   return { path, id, accepted };
 }
 
-function planOf(parts: Parts, origin: Origin, options: SpawnParams): Plan {
-  const { tree, setup, toolbox } = parts;
+function planOf(deps: Deps, origin: Origin, options: SpawnParams): Plan {
+  const { tree, setup, toolbox } = deps;
   const { parent } = origin;
   checkSpawnOptions(options);
   checkText(options.message);
@@ -67,25 +67,25 @@ function planOf(parts: Parts, origin: Origin, options: SpawnParams): Plan {
   return {
     ...request,
     ...plan,
-    config: plan.config ?? (role ? resolveRole(parts, role, parent.spec, choices) : forkConfig(parts, parent, options)),
+    config: plan.config ?? (role ? resolveRole(deps, role, parent.spec, choices) : forkConfig(deps, parent, options)),
     spec: (id) => Object.assign({}, ...plans.map((each) => each.spec?.(id))),
   };
 }
 
 /** Asks the user's extensions. The child keeps its name, and gets no wider mode than was asked for. */
-async function intercepted(parts: Parts, plan: Plan, { id }: Place): Promise<Plan> {
+async function intercepted(deps: Deps, plan: Plan, { id }: Place): Promise<Plan> {
   const { origin, options, role } = plan;
   const { parent: agent, owner, signal } = origin;
-  // A task's question has to outlast its owner's turn.
-  const call = parts.tree.state.tasks.has(owner) ? `${owner} ${origin.call ?? id}` : (origin.call ?? id);
+  // The question of the host or a task has to outlast the parent's turn.
+  const call = owner === agent.path ? (origin.call ?? id) : `${owner} ${origin.call ?? id}`;
   const subject = { agent, call, signal, value: options, tool: "spawn_agent", isUnique: true };
-  const { value, changedBy } = await interceptAndAsk(parts.tree, "beforeSpawn", subject);
+  const { value, changedBy } = await interceptAndAsk(deps.tree, "beforeSpawn", subject);
   signal.throwIfAborted();
   if (changedBy.length === 0) return plan;
   try {
     checkSpawnOptions(value);
     const permissions = narrowest(narrowest(role?.permissions, options.permissions), value.permissions);
-    return planOf(parts, origin, { ...value, permissions });
+    return planOf(deps, origin, { ...value, permissions, planRequired: options.planRequired || value.planRequired });
   } catch (error) {
     throw extensionFailure(changedBy.join(" and "), error);
   }

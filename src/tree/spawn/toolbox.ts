@@ -31,13 +31,17 @@ export class Toolbox {
     return this.#extensions.with("requiredTools").flatMap((extension) => extension.requiredTools(agent));
   }
 
+  get names(): string[] {
+    return [...this.#tools.keys()];
+  }
+
   get(name: string): Tool | undefined {
     return this.#tools.get(name);
   }
 
   /** A role's tools, or those of a list that replaces the role's. */
   select(role: Role, replacement?: string[], extra: string[] = []): Tool[] {
-    const names = [...this.#tools.keys()];
+    const { names } = this;
     if (replacement && !role.mcpServers) checkKnown(replacement, names);
     const wanted = [...(replacement ?? role.tools ?? names.filter((name) => !this.get(name)?.optIn)), ...extra];
     return [...this.#tools.values()].filter(({ name }) => matches(wanted, name) && !matches(role.withoutTools, name));

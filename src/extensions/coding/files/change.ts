@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import { BOM } from "../../../core/encoding.ts";
 import { Refusal } from "../../../core/errors.ts";
 import { REDACTED } from "../../../core/text.ts";
-import type { ToolContext } from "../../../core/tool.ts";
+import { type ToolContext, UNREAD } from "../../../core/tool.ts";
 import type { Location } from "../../../workspace/files/locate.ts";
 import { explain, type OpenFile, openFile, versionOf } from "../../../workspace/files/open.ts";
 import { editNotebook, hasOutputs, isNotebookName, parseNotebook } from "./notebook.ts";
@@ -16,9 +16,6 @@ import { type Replacement, replace } from "./replace.ts";
 import { encodeLike, loadText, withLineEndsOf } from "./text.ts";
 
 type FileVersions = Pick<ToolContext, "seen" | "saw">;
-
-/** Marks the version of a file that the agent has edited, but never read. */
-const UNREAD = "unread:";
 
 /** A file that is replaced keeps its encoding and its line ends. `size` is that of the saved file. */
 export function writeFile(location: Location, text: string, versions: FileVersions): { isNew: boolean; size: number } {
