@@ -12,8 +12,8 @@ export const BUGS = {
   "a double delivery": {
     // What a wait collects stays in the mailbox too.
     file: "src/core/fold.ts",
-    from: "for (const seq of event.mail) remove(",
-    to: "for (const seq of event.call ? [] : event.mail) remove(",
+    from: "for (const seq of event.mail) removeFromGroup(",
+    to: "for (const seq of event.call ? [] : event.mail) removeFromGroup(",
     breaks: "Nothing is lost or doubled",
   },
   "a missed reservation": {
