@@ -58,7 +58,7 @@ export function fanOut(count: number, delayMs = 0, { read, spawn = spawnCalls, w
     requests: wait ? undefined : count * (READS + 1) + 2,
     resultBytes: RESULT_BYTES,
     async script(request) {
-      const isRoot = request.messages.some(({ role, text }) => role === "user" && text.trim() === "Start.");
+      const isRoot = request.messages.some(({ role, text }) => role === "user" && /^Start\.$/m.test(text.trim()));
       if (!isRoot) childRequests++;
       return { ...toFullMove(await (isRoot ? root : child)(request)), delayMs };
     },

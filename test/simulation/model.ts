@@ -185,6 +185,6 @@ export const END = " That is all.";
 function askerOf({ messages: [first, ...rest] }) {
   const taskIn = ({ role, text }) =>
     role === "user" && [...text.matchAll(/^<task agent="(.*?)"/gm)].map(([, path]) => `/${path}`).at(-1);
-  const summarised = first.text.startsWith("# ") && /^You are (\/\S+)\.$/m.exec(first.text)?.[1];
+  const summarised = /^# Your history was replaced/m.test(first.text) && /^You are (\/\S+)\.$/m.exec(first.text)?.[1];
   return rest.map(taskIn).findLast(Boolean) || summarised || taskIn(first) || "/root";
 }
