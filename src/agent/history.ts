@@ -5,6 +5,7 @@ import type { Message, ReplyPart } from "../core/model.ts";
 import { parentOf } from "../core/paths.ts";
 import type { ToolOutput } from "../core/tool.ts";
 import { estimateTokens } from "../core/usage.ts";
+import { asWritten } from "../models/think-tags.ts";
 import { digestOf, FORK_PLACEHOLDER } from "./fork.ts";
 import { toolResult, userMessage } from "./messages.ts";
 
@@ -129,7 +130,7 @@ export class History {
 
   #addReply({ body: { content, malformed }, usage }: Event<"replied">): void {
     // Providers reject an assistant message that says nothing.
-    if (content.some(hasContent)) this.messages.push({ role: "assistant", content });
+    if (content.some(hasContent)) this.messages.push({ role: "assistant", content: content.map(asWritten) });
     this.calls = content.flatMap((part, index) =>
       part.type === "tool-call"
         ? [{ id: part.toolCallId, tool: part.toolName, input: part.input, malformed: malformed?.[index], mail: [] }]

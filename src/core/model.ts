@@ -44,10 +44,18 @@ export interface Reply {
   usage?: Usage;
 }
 
-/** What a reply says, without its reasoning and calls. */
+/** What a reply says, without its reasoning and calls, and without commentary if it has anything else. */
 export function replyTextOf({ content }: Pick<Reply, "content">): string {
-  const texts = content.map((part) => (part.type === "text" ? part.text : ""));
-  return texts.join("").trim();
+  const texts = content.filter((part) => part.type === "text");
+  const final = texts.filter((part) => !isCommentary(part));
+  return (final.length > 0 ? final : texts)
+    .map(({ text }) => text)
+    .join("")
+    .trim();
+}
+
+function isCommentary({ providerOptions = {} }: ReplyPart): boolean {
+  return Object.values(providerOptions).some(({ phase }) => phase === "commentary");
 }
 
 export interface ReplyOptions {

@@ -6,6 +6,7 @@ import { diagnose, type Origin, RateLimit } from "./faults.ts";
 import type { ModelLimits } from "./limits.ts";
 import type { Pricer } from "./price.ts";
 import type { RateLimiter } from "./rate-limiter.ts";
+import { splittingDeltas } from "./think-tags.ts";
 
 const RATE_LIMIT_MINUTES = 10;
 /** Keeps a `retry-after` of zero from becoming a busy loop. */
@@ -60,7 +61,7 @@ export function createModel({ origin, limits, connect, limiter, price, clock, st
     for (;;) {
       await limiter.acquire(signal, deadline !== undefined);
       try {
-        const answer = await attempt(request, { signal, onBegin: begin, onDelta });
+        const answer = await attempt(request, { signal, onBegin: begin, onDelta: splittingDeltas(onDelta) });
         limiter.succeeded();
         // A failure to work out the price must not lose a reply that has been paid for.
         const usd = price && answer.usage && (answer.usage.usd ?? (await price(answer.usage).catch(() => undefined)));

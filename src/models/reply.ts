@@ -9,6 +9,12 @@ import type {
 import { messageOf } from "../core/errors.ts";
 import type { Reply } from "../core/model.ts";
 import type { Usage } from "../core/usage.ts";
+import { splitThinking } from "./think-tags.ts";
+
+/** The words of vendors and local servers for a normal end, and for the output cap. */
+const NORMAL =
+  /^(stop(_sequence|ped)?|eos(_token)?|end(_turn)?|completed?|done|finished|((tool|function)[-_]?)?calls?|tool_use)$/i;
+const CUT = /^(max_(output_)?tokens|model_length)$/i;
 
 export type Output = LanguageModelV4Text | LanguageModelV4Reasoning | LanguageModelV4ToolCall;
 
@@ -27,9 +33,12 @@ export function toReply(outputs: Output[], ending: Finish | undefined): Reply {
   for (const output of outputs) {
     const metadata = output.providerMetadata && { providerOptions: output.providerMetadata };
     if (output.type !== "tool-call") {
+      const split = output.type === "text" && reply.content.length === 0 ? splitThinking(output.text) : undefined;
+      if (split) reply.content.push(split.thought);
+      const text = split?.rest ?? output.text;
       // Anthropic rejects a text block of white space, and wants even an empty thinking block back.
-      if (output.type === "text" ? output.text.trim() : output.text || metadata) {
-        reply.content.push({ type: output.type, text: output.text, ...metadata });
+      if (output.type === "text" ? text.trim() : text || metadata) {
+        reply.content.push({ type: output.type, text, ...metadata });
       }
       continue;
     }
@@ -47,14 +56,16 @@ export function toReply(outputs: Output[], ending: Finish | undefined): Reply {
   return reply;
 }
 
+/** Only a reason that is known to be normal ends an answer. */
 function finishOf(reason: LanguageModelV4FinishReason | undefined): Reply["finish"] {
-  if (reason?.unified === "length") return "length";
-  if (reason?.unified === "content-filter") return "filtered";
-  if (reason?.unified === "stop" || reason?.unified === "tool-calls") return "stop";
-  if (!reason?.raw) throw new Error("the stream ended without a finish reason");
-  // Local servers have words of their own for a normal end, such as `eos`.
-  if (reason.unified === "other" && !/error|abort|cancel/i.test(reason.raw)) return "stop";
-  throw new Error(`the stream ended with ${reason.raw}`);
+  const { unified, raw } = reason ?? {};
+  if (unified === "length" || CUT.test(raw ?? "")) return "length";
+  if (unified === "content-filter") return "filtered";
+  // The packages call a paused turn a stop, and any ending of a reply with calls `tool-calls`.
+  if (unified === "stop" ? raw !== "pause_turn" : unified === "tool-calls" && !raw) return "stop";
+  if (!raw) throw new Error("the stream ended without a finish reason");
+  if (unified !== "error" && NORMAL.test(raw)) return "stop";
+  throw new Error(`the stream ended with ${raw}`);
 }
 
 function readArguments(text: string): { input: object; problem?: string } {

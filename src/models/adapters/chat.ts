@@ -70,7 +70,7 @@ export function chatAdapter({ name, modelId, url, key, env }: Endpoint): Provide
       throw new Error(`${url} sent no stream: ${await bodyOf(response)}`);
     }
     call.onBegin();
-    const completion = new Completion(call.onDelta);
+    const completion = new Completion(call.onDelta, request.maxOutputTokens);
     await readEvents(response, call, completion);
     const result = await model.convertResponse({ body: completion.assemble() });
     const reply = toReply(result.content.filter(isOutput), result);

@@ -37,13 +37,15 @@ export class Completion implements Assembler<Chunk> {
   readonly reasoningDetails: JSONObject[] = [];
   usage: JSONObject | undefined;
   readonly #onDelta: ReplyOptions["onDelta"];
+  readonly #outputCap: number;
   readonly #calls: ToolCall[] = [];
   readonly #callsByIndex = new Map<number, ToolCall[]>();
   readonly #written = { text: "", reasoning: "" };
   #refusal = "";
   #finish: string | undefined;
 
-  constructor(onDelta: ReplyOptions["onDelta"]) {
+  constructor(onDelta: ReplyOptions["onDelta"], outputCap: number) {
+    this.#outputCap = outputCap;
     this.#onDelta = onDelta;
   }
 
@@ -58,6 +60,11 @@ export class Completion implements Assembler<Chunk> {
     if (delta.refusal) this.#refusal += delta.refusal;
     if (delta.reasoning_details) this.reasoningDetails.push(...delta.reasoning_details);
     if (delta.tool_calls) for (const call of delta.tool_calls) this.#addCall(call);
+  }
+
+  /** Some local servers give no finish reason. A stream that broke off would not go on to its usage and `[DONE]`. */
+  done(): void {
+    if (this.usage) this.#finish ??= Number(this.usage.completion_tokens) >= this.#outputCap ? "length" : "stop";
   }
 
   assemble(): object {

@@ -8,6 +8,8 @@ const LONGEST_EVENT = 64 * 1024 * 1024;
 export interface Assembler<Event = never> {
   /** Throws if the event is an error. */
   add(event: Event): void;
+  /** The stream said `[DONE]`. */
+  done?(): void;
   assemble(): object;
 }
 
@@ -18,7 +20,8 @@ export function readEvents(response: IncomingMessage, call: AdapterCall, assembl
       call.signal.throwIfAborted();
       if (event === "ping" || event === "keepalive") return call.onPing();
       call.onActivity();
-      if (data && data !== "[DONE]") assembler.add(JSON.parse(data) as never);
+      if (data === "[DONE]") assembler.done?.();
+      else if (data) assembler.add(JSON.parse(data) as never);
     },
     onError(error) {
       // llama.cpp has sent errors in a field of their own.

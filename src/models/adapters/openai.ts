@@ -79,7 +79,10 @@ function assemblerFor({ onBegin, onDelta }: AdapterCall): Assembler<Event> {
         onDelta(kind, delta);
       } else if (type === "response.output_item.added" && item) start(item);
       else if (type === "response.output_item.done" && item) open.delete(Object.assign(find(item), item));
-      else if (type === "response.completed" || type === "response.incomplete") ending = response;
+      else if (type === "response.completed") ending = response;
+      else if (type === "response.incomplete") {
+        ending = { ...response, incomplete_details: { reason: "incomplete", ...response?.incomplete_details } };
+      }
     },
     assemble() {
       if (!ending) throw new Error("the stream ended without a finish reason");
