@@ -37,7 +37,9 @@ export async function openWorktrees(
       unconfined: isUnconfined,
       async hidden() {
         const { deniedPaths } = await import("../../workspace/shell/sandbox/denied.ts");
-        return [home, ...(await deniedPaths(deny, { cwd, env }))];
+        const { hiddenCredentials } = await import("../../workspace/shell/sandbox/credentials.ts");
+        const { hidden } = await hiddenCredentials(env, settings.allow)({ root: cwd });
+        return [home, ...hidden, ...(await deniedPaths(deny, { cwd, env }))];
       },
     },
   });

@@ -74,7 +74,7 @@ function foldersOpenedBy(rule: Rule, root: string, isClosed: (path: string) => u
   return statsOf(path) ? [path] : [];
 }
 
-function literalPart(pattern: string, root: string): string {
+export function literalPart(pattern: string, root: string): string {
   return absolute(root, unescapeGlob(pattern.replace(EVERYTHING, "/")));
 }
 

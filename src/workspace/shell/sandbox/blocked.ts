@@ -25,6 +25,8 @@ export interface Evidence extends Pick<CommandResult, "excerpt" | "exitCode"> {
   unsaved: string[];
   /** What deny rules hid from it. */
   denied: string[];
+  /** The allow rules that would open the credentials that it seems to have missed. */
+  credentialRules: string[];
   /** The machine's sockets that its output names. */
   sockets: string[];
 }
@@ -104,6 +106,10 @@ export function explainBlocks(evidence: Evidence): string[] {
     ...about(
       hiddenSuspects(evidence),
       (names) => `The user's deny rules hide ${names} from commands, which may be the cause.`,
+    ),
+    ...about(
+      evidence.credentialRules.map((rule) => `--allow '${rule}'`),
+      (flags) => `The sandbox hides stores of credentials. If the command needs one, the user can open it: ${flags}.`,
     ),
     ...about(
       evidence.isCheck ? [] : unsaved,

@@ -29,8 +29,7 @@ export async function deniedPaths(deny: readonly string[], place: Place): Promis
   if (rules.length === 0) return [];
   const roots = [...new Set([cwd, origin])];
   const isDenied = (path: string) => roots.some((root) => rules.some((rule) => rule.matches(join(root, path), root)));
-  const listing = Git.from(env).at(cwd).list(["ls-files", "-z"]);
-  const tracked = new Set((await listing.catch(() => [])).map(readable).flatMap(withAncestors));
+  const tracked = await trackedIn(cwd, env);
 
   const named = roots.flatMap((root) => rules.map(({ pattern = "" }) => absolute(root, pattern)));
   const hidden = new Set(named.filter((path) => !roots.some((root) => below(root, path))));
@@ -45,6 +44,12 @@ export async function deniedPaths(deny: readonly string[], place: Place): Promis
     }
   }
   return [...hidden];
+}
+
+/** The files that git tracks and their folders, as paths from `cwd`. */
+export async function trackedIn(cwd: string, env: Environment): Promise<Set<string>> {
+  const listing = Git.from(env).at(cwd).list(["ls-files", "-z"]);
+  return new Set((await listing.catch(() => [])).map(readable).flatMap(withAncestors));
 }
 
 /** The denied paths that a command in the workspace could otherwise read. */

@@ -10,6 +10,7 @@ import type { Execution, Executor } from "../execute.ts";
 import { pnpmStore } from "../package-managers.ts";
 import { allowedFolders } from "./allowed.ts";
 import { explainBlocks } from "./blocked.ts";
+import { hiddenCredentials } from "./credentials.ts";
 import { deniedIn } from "./denied.ts";
 import type { Guard } from "./guard.ts";
 import { type Jail, loadPlatform } from "./jail.ts";
@@ -56,6 +57,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const caches = Object.fromEntries(CACHES.map((name) => [name, join(temp, ".cache", name)]));
   const home = realPath(env.HOME || homedir());
   const findAllowed = allowedFolders(allow);
+  const findCredentials = hiddenCredentials(env, allow);
   const proxy = createProxy(env);
   let jail: Jail;
 
@@ -88,6 +90,10 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
     // The search for denied files looks through a worktree's mount.
     if (denials.length > 0) await refreshed;
     const denied = [...(await deniedIn(workspace, denials, execution)), ...(allowed?.hidden ?? [])];
+    const credentials = await findCredentials(workspace);
+    const opened = credentials.readable.filter(
+      (path) => ![...hidden, ...denied].some((each) => below(realPath(each), path)),
+    );
 
     await using resources = new Resources();
     const rules = {
@@ -99,8 +105,8 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
       readOnly,
       writable: readOnly ? [temp] : [temp, root, ...writable],
       protected: watch ? [...watch.protected, ...protectedAround(workspace)] : [],
-      readable: [root, ...workspace.writable, ...workspace.readable],
-      hidden: [...hidden, ...denied],
+      readable: [root, ...workspace.writable, ...workspace.readable, ...opened],
+      hidden: [...hidden, ...denied, ...credentials.hidden],
       sockets: watch?.sockets ?? [],
     };
     const { argv, lateInput } = jail.wrap(command, rules, refreshed);
@@ -124,6 +130,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
       home,
       writeScope,
       denied: [...denied, ...(copy?.withheld ?? [])],
+      credentialRules: credentials.rulesFor(command, result),
       hasSockets: jail.hasSockets,
       refused: access.refused,
       quarantined: planted,
