@@ -23,6 +23,7 @@ import { INSIDE } from "./inside.ts";
 import { Models } from "./models.ts";
 import { type SessionOptions, settingsAmong } from "./options.ts";
 import { homeOf, projectOf } from "./places.ts";
+import { findTokens, SHORTEST_SECRET } from "./secrets.ts";
 import { mergeSettings, type Settings, settingsFromEnv, withDefaults } from "./settings.ts";
 import { isTrusted, splitByTrust, trustRequestsOf, withoutCommands } from "./trust.ts";
 
@@ -62,9 +63,6 @@ export interface Setup {
 const NO_CONFIG: Config = { settings: {}, servers: {}, modules: [] };
 
 const KEYS = [...KEY_VARIABLES, "TEMPORAL_API_KEY"];
-
-/** Shorter values are placeholders, and would match ordinary text. */
-const SHORTEST_SECRET = 16;
 
 export async function loadSetup(options: SessionOptions, before?: EventHeader<"opened">): Promise<Setup> {
   const { env = process.env, clock = systemClock, discover = true } = options;
@@ -118,7 +116,7 @@ export async function loadSetup(options: SessionOptions, before?: EventHeader<"o
     cwd,
     project,
     env: environmentOf(env, cwd),
-    secrets: KEYS.map((name) => env[name]?.trim() ?? "").filter((key) => key.length >= SHORTEST_SECRET),
+    secrets: secretsOf(env, cwd),
     temporalKey: env.TEMPORAL_API_KEY,
     clock,
     random: options.random ?? Math.random,
@@ -142,6 +140,12 @@ export async function loadSetup(options: SessionOptions, before?: EventHeader<"o
     diagnostics: [...found.diagnostics, ...diagnostics],
     warnings,
   };
+}
+
+/** The longest come first, since one may hold another. */
+function secretsOf(env: Environment, cwd: string): string[] {
+  const keys = KEYS.map((name) => env[name]?.trim() ?? "").filter((key) => key.length >= SHORTEST_SECRET);
+  return [...new Set([...keys, ...findTokens(env, cwd)])].sort((a, b) => b.length - a.length);
 }
 
 function environmentOf(env: Environment, cwd: string): Environment {

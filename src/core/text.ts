@@ -48,7 +48,7 @@ export function inert(text: string): string {
   return text.replace(ACTIVE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
-/** What stands in place of a provider's key. */
+/** What stands in place of a provider's key or a token. */
 export const REDACTED = "[redacted]";
 
 export function redact(text: string, secrets: readonly string[]): string {
