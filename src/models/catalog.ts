@@ -84,7 +84,7 @@ export function openModel(spec: string | SdkModel, options: ModelOptions): Model
     origin: { id, url, key, keyVariable: provider.keys.find((variable) => env[variable]?.trim()) ?? provider.keys[0] },
     limits,
     connect: () => provider.connect({ name, modelId, url, key, env, contextWindow: limits.contextWindow }),
-    limiter: sharedRateLimiter(url, clock),
+    limiter: sharedRateLimiter(url, key, clock),
     price: provider.priced ? pricer(name, modelId, clock) : undefined,
     clock,
     streamTimeoutMs,

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { onAbort } from "../core/abort.ts";
 import type { Clock } from "../core/clock.ts";
 
@@ -102,12 +103,14 @@ export class RateLimiter {
   }
 }
 
-/** Sessions in one process share a provider's limit, so they share its rate limiter. */
+/** Sessions in one process that use one key share its limit, so they share a rate limiter. */
 const limiters = new WeakMap<Clock, Map<string, RateLimiter>>();
 
-export function sharedRateLimiter(url: string, clock: Clock): RateLimiter {
-  const byUrl = limiters.get(clock) ?? new Map<string, RateLimiter>();
-  const limiter = byUrl.get(url) ?? new RateLimiter(clock);
-  limiters.set(clock, byUrl.set(url, limiter));
+export function sharedRateLimiter(url: string, key: string | undefined, clock: Clock): RateLimiter {
+  // Hashed, since the map outlives the session that holds the key.
+  const account = hash("sha256", `${url} ${key ?? ""}`);
+  const byAccount = limiters.get(clock) ?? new Map<string, RateLimiter>();
+  const limiter = byAccount.get(account) ?? new RateLimiter(clock);
+  limiters.set(clock, byAccount.set(account, limiter));
   return limiter;
 }

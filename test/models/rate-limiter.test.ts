@@ -89,3 +89,20 @@ test("an abort ends a wait and leaves no timer", async () => {
   expect(await failure).toBe("stop");
   expect(clock.timers.size).toBe(0);
 });
+
+test("a limit on one key holds up those who share it, and nobody else", async () => {
+  const clock = manualClock();
+  const { url, requests } = await serve((response, _, count) =>
+    count === 1 ? response.writeHead(429, { "retry-after": "60" }).end() : response.end(OK),
+  );
+  const askWith = (key, options?) =>
+    ask(open("compatible/x", url, { clock, env: { COVEY_API_KEY: key } }), {}, options);
+  const limit = Promise.withResolvers();
+  const refused = askWith("dummy-a", { onLimited: limit.resolve });
+  await limit.promise;
+  const held = askWith("dummy-a");
+  await askWith("dummy-b");
+  expect(requests.map(({ headers }) => headers.authorization)).toEqual(["Bearer dummy-a", "Bearer dummy-b"]);
+  clock.advance(60_000);
+  await Promise.all([refused, held]);
+});
