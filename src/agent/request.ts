@@ -1,17 +1,20 @@
 /** Every model request of every agent goes through here: slot, budget, journal, then the provider. */
-import { sleep } from "../core/abort.ts";
 import type { Spend } from "../core/events.ts";
 import { ModelError, type ModelRequest, type Reply } from "../core/model.ts";
+import type { Agent } from "../core/state.ts";
+import { userMessage } from "./messages.ts";
+import { backOff, isDown, OUTAGE_MINUTES, waitForModel } from "./outage.ts";
 import type { Step } from "./step.ts";
 
-const FIRST_RETRY_MS = 200;
-const LONGEST_RETRY_MS = 30_000;
+/** OpenAI takes no smaller output cap. */
+const PROBE = { system: "This is a test of the connection.", tools: [], tokens: 50, maxOutputTokens: 16 };
 /** The fewest output tokens to ask for, even if the estimate says that the window is full. */
 const LEAST_ROOM = 1024;
 
 export interface Outgoing extends Omit<ModelRequest, "maxOutputTokens"> {
   /** An estimate of the input. */
   tokens: number;
+  maxOutputTokens?: number;
 }
 
 export interface Exchange<T> {
@@ -20,6 +23,8 @@ export interface Exchange<T> {
   onBegin?(): void;
   /** Keeps the streamed text from displays, as for a summary. */
   quiet?: boolean;
+  /** Goes before the cause of a failure, where displays show it. */
+  preface?: string;
   /** Must record the charge. `hitBudget` means that the agent's budget cut the reply short. */
   accept(reply: Reply, charge: Spend, hitBudget: boolean): T;
 }
@@ -29,24 +34,66 @@ export class OutOfBudget extends Error {}
 
 const PAUSED = Symbol("paused");
 
+/**
+ * Once the retries are spent, a probe tells whose fault it is. If the model answers it, the request has one last try.
+ * If not, the agent waits for the model, and then starts anew.
+ */
 export async function request<T>(step: Step, exchange: Exchange<T>): Promise<T> {
+  const { turn, model, limits } = step;
   for (let failures = 0; ; ) {
     try {
       const outcome = await attempt(step, exchange);
       if (outcome !== PAUSED) return outcome;
     } catch (error) {
-      const isTransient = error instanceof ModelError && error.fault === "transient";
-      if (!isTransient || failures >= step.limits.retries) throw error;
-      await sleep(Math.min(FIRST_RETRY_MS * 2 ** failures++, LONGEST_RETRY_MS), step.clock, step.turn.signal);
+      if (!isTransient(error) || limits.retries === 0) throw error;
+      if (!isDown(model) && failures > limits.retries) throw error;
+      if (!isDown(model) && failures < limits.retries) {
+        await backOff(step, failures++, error.retryAfterMs);
+        continue;
+      }
+      if (error.unreached && !hasAnswered(step)) throw error;
+      const verdict = await waitForModel(step, () => probe(step));
+      failures = verdict === "up" ? limits.retries + 1 : 0;
+      // The agents that waited don't all come back at once.
+      if (verdict === "back") await backOff(step, 2);
+      if (verdict === "down")
+        turn.pause({ reason: "outage", message: `No answer for ${OUTAGE_MINUTES} minutes. ${error.message}` });
     }
+  }
+}
+
+function isTransient(error: unknown): error is ModelError {
+  return error instanceof ModelError && error.fault === "transient";
+}
+
+/** The journal knows, so a run that is resumed while the network is still down waits again. */
+function hasAnswered({ turn }: Step): boolean {
+  const providerOf = ({ spec }: Agent) => spec.model.split("/")[0];
+  return turn.state.agents.values().some((each) => each.lastReply && providerOf(each) === providerOf(turn.agent));
+}
+
+/** Whether the model answers the smallest of requests. Even a refusal shows that it is there. */
+async function probe(step: Step): Promise<boolean> {
+  const { turn } = step;
+  try {
+    await attempt(step, {
+      prepare: () => ({ ...PROBE, messages: [userMessage("Say OK.")], cacheKey: turn.agent.spec.id }),
+      quiet: true,
+      preface: `Waiting up to ${OUTAGE_MINUTES} minutes for the provider. `,
+      accept: (_reply, charge) => turn.record({ type: "request_ended", ...charge }),
+    });
+    return true;
+  } catch (error) {
+    if (!(error instanceof ModelError)) throw error;
+    return !isTransient(error);
   }
 }
 
 /** After a pause, the next attempt waits for a slot until the suspension ends the turn. */
 async function attempt<T>({ turn, model }: Step, exchange: Exchange<T>): Promise<T | typeof PAUSED> {
   using _slot = await turn.slot();
-  const { tokens, ...outgoing } = exchange.prepare();
-  const room = Math.min(model.maxOutputTokens, Math.max(model.contextWindow - tokens, LEAST_ROOM));
+  const { tokens, maxOutputTokens = model.maxOutputTokens, ...outgoing } = exchange.prepare();
+  const room = Math.min(maxOutputTokens, Math.max(model.contextWindow - tokens, LEAST_ROOM));
   const answer = await turn.reserve(model, tokens, room);
   if (answer === "agent") throw new OutOfBudget();
   if (answer === "run") return pauseForBudget(turn);
@@ -75,7 +122,8 @@ async function attempt<T>({ turn, model }: Step, exchange: Exchange<T>): Promise
     );
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    turn.record({ type: "request_ended", error: error.message, ...(isBilled ? turn.charge() : {}) });
+    const cause = (exchange.preface ?? "") + error.message;
+    turn.record({ type: "request_ended", error: cause, ...(isBilled ? turn.charge() : {}) });
     if (error.fault !== "account") throw error;
     turn.pause({ reason: "account", message: error.message });
     return PAUSED;

@@ -32,6 +32,7 @@ export function outcomeOf(result: RunResult, settings: Settings): Outcome {
     case "budget":
       return { code: EXIT.limit, problem: suspended.message, next: resume + flagsOf(higherBudget(result, settings)) };
     case "account":
+    case "outage":
     case "remote":
       return { code: EXIT.limit, problem: suspended.message, next: resume };
     case "signal":

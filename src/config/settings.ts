@@ -154,7 +154,7 @@ export const SETTINGS: { [Name in SettingName]: Setting<Settings[Name]> } = {
   approvalTimeout: { schema: seconds.optional(), value: "seconds", help: "when a request with no decision is denied" },
   toolTimeout: { schema: seconds.default(600), value: "seconds", help: "for a tool with no limit of its own" },
   streamTimeout: { schema: seconds.default(300), value: "seconds", help: "how long a model may stay silent" },
-  retries: { schema: count(0).default(5), value: "n", help: "further attempts after a passing fault of a provider" },
+  retries: { schema: count(0).default(5), value: "n", help: "quick attempts after a passing fault; 0 never waits" },
   dream: { schema: onOff.default(false), help: "keep notes on this project for later sessions", needsTrust: ALWAYS },
   worktreeSetup: { schema: text.optional(), value: "command", help: "runs in each new worktree", needsTrust: ALWAYS },
   worktreeCommand: {

@@ -89,7 +89,7 @@ export interface Endpoint {
 
 /** Why a session was paused before its run ended. The run can be resumed. */
 export interface Suspension {
-  reason: "crash" | "signal" | "budget" | "account" | "remote";
+  reason: "crash" | "signal" | "budget" | "account" | "outage" | "remote";
   message: string;
 }
 

@@ -89,6 +89,10 @@ export type ModelFault = "transient" | "overflow" | "account" | "fatal";
 export class ModelError extends Error {
   override name = "ModelError";
   readonly fault: ModelFault;
+  /** How long the provider asks to be left alone. */
+  retryAfterMs?: number;
+  /** The address has accepted no connection since the model was opened, so it may well be wrong. */
+  unreached = false;
 
   constructor(fault: ModelFault, message: string, options?: ErrorOptions) {
     super(message, options);

@@ -264,7 +264,8 @@ export function activityOf(agent: Agent, state: State): string {
   if (approval) return `waiting for approval: ${approval.tool} ${approval.subject}`;
   const call = pending.calls.values().find(({ subject }) => subject !== undefined);
   if (call) return `${call.tool} ${call.subject}`.trimEnd();
-  if (pending.request !== undefined) return "thinking";
+  // After a fault it is between two attempts.
+  if (pending.request !== undefined || pending.fault) return "thinking";
   return agent.spec.outside ? "in its host" : "queued";
 }
 

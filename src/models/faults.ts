@@ -9,8 +9,6 @@ export interface Origin {
 }
 
 export class RateLimit extends ModelError {
-  readonly retryAfterMs: number | undefined;
-
   constructor(message: string, retryAfterMs: number | undefined) {
     super("transient", message);
     this.retryAfterMs = retryAfterMs;
@@ -23,6 +21,7 @@ interface Failure {
   message?: unknown;
   type?: unknown;
   code?: unknown;
+  syscall?: string;
   statusCode?: number;
   responseBody?: string;
   responseHeaders?: Record<string, unknown>;
@@ -58,11 +57,9 @@ export function diagnose(cause: unknown, origin: Origin, now: number): ModelErro
   const said = status && status >= 300 ? `HTTP ${status}: ${detail}` : detail;
   const error = (fault: ModelFault, text: string) => new ModelError(fault, `${text} (${said})`);
 
-  if (UNREACHABLE.test(code)) {
-    return new ModelError(
-      "transient",
-      `Can't reach ${url} (${code}). Start the server, or check --base-url and any proxy.`,
-    );
+  if (UNREACHABLE.test(code) || (code === "ETIMEDOUT" && rootCause(failure).syscall !== "read")) {
+    const message = `Can't reach ${url} (${code}). Start the server, or check --base-url and any proxy.`;
+    return Object.assign(new ModelError("transient", message), { unreached: true });
   }
   if (BAD_TLS.test(code))
     return error("fatal", `No secure connection to ${url}. Check the URL, or set NODE_EXTRA_CA_CERTS.`);
@@ -81,7 +78,7 @@ export function diagnose(cause: unknown, origin: Origin, now: number): ModelErro
   if (rejected || /\binvalid_|bad_request/.test(kind) || BAD_REQUEST.test(failure.name ?? "")) {
     return error("fatal", `${id} rejected the request.`);
   }
-  return error("transient", `${id} failed to answer.`);
+  return Object.assign(error("transient", `${id} failed to answer.`), { retryAfterMs: retryAfter(failure, now) });
 }
 
 function rootCause(failure: Failure, depth = 0): Failure {

@@ -31,6 +31,7 @@ interface Parts {
 /** Wraps a provider adapter with rate limiting, a timeout, clear errors and pricing. */
 export function createModel({ origin, limits, connect, limiter, price, clock, streamTimeoutMs }: Parts): Model {
   let adapter: Promise<ProviderAdapter> | undefined;
+  let isReached = false;
 
   /** One try. It rejects on abort or timeout, even if the adapter ignores its signal. */
   async function attempt(request: ModelRequest, { signal, onBegin, onDelta }: ReplyOptions): Promise<Reply> {
@@ -62,6 +63,7 @@ export function createModel({ origin, limits, connect, limiter, price, clock, st
       await limiter.acquire(signal, deadline !== undefined);
       try {
         const answer = await attempt(request, { signal, onBegin: begin, onDelta: splittingDeltas(onDelta) });
+        isReached = true;
         limiter.succeeded();
         // A failure to work out the price must not lose a reply that has been paid for.
         const usd = price && answer.usage && (answer.usage.usd ?? (await price(answer.usage).catch(() => undefined)));
@@ -70,6 +72,8 @@ export function createModel({ origin, limits, connect, limiter, price, clock, st
       } catch (cause) {
         signal.throwIfAborted();
         const error = diagnose(cause, origin, clock.now());
+        isReached ||= !error.unreached;
+        error.unreached = !isReached;
         if (!(error instanceof RateLimit)) throw error;
         if (deadline === undefined && !begun) onLimited?.(error.message);
         deadline ??= clock.now() + RATE_LIMIT_MINUTES * 60_000;
