@@ -4,6 +4,7 @@ import { ModelError, type ModelRequest, type Reply } from "../core/model.ts";
 import type { Agent } from "../core/state.ts";
 import { userMessage } from "./messages.ts";
 import { backOff, isDown, OUTAGE_MINUTES, waitForModel } from "./outage.ts";
+import { checkedUsage } from "./reported-usage.ts";
 import type { Step } from "./step.ts";
 
 /** OpenAI takes no smaller output cap. */
@@ -90,7 +91,8 @@ async function probe(step: Step): Promise<boolean> {
 }
 
 /** After a pause, the next attempt waits for a slot until the suspension ends the turn. */
-async function attempt<T>({ turn, model }: Step, exchange: Exchange<T>): Promise<T | typeof PAUSED> {
+async function attempt<T>(step: Step, exchange: Exchange<T>): Promise<T | typeof PAUSED> {
+  const { turn, model } = step;
   using _slot = await turn.slot();
   const { tokens, maxOutputTokens = model.maxOutputTokens, ...outgoing } = exchange.prepare();
   const room = Math.min(maxOutputTokens, Math.max(model.contextWindow - tokens, LEAST_ROOM));
@@ -129,10 +131,11 @@ async function attempt<T>({ turn, model }: Step, exchange: Exchange<T>): Promise
     return PAUSED;
   }
 
+  const charge = turn.charge(await checkedUsage(step, outgoing, tokens, reply));
   const limitedBy = reply.finish === "length" ? reservation.limitedBy : undefined;
-  if (limitedBy !== "run") return exchange.accept(reply, turn.charge(reply.usage), limitedBy === "agent");
+  if (limitedBy !== "run") return exchange.accept(reply, charge, limitedBy === "agent");
   // It is asked again in full once the run has a larger budget.
-  turn.record({ type: "request_ended", ...turn.charge(reply.usage) });
+  turn.record({ type: "request_ended", ...charge });
   return pauseForBudget(turn);
 }
 

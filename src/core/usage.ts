@@ -8,7 +8,7 @@ export interface Usage {
   output_tokens: number;
   /** Absent where no price is known. */
   usd?: number;
-  /** Some of the figures are Covey's estimate, because the provider reported none. */
+  /** Some of the figures are Covey's estimate, because the provider reported none, or none that could be true. */
   estimated?: boolean;
 }
 

@@ -9,7 +9,9 @@ export function countingModel(steps) {
       messages.length <= 2 * steps
         ? { type: "tool-call", toolCallId: "", toolName: "work", input: {} }
         : { type: "text", text: String(JSON.stringify(messages).length) };
-    return { content: [part], finish: "stop", usage: { ...noUsage(), requests: 1, input_tokens: 100 } };
+    // A count that never changes would be replaced by an estimate.
+    const usage = { ...noUsage(), requests: 1, input_tokens: 1000 + messages.length, output_tokens: 1 };
+    return { content: [part], finish: "stop", usage };
   }
   return { id: "counting/m", contextWindow: 1e7, maxOutputTokens: 1000, reply, times };
 }

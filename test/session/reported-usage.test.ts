@@ -1,0 +1,23 @@
+import { expect, test } from "vitest";
+import { call } from "../../src/testing/index.ts";
+import { simpleTool, start } from "../kit.ts";
+
+const tools = [simpleTool("page", ({ step }) => `${step} ${"lorem ipsum ".repeat(300)}`)];
+
+async function readPages(usage) {
+  const script = ({ step }) => ({ text: `Page ${step}.`, calls: [call("page")], usage });
+  const { session, model } = await start(script, { tools, budget: 60_000, cachedWeight: 1 });
+  return { result: await session.run("Go"), requests: model.requests.length };
+}
+
+test.each([
+  ["negative", { output_tokens: -1e6 }],
+  ["more cached than sent", { input_tokens: 50, cached_input_tokens: 5000 }],
+  ["always one token", { input_tokens: 1, cached_input_tokens: 0, cache_write_tokens: 0, output_tokens: 0 }],
+  ["constant", { input_tokens: 2000, cached_input_tokens: 0, cache_write_tokens: 0 }],
+])("a budget holds on estimates when usage is %s", async (_name, usage) => {
+  const [honest, { result, requests }] = [await readPages(undefined), await readPages(usage)];
+  expect(honest.result.usage.estimated).toBeUndefined();
+  expect(result).toMatchObject({ suspended: { reason: "budget" }, usage: { estimated: true } });
+  expect(requests).toBeLessThanOrEqual(honest.requests + 1);
+});
