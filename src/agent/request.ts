@@ -22,6 +22,7 @@ export interface Exchange<T> {
   /** Called anew for each attempt, once it has a slot. */
   prepare(): Outgoing;
   onBegin?(): void;
+  onOutput?(): void;
   /** Keeps the streamed text from displays, as for a summary. */
   quiet?: boolean;
   /** Goes before the cause of a failure, where displays show it. */
@@ -73,20 +74,24 @@ function hasAnswered({ turn }: Step): boolean {
   return turn.state.agents.values().some((each) => each.lastReply && providerOf(each) === providerOf(turn.agent));
 }
 
-/** Whether the model answers the smallest of requests. Even a refusal shows that it is there. */
+/** Whether the model answers the smallest of requests. Even a refusal or half an answer shows that it is there. */
 async function probe(step: Step): Promise<boolean> {
   const { turn } = step;
+  let hasOutput = false;
   try {
     await attempt(step, {
       prepare: () => ({ ...PROBE, messages: [userMessage("Say OK.")], cacheKey: turn.agent.spec.id }),
       quiet: true,
+      onOutput() {
+        hasOutput = true;
+      },
       preface: `Waiting up to ${OUTAGE_MINUTES} minutes for the provider. `,
       accept: (_reply, charge) => turn.record({ type: "request_ended", ...charge }),
     });
     return true;
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    return !isTransient(error);
+    return hasOutput || !isTransient(error);
   }
 }
 
@@ -119,7 +124,10 @@ async function attempt<T>(step: Step, exchange: Exchange<T>): Promise<T | typeof
           turn.record({ type: "request_ended", error });
           announce();
         },
-        onDelta: (kind, text) => turn.stream(exchange.quiet ? "tool" : kind, text),
+        onDelta(kind, text) {
+          if (text) exchange.onOutput?.();
+          turn.stream(exchange.quiet ? "tool" : kind, text);
+        },
       },
     );
   } catch (error) {

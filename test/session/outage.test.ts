@@ -95,6 +95,12 @@ test("a request that fails while the model answers others fails its agent alone"
   expect(requestsOf("/root/b")).toHaveLength(4);
 });
 
+test("a model whose answers always break off is not waited for", async () => {
+  const clock = manualClock();
+  const { session } = await start(() => ({ text: "Half", finish: "none" }), { clock });
+  expect((await passUntil(clock, session.run("Go"))).stop_reason).toBe("error");
+});
+
 test("with no retries, the first fault fails the agent", async () => {
   const { session, model } = await start(() => DOWN, { retries: 0 });
   expect((await session.run("Go")).stop_reason).toBe("error");

@@ -115,6 +115,13 @@ const TEAM_CALLS = {
 
 const FAULTS = {
   serverError: [3, () => ({ error: { status: 500 } })],
+  outage: [
+    2,
+    (world) => {
+      world.downUntil = world.clock.now() + world.dice.pick([1000, 30_000, 700_000]);
+      return { error: { status: 503 } };
+    },
+  ],
   rateLimit: [2, ({ dice }) => ({ error: { status: 429, retryAfter: dice.maybe(0.5, 0, 1) } })],
   quota: [2, () => ({ error: { status: 402 } })],
   badRequest: [1, () => ({ error: { status: 400 } })],
@@ -162,6 +169,7 @@ function dueFrom({ ledger }, agent) {
 /** With no `play`, it only answers. */
 function choose(world, { agent, isSummary }, play) {
   const { dice, plan, ledger } = world;
+  if (world.clock.now() < world.downUntil) return { error: { status: 503 } };
   if (play && dice.chance(ledger.agents.size === 1 ? plan.faultRate / 4 : plan.faultRate)) return play.fault(agent);
   if (isSummary) return "A summary that keeps nothing.";
   const reasoning = dice.maybe(0.3, "Thinking.");

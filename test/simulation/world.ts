@@ -14,6 +14,8 @@ import { ROLES, toolsOf } from "./tools.ts";
 
 export class World {
   clock = new Schedule();
+  /** The provider answers nothing before this time. */
+  downUntil = 0;
   ledger = new Ledger();
   /** Every mail, answer and call carries a mark of its own. This has what was meant with each. */
   marks = new Map();
