@@ -133,12 +133,21 @@ export async function createProgram(args: string[]): Promise<Command> {
     .action(async (flags) => (await import("./commands/dream.ts")).dream(flags));
 
   const connection = ["temporal", "gitRemote", "worktreeSetup", "model", "baseUrl", "contextWindow"] as const;
-  const limits = ["permissions", "allow", "deny", "maxRunning", "toolTimeout", "streamTimeout", "retries"] as const;
+  const limits = [
+    "permissions",
+    "allow",
+    "ask",
+    "deny",
+    "maxRunning",
+    "toolTimeout",
+    "streamTimeout",
+    "retries",
+  ] as const;
   addSetupFlags(program.command("worker"), [...connection, ...limits])
     .description("run remote agents for sessions on other machines")
     .action(async (flags) => (await import("./commands/worker.ts")).worker(flags));
 
-  addSetupFlags(program.command("doctor"), ["model", "baseUrl", "permissions", "allow", "deny", "worktreeSetup"])
+  addSetupFlags(program.command("doctor"), ["model", "baseUrl", "permissions", "allow", "ask", "deny", "worktreeSetup"])
     .description("check the set-up, and say what to install")
     .option("--check <command>", "also try this check in a scratch worktree")
     .action(async (flags) => (await import("./commands/doctor.ts")).doctor(flags));

@@ -30,6 +30,8 @@ export interface Settings {
   permissions: PermissionMode;
   /** Rules that allow without asking, such as `bash(npm test*)`. */
   allow: string[];
+  /** Rules that ask in every mode, such as `bash(git push)`. */
+  ask: string[];
   /** Rules that refuse in every mode, such as `read(.env)`. */
   deny: string[];
   /** Tokens for a whole run. */
@@ -118,6 +120,7 @@ export const SETTINGS: { [Name in SettingName]: Setting<Settings[Name]> } = {
     help: 'allow without asking, as in "bash(npm test*)"',
     needsTrust: ALWAYS,
   },
+  ask: { schema: rules.default([]), value: "rule", help: 'ask in every mode, as in "bash(git push)"' },
   deny: { schema: rules.default([]), value: "rule", help: 'refuse in every mode, as in "read(.env)"' },
   budget: { schema: count(1).default(10_000_000), value: "tokens", help: "for a whole run", needsTrust: IF_HIGHER },
   budgetUsd: { schema: amount.optional(), value: "dollars", help: "cap a run by price as well", needsTrust: IF_HIGHER },
@@ -207,8 +210,8 @@ export function settingsFromEnv(env: Environment): Partial<Settings> {
 
 /** Later sources win, except that rules add up. */
 export function mergeSettings(...sources: Partial<Settings>[]): Partial<Settings> {
-  const all = (name: "allow" | "deny") => [...new Set(sources.flatMap((source) => source[name] ?? []))];
-  return Object.assign({}, ...sources, { allow: all("allow"), deny: all("deny") });
+  const all = (name: "allow" | "ask" | "deny") => [...new Set(sources.flatMap((source) => source[name] ?? []))];
+  return Object.assign({}, ...sources, { allow: all("allow"), ask: all("ask"), deny: all("deny") });
 }
 
 export function withDefaults(settings: Partial<Settings>): Settings {

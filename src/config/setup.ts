@@ -2,6 +2,7 @@
 
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
+import { join } from "node:path";
 import type { Approver } from "../core/approvals.ts";
 import { type Clock, systemClock } from "../core/clock.ts";
 import { type Diagnostic, Refusal } from "../core/errors.ts";
@@ -13,10 +14,13 @@ import type { TaskKind } from "../core/task.ts";
 import type { Tool } from "../core/tool.ts";
 import { KEY_VARIABLES } from "../models/catalog.ts";
 import { BUILTIN_ROLES } from "../roles/builtin.ts";
+import { projectFolders } from "../roles/files.ts";
 import { loadInstructions } from "../roles/instructions.ts";
 import { loadRoles } from "../roles/load.ts";
 import { loadSkills, type Skill } from "../roles/skills.ts";
 import { adoptTools } from "../tools/define.ts";
+import { withCopiedRules } from "./claude-rules.ts";
+import { readClaudeSettings } from "./claude-settings.ts";
 import { loadExtensions, toolsOf } from "./extensions.ts";
 import { type Config, parseServers, readProjectConfig, readUserConfig } from "./files.ts";
 import { INSIDE } from "./inside.ts";
@@ -75,11 +79,15 @@ export async function loadSetup(options: SessionOptions, before?: EventHeader<"o
   const chosen = mergeSettings(before?.settings ?? {}, settingsFromEnv(env), settingsAmong(options));
   const user = discover ? readUserConfig(home) : NO_CONFIG;
   const local = discover ? readProjectConfig(cwd, warnings) : NO_CONFIG;
+  const claudeHome = env.CLAUDE_CONFIG_DIR || join(bases.userHome, ".claude");
+  const imported = discover ? readClaudeSettings(bases, claudeHome, warnings) : [];
+  const anchors = { cwd, source: projectFolders(cwd).at(-1) ?? cwd };
   const { safe, risky } = splitByTrust(local.settings, user.settings, chosen);
   const load = async (trusted: Partial<Settings>, modules: Config["modules"]) => {
     const extensions = await loadExtensions([...user.modules, ...modules], options.extensions);
     const tools = (await Promise.all([adoptTools(options.tools ?? []), ...extensions.map(toolsOf)])).flat();
-    const settings = withDefaults(mergeSettings(user.settings, safe, trusted, chosen));
+    const own = withCopiedRules(withDefaults(mergeSettings(user.settings, safe, trusted, chosen)), anchors);
+    const settings = { ...own, ...mergeSettings(own, ...imported) };
     const models = new Models({
       settings,
       env,

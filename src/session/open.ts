@@ -45,7 +45,9 @@ export async function openWithKernel(options: SessionOptions, outside?: Runner) 
     journal.secrets = setup.secrets;
     const kernel = createKernel(setup, { folder, journal, state, fold, shell, policy, outside });
     const extensions = addExtensions(kernel);
-    setup.warnings.push(...denyRuleWarnings(setup.settings.deny, kernel.toolbox.names));
+    setup.warnings.push(
+      ...(["deny", "ask"] as const).flatMap((side) => ruleWarnings(side, setup.settings[side], kernel.toolbox.names)),
+    );
 
     // If the last process left anything running, it died.
     suspend(kernel.tree, CRASH);
@@ -60,11 +62,13 @@ export async function openWithKernel(options: SessionOptions, outside?: Runner) 
   }
 }
 
-/** Warns of deny rules that name no tool, such as misspelt ones. MCP servers may start later, so theirs pass. */
-function denyRuleWarnings(deny: readonly string[], tools: string[]): string[] {
+/** Warns of rules that name no tool, such as misspelt ones. MCP servers may start later, so theirs pass. */
+function ruleWarnings(side: "deny" | "ask", rules: readonly string[], tools: string[]): string[] {
   const known = ["escalate", ...BUILTIN_TOOL_NAMES, ...tools.map((name) => name.toLowerCase())];
-  return deny
-    .map((text) => parseRule(text, "deny"))
+  return rules
+    .map((text) => parseRule(text, side))
     .filter(({ tool, names }) => !tool.startsWith("mcp__") && !known.some((name) => names(name)))
-    .map(({ text }) => `The deny rule "${text}" names no tool, so it denies nothing.`);
+    .map(
+      ({ text }) => `The ${side} rule "${text}" names no tool, so it ${side === "deny" ? "denies" : "asks"} nothing.`,
+    );
 }

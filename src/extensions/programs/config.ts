@@ -34,7 +34,7 @@ export function configOf(deps: Deps, role: Role, parent: Agent, options: SpawnPa
   if (!borrows) refuseUnseenCalls(tree, runner.program);
   const tools = borrows ? undefined : abilitiesOf(role, options);
   const mode = narrower(tree.modeOf(parent), narrowest(role.permissions, options.permissions));
-  checkFit(runner, { mode, tools, deny: setup.settings.deny });
+  checkFit(runner, { mode, tools, ask: setup.settings.ask, deny: setup.settings.deny });
   executableOf(runner, setup.env);
 
   // A role that names no runner chose its model with Covey's providers in mind.

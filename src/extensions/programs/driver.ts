@@ -58,7 +58,7 @@ export class Driver implements Runner {
     const { env, home, settings: limits } = setup;
     const { spec } = turn.agent;
     const { history } = conversation;
-    const restrictions = { mode: turn.mode, deny: limits.deny, tools: spec.tools };
+    const restrictions = { mode: turn.mode, ask: limits.ask, deny: limits.deny, tools: spec.tools };
     checkFit(runner, restrictions);
     const file = executableOf(runner, env);
     const adapter = await adapterFor(runner);

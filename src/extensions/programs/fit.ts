@@ -14,7 +14,8 @@ const PACKAGES = new Map([
 
 export interface Restrictions {
   mode: PermissionMode;
-  /** The session's deny rules. */
+  /** The session's rules. */
+  ask: readonly string[];
   deny: readonly string[];
   /** The abilities that it may have. Absent: all. */
   tools?: string[];
@@ -41,9 +42,10 @@ export function checkFit(runner: RunnerChoice, restrictions: Restrictions): void
 }
 
 function obstacleTo(runner: RunnerChoice, restrictions: Restrictions): string | undefined {
-  const { mode, deny, tools } = restrictions;
+  const { mode, ask, deny, tools } = restrictions;
   if (usesCoveyTools(runner) || isOpencode(runner)) return undefined;
   if (deny.length > 0) return `can't be held to the deny rule ${deny[0]}`;
+  if (ask.length > 0) return `can't be held to the ask rule ${ask[0]}`;
   if (runner.kind === "acp") {
     if (mode === "read-only") return "can't be held to the read-only permission mode";
     return tools && "can't be held to a list of tools";

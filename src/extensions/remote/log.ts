@@ -18,6 +18,8 @@ const LONGEST_PIECE = 200_000;
 export interface SessionTerms {
   mode: PermissionMode;
   allow: string[];
+  /** Absent in a log from before there were ask rules. */
+  ask?: string[];
   deny: string[];
   granted: string[];
   maxSteps: number;

@@ -150,10 +150,11 @@ export class RemoteRunner {
 
   #termsOf(agent: Agent): SessionTerms {
     const { tree, setup } = this.#deps;
-    const { allow, deny, maxSteps, cachedWeight, budgetUsd } = setup.settings;
+    const { allow, ask, deny, maxSteps, cachedWeight, budgetUsd } = setup.settings;
     const { worktree } = agent.spec;
     return {
       allow,
+      ask,
       deny,
       maxSteps,
       cachedWeight,

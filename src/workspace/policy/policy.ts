@@ -1,4 +1,5 @@
 import type { Access, Policy, Ruling, Scope } from "../../core/authority.ts";
+import { withAskRules } from "./asking.ts";
 import { ruleOnFile } from "./files.ts";
 import { normalDomain, parseRule, type Rule } from "./rules.ts";
 import { ALLOW, ask, deniedBy, deniedReadOnly, type Rules } from "./ruling.ts";
@@ -6,6 +7,7 @@ import { ruleOnShell } from "./shell.ts";
 
 export interface PolicyOptions {
   allow: readonly string[];
+  ask?: readonly string[];
   deny: readonly string[];
   /** Covey's data folder. Its config and journals are guarded even where the workspace contains it. */
   home?: string;
@@ -14,15 +16,19 @@ export interface PolicyOptions {
 }
 
 /**
- * Deny rules come first, then the mode. Allow rules and grants only answer what the mode would ask.
- * Only rulings on shell commands are asynchronous. Throws a `Refusal` for a malformed rule.
+ * Deny rules come first, then ask rules, then the mode. Allow rules and grants only answer what the mode would ask.
+ * Without ask rules, only rulings on shell commands are asynchronous. Throws a `Refusal` for a malformed rule.
  */
-export function createPolicy({ allow, deny, home, sandboxed }: PolicyOptions): Policy {
+export function createPolicy({ allow, ask = [], deny, home, sandboxed }: PolicyOptions): Policy {
   const rules: Rules = {
     allow: allow.map((rule) => parseRule(rule, "allow")),
     deny: deny.map((rule) => parseRule(rule, "deny")),
     home,
   };
+  return withAskRules(policyOf(rules, sandboxed), ask, (deny) => policyOf({ allow: [], deny }, sandboxed));
+}
+
+function policyOf(rules: Rules, sandboxed: PolicyOptions["sandboxed"]): Policy {
   return {
     rule(tool, access, scope) {
       const name = tool.toLowerCase();

@@ -6,7 +6,7 @@ import { globMatcher, unescapeGlob } from "../files/glob.ts";
 import { absolute, below, plainSpelling, realPath } from "../files/paths.ts";
 import { wildcard } from "./wildcard.ts";
 
-export type Side = "allow" | "deny";
+export type Side = "allow" | "ask" | "deny";
 
 /** `tool` or `tool(pattern)`. */
 export interface Rule {
@@ -74,18 +74,18 @@ function domainPattern(pattern: string): Rule["matches"] {
 }
 
 function commandPattern(pattern: string, side: Side): Rule["matches"] {
-  const fold = (text: string) => (side === "deny" ? plainSpelling(text).toLowerCase() : text);
+  const fold = (text: string) => (side !== "allow" ? plainSpelling(text).toLowerCase() : text);
   const spaced = fold(pattern).replace(/[ \t]+/g, " ");
   // `git *` covers a bare `git`, and a denied command stays denied with more arguments.
   // Other products write that as `git push:*`, which mustn't deny nothing.
   const stem = spaced.replace(/:\*$/, "");
-  const forms = [spaced, spaced.replace(/ \*$/, ""), ...(side === "deny" ? [stem, `${stem} *`] : [])].map(wildcard);
+  const forms = [spaced, spaced.replace(/ \*$/, ""), ...(side !== "allow" ? [stem, `${stem} *`] : [])].map(wildcard);
   return (command) => forms.some((matches) => matches(fold(command)));
 }
 
 /** A pattern that matches a folder covers everything in it. */
 function pathPattern(pattern: string, side: Side): Rule["matches"] {
-  const deny = side === "deny";
+  const deny = side !== "allow";
   const fold = (path: string) => (deny ? plainSpelling(path).toLowerCase() : path);
   const trimmed = pattern.replace(/(?<=.)\/+$/, "");
   const anywhere = !trimmed.includes("/") && !["~", ".", ".."].includes(trimmed);

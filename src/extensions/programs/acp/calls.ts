@@ -64,6 +64,8 @@ export class Calls {
       const isOpaque = ref.tool === "grep" || accesses.some((access) => access.kind === "call");
       if (isOpaque && restrictions.deny.length > 0)
         throw new Refusal("This call can't be checked against the deny rules.");
+      if (isOpaque && restrictions.ask.length > 0)
+        throw new Refusal("This call can't be checked against the ask rules.");
       for (const access of accesses) await turn.authorize(ref, access, meter.signal);
       await turn.committed();
       kind = "allow_once";
