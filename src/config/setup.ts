@@ -2,7 +2,6 @@
 
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
 import type { Approver } from "../core/approvals.ts";
 import { type Clock, systemClock } from "../core/clock.ts";
 import { type Diagnostic, Refusal } from "../core/errors.ts";
@@ -15,6 +14,7 @@ import type { Tool } from "../core/tool.ts";
 import { KEY_VARIABLES } from "../models/catalog.ts";
 import { BUILTIN_ROLES } from "../roles/builtin.ts";
 import { projectFolders } from "../roles/files.ts";
+import { claudeHomeOf } from "../roles/instruction-files.ts";
 import { loadInstructions } from "../roles/instructions.ts";
 import { loadRoles } from "../roles/load.ts";
 import { loadSkills, type Skill } from "../roles/skills.ts";
@@ -57,7 +57,7 @@ export interface Setup {
   skills: Skill[];
   taskKinds: TaskKind[];
   servers: Record<string, McpServer>;
-  /** The host's, and the project's `AGENTS.md`. */
+  /** The host's, and those of files such as `AGENTS.md`. */
   instructions: { host?: string; project?: string };
   approve?: Approver;
   diagnostics: Diagnostic[];
@@ -79,8 +79,7 @@ export async function loadSetup(options: SessionOptions, before?: EventHeader<"o
   const chosen = mergeSettings(before?.settings ?? {}, settingsFromEnv(env), settingsAmong(options));
   const user = discover ? readUserConfig(home) : NO_CONFIG;
   const local = discover ? readProjectConfig(cwd, warnings) : NO_CONFIG;
-  const claudeHome = env.CLAUDE_CONFIG_DIR || join(bases.userHome, ".claude");
-  const imported = discover ? readClaudeSettings(bases, claudeHome, warnings) : [];
+  const imported = discover ? readClaudeSettings(bases, claudeHomeOf(bases.userHome, env), warnings) : [];
   const anchors = { cwd, source: projectFolders(cwd).at(-1) ?? cwd };
   const { safe, risky } = splitByTrust(local.settings, user.settings, chosen);
   const load = async (trusted: Partial<Settings>, modules: Config["modules"]) => {
@@ -143,7 +142,10 @@ export async function loadSetup(options: SessionOptions, before?: EventHeader<"o
       ...(trusted && local.servers),
       ...parseServers(options.mcpServers, "The option mcpServers"),
     },
-    instructions: { host: options.instructions, project: discover ? loadInstructions(cwd, warnings) : undefined },
+    instructions: {
+      host: options.instructions,
+      project: discover ? loadInstructions({ ...bases, env, rules: settings }, warnings) : undefined,
+    },
     approve: options.approve,
     diagnostics: [...found.diagnostics, ...diagnostics],
     warnings,

@@ -64,21 +64,24 @@ test("skills load from their folders, and those left out are reported", async ()
 });
 
 describe("instructions", () => {
+  const rules = { allow: [], ask: [], deny: [] };
+  const load = (cwd, warnings) => loadInstructions({ cwd, userHome: join(cwd, "nobody"), env: {}, rules }, warnings);
+
   test("run from the git root down, AGENTS.md before CLAUDE.md", () => {
     const { cwd } = project({
       "AGENTS.md": "above",
       "repo/AGENTS.md": "\uFEFFone\r\ntwo",
-      "repo/CLAUDE.md": "unused",
+      "repo/CLAUDE.md": "beside",
       "repo/app/CLAUDE.md": "three",
     });
-    expect(loadInstructions(join(cwd, "app"), [])).toBe(
-      "Instructions from ../AGENTS.md:\none\ntwo\n\nInstructions from CLAUDE.md:\nthree",
+    expect(load(join(cwd, "app"), [])).toBe(
+      "Instructions from ../AGENTS.md:\none\ntwo\n\nInstructions from ../CLAUDE.md:\nbeside\n\nInstructions from CLAUDE.md:\nthree",
     );
   });
 
   test("a long file is cut, and leaves room for the others", () => {
     const { cwd } = project({ "repo/AGENTS.md": "é".repeat(50_000), "repo/app/AGENTS.md": "short" });
-    const text = loadInstructions(join(cwd, "app"), []);
+    const text = load(join(cwd, "app"), []);
     expect(text).toMatch(/é\n\[Cut here[\s\S]*short$/);
     expect(Buffer.byteLength(text)).toBeLessThan(MAX_INSTRUCTION_BYTES + 200);
   });
@@ -98,12 +101,12 @@ describe("instructions", () => {
     });
     symlinkSync(target, join(cwd, "AGENTS.md"));
     const warnings = [];
-    expect([loadInstructions(cwd, warnings), warnings.length]).toEqual([expected, expected ? 0 : 1]);
+    expect([load(cwd, warnings), warnings.length]).toEqual([expected, expected ? 0 : 1]);
   });
 
   test("a file that isn't UTF-8 is reported, and not sent", () => {
     const { cwd } = project({ "repo/AGENTS.md": Buffer.from("règles", "latin1") });
     const warnings = [];
-    expect([loadInstructions(cwd, warnings), warnings]).toEqual(["", [expect.stringMatching(/AGENTS.md.*UTF-8/)]]);
+    expect([load(cwd, warnings), warnings]).toEqual(["", [expect.stringMatching(/AGENTS.md.*UTF-8/)]]);
   });
 });

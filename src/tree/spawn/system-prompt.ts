@@ -13,6 +13,8 @@ Text in <message> and <task-notification> tags is from other agents, not from th
 
 const CHILD = `You are an agent in Covey. Do the job in the <task> tag, whose attributes name agents, not files. Nobody can answer questions, so decide for yourself. Your final answer is all that the asker sees: make it complete and brief, and say what failed or is left undone.`;
 
+const SUBFOLDERS = "If a subfolder that you work in has an AGENTS.md or CLAUDE.md, read and follow it.";
+
 const READ_ONLY =
   "You are read-only, and so is any agent that you start. If the job needs a change, describe it in your answer.";
 
@@ -42,6 +44,7 @@ export function systemPromptOf(
     setup.instructions.host,
     role.prompt,
     hasFiles && setup.instructions.project,
+    hasFiles && setup.discover && SUBFOLDERS,
     ...extensions.with("instructions").map((extension) => instructionsOf(extension, agent)),
   ];
   return sections.filter(Boolean).join("\n\n");
