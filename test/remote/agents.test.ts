@@ -152,6 +152,21 @@ test("a worker that asks gets the session's approvals, and the deny rules of bot
   expect(ran).toEqual(["yes"]);
 });
 
+test("the ask rules of both sides hold on a worker", async () => {
+  const names = ["ours", "theirs", "free"];
+  const { session } = await startRemote(
+    { "*": [names.map((name) => call(name, {})), ({ last }) => last] },
+    {
+      tools: names.map((name) => simpleTool(name, () => `ran ${name}`)),
+      permissions: "full",
+      ask: ["ours"],
+      worker: { ask: ["theirs"] },
+    },
+  );
+  const { text } = await session.spawn({ message: "go" }).wait();
+  expect(text).toMatch(/ask rule ours[\s\S]*ask rule theirs[\s\S]*ran free/);
+});
+
 test("what a worker's rule allows needs no approval from a session that allows it too", async () => {
   const { session } = await startRemote(
     { "*": [work, ({ last }) => last] },
