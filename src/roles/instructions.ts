@@ -22,6 +22,8 @@ interface Part {
   /** How the model is to name the file. */
   name: string;
   text: string;
+  /** An import, a rule or a personal file. These have a limit of their own, so they never cut a project's main files. */
+  isExtra: boolean;
 }
 
 /** Empty where there are none. */
@@ -47,7 +49,7 @@ export function loadInstructions(options: InstructionOptions, warnings: string[]
       const name = isWithin(root, path) ? relative(cwd, path) : path;
       const { body, paths } = isRule ? parseRuleFile(text) : { body: text, paths: undefined };
       if (paths) return void conditional.push(`- ${name}: ${paths}`);
-      parts.push({ name, text: body });
+      parts.push({ name, text: body, isExtra: isPersonal || isRule || hops > 0 });
       for (const mention of mentionsIn(body)) {
         const target = mention.startsWith("~/") ? join(userHome, mention.slice(2)) : resolve(dirname(path), mention);
         if (existsSync(target) && statSync(target).isFile()) add({ path: target, isPersonal }, hops + 1);
@@ -89,27 +91,30 @@ function checkReadable(file: InstructionFile, real: string, root: string, { cwd,
 /** One tool's file is often a copy of another's, with a new title or further notes. */
 function withoutRepeats(parts: Part[]): Part[] {
   const said = new Set<string>();
-  return parts.flatMap(({ name, text }, index) => {
+  return parts.flatMap(({ text, ...part }, index) => {
     const copied = parts.slice(0, index).find((earlier) => earlier.text && `${text}\n`.startsWith(`${earlier.text}\n`));
     const sections = sectionsOf(text.slice(copied?.text.length));
     const fresh = sections.filter((section) => !said.has(section.trim())).join("");
     // A heading alone still says what the sections below it are about.
     for (const section of sections) if (!/^#.*$/.test(section.trim())) said.add(section.trim());
-    return fresh.trim() ? { name, text: fresh.trim() } : [];
+    return fresh.trim() ? { ...part, text: fresh.trim() } : [];
   });
 }
 
 function withinLimit(parts: Part[], warnings: string[]): string[] {
-  const files = parts.map(({ name, text }) => ({ name, bytes: Buffer.from(text), share: 0 }));
+  const files = parts.map(({ text, ...part }) => ({ ...part, bytes: Buffer.from(text), share: 0 }));
   // The smallest take their share first, so that one long file can't crowd out the others.
-  let left = MAX_INSTRUCTION_BYTES;
-  for (const [index, file] of files.toSorted((a, b) => a.bytes.length - b.bytes.length).entries()) {
-    file.share = Math.min(file.bytes.length, Math.floor(left / (files.length - index)));
-    left -= file.share;
+  for (const group of Map.groupBy(files, ({ isExtra }) => isExtra).values()) {
+    let left = MAX_INSTRUCTION_BYTES;
+    for (const [index, file] of group.toSorted((a, b) => a.bytes.length - b.bytes.length).entries()) {
+      file.share = Math.min(file.bytes.length, Math.floor(left / (group.length - index)));
+      left -= file.share;
+    }
   }
   const long = files.filter(({ bytes, share }) => share < bytes.length).map(({ name }) => name);
+  const more = long.length > 3 ? ` and ${long.length - 3} more` : "";
   if (long.length > 0)
-    warnings.push(`Instructions are over 32 KiB, so agents get only the start of ${long.join(", ")}.`);
+    warnings.push(`Instructions are too long, so agents get only the start of ${long.slice(0, 3).join(", ")}${more}.`);
   return files.map(({ name, bytes, share }) => {
     // As a stream, so that a character cut in half is left out.
     const text = new TextDecoder().decode(bytes.subarray(0, share), { stream: true });

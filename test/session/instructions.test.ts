@@ -88,3 +88,11 @@ test("a rule with paths is listed for the model, and the user is told", async ()
   expect(text).toMatch(/^Read each .*\n- .claude\/rules\/api.md: api\/\*\*, lib\/\*$/);
   expect(warnings).toEqual([expect.stringContaining("Rules with paths (1)")]);
 });
+
+test("a long import is cut with a warning, and takes nothing from the project's own file", async () => {
+  const { text, warnings } = await load({
+    "CLAUDE.md": `@a.md ${"x".repeat(30_000)}<a>`,
+    "a.md": `${"y".repeat(40_000)}<b>`,
+  });
+  expect([marks(text), warnings]).toEqual(["<a>", [expect.stringContaining("only the start of a.md.")]]);
+});
