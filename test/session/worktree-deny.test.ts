@@ -28,3 +28,23 @@ test.each(["read", "write"])("an absolute %s rule covers a worktree's copy of th
   expect(await inWorktree(places, calls, { deny: [`${tool}(${places.cwd}/locked)`] })).toContain("deny rule");
   expect(readFileSync(join(places.cwd, "locked/f"), "utf8")).toBe("old");
 });
+
+test("an edit rule holds for a command in a worktree", async () => {
+  const places = repository({ "locked/f": "old" });
+  const calls = [call("bash", { command: "echo new | tee locked/* free" })];
+  expect(await inWorktree(places, calls, { deny: ["edit(locked/**)"] })).toContain("forbid changing locked");
+  expect(["locked/f", "free"].map((path) => readFileSync(join(places.cwd, path), "utf8"))).toEqual(["old", "new\n"]);
+});
+
+test.each(["echo new | tee f.*", "rm f.lock", "mv f.lock g"])(
+  "an edit rule stops the merge of `%s`",
+  async (command) => {
+    const places = repository({ "f.lock": "old" });
+    const options = { places, tools: codingTools(), permissions: "full", deny: ["edit(*.lock)"] };
+    const { session } = await start({ "*": [[call("bash", { command })], "done"] }, options);
+    const child = session.spawn({ message: "go", isolation: "worktree", merge: true });
+    expect((await child.wait()).error).toMatch("the deny rule edit(*.lock)");
+    expect(readFileSync(join(places.cwd, "f.lock"), "utf8")).toBe("old");
+    expect(await child.merge()).toMatchObject({ outcome: "merged" });
+  },
+);

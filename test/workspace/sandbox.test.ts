@@ -136,6 +136,18 @@ describe("files", () => {
     }
   });
 
+  test("what a rule forbids editing can be read and committed, and not changed, moved or created", async () => {
+    const { run, git, root, folder } = setUp({ deny: ["edit(*.lock)", "edit(gen/**)", "edit(./link)"] });
+    git("init");
+    for (const name of ["app", "gen"]) writeFileSync(join(folder(`my project/${name}`), "a.lock"), "old\n");
+    expect(await run("cat app/a.lock && git add -A && git commit -qm a")).toMatchObject({ exitCode: 0, blocked: [] });
+    const { blocked } = await run("echo new >app/a.lock; rm -r gen; touch gen/b b.lock fine; ln -s fine link");
+    expect(blocked.join(" ")).toMatch(/b\.lock\.blocked-.*deny rules forbid changing gen/);
+    expect((await run(`node -e 'fs.renameSync("app", "moved")'`)).excerpt).toMatch("EBUSY");
+    expect(git("status", "-s").replace(/-\w+/g, "")).toBe("?? b.lock.blocked\n?? fine\n?? link.blocked\n");
+    expect(readdirSync(join(root, "gen"))).toEqual(["a.lock"]);
+  });
+
   test("what a rule forbids reading is hidden from programs too, and git still works", async () => {
     const { run, git, root, folder } = setUp({ deny: ["read(.env)", "read(keys)", "read(../private)"] });
     git("init");

@@ -11,7 +11,10 @@ import type { Verdict } from "../../tree/advance.ts";
 import { authorize } from "../../tree/approvals.ts";
 import type { Uses } from "../../tree/kernel.ts";
 import { type Baseline, verdictOn, type WorkFault } from "../../tree/results/checks.ts";
+import { locate } from "../../workspace/files/locate.ts";
+import { findDenial } from "../../workspace/policy/files.ts";
 import { controlsGit, protectionIn } from "../../workspace/policy/protected.ts";
+import { lockingRules } from "../../workspace/policy/rules.ts";
 import { type Isolation, inWorkspace } from "./isolation.ts";
 import type { MergeLog } from "./merge/apply.ts";
 import type { MergeOutcome, MergeRequest } from "./merge-agent.ts";
@@ -216,8 +219,13 @@ export class Merges {
    */
   async #authorizeFiles(child: Agent, into: Agent, files: string[], signal: AbortSignal): Promise<void> {
     const { tree, setup } = this.#deps;
-    if (tree.modeOf(child) === "full") return;
     const [own, target] = [tree.workspaceOf(child), tree.workspaceOf(into)];
+    const rules = lockingRules(setup.settings.deny);
+    for (const path of rules.length > 0 ? files : []) {
+      const denial = findDenial(rules, ["edit"], target, locate(target, join(target.root, path)));
+      if (denial) throw new Refusal(`The merge would change ${path}, which the deny rule ${denial.text} forbids.`);
+    }
+    if (tree.modeOf(child) === "full") return;
     const [isOwnGuarded, isGuarded] = [protectionIn(own.root, setup.home), protectionIn(target.root, setup.home)];
     for (const path of files) {
       // A command can write a repository's hook unasked, once it has spoiled the HEAD in its own copy.

@@ -65,6 +65,11 @@ export function hidingRules(deny: readonly string[]): Rule[] {
   return deny.map((rule) => parseRule(rule, "deny")).filter(({ tool, pattern }) => tool === "read" && pattern);
 }
 
+/** The deny rules that also keep files from commands and merges: those of the form `edit(pattern)`. */
+export function lockingRules(deny: readonly string[]): Rule[] {
+  return deny.map((rule) => parseRule(rule, "deny")).filter(({ tool, pattern }) => tool === "edit" && pattern);
+}
+
 export function normalDomain(domain: string): string {
   return (domainToASCII(domain) || domain.toLowerCase()).replace(/\.$/, "");
 }

@@ -25,6 +25,8 @@ export interface Evidence extends Pick<CommandResult, "excerpt" | "exitCode"> {
   unsaved: string[];
   /** What deny rules hid from it. */
   denied: string[];
+  /** What deny rules kept it from changing. */
+  locked: string[];
   /** The allow rules that would open the credentials that it seems to have missed. */
   credentialRules: string[];
   /** The machine's sockets that its output names. */
@@ -43,6 +45,8 @@ const WRITABLE = {
   copies:
     "only the workspace, $TMPDIR and a copy of the home folder and /tmp are writable, and not git's or agents' config and hooks",
 };
+
+const REFUSED_WRITE = /Read-only file system|resource busy|Operation not permitted/i;
 
 /** The kernel tells only the command what it refused, so the evidence is in the output. */
 const SYMPTOMS: Symptom[] = [
@@ -106,6 +110,10 @@ export function explainBlocks(evidence: Evidence): string[] {
     ...about(
       hiddenSuspects(evidence),
       (names) => `The user's deny rules hide ${names} from commands, which may be the cause.`,
+    ),
+    ...about(
+      evidence.locked.filter((path) => REFUSED_WRITE.test(excerpt) && excerpt.includes(basename(path))),
+      (names) => `The user's deny rules forbid changing ${names}.`,
     ),
     ...about(
       evidence.credentialRules.map((rule) => `--allow '${rule}'`),

@@ -7,9 +7,9 @@ import { absolute, below } from "../../files/paths.ts";
 import { ripgrep } from "../../files/ripgrep.ts";
 import { Git } from "../../git/git.ts";
 import { readable, withAncestors } from "../../git/paths.ts";
-import { hidingRules } from "../../policy/rules.ts";
+import { hidingRules, type Rule } from "../../policy/rules.ts";
 
-interface Place {
+export interface Place {
   cwd: string;
   env: Environment;
   signal?: AbortSignal;
@@ -19,31 +19,45 @@ interface Place {
   enter?: string[];
 }
 
-/** Each hidden path costs a mount. */
-const MOST_HIDDEN = 1000;
+/** Each covered path costs a mount. */
+const MOST_MOUNTS = 1000;
 
 /** The paths to hide. Tracked files aren't hidden: `git show` has them anyway, and git would report them as changed. */
 export async function deniedPaths(deny: readonly string[], place: Place): Promise<string[]> {
-  const { cwd, env, signal, origin = cwd, enter } = place;
+  const { cwd, env, origin = cwd } = place;
   const rules = hidingRules(deny);
   if (rules.length === 0) return [];
   const roots = [...new Set([cwd, origin])];
-  const isDenied = (path: string) => roots.some((root) => rules.some((rule) => rule.matches(join(root, path), root)));
-  const tracked = await trackedIn(cwd, env);
-
   const named = roots.flatMap((root) => rules.map(({ pattern = "" }) => absolute(root, pattern)));
-  const hidden = new Set(named.filter((path) => !roots.some((root) => below(root, path))));
+  const outside = new Set(named.filter((path) => !roots.some((root) => below(root, path))));
+  return [...outside, ...(await coveredPaths(rules, place, { exempt: await trackedIn(cwd, env) }))];
+}
+
+/** The files in `cwd` that the rules cover. A folder that they cover whole stands for its files. */
+export async function coveredPaths(
+  rules: Rule[],
+  { cwd, signal, origin = cwd, enter }: Place,
+  { exempt = new Set<string>(), most = MOST_MOUNTS } = {},
+): Promise<string[]> {
+  const roots = [...new Set([cwd, origin])];
+  const isCovered = (path: string) =>
+    !exempt.has(path) && roots.some((root) => rules.some((rule) => rule.matches(join(root, path), root)));
+  const covered = new Set<string>();
   const search = ["--files", "--no-ignore", "--glob=!node_modules"];
   for await (const file of ripgrep(search, { cwd, separator: "\0", signal, enter })) {
-    if (tracked.has(file) || !isDenied(file)) continue;
-    hidden.add(join(cwd, withAncestors(file).find((path) => !tracked.has(path) && isDenied(path)) ?? file));
-    if (hidden.size > MOST_HIDDEN) {
+    if (!isCovered(file)) continue;
+    covered.add(join(cwd, withAncestors(file).find(isCovered) ?? file));
+    if (covered.size > most) {
       throw new Refusal(
-        `The deny rules cover over ${MOST_HIDDEN} files, too many to hide. Deny their folders instead.`,
+        `The deny rules cover over ${most} files, too many to hide or guard. Deny their folders instead.`,
       );
     }
   }
-  return [...hidden];
+  return [...covered];
+}
+
+export function placeOf({ root, origin, copy }: Workspace, { env, signal }: Place): Place {
+  return { cwd: root, env, signal, origin, enter: copy?.mount?.enter };
 }
 
 /** The files that git tracks and their folders, as paths from `cwd`. */
@@ -53,14 +67,10 @@ export async function trackedIn(cwd: string, env: Environment): Promise<Set<stri
 }
 
 /** The denied paths that a command in the workspace could otherwise read. */
-export async function deniedIn(
-  workspace: Workspace,
-  deny: readonly string[],
-  { env, signal }: Place,
-): Promise<string[]> {
-  const { root, origin, copy } = workspace;
-  const own = { cwd: root, env, signal, origin, enter: copy?.mount?.enter };
+export async function deniedIn(workspace: Workspace, deny: readonly string[], execution: Place): Promise<string[]> {
+  const { origin, copy } = workspace;
+  const own = placeOf(workspace, execution);
   // A worktree hides its checkout anyway.
-  const places = origin && !copy ? [own, { cwd: origin, env, signal }] : [own];
+  const places = origin && !copy ? [own, { cwd: origin, env: own.env, signal: own.signal }] : [own];
   return (await Promise.all(places.map((place) => deniedPaths(deny, place)))).flat();
 }

@@ -14,6 +14,7 @@ import { hiddenCredentials } from "./credentials.ts";
 import { deniedIn } from "./denied.ts";
 import type { Guard } from "./guard.ts";
 import { type Jail, loadPlatform } from "./jail.ts";
+import { lockedIn } from "./locked.ts";
 import { protectedAround, quarantine } from "./protection.ts";
 import { createProxy, proxyEnvironment } from "./proxy.ts";
 import { socketsNamedIn } from "./sockets.ts";
@@ -90,6 +91,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
     // The search for denied files looks through a worktree's mount.
     if (denials.length > 0) await refreshed;
     const denied = [...(await deniedIn(workspace, denials, execution)), ...(allowed?.hidden ?? [])];
+    const locked = await lockedIn(workspace, readOnly ? [] : denials, execution);
     const credentials = await findCredentials(workspace);
     const opened = credentials.readable.filter(
       (path) => ![...hidden, ...denied].some((each) => below(realPath(each), path)),
@@ -104,7 +106,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
       copy,
       readOnly,
       writable: readOnly ? [temp] : [temp, root, ...writable],
-      protected: watch ? [...watch.protected, ...protectedAround(workspace)] : [],
+      protected: watch ? [...watch.protected, ...protectedAround(workspace), ...locked.paths] : [],
       readable: [root, ...workspace.writable, ...workspace.readable, ...opened],
       hidden: [...hidden, ...denied, ...credentials.hidden],
       sockets: watch?.sockets ?? [],
@@ -119,7 +121,11 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
     const all = { ...execution.env, ...variables, ...proxyEnvironment(access, jail.proxyPort) };
     const [result] = await Promise.all([executor.execute(argv, { ...execution, env: all, lateInput }), lateInput]);
 
-    const planted = [...((await watch?.end()) ?? []), ...((await allowed?.planted()) ?? []).flatMap(quarantine)];
+    const planted = [
+      ...((await watch?.end()) ?? []),
+      ...((await allowed?.planted()) ?? []).flatMap(quarantine),
+      ...(await locked.sweep()),
+    ];
     if (planted.length > 0) await copy?.mount?.refresh();
     const isOwn = (socket: string) => below(temp, socket) || (below(root, socket) && !watch?.sockets.includes(socket));
     const blocked = explainBlocks({
@@ -131,6 +137,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
       writeScope,
       denied: [...denied, ...(copy?.withheld ?? [])],
       credentialRules: credentials.rulesFor(command, result),
+      locked: locked.paths,
       hasSockets: jail.hasSockets,
       refused: access.refused,
       quarantined: planted,
