@@ -7,10 +7,11 @@ import type { Turn } from "../core/runner.ts";
 import type { Agent } from "../core/state.ts";
 import { compact, isNearlyFull } from "./compact.ts";
 import type { History } from "./history.ts";
+import { endOrNudge } from "./nudges.ts";
 import { type Exchange, request } from "./request.ts";
 import type { Step } from "./step.ts";
 
-/** Returns how the turn ends, unless the reply has tool calls. */
+/** Returns how the turn ends, unless the reply has tool calls or the model is asked to go on. */
 export async function ask(step: Step, onBegin?: () => void): Promise<Ending | undefined> {
   const { turn, history, prompt, promptTokens } = step;
   const exchange: Exchange<Ending | undefined> = {
@@ -24,7 +25,9 @@ export async function ask(step: Step, onBegin?: () => void): Promise<Ending | un
       return { ...prompt, messages, reasoning, cacheKey: cacheKeyOf(turn.agent), sharedMessages: shared, tokens };
     },
     accept: (reply, charge, hitBudget) =>
-      recordReply(turn, history, reply, charge).length > 0 ? undefined : endingOf(reply, hitBudget),
+      recordReply(turn, history, reply, charge).length > 0
+        ? undefined
+        : endOrNudge(step, reply, endingOf(reply, hitBudget)),
   };
   try {
     return await request(step, exchange);

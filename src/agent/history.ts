@@ -1,5 +1,5 @@
 /** An agent's messages, as a fold over its events. The same events always give the same messages. */
-import { type MailEvent, renderEnvironment, renderMail, type Spill } from "../core/envelope.ts";
+import { type MailEvent, renderMail, renderNotice, type Spill } from "../core/envelope.ts";
 import type { Event, EventSource } from "../core/events.ts";
 import type { Message, ReplyPart } from "../core/model.ts";
 import { parentOf } from "../core/paths.ts";
@@ -40,6 +40,8 @@ export class History {
   /** It has replied since it began or was summarised, so that a summary could make it shorter. */
   reducible = false;
   compactionAsked?: { idle: boolean };
+  /** The latest steps in a row whose calls all failed alike, with no news for the agent in between. */
+  failing?: { calls: string; count: number; nudged?: boolean };
   /** For a fork, the messages of its parent's last request. */
   shared?: number;
   /** The provider's count for the last request and reply, and an estimate of all that came after. */
@@ -63,6 +65,15 @@ export class History {
 
   catchUp(agent: string, until?: number): void {
     for (const event of this.#journal.eventsOf(agent, { from: this.#seq, until })) this.apply(event);
+  }
+
+  get hasAnswered(): boolean {
+    return this.messages.at(-1)?.role === "assistant";
+  }
+
+  /** The last thing that the model said had tool calls. */
+  get hasJustCalled(): boolean {
+    return this.messages.findLast(({ role }) => role !== "user")?.role === "tool";
   }
 
   /** The size of the next request. */
@@ -95,15 +106,22 @@ export class History {
       case "turn_ended":
       case "agent_result":
         if (this.compactionAsked?.idle) this.compactionAsked = undefined;
+        this.failing = undefined;
+        break;
+      case "nudged":
+        this.#addText(renderNotice(event.about, event.body));
+        if (event.about === "repeat" && this.failing) this.failing.nudged = true;
         break;
       case "delivered":
+        if (event.mail.length > 0) this.failing = undefined;
         this.#receive(event);
         break;
       case "replied":
         this.#addReply(event);
         break;
       case "tool_finished":
-        for (const { path, version } of event.files ?? []) {
+        for (const { path, version, changed } of event.files ?? []) {
+          if (changed) this.failing = undefined;
           this.files.delete(path);
           this.files.set(path, version);
         }
@@ -117,7 +135,7 @@ export class History {
     const text = renderMail(messages, this.#spill);
     const task = messages.findLast((each) => each.type === "mail" && each.kind === "task");
     if (task) this.task = messages.length === 1 ? text : renderMail([task], this.#spill);
-    if (environment) this.#environment = renderEnvironment(environment);
+    if (environment) this.#environment = renderNotice("environment", environment);
     if (call === undefined) this.#addText(environment && this.#environment, text);
     else this.calls.find(({ id }) => id === call)?.mail.push(text);
   }
@@ -157,6 +175,14 @@ export class History {
     });
     this.messages.push({ role: "tool", content });
     this.calls = [];
+    this.#countFailures(calls);
+  }
+
+  #countFailures(step: Call[]): void {
+    const allFailed = step.every(({ output }) => output?.failed);
+    const calls = allFailed && JSON.stringify(step.map(({ tool, input, output }) => [tool, input, output?.text]));
+    if (this.failing?.calls === calls) this.failing.count++;
+    else this.failing = calls ? { calls, count: 1 } : undefined;
   }
 
   #inherit(parentPath: string, { until, turns }: { until: number; turns: "all" | number }): void {

@@ -14,6 +14,7 @@ import { compact } from "./compact.ts";
 import { HeadStarts } from "./fork.ts";
 import { Histories } from "./histories.ts";
 import type { History } from "./history.ts";
+import { checkRepeats } from "./nudges.ts";
 import { OutOfBudget } from "./request.ts";
 import type { Step } from "./step.ts";
 
@@ -68,12 +69,11 @@ export class Loop implements Runner {
     try {
       const asked = history.compactionAsked;
       // Compacting now would hide that the agent has answered, so it is put off until the next request.
-      const hasAnswered = history.messages.at(-1)?.role === "assistant";
-      if (hasAnswered && !asked?.idle && !turn.hasMail()) return { stop_reason: "done" };
+      if (history.hasAnswered && !asked?.idle && !turn.hasMail()) return { stop_reason: "done" };
       if (asked && history.reducible) await compact(this.#stepOf(turn, history));
       if (asked?.idle && !turn.hasMail()) return { stop_reason: "done" };
       if (pending.steps >= maxStepsOf(agent.spec, maxSteps)) return { stop_reason: "max_steps" };
-      const ending = await ask(this.#stepOf(turn, history), onBegin);
+      const ending = checkRepeats({ turn, history }) ?? (await ask(this.#stepOf(turn, history), onBegin));
       // After an answer, the next step's check lets mail that came meanwhile extend the turn.
       return ending?.stop_reason === "done" ? undefined : ending;
     } catch (error) {

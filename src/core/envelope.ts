@@ -2,7 +2,7 @@
  * How mail reads in a history. Mail is stored once and wrapped on every load, so these shapes are part of the
  * journal's format: changing them would change the past requests of stored sessions.
  */
-import type { Event } from "./events.ts";
+import type { Event, Nudge } from "./events.ts";
 import { HOST, ROOT } from "./paths.ts";
 import { REINSTALL_NOTE } from "./result.ts";
 import { beginning, brief, someOf } from "./text.ts";
@@ -31,8 +31,9 @@ export function renderMail(mail: MailEvent[], spill: Spill): string {
   return rendered.join("\n\n");
 }
 
-export function renderEnvironment(text: string): string {
-  return tag("notice", { about: "environment" }, escapeText(text));
+/** A notice that is not mail. */
+export function renderNotice(about: "environment" | Nudge, text: string): string {
+  return tag("notice", { about }, escapeText(text));
 }
 
 /** The longest that any one result may be, so that short ones stay whole and the batch fits. */

@@ -118,6 +118,9 @@ export interface Decision {
   reason?: string;
 }
 
+/** What the loop tells a model of: a reply that was cut off, empty or a call written as text, or a call that keeps failing. */
+export type Nudge = "cut" | "empty" | "written_call" | "repeat";
+
 /** How a task ended. */
 export type TaskEnd = "completed" | "failed" | "killed";
 
@@ -159,6 +162,8 @@ interface Payloads extends AddedEvents {
   replied: Spend & { calls: { id: string; tool: string }[]; body: Pick<Reply, "content" | "malformed"> };
   /** A request added nothing to the history: it failed, was cut off, or wrote a summary. `body` is for people: the text that an interrupt cut. */
   request_ended: Partial<Spend> & { error?: string; body?: string };
+  /** The loop told the model why it must go on. `body` enters the history at once. */
+  nudged: { about: Nudge; body: string };
 
   tool_started: { call: string; tool: string; subject: string };
   /** A call has had its effect, and its result waits for an extension. */

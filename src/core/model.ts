@@ -45,13 +45,14 @@ export interface Reply {
 }
 
 /** What a reply says, without its reasoning and calls, and without commentary if it has anything else. */
-export function replyTextOf({ content }: Pick<Reply, "content">): string {
+export function replyTextOf(reply: Pick<Reply, "content">): string {
+  return untrimmedTextOf(reply).trim();
+}
+
+export function untrimmedTextOf({ content }: Pick<Reply, "content">): string {
   const texts = content.filter((part) => part.type === "text");
   const final = texts.filter((part) => !isCommentary(part));
-  return (final.length > 0 ? final : texts)
-    .map(({ text }) => text)
-    .join("")
-    .trim();
+  return (final.length > 0 ? final : texts).map(({ text }) => text).join("");
 }
 
 function isCommentary({ providerOptions = {} }: ReplyPart): boolean {

@@ -25,6 +25,7 @@ export function setToWork(state: State, agent: Agent, { type, seq, time }: Event
       answers: [],
       files: new Set(),
       calls: new Map(),
+      nudges: 0,
       steps: 0,
       toolCalls: 0,
       rejections: 0,
@@ -75,6 +76,15 @@ export function foldWork(state: State, agent: Agent, pending: PendingResult, eve
       pending.toolCalls += event.calls.length;
       for (const { id, tool } of event.calls) pending.calls.set(id, { tool });
       if (event.calls.length === 0) pending.answers.push(event.seq);
+      else pending.nudges = 0;
+      if (pending.isCut && event.calls.length === 0)
+        pending.continuations = [...(pending.continuations ?? []), event.seq];
+      pending.isCut = false;
+      break;
+    case "nudged":
+      if (event.about !== "repeat") pending.nudges++;
+      if (event.about === "written_call") dropLastAnswer(pending);
+      pending.isCut = event.about === "cut";
       break;
     case "tool_started":
       if (!MESSAGING_TOOLS.includes(event.tool)) agent.lastWork = event.seq;
@@ -96,6 +106,8 @@ export function foldWork(state: State, agent: Agent, pending: PendingResult, eve
       break;
     case "turn_ended":
       pending.ending = { stop_reason: event.stop_reason, error: event.error };
+      pending.nudges = 0;
+      pending.isCut = false;
       break;
     case "agent_result":
       agent.pending = undefined;
@@ -115,6 +127,11 @@ export function foldWork(state: State, agent: Agent, pending: PendingResult, eve
       for (const to of event.to) addToMailbox(state, to, { seq: event.seq, kind: "result", from: agent.path });
       break;
   }
+}
+
+/** Drops all of its pieces. */
+function dropLastAnswer({ answers, continuations }: PendingResult): void {
+  answers.splice(answers.findLastIndex((seq) => !continuations?.includes(seq)));
 }
 
 /** Work that the host starts in a quiet tree begins a run; otherwise it joins one. */

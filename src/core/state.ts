@@ -35,6 +35,12 @@ export interface PendingResult extends AddedToPending {
   recipients: Set<Address>;
   /** The `replied` events that were final answers. */
   answers: number[];
+  /** The answers that go on from the one before, which the output cap cut. */
+  continuations?: number[];
+  /** The model has been asked to go on from its last reply, which the output cap cut. */
+  isCut?: boolean;
+  /** How many replies in a row the loop has not taken as an answer. */
+  nudges: number;
   /** The user's mail that it has read, where someone else gave it the job. */
   steering?: number[];
   /** Replies in the present turn. */

@@ -85,6 +85,9 @@ export class Transcript {
       case "replied":
         for (const [part, content] of event.body.content.flatMap(contentOf).entries()) add(content, part);
         break;
+      case "nudged":
+        add({ kind: "mail", from: event.agent, label: "notice", text: event.body });
+        break;
       case "intercepted":
         // People are shown what ran, which may not be what the model asked for.
         if (event.point === "beforeToolCall" && event.body) this.#update(event.call, () => ({ input: event.body }));

@@ -93,7 +93,8 @@ test.each([
   ["the output cap", [], { text: "Half", finish: "length" }],
   ["a quota", [], { error: { status: 401, message: "Bad key" } }],
 ])("a run that %s stopped exits 3, and the command that it prints goes on", async (_limit, flags, first) => {
-  const moves = first ? [first] : [];
+  // A cut reply is asked to go on three times.
+  const moves = first ? Array(first.finish ? 4 : 1).fill(first) : [];
   const { cli } = await serve(() => moves.shift() ?? "The answer.");
   const stopped = await cli("run", "Go", "--json", ...flags);
   expect(stopped.code).toBe(3);

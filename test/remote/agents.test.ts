@@ -31,6 +31,17 @@ test("a spawn names its workflow, and a follow-up goes on from the same history"
   await expect.poll(async () => (await workflow.describe()).status.name).toBe("COMPLETED");
 });
 
+test("a worker tells a model that stalls to go on, and ends one that repeats a failing call", async () => {
+  const { session, requestsOf } = await startRemote({
+    "/root/cut": ["<tool_call>{}</tool_call>", { text: "Ha", finish: "length" }, "lf"],
+    "/root/stuck": () => [call("missing", {})],
+  });
+  const [cut, stuck] = ["cut", "stuck"].map((name) => session.spawn({ name, message: "go" }));
+  expect(await cut.wait()).toMatchObject({ stop_reason: "done", text: "Half" });
+  expect(await stuck.wait()).toMatchObject({ stop_reason: "max_steps", tool_calls: 10 });
+  expect(count(requestsOf("/root/stuck").at(-1).text, "in a row")).toBe(1);
+});
+
 test("streamed text shows in the session, and an interrupt keeps it", async () => {
   const { session } = await startRemote(() => ({ text: "so far, so good\n", hang: true }));
   const far = session.spawn({ message: "go" });

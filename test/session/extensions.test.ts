@@ -315,7 +315,10 @@ describe("before a result", () => {
 
   test("a changed answer is the output too, and a partial result is changed as well", async () => {
     const beforeResult = ({ text }) => ({ text: text.replace("hunter2", "***") });
-    const script = { "/root/a": ['{"word":"hunter2"}'], "/root/b": [{ text: "hunter2", finish: "length" }] };
+    const script = {
+      "/root/a": ['{"word":"hunter2"}'],
+      "/root/b": ["hu", "nt", "er", "2"].map((text) => ({ text, finish: "length" })),
+    };
     const { session } = await startWith({ beforeResult }, script);
     const whole = await session.spawn({ name: "a", message: "Go", outputSchema: { type: "object" } }).wait();
     expect(whole).toMatchObject({ text: '{"word":"***"}', output: { word: "***" } });

@@ -67,7 +67,7 @@ test("a partial node skips its dependants and spares other branches", async () =
     c: { needs: "b", prompt: "c" },
     d: { prompt: "d" },
   };
-  const { run } = await flow({ nodes }, { "/root/a": [{ text: "half", finish: "length" }], "*": echo });
+  const { run } = await flow({ nodes }, { "/root/a": Array(4).fill({ text: "half", finish: "length" }), "*": echo });
   const result = await run();
   expect(statuses(result)).toEqual({ a: "partial", b: "skipped", c: "skipped", d: "completed" });
   expect(result.text).toContain("half");

@@ -18,7 +18,7 @@ export async function takeStep(
     if (history.calls.length === 0) {
       const ending = await loop.step(turn, history);
       if (ending) return ending;
-      if (history.calls.length === 0 && !turn.hasMail()) return { stop_reason: "done" };
+      if (history.calls.length === 0 && history.hasAnswered && !turn.hasMail()) return { stop_reason: "done" };
     }
     // Calls run in their order, each on the side that has its tool.
     while (history.calls.length > 0) {

@@ -1,4 +1,5 @@
 /** The one place where a result is made. */
+import { addPiece, answersOf } from "../../core/answers.ts";
 import type { EventSource } from "../../core/events.ts";
 import { replyTextOf } from "../../core/model.ts";
 import { HOST, isWithin } from "../../core/paths.ts";
@@ -70,20 +71,16 @@ export function resultTextOf(
   return parts.join("\n\n");
 }
 
-export function answersOf(journal: EventSource, pending: PendingResult): string[] {
-  return pending.answers.map((seq) => replyTextOf(journal.event<"replied">(seq).body)).filter(Boolean);
-}
-
 /** With no final answer to show, all that it said and the last things that it did. */
 export function workSoFar(journal: EventSource, agent: Agent, pending: PendingResult, unfinished = ""): string[] {
   const said: string[] = [];
   let did: string[] = [];
   for (const event of journal.eventsOf(agent.path, { from: pending.seq })) {
-    if (event.type === "replied") said.push(replyTextOf(event.body));
-    if (event.type === "replied" && event.calls.length === 0 && said.at(-1)) did = [];
+    if (event.type === "replied") addPiece(said, pending, event);
+    if (event.type === "replied" && event.calls.length === 0 && replyTextOf(event.body)) did = [];
     if (event.type === "mail" && event.discards) said.length = 0;
     if (event.type === "tool_started") did.push(`${event.tool} ${event.subject}`.trimEnd());
   }
   const calls = did.length > 0 ? `Last tool calls: ${did.slice(-RECENT_CALLS).join("; ")}` : "";
-  return [...said, unfinished, calls].filter(Boolean);
+  return [...said.map((text) => text.trim()), unfinished, calls].filter(Boolean);
 }

@@ -1,5 +1,6 @@
 /** What an answer must pass before it is a result: the user's extensions, its schema, its reviewer and its check. */
 import { findOutput } from "../../agent/output.ts";
+import { answersOf } from "../../core/answers.ts";
 import { messageOf } from "../../core/errors.ts";
 import { JUDGE } from "../../core/paths.ts";
 import type { Ending } from "../../core/result.ts";
@@ -9,7 +10,7 @@ import { Denial, interceptAndAsk } from "../intercept.ts";
 import type { Uses } from "../kernel.ts";
 import type { Tree } from "../tree.ts";
 import { verdictOn } from "./checks.ts";
-import { answersOf, resultTextOf } from "./record.ts";
+import { resultTextOf } from "./record.ts";
 import { review } from "./review.ts";
 
 type Deps = Uses<"tree" | "spawn" | "checks">;
