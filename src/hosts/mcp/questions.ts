@@ -45,6 +45,8 @@ export class Questions extends EventEmitter<{ asked: [] }> {
 type Elicitation = Parameters<typeof inputRequired.elicit>[0];
 
 function unaskable({ rules }: Question): Decision {
-  const flags = rules.map((rule) => `--allow ${JSON.stringify(rule)}`).join(" ") || "--permissions full";
+  const flags =
+    rules.map((rule) => `--allow ${JSON.stringify(rule)}`).join(" ") ||
+    "--permissions full, unless an ask rule or an extension asks";
   return { verdict: "deny", reason: `there is no way to ask the user, who can allow it with covey mcp ${flags}` };
 }
