@@ -148,6 +148,24 @@ describe("files", () => {
     expect(readdirSync(join(root, "gen"))).toEqual(["a.lock"]);
   });
 
+  test("rules against editing `.git` or a kind of file break neither git nor a virtual environment", async () => {
+    const { run, git, root } = setUp({ deny: ["edit(./.git/**)", "edit(*.pem)"] });
+    git("init");
+    const command = "mkdir .venv && touch .venv/ca.pem a && git add a && git commit -qm a";
+    expect(await run(command)).toMatchObject({ exitCode: 0, blocked: [] });
+    expect(readdirSync(join(root, ".venv"))).toEqual(["ca.pem"]);
+    expect((await run("git config a.b c")).exitCode).not.toBe(0);
+  });
+
+  test("a denied path that an escalated command made while a service ran stays", async () => {
+    const { run, start, root } = setUp({ deny: ["edit(./dist)", "edit(*.lock)"] });
+    const service = await start(`touch planted.lock; ${WAIT}`);
+    await run("mkdir dist; touch dist/a b.lock", { escalate: "needed" });
+    await service.stop();
+    const names = readdirSync(root).map((name) => name.replace(/-\w+$/, ""));
+    expect(names.sort()).toEqual(["b.lock", "dist", "planted.lock.blocked"]);
+  });
+
   test("what a rule forbids reading is hidden from programs too, and git still works", async () => {
     const { run, git, root, folder } = setUp({ deny: ["read(.env)", "read(keys)", "read(../private)"] });
     git("init");

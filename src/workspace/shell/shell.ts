@@ -110,6 +110,7 @@ export function createShell({ env, hidden, allow = [], deny = [], secrets = [], 
     const hidingArgv = copy && (copy.mount || isCheck) ? (await getCheckoutHider())?.(argv, copy, root) : undefined;
     await copy?.mount?.refresh();
     await using _exemption = await (await guard)?.exempt(workspace);
+    await using _unlocked = await (await probe)?.sandbox?.exempt(workspace);
     const start = async () => ({ ...(await execute(hidingArgv ?? argv, execution)), blocked: [] });
     if (hidingArgv) return explained(await start());
     if (!isCheck || !copy) return await start();

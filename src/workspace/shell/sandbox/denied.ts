@@ -37,13 +37,13 @@ export async function deniedPaths(deny: readonly string[], place: Place): Promis
 export async function coveredPaths(
   rules: Rule[],
   { cwd, signal, origin = cwd, enter }: Place,
-  { exempt = new Set<string>(), most = MOST_MOUNTS } = {},
+  { exempt = new Set<string>(), most = MOST_MOUNTS, skip = ["node_modules"] } = {},
 ): Promise<string[]> {
   const roots = [...new Set([cwd, origin])];
   const isCovered = (path: string) =>
     !exempt.has(path) && roots.some((root) => rules.some((rule) => rule.matches(join(root, path), root)));
   const covered = new Set<string>();
-  const search = ["--files", "--no-ignore", "--glob=!node_modules"];
+  const search = ["--files", "--no-ignore", ...skip.map((name) => `--glob=!${name}`)];
   for await (const file of ripgrep(search, { cwd, separator: "\0", signal, enter })) {
     if (!isCovered(file)) continue;
     covered.add(join(cwd, withAncestors(file).find(isCovered) ?? file));

@@ -1,9 +1,11 @@
 import { mkdir } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Workspace } from "../../../core/authority.ts";
 import { Refusal } from "../../../core/errors.ts";
 import { Resources } from "../../../core/resources.ts";
 import type { CommandOptions, CommandResult, Environment, Shell } from "../../../core/shell.ts";
+import { statsOf } from "../../files/entries.ts";
 import { below, realPath } from "../../files/paths.ts";
 import { workingFolderOf } from "../copy.ts";
 import type { Execution, Executor } from "../execute.ts";
@@ -14,7 +16,7 @@ import { hiddenCredentials } from "./credentials.ts";
 import { deniedIn } from "./denied.ts";
 import type { Guard } from "./guard.ts";
 import { type Jail, loadPlatform } from "./jail.ts";
-import { lockedIn } from "./locked.ts";
+import { type Locked, lockedIn } from "./locked.ts";
 import { protectedAround, quarantine } from "./protection.ts";
 import { createProxy, proxyEnvironment } from "./proxy.ts";
 import { socketsNamedIn } from "./sockets.ts";
@@ -36,6 +38,8 @@ export interface Sandbox extends AsyncDisposable {
     scope: Pick<CommandOptions, "workspace" | "mode" | "deny" | "authorize" | "isCheck">,
   ): Promise<CommandResult>;
   mount: Shell["mount"];
+  /** Hold around a command outside the sandbox, so that `edit` deny rules don't take back what it creates. */
+  exempt(workspace: Workspace): Promise<AsyncDisposable>;
 }
 
 export interface SandboxOptions {
@@ -60,7 +64,15 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const findAllowed = allowedFolders(allow);
   const findCredentials = hiddenCredentials(env, allow);
   const proxy = createProxy(env);
+  /** The locks of the running commands, each with the root of its workspace. */
+  const locks = new Map<Locked, string>();
   let jail: Jail;
+
+  async function exempt({ root }: Workspace): Promise<AsyncDisposable> {
+    const held = new Resources();
+    for (const [locked, at] of [...locks]) if (at === root && locked.exempt) held.use(await locked.exempt());
+    return held;
+  }
 
   async function close(): Promise<void> {
     proxy[Symbol.dispose]();
@@ -92,6 +104,8 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
     if (denials.length > 0) await refreshed;
     const denied = [...(await deniedIn(workspace, denials, execution)), ...(allowed?.hidden ?? [])];
     const locked = await lockedIn(workspace, readOnly ? [] : denials, execution);
+    locks.set(locked, root);
+    using _lock = { [Symbol.dispose]: () => void locks.delete(locked) };
     const credentials = await findCredentials(workspace);
     const opened = credentials.readable.filter(
       (path) => ![...hidden, ...denied].some((each) => below(realPath(each), path)),
@@ -137,7 +151,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
       writeScope,
       denied: [...denied, ...(copy?.withheld ?? [])],
       credentialRules: credentials.rulesFor(command, result),
-      locked: locked.paths,
+      locked: locked.paths.filter(statsOf),
       hasSockets: jail.hasSockets,
       refused: access.refused,
       quarantined: planted,
@@ -164,5 +178,10 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
     throw error;
   }
 
-  return { run, mount: async (copy, layer) => await jail.overlays?.mount(copy, layer), [Symbol.asyncDispose]: close };
+  return {
+    run,
+    exempt,
+    mount: async (copy, layer) => await jail.overlays?.mount(copy, layer),
+    [Symbol.asyncDispose]: close,
+  };
 }
