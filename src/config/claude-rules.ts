@@ -18,11 +18,15 @@ export interface Anchors {
 
 const PATH_TOOLS = ["read", "grep", "find", "edit", "write"];
 
+/** Such as `../**`. It is written to mean all but the project, which no rule can say, and would cover the project too. */
+const ALL_ABOVE = /^(\.\/)?\.\.(\/\.\.)*(\/\**)*$/;
+
 /** Covey's rules for a deny or ask rule. None if Covey lacks the tool, and undefined if it can't keep the rule. */
 export function translateRule(text: string, anchors: Anchors): string[] | undefined {
   const [, name = "", inner] = /^([^\s(]+)\s*(?:\((.*)\))?$/s.exec(text.trim()) ?? [];
   const pattern = inner?.trim();
   const tools = /^(agent|task)$/i.test(name) ? ["spawn_agent", "run_workflow"] : toolsNamed(name);
+  if (ALL_ABOVE.test(pattern ?? "")) return undefined;
   const rules = tools?.flatMap((tool) => {
     if (!pattern || pattern === "*") return tool;
     const patterns = PATH_TOOLS.includes(tool) ? pathsOf(pattern, anchors) : [pattern];

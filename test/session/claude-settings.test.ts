@@ -74,6 +74,16 @@ test("what isn't honoured is said in one line, and widens nothing", async () => 
   ]);
 });
 
+test.each(["Read(../**)", "Read(../*)", "Read(./../../**/*)"])(
+  "%s is reported, and leaves the project open",
+  async (rule) => {
+    const places = project({ deny: [rule, "Read(../**/.env)"] });
+    expect((await loadSetup(places)).warnings).toEqual([expect.stringContaining(`honour the deny rule "${rule}".`)]);
+    expect(await outcome(places, read("secrets/a"))).toContain("PRIVATE");
+    expect(await outcome(places, read(".env"))).toContain("deny rule");
+  },
+);
+
 test("settings that can't be read are reported", async () => {
   const { warnings } = await loadSetup(scratch({ ".claude/settings.json": "{" }));
   expect(warnings).toEqual([expect.stringMatching(/settings.json: Skipped, so its deny and ask rules don't hold/)]);
