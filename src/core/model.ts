@@ -92,7 +92,7 @@ export class ModelError extends Error {
   readonly fault: ModelFault;
   /** How long the provider asks to be left alone. */
   retryAfterMs?: number;
-  /** The address has accepted no connection since the model was opened, so it may well be wrong. */
+  /** The address has refused, or sent no stream, ever since the model was opened, so it may well be wrong. */
   unreached = false;
 
   constructor(fault: ModelFault, message: string, options?: ErrorOptions) {

@@ -8,6 +8,9 @@ export interface Origin {
   keyVariable?: string;
 }
 
+/** A web page or other document in place of a stream. Whatever sent it is not the model. */
+export class NoStream extends Error {}
+
 export class RateLimit extends ModelError {
   constructor(message: string, retryAfterMs: number | undefined) {
     super("transient", message);
@@ -78,7 +81,10 @@ export function diagnose(cause: unknown, origin: Origin, now: number): ModelErro
   if (rejected || /\binvalid_|bad_request/.test(kind) || BAD_REQUEST.test(failure.name ?? "")) {
     return error("fatal", `${id} rejected the request.`);
   }
-  return Object.assign(error("transient", `${id} failed to answer.`), { retryAfterMs: retryAfter(failure, now) });
+  return Object.assign(error("transient", `${id} failed to answer.`), {
+    retryAfterMs: retryAfter(failure, now),
+    unreached: rootCause(failure) instanceof NoStream,
+  });
 }
 
 function rootCause(failure: Failure, depth = 0): Failure {

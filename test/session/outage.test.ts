@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { doingOf } from "../../src/display/agents.ts";
@@ -121,3 +123,18 @@ test("an address is waited for only if it has ever answered, also before a resum
   await using resumed = await openSession({ ...options, resume: first.id });
   expect((await passUntil(clock, resumed.run("Hi again"))).suspended.reason).toBe("outage");
 });
+
+test.each(["compatible/m", "openai/gpt-5", "anthropic/claude-sonnet-4-5"])(
+  "a base URL that leads to a web page is not waited for, with %s",
+  async (model) => {
+    const [clock, places] = [manualClock(), scratch()];
+    await using site = createServer((_request, response) =>
+      response.setHeader("content-type", "text/html").end("<p>Hi"),
+    );
+    await once(site.listen(0, "127.0.0.1"), "listening");
+    const env = { ...places.env, OPENAI_API_KEY: "dummy", ANTHROPIC_API_KEY: "dummy" };
+    const baseUrl = `http://127.0.0.1:${site.address().port}`;
+    await using session = await openSession({ ...places, env, clock, model, baseUrl, streamTimeout: 1e6 });
+    expect((await passUntil(clock, session.run("Hi"))).error).toMatch(/no stream|web page/);
+  },
+);

@@ -3,6 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { OpenAICompatibleChatLanguageModel } from "@ai-sdk/openai-compatible";
 import type { Message, ModelRequest } from "../../core/model.ts";
 import type { Endpoint, ProviderAdapter } from "../adapter.ts";
+import { NoStream } from "../faults.ts";
 import { assertOk, bodyOf, connect } from "../http.ts";
 import { isOutput, toReply } from "../reply.ts";
 import { Completion } from "./completion.ts";
@@ -67,7 +68,7 @@ export function chatAdapter({ name, modelId, url, key, env }: Endpoint): Provide
     const response = await post(request, call.signal);
     await assertOk(response);
     if (/json|html/.test(response.headers["content-type"] ?? "")) {
-      throw new Error(`${url} sent no stream: ${await bodyOf(response)}`);
+      throw new NoStream(`${url} sent no stream: ${await bodyOf(response)}`);
     }
     call.onBegin();
     const completion = new Completion(call.onDelta, request.maxOutputTokens);

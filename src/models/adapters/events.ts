@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { createParser } from "eventsource-parser";
 import type { AdapterCall } from "../adapter.ts";
+import { NoStream } from "../faults.ts";
 
 const LONGEST_EVENT = 64 * 1024 * 1024;
 
@@ -14,10 +15,12 @@ export interface Assembler<Event = never> {
 }
 
 export function readEvents(response: IncomingMessage, call: AdapterCall, assembler: Assembler): Promise<void> {
+  let hasEvents = false;
   const parser = createParser({
     maxBufferSize: LONGEST_EVENT,
     onEvent({ event, data }) {
       call.signal.throwIfAborted();
+      hasEvents = true;
       if (event === "ping" || event === "keepalive") return call.onPing();
       call.onActivity();
       if (data === "[DONE]") assembler.done?.();
@@ -42,7 +45,8 @@ export function readEvents(response: IncomingMessage, call: AdapterCall, assembl
     response.on("end", () => {
       // A last event may lack its blank line.
       feed("\n\n");
-      resolve();
+      if (hasEvents || !response.headers["content-type"]?.includes("html")) resolve();
+      else reject(new NoStream("the server sent a web page, so check --base-url"));
     });
   });
 }
