@@ -36,8 +36,8 @@ const IN_URL = /:\/\/(?:[^\s/:@]*:)?([^\s/@]+)@/g;
 /** JSON writes these as they are, which the journal's redaction relies on. */
 const PLAIN = /^[!#-[\]-~]+$/;
 
-/** A path, a URL, or a reference to a variable. An AWS key has 40 characters, and can start with a slash. */
-const POINTER = /^(?!\/[A-Za-z\d+/]{39}$)[~.]*\/|\/.*\.[a-z]{2,4}$|:\/\/|^\$[{A-Z]/;
+/** A path, a URL, or the name of a variable or a cloud resource. An AWS key has 40 characters, and can start with `/`. */
+const POINTER = /^(?!\/[A-Za-z\d+/]{39}$)[~.]*\/|\/.*\.[a-z]{2,4}$|:\/\/|^\$[{A-Z]|^arn:|^projects\//;
 
 export function findTokens(env: Environment, cwd: string): string[] {
   const places: Environment = { XDG_CONFIG_HOME: env.HOME && join(env.HOME, ".config"), ...env };

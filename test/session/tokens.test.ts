@@ -58,6 +58,8 @@ test("paths, words and ids are not taken for tokens", async () => {
     B_TOKEN: "keys/0f3a9c1e7b5d2f8a.json",
     C_TOKEN: "true",
     A_SECRET: "k8s-production-e2e-password-v2",
+    B_SECRET: "arn:aws:secretsmanager:us-east-1:123456789012:secret:db-a1B2c3",
+    C_SECRET: "projects/my-app-4f2a9c1/secrets/db",
     A_AUTH: "oauth2ClientCredentials",
     B_AUTH: "https://example.com/0f3a9c1e7b5d2f8a",
     AWS_ACCESS_KEY_ID: "MADEUP4K9ZQ7LW2XC8VB",
