@@ -166,6 +166,15 @@ describe("files", () => {
     expect(names.sort()).toEqual(["b.lock", "dist", "planted.lock.blocked"]);
   });
 
+  test("a secret that the user saves while a service runs is kept, and stays hidden under its new name", async () => {
+    const { run, start, root } = setUp({ deny: ["edit(.env)", "read(.env)"] });
+    const service = await start(WAIT);
+    writeFileSync(join(root, ".env"), "made up");
+    await service.stop();
+    expect(readdirSync(root).map((name) => readFileSync(join(root, name), "utf8"))).toEqual(["made up"]);
+    expect((await run("cat .env*")).excerpt).not.toMatch("made up");
+  });
+
   test("what a rule forbids reading is hidden from programs too, and git still works", async () => {
     const { run, git, root, folder } = setUp({ deny: ["read(.env)", "read(keys)", "read(../private)"] });
     git("init");

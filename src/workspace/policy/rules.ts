@@ -37,6 +37,9 @@ const PATTERNS = new Map<string, Compile>([
   ["web_fetch", domainPattern],
 ]);
 
+/** What the sandbox adds to the name of a path that it moves aside. A secret stays one under its new name. */
+const QUARANTINED = /\.blocked-[\da-f]{6}/g;
+
 export function parseRule(source: string, side: Side): Rule {
   const text = source.trim();
   const malformed = (cause: string) => new Refusal(`The ${side} rule "${text}" is malformed: ${cause}.`);
@@ -57,7 +60,11 @@ export function parseRule(source: string, side: Side): Rule {
     throw malformed("give a domain without scheme, port or path, such as web_fetch(*.example.com)");
   }
   if (pattern === "*" && compile !== pathPattern) return { ...rule, matches: () => true };
-  return { ...rule, pattern, matches: compile(pattern, side) };
+  const matches = compile(pattern, side);
+  if (tool !== "read" || side === "allow") return { ...rule, pattern, matches };
+  const matchesRenamed: Rule["matches"] = (path, root) =>
+    matches(path, root) || (path.includes(".blocked-") && matches(path.replace(QUARANTINED, ""), root));
+  return { ...rule, pattern, matches: matchesRenamed };
 }
 
 /** The deny rules that also hide files from commands: those of the form `read(pattern)`. */
