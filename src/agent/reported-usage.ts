@@ -18,13 +18,16 @@ export async function checkedUsage(step: Step, sent: Sent, expected: number, rep
   const input = betterInput(usage, sent, expected, lastInputs.get(step.history));
   lastInputs.set(step.history, usage.input_tokens);
   const isOutputTrue = isCount(usage.output_tokens) && (usage.output_tokens > 0 || content.length === 0);
-  if (input === undefined && isOutputTrue && (usage.usd ?? 0) >= 0) return usage;
+  const isCostTrue = (usage.usd ?? 0) >= 0;
+  if (input === undefined && isOutputTrue && isCostTrue) return usage;
   const checked = {
     ...(input === undefined ? usage : { ...noUsage(), requests: 1, input_tokens: input }),
     output_tokens: isOutputTrue ? usage.output_tokens : estimateTokens(JSON.stringify(content)),
     estimated: true,
   };
-  return { ...checked, usd: await step.model.price?.(checked).catch(() => undefined) };
+  const usd = await step.model.price?.(checked).catch(() => undefined);
+  // For a model with no known price, what the provider billed is all that a cap in dollars can count.
+  return { ...checked, usd: usd ?? (isCostTrue ? usage.usd : undefined) };
 }
 
 /** Undefined where the reported input stands. */

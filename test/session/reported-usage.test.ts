@@ -1,6 +1,9 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { expect, test } from "vitest";
+import { openSession } from "../../src/index.ts";
 import { call } from "../../src/testing/index.ts";
-import { simpleTool, start } from "../kit.ts";
+import { scratch, simpleTool, start } from "../kit.ts";
 
 const tools = [simpleTool("page", ({ step }) => `${step} ${"lorem ipsum ".repeat(300)}`)];
 
@@ -20,4 +23,16 @@ test.each([
   expect(honest.result.usage.estimated).toBeUndefined();
   expect(result).toMatchObject({ suspended: { reason: "budget" }, usage: { estimated: true } });
   expect(requests).toBeLessThanOrEqual(honest.requests + 1);
+});
+
+test("what a provider billed is kept when its counts are replaced", async () => {
+  const choices = [{ index: 0, delta: { content: "Hi." }, finish_reason: "stop" }];
+  const chunk = JSON.stringify({ choices, usage: { prompt_tokens: 1, completion_tokens: 0, cost: 0.5 } });
+  await using server = createServer((_request, response) => response.end(`data: ${chunk}\n\ndata: [DONE]\n\n`));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const places = scratch();
+  const env = { ...places.env, OPENROUTER_API_KEY: "dummy" };
+  const baseUrl = `http://127.0.0.1:${server.address().port}`;
+  await using session = await openSession({ ...places, env, baseUrl, model: "openrouter/a/unlisted" });
+  expect((await session.run("Go")).usage).toMatchObject({ estimated: true, usd: 0.5 });
 });
