@@ -35,6 +35,18 @@ export function translateRule(text: string, anchors: Anchors): string[] | undefi
   return rules?.every(isWellFormed) ? rules : undefined;
 }
 
+/** Dependencies, build output and caches, which people deny to save context. */
+const GENERATED =
+  /[(/](node_modules|\.?venv|vendor|dist|build|out|target|\.next|coverage|__pycache__|\.\w*cache)[/)]|\.(pyc|map|min\.js)\)$/;
+
+/**
+ * Whether the sandbox keeps a translated deny rule too. Claude Code's path rules are written for the model's own calls,
+ * and builds there write and read what they cover. Only the other read rules, which guard secrets, go further here.
+ */
+export function bindsPrograms(rule: string): boolean {
+  return !/^(edit|write)\(/.test(rule) && !(rule.startsWith("read(") && GENERATED.test(rule));
+}
+
 /** Gives Covey's own rules their meaning in Claude Code too, where they look as if they were copied from there. */
 export function withCopiedRules(settings: Settings, anchors: Anchors): Settings {
   const isCapitalised = (rule: string) => /^[A-Z][a-z]+\(/.test(rule);

@@ -19,7 +19,7 @@ import { loadInstructions } from "../roles/instructions.ts";
 import { loadRoles } from "../roles/load.ts";
 import { loadSkills, type Skill } from "../roles/skills.ts";
 import { adoptTools } from "../tools/define.ts";
-import { withCopiedRules } from "./claude-rules.ts";
+import { bindsPrograms, withCopiedRules } from "./claude-rules.ts";
 import { readClaudeSettings } from "./claude-settings.ts";
 import { loadExtensions, toolsOf } from "./extensions.ts";
 import { type Config, parseServers, readProjectConfig, readUserConfig } from "./files.ts";
@@ -43,6 +43,8 @@ export interface Setup {
   clock: Clock;
   random: () => number;
   settings: Settings;
+  /** The deny rules that also hold for the programs that a command starts. */
+  sandboxDeny: string[];
   /** The settings that were asked for by name, which a later process starts from. */
   chosen: Partial<Settings>;
   models: Models;
@@ -99,7 +101,8 @@ export async function loadSetup(options: SessionOptions, before?: EventHeader<"o
     });
     const reading = { hostTools: tools.map(({ name }) => name), resolveModel: (name: string) => models.get(name).id };
     const found = discover ? await loadRoles({ ...bases, ...reading }) : { roles: BUILTIN_ROLES, diagnostics: [] };
-    return { settings, models, extensions, tools, ...found };
+    const sandboxDeny = settings.deny.filter((rule) => own.deny.includes(rule) || bindsPrograms(rule));
+    return { settings, sandboxDeny, models, extensions, tools, ...found };
   };
 
   const untrusted = await load({}, []);
@@ -109,7 +112,8 @@ export async function loadSetup(options: SessionOptions, before?: EventHeader<"o
     warnings.push(`Ignored until you trust this project's config with --trust: ${Object.keys(requests).join(", ")}.`);
   // A trusted base URL can make more of the roles' models available, and an extension more of their tools.
   const hasMore = trusted && Object.keys(risky).length + local.modules.length > 0;
-  const { settings, models, extensions, tools, ...found } = hasMore ? await load(risky, local.modules) : untrusted;
+  const loaded = hasMore ? await load(risky, local.modules) : untrusted;
+  const { settings, sandboxDeny, models, extensions, tools, ...found } = loaded;
   for (const name of before?.extensions ?? []) {
     if (!extensions.some((each) => each.name === name))
       warnings.push(`This session had the extension ${name}, which is not loaded now.`);
@@ -128,6 +132,7 @@ export async function loadSetup(options: SessionOptions, before?: EventHeader<"o
     clock,
     random: options.random ?? Math.random,
     settings,
+    sandboxDeny,
     chosen,
     models,
     extensions,

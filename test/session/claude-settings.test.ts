@@ -46,6 +46,26 @@ test.each([undefined, "worktree"])("denied files are hidden from programs, with 
   expect(text).not.toContain("PRIVATE");
 });
 
+test.each([undefined, "worktree"])("a build works under rules for its output, with isolation %s", async (isolation) => {
+  const places = repository({
+    ".claude/settings.json": settings({ deny: ["Edit(./dist/**)", "Write(./coverage/**)", "Read(./build/**)"] }),
+    ".gitignore": "dist\ncoverage\nbuild\n",
+    "make.sh": "set -e; mkdir coverage; cat build/a > dist/a; cp dist/a coverage/a; cat coverage/a",
+  });
+  writeFiles(places.cwd, { "build/a": "BUILT", "dist/a": "old" });
+  const text = await outcome(places, bash("sh make.sh"), {}, { isolation });
+  expect(text).toContain("BUILT");
+  expect(text).not.toContain("deny rule");
+  for (const made of [read("build/a"), call("write", { path: "dist/b", content: "" }), bash("echo x > dist/a")])
+    expect(await outcome(places, made, {}, { isolation })).toContain("deny rule");
+});
+
+test("a rule for build output that Covey's own settings repeat stops programs too", async () => {
+  const places = project({ deny: ["Edit(/pkg/**)"] });
+  writeFiles(places.cwd, { "make.sh": "echo x > pkg/f" });
+  expect(await outcome(places, bash("sh make.sh"), { deny: ["Edit(/pkg/**)"] })).toContain("deny rules forbid");
+});
+
 test.each([
   ["Read(./.env)", "../.env"],
   ["Read(/pkg/secrets/**)", "secrets/a"],

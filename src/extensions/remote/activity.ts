@@ -186,12 +186,12 @@ export class Activity implements AsyncDisposable {
     });
   }
 
-  #loopFor(replica: Replica, { maxSteps, deny }: SessionTerms): Loop {
+  #loopFor(replica: Replica, { maxSteps, deny, sandboxDeny = deny }: SessionTerms): Loop {
     const deps = this.#deps;
     return new Loop({
       ...deps,
       limits: { ...deps.limits, maxSteps },
-      shell: { ...deps.shell, run: (command, options) => deps.shell.run(command, { ...options, deny }) },
+      shell: { ...deps.shell, run: (command, options) => deps.shell.run(command, { ...options, deny: sandboxDeny }) },
       toolOf: (_agent, name) => deps.findTool(name),
       recap: () => deps.recap(replica),
       configFor() {

@@ -21,6 +21,8 @@ export interface SessionTerms {
   /** Absent in a log from before there were ask rules. */
   ask?: string[];
   deny: string[];
+  /** Those of `deny` that the sandbox keeps. In a log without it, that is all of them. */
+  sandboxDeny?: string[];
   granted: string[];
   maxSteps: number;
   cachedWeight: number;

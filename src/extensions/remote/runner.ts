@@ -156,6 +156,7 @@ export class RemoteRunner {
       allow,
       ask,
       deny,
+      sandboxDeny: setup.sandboxDeny,
       maxSteps,
       cachedWeight,
       priced: budgetUsd !== undefined,

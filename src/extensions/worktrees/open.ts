@@ -15,11 +15,11 @@ interface Deps {
 }
 
 export async function openWorktrees(
-  { home, cwd, env, settings }: Setup,
+  { home, cwd, env, settings, sandboxDeny: deny }: Setup,
   { shell, isUnconfined, run }: Deps,
 ): Promise<Worktrees> {
   const { Worktrees } = await import("./worktrees.ts");
-  const { worktreeSetup: command = "", worktreeCommand, deny } = settings;
+  const { worktreeSetup: command = "", worktreeCommand } = settings;
   async function setUp(workspace: Workspace, signal: AbortSignal): Promise<void> {
     const { failed, text } = await run({ command, workspace: { ...workspace, origin: cwd }, signal });
     if (failed) throw new Refusal(`The set-up command \`${command}\` failed:\n${text}`);
