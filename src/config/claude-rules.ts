@@ -35,9 +35,9 @@ export function translateRule(text: string, anchors: Anchors): string[] | undefi
   return rules?.every(isWellFormed) ? rules : undefined;
 }
 
-/** Dependencies, build output and caches, which people deny to save context. */
+/** Dependencies, build output and caches, which people deny to save context. A path inside them may be a secret. */
 const GENERATED =
-  /[(/](node_modules|\.?venv|vendor|dist|build|out|target|\.next|coverage|__pycache__|\.\w*cache)[/)]|\.(pyc|map|min\.js)\)$/;
+  /[(/](node_modules|\.?venv|vendor|dist|build|out|target|\.next|coverage|__pycache__|\.\w*cache)(\/\**)*\)$|\.(pyc|map|min\.js)\)$/;
 
 /**
  * Whether the sandbox keeps a translated deny rule too. Claude Code's path rules are written for the model's own calls,

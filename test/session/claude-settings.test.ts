@@ -60,6 +60,18 @@ test.each([undefined, "worktree"])("a build works under rules for its output, wi
     expect(await outcome(places, made, {}, { isolation })).toContain("deny rule");
 });
 
+test("a secret stays hidden from programs where a folder above it is named like build output", async () => {
+  const places = project({ deny: ["Read(/build/keys/**)", "Read(./vendor/.env)"] });
+  writeFiles(places.cwd, {
+    "build/keys/a": "PRIVATE",
+    "vendor/.env": "PRIVATE",
+    "make.sh": "cat build/keys/a vendor/.env",
+  });
+  const text = await outcome(places, bash("sh make.sh; echo ran"));
+  expect(text).toContain("ran");
+  expect(text).not.toContain("PRIVATE");
+});
+
 test("a rule for build output that Covey's own settings repeat stops programs too", async () => {
   const places = project({ deny: ["Edit(/pkg/**)"] });
   writeFiles(places.cwd, { "make.sh": "echo x > pkg/f" });
